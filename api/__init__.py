@@ -1,0 +1,1 @@
+"""Compile and run programs from Python."""

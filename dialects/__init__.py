@@ -1,0 +1,1 @@
+"""The shared dialects, and the builder that writes them."""

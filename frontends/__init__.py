@@ -1,0 +1,1 @@
+"""One package a source language, and the kit that they share."""

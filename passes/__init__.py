@@ -1,0 +1,1 @@
+"""The passes, grouped by stage. `pipelines` is the table of contents."""

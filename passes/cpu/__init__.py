@@ -1,0 +1,1 @@
+"""Parallel loops to chunks on CPU threads."""

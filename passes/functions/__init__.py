@@ -1,0 +1,1 @@
+"""Passes that turn higher-order, recursive programs into first-order loops."""

@@ -1,0 +1,1 @@
+"""Parallel loops to kernels."""

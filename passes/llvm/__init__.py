@@ -1,0 +1,1 @@
+"""The last lowering, to the LLVM dialect."""

@@ -1,0 +1,1 @@
+"""Passes that give arrays memory, choose where it lives, and free it."""

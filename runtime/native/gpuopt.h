@@ -1,0 +1,91 @@
+/* What generated host code calls. Everything else in the core is private to the runtime. */
+#ifndef GPUOPT_H
+#define GPUOPT_H
+
+#include <stdint.h>
+
+/* 0, or non-zero once a fault is on record. Generated code that sees one returns it at once, and
+ * the runtime then frees every buffer that the call still holds. */
+typedef int32_t gpuopt_status;
+
+/* An entry of the executable's table of sites, counting from 1. */
+typedef int32_t gpuopt_site;
+
+/* One thread's view of one call. Generated code reads only its first field, a uintptr_t: the
+ * lowest stack address at which a recursive function may start. */
+typedef struct gpuopt_context gpuopt_context;
+
+/* The slots are laid out as support/signature.py says. Buffers among the arguments are borrowed;
+ * each one among the results carries a reference. */
+typedef gpuopt_status gpuopt_entry(gpuopt_context *, const uint64_t *arguments, uint64_t *results);
+
+/* ---- Faults. The first one of a call is kept. ---- */
+
+void gpuopt_fault(gpuopt_context *, gpuopt_site, int64_t detail0, int64_t detail1);
+void gpuopt_stack_exhausted(gpuopt_context *, gpuopt_site);
+
+/* ---- Buffers. Any thread of a call may use these. NULL is a valid, empty buffer. ---- */
+
+/* A counted handle to elements whose copies live in host or device memory. */
+typedef struct gpuopt_buffer gpuopt_buffer;
+
+enum gpuopt_alloc_flags {
+    GPUOPT_ZEROED = 1,
+    /* A few bytes that a kernel writes for the host: best kept where both can address them. */
+    GPUOPT_MAPPED = 2,
+};
+enum gpuopt_space { GPUOPT_HOST = 0, GPUOPT_DEVICE = 1 };
+/* WRITE alone drops the old contents, so nothing is copied. */
+enum gpuopt_access { GPUOPT_READ = 1, GPUOPT_WRITE = 2 };
+
+/* A buffer with one reference, or NULL after a fault. Memory is taken when first acquired. */
+gpuopt_buffer *gpuopt_alloc(gpuopt_context *, gpuopt_site, int64_t length, int64_t element_size,
+                            int32_t flags);
+/* The address of an up-to-date copy in `space`; NULL only after a fault, even if it is empty. */
+void *gpuopt_acquire(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int32_t space, int32_t access);
+/* Copies one element to `out`, from wherever it is up to date. */
+gpuopt_status gpuopt_peek(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t index, void *out);
+/* Changes the length, in amortised constant time an element. The contents stay, but may move. */
+gpuopt_status gpuopt_resize(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t length);
+int64_t gpuopt_length(const gpuopt_buffer *);
+void gpuopt_retain(gpuopt_buffer *);
+void gpuopt_release(gpuopt_context *, gpuopt_buffer *);
+
+/* Host memory, aligned to 8 bytes, that lives until the call ends; NULL after a fault. */
+void *gpuopt_box(gpuopt_context *, gpuopt_site, int64_t bytes);
+
+/* Copies past the caches, for output too large to stay in them. Any alignment will do. The bytes
+ * are visible to other threads once the chunk that wrote them has ended. */
+void gpuopt_stream_out(void *to, const void *from, int64_t bytes);
+
+/* ---- Threads ---- */
+
+typedef gpuopt_status gpuopt_chunk(gpuopt_context *, void *captures, int64_t chunk);
+
+/* Runs chunks 0 to count-1, starting them in that order, and waits for them. A chunk may call
+ * this too. After a fault, chunks that have not started are skipped. */
+gpuopt_status gpuopt_parallel(gpuopt_context *, gpuopt_chunk *, void *captures, int64_t count);
+/* Brackets a section that the chunks of one loop go through in order, each exactly once. Waiting
+ * ends with a non-zero status if the call faults. */
+gpuopt_status gpuopt_ordered_begin(gpuopt_context *);
+void gpuopt_ordered_end(gpuopt_context *);
+
+/* ---- Kernels ---- */
+
+/* The first parameter of every kernel points to this, in device memory. It starts zeroed. The
+ * thread that swaps its site for the 0 writes the details. */
+typedef struct gpuopt_kernel_fault {
+    gpuopt_site site;
+    int32_t padding;
+    int64_t details[2];
+} gpuopt_kernel_fault;
+
+/* Starts a kernel behind the call's earlier ones; with no groups it does nothing. Each argument
+ * lies at the start of its slot. If `can_fault`, the next wait reads the fault record. */
+gpuopt_status gpuopt_launch(gpuopt_context *, gpuopt_site, int32_t kernel, int64_t groups,
+                            int32_t threads, const uint64_t *arguments, int32_t count,
+                            int32_t can_fault);
+/* How many multiprocessors the device has. */
+int64_t gpuopt_compute_units(gpuopt_context *);
+
+#endif

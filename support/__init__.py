@@ -1,0 +1,1 @@
+"""What every layer shares: errors, source positions, signatures and compiled programs."""

@@ -1,0 +1,46 @@
+"""The errors that a user can cause, each of which prints as a finished message."""
+
+from collections.abc import Sequence
+from typing import Self
+
+from gpuopt.support.source import Position, excerpt
+
+
+class Error(Exception):
+    """Prints as `file:line:column: error: message`, then the source line and a caret."""
+
+    def __init__(self, message: str, position: Position | None = None) -> None:
+        super().__init__(message, position)
+        self.message = message
+        self.position = position
+        self.excerpt = ""
+        self.others: Sequence[Error] = ()
+        """Further errors found in the same run, printed after this one."""
+
+    def quoting(self, file: str, text: str) -> Self:
+        """Show the offending line, if this error lies in `file`, whose content is `text`."""
+        for error in (self, *self.others):
+            if error.position and error.position.file == file:
+                error.excerpt = excerpt(text, error.position)
+        return self
+
+    def __str__(self) -> str:
+        place = f"{self.position}: " if self.position else ""
+        parts = [f"{place}error: {self.message}", self.excerpt, *map(str, self.others)]
+        return "\n".join(filter(None, parts))
+
+
+class CompileError(Error):
+    """The program is not valid, or exceeds a limit."""
+
+
+class InputError(Error):
+    """An argument does not fit its parameter."""
+
+
+class RunError(Error):
+    """The program faulted while it ran."""
+
+
+class DeviceError(Error):
+    """A device is missing or has failed."""

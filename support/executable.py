@@ -1,0 +1,33 @@
+"""A compiled entry point: what the compiler makes, the cache keeps and the runtime loads."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gpuopt.support.signature import Signature
+from gpuopt.support.source import Position
+
+
+class Site(NamedTuple):
+    """A place where the program can fault."""
+
+    position: Position | None
+    message: str
+    """What a failed check says, with `{0}` and `{1}` standing for its details.
+
+    It is empty where the runtime finds the fault, as when memory runs out.
+    """
+
+
+@dataclass(frozen=True)
+class Executable:
+    signature: Signature
+    symbol: str
+    """The `gpuopt_entry` function in `object_code`."""
+    object_code: bytes
+    sites: tuple[Site, ...]
+    """Generated code names a site by its place here, counting from 1."""
+    recursive: bool
+    """Whether the program recurses, and so needs a large stack."""
+    kernels: tuple[str, ...] = ()
+    """The kernels in `device_code`. Generated code names one by its place here, counting from 0."""
+    device_code: bytes = b""
