@@ -1,1 +1,22 @@
-"""The shared dialects, and the builder that writes them."""
+"""The shared dialects, and the builder that writes them.
+
+`fa`, `par` and `place` carry a program from arrays to loops to memory. The others are small, and
+supply only what xDSL lacks.
+"""
+
+from gpuopt.support.registry import lazy_table
+
+ALL_DIALECTS = lazy_table(
+    __name__,
+    {
+        "fa": "fa:FA",
+        "par": "par:Par",
+        "place": "place:Place",
+        "fn": "fn:Fn",
+        "rec": "rec:Rec",
+        "check": "check:Check",
+        "simd": "simd:SIMD",
+        "simt": "simt:SIMT",
+        "llvmx": "llvmx:LLVMX",
+    },
+)

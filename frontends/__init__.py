@@ -1,1 +1,5 @@
 """One package a source language, and the kit that they share."""
+
+from gpuopt.support.registry import lazy_table
+
+ALL_FRONTENDS = lazy_table(__name__, {})

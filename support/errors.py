@@ -19,7 +19,8 @@ class Error(Exception):
 
     def quoting(self, file: str, text: str) -> Self:
         """Show the offending line, if this error lies in `file`, whose content is `text`."""
-        for error in (self, *self.others):
+        errors: list[Error] = [self, *self.others]
+        for error in errors:
             if error.position and error.position.file == file:
                 error.excerpt = excerpt(text, error.position)
         return self

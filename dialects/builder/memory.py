@@ -1,0 +1,123 @@
+"""Building buffers, private arrays and mutable variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import IntegerAttr, NoneAttr, i32
+from xdsl.ir import Attribute, Block, Region, SSAValue
+
+from gpuopt.dialects import par, place
+from gpuopt.dialects.builder.control import ControlBuilder
+from gpuopt.dialects.builder.value import Operand, Value
+from gpuopt.dialects.types import index
+
+WORKGROUP_SPACE = IntegerAttr(3, i32)
+"""The memory space of a `memref` that the threads of a work-group share."""
+
+_ARITH_ADDI = 1
+
+
+@dataclass(frozen=True)
+class Memory:
+    """A one-dimensional `memref`, read and written with `[]`. Indices are not checked."""
+
+    builder: ControlBuilder
+    ssa: SSAValue
+
+    @property
+    def element_type(self) -> Attribute:
+        return place.element_of(self.ssa)
+
+    def __getitem__(self, position: Operand) -> Value:
+        b = self.builder
+        return b.emit(memref.LoadOp.get(self.ssa, [b.index(position).ssa]))
+
+    def __setitem__(self, position: Operand, value: Operand) -> None:
+        b = self.builder
+        stored = b.operand(value, self.element_type)
+        b.insert(memref.StoreOp.get(stored.ssa, self.ssa, [b.index(position).ssa]))
+
+    def atomic_add(self, position: Operand, amount: Operand) -> Value:
+        """Add to an integer indivisibly, ordering no other access, and return what it was."""
+        b = self.builder
+        operands = [b.operand(amount, self.element_type).ssa, self.ssa, [b.index(position).ssa]]
+        return b.emit(
+            memref.AtomicRMWOp(
+                operands=operands,  # type: ignore[arg-type]
+                result_types=[self.element_type],
+                properties={"kind": IntegerAttr(_ARITH_ADDI, 64)},
+            )
+        )
+
+
+@dataclass(frozen=True)
+class Variables:
+    """An array of tuples, kept as one `Memory` a field."""
+
+    fields: Sequence[Memory]
+
+    def __getitem__(self, position: Operand) -> list[Value]:
+        return [field[position] for field in self.fields]
+
+    def __setitem__(self, position: Operand, values: Sequence[Operand]) -> None:
+        for field, value in zip(self.fields, values, strict=True):
+            field[position] = value
+
+    @property
+    def value(self) -> list[Value]:
+        """The first tuple: the only one, for what `variables` returns."""
+        return self[0]
+
+    def set(self, values: Sequence[Operand]) -> None:
+        self[0] = values
+
+
+class MemoryBuilder(ControlBuilder):
+    def memory(self, ssa: SSAValue) -> Memory:
+        return Memory(self, ssa)
+
+    def alloc(
+        self, length: Operand, element: Attribute, *, zeroed: bool = False, mapped: bool = False
+    ) -> Value:
+        """A new buffer."""
+        op = place.AllocOp(self.index(length).ssa, element, zeroed=zeroed, mapped=mapped)
+        return self.emit(op)
+
+    def acquire(
+        self, buffer: Value, access: place.Access, space: place.Space | None = None
+    ) -> Memory:
+        return self.memory(self.emit(place.AcquireOp(buffer.ssa, access, space)).ssa)
+
+    def peek(self, buffer: Value, position: Operand) -> Value:
+        return self.emit(place.PeekOp(buffer.ssa, self.index(position).ssa))
+
+    def scratch(self, element: Attribute, length: int, *, shared: bool = False) -> Memory:
+        """Uninitialised memory of this thread, or if `shared`, of this work-group."""
+        space = WORKGROUP_SPACE if shared else NoneAttr()
+        op = memref.AllocaOp.get(element, shape=[length], memory_space=space)
+        return self.memory(self.emit(op).ssa)
+
+    def scratches(
+        self, types: Sequence[Attribute], length: int, *, shared: bool = False
+    ) -> Variables:
+        return Variables([self.scratch(type_, length, shared=shared) for type_ in types])
+
+    def variables(self, initial: Sequence[Value]) -> Variables:
+        """Mutable scalars, which LLVM keeps in registers."""
+        variables = self.scratches([value.type for value in initial], 1)
+        variables.set(initial)
+        return variables
+
+    @contextmanager
+    def parallel_for(self, length: Operand) -> Iterator[Value]:
+        """A loop from 0 whose iterations are independent."""
+        count = self.index(length)
+        block = Block(arg_types=[index])
+        with self.inside(block):
+            yield self.value(block.args[0])
+            self.insert(par.YieldOp())
+        self.insert(par.ForOp(count.ssa, Region(block)))

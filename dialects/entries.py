@@ -1,0 +1,115 @@
+"""Entry points: the public functions of a module, as callers see them."""
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    FunctionType,
+    ModuleOp,
+    StringAttr,
+    TupleType,
+    UnknownLoc,
+)
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Operation
+
+from gpuopt.dialects import fa, fn
+from gpuopt.dialects.locations import source_location
+from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64, index
+from gpuopt.support.errors import CompileError
+from gpuopt.support.signature import Array, Parameter, Scalar, Signature, Tuple, Type
+
+SIGNATURE = "fn.signature"
+"""The attribute that holds a function's `fn.SignatureAttr`."""
+DEFAULT_ENTRY = "fn.default_entry"
+"""The attribute of a module that names the entry point to run when none is asked for."""
+
+_DTYPES: dict[Attribute, str] = {
+    i1: "bool",
+    i8: "int8",
+    i16: "int16",
+    i32: "int32",
+    i64: "int64",
+    index: "int64",
+    f32: "float32",
+    f64: "float64",
+}
+
+
+def declared_signature(op: Operation) -> fn.SignatureAttr | None:
+    """The signature recorded on a function, or else the one that a public function's type implies.
+
+    It is None if `op` is no entry point, as when it takes or returns a closure.
+    """
+    if isinstance(recorded := op.attributes.get(SIGNATURE), fn.SignatureAttr):
+        return recorded
+    if not isinstance(op, FuncOp) or op.is_declaration or not is_public(op):
+        return None
+    names = [arg.name_hint or f"arg{arg.index}" for arg in op.args]
+    if len(set(names)) < len(names):
+        names = [f"arg{arg.index}" for arg in op.args]
+    return signature_attribute(op, names) if _crosses_boundary(op.function_type) else None
+
+
+def signature_attribute(function: FuncOp, names: list[str]) -> fn.SignatureAttr:
+    return fn.SignatureAttr(
+        function.sym_name,
+        ArrayAttr(map(StringAttr, names)),
+        function.function_type,
+        source_location(function) or UnknownLoc(),
+    )
+
+
+def is_public(function: FuncOp) -> bool:
+    return function.sym_visibility is None or function.sym_visibility.data == "public"
+
+
+def signatures(module: ModuleOp) -> dict[str, Signature]:
+    """The signature of every entry point, by name."""
+    declared = filter(None, map(declared_signature, module.ops))
+    return {attribute.entry.data: to_signature(attribute) for attribute in declared}
+
+
+def default_entry(module: ModuleOp) -> str:
+    """The entry point that the module names, else `main`, else its only one."""
+    if isinstance(named := module.attributes.get(DEFAULT_ENTRY), StringAttr):
+        return named.data
+    names = list(signatures(module))
+    if "main" in names:
+        return "main"
+    if len(names) == 1:
+        return names[0]
+    if not names:
+        raise CompileError("the module has no public function over scalars, tuples and arrays")
+    raise CompileError(f"the module names no entry point; choose one of {', '.join(names)}")
+
+
+def to_signature(attribute: fn.SignatureAttr) -> Signature:
+    if not _crosses_boundary(attribute.function):
+        raise CompileError(
+            f"the entry point '{attribute.entry.data}' has a type no caller can give"
+        )
+    inputs = map(_external, attribute.function.inputs)
+    parameters = tuple(Parameter(n.data, t) for n, t in zip(attribute.names, inputs, strict=True))
+    outputs = tuple(map(_external, attribute.function.outputs))
+    result = Tuple(outputs) if len(outputs) > 1 else outputs[0] if outputs else None
+    return Signature(attribute.entry.data, parameters, result)
+
+
+def _crosses_boundary(type_: Attribute) -> bool:
+    match type_:
+        case FunctionType():
+            parts = (*type_.inputs, *type_.outputs)
+            return all(not isinstance(t, FunctionType) and _crosses_boundary(t) for t in parts)
+        case fa.ArrayType():
+            return _crosses_boundary(type_.element)
+        case TupleType():
+            return all(map(_crosses_boundary, type_.types))
+    return type_ in _DTYPES
+
+
+def _external(type_: Attribute) -> Type:
+    match type_:
+        case fa.ArrayType():
+            return Array(_external(type_.element))
+        case TupleType():
+            return Tuple(tuple(map(_external, type_.types)))
+    return Scalar(_DTYPES[type_])

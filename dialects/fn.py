@@ -1,0 +1,186 @@
+"""`fn`: functions as values, and the signatures of entry points.
+
+A front end writes `lambda`, `letrec` and `apply`; the regions simply use the values around them.
+Passes lift the regions to `func.func`s, which leaves `closure`, and then remove that too.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    FileLineColLoc,
+    FlatSymbolRefAttrConstr,
+    FunctionType,
+    StringAttr,
+    SymbolRefAttr,
+    UnknownLoc,
+)
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, Region, SSAValue, TypeAttribute
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    region_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+    var_region_def,
+    var_result_def,
+)
+from xdsl.traits import Pure, SymbolTable
+from xdsl.utils.exceptions import VerifyException
+
+from gpuopt.dialects.terminators import AbstractYield, yielded
+from gpuopt.dialects.verification import require, require_region, require_types
+
+
+@irdl_attr_definition
+class ClosureType(ParametrizedAttribute, TypeAttribute):
+    """`!fn.closure<(A) -> B>`: a function together with the values that it captured."""
+
+    name = "fn.closure"
+    function: FunctionType
+
+    @staticmethod
+    def of(inputs: Sequence[Attribute], outputs: Sequence[Attribute]) -> ClosureType:
+        return ClosureType(FunctionType.from_lists(inputs, outputs))
+
+    @property
+    def inputs(self) -> tuple[Attribute, ...]:
+        return self.function.inputs.data
+
+    @property
+    def outputs(self) -> tuple[Attribute, ...]:
+        return self.function.outputs.data
+
+
+@irdl_attr_definition
+class SignatureAttr(ParametrizedAttribute):
+    """An entry point as its callers see it. Lowering changes the function's type, not this."""
+
+    name = "fn.signature"
+    entry: StringAttr
+    names: ArrayAttr[StringAttr]
+    function: FunctionType
+    at: FileLineColLoc | UnknownLoc
+
+    def verify(self) -> None:
+        require(len(self.names) == len(self.function.inputs), "each parameter must have one name")
+
+
+@irdl_op_definition
+class YieldOp(AbstractYield):
+    """Returns from a `lambda` or from a function of a `letrec`."""
+
+    name = "fn.yield"
+
+
+@irdl_op_definition
+class LambdaOp(IRDLOperation):
+    """A function value. `label` only names the function that it will be lifted to."""
+
+    name = "fn.lambda"
+    label = prop_def(StringAttr)
+    body = region_def("single_block")
+    result = result_def(ClosureType)
+
+    traits = traits_def(Pure())
+    assembly_format = "$label attr-dict `:` type($result) $body"
+
+    def __init__(self, label: str, body: Region):
+        type_ = ClosureType.of(body.block.arg_types, [value.type for value in yielded(body)])
+        super().__init__(
+            regions=[body], result_types=[type_], properties={"label": StringAttr(label)}
+        )
+
+    def verify_(self) -> None:
+        type_ = self.result.type
+        require_region("body", self.body, type_.inputs, YieldOp, type_.outputs)
+
+
+@irdl_op_definition
+class LetRecOp(IRDLOperation):
+    """Functions that call each other. Each body takes all of them, then its own parameters."""
+
+    name = "fn.letrec"
+    labels = prop_def(ArrayAttr[StringAttr])
+    bodies = var_region_def("single_block")
+    functions = var_result_def(ClosureType)
+
+    traits = traits_def(Pure())
+    assembly_format = "$labels attr-dict `:` type($functions) $bodies"
+
+    def __init__(self, labels: Sequence[str], types: Sequence[Attribute], bodies: Sequence[Region]):
+        super().__init__(
+            regions=[bodies],
+            result_types=[types],
+            properties={"labels": ArrayAttr(map(StringAttr, labels))},
+        )
+
+    def verify_(self) -> None:
+        require(
+            len(self.labels) == len(self.bodies) == len(self.functions),
+            "each function must have one label and one body",
+        )
+        for body, type_ in zip(self.bodies, self.functions.types, strict=True):
+            takes = [*self.result_types, *type_.inputs]
+            require_region("body", body, takes, YieldOp, type_.outputs)
+
+
+@irdl_op_definition
+class ClosureOp(IRDLOperation):
+    """A `func.func` with its first arguments already given."""
+
+    name = "fn.closure"
+    callee = prop_def(FlatSymbolRefAttrConstr)
+    captures = var_operand_def()
+    result = result_def(ClosureType)
+
+    traits = traits_def(Pure())
+    assembly_format = (
+        "$callee `(` ($captures^ `:` type($captures))? `)` attr-dict `:` type($result)"
+    )
+
+    def __init__(self, callee: str, captures: Sequence[SSAValue], type_: Attribute):
+        super().__init__(
+            operands=[captures], result_types=[type_], properties={"callee": SymbolRefAttr(callee)}
+        )
+
+    def verify_(self) -> None:
+        callee = SymbolTable.lookup_symbol(self, self.callee)
+        if not isinstance(callee, FuncOp):
+            raise VerifyException(f"{self.callee} is not a function")
+        actual, type_ = callee.function_type, self.result.type
+        require_types("the callee's inputs", actual.inputs, [*self.captures.types, *type_.inputs])
+        require_types("the callee's results", actual.outputs, type_.outputs)
+
+
+@irdl_op_definition
+class ApplyOp(IRDLOperation):
+    """Calls a function value."""
+
+    name = "fn.apply"
+    function = operand_def(ClosureType)
+    arguments = var_operand_def()
+    outputs = var_result_def()
+
+    assembly_format = (
+        "$function `(` $arguments `)` attr-dict `:` functional-type(operands, results)"
+    )
+
+    def __init__(self, function: SSAValue, arguments: Sequence[SSAValue]):
+        assert isinstance(function.type, ClosureType)
+        super().__init__(operands=[function, arguments], result_types=[function.type.outputs])
+
+    def verify_(self) -> None:
+        assert isinstance(self.function.type, ClosureType)
+        require_types("the arguments", self.arguments.types, self.function.type.inputs)
+        require_types("the results", self.result_types, self.function.type.outputs)
+
+
+Fn = Dialect("fn", [LambdaOp, LetRecOp, ClosureOp, ApplyOp, YieldOp], [ClosureType, SignatureAttr])

@@ -1,0 +1,114 @@
+"""`llvmx`: the LLVM instructions that xDSL's `llvm` dialect lacks."""
+
+from xdsl.dialects.builtin import StringAttr, VectorType
+from xdsl.dialects.llvm import LLVMPointerType
+from xdsl.ir import Attribute, Dialect, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+from xdsl.traits import Pure
+
+from gpuopt.dialects.verification import require, require_types
+
+SITES = "llvmx.sites"
+"""The attribute of a lowered module that lists, for each fault site, its location and message."""
+RECURSIVE = "llvmx.recursive"
+"""Marks a lowered module in which some function calls itself."""
+ARCH = "llvmx.arch"
+"""The attribute of a lowered `gpu.module` that names its architecture."""
+KERNELS = "llvmx.kernels"
+"""The attribute of a lowered `gpu.module` that lists its kernels, in the launches' numbering."""
+THREADS = "llvmx.threads"
+"""Marks an `llvm.func` as a kernel, and gives the size of its work-groups."""
+CAN_FAULT = "llvmx.can_fault"
+"""Marks a kernel that may write the fault record."""
+
+
+@irdl_op_definition
+class CastOp(IRDLOperation):
+    """One of the conversions `uitofp` and `addrspacecast`."""
+
+    name = "llvmx.cast"
+    kind = prop_def(StringAttr)
+    input = operand_def()
+    result = result_def()
+
+    traits = traits_def(Pure())
+    assembly_format = "$kind $input attr-dict `:` type($input) `to` type($result)"
+
+    def __init__(self, kind: str, value: SSAValue, type_: Attribute):
+        super().__init__(
+            operands=[value], result_types=[type_], properties={"kind": StringAttr(kind)}
+        )
+
+    def verify_(self) -> None:
+        require(self.kind.data in ("uitofp", "addrspacecast"), "unknown conversion")
+
+
+@irdl_op_definition
+class ExtractElementOp(IRDLOperation):
+    """One lane of a vector."""
+
+    name = "llvmx.extractelement"
+    vector = operand_def(VectorType)
+    index = operand_def()
+    result = result_def()
+
+    traits = traits_def(Pure())
+    assembly_format = "$vector `[` $index `]` attr-dict `:` functional-type(operands, results)"
+
+    def __init__(self, vector: SSAValue, index: SSAValue):
+        assert isinstance(vector.type, VectorType)
+        super().__init__(operands=[vector, index], result_types=[vector.type.element_type])
+
+    def verify_(self) -> None:
+        assert isinstance(self.vector.type, VectorType)
+        require_types("the result", self.result_types, [self.vector.type.element_type])
+
+
+@irdl_op_definition
+class AtomicAddOp(IRDLOperation):
+    """`atomicrmw add`, with monotonic ordering."""
+
+    name = "llvmx.atomic_add"
+    address = operand_def(LLVMPointerType)
+    value = operand_def()
+    result = result_def()
+
+    assembly_format = "$address `,` $value attr-dict `:` functional-type(operands, results)"
+
+    def __init__(self, address: SSAValue, value: SSAValue):
+        super().__init__(operands=[address, value], result_types=[value.type])
+
+    def verify_(self) -> None:
+        require_types("the result", self.result_types, [self.value.type])
+
+
+@irdl_op_definition
+class CompareExchangeOp(IRDLOperation):
+    """`cmpxchg`, with monotonic ordering. It returns the old value."""
+
+    name = "llvmx.cmpxchg"
+    address = operand_def(LLVMPointerType)
+    expected = operand_def()
+    value = operand_def()
+    result = result_def()
+
+    assembly_format = (
+        "$address `,` $expected `,` $value attr-dict `:` functional-type(operands, results)"
+    )
+
+    def __init__(self, address: SSAValue, expected: SSAValue, value: SSAValue):
+        super().__init__(operands=[address, expected, value], result_types=[value.type])
+
+    def verify_(self) -> None:
+        types = [self.expected.type, self.result.type]
+        require_types("the expected value and the result", types, [self.value.type] * 2)
+
+
+LLVMX = Dialect("llvmx", [CastOp, ExtractElementOp, AtomicAddOp, CompareExchangeOp], [])

@@ -1,0 +1,27 @@
+"""Between xDSL's location attributes and source positions."""
+
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
+from xdsl.ir import Attribute, Operation
+
+from gpuopt.support.source import Position
+
+
+def to_location(position: Position) -> FileLineColLoc:
+    file, line, column = position
+    return FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
+
+
+def to_position(location: Attribute | None) -> Position | None:
+    if not isinstance(location, FileLineColLoc):
+        return None
+    return Position(location.filename.data, location.line.data, location.column.data)
+
+
+def source_location(op: Operation) -> FileLineColLoc | None:
+    """Where `op` came from: its `at` property, which survives printing, or else its location."""
+    location = op.properties.get("at", op.location)
+    return location if isinstance(location, FileLineColLoc) else None
+
+
+def position_of(op: Operation) -> Position | None:
+    return to_position(source_location(op))

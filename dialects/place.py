@@ -1,0 +1,232 @@
+"""`place`: where memory lives.
+
+A buffer is a counted handle to a row of scalars whose copies live in host or device memory. Code
+reaches the elements through `acquire`, which yields a `memref`; the runtime copies only what is
+stale. Such a `memref` is good until the buffer is resized, released, or written in another space.
+"""
+
+from __future__ import annotations
+
+from enum import auto
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType, UnitAttr
+from xdsl.dialects.utils import EnumAttribute
+from xdsl.ir import (
+    Attribute,
+    Dialect,
+    ParametrizedAttribute,
+    SpacedOpaqueSyntaxAttribute,
+    SSAValue,
+    TypeAttribute,
+)
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+from xdsl.traits import MemoryReadEffect, Pure
+from xdsl.utils.str_enum import StrEnum
+
+from gpuopt.dialects.types import index, is_scalar
+from gpuopt.dialects.verification import require, require_types
+
+
+class Space(StrEnum):
+    HOST = auto()
+    DEVICE = auto()
+
+
+class Access(StrEnum):
+    READ = auto()
+    WRITE = auto()
+    """The old contents are not needed, so nothing is copied."""
+    READWRITE = auto()
+
+
+@irdl_attr_definition
+class SpaceAttr(EnumAttribute[Space], SpacedOpaqueSyntaxAttribute):
+    name = "place.space"
+
+
+@irdl_attr_definition
+class AccessAttr(EnumAttribute[Access], SpacedOpaqueSyntaxAttribute):
+    name = "place.access"
+
+
+@irdl_attr_definition
+class BufferType(ParametrizedAttribute, TypeAttribute):
+    """`!place.buffer<T>`: a handle to scalars of type `T`."""
+
+    name = "place.buffer"
+    element: Attribute
+
+    def verify(self) -> None:
+        require(is_scalar(self.element), "a buffer holds scalars")
+
+
+def element_of(memory: SSAValue) -> Attribute:
+    """The type of the elements of a buffer or a `memref`."""
+    if isinstance(memory.type, BufferType):
+        return memory.type.element
+    assert isinstance(memory.type, MemRefType)
+    element: Attribute = memory.type.element_type
+    return element
+
+
+@irdl_op_definition
+class AllocOp(IRDLOperation):
+    """A new buffer, with one reference.
+
+    A `mapped` one carries a few bytes from a kernel to the host, and needs no copy where the device
+    can address host memory.
+    """
+
+    name = "place.alloc"
+    length = operand_def(IndexType)
+    zeroed = opt_prop_def(UnitAttr)
+    mapped = opt_prop_def(UnitAttr)
+    result = result_def(BufferType)
+
+    assembly_format = (
+        "(`zeroed` $zeroed^)? (`mapped` $mapped^)? $length attr-dict `:` type($result)"
+    )
+
+    def __init__(
+        self, length: SSAValue, element: Attribute, *, zeroed: bool = False, mapped: bool = False
+    ):
+        super().__init__(
+            operands=[length],
+            result_types=[BufferType(element)],
+            properties={
+                "zeroed": UnitAttr() if zeroed else None,
+                "mapped": UnitAttr() if mapped else None,
+            },
+        )
+
+
+@irdl_op_definition
+class AcquireOp(IRDLOperation):
+    """An up-to-date copy of the buffer in `space`, which the `place` pass chooses if it is open."""
+
+    name = "place.acquire"
+    buffer = operand_def(BufferType)
+    access = prop_def(AccessAttr)
+    space = opt_prop_def(SpaceAttr)
+    result = result_def(MemRefType)
+
+    assembly_format = (
+        "$access $buffer (`in` $space^)? attr-dict `:` type($buffer) `->` type($result)"
+    )
+
+    def __init__(self, buffer: SSAValue, access: Access, space: Space | None = None):
+        super().__init__(
+            operands=[buffer],
+            result_types=[MemRefType(element_of(buffer), [DYNAMIC_INDEX])],
+            properties={"access": AccessAttr(access), "space": SpaceAttr(space) if space else None},
+        )
+
+    def verify_(self) -> None:
+        expected = MemRefType(element_of(self.buffer), [DYNAMIC_INDEX])
+        require_types("the result", self.result_types, [expected])
+
+
+@irdl_op_definition
+class WindowOp(IRDLOperation):
+    """The part of a `memref` that starts at `offset`."""
+
+    name = "place.window"
+    source = operand_def(MemRefType)
+    offset = operand_def(IndexType)
+    result = result_def(MemRefType)
+
+    traits = traits_def(Pure())
+    assembly_format = "$source `[` $offset `]` attr-dict `:` type($source) `->` type($result)"
+
+    def __init__(self, source: SSAValue, offset: SSAValue):
+        super().__init__(operands=[source, offset], result_types=[source.type])
+
+    def verify_(self) -> None:
+        require_types("the result", self.result_types, [self.source.type])
+
+
+@irdl_op_definition
+class PeekOp(IRDLOperation):
+    """One element, fetched for the host from wherever it is up to date."""
+
+    name = "place.peek"
+    buffer = operand_def(BufferType)
+    index = operand_def(IndexType)
+    result = result_def()
+
+    traits = traits_def(MemoryReadEffect())
+    assembly_format = "$buffer `[` $index `]` attr-dict `:` type($buffer) `->` type($result)"
+
+    def __init__(self, buffer: SSAValue, index: SSAValue):
+        super().__init__(operands=[buffer, index], result_types=[element_of(buffer)])
+
+    def verify_(self) -> None:
+        require_types("the result", self.result_types, [element_of(self.buffer)])
+
+
+@irdl_op_definition
+class LengthOp(IRDLOperation):
+    """The number of elements that the buffer has now."""
+
+    name = "place.length"
+    buffer = operand_def(BufferType)
+    result = result_def(IndexType)
+
+    traits = traits_def(MemoryReadEffect())
+    assembly_format = "$buffer attr-dict `:` type($buffer)"
+
+    def __init__(self, buffer: SSAValue):
+        super().__init__(operands=[buffer], result_types=[index])
+
+
+@irdl_op_definition
+class ResizeOp(IRDLOperation):
+    """Changes the length and keeps the contents, in amortised constant time an element."""
+
+    name = "place.resize"
+    buffer = operand_def(BufferType)
+    length = operand_def(IndexType)
+
+    assembly_format = "$buffer `to` $length attr-dict `:` type($buffer)"
+
+    def __init__(self, buffer: SSAValue, length: SSAValue):
+        super().__init__(operands=[buffer, length])
+
+
+class _Count(IRDLOperation):
+    buffer = operand_def(BufferType)
+
+    assembly_format = "$buffer attr-dict `:` type($buffer)"
+
+    def __init__(self, buffer: SSAValue):
+        super().__init__(operands=[buffer])
+
+
+@irdl_op_definition
+class RetainOp(_Count):
+    """Adds a reference."""
+
+    name = "place.retain"
+
+
+@irdl_op_definition
+class ReleaseOp(_Count):
+    """Drops a reference, and frees the buffer with the last one."""
+
+    name = "place.release"
+
+
+Place = Dialect(
+    "place",
+    [AllocOp, AcquireOp, WindowOp, PeekOp, LengthOp, ResizeOp, RetainOp, ReleaseOp],
+    [BufferType, SpaceAttr, AccessAttr],
+)

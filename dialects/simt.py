@@ -1,0 +1,156 @@
+"""`simt`: how the threads of a kernel talk to each other, where xDSL's `gpu` dialect is silent.
+
+A warp is 32 threads with consecutive numbers. All of them must reach a warp op together.
+"""
+
+from enum import auto
+
+from xdsl.dialects.builtin import IndexType, MemRefType, i1, i32
+from xdsl.dialects.utils import EnumAttribute
+from xdsl.ir import Dialect, SpacedOpaqueSyntaxAttribute, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+from xdsl.traits import Pure
+from xdsl.utils.str_enum import StrEnum
+
+from gpuopt.dialects.place import element_of
+from gpuopt.dialects.types import index, is_scalar
+from gpuopt.dialects.verification import require, require_types
+
+WARP = 32
+
+
+class Shuffle(StrEnum):
+    UP = auto()
+    """From the lane `operand` below, or from this one if there is none."""
+    DOWN = auto()
+    """From the lane `operand` above, or from this one if there is none."""
+    LANE = auto()
+    """From lane `operand`."""
+
+
+@irdl_attr_definition
+class ShuffleAttr(EnumAttribute[Shuffle], SpacedOpaqueSyntaxAttribute):
+    name = "simt.shuffle"
+
+
+@irdl_op_definition
+class ShuffleOp(IRDLOperation):
+    """The value that another lane of the warp passed."""
+
+    name = "simt.shuffle"
+    mode = prop_def(ShuffleAttr)
+    value = operand_def()
+    operand = operand_def(i32)
+    result = result_def()
+
+    assembly_format = "$mode $value `,` $operand attr-dict `:` type($value) `->` type($result)"
+
+    def __init__(self, mode: Shuffle, value: SSAValue, operand: SSAValue):
+        super().__init__(
+            operands=[value, operand],
+            result_types=[value.type],
+            properties={"mode": ShuffleAttr(mode)},
+        )
+
+    def verify_(self) -> None:
+        require(is_scalar(self.value.type), "only scalars can be shuffled")
+        require_types("the result", self.result_types, [self.value.type])
+
+
+@irdl_op_definition
+class BallotOp(IRDLOperation):
+    """A mask of the lanes of the warp in which the condition holds."""
+
+    name = "simt.ballot"
+    condition = operand_def(i1)
+    result = result_def(i32)
+
+    assembly_format = "$condition attr-dict"
+
+    def __init__(self, condition: SSAValue):
+        super().__init__(operands=[condition], result_types=[i32])
+
+
+@irdl_op_definition
+class SyncWarpOp(IRDLOperation):
+    """A barrier for the warp, after which its lanes see each other's writes."""
+
+    name = "simt.sync_warp"
+
+    assembly_format = "attr-dict"
+
+
+@irdl_op_definition
+class FenceOp(IRDLOperation):
+    """Orders this thread's earlier accesses before its later ones, for the whole device."""
+
+    name = "simt.fence"
+
+    assembly_format = "attr-dict"
+
+
+@irdl_op_definition
+class LoadOp(IRDLOperation):
+    """An indivisible load that sees what other work-groups have stored."""
+
+    name = "simt.load"
+    source = operand_def(MemRefType)
+    index = operand_def(IndexType)
+    result = result_def()
+
+    assembly_format = "$source `[` $index `]` attr-dict `:` type($source) `->` type($result)"
+
+    def __init__(self, source: SSAValue, index: SSAValue):
+        super().__init__(operands=[source, index], result_types=[element_of(source)])
+
+    def verify_(self) -> None:
+        require_types("the result", self.result_types, [element_of(self.source)])
+
+
+@irdl_op_definition
+class StoreOp(IRDLOperation):
+    """An indivisible store that other work-groups will see."""
+
+    name = "simt.store"
+    value = operand_def()
+    target = operand_def(MemRefType)
+    index = operand_def(IndexType)
+
+    assembly_format = (
+        "$value `,` $target `[` $index `]` attr-dict `:` type($value) `,` type($target)"
+    )
+
+    def __init__(self, value: SSAValue, target: SSAValue, index: SSAValue):
+        super().__init__(operands=[value, target, index])
+
+    def verify_(self) -> None:
+        require_types("the value", [self.value.type], [element_of(self.target)])
+
+
+@irdl_op_definition
+class ComputeUnitsOp(IRDLOperation):
+    """On the host: how many multiprocessors the device has."""
+
+    name = "simt.compute_units"
+    result = result_def(IndexType)
+
+    traits = traits_def(Pure())
+    assembly_format = "attr-dict"
+
+    def __init__(self) -> None:
+        super().__init__(result_types=[index])
+
+
+SIMT = Dialect(
+    "simt",
+    [ShuffleOp, BallotOp, SyncWarpOp, FenceOp, LoadOp, StoreOp, ComputeUnitsOp],
+    [ShuffleAttr],
+)
