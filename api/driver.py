@@ -1,0 +1,69 @@
+"""The steps from source to output, which the Python API and the commands put together."""
+
+from collections.abc import Iterable
+from io import BytesIO, StringIO
+from typing import TYPE_CHECKING, TypeGuard
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+from xdsl.targets.mlir import MLIRTarget
+from xdsl.utils.exceptions import DiagnosticException, ParseError
+from xdsl.utils.frontend import Frontend
+from xdsl.utils.target import Target
+
+from gpuopt.registry import find_passes
+from gpuopt.support.errors import CompileError
+from gpuopt.support.source import Position
+
+if TYPE_CHECKING:
+    from gpuopt.targets.target import CodeTarget
+
+
+def parse(ctx: Context, frontend: Frontend, data: bytes, file: str) -> ModuleOp:
+    try:
+        return frontend.parse(ctx, BytesIO(data), file)
+    except ParseError as error:
+        # A plug-in may be built on xDSL's parser rather than on our kit.
+        raise CompileError(error.msg, Position(*error.span.get_location())) from None
+
+
+def expand(passes: Iterable[ModulePass]) -> list[ModulePass]:
+    """The passes, with each named pipeline replaced by those that it stands for."""
+    if not (passes := list(passes)):
+        return []
+    # This imports every pass, which just reading or printing IR can do without.
+    from gpuopt.passes.pipelines import flatten
+
+    return flatten(passes)
+
+
+def apply_pass(ctx: Context, pass_: ModulePass, module: ModuleOp) -> None:
+    try:
+        pass_.apply(ctx, module)
+    except DiagnosticException as error:
+        raise CompileError(f"pass '{pass_.name}' failed: {error}") from error
+
+
+def passes_for(target: Target) -> list[ModulePass]:
+    """What takes a front end's IR to the form that `target` prints."""
+    return find_passes(target.pipeline()) if _is_code_target(target) else []
+
+
+def render(ctx: Context, target: Target, module: ModuleOp) -> bytes:
+    try:
+        if _is_code_target(target):
+            return target.render(module)
+        output = StringIO()
+        target.emit(ctx, module, output)
+    except DiagnosticException as error:
+        raise CompileError(f"target '{target.name}' failed: {error}") from error
+    return output.getvalue().encode(errors="surrogateescape")
+
+
+def _is_code_target(target: Target) -> TypeGuard["CodeTarget"]:
+    if isinstance(target, MLIRTarget):
+        return False
+    from gpuopt.targets.target import CodeTarget
+
+    return isinstance(target, CodeTarget)

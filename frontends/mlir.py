@@ -1,0 +1,100 @@
+"""The front end for IR in text form: xDSL's parser and verifier, with located errors."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from traceback import walk_tb
+from typing import IO
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, UnknownLoc
+from xdsl.ir import Operation
+from xdsl.parser import Parser
+from xdsl.utils.exceptions import ParseError
+from xdsl.utils.frontend import Frontend
+
+from gpuopt.dialects.locations import position_of
+from gpuopt.support.errors import CompileError
+from gpuopt.support.source import Position
+from gpuopt.support.text import decode_any_size
+
+
+@dataclass(frozen=True)
+class MLIRFrontend(Frontend):
+    """Reads IR, and gives each op that has no location its place in the file."""
+
+    name = "mlir"
+
+    no_implicit_module: bool = False
+    disable_verify: bool = False
+
+    def parse(self, ctx: Context, input: IO[bytes], input_name: str) -> ModuleOp:
+        text = decode_any_size(input.read(), input_name)
+        lines = _Lines(input_name, text)
+        try:
+            module = _LocatingParser(ctx, text, lines).parse_module(not self.no_implicit_module)
+        except ParseError as error:
+            raise CompileError(error.msg, lines.position(error.span.start)) from None
+        if not self.disable_verify:
+            verify(module)
+        return module
+
+
+class _Lines:
+    """Finds positions by bisection. xDSL counts from the top, which is quadratic over all ops."""
+
+    def __init__(self, file: str, text: str) -> None:
+        self.file = file
+        self._starts = [0, *(match.end() for match in re.finditer("\n", text))]
+
+    def position(self, offset: int) -> Position:
+        line = bisect_right(self._starts, offset)
+        return Position(self.file, line, offset - self._starts[line - 1] + 1)
+
+
+class _LocatingParser(Parser):
+    def __init__(self, ctx: Context, text: str, lines: _Lines) -> None:
+        super().__init__(ctx, text, lines.file)
+        self._lines = lines
+
+    def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
+        with self._blaming(self.pos):
+            return super().parse_module(allow_implicit_module)
+
+    def parse_operation(self) -> Operation:
+        start = self.pos
+        with self._blaming(start):
+            op = super().parse_operation()
+        if isinstance(op.location, UnknownLoc):
+            file, line, column = self._lines.position(start)
+            op.location = FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))
+        return op
+
+    @contextmanager
+    def _blaming(self, offset: int) -> Iterator[None]:
+        """The parsers of ops and attributes reject bad text with exceptions of every kind."""
+        try:
+            yield
+        except (ParseError, CompileError):
+            raise
+        except Exception as error:
+            raise CompileError(_describe(error), self._lines.position(offset)) from error
+
+
+def verify(module: ModuleOp) -> None:
+    """Raise a `CompileError` at the first op that is not valid."""
+    try:
+        module.verify()
+    except Exception as error:
+        # xDSL's exceptions do not hold the op, but it is the innermost one being verified.
+        frames = (frame for frame, _ in walk_tb(error.__traceback__))
+        *_, op = (f.f_locals["self"] for f in frames if f.f_code is Operation.verify.__code__)
+        raise CompileError(f"'{op.name}' op {_describe(error)}", position_of(op)) from error
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "the IR is nested too deeply"
+    return str(error).strip() or f"malformed IR ({type(error).__name__})"

@@ -1,0 +1,57 @@
+"""What all commands share: how they end, and how they write files."""
+
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import BinaryIO, NoReturn
+
+from gpuopt.files import replacing
+from gpuopt.support.errors import Error
+
+
+def run_command(command: Callable[[], int]) -> NoReturn:
+    """Exit with the status that `command` returns, or with 1 and a message if it fails."""
+    # Python's handlers would wait for native code to return, and then print a traceback.
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    try:
+        status = command()
+        sys.stdout.flush()
+    except Error as error:
+        _fail(error)
+    except OSError as error:
+        file = f"{error.filename}: " if error.filename else ""
+        _fail(Error(f"{file}{error.strerror or error}"))
+    except MemoryError:
+        _fail(Error("out of memory"))
+    sys.exit(status)
+
+
+def _fail(error: Error) -> NoReturn:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would try once more as it exits, and report that too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    print(error, file=sys.stderr)
+    sys.exit(1)
+
+
+@contextmanager
+def open_output(path: str | None) -> Iterator[BinaryIO]:
+    """Standard output for None or "-", else a file that keeps its content if the block fails."""
+    if path is None or path == "-":
+        sys.stdout.flush()
+        yield sys.stdout.buffer
+        return
+    try:
+        is_stream = os.path.exists(path) and not os.path.isfile(path)
+        with open(path, "wb") if is_stream else replacing(os.path.realpath(path)) as file:
+            yield file
+    except OSError as error:
+        raise Error(f"cannot write '{path}': {error.strerror or error}") from None

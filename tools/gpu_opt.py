@@ -1,0 +1,202 @@
+"""`gpu-opt`: reads a program in any language, runs passes on it, and prints IR or target code."""
+
+import argparse
+import re
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib.metadata import version
+from itertools import pairwise
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass, PassPipeline
+from xdsl.targets.mlir import MLIRTarget
+from xdsl.utils.exceptions import ArgSpecParseError, ShrinkException
+from xdsl.utils.frontend import Frontend
+from xdsl.utils.target import Target
+from xdsl.xdsl_opt_main import xDSLOptMain
+
+from gpuopt import driver, registry
+from gpuopt.files import read_program
+from gpuopt.frontends.mlir import MLIRFrontend, verify
+from gpuopt.stack import on_large_stack
+from gpuopt.support.errors import CompileError, Error
+from gpuopt.support.remarks import collect_remarks
+from gpuopt.support.text import decode_leniently
+from gpuopt.tools.command import open_output, run_command
+from gpuopt.tools.expectations import Diagnostic, find_expectations, mismatches
+
+_SPLIT_MARKER = re.compile(rb"^[ \t]*(?://|--|#) -----+[ \t]*(?=\r?$)", re.MULTILINE)
+
+
+class GpuOpt(xDSLOptMain):
+    """xDSL's driver supplies the flags; what they do is here, so that errors are messages."""
+
+    version_format = f"gpu-opt {version('gpuopt')}, on xDSL {{xdsl_version}}"
+
+    def register_all_dialects(self) -> None:
+        self.ctx = registry.new_context()
+
+    def register_all_frontends(self) -> None:
+        self.available_frontends.update(registry.multiverse().all_frontends)
+
+    def register_all_passes(self) -> None:
+        self.available_passes.update(registry.multiverse().all_passes)
+
+    def register_all_targets(self) -> None:
+        self.available_targets.update(registry.multiverse().all_targets)
+
+    def register_all_arguments(self, arg_parser: argparse.ArgumentParser) -> None:
+        arg_parser.conflict_handler = "resolve"
+        super().register_all_arguments(arg_parser)
+        # No -p asks for the target's own pipeline, whereas an empty one asks for no passes.
+        arg_parser.set_defaults(passes=None)
+        options = arg_parser.add_argument_group("options that differ from xdsl-opt's")
+        for flag, purpose in {
+            "--verify-diagnostics": "check diagnostics against expected-error comments",
+            "--print-pipeline": "print the passes that would run, in a form that -p takes",
+            "--remarks": "say what was fused, offloaded or left sequential, and why",
+        }.items():
+            options.add_argument(flag, action="store_true", help=purpose)
+
+    def setup_pipeline(self) -> None:
+        self.target = self._with_printing_flags(registry.find_target(self.args.target))
+        if self.args.passes is None:
+            passes = driver.passes_for(self.target)
+        else:
+            passes = registry.find_passes(self.args.passes)
+        self.pipeline = PassPipeline(tuple(driver.expand(passes)))
+
+    def execute(self) -> int:
+        """Process the input, and return the exit status."""
+        if self.args.print_pipeline:
+            print(",".join(map(str, self.pipeline.passes)))
+            return 0
+        from_stdin = self.args.input_file in (None, "-")
+        self.file = "<stdin>" if from_stdin else self.args.input_file
+        data = sys.stdin.buffer.read() if from_stdin else read_program(self.file)
+        self.frontend = self._find_frontend(from_stdin)
+        self.errors: list[Error] = []
+        process = self._check if self.args.verify_diagnostics else self._process
+        chunks = _split(data) if self.args.split_input_file else [data]
+        output = b"// -----\n".join(map(process, chunks))
+        if not self.errors or self.args.output_file is None:
+            with open_output(self.args.output_file) as file:
+                file.write(output)
+                file.flush()
+        for error in self.errors:
+            print(error.quoting(self.file, decode_leniently(data)), file=sys.stderr)
+        return 1 if self.errors else 0
+
+    def _process(self, chunk: bytes) -> bytes:
+        output = b""
+        with collect_remarks() as remarks:
+            try:
+                output = self._compile(chunk)
+            except Error as error:
+                self.errors.append(error)
+        if self.args.remarks:
+            sys.stderr.writelines(f"{remark}\n" for remark in remarks)
+        return output
+
+    def _check(self, chunk: bytes) -> bytes:
+        """Like `_process`, but what is wrong is a diagnostic that differs from the comments."""
+        expected = find_expectations(decode_leniently(chunk), self.file)
+        output, actual = b"", []
+        with collect_remarks() as remarks:
+            try:
+                output = self._compile(chunk)
+            except Error as error:
+                actual = [
+                    Diagnostic("error", e.position, e.message) for e in (error, *error.others)
+                ]
+        if self.args.remarks or any(e.kind == "remark" for e in expected):
+            actual += [Diagnostic("remark", *remark) for remark in remarks]
+        self.errors += mismatches(expected, actual)
+        return output
+
+    def _compile(self, chunk: bytes) -> bytes:
+        try:
+            module = driver.parse(self.ctx, self.frontend, chunk, self.file)
+        except CompileError as error:
+            if not self.args.parsing_diagnostics:
+                raise
+            return f"{error.quoting(self.file, decode_leniently(chunk))}\n".encode()
+        if not isinstance(self.frontend, MLIRFrontend):
+            self._verify(module, f"front end '{self.frontend.name}'")
+        for pass_, following in pairwise([*self.pipeline.passes, None]):
+            assert pass_ is not None
+            self._apply(pass_, module)
+            if following and self.args.print_between_passes:
+                text = driver.render(self.ctx, self._with_printing_flags(MLIRTarget()), module)
+                print(f"IR after {pass_.name}:\n{text.decode()}\n")
+        return driver.render(self.ctx, self.target, module)
+
+    def _apply(self, pass_: ModulePass, module: ModuleOp) -> None:
+        start = time.perf_counter()
+        driver.apply_pass(self.ctx, pass_, module)
+        if self.args.time_passes:
+            print(f"Pass {pass_.name} took {time.perf_counter() - start:.6f} seconds")
+        self._verify(module, f"pass '{pass_.name}'")
+
+    def _verify(self, module: ModuleOp, author: str) -> None:
+        if self.args.disable_verify:
+            return
+        try:
+            verify(module)
+        except CompileError as error:
+            message = f"{author} left invalid IR (--disable-verify prints it): {error.message}"
+            raise CompileError(message, error.position) from error
+
+    def _find_frontend(self, from_stdin: bool) -> Frontend:
+        language = self.args.frontend or ("mlir" if from_stdin else registry.language_of(self.file))
+        frontend = registry.find_frontend(language)
+        if not isinstance(frontend, MLIRFrontend):
+            return frontend
+        return MLIRFrontend(
+            no_implicit_module=frontend.no_implicit_module or self.args.no_implicit_module,
+            disable_verify=frontend.disable_verify or self.args.disable_verify,
+        )
+
+    def _with_printing_flags(self, target: Target) -> Target:
+        if not isinstance(target, MLIRTarget):
+            return target
+        flags = {
+            "print_generic_format": self.args.print_op_generic,
+            "print_properties_as_attributes": self.args.print_no_properties,
+            "print_debuginfo": self.args.print_debuginfo,
+            "syntax_highlight": self.args.syntax_highlight,
+        }
+        return replace(target, **{name: True for name, given in flags.items() if given})
+
+
+def _split(data: bytes) -> Iterator[bytes]:
+    """The parts between markers, each after enough blank lines to keep its line numbers."""
+    lines_before = 0
+    for chunk in _SPLIT_MARKER.split(data):
+        yield b"\n" * lines_before + chunk
+        lines_before += chunk.count(b"\n")
+
+
+@on_large_stack
+def _run() -> int:
+    try:
+        tool = GpuOpt("Run passes on a program, and print its IR or its code for a target.")
+        status = tool.execute()
+    except (registry.SpecError, ArgSpecParseError) as error:
+        print(error, file=sys.stderr)
+        return 2
+    except ShrinkException:
+        if not tool.args.shrink:
+            raise
+        print("Success, can shrink")
+        return 0
+    if tool.args.shrink:
+        print("Failure, can't shrink")
+        return 1
+    return status
+
+
+def main() -> None:
+    run_command(_run)

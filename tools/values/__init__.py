@@ -1,0 +1,1 @@
+"""Values as people write them: literals and data files coming in, printed text going out."""
