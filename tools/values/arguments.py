@@ -1,0 +1,57 @@
+"""From the words of a command line to the arguments of a function."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from gpuopt.support.errors import InputError
+from gpuopt.support.signature import Parameter, Signature
+from gpuopt.support.spelling import did_you_mean
+from gpuopt.tools.values.literals import parse_literal
+
+_NAMED = re.compile(r"([^\W\d][\w']*)=(.*)", re.DOTALL)
+
+
+def read_arguments(words: Sequence[str], signature: Signature) -> list[Any]:
+    """Words of the form `name=ARG` go by name; the others fill the remaining places in order."""
+    names = [parameter.name for parameter in signature.parameters]
+    given: dict[str, str] = {}
+    unnamed = []
+    for word in words:
+        if not (named := _NAMED.fullmatch(word)):
+            unnamed.append(word)
+        elif named[1] not in names:
+            hint = did_you_mean(named[1], names)
+            raise InputError(f"{signature} has no parameter '{named[1]}'{hint}")
+        elif named[1] in given:
+            raise InputError(f"'{named[1]}' is given twice")
+        else:
+            given[named[1]] = named[2]
+
+    remaining = [name for name in names if name not in given]
+    if len(unnamed) > len(remaining):
+        hint = "; quote a value that has spaces" * any(word.endswith(",") for word in words)
+        raise InputError(f"too many arguments for {signature}{hint}")
+    if missing := remaining[len(unnamed) :]:
+        raise InputError(f"{signature} needs a value for {', '.join(map(repr, missing))}")
+    given.update(zip(remaining, unnamed, strict=True))
+    return [_read(given[parameter.name], parameter) for parameter in signature.parameters]
+
+
+def _read(word: str, parameter: Parameter) -> Any:
+    if word.startswith("@"):
+        # Importing the reader of tables would slow the start of every other run.
+        from gpuopt.tools.values.files import read_value
+
+        try:
+            return read_value(word[1:], parameter.type)
+        except InputError as error:
+            error.message = f"argument '{parameter.name}': {error.message}"
+            raise
+    try:
+        return parse_literal(word, parameter.type, parameter.name)
+    except InputError as error:
+        hint = f"; to read the file, write @{word}" * os.path.isfile(word)
+        error.message, error.position = f"argument '{parameter.name}': {error.message}{hint}", None
+        raise

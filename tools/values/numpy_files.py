@@ -1,0 +1,77 @@
+"""Values in NumPy's files. A `.npy` has tuples as structured arrays, a `.npz` an array a leaf."""
+
+from collections.abc import Iterator, Sequence
+from io import BytesIO
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gpuopt.support.errors import InputError
+from gpuopt.support.signature import Array, Scalar, Tuple, Type, leaves
+
+SUFFIXES = (".npy", ".npz")
+
+
+def is_numpy_file(data: bytes) -> bool:
+    return data.startswith(b"\x93NUMPY") or (data.startswith(b"PK\3\4") and b".npy" in data[:512])
+
+
+def load(data: bytes, type_: Type, path: str) -> Any:
+    """The value as the Python API takes it, which also checks its types and ranks."""
+    try:
+        content = np.load(BytesIO(data), allow_pickle=False)
+        arrays = [content] if isinstance(content, np.ndarray) else list(content.values())
+    except Exception as error:
+        # A damaged file fails in NumPy, zipfile, zlib or Python's tokenizer.
+        raise InputError(f"cannot read '{path}': {error}") from None
+    parts, wanted = [part for array in arrays for part in _fields(array)], leaves(type_)
+    if len(parts) == 1 < len(wanted) and parts[0].shape[wanted[0].rank :] == (len(wanted),):
+        parts = list(np.moveaxis(parts[0], -1, 0))
+    if len(parts) != len(wanted):
+        raise InputError(f"a {type_} takes {len(wanted)} array(s), but '{path}' holds {len(parts)}")
+    return _assemble(iter(parts), type_)
+
+
+def save(file: IO[bytes], suffix: str, arrays: Sequence[NDArray[Any]], type_: Type) -> None:
+    """Write the value whose leaves are `arrays`."""
+    if suffix == ".npz":
+        np.savez(file, *arrays)
+    else:
+        np.save(file, _pack(iter(arrays), type_, 0))
+
+
+def _fields(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    if array.dtype.names is None:
+        yield array
+    for name in array.dtype.names or ():
+        yield from _fields(array[name])
+
+
+def _assemble(parts: Iterator[NDArray[Any]], type_: Type) -> Any:
+    match type_:
+        case Array(element):
+            return _assemble(parts, element)
+        case Tuple(fields) if fields:
+            return tuple(_assemble(parts, field) for field in fields)
+    return next(parts)[()]
+
+
+def _pack(arrays: Iterator[NDArray[Any]], type_: Type, rank: int) -> NDArray[Any]:
+    match type_:
+        case Scalar() | Tuple(()):
+            return next(arrays)
+        case Array(element):
+            return _pack(arrays, element, rank + 1)
+        case Tuple(fields):
+            parts = [_pack(arrays, field, rank) for field in fields]
+            try:
+                dtype = np.dtype([("", part.dtype, part.shape[rank:]) for part in parts])
+            except ValueError:
+                raise InputError(
+                    "the result is too large for one record; save it as .npz"
+                ) from None
+            packed = np.empty(parts[0].shape[:rank], dtype)
+            for name, part in zip(dtype.names or (), parts, strict=True):
+                packed[name] = part
+            return packed
