@@ -1,1 +1,53 @@
-"""Compile and run programs from Python."""
+"""Compile and run programs from Python.
+
+    program = gpuopt.compile("let xs :: [Int] in plow (+) xs", language="hywar")
+    program([1, 2, 3])
+
+Every layer lives under this package, so importing it imports nothing else: each name below is
+loaded when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gpuopt.program import Program, compile, load
+    from gpuopt.runtime.arrays import DeviceArray, empty, to_device, zeros
+    from gpuopt.runtime.profiling import Profile, profile
+    from gpuopt.support.errors import CompileError, DeviceError, Error, InputError, RunError
+
+__all__ = [
+    "CompileError",
+    "DeviceArray",
+    "DeviceError",
+    "Error",
+    "InputError",
+    "Profile",
+    "Program",
+    "RunError",
+    "compile",
+    "empty",
+    "load",
+    "profile",
+    "to_device",
+    "zeros",
+]
+
+_HOMES = {
+    "program": ("Program", "compile", "load"),
+    "runtime.arrays": ("DeviceArray", "empty", "to_device", "zeros"),
+    "runtime.profiling": ("Profile", "profile"),
+    "support.errors": ("CompileError", "DeviceError", "Error", "InputError", "RunError"),
+}
+
+if not TYPE_CHECKING:  # A type checker would take every misspelt name for an attribute.
+
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,6 +1,7 @@
 """What all suites share: a private cache, the `cuda` marker and the `device` fixture."""
 
 import os
+import subprocess
 from functools import cache
 
 import pytest
@@ -21,6 +22,36 @@ def environment(tmp_path_factory):
 @pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
 def device(request):
     return request.param
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs a command in the test's own folder, and checks its exit status."""
+
+    def run(*words, status=0, **options):
+        words = list(map(str, words))
+        done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture
+def install_plugin(tmp_path, monkeypatch):
+    """Gives later commands a plug-in: a module whose `UNIVERSE` is registered with xDSL."""
+    site = tmp_path / "site"
+
+    def install(name, code):
+        metadata = site / f"{name}-1.dist-info"
+        metadata.mkdir(parents=True, exist_ok=True)
+        (metadata / "METADATA").write_text(f"Name: {name}\nVersion: 1\n")
+        (metadata / "entry_points.txt").write_text(f"[xdsl.universe]\n{name} = {name}:UNIVERSE\n")
+        (site / f"{name}.py").write_text(code)
+        monkeypatch.setenv("PYTHONPATH", os.fspath(site))
+
+    return install
 
 
 def pytest_collection_modifyitems(config, items):

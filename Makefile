@@ -1,0 +1,57 @@
+# Each target works alone in a fresh clone: it creates .venv and installs what it needs there.
+
+VENV := .venv
+BIN := $(VENV)/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+LAYERS := api support dialects frontends passes targets runtime tools
+NATIVE := $(shell find $(LAYERS) -name '*.[ch]')
+
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+	&& echo $$python && break; done)
+EXTRAS ?= $(shell $(BIN)/python -c 'import ctypes; ctypes.CDLL("libcuda.so.1")' 2>/dev/null \
+	&& echo '[cuda]')
+
+.PHONY: run test lint bench install clean FORCE
+.NOTPARALLEL:
+
+run: install
+	$(BIN)/gpu-run examples/rainfall.hywar @examples/rainfall.csv
+
+test: install $(VENV)/test.group
+	$(BIN)/pytest $(ARGS)
+
+lint: install $(VENV)/lint.group
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy -p gpuopt
+	$(BIN)/lint-imports --no-cache
+
+bench: install $(VENV)/bench.group
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+install: $(VENV)/installed
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info
+
+$(VENV)/created:
+	$(if $(PYTHON),,$(error Python 3.11 or later is needed; name it with PYTHON=/path/to/python))
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) 'pip>=25.1' 'setuptools>=77'
+	@touch $@
+
+$(VENV)/%.group: pyproject.toml $(VENV)/created
+	$(INSTALL) --group $*
+	@touch $@
+
+# A strict editable install links each file into one tree, which mypy and import-linter can follow.
+# Edits show at once, but a new file needs a new link, and C needs compiling.
+$(VENV)/installed: pyproject.toml $(NATIVE) $(VENV)/inventory
+	$(INSTALL) --no-build-isolation --config-settings editable_mode=strict --editable '.$(EXTRAS)'
+	@touch $@
+
+# Rewritten only when its content changes, so that its age tells when that was.
+$(VENV)/inventory: $(VENV)/created FORCE
+	@{ echo '$(EXTRAS)'; find $(LAYERS) -name '*.py' -o -name '*.[ch]' | sort; } > $@.new
+	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi

@@ -1,0 +1,89 @@
+"""Compiled entry points on disk, so that a later process needs no compiler.
+
+An entry is named by a digest of its request and the toolchain. Which files a program imports and
+which plug-ins it uses is known only after compiling it, so the entry lists those, with their
+digests, and they are checked when it is fetched. Its first line is a checksum of its name and the
+rest. The cache only ever saves time: whatever goes wrong with it counts as a miss.
+"""
+
+import os
+from contextlib import suppress
+
+from gpuopt import fingerprints, serialization
+from gpuopt.files import replacing
+from gpuopt.request import Compiled, Dependencies, Request
+
+MAX_BYTES = 512 << 20
+MAX_ENTRIES = 4096
+
+_SUFFIX = ".gpuopt"
+
+
+def directory() -> str:
+    caches = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return os.environ.get("GPUOPT_CACHE_DIR") or os.path.join(caches, "gpuopt")
+
+
+def fetch(request: Request) -> Compiled | None:
+    path = _path(request)
+    try:
+        checksum, _, body = _read(path).partition(b"\n")
+        if checksum != _checksum(path, body):
+            return None
+        compiled, imports, plugins = serialization.loads(body)
+        if any(_stamp(request, _read(file)) != stamp for file, stamp in imports):
+            return None
+    except (OSError, RecursionError):
+        return None
+    if any(fingerprints.of_package(name) != stamp for name, stamp in plugins):
+        return None
+    with suppress(OSError):
+        os.utime(path)  # Eviction goes by this time.
+    assert isinstance(compiled, Compiled)
+    return compiled
+
+
+def store(request: Request, compiled: Compiled, dependencies: Dependencies) -> None:
+    imports = tuple((f, _stamp(request, data)) for f, data in dependencies.imports.items())
+    plugins = tuple((name, fingerprints.of_package(name)) for name in dependencies.plugins)
+    if any(stamp is None for _, stamp in plugins):
+        return  # A change to code that has no file could not be noticed.
+    path, body = _path(request), serialization.dumps((compiled, imports, plugins))
+    with suppress(OSError):
+        os.makedirs(directory(), mode=0o700, exist_ok=True)
+        with replacing(path) as file:
+            file.write(_checksum(path, body) + b"\n" + body)
+        _evict()
+
+
+def _path(request: Request) -> str:
+    options = repr((request._replace(source=b""), fingerprints.of_toolchain()))
+    return os.path.join(
+        directory(), fingerprints.digest(options.encode() + request.source) + _SUFFIX
+    )
+
+
+def _checksum(path: str, body: bytes) -> bytes:
+    return fingerprints.digest(os.path.basename(path).encode() + body).encode()
+
+
+def _stamp(request: Request, data: bytes) -> str:
+    """Of an imported file. The same program in another folder would import another."""
+    return fingerprints.digest(os.fsencode(os.path.realpath(request.file)) + b"\0" + data)
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
+
+
+def _evict() -> None:
+    """Keep the entries that were used last, within the bounds."""
+    with os.scandir(directory()) as listing:
+        entries = [entry for entry in listing if entry.name.endswith(_SUFFIX)]
+    entries.sort(key=lambda entry: entry.stat().st_mtime_ns, reverse=True)
+    size = 0
+    for count, entry in enumerate(entries, 1):
+        size += entry.stat().st_size
+        if size > MAX_BYTES or count > MAX_ENTRIES:
+            os.unlink(entry.path)

@@ -1,0 +1,123 @@
+"""A loaded program, whose entry points are compiled, or fetched from the cache, one at a time."""
+
+import os
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from gpuopt import cache
+from gpuopt.files import read_program
+from gpuopt.request import Compiled, Request, no_such_entry
+from gpuopt.runtime.devices import Device, open_device
+from gpuopt.runtime.function import Function
+from gpuopt.stack import on_large_stack
+from gpuopt.support.remarks import Remark
+from gpuopt.support.signature import Signature
+from gpuopt.support.text import decode_leniently
+
+
+class Program:
+    """Call it to run its entry point; index it by name for another of its functions."""
+
+    def __init__(self, request: Request, device: Device) -> None:
+        compiled = _obtain(request)
+        self.device = device
+        self.signature: Signature = compiled.executable.signature
+        """Of the entry point."""
+        self.signatures: Mapping[str, Signature] = {s.name: s for s in compiled.signatures}
+        """Of every function that can be called."""
+        self.remarks: tuple[Remark, ...] = compiled.remarks
+        """What the compiler did with the entry point, by source line."""
+        self._request = request
+        self._entry = self._link(compiled)
+        self._functions = {self.signature.name: self._entry}
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._entry(*args, **kwargs)
+
+    def __getitem__(self, name: str) -> Function:
+        if name not in self._functions:
+            if name not in self.signatures:
+                raise no_such_entry(name, self.signatures)
+            self._functions[name] = self._link(_obtain(self._request._replace(entry=name)))
+        return self._functions[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.signatures)
+
+    def __repr__(self) -> str:
+        return f"<Program {self.signature} from {self._request.file} on {self.device.name}>"
+
+    @on_large_stack
+    def ir(self, after: str | None = None) -> str:
+        """The front end's IR, or the IR once the pass or pipeline `after` has first run."""
+        from gpuopt import compiler
+
+        return compiler.print_ir(self._request, after)
+
+    @on_large_stack
+    def emit(self, target: str) -> str:
+        """The entry point's code for a target such as "llvm-ir", "ptx" or "ptx{arch=sm_80}"."""
+        from gpuopt import compiler
+
+        return compiler.emit(self._request, target)
+
+    def _link(self, compiled: Compiled) -> Function:
+        function = Function(compiled.executable, self.device)
+        function.source = self._request.file, decode_leniently(self._request.source)
+        return function
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    language: str | None = None,
+    device: str | None = None,
+    entry: str | None = None,
+    checks: bool = True,
+    fast_math: bool = False,
+) -> Program:
+    """Compile a file, whose extension gives its language unless `language` does."""
+    file = os.fspath(path)
+    return _open(file, read_program(file), language, device, entry, checks, fast_math)
+
+
+def compile(
+    text: str | bytes,
+    language: str,
+    *,
+    device: str | None = None,
+    entry: str | None = None,
+    checks: bool = True,
+    fast_math: bool = False,
+) -> Program:
+    """Compile source text, which messages call `<string>`."""
+    source = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+    return _open("<string>", source, language, device, entry, checks, fast_math)
+
+
+def _open(
+    file: str,
+    source: bytes,
+    language: str | None,
+    device_name: str | None,
+    entry: str | None,
+    checks: bool,
+    fast_math: bool,
+) -> Program:
+    device = open_device(device_name)
+    request = Request(file, source, language, entry, device.kind, device.arch, checks, fast_math)
+    return Program(request, device)
+
+
+def _obtain(request: Request) -> Compiled:
+    return cache.fetch(request) or _compile_and_keep(request)
+
+
+@on_large_stack
+def _compile_and_keep(request: Request) -> Compiled:
+    # The compiler, and with it xDSL, is imported only when the cache cannot answer.
+    from gpuopt import compiler
+
+    compiled, dependencies = compiler.build(request)
+    cache.store(request, compiled, dependencies)
+    return compiled

@@ -1,0 +1,44 @@
+"""What the compiler is asked for, and what it answers. Neither needs xDSL."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from gpuopt.support.errors import CompileError
+from gpuopt.support.executable import Executable
+from gpuopt.support.remarks import Remark
+from gpuopt.support.signature import Signature
+
+
+class Request(NamedTuple):
+    """One entry point of a program, for one kind of device. All of it goes into the cache key."""
+
+    file: str
+    source: bytes
+    language: str | None
+    """None if it follows from the extension of `file`."""
+    entry: str | None
+    """None for the program's default entry point."""
+    device_kind: str
+    arch: str | None
+    checks: bool
+    fast_math: bool
+
+
+class Compiled(NamedTuple):
+    executable: Executable
+    remarks: tuple[Remark, ...]
+    signatures: tuple[Signature, ...]
+    """Of every function in the program that can be called, not only this one."""
+
+
+class Dependencies(NamedTuple):
+    """What a compilation turned out to use, beyond its request and the compiler itself."""
+
+    imports: dict[str, bytes]
+    plugins: set[str]
+    """The names of top-level Python packages."""
+
+
+def no_such_entry(name: str, known: Collection[str]) -> CompileError:
+    choices = f"; these can: {', '.join(known)}" if known else ""
+    return CompileError(f"the program has no function '{name}' that can be called{choices}")

@@ -1,0 +1,125 @@
+"""`gpu-run`: compiles a program, runs it on the arguments given, and prints or saves its result."""
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gpuopt.program import Program, load
+from gpuopt.runtime.devices import list_devices
+from gpuopt.runtime.profiling import profile
+from gpuopt.support.errors import Error
+from gpuopt.support.signature import Scalar, Type
+from gpuopt.tools.command import open_output, run_command
+from gpuopt.tools.values import numpy_files
+from gpuopt.tools.values.arguments import read_arguments
+from gpuopt.tools.values.printing import format_value, leaf_arrays
+
+_OPTION = re.compile(r"-(?![\d.]|inf|nan).+", re.IGNORECASE)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="gpu-run",
+        usage="%(prog)s FILE [ARG ...] [options]\n       %(prog)s --list-devices",
+        description="Compile a program and run it. An ARG is a literal (5, -2.5, [1,2,3]) or "
+        "@FILE (.npy, .npz, text or CSV), in declared order or as name=ARG.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("-f", "--frontend", metavar="NAME", help="the language, if the extension does not say")
+    add("--device", metavar="D", help="cpu, cuda[:N] or auto (default: $GPUOPT_DEVICE, or auto)")
+    add("--entry", metavar="NAME", help="run this function instead of the entry point")
+    add("-o", "--output", metavar="OUT.npy", help="save the result as .npy or .npz")
+    add("--unchecked", action="store_true", help="drop the checks of indices and divisors")
+    add("--fast-math", action="store_true", help="allow floats to be reassociated")
+    add("--profile", action="store_true", help="print launches, transfers and kernel time")
+    add("--profile-json", metavar="FILE", help="write the same to a file")
+    add("--remarks", action="store_true", help="say what was fused, offloaded or left sequential")
+    add("--list-devices", action="store_true", help="list the devices of this machine")
+    return parser
+
+
+def _parse_command_line() -> tuple[argparse.Namespace, list[str]]:
+    """The options, and the other words. argparse would take "-1e3" among those for an option."""
+    parser = _parser()
+    options, words = parser.parse_known_args()
+    separator = words.index("--") if "--" in words else len(words)
+    if unknown := [word for word in words[:separator] if _OPTION.fullmatch(word)]:
+        parser.error(f"unrecognized options: {' '.join(unknown)}")
+    del words[separator : separator + 1]
+    if not words and not options.list_devices:
+        parser.error("name the program's FILE")
+    if options.output is not None and not options.output.lower().endswith(numpy_files.SUFFIXES):
+        parser.error("-o writes .npy or .npz; for text, redirect the output")
+    return options, words
+
+
+def _run() -> int:
+    options, words = _parse_command_line()
+    if options.list_devices:
+        for device in list_devices():
+            print(f"{device.name:8}{device.description}")
+        return 0
+
+    program = load(
+        words[0],
+        language=options.frontend,
+        device=options.device,
+        entry=options.entry,
+        checks=not options.unchecked,
+        fast_math=options.fast_math,
+    )
+    if options.remarks:
+        sys.stderr.writelines(f"{remark}\n" for remark in program.remarks)
+    type_ = program.signature.result
+    if type_ is None and options.output:
+        raise Error(f"{program.signature} has no result to save")
+    arguments = read_arguments(words[1:], program.signature)
+    with _profiled(options):
+        result = program(*arguments)
+
+    if options.entry is None and not options.output and _returns_exit_status(program):
+        return int(result) % 256
+    if type_ is not None:
+        _deliver(result, type_, options.output)
+    return 0
+
+
+@contextmanager
+def _profiled(options: argparse.Namespace) -> Iterator[None]:
+    """Reports even if the program faults."""
+    if not options.profile and options.profile_json is None:
+        yield
+        return
+    try:
+        with profile() as counters:
+            yield
+    finally:
+        report = counters.as_dict()
+        if options.profile:
+            sys.stderr.writelines(f"{name}: {value}\n" for name, value in report.items())
+        if options.profile_json is not None:
+            with open_output(options.profile_json) as file:
+                file.write(json.dumps(report).encode() + b"\n")
+
+
+def _returns_exit_status(program: Program) -> bool:
+    result = program.signature.result
+    return program.signature.name == "main" and isinstance(result, Scalar) and "int" in result.dtype
+
+
+def _deliver(result: object, type_: Type, path: str | None) -> None:
+    arrays = list(leaf_arrays(result, type_))
+    if path is None:
+        sys.stdout.writelines(format_value(arrays, type_))
+        print()
+    else:
+        with open_output(path) as file:
+            numpy_files.save(file, path[-4:].lower(), arrays, type_)
+
+
+def main() -> None:
+    run_command(_run)
