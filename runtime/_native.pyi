@@ -1,0 +1,77 @@
+"""The C core, as `native/python/` presents it."""
+
+from collections.abc import Callable
+from typing import Any, Final, NewType, TypeAlias, final
+
+import numpy as np
+
+MAX_THREADS: Final[int]
+MAX_RANK: Final[int]
+TO_HOST: Final[int]
+TO_DEVICE: Final[int]
+TO_EITHER: Final[int]
+
+_Handle = NewType("_Handle", object)
+"""An open device. Where one is expected, None stands for the CPU."""
+
+_Bytes: TypeAlias = Memory | np.ndarray[Any, Any]
+"""An array has to be contiguous."""
+
+class Failure(Exception):
+    """Its arguments are the kind, the site, two details and a text."""
+
+@final
+class Memory:
+    """Bytes on the host or a device. On the host, it has the buffer protocol."""
+
+    @property
+    def on_device(self) -> bool: ...
+    def share(self) -> int:
+        """The address, for another library. Freeing the memory will wait for that one's work."""
+    def __buffer__(self, flags: int, /) -> memoryview: ...
+
+@final
+class Entry:
+    def __new__(
+        cls,
+        address: int,
+        library: object,
+        recursive: bool,
+        parameters: list[tuple[int, int]],
+        results: list[tuple[int, int]],
+        device: _Handle | None,
+        kernels: tuple[str, ...],
+        device_code: bytes,
+    ) -> Entry:
+        """Each leaf is given as its element size and its rank."""
+    def call(
+        self, leaves: list[bytes | tuple[_Bytes, tuple[int, ...]]], destination: int, /
+    ) -> tuple[Any, ...]:
+        """A scalar goes in and comes out as bytes, an array as its memory and its shape."""
+
+def symbols() -> dict[str, int]: ...
+def thread_count() -> int: ...
+def counters() -> dict[str, int]: ...
+def add_profilers(change: int, /) -> None: ...
+def open_device(table: int, state: int, compute_units: int, memory_bytes: int, /) -> _Handle: ...
+def cuda_table(context: int, find: Callable[[bytes, int], int], /) -> tuple[int, int]:
+    """A table and its state. `find` gives a driver function's address by name and version."""
+
+def trim(device: _Handle | None, /) -> None: ...
+def allocate(device: _Handle | None, size: int, zeroed: bool, /) -> Memory: ...
+def borrow(device: _Handle | None, address: int, size: int, owner: object, /) -> Memory: ...
+def copy(to: _Bytes, source: _Bytes, /) -> None: ...
+def read_capsule(
+    capsule: object, /
+) -> tuple[int, int, int, tuple[int, ...], tuple[int, ...] | None, bool]:
+    """The address, type code, bits, shape, strides in elements, and whether it is read-only."""
+
+def make_capsule(
+    owner: object,
+    address: int,
+    device: tuple[int, int],
+    type_code: int,
+    bits: int,
+    shape: tuple[int, ...],
+    /,
+) -> object: ...

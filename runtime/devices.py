@@ -1,0 +1,102 @@
+"""Finding and opening the devices that programs run on."""
+
+from __future__ import annotations
+
+import os
+import threading
+from dataclasses import dataclass, field
+from functools import cache
+
+from gpuopt.runtime import _native, cuda
+from gpuopt.support.errors import DeviceError
+
+
+@dataclass(frozen=True, eq=False)
+class Device:
+    """There is one object for each device, so they compare by identity."""
+
+    name: str
+    """Such as "cpu" or "cuda:0"."""
+    kind: str
+    description: str
+    arch: str | None = None
+    """What to compile kernels for, such as "sm_90"."""
+    index: int = 0
+    """Its number among the devices of its kind."""
+    _handles: list[_native._Handle] = field(default_factory=list, repr=False)
+
+    @property
+    def handle(self) -> _native._Handle | None:
+        """The device as the C core knows it. The first use sets it up, which takes a while."""
+        if self.kind == "cpu":
+            return None
+        if not self._handles:
+            with _lock:
+                if not self._handles:
+                    self._handles.append(cuda.connect(self.index))
+        return self._handles[0]
+
+    def trim(self) -> None:
+        """Give the memory that is being kept for reuse back to the system."""
+        _native.trim(self.handle)
+
+    def __str__(self) -> str:
+        return self.name
+
+
+_lock = threading.Lock()
+_known: dict[str, Device] = {}
+
+
+def open_device(name: str | None = None) -> Device:
+    """The device called `name`: by default the one in GPUOPT_DEVICE, or else the best there is."""
+    cpu = _cpu()
+    origin = ""
+    if name is None:
+        name, origin = os.environ.get("GPUOPT_DEVICE") or "auto", " in GPUOPT_DEVICE"
+    if not isinstance(name, str):
+        raise DeviceError(f"a device is named by a string, such as 'cpu' or 'cuda:0', not {name!r}")
+    if name == "cpu":
+        return cpu
+    if name == "auto":
+        return _gpu(0) if cuda.survey().devices else cpu
+
+    kind, colon, number = name.partition(":")
+    if kind != "cuda" or (colon and not number.isdecimal()):
+        raise DeviceError(f"unknown device '{name}'{origin}; choose auto or one of: {_names()}")
+    index, (count, obstacle) = int(number or 0), cuda.survey()
+    if index >= count:
+        reason = obstacle or f"this machine has: {_names()}"
+        raise DeviceError(f"device '{name}'{origin} is not available: {reason}")
+    return _gpu(index)
+
+
+def list_devices() -> list[Device]:
+    return [_cpu(), *map(_gpu, range(cuda.survey().devices))]
+
+
+def _names() -> str:
+    return ", ".join(device.name for device in list_devices())
+
+
+def _unique(device: Device) -> Device:
+    # `cache` alone would let two threads that race each keep an object of their own.
+    return _known.setdefault(device.name, device)
+
+
+@cache
+def _cpu() -> Device:
+    threads = _native.thread_count()
+    if not threads:
+        raise DeviceError(
+            f"GPUOPT_THREADS must be a whole number from 1 to {_native.MAX_THREADS}, "
+            f"not '{os.environ['GPUOPT_THREADS']}'"
+        )
+    description = f"{os.uname().machine}, {threads} thread{'s' * (threads > 1)}"
+    return _unique(Device("cpu", "cpu", description))
+
+
+@cache
+def _gpu(index: int) -> Device:
+    description, arch = cuda.describe(index)
+    return _unique(Device(f"cuda:{index}", "cuda", description, arch, index))

@@ -1,0 +1,93 @@
+"""A compiled entry point, loaded on a device and callable from Python."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gpuopt.runtime import _native
+from gpuopt.runtime.arguments import Leaves, bind, make_reader
+from gpuopt.runtime.conversion import Mismatch
+from gpuopt.runtime.devices import Device
+from gpuopt.runtime.failures import explain
+from gpuopt.runtime.loader import load
+from gpuopt.runtime.results import Output, make_builder
+from gpuopt.support.errors import CompileError, Error, InputError
+from gpuopt.support.executable import Executable
+from gpuopt.support.signature import Type, leaves
+
+
+class Function:
+    """Any number of threads may call it at once. Its code is unloaded when it is collected."""
+
+    def __init__(self, executable: Executable, device: Device) -> None:
+        self.signature = signature = executable.signature
+        self.device = device
+        self.source: tuple[str, str] | None = None
+        """The name and text of the file to quote in run-time errors."""
+        self._sites = executable.sites
+        self._readers = [(p.name, make_reader(p.type, device)) for p in signature.parameters]
+        self._has_parameter_out = any(p.name == "out" for p in signature.parameters)
+        self._build = make_builder(signature.result, device)
+        try:
+            self._entry = _native.Entry(
+                *load(executable.object_code, executable.symbol),
+                recursive=executable.recursive,
+                parameters=_layout(p.type for p in signature.parameters),
+                results=_layout([signature.result] if signature.result else []),
+                device=device.handle,
+                kernels=tuple(executable.kernels),
+                device_code=executable.device_code,
+            )
+        except _native.Failure as failure:
+            raise self._explain(failure) from None
+
+    def __call__(self, /, *args: object, **kwargs: object) -> Any:
+        """Run it to its end. Unless a parameter has that name, `out` gives the arrays to fill."""
+        out = kwargs.pop("out", None) if kwargs and not self._has_parameter_out else None
+        values: Sequence[object] = args
+        if kwargs or len(args) != len(self._readers):
+            values = bind(self.signature, args, kwargs)
+
+        arguments: Leaves = []
+        resident = False
+        for position, (name, read) in enumerate(self._readers):
+            try:
+                resident |= read(values[position], arguments)
+            except Mismatch as mismatch:
+                raise InputError(f"argument '{name}': {mismatch}") from None
+            except MemoryError:
+                raise InputError(f"argument '{name}': it does not fit in memory") from None
+
+        try:
+            if out is not None:
+                return self._fill(out, arguments)
+            parts = self._entry.call(arguments, _native.TO_DEVICE if resident else _native.TO_HOST)
+        except _native.Failure as failure:
+            raise self._explain(failure) from None
+        return self._build(iter(parts), resident)
+
+    def _fill(self, out: object, arguments: Leaves) -> object:
+        try:
+            output = Output(out, self.signature.result, self.device)
+            output.fill(self._entry.call(arguments, _native.TO_EITHER))
+        except Mismatch as mismatch:
+            raise InputError(f"argument 'out': {mismatch}") from None
+        return out
+
+    def _explain(self, failure: _native.Failure) -> Error:
+        error = explain(failure, self.device.name, self._sites)
+        return error.quoting(*self.source) if self.source else error
+
+    def __repr__(self) -> str:
+        return f"<Function {self.signature} on {self.device}>"
+
+
+def _layout(types: Iterable[Type]) -> list[tuple[int, int]]:
+    """The element size and the rank of each leaf."""
+    layout = [(np.dtype(dtype).itemsize, rank) for type_ in types for dtype, rank in leaves(type_)]
+    if any(rank > _native.MAX_RANK for _, rank in layout):
+        raise CompileError(f"an argument or result has more than {_native.MAX_RANK} dimensions")
+    return layout

@@ -1,0 +1,75 @@
+/* One call, from its start to the freeing of what it holds; and its first failure. */
+#include <stdlib.h>
+
+#include "core.h"
+
+/* Rare enough that a canceller may take a lock, often enough that Ctrl-C feels immediate. */
+#define POLL_NANOSECONDS 100000000
+
+gpuopt_counters gpuopt_counts;
+
+gpuopt_status gpuopt_fail(gpuopt_context *context, gpuopt_failure failure) {
+    /* The record is read only once every thread has left the call. */
+    if (!atomic_exchange(&context->call->failed, true)) context->call->failure = failure;
+    return 1;
+}
+
+gpuopt_status gpuopt_fail_with(gpuopt_context *context, gpuopt_site site, gpuopt_failure_kind kind,
+                               const char *text) {
+    return gpuopt_fail(context, (gpuopt_failure){.kind = kind, .site = site, .text = text});
+}
+
+void gpuopt_fault(gpuopt_context *context, gpuopt_site site, int64_t detail0, int64_t detail1) {
+    gpuopt_fail(context, (gpuopt_failure){GPUOPT_CHECK_FAILED, site, {detail0, detail1}, NULL});
+}
+
+void gpuopt_stack_exhausted(gpuopt_context *context, gpuopt_site site) {
+    gpuopt_fail_with(context, site, GPUOPT_OUT_OF_STACK, NULL);
+}
+
+gpuopt_status gpuopt_returned(gpuopt_context *context, gpuopt_status status) {
+    if (status) gpuopt_fail_with(context, 0, GPUOPT_MISCOMPILED, "it stopped without a fault");
+    return gpuopt_status_of(context);
+}
+
+gpuopt_status gpuopt_poll(gpuopt_context *context) {
+    gpuopt_call *call = context->call;
+    if (context == &call->caller && call->canceller.should_stop && !gpuopt_status_of(context)) {
+        int64_t now = gpuopt_nanoseconds(CLOCK_MONOTONIC_COARSE);
+        if (!call->next_poll) call->next_poll = now + POLL_NANOSECONDS;
+        if (now >= call->next_poll) {
+            call->next_poll = now + POLL_NANOSECONDS;
+            if (call->canceller.should_stop(call->canceller.state))
+                gpuopt_fail_with(context, 0, GPUOPT_CANCELLED, NULL);
+        }
+    }
+    return gpuopt_status_of(context);
+}
+
+static void free_contexts(gpuopt_call *call) {
+    int64_t held = 0, blocks = 0;
+    for (gpuopt_context *context = &call->caller, *next; context; context = next) {
+        next = context->next;
+        held += gpuopt_sweep(context);
+        gpuopt_free_boxes(context);
+        blocks += context->blocks;
+        if (context != &call->caller) free(context);
+    }
+    if (blocks) gpuopt_counts.live_blocks += blocks;
+    if (held && !call->failed) gpuopt_counts.leaked_buffers += held;
+}
+
+gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_canceller canceller,
+                          gpuopt_job *job, void *data) {
+    gpuopt_call call = {.caller.call = &call, .program = program, .canceller = canceller};
+    gpuopt_context *context = &call.caller;
+    if (!program->device) {
+        gpuopt_run_with_stack(context, job, data);
+    } else if (!gpuopt_open_queue(context)) {
+        gpuopt_run_with_stack(context, job, data);
+        gpuopt_close_queue(context);
+    }
+    gpuopt_stream_fence();
+    free_contexts(&call);
+    return call.failure;
+}

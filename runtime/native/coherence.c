@@ -1,0 +1,164 @@
+/* Keeps the host's and the device's copy of a buffer coherent, moving only what is stale.
+ *
+ * Reading in a space makes the copy there valid; writing also makes the other one stale. A buffer
+ * with no valid copy has not been used yet. Finding a valid copy takes no lock. */
+#include <string.h>
+
+#include "core.h"
+
+#define LARGEST_MAPPED (4 * KiB)
+/* Fetching one element takes about as long as copying this many bytes more. */
+#define PEEK_COST (128 * KiB)
+/* A result keeps its buffer's memory unless that is this many times too large, and not small. */
+enum { MOST_WASTE = 16, HARMLESS_WASTE = 4096 };
+
+static unsigned bit(int space) { return 1u << space; }
+
+static unsigned valid_copies(const gpuopt_buffer *buffer) {
+    return atomic_load_explicit(&buffer->valid, memory_order_acquire);
+}
+
+static void set_valid(gpuopt_buffer *buffer, unsigned valid) {
+    atomic_store_explicit(&buffer->valid, valid, memory_order_release);
+}
+
+static size_t bytes_of(const gpuopt_buffer *buffer) {
+    return buffer ? buffer->length * buffer->element_size : 0;
+}
+
+static gpuopt_place place_of(gpuopt_context *context, const gpuopt_buffer *buffer, int space,
+                             size_t offset) {
+    const gpuopt_block *copy = &buffer->copies[space];
+    bool mapped = space == GPUOPT_DEVICE && copy->pool == &gpuopt_device_of(context)->mapped;
+    return (gpuopt_place){mapped ? GPUOPT_MAPPED_MEMORY : (gpuopt_memory)space, copy->address, offset};
+}
+
+/* Makes the copy in `space` valid. The buffer is locked, or no other thread has it. */
+static gpuopt_status refresh(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                             int space, int access) {
+    unsigned valid = valid_copies(buffer);
+    size_t bytes = bytes_of(buffer);
+    gpuopt_block *copy = &buffer->copies[space];
+    if (!copy->address) {
+        bool mapped =
+            space == GPUOPT_DEVICE && (buffer->flags & GPUOPT_MAPPED) && bytes <= LARGEST_MAPPED;
+        gpuopt_memory memory = mapped ? GPUOPT_MAPPED_MEMORY : (gpuopt_memory)space;
+        if (gpuopt_take(context, site ? site : buffer->site, memory, bytes, copy)) return 1;
+    }
+
+    gpuopt_place here = place_of(context, buffer, space, 0);
+    if (valid == bit(!space) && (access & GPUOPT_READ)) {
+        gpuopt_place there = place_of(context, buffer, !space, 0);
+        if (gpuopt_transfer(context, site, here, there, bytes)) return 1;
+    } else if (!valid && (buffer->flags & GPUOPT_ZEROED)) {
+        if (gpuopt_clear(context, site, here, bytes)) return 1;
+    }
+    if (access & GPUOPT_WRITE) buffer->peeks = 0;
+    set_valid(buffer, access & GPUOPT_WRITE ? bit(space) : valid | bit(space));
+    return 0;
+}
+
+void *gpuopt_acquire(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                     int32_t space, int32_t access) {
+    /* After a failed check, vector loops and kernels go on with an element that need not exist. */
+    static _Alignas(GPUOPT_CACHE_LINE) char empty[256];
+    if (space == GPUOPT_DEVICE && !gpuopt_device_of(context)) {
+        gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it needs a device, but runs on the CPU");
+        return NULL;
+    }
+    if (!bytes_of(buffer)) return space == GPUOPT_HOST ? empty : gpuopt_empty_on_device(context);
+
+    unsigned valid = valid_copies(buffer);
+    if (access & GPUOPT_WRITE ? valid != bit(space) : !(valid & bit(space))) {
+        gpuopt_lock(&buffer->lock);
+        gpuopt_status status = refresh(context, site, buffer, space, access);
+        gpuopt_unlock(&buffer->lock);
+        if (status) return NULL;
+    }
+    return buffer->copies[space].address;
+}
+
+/* Fetches single elements until they have cost as much as the whole buffer would have. */
+static bool worth_copying_whole(gpuopt_buffer *buffer) {
+    gpuopt_lock(&buffer->lock);
+    bool worth_it = buffer->peeks++ * PEEK_COST >= bytes_of(buffer);
+    gpuopt_unlock(&buffer->lock);
+    return worth_it;
+}
+
+gpuopt_status gpuopt_peek(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                          int64_t index, void *out) {
+    if (index < 0 || index >= gpuopt_length(buffer))
+        return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it read outside a buffer");
+    size_t size = buffer->element_size, offset = index * size;
+    if (valid_copies(buffer) == bit(GPUOPT_DEVICE) && !worth_copying_whole(buffer)) {
+        gpuopt_place to = {GPUOPT_HOST_MEMORY, out, 0};
+        gpuopt_place from = place_of(context, buffer, GPUOPT_DEVICE, offset);
+        return gpuopt_transfer(context, site, to, from, size);
+    }
+    const char *elements = gpuopt_acquire(context, site, buffer, GPUOPT_HOST, GPUOPT_READ);
+    if (!elements) return 1;
+    memcpy(out, elements + offset, size);
+    return 0;
+}
+
+/* Lengthens one valid copy to `bytes`, and drops the other. */
+static gpuopt_status grow(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                          size_t bytes) {
+    int space = valid_copies(buffer) & bit(GPUOPT_HOST) ? GPUOPT_HOST : GPUOPT_DEVICE;
+    size_t kept = bytes_of(buffer);
+    gpuopt_give(context, &buffer->copies[!space]);
+    set_valid(buffer, bit(space));
+
+    if (buffer->copies[space].capacity < bytes) {
+        gpuopt_block larger;
+        if (gpuopt_take(context, site, space, gpuopt_max(bytes, 2 * kept), &larger)) return 1;
+        gpuopt_place to = {space, larger.address, 0}, from = place_of(context, buffer, space, 0);
+        gpuopt_status status = gpuopt_transfer(context, site, to, from, kept);
+        gpuopt_give(context, &buffer->copies[space]);
+        buffer->copies[space] = larger;
+        if (status) return status;
+    }
+    if (!(buffer->flags & GPUOPT_ZEROED)) return 0;
+    return gpuopt_clear(context, site, place_of(context, buffer, space, kept), bytes - kept);
+}
+
+gpuopt_status gpuopt_resize(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                            int64_t length) {
+    if (length == gpuopt_length(buffer)) return 0;
+    if (!buffer) return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it resized no buffer");
+    size_t bytes;
+    if (gpuopt_size_of(context, site, length, buffer->element_size, &bytes)) return 1;
+    if (bytes > bytes_of(buffer) && valid_copies(buffer) && grow(context, site, buffer, bytes))
+        return 1;
+    buffer->length = length;
+    return 0;
+}
+
+gpuopt_status gpuopt_detach(gpuopt_context *context, gpuopt_buffer *buffer, size_t offset,
+                            size_t bytes, gpuopt_destination destination, gpuopt_array *array) {
+    gpuopt_device *device = destination == GPUOPT_TO_HOST ? NULL : gpuopt_device_of(context);
+    *array = (gpuopt_array){.device = device};
+    if (!bytes) return 0;
+    if (offset > bytes_of(buffer) || bytes > bytes_of(buffer) - offset)
+        return gpuopt_fail_with(context, 0, GPUOPT_MISCOMPILED, "a result lies outside its buffer");
+
+    int space = device ? GPUOPT_DEVICE : GPUOPT_HOST;
+    if (!valid_copies(buffer) && refresh(context, 0, buffer, space, GPUOPT_READ)) return 1;
+    int source = valid_copies(buffer) & bit(space) ? space : !space;
+    if (destination == GPUOPT_TO_EITHER) space = source;
+    *array = (gpuopt_array){.device = space == GPUOPT_DEVICE ? device : NULL, .bytes = bytes};
+
+    gpuopt_block *copy = &buffer->copies[source];
+    gpuopt_place from = place_of(context, buffer, source, offset);
+    bool fits = copy->capacity <= HARMLESS_WASTE || copy->capacity / MOST_WASTE <= bytes;
+    if (from.memory == (gpuopt_memory)space && copy->capacity && fits) {
+        array->block = *copy;
+        array->offset = offset;
+        /* The buffer only borrows the memory now, so another result from it will be a copy. */
+        copy->capacity = 0;
+        return 0;
+    }
+    if (gpuopt_take(context, buffer->site, space, bytes, &array->block)) return 1;
+    return gpuopt_transfer(context, 0, (gpuopt_place){space, array->block.address, 0}, from, bytes);
+}

@@ -1,0 +1,193 @@
+/* What the files of the core share, listed by the file that defines it. */
+#ifndef GPUOPT_CORE_H
+#define GPUOPT_CORE_H
+
+#include <pthread.h>
+
+#include "embed.h"
+#include "spin.h"
+
+#define KiB ((size_t)1 << 10)
+#define MiB ((size_t)1 << 20)
+
+static inline size_t gpuopt_min(size_t a, size_t b) { return a < b ? a : b; }
+static inline size_t gpuopt_max(size_t a, size_t b) { return a > b ? a : b; }
+static inline size_t gpuopt_round_up(size_t n, size_t unit) { return (n + unit - 1) / unit * unit; }
+
+/* ---- machine.c: what this process may use ---- */
+
+size_t gpuopt_memory_limit(void);
+size_t gpuopt_memory_available(void);
+
+/* ---- pool.c: blocks kept for reuse ---- */
+
+enum { GPUOPT_POOL_SLOTS = 512 };
+
+struct gpuopt_pool {
+    /* Leaves `*address` NULL if there is no room. */
+    gpuopt_error (*obtain)(void *owner, size_t bytes, void **address);
+    void (*dispose)(void *owner, gpuopt_block);
+    void *owner;
+    size_t idle_limit, idle_bytes;
+    int idle_count;
+    gpuopt_block idle[GPUOPT_POOL_SLOTS]; /* The oldest comes first. */
+};
+
+/* Leaves the block's address NULL if there is no room. */
+gpuopt_error gpuopt_pool_take(gpuopt_pool *, size_t bytes, gpuopt_block *);
+void gpuopt_pool_give(gpuopt_block);
+void gpuopt_pool_trim(gpuopt_pool *);
+
+/* ---- memory.c: blocks of every kind ---- */
+
+/* The first two are also the values of gpuopt_space. */
+typedef enum { GPUOPT_HOST_MEMORY, GPUOPT_DEVICE_MEMORY, GPUOPT_MAPPED_MEMORY } gpuopt_memory;
+
+gpuopt_status gpuopt_take(gpuopt_context *, gpuopt_site, gpuopt_memory, size_t bytes,
+                          gpuopt_block *);
+/* Empties the block, and frees its memory unless that is borrowed. The context may be NULL. */
+void gpuopt_give(gpuopt_context *, gpuopt_block *);
+void gpuopt_free_boxes(gpuopt_context *);
+
+/* ---- stack.c: large, lazily committed stacks ---- */
+
+typedef struct gpuopt_stack {
+    char *low;
+    size_t bytes;
+} gpuopt_stack;
+
+/* `low` is NULL if there is no room. */
+gpuopt_stack gpuopt_map_worker_stack(void);
+void gpuopt_unmap_stack(gpuopt_stack);
+uintptr_t gpuopt_stack_limit(gpuopt_stack);
+/* Returns the pages that deep recursion has touched to the system. */
+void gpuopt_shrink_stack(gpuopt_stack);
+
+typedef gpuopt_status gpuopt_job(gpuopt_context *, void *data);
+/* Runs a job on a stack that is large enough for it, and sets the context's limit. */
+gpuopt_status gpuopt_run_with_stack(gpuopt_context *, gpuopt_job *, void *data);
+
+/* ---- device.c: a call's dealings with its device ---- */
+
+struct gpuopt_device {
+    const gpuopt_device_table *table;
+    void *state;
+    int64_t compute_units;
+    gpuopt_pool memory, mapped;
+    gpuopt_pool scratch; /* Its blocks start with a zeroed gpuopt_kernel_fault. */
+};
+
+enum { GPUOPT_MAX_TIMERS = 64 };
+
+/* What one call has in the device's queue. */
+typedef struct gpuopt_queue {
+    pthread_mutex_t lock;
+    gpuopt_block scratch;
+    bool busy, may_have_faulted;
+    int timer_count;
+    void *timers[GPUOPT_MAX_TIMERS];
+} gpuopt_queue;
+
+gpuopt_status gpuopt_open_queue(gpuopt_context *);
+void gpuopt_close_queue(gpuopt_context *);
+/* Notes that work was queued, or the error that prevented it. */
+gpuopt_status gpuopt_queued(gpuopt_context *, gpuopt_site, gpuopt_error);
+/* Waits for the call's queued work, if it has any, and takes over a kernel's fault. */
+gpuopt_status gpuopt_wait(gpuopt_context *, gpuopt_site);
+/* Device memory that kernels may address in place of an empty buffer. */
+void *gpuopt_empty_on_device(gpuopt_context *);
+
+/* ---- transfer.c: moving bytes ---- */
+
+typedef struct gpuopt_place {
+    gpuopt_memory memory;
+    void *base;
+    size_t offset;
+} gpuopt_place;
+
+/* `to` has no offset. Bytes for the host have arrived on return; others may still be queued. */
+gpuopt_status gpuopt_transfer(gpuopt_context *, gpuopt_site, gpuopt_place to, gpuopt_place from,
+                              size_t bytes);
+gpuopt_status gpuopt_clear(gpuopt_context *, gpuopt_site, gpuopt_place, size_t bytes);
+
+/* ---- stream_out.c ---- */
+
+/* Orders this thread's gpuopt_stream_out before its later stores. */
+void gpuopt_stream_fence(void);
+
+/* ---- buffer.c: the life of a buffer; coherence.c: its copies ---- */
+
+struct gpuopt_buffer {
+    _Atomic int64_t references;
+    int64_t length, element_size;
+    int32_t flags;
+    gpuopt_site site;       /* Where it was made. */
+    _Atomic unsigned valid; /* Bit `space` is set while that copy is up to date. */
+    gpuopt_spin_lock lock;  /* Held to change the copies. */
+    size_t peeks;           /* Since the device's copy was last acquired for writing. */
+    gpuopt_block copies[2];
+    gpuopt_context *maker;
+    gpuopt_buffer *next_made, *next_spare;
+};
+
+/* Multiplies the two, or fails for want of memory if the product is no size at all. */
+gpuopt_status gpuopt_size_of(gpuopt_context *, gpuopt_site, int64_t length, int64_t element_size,
+                             size_t *bytes);
+/* A buffer over the caller's memory, or NULL after a fault. */
+gpuopt_buffer *gpuopt_borrow(gpuopt_context *, const gpuopt_array *, int64_t element_size);
+/* Frees the buffers that `maker` made and that are still held, and counts them. */
+int64_t gpuopt_sweep(gpuopt_context *maker);
+/* Makes an array that outlives the call from part of a buffer, which is only read from then on. */
+gpuopt_status gpuopt_detach(gpuopt_context *, gpuopt_buffer *, size_t offset, size_t bytes,
+                            gpuopt_destination, gpuopt_array *);
+
+/* ---- call.c: the state of one call ---- */
+
+typedef struct gpuopt_call gpuopt_call;
+typedef struct gpuopt_loop gpuopt_loop;
+
+struct gpuopt_context {
+    uintptr_t stack_limit;
+    gpuopt_call *call;
+    gpuopt_context *next, *next_idle;
+
+    gpuopt_loop *loop; /* The innermost loop that this thread is in, and its chunk there. */
+    int64_t chunk;
+
+    struct gpuopt_arena *arena;
+    int64_t blocks; /* Taken less given back: a private share of `live_blocks`. */
+    gpuopt_buffer *made, *spare;
+    /* Buffers made here that other threads have freed. */
+    _Alignas(GPUOPT_CACHE_LINE) gpuopt_buffer *_Atomic returned;
+};
+
+struct gpuopt_call {
+    gpuopt_context caller; /* Heads the list of all the call's contexts. */
+    _Atomic bool failed;
+    gpuopt_failure failure;
+    const gpuopt_program *program;
+    _Alignas(GPUOPT_CACHE_LINE) gpuopt_context *idle; /* Under the scheduler's lock. */
+    gpuopt_canceller canceller;
+    int64_t next_poll;
+    gpuopt_queue queue;
+};
+
+/* Runs a job as a call: waits for the device after it, and frees all that it still holds. */
+gpuopt_failure gpuopt_run(const gpuopt_program *, gpuopt_canceller, gpuopt_job *, void *data);
+/* Records a failure, unless there is one already. The result is never 0. */
+gpuopt_status gpuopt_fail(gpuopt_context *, gpuopt_failure);
+gpuopt_status gpuopt_fail_with(gpuopt_context *, gpuopt_site, gpuopt_failure_kind, const char *);
+/* Passes on a status from generated code, making sure that a failure is on record if it is not 0. */
+gpuopt_status gpuopt_returned(gpuopt_context *, gpuopt_status);
+/* The call's status, after giving the canceller its turn. */
+gpuopt_status gpuopt_poll(gpuopt_context *);
+
+static inline gpuopt_status gpuopt_status_of(const gpuopt_context *context) {
+    return atomic_load_explicit(&context->call->failed, memory_order_relaxed);
+}
+
+static inline gpuopt_device *gpuopt_device_of(const gpuopt_context *context) {
+    return context->call->program->device;
+}
+
+#endif

@@ -1,0 +1,221 @@
+/* The queue is CUDA's legacy default stream. PyTorch and CuPy use that too unless told otherwise, so
+ * their work and ours stay in order at no cost. */
+#include "cuda.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+typedef int result;
+enum { OUT_OF_MEMORY = 2, HOST_ALLOC_DEVICE_MAP = 2, JIT_ERROR_LOG = 5, JIT_ERROR_LOG_BYTES = 6 };
+#define STREAM NULL
+
+#define DRIVER_FUNCTIONS(X)                                                                        \
+    X(cuGetErrorString, result, const char **)                                                     \
+    X(cuCtxGetCurrent, void **)                                                                    \
+    X(cuCtxPushCurrent, void *)                                                                    \
+    X(cuCtxPopCurrent, void **)                                                                    \
+    X(cuCtxSynchronize, void)                                                                      \
+    X(cuModuleLoadDataEx, void **, const void *, unsigned, int *, void **)                         \
+    X(cuModuleGetFunction, void **, void *, const char *)                                          \
+    X(cuModuleUnload, void *)                                                                      \
+    X(cuMemAlloc, void **, size_t)                                                                 \
+    X(cuMemFree, void *)                                                                           \
+    X(cuMemHostAlloc, void **, size_t, unsigned)                                                   \
+    X(cuMemFreeHost, void *)                                                                       \
+    X(cuMemcpyHtoDAsync, void *, const void *, size_t, void *)                                     \
+    X(cuMemcpyDtoHAsync, void *, void *, size_t, void *)                                           \
+    X(cuMemcpyAsync, void *, void *, size_t, void *)                                               \
+    X(cuMemsetD8Async, void *, unsigned char, size_t, void *)                                      \
+    X(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,          \
+      unsigned, void *, void **, void **)                                                          \
+    X(cuStreamSynchronize, void *)                                                                 \
+    X(cuEventCreate, void **, unsigned)                                                            \
+    X(cuEventRecord, void *, void *)                                                               \
+    X(cuEventElapsedTime, float *, void *, void *)                                                 \
+    X(cuEventDestroy, void *)
+
+#define NAME(name, ...) #name,
+const char *const gpuopt_cuda_functions[] = {DRIVER_FUNCTIONS(NAME) NULL};
+
+typedef struct {
+#define FIELD(name, ...) result (*name)(__VA_ARGS__);
+    DRIVER_FUNCTIONS(FIELD)
+    void *context;
+    pthread_mutex_t timing; /* Keeps other threads' kernels from between a timer's two events. */
+} driver;
+
+void *gpuopt_cuda_state(void *context, void *const *functions) {
+    driver *cuda = malloc(sizeof *cuda);
+    if (!cuda) return NULL;
+#define ASSIGN(name, ...) cuda->name = (result(*)(__VA_ARGS__))(*functions++);
+    DRIVER_FUNCTIONS(ASSIGN)
+    cuda->context = context;
+    pthread_mutex_init(&cuda->timing, NULL);
+    return cuda;
+}
+
+/* ---- Every use of the driver lies between `enter` and `leave` ---- */
+
+/* Makes our context current, and says whether `leave` must undo that. If the thread had no context
+ * it keeps ours; if it had another, that one is some library's choice of GPU. */
+static bool enter(const driver *cuda) {
+    void *current = NULL;
+    cuda->cuCtxGetCurrent(&current);
+    return current != cuda->context && !cuda->cuCtxPushCurrent(cuda->context) && current;
+}
+
+static gpuopt_error leave(const driver *cuda, bool restore, result code) {
+    void *ours;
+    if (restore) cuda->cuCtxPopCurrent(&ours);
+    if (!code) return NULL;
+    const char *text = NULL;
+    cuda->cuGetErrorString(code, &text);
+    return text ? text : "unknown CUDA error";
+}
+
+/* ---- Modules ---- */
+
+static gpuopt_error load(void *state, const char *code, size_t bytes, char *log, size_t log_bytes,
+                         void **module) {
+    (void)bytes;
+    const driver *cuda = state;
+    int options[] = {JIT_ERROR_LOG, JIT_ERROR_LOG_BYTES};
+    void *values[] = {log, (void *)log_bytes};
+    bool restore = enter(cuda);
+    return leave(cuda, restore, cuda->cuModuleLoadDataEx(module, code, 2, options, values));
+}
+
+static gpuopt_error find_kernel(void *state, void *module, const char *name, void **kernel) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    return leave(cuda, restore, cuda->cuModuleGetFunction(kernel, module, name));
+}
+
+static void unload(void *state, void *module) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    leave(cuda, restore, cuda->cuModuleUnload(module));
+}
+
+/* ---- Memory ---- */
+
+static gpuopt_error allocate(void *state, size_t bytes, bool mapped, void **memory) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    result code = mapped ? cuda->cuMemHostAlloc(memory, bytes, HOST_ALLOC_DEVICE_MAP)
+                         : cuda->cuMemAlloc(memory, bytes);
+    if (code) *memory = NULL;
+    return leave(cuda, restore, code == OUT_OF_MEMORY ? 0 : code);
+}
+
+static void free_memory(void *state, void *memory, bool mapped) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    cuda->cuStreamSynchronize(STREAM);
+    leave(cuda, restore, mapped ? cuda->cuMemFreeHost(memory) : cuda->cuMemFree(memory));
+}
+
+static gpuopt_error upload(void *state, void *to, size_t offset, const void *from, size_t bytes) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    return leave(cuda, restore, cuda->cuMemcpyHtoDAsync((char *)to + offset, from, bytes, STREAM));
+}
+
+static gpuopt_error download(void *state, void *to, void *from, size_t offset, size_t bytes) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    return leave(cuda, restore, cuda->cuMemcpyDtoHAsync(to, (char *)from + offset, bytes, STREAM));
+}
+
+static gpuopt_error copy(void *state, void *to, void *from, size_t offset, size_t bytes) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    return leave(cuda, restore, cuda->cuMemcpyAsync(to, (char *)from + offset, bytes, STREAM));
+}
+
+static gpuopt_error zero(void *state, void *memory, size_t offset, size_t bytes) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    return leave(cuda, restore, cuda->cuMemsetD8Async((char *)memory + offset, 0, bytes, STREAM));
+}
+
+/* ---- Kernels ---- */
+
+typedef struct {
+    void *start, *end;
+} event_pair;
+
+static void destroy_events(const driver *cuda, event_pair *events) {
+    if (events->start) cuda->cuEventDestroy(events->start);
+    if (events->end) cuda->cuEventDestroy(events->end);
+    free(events);
+}
+
+static result start_kernel(const driver *cuda, void *kernel, unsigned groups, unsigned threads,
+                           void **arguments) {
+    return cuda->cuLaunchKernel(kernel, groups, 1, 1, threads, 1, 1, 0, STREAM, arguments, NULL);
+}
+
+static result start_timed_kernel(driver *cuda, void *kernel, unsigned groups, unsigned threads,
+                                 void **arguments, void **timer) {
+    event_pair *events = *timer = calloc(1, sizeof *events);
+    if (!events) return OUT_OF_MEMORY;
+    result code = cuda->cuEventCreate(&events->start, 0);
+    if (!code) code = cuda->cuEventCreate(&events->end, 0);
+    pthread_mutex_lock(&cuda->timing);
+    if (!code) code = cuda->cuEventRecord(events->start, STREAM);
+    if (!code) code = start_kernel(cuda, kernel, groups, threads, arguments);
+    if (!code) code = cuda->cuEventRecord(events->end, STREAM);
+    pthread_mutex_unlock(&cuda->timing);
+    if (code) destroy_events(cuda, events);
+    return code;
+}
+
+static gpuopt_error launch(void *state, void *kernel, int64_t groups, int32_t threads,
+                           void **arguments, void **timer) {
+    if (groups > INT32_MAX) return "a kernel needs more than the 2147483647 blocks that CUDA allows";
+    driver *cuda = state;
+    bool restore = enter(cuda);
+    result code = timer ? start_timed_kernel(cuda, kernel, groups, threads, arguments, timer)
+                        : start_kernel(cuda, kernel, groups, threads, arguments);
+    return leave(cuda, restore, code);
+}
+
+static gpuopt_error wait_for_stream(void *state) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    return leave(cuda, restore, cuda->cuStreamSynchronize(STREAM));
+}
+
+static gpuopt_error wait_for_context(void *state) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    return leave(cuda, restore, cuda->cuCtxSynchronize());
+}
+
+static int64_t read_timer(void *state, void *timer) {
+    const driver *cuda = state;
+    event_pair *events = timer;
+    float milliseconds = 0;
+    bool restore = enter(cuda);
+    result code = cuda->cuEventElapsedTime(&milliseconds, events->start, events->end);
+    destroy_events(cuda, events);
+    leave(cuda, restore, code);
+    return (int64_t)(milliseconds * 1e6);
+}
+
+const gpuopt_device_table gpuopt_cuda_table = {
+    .load = load,
+    .find_kernel = find_kernel,
+    .unload = unload,
+    .allocate = allocate,
+    .free = free_memory,
+    .upload = upload,
+    .download = download,
+    .copy = copy,
+    .zero = zero,
+    .launch = launch,
+    .wait = wait_for_stream,
+    .wait_for_all = wait_for_context,
+    .read_timer = read_timer,
+};

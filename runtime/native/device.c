@@ -1,0 +1,170 @@
+/* Launches kernels through a device's table, waits for them, and collects their faults. */
+#include <stdlib.h>
+
+#include "core.h"
+
+/* A call's scratch block holds its fault record, and then the stand-in for empty buffers. */
+enum { SCRATCH_BYTES = 512, EMPTY_OFFSET = 256 };
+
+/* ---- Devices and their pools ---- */
+
+static gpuopt_error obtain_memory(void *owner, size_t bytes, void **address) {
+    gpuopt_device *device = owner;
+    return device->table->allocate(device->state, bytes, false, address);
+}
+
+static gpuopt_error obtain_mapped(void *owner, size_t bytes, void **address) {
+    gpuopt_device *device = owner;
+    return device->table->allocate(device->state, bytes, true, address);
+}
+
+static gpuopt_error obtain_scratch(void *owner, size_t bytes, void **address) {
+    gpuopt_device *device = owner;
+    gpuopt_error error = obtain_memory(device, bytes, address);
+    if (error || !*address) return error;
+    return device->table->zero(device->state, *address, 0, bytes);
+}
+
+static void dispose(void *owner, gpuopt_block block) {
+    gpuopt_device *device = owner;
+    device->table->free(device->state, block.address, block.pool == &device->mapped);
+}
+
+gpuopt_device *gpuopt_open_device(const gpuopt_device_table *table, void *state,
+                                  int64_t compute_units, size_t memory_bytes) {
+    gpuopt_device *device = malloc(sizeof *device);
+    if (!device) return NULL;
+    *device = (gpuopt_device){
+        .table = table,
+        .state = state,
+        .compute_units = compute_units,
+        /* Other libraries in the process cannot reclaim what is idle here. */
+        .memory = {obtain_memory, dispose, device, .idle_limit = memory_bytes / 4},
+        .mapped = {obtain_mapped, dispose, device, .idle_limit = 64 * MiB},
+        .scratch = {obtain_scratch, dispose, device, .idle_limit = 1 * MiB},
+    };
+    return device;
+}
+
+int64_t gpuopt_compute_units(gpuopt_context *context) {
+    gpuopt_device *device = gpuopt_device_of(context);
+    return device ? device->compute_units : gpuopt_thread_count();
+}
+
+/* ---- Kernels ---- */
+
+gpuopt_error gpuopt_load_kernels(gpuopt_program *program, const char *code, size_t bytes,
+                                 const char *const *names, char *log, size_t log_bytes) {
+    const gpuopt_device_table *table = program->device->table;
+    void *state = program->device->state;
+    gpuopt_error error = table->load(state, code, bytes, log, log_bytes, &program->module);
+    for (int i = 0; i < program->kernel_count && !error; i++)
+        error = table->find_kernel(state, program->module, names[i], &program->kernels[i]);
+    return error;
+}
+
+void gpuopt_unload_kernels(gpuopt_program *program) {
+    if (program->module) program->device->table->unload(program->device->state, program->module);
+    program->module = NULL;
+}
+
+/* ---- A call's queue ---- */
+
+gpuopt_status gpuopt_open_queue(gpuopt_context *context) {
+    gpuopt_queue *queue = &context->call->queue;
+    gpuopt_pool *pool = &gpuopt_device_of(context)->scratch;
+    gpuopt_error error = gpuopt_pool_take(pool, SCRATCH_BYTES, &queue->scratch);
+    if (error) return gpuopt_fail_with(context, 0, GPUOPT_DEVICE_FAILED, error);
+    if (!queue->scratch.address) {
+        gpuopt_failure failure = {GPUOPT_OUT_OF_DEVICE_MEMORY, 0, {SCRATCH_BYTES, 1}, NULL};
+        return gpuopt_fail(context, failure);
+    }
+    pthread_mutex_init(&queue->lock, NULL);
+    return 0;
+}
+
+void gpuopt_close_queue(gpuopt_context *context) {
+    gpuopt_device *device = gpuopt_device_of(context);
+    gpuopt_queue *queue = &context->call->queue;
+    bool failed = gpuopt_wait(context, 0);
+    if (failed && device->table->zero(device->state, queue->scratch.address, 0, SCRATCH_BYTES))
+        dispose(device, queue->scratch);
+    else
+        gpuopt_pool_give(queue->scratch);
+    pthread_mutex_destroy(&queue->lock);
+}
+
+void *gpuopt_empty_on_device(gpuopt_context *context) {
+    return (char *)context->call->queue.scratch.address + EMPTY_OFFSET;
+}
+
+gpuopt_status gpuopt_queued(gpuopt_context *context, gpuopt_site site, gpuopt_error error) {
+    if (error) return gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error);
+    gpuopt_queue *queue = &context->call->queue;
+    pthread_mutex_lock(&queue->lock);
+    queue->busy = true;
+    pthread_mutex_unlock(&queue->lock);
+    return 0;
+}
+
+/* The queue is locked. The fault record is copied behind the kernels, so one wait serves both. */
+static void drain(gpuopt_context *context, gpuopt_site site, gpuopt_queue *queue) {
+    const gpuopt_device_table *table = gpuopt_device_of(context)->table;
+    void *state = gpuopt_device_of(context)->state;
+    size_t bytes = sizeof(gpuopt_kernel_fault);
+    gpuopt_block mirror = {0};
+    gpuopt_error error = NULL;
+    if (queue->may_have_faulted && !gpuopt_take(context, site, GPUOPT_MAPPED_MEMORY, bytes, &mirror))
+        error = table->download(state, mirror.address, queue->scratch.address, 0, bytes);
+    gpuopt_error wait_error = table->wait(state);
+
+    const gpuopt_kernel_fault *fault = mirror.address;
+    if (error || wait_error)
+        gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error ? error : wait_error);
+    else if (fault && fault->site)
+        gpuopt_fault(context, fault->site, fault->details[0], fault->details[1]);
+    gpuopt_give(context, &mirror);
+
+    for (int i = 0; i < queue->timer_count; i++)
+        gpuopt_counts.kernel_nanoseconds += table->read_timer(state, queue->timers[i]);
+    queue->timer_count = 0;
+    queue->busy = queue->may_have_faulted = false;
+}
+
+gpuopt_status gpuopt_wait(gpuopt_context *context, gpuopt_site site) {
+    gpuopt_queue *queue = &context->call->queue;
+    pthread_mutex_lock(&queue->lock);
+    if (queue->busy) drain(context, site, queue);
+    pthread_mutex_unlock(&queue->lock);
+    return gpuopt_status_of(context);
+}
+
+gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t kernel,
+                            int64_t groups, int32_t threads, const uint64_t *arguments,
+                            int32_t count, int32_t can_fault) {
+    const gpuopt_program *program = context->call->program;
+    if (kernel < 0 || kernel >= program->kernel_count)
+        return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it launched an unknown kernel");
+    if (gpuopt_poll(context)) return 1;
+    if (groups <= 0) return 0;
+
+    gpuopt_queue *queue = &context->call->queue;
+    void *pointers[1 + count];
+    pointers[0] = &queue->scratch.address;
+    for (int i = 0; i < count; i++) pointers[1 + i] = (void *)&arguments[i];
+
+    pthread_mutex_lock(&queue->lock);
+    if (queue->timer_count == GPUOPT_MAX_TIMERS) drain(context, site, queue);
+    void **timer = gpuopt_counts.profilers ? &queue->timers[queue->timer_count] : NULL;
+    gpuopt_error error = program->device->table->launch(
+        program->device->state, program->kernels[kernel], groups, threads, pointers, timer);
+    if (!error) {
+        queue->busy = true;
+        queue->may_have_faulted |= can_fault != 0;
+        queue->timer_count += timer != NULL;
+        gpuopt_counts.launches++;
+    }
+    pthread_mutex_unlock(&queue->lock);
+    if (error) gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error);
+    return gpuopt_status_of(context);
+}

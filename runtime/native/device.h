@@ -1,0 +1,44 @@
+/* What the core asks of a device. Each kind of device is one table of these functions.
+ *
+ * A device has a single queue, which does its work in order and which all calls share. So memory
+ * may be reused as soon as it is released: whatever its next owner queues comes later. */
+#ifndef GPUOPT_DEVICE_H
+#define GPUOPT_DEVICE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* NULL, or a description of what went wrong that outlives the device. */
+typedef const char *gpuopt_error;
+
+/* Any thread may call any function. The first parameter is the state given with the table. */
+typedef struct gpuopt_device_table {
+    /* `code` ends with a zero byte. A refusal may be explained in `log`. */
+    gpuopt_error (*load)(void *, const char *code, size_t bytes, char *log, size_t log_bytes,
+                         void **module);
+    gpuopt_error (*find_kernel)(void *, void *module, const char *name, void **kernel);
+    void (*unload)(void *, void *module);
+
+    /* Having no room is not an error: `*memory` is then NULL. Mapped memory has one address, good
+     * for host and device alike. `free` lets queued work finish first. */
+    gpuopt_error (*allocate)(void *, size_t bytes, bool mapped, void **memory);
+    void (*free)(void *, void *memory, bool mapped);
+
+    /* These five queue work. `upload` has read unmapped host memory by the time it returns. */
+    gpuopt_error (*upload)(void *, void *to, size_t offset, const void *from, size_t bytes);
+    gpuopt_error (*download)(void *, void *to, void *from, size_t offset, size_t bytes);
+    gpuopt_error (*copy)(void *, void *to, void *from, size_t offset, size_t bytes);
+    gpuopt_error (*zero)(void *, void *memory, size_t offset, size_t bytes);
+    /* `arguments` points to each one. Unless `timer` is NULL, it receives one for `read_timer`. */
+    gpuopt_error (*launch)(void *, void *kernel, int64_t groups, int32_t threads, void **arguments,
+                           void **timer);
+
+    gpuopt_error (*wait)(void *);
+    /* Also waits for what other libraries have queued on the device. */
+    gpuopt_error (*wait_for_all)(void *);
+    /* Destroys the timer of a finished kernel and gives its nanoseconds. */
+    int64_t (*read_timer)(void *, void *timer);
+} gpuopt_device_table;
+
+#endif

@@ -1,0 +1,131 @@
+/* What a program that embeds the core calls: the Python binding, or a stand-alone executable. */
+#ifndef GPUOPT_EMBED_H
+#define GPUOPT_EMBED_H
+
+#include <stdatomic.h>
+
+#include "device.h"
+#include "gpuopt.h"
+
+/* ---- Devices ---- */
+
+/* NULL stands for the CPU. A device stays open until the process ends. */
+typedef struct gpuopt_device gpuopt_device;
+
+/* NULL if memory is short. */
+gpuopt_device *gpuopt_open_device(const gpuopt_device_table *, void *state, int64_t compute_units,
+                                  size_t memory_bytes);
+/* Gives the memory that the pools hold for reuse back to the system. */
+void gpuopt_trim(gpuopt_device *);
+
+enum { GPUOPT_MAX_THREADS = 1024 };
+/* How many threads share a loop, or 0 if GPUOPT_THREADS is not from 1 to GPUOPT_MAX_THREADS. */
+int gpuopt_thread_count(void);
+
+/* ---- Failures ---- */
+
+typedef enum gpuopt_failure_kind {
+    GPUOPT_NO_FAILURE,
+    GPUOPT_CHECK_FAILED,  /* The details are the check's own. */
+    GPUOPT_OUT_OF_MEMORY, /* The details multiply to the number of bytes. */
+    GPUOPT_OUT_OF_DEVICE_MEMORY,
+    GPUOPT_OUT_OF_STACK,
+    GPUOPT_CANCELLED,
+    GPUOPT_DEVICE_FAILED, /* `text` says how. */
+    GPUOPT_MISCOMPILED,   /* Generated code broke the rule in `text`. */
+} gpuopt_failure_kind;
+
+typedef struct gpuopt_failure {
+    gpuopt_failure_kind kind;
+    gpuopt_site site; /* 0 if there is none. */
+    int64_t details[2];
+    const char *text;
+} gpuopt_failure;
+
+/* Asked now and then, on the calling thread, whether a long call should stop. */
+typedef struct gpuopt_canceller {
+    bool (*should_stop)(void *state);
+    void *state;
+} gpuopt_canceller;
+
+/* ---- Arrays outside calls ---- */
+
+typedef struct gpuopt_pool gpuopt_pool;
+
+typedef struct gpuopt_block {
+    void *address;
+    size_t capacity; /* 0 if the memory is someone else's. */
+    gpuopt_pool *pool;
+} gpuopt_block;
+
+typedef struct gpuopt_array {
+    gpuopt_device *device; /* NULL for host memory. */
+    gpuopt_block block;
+    size_t offset, bytes;
+} gpuopt_array;
+
+gpuopt_failure gpuopt_new_array(gpuopt_device *, size_t bytes, bool zeroed, gpuopt_array *);
+/* The arrays are equally long, do not overlap, and do not lie on two different devices. */
+gpuopt_failure gpuopt_copy_array(const gpuopt_array *to, const gpuopt_array *from);
+/* If the array was `shared`, another library may still have work queued on it. */
+void gpuopt_free_array(gpuopt_array *, bool shared);
+
+/* ---- Programs ---- */
+
+/* A scalar (rank 0) or an array of scalars. */
+typedef struct gpuopt_leaf {
+    int32_t element_size, rank;
+} gpuopt_leaf;
+
+enum { GPUOPT_MAX_RANK = 64 };
+
+typedef struct gpuopt_value {
+    uint64_t scalar;
+    gpuopt_array array;
+    int64_t extents[GPUOPT_MAX_RANK];
+} gpuopt_value;
+
+typedef struct gpuopt_program {
+    gpuopt_entry *entry;
+    bool recursive;
+    int parameter_count, result_count;
+    gpuopt_leaf *parameters, *results;
+    gpuopt_device *device;
+    void *module;
+    int kernel_count;
+    void **kernels;
+} gpuopt_program;
+
+/* Fills `module`, and the `kernel_count` places of `kernels` with those called `names`. */
+gpuopt_error gpuopt_load_kernels(gpuopt_program *, const char *code, size_t bytes,
+                                 const char *const *names, char *log, size_t log_bytes);
+void gpuopt_unload_kernels(gpuopt_program *);
+
+typedef enum gpuopt_destination {
+    GPUOPT_TO_HOST,
+    GPUOPT_TO_DEVICE,
+    GPUOPT_TO_EITHER, /* Whichever saves a transfer. */
+} gpuopt_destination;
+
+/* Runs a program to its end. After success, the caller owns each array among the results, and none
+ * of them overlaps another or an argument. */
+gpuopt_failure gpuopt_invoke(const gpuopt_program *, const gpuopt_value *arguments,
+                             gpuopt_value *results, gpuopt_destination, gpuopt_canceller);
+
+/* ---- Counters, over all threads since the process started ---- */
+
+typedef struct gpuopt_counters {
+    _Atomic int64_t launches, bytes_to_device, bytes_to_host, kernel_nanoseconds;
+    /* Blocks of memory in use. What a call takes is added when it ends. */
+    _Atomic int64_t live_blocks;
+    /* Buffers that a call which succeeded did not release. They are freed all the same. */
+    _Atomic int64_t leaked_buffers;
+    /* Requests that a pool had to pass on to the system. */
+    _Atomic int64_t pool_misses;
+    /* Kernels are timed while the embedder keeps this above 0. */
+    _Atomic int64_t profilers;
+} gpuopt_counters;
+
+extern gpuopt_counters gpuopt_counts;
+
+#endif

@@ -1,0 +1,92 @@
+/* How many cores and how much memory this process may use, in a container too. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core.h"
+
+/* Reads up to two numbers from the start of a file, and says how many there were. */
+static int read_numbers(const char *folder, const char *name, long long *first, long long *second) {
+    char path[1024];
+    snprintf(path, sizeof path, "%s/%s", folder, name);
+    FILE *file = fopen(path, "re");
+    if (!file) return 0;
+    int count = fscanf(file, "%lld %lld", first, second);
+    fclose(file);
+    return count;
+}
+
+static size_t cores_of_group(const char *folder) {
+    long long quota, period, unused;
+    bool found = read_numbers(folder, "cpu.max", &quota, &period) == 2 ||
+                 (read_numbers(folder, "cpu/cpu.cfs_quota_us", &quota, &unused) == 1 &&
+                  read_numbers(folder, "cpu/cpu.cfs_period_us", &period, &unused) == 1);
+    return found && quota > 0 && period > 0 ? (size_t)((quota + period - 1) / period) : SIZE_MAX;
+}
+
+static size_t memory_of_group(const char *folder) {
+    long long bytes, unused;
+    bool found = read_numbers(folder, "memory.max", &bytes, &unused) == 1 ||
+                 read_numbers(folder, "memory/memory.limit_in_bytes", &bytes, &unused) == 1;
+    return found && bytes > 0 ? (size_t)bytes : SIZE_MAX;
+}
+
+/* The tightest limit that this process's control group, or one above it, sets. */
+static size_t group_limit(size_t (*limit_of)(const char *folder)) {
+    static const char root[] = "/sys/fs/cgroup";
+    char line[512], group[512] = "", folder[sizeof root + sizeof group];
+    FILE *file = fopen("/proc/self/cgroup", "re");
+    if (file) {
+        while (fgets(line, sizeof line, file) && sscanf(line, "0::%511[^\n]", group) != 1) continue;
+        fclose(file);
+    }
+    size_t limit = SIZE_MAX;
+    for (;;) {
+        snprintf(folder, sizeof folder, "%s%s", root, group);
+        limit = gpuopt_min(limit, limit_of(folder));
+        char *slash = strrchr(group, '/');
+        if (!slash) return limit;
+        *slash = '\0';
+    }
+}
+
+static int count_threads(void) {
+    const char *setting = getenv("GPUOPT_THREADS");
+    if (setting && *setting) {
+        char *end;
+        long count = strtol(setting, &end, 10);
+        return !*end && count >= 1 && count <= GPUOPT_MAX_THREADS ? (int)count : 0;
+    }
+    cpu_set_t mask;
+    long cores = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
+                                                               : sysconf(_SC_NPROCESSORS_ONLN);
+    return (int)gpuopt_min(gpuopt_min(cores, group_limit(cores_of_group)), GPUOPT_MAX_THREADS);
+}
+
+int gpuopt_thread_count(void) {
+    static _Atomic int count;
+    if (!count) count = count_threads();
+    return count;
+}
+
+size_t gpuopt_memory_limit(void) {
+    static _Atomic size_t limit;
+    if (!limit) {
+        size_t physical = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE);
+        limit = gpuopt_min(physical, group_limit(memory_of_group));
+    }
+    return limit;
+}
+
+size_t gpuopt_memory_available(void) {
+    size_t kibibytes = SIZE_MAX / KiB;
+    FILE *file = fopen("/proc/meminfo", "re");
+    if (file) {
+        char line[128];
+        while (fgets(line, sizeof line, file) && sscanf(line, "MemAvailable: %zu", &kibibytes) != 1)
+            continue;
+        fclose(file);
+    }
+    return kibibytes * KiB;
+}

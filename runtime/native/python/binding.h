@@ -1,0 +1,42 @@
+/* What the files of the CPython binding share. _native.pyi describes the module that they make. */
+#ifndef GPUOPT_BINDING_H
+#define GPUOPT_BINDING_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include "../embed.h"
+
+/* ---- module.c ---- */
+
+/* Raises Failure. The result is always NULL. */
+PyObject *raise_failure(gpuopt_failure);
+/* An "O&" converter from None or a device's handle to a gpuopt_device pointer. */
+int to_device_pointer(PyObject *, void *pointer);
+
+/* ---- memory.c ---- */
+
+typedef struct {
+    PyObject_HEAD
+    gpuopt_array array;
+    PyObject *owner; /* Keeps borrowed memory alive. */
+    bool shared;     /* Whether another library has been given the address. */
+} Memory;
+
+extern PyTypeObject MemoryType;
+extern PyMethodDef memory_functions[];
+
+/* Takes over the array, and frees it if that fails. */
+PyObject *wrap_array(gpuopt_array *);
+/* Describes a Memory or a contiguous buffer. `view` is to be released after success. */
+int view_array(PyObject *, int flags, Py_buffer *view, gpuopt_array *);
+
+/* ---- entry.c, dlpack.c ---- */
+
+extern PyTypeObject EntryType;
+extern PyMethodDef dlpack_functions[];
+
+/* A tuple of ints. */
+PyObject *tuple_of(const int64_t *numbers, int count);
+
+#endif

@@ -1,0 +1,192 @@
+/* Entry: a loaded entry point, called with leaves that already have the right types. */
+#include "binding.h"
+
+typedef struct {
+    PyObject_HEAD
+    gpuopt_program program;
+    PyObject *library; /* Keeps the host code loaded. */
+} Entry;
+
+/* ---- Loading ---- */
+
+static int read_leaves(PyObject *list, gpuopt_leaf **leaves, int *count) {
+    *count = PyList_GET_SIZE(list);
+    if (!(*leaves = PyMem_New(gpuopt_leaf, *count))) return PyErr_NoMemory(), -1;
+    for (int i = 0; i < *count; i++) {
+        gpuopt_leaf *leaf = &(*leaves)[i];
+        if (!PyArg_ParseTuple(PyList_GET_ITEM(list, i), "ii", &leaf->element_size, &leaf->rank))
+            return -1;
+        if (leaf->element_size < 1 || leaf->element_size > 8 || leaf->rank > GPUOPT_MAX_RANK)
+            return PyErr_SetString(PyExc_ValueError, "a leaf is too wide or too deep"), -1;
+    }
+    return 0;
+}
+
+static int load_kernels(gpuopt_program *program, PyObject *code, PyObject *kernels) {
+    int count = PyTuple_GET_SIZE(kernels);
+    if (!count) return 0;
+    if (!program->device) return PyErr_SetString(PyExc_ValueError, "kernels need a device"), -1;
+    const char *names[count];
+    for (int i = 0; i < count; i++)
+        if (!(names[i] = PyUnicode_AsUTF8(PyTuple_GET_ITEM(kernels, i)))) return -1;
+    if (!(program->kernels = PyMem_New(void *, count))) return PyErr_NoMemory(), -1;
+    program->kernel_count = count;
+
+    char log[2048] = "", text[sizeof log + 256];
+    gpuopt_error error;
+    Py_BEGIN_ALLOW_THREADS
+    error = gpuopt_load_kernels(program, PyBytes_AS_STRING(code), PyBytes_GET_SIZE(code), names,
+                                log, sizeof log - 1);
+    Py_END_ALLOW_THREADS
+    if (!error) return 0;
+    snprintf(text, sizeof text, "cannot load the kernels: %s%s%s", error, *log ? "\n" : "", log);
+    raise_failure((gpuopt_failure){.kind = GPUOPT_DEVICE_FAILED, .text = text});
+    return -1;
+}
+
+static PyObject *new_entry(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
+    static char *names[] = {"address", "library", "recursive",   "parameters", "results",
+                            "device",  "kernels", "device_code", NULL};
+    unsigned long long address;
+    int recursive;
+    gpuopt_device *device;
+    PyObject *library, *parameters, *results, *kernels, *code;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "KOpO!O!O&O!S", names, &address, &library,
+                                     &recursive, &PyList_Type, &parameters, &PyList_Type, &results,
+                                     to_device_pointer, &device, &PyTuple_Type, &kernels, &code))
+        return NULL;
+    Entry *self = (Entry *)type->tp_alloc(type, 0);
+    if (!self) return NULL;
+    self->library = Py_NewRef(library);
+    gpuopt_program *program = &self->program;
+    program->entry = (gpuopt_entry *)(uintptr_t)address;
+    program->recursive = recursive;
+    program->device = device;
+    if (read_leaves(parameters, &program->parameters, &program->parameter_count) ||
+        read_leaves(results, &program->results, &program->result_count) ||
+        load_kernels(program, code, kernels))
+        Py_CLEAR(self);
+    return (PyObject *)self;
+}
+
+static void dealloc(PyObject *object) {
+    Entry *self = (Entry *)object;
+    gpuopt_unload_kernels(&self->program);
+    PyMem_Free(self->program.parameters);
+    PyMem_Free(self->program.results);
+    PyMem_Free(self->program.kernels);
+    Py_XDECREF(self->library);
+    PyObject_Free(self);
+}
+
+/* ---- Calling ---- */
+
+static int refuse_leaf(void) {
+    if (!PyErr_Occurred()) PyErr_SetString(PyExc_ValueError, "a leaf does not fit its parameter");
+    return -1;
+}
+
+/* `view` is to be released after success. */
+static int read_argument(const gpuopt_program *program, gpuopt_leaf leaf, PyObject *given,
+                         gpuopt_value *value, Py_buffer *view) {
+    if (!leaf.rank) {
+        if (!PyBytes_Check(given) || PyBytes_GET_SIZE(given) != leaf.element_size)
+            return refuse_leaf();
+        value->scalar = 0;
+        memcpy(&value->scalar, PyBytes_AS_STRING(given), leaf.element_size);
+        view->obj = NULL;
+        return 0;
+    }
+    if (!PyTuple_Check(given) || PyTuple_GET_SIZE(given) != 2) return refuse_leaf();
+    PyObject *data = PyTuple_GET_ITEM(given, 0), *shape = PyTuple_GET_ITEM(given, 1);
+    if (!PyTuple_Check(shape) || PyTuple_GET_SIZE(shape) != leaf.rank) return refuse_leaf();
+    size_t bytes = leaf.element_size;
+    for (int axis = 0; axis < leaf.rank; axis++) {
+        value->extents[axis] = PyLong_AsLongLong(PyTuple_GET_ITEM(shape, axis));
+        if (value->extents[axis] < 0) return refuse_leaf();
+        bytes *= value->extents[axis];
+    }
+    gpuopt_array *array = &value->array;
+    if (view_array(data, PyBUF_SIMPLE, view, array)) return -1;
+    if (array->bytes == bytes && (!array->device || array->device == program->device)) return 0;
+    PyBuffer_Release(view);
+    return refuse_leaf();
+}
+
+static PyObject *make_result(gpuopt_leaf leaf, gpuopt_value *value) {
+    if (!leaf.rank) return PyBytes_FromStringAndSize((char *)&value->scalar, leaf.element_size);
+    PyObject *memory = wrap_array(&value->array);
+    PyObject *shape = memory ? tuple_of(value->extents, leaf.rank) : NULL;
+    PyObject *pair = shape ? PyTuple_Pack(2, memory, shape) : NULL;
+    Py_XDECREF(memory);
+    Py_XDECREF(shape);
+    return pair;
+}
+
+/* Python runs signal handlers only when asked to. One that raises, as Ctrl-C's does, ends the call. */
+static bool signal_handler_raised(void *state) {
+    PyThreadState **thread = state;
+    PyEval_RestoreThread(*thread);
+    bool raised = PyErr_CheckSignals() != 0;
+    *thread = PyEval_SaveThread();
+    return raised;
+}
+
+static PyObject *invoke(const gpuopt_program *program, const gpuopt_value *arguments,
+                        gpuopt_value *results, gpuopt_destination destination) {
+    PyThreadState *thread = PyEval_SaveThread();
+    gpuopt_canceller canceller = {signal_handler_raised, &thread};
+    gpuopt_failure failure = gpuopt_invoke(program, arguments, results, destination, canceller);
+    PyEval_RestoreThread(thread);
+    if (failure.kind) return PyErr_Occurred() ? NULL : raise_failure(failure);
+
+    PyObject *leaves = PyTuple_New(program->result_count);
+    for (int i = 0; i < program->result_count; i++) {
+        PyObject *leaf = leaves ? make_result(program->results[i], &results[i]) : NULL;
+        if (leaf) {
+            PyTuple_SET_ITEM(leaves, i, leaf);
+        } else {
+            gpuopt_free_array(&results[i].array, false);
+            Py_CLEAR(leaves);
+        }
+    }
+    return leaves;
+}
+
+static PyObject *call(PyObject *object, PyObject *const *arguments, Py_ssize_t argument_count) {
+    const gpuopt_program *program = &((Entry *)object)->program;
+    int count = program->parameter_count;
+    if (argument_count != 2 || !PyList_Check(arguments[0]) || PyList_GET_SIZE(arguments[0]) != count)
+        return PyErr_Format(PyExc_TypeError, "expected a list of %d leaves and a destination", count);
+    long destination = PyLong_AsLong(arguments[1]);
+    if (PyErr_Occurred()) return NULL;
+
+    gpuopt_value *values = PyMem_New(gpuopt_value, count + program->result_count);
+    Py_buffer *views = PyMem_New(Py_buffer, count);
+    PyObject *results = NULL;
+    int read = 0;
+    if (values && views) {
+        while (read < count &&
+               !read_argument(program, program->parameters[read],
+                              PyList_GET_ITEM(arguments[0], read), &values[read], &views[read]))
+            read++;
+        if (read == count) results = invoke(program, values, values + count, destination);
+    } else {
+        PyErr_NoMemory();
+    }
+    while (read--) PyBuffer_Release(&views[read]);
+    PyMem_Free(views);
+    PyMem_Free(values);
+    return results;
+}
+
+PyTypeObject EntryType = {
+    PyVarObject_HEAD_INIT(NULL, 0)
+    .tp_name = "gpuopt.runtime._native.Entry",
+    .tp_basicsize = sizeof(Entry),
+    .tp_flags = Py_TPFLAGS_DEFAULT,
+    .tp_new = new_entry,
+    .tp_dealloc = dealloc,
+    .tp_methods = (PyMethodDef[]){{"call", (PyCFunction)(void (*)(void))call, METH_FASTCALL, NULL},
+                                  {0}},
+};

@@ -1,0 +1,146 @@
+/* Copies and clears memory of any kind, with several threads where that pays. */
+#include <string.h>
+
+#include "core.h"
+
+#define PIECE (2 * MiB)
+#define SMALLEST_SHARED (4 * PIECE)
+#define SMALLEST_STAGED (8 * PIECE)
+/* This many threads copying in host memory can keep the bus to a device full. */
+enum { MOST_LANES = 8 };
+
+static char *host_address(gpuopt_place place) { return (char *)place.base + place.offset; }
+
+static int64_t count_pieces(size_t bytes) { return (bytes + PIECE - 1) / PIECE; }
+
+/* ---- Within host memory ---- */
+
+typedef struct {
+    char *to;
+    const char *from; /* NULL for zeros. */
+    size_t bytes;
+} host_fill;
+
+static void fill_range(const host_fill *fill, size_t start, size_t bytes) {
+    if (fill->from)
+        memcpy(fill->to + start, fill->from + start, bytes);
+    else
+        memset(fill->to + start, 0, bytes);
+}
+
+static gpuopt_status fill_piece(gpuopt_context *context, void *captures, int64_t piece) {
+    (void)context;
+    const host_fill *fill = captures;
+    fill_range(fill, piece * PIECE, gpuopt_min(PIECE, fill->bytes - piece * PIECE));
+    return 0;
+}
+
+static gpuopt_status fill_on_host(gpuopt_context *context, host_fill fill) {
+    if (fill.bytes >= SMALLEST_SHARED)
+        return gpuopt_parallel(context, fill_piece, &fill, count_pieces(fill.bytes));
+    fill_range(&fill, 0, fill.bytes);
+    return 0;
+}
+
+/* ---- Between host and device ----
+ *
+ * A device reaches only mapped host memory, so its driver passes any other through a mapped staging
+ * area, at the speed of one thread. For a large copy we do the same, on several lanes at once. */
+
+typedef struct {
+    gpuopt_place to, from;
+    size_t bytes;
+    gpuopt_site site;
+    _Atomic size_t next;
+} staged_copy;
+
+static gpuopt_error stage_piece(gpuopt_device *device, const staged_copy *copy, void *stage,
+                                size_t start) {
+    const gpuopt_device_table *table = device->table;
+    size_t bytes = gpuopt_min(PIECE, copy->bytes - start);
+    gpuopt_error error;
+    if (copy->from.memory == GPUOPT_HOST_MEMORY) {
+        memcpy(stage, host_address(copy->from) + start, bytes);
+        error = table->upload(device->state, copy->to.base, start, stage, bytes);
+        return error ? error : table->wait(device->state);
+    }
+    error = table->download(device->state, stage, copy->from.base, copy->from.offset + start, bytes);
+    if (!error) error = table->wait(device->state);
+    if (!error) gpuopt_stream_out(host_address(copy->to) + start, stage, bytes);
+    return error;
+}
+
+static gpuopt_status run_lane(gpuopt_context *context, void *captures, int64_t lane) {
+    (void)lane;
+    staged_copy *copy = captures;
+    gpuopt_block stage;
+    if (gpuopt_take(context, copy->site, GPUOPT_MAPPED_MEMORY, PIECE, &stage)) return 1;
+    while (!gpuopt_poll(context)) {
+        size_t start = atomic_fetch_add(&copy->next, PIECE);
+        if (start >= copy->bytes) break;
+        gpuopt_error error = stage_piece(gpuopt_device_of(context), copy, stage.address, start);
+        if (error) gpuopt_fail_with(context, copy->site, GPUOPT_DEVICE_FAILED, error);
+    }
+    gpuopt_give(context, &stage);
+    return gpuopt_status_of(context);
+}
+
+static gpuopt_status cross(gpuopt_context *context, gpuopt_site site, gpuopt_place to,
+                           gpuopt_place from, size_t bytes) {
+    gpuopt_device *device = gpuopt_device_of(context);
+    if (bytes >= SMALLEST_STAGED && gpuopt_thread_count() > 1) {
+        staged_copy copy = {to, from, bytes, site, 0};
+        int64_t lanes = gpuopt_min(MOST_LANES, gpuopt_thread_count());
+        return gpuopt_parallel(context, run_lane, &copy, lanes);
+    }
+    const gpuopt_device_table *table = device->table;
+    return gpuopt_queued(context, site,
+                         from.memory == GPUOPT_HOST_MEMORY
+                             ? table->upload(device->state, to.base, 0, host_address(from), bytes)
+                             : table->download(device->state, to.base, from.base, from.offset, bytes));
+}
+
+static gpuopt_status upload(gpuopt_context *context, gpuopt_site site, gpuopt_place to,
+                            gpuopt_place from, size_t bytes) {
+    gpuopt_counts.bytes_to_device += bytes;
+    if (to.memory == GPUOPT_DEVICE_MEMORY) return cross(context, site, to, from, bytes);
+    /* The block's last owner, which may be another call, can still have a kernel queued on it. */
+    if (gpuopt_queued(context, site, NULL) || gpuopt_wait(context, site)) return 1;
+    memcpy(to.base, host_address(from), bytes);
+    return 0;
+}
+
+static gpuopt_status download(gpuopt_context *context, gpuopt_site site, gpuopt_place to,
+                              gpuopt_place from, size_t bytes) {
+    gpuopt_counts.bytes_to_host += bytes;
+    if (from.memory == GPUOPT_DEVICE_MEMORY) {
+        /* Wait even after a failure: `to` may be freed next, and the copy may be in the queue. */
+        gpuopt_status status = cross(context, site, to, from, bytes);
+        return gpuopt_wait(context, site) || status;
+    }
+    if (gpuopt_wait(context, site)) return 1;
+    memcpy(to.base, host_address(from), bytes);
+    return 0;
+}
+
+gpuopt_status gpuopt_transfer(gpuopt_context *context, gpuopt_site site, gpuopt_place to,
+                              gpuopt_place from, size_t bytes) {
+    if (!bytes) return 0;
+    bool to_host = to.memory == GPUOPT_HOST_MEMORY, from_host = from.memory == GPUOPT_HOST_MEMORY;
+    if (to_host && from_host)
+        return fill_on_host(context, (host_fill){to.base, host_address(from), bytes});
+    if (from_host) return upload(context, site, to, from, bytes);
+    if (to_host) return download(context, site, to, from, bytes);
+    gpuopt_device *device = gpuopt_device_of(context);
+    gpuopt_error error = device->table->copy(device->state, to.base, from.base, from.offset, bytes);
+    return gpuopt_queued(context, site, error);
+}
+
+gpuopt_status gpuopt_clear(gpuopt_context *context, gpuopt_site site, gpuopt_place place,
+                           size_t bytes) {
+    if (place.memory == GPUOPT_HOST_MEMORY)
+        return fill_on_host(context, (host_fill){host_address(place), NULL, bytes});
+    gpuopt_device *device = gpuopt_device_of(context);
+    gpuopt_error error = device->table->zero(device->state, place.base, place.offset, bytes);
+    return gpuopt_queued(context, site, error);
+}

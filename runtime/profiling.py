@@ -1,0 +1,52 @@
+"""Counting what the devices do."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gpuopt.runtime import _native
+
+
+class Profile:
+    """What all threads did during a `profile()` block; inside it, what they have done so far."""
+
+    def __init__(self) -> None:
+        self._start = _native.counters()
+        self._end: dict[str, int] | None = None
+
+    def _growth(self, counter: str) -> int:
+        return (self._end or _native.counters())[counter] - self._start[counter]
+
+    @property
+    def launches(self) -> int:
+        return self._growth("launches")
+
+    @property
+    def bytes_to_device(self) -> int:
+        return self._growth("bytes_to_device")
+
+    @property
+    def bytes_to_host(self) -> int:
+        return self._growth("bytes_to_host")
+
+    @property
+    def kernel_seconds(self) -> float:
+        return self._growth("kernel_nanoseconds") / 1e9
+
+    def as_dict(self) -> dict[str, int | float]:
+        names = ("launches", "bytes_to_device", "bytes_to_host", "kernel_seconds")
+        return {name: getattr(self, name) for name in names}
+
+    def __repr__(self) -> str:
+        return f"Profile({', '.join(f'{key}={value}' for key, value in self.as_dict().items())})"
+
+
+@contextmanager
+def profile() -> Iterator[Profile]:
+    """Count launches and transfers, and time kernels, which adds some microseconds to each."""
+    result = Profile()
+    _native.add_profilers(1)
+    try:
+        yield result
+    finally:
+        _native.add_profilers(-1)
+        result._end = _native.counters()
