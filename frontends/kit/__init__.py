@@ -1,1 +1,32 @@
-"""The front-end kit."""
+"""What front ends share, ours and plug-ins alike: lexing, parsing and reporting errors.
+
+A language is a table of lexical rules, a subclass of `Parser`, and a `TextFrontend` that takes the
+syntax tree to IR with `gpuopt.dialects.builder`. A user's mistake is a `CompileError`.
+"""
+
+from gpuopt.frontends.kit.diagnostics import Diagnostics
+from gpuopt.frontends.kit.frontend import TextFrontend
+from gpuopt.frontends.kit.graphs import dependency_order
+from gpuopt.frontends.kit.lexer import END, Lexer, NestedComment, Reject, Rule, Skip, Token
+from gpuopt.frontends.kit.parser import Parser
+from gpuopt.frontends.kit.precedence import Associativity, Fixity, Operator, parse_infix
+from gpuopt.support.spelling import did_you_mean
+
+__all__ = [
+    "END",
+    "Associativity",
+    "Diagnostics",
+    "Fixity",
+    "Lexer",
+    "NestedComment",
+    "Operator",
+    "Parser",
+    "Reject",
+    "Rule",
+    "Skip",
+    "TextFrontend",
+    "Token",
+    "dependency_order",
+    "did_you_mean",
+    "parse_infix",
+]
