@@ -96,8 +96,10 @@ def _from_dlpack(value: Any) -> HostArray | Foreign:
     if code not in _KINDS or bits % 8:
         raise BufferError(f"NumPy has no type for its elements (DLPack code {code}, {bits} bits)")
     dtype = np.dtype(f"{_KINDS[code]}{bits // 8}")
-    strides = tuple(stride * dtype.itemsize for stride in strides) if strides else None
-    return Foreign(capsule, device, address, dtype, shape, strides, read_only)
+    if strides:
+        # CuPy divides a negative stride as if it were unsigned; wrapping to 64 bits undoes that.
+        strides = tuple((stride * dtype.itemsize + 2**63) % 2**64 - 2**63 for stride in strides)
+    return Foreign(capsule, device, address, dtype, shape, strides or None, read_only)
 
 
 def _from_interface(value: object, interface: dict[str, Any]) -> Foreign:

@@ -41,7 +41,8 @@ gpuopt_status gpuopt_size_of(gpuopt_context *context, gpuopt_site site, int64_t 
         *bytes = product;
         return 0;
     }
-    gpuopt_fail(context, (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, {length, element_size}, NULL});
+    gpuopt_fail(context,
+                (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, {length, element_size}, NULL});
     return 1;
 }
 

@@ -30,7 +30,8 @@ static gpuopt_place place_of(gpuopt_context *context, const gpuopt_buffer *buffe
                              size_t offset) {
     const gpuopt_block *copy = &buffer->copies[space];
     bool mapped = space == GPUOPT_DEVICE && copy->pool == &gpuopt_device_of(context)->mapped;
-    return (gpuopt_place){mapped ? GPUOPT_MAPPED_MEMORY : (gpuopt_memory)space, copy->address, offset};
+    return (gpuopt_place){mapped ? GPUOPT_MAPPED_MEMORY : (gpuopt_memory)space, copy->address,
+                          offset};
 }
 
 /* Makes the copy in `space` valid. The buffer is locked, or no other thread has it. */
@@ -63,7 +64,8 @@ void *gpuopt_acquire(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *b
     /* After a failed check, vector loops and kernels go on with an element that need not exist. */
     static _Alignas(GPUOPT_CACHE_LINE) char empty[256];
     if (space == GPUOPT_DEVICE && !gpuopt_device_of(context)) {
-        gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it needs a device, but runs on the CPU");
+        gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED,
+                         "it needs a device, but runs on the CPU");
         return NULL;
     }
     if (!bytes_of(buffer)) return space == GPUOPT_HOST ? empty : gpuopt_empty_on_device(context);

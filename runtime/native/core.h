@@ -177,7 +177,7 @@ gpuopt_failure gpuopt_run(const gpuopt_program *, gpuopt_canceller, gpuopt_job *
 /* Records a failure, unless there is one already. The result is never 0. */
 gpuopt_status gpuopt_fail(gpuopt_context *, gpuopt_failure);
 gpuopt_status gpuopt_fail_with(gpuopt_context *, gpuopt_site, gpuopt_failure_kind, const char *);
-/* Passes on a status from generated code, making sure that a failure is on record if it is not 0. */
+/* Passes on a status from generated code, and makes sure that a failure is on record for it. */
 gpuopt_status gpuopt_returned(gpuopt_context *, gpuopt_status);
 /* The call's status, after giving the canceller its turn. */
 gpuopt_status gpuopt_poll(gpuopt_context *);

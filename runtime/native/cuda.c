@@ -1,5 +1,5 @@
-/* The queue is CUDA's legacy default stream. PyTorch and CuPy use that too unless told otherwise, so
- * their work and ours stay in order at no cost. */
+/* The queue is CUDA's legacy default stream. PyTorch and CuPy use that too unless told otherwise,
+ * so their work and ours stay in order at no cost. */
 #include "cuda.h"
 
 #include <pthread.h>
@@ -173,7 +173,8 @@ static result start_timed_kernel(driver *cuda, void *kernel, unsigned groups, un
 
 static gpuopt_error launch(void *state, void *kernel, int64_t groups, int32_t threads,
                            void **arguments, void **timer) {
-    if (groups > INT32_MAX) return "a kernel needs more than the 2147483647 blocks that CUDA allows";
+    if (groups > INT32_MAX)
+        return "a kernel needs more than the 2147483647 blocks that CUDA allows";
     driver *cuda = state;
     bool restore = enter(cuda);
     result code = timer ? start_timed_kernel(cuda, kernel, groups, threads, arguments, timer)

@@ -114,7 +114,8 @@ static void drain(gpuopt_context *context, gpuopt_site site, gpuopt_queue *queue
     size_t bytes = sizeof(gpuopt_kernel_fault);
     gpuopt_block mirror = {0};
     gpuopt_error error = NULL;
-    if (queue->may_have_faulted && !gpuopt_take(context, site, GPUOPT_MAPPED_MEMORY, bytes, &mirror))
+    if (queue->may_have_faulted &&
+        !gpuopt_take(context, site, GPUOPT_MAPPED_MEMORY, bytes, &mirror))
         error = table->download(state, mirror.address, queue->scratch.address, 0, bytes);
     gpuopt_error wait_error = table->wait(state);
 

@@ -21,7 +21,8 @@ static uint64_t *make_slots(gpuopt_context *context, const gpuopt_leaf *leaves, 
 
 static gpuopt_buffer *buffer_in(const uint64_t *slot) { return (gpuopt_buffer *)(uintptr_t)*slot; }
 
-static gpuopt_status pack_arguments(gpuopt_context *context, const invocation *job, uint64_t *slot) {
+static gpuopt_status pack_arguments(gpuopt_context *context, const invocation *job,
+                                    uint64_t *slot) {
     for (int i = 0; i < job->program->parameter_count; i++) {
         gpuopt_leaf leaf = job->program->parameters[i];
         const gpuopt_value *value = &job->arguments[i];
@@ -37,7 +38,8 @@ static gpuopt_status pack_arguments(gpuopt_context *context, const invocation *j
     return 0;
 }
 
-static void release_arguments(gpuopt_context *context, const invocation *job, const uint64_t *slot) {
+static void release_arguments(gpuopt_context *context, const invocation *job,
+                              const uint64_t *slot) {
     for (int i = 0; i < job->program->parameter_count; i++) {
         int rank = job->program->parameters[i].rank;
         if (rank) gpuopt_release(context, buffer_in(slot));

@@ -42,7 +42,7 @@ static void *map_aligned(size_t bytes) {
     return start + before;
 }
 
-/* Linux promises memory that it lacks and kills the process later, so this keeps its own account. */
+/* Linux promises memory that it lacks and kills the process later, so we keep our own account. */
 static gpuopt_error obtain_pages(void *owner, size_t bytes, void **address) {
     (void)owner;
     size_t limit = gpuopt_memory_limit();
@@ -113,6 +113,7 @@ void gpuopt_trim(gpuopt_device *device) {
     if (!device) return;
     gpuopt_pool_trim(&device->memory);
     gpuopt_pool_trim(&device->mapped);
+    gpuopt_pool_trim(&device->scratch);
 }
 
 /* ---- Boxes: cut in turn from arenas, each twice as large as the last ---- */

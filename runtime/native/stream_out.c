@@ -8,7 +8,8 @@
 
 /* Each of these copies whole cache lines, to an aligned address. */
 
-__attribute__((target("avx512f"))) static void stream_512(char *to, const char *from, size_t bytes) {
+__attribute__((target("avx512f"))) static void stream_512(char *to, const char *from,
+                                                          size_t bytes) {
     for (size_t i = 0; i < bytes; i += sizeof(__m512i))
         _mm512_stream_si512((void *)(to + i), _mm512_loadu_si512(from + i));
 }

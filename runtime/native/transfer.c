@@ -5,7 +5,6 @@
 
 #define PIECE (2 * MiB)
 #define SMALLEST_SHARED (4 * PIECE)
-#define SMALLEST_STAGED (8 * PIECE)
 /* This many threads copying in host memory can keep the bus to a device full. */
 enum { MOST_LANES = 8 };
 
@@ -64,7 +63,8 @@ static gpuopt_error stage_piece(gpuopt_device *device, const staged_copy *copy, 
         error = table->upload(device->state, copy->to.base, start, stage, bytes);
         return error ? error : table->wait(device->state);
     }
-    error = table->download(device->state, stage, copy->from.base, copy->from.offset + start, bytes);
+    error =
+        table->download(device->state, stage, copy->from.base, copy->from.offset + start, bytes);
     if (!error) error = table->wait(device->state);
     if (!error) gpuopt_stream_out(host_address(copy->to) + start, stage, bytes);
     return error;
@@ -88,16 +88,17 @@ static gpuopt_status run_lane(gpuopt_context *context, void *captures, int64_t l
 static gpuopt_status cross(gpuopt_context *context, gpuopt_site site, gpuopt_place to,
                            gpuopt_place from, size_t bytes) {
     gpuopt_device *device = gpuopt_device_of(context);
-    if (bytes >= SMALLEST_STAGED && gpuopt_thread_count() > 1) {
+    if (bytes >= SMALLEST_SHARED && gpuopt_thread_count() > 1) {
         staged_copy copy = {to, from, bytes, site, 0};
         int64_t lanes = gpuopt_min(MOST_LANES, gpuopt_thread_count());
         return gpuopt_parallel(context, run_lane, &copy, lanes);
     }
     const gpuopt_device_table *table = device->table;
-    return gpuopt_queued(context, site,
-                         from.memory == GPUOPT_HOST_MEMORY
-                             ? table->upload(device->state, to.base, 0, host_address(from), bytes)
-                             : table->download(device->state, to.base, from.base, from.offset, bytes));
+    gpuopt_error error =
+        from.memory == GPUOPT_HOST_MEMORY
+            ? table->upload(device->state, to.base, 0, host_address(from), bytes)
+            : table->download(device->state, to.base, from.base, from.offset, bytes);
+    return gpuopt_queued(context, site, error);
 }
 
 static gpuopt_status upload(gpuopt_context *context, gpuopt_site site, gpuopt_place to,

@@ -76,7 +76,8 @@ static PyObject *make_capsule(PyObject *module, PyObject *arguments) {
     unsigned long long address;
     tensor tensor = {.lanes = 1};
     if (!PyArg_ParseTuple(arguments, "OK(ii)bbO!", &owner, &address, &tensor.device_type,
-                          &tensor.device_id, &tensor.type_code, &tensor.bits, &PyTuple_Type, &shape))
+                          &tensor.device_id, &tensor.type_code, &tensor.bits, &PyTuple_Type,
+                          &shape))
         return NULL;
     tensor.data = (void *)(uintptr_t)address;
     tensor.rank = PyTuple_GET_SIZE(shape);

@@ -123,7 +123,7 @@ static PyObject *make_result(gpuopt_leaf leaf, gpuopt_value *value) {
     return pair;
 }
 
-/* Python runs signal handlers only when asked to. One that raises, as Ctrl-C's does, ends the call. */
+/* Python runs signal handlers only when asked. One that raises, as Ctrl-C's does, ends the call. */
 static bool signal_handler_raised(void *state) {
     PyThreadState **thread = state;
     PyEval_RestoreThread(*thread);
@@ -156,8 +156,10 @@ static PyObject *invoke(const gpuopt_program *program, const gpuopt_value *argum
 static PyObject *call(PyObject *object, PyObject *const *arguments, Py_ssize_t argument_count) {
     const gpuopt_program *program = &((Entry *)object)->program;
     int count = program->parameter_count;
-    if (argument_count != 2 || !PyList_Check(arguments[0]) || PyList_GET_SIZE(arguments[0]) != count)
-        return PyErr_Format(PyExc_TypeError, "expected a list of %d leaves and a destination", count);
+    if (argument_count != 2 || !PyList_Check(arguments[0]) ||
+        PyList_GET_SIZE(arguments[0]) != count)
+        return PyErr_Format(PyExc_TypeError, "expected a list of %d leaves and a destination",
+                            count);
     long destination = PyLong_AsLong(arguments[1]);
     if (PyErr_Occurred()) return NULL;
 

@@ -129,7 +129,8 @@ static PyObject *symbols(PyObject *module, PyObject *unused) {
     PyObject *addresses = PyDict_New();
     for (size_t i = 0; addresses && i < sizeof table / sizeof *table; i++) {
         PyObject *address = PyLong_FromVoidPtr(table[i].address);
-        if (!address || PyDict_SetItemString(addresses, table[i].name, address)) Py_CLEAR(addresses);
+        if (!address || PyDict_SetItemString(addresses, table[i].name, address))
+            Py_CLEAR(addresses);
         Py_XDECREF(address);
     }
     return addresses;
