@@ -1,0 +1,223 @@
+/* Entry points written as the compiler would write them. Arrays hold int32 unless a comment says
+ * otherwise, and conftest.py has the signatures. */
+#include <math.h>
+#include <string.h>
+
+#include "gpuopt.h"
+
+#define ENTRY(name) gpuopt_status name(gpuopt_context *c, const uint64_t *in, uint64_t *out)
+#define BUFFER(slot) ((gpuopt_buffer *)(slot))
+#define TRY(succeeded) if (!(succeeded)) return 1
+
+enum { ALLOCATION = 1, DIVISION, RECURSION };
+enum { DIVIDE_KERNEL, SUM_KERNEL };
+enum { CHUNK = 1000, THREADS = 128 };
+
+static gpuopt_status give(uint64_t *out, gpuopt_buffer *buffer, int64_t offset, int64_t length) {
+    out[0] = (uint64_t)buffer, out[1] = offset, out[2] = length;
+    return 0;
+}
+
+static int32_t *on_host(gpuopt_context *c, gpuopt_buffer *buffer, int access) {
+    return buffer ? gpuopt_acquire(c, ALLOCATION, buffer, GPUOPT_HOST, access) : NULL;
+}
+
+static uint64_t on_device(gpuopt_context *c, gpuopt_buffer *buffer, int access) {
+    return buffer ? (uint64_t)gpuopt_acquire(c, ALLOCATION, buffer, GPUOPT_DEVICE, access) : 0;
+}
+
+/* ---- On the host ---- */
+
+ENTRY(nothing) { return 0; }
+
+ENTRY(subtract) { return out[0] = in[0] - in[1], 0; }
+
+ENTRY(exponential) {
+    double x;
+    memcpy(&x, in, sizeof x);
+    x = exp(x) + sinf(x);
+    memcpy(out, &x, sizeof x);
+    return 0;
+}
+
+ENTRY(zeros) {
+    gpuopt_buffer *buffer = gpuopt_alloc(c, ALLOCATION, in[0], 4, GPUOPT_ZEROED);
+    TRY(buffer);
+    return give(out, buffer, 0, in[0]);
+}
+
+ENTRY(null_result) { return give(out, NULL, 0, 0); }
+
+ENTRY(leak) { return !on_host(c, gpuopt_alloc(c, ALLOCATION, 100, 4, 0), GPUOPT_WRITE); }
+
+/* Elements `start` to `start + count` of 0 to n-1, twice. */
+ENTRY(window) {
+    gpuopt_buffer *buffer = gpuopt_alloc(c, ALLOCATION, in[0], 4, 0);
+    int32_t *xs = on_host(c, buffer, GPUOPT_WRITE);
+    TRY(xs);
+    for (uint64_t i = 0; i < in[0]; i++) xs[i] = i;
+    gpuopt_retain(buffer);
+    return give(out, buffer, in[1], in[2]) || give(out + 3, buffer, in[1], in[2]);
+}
+
+/* 0 to n-1, appended one at a time. */
+ENTRY(append) {
+    gpuopt_buffer *buffer = gpuopt_alloc(c, ALLOCATION, 0, 4, 0);
+    TRY(buffer);
+    for (uint64_t i = 0; i < in[0]; i++) {
+        TRY(!gpuopt_resize(c, ALLOCATION, buffer, i + 1));
+        int32_t *xs = on_host(c, buffer, GPUOPT_READ | GPUOPT_WRITE);
+        TRY(xs);
+        xs[i] = i;
+    }
+    return give(out, buffer, 0, gpuopt_length(buffer));
+}
+
+typedef struct {
+    gpuopt_buffer *input;
+    int32_t *output;
+    int32_t carry;
+} scan_state;
+
+static gpuopt_status scan_chunk(gpuopt_context *c, void *captures, int64_t chunk) {
+    scan_state *scan = captures;
+    int64_t start = chunk * CHUNK, left = gpuopt_length(scan->input) - start;
+    int64_t count = left < CHUNK ? left : CHUNK;
+    const int32_t *xs = on_host(c, scan->input, GPUOPT_READ);
+    gpuopt_buffer *scratch = gpuopt_alloc(c, ALLOCATION, count, 4, 0);
+    int32_t *sums = on_host(c, scratch, GPUOPT_WRITE), sum = 0;
+    TRY(xs && sums);
+    for (int64_t i = 0; i < count; i++) {
+        if (!xs[start + i]) return gpuopt_fault(c, DIVISION, start + i, -1), 1;
+        sums[i] = sum += 100 / xs[start + i];
+    }
+    TRY(!gpuopt_ordered_begin(c));
+    int32_t carry = scan->carry;
+    scan->carry += sum;
+    gpuopt_ordered_end(c);
+    for (int64_t i = 0; i < count; i++) sums[i] += carry;
+    gpuopt_stream_out(scan->output + start, sums, count * 4);
+    gpuopt_release(c, scratch);
+    return 0;
+}
+
+/* The running sum of 100 / x. */
+ENTRY(scan) {
+    gpuopt_buffer *result = gpuopt_alloc(c, ALLOCATION, in[1], 4, 0);
+    scan_state state = {BUFFER(in[0]), on_host(c, result, GPUOPT_WRITE), 0};
+    TRY(state.output && !gpuopt_parallel(c, scan_chunk, &state, (in[1] + CHUNK - 1) / CHUNK));
+    return give(out, result, 0, in[1]);
+}
+
+static gpuopt_status descend(gpuopt_context *c, int64_t levels, int64_t *depth) {
+    volatile char frame[1024];
+    if ((uintptr_t)frame < *(uintptr_t *)c) return gpuopt_stack_exhausted(c, RECURSION), 1;
+    frame[0] = 1;
+    if (!levels) return 0;
+    TRY(!descend(c, levels - 1, depth));
+    *depth += frame[0];
+    return 0;
+}
+
+static gpuopt_status descend_chunk(gpuopt_context *c, void *captures, int64_t chunk) {
+    uint64_t *state = captures;
+    int64_t depth = 0;
+    TRY(!descend(c, state[0], &depth));
+    __atomic_fetch_add(&state[1], depth, __ATOMIC_RELAXED);
+    return 0;
+}
+
+/* Recurses through `levels` frames of 1 KiB in each of `chunks`, and counts them. */
+ENTRY(recurse) {
+    uint64_t state[] = {in[0], 0};
+    TRY(!gpuopt_parallel(c, descend_chunk, state, in[1]));
+    return out[0] = state[1], 0;
+}
+
+static gpuopt_status hungry_chunk(gpuopt_context *c, void *captures, int64_t chunk) {
+    volatile char frame[512 * 1024];
+    for (int i = sizeof frame - 1; i >= 0; i -= 1024) frame[i] = 1;
+    return 0;
+}
+
+ENTRY(use_stack) { return gpuopt_parallel(c, hungry_chunk, NULL, in[0]); }
+
+/* Takes a buffer, sets the flag at the given address, and never ends by itself. */
+ENTRY(forever) {
+    TRY(on_host(c, gpuopt_alloc(c, ALLOCATION, 100, 4, 0), GPUOPT_WRITE));
+    *(volatile int64_t *)in[0] = 1;
+    return gpuopt_parallel(c, hungry_chunk, NULL, INT64_MAX / 2);
+}
+
+/* ---- With kernels ---- */
+
+/* A new buffer that holds 100 / x, or NULL. */
+static gpuopt_buffer *divide_all(gpuopt_context *c, gpuopt_buffer *xs) {
+    int64_t n = gpuopt_length(xs);
+    gpuopt_buffer *ys = gpuopt_alloc(c, ALLOCATION, n, 4, 0);
+    uint64_t arguments[] = {on_device(c, ys, GPUOPT_WRITE), on_device(c, xs, GPUOPT_READ), n};
+    if (!arguments[0] || !arguments[1]) return NULL;
+    int64_t groups = (n + THREADS - 1) / THREADS;
+    return gpuopt_launch(c, 0, DIVIDE_KERNEL, groups, THREADS, arguments, 3, 1) ? NULL : ys;
+}
+
+/* Divides `times` times over, and releases each temporary while its kernels are still queued. */
+ENTRY(divide) {
+    gpuopt_buffer *xs = BUFFER(in[0]);
+    gpuopt_retain(xs);
+    for (uint64_t time = 0; time < in[2]; time++) {
+        gpuopt_buffer *ys = divide_all(c, xs);
+        TRY(ys);
+        gpuopt_release(c, xs);
+        xs = ys;
+    }
+    return give(out, xs, 0, in[1]);
+}
+
+/* The kernel adds to what the mapped buffer holds: zero, or `start` if that is not 0. */
+ENTRY(sum) {
+    gpuopt_buffer *total = gpuopt_alloc(c, ALLOCATION, 1, 4, GPUOPT_MAPPED | GPUOPT_ZEROED);
+    if (in[2]) {
+        int32_t *start = on_host(c, total, GPUOPT_WRITE);
+        TRY(start);
+        *start = in[2];
+    }
+    uint64_t arguments[] = {on_device(c, total, GPUOPT_READ | GPUOPT_WRITE),
+                            on_device(c, BUFFER(in[0]), GPUOPT_READ), in[1]};
+    TRY(arguments[0] && arguments[1] && !gpuopt_launch(c, 0, SUM_KERNEL, 1, 1, arguments, 3, 0));
+    TRY(!gpuopt_peek(c, 0, total, 0, out));
+    gpuopt_release(c, total);
+    return 0;
+}
+
+/* Sums the first `count` quotients, fetching them one by one. */
+ENTRY(peek) {
+    gpuopt_buffer *ys = divide_all(c, BUFFER(in[0]));
+    TRY(ys);
+    for (uint64_t i = 0; i < in[2]; i++) {
+        int32_t y;
+        TRY(!gpuopt_peek(c, 0, ys, i, &y));
+        out[0] += y;
+    }
+    gpuopt_release(c, ys);
+    return 0;
+}
+
+/* Divides on the device, adds 1 on the host, and divides on the device again. */
+ENTRY(ping_pong) {
+    gpuopt_buffer *ys = divide_all(c, BUFFER(in[0]));
+    int32_t *elements = on_host(c, ys, GPUOPT_READ | GPUOPT_WRITE);
+    TRY(elements);
+    for (uint64_t i = 0; i < in[1]; i++) elements[i]++;
+    gpuopt_buffer *zs = divide_all(c, ys);
+    TRY(zs);
+    gpuopt_release(c, ys);
+    return give(out, zs, 0, in[1]);
+}
+
+/* Zeros made on the device, and lengthened there. */
+ENTRY(grow_zeros) {
+    gpuopt_buffer *buffer = gpuopt_alloc(c, ALLOCATION, in[0], 4, GPUOPT_ZEROED);
+    TRY(on_device(c, buffer, GPUOPT_READ) && !gpuopt_resize(c, ALLOCATION, buffer, in[1]));
+    return give(out, buffer, 0, in[1]);
+}
