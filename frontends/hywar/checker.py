@@ -78,10 +78,11 @@ class _Checker:
 
     def declare(self, declarations: syntax.Declarations) -> None:
         signatures = {s.variable: s.scheme for s in declarations.signatures}
+        asserted = {name.variable: name for name in declarations.associative if name.variable}
         for group in declarations.groups:
             with self.recovering(group.variables), blaming(group.bindings[0].pattern):
                 self._group(group, signatures)
-        _spread_associativity(declarations)
+                _spread_associativity(group, asserted)
 
     def _group(self, group: Group, signatures: dict[Variable, Scheme]) -> None:
         self._level += 1
@@ -294,20 +295,20 @@ def _require_function(binding: syntax.Binding) -> None:
         raise CompileError(message, pattern.position)
 
 
-def _spread_associativity(declarations: syntax.Declarations) -> None:
+def _spread_associativity(group: Group, asserted: dict[Variable, Name]) -> None:
     """A pragma is about the last two parameters of a function, under whatever name it is used."""
-    for name in declarations.associative:
-        assert name.variable is not None
-        parameters, _ = types.split_function(name.variable.type)
-        if len(parameters) < 2:
-            raise CompileError(f"'{name.text}' is not a function of two arguments", name.position)
-        name.variable.associative_after = len(parameters) - 2
-    for binding in (binding for group in declarations.groups for binding in group.bindings):
+    for binding in group.bindings:
         value, given = binding.value, 0
         while isinstance(value, syntax.Apply):
             given += len(value.arguments)
             value = value.function
         match binding.pattern, value:
             case Variable() as alias, Name(variable=Variable(associative_after=int(after))):
-                if given <= after:
-                    alias.associative_after = after - given
+                alias.associative_after = after - given if given <= after else None
+    for variable in group.variables:
+        if name := asserted.get(variable):
+            parameters, _ = types.split_function(variable.type)
+            if len(parameters) < 2:
+                message = f"'{name.text}' is not a function of two arguments"
+                raise CompileError(message, name.position)
+            variable.associative_after = len(parameters) - 2

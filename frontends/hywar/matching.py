@@ -25,7 +25,7 @@ def literal(b: Builder, node: syntax.Literal, type_: Attribute) -> Value:
     elif wrap(int(node.value), type_) != node.value:
         name = "Int, which has 32 bits; write ':: Int64'" if type_ == i32 else "Int64"
         raise CompileError(f"{node.value} does not fit in {name}", node.position)
-    return b.constant(node.value + 0, type_)
+    return b.constant(node.value, type_)
 
 
 def _overflows(number: float, format_: str) -> bool:

@@ -74,10 +74,11 @@ class _Parser(PatternParser):
         """Whether a line starts here that declares something, rather than holding arguments."""
         if not self.peek().starts_line or self.peek().position.column > self._column:
             return False
-        depth = 0
+        depth, several_names = 0, False
         for token in map(self.peek, count()):
             if token.kind in ("=", "|", "::") and depth == 0:
-                return True
+                return token.kind == "::" or not several_names
+            several_names |= token.kind == "," and depth == 0
             in_patterns = token.kind in (*STARTS_PATTERN, ")", "]", ",") or token.text in (":", "-")
             if not in_patterns or (token.starts_line and token is not self.peek()):
                 break
@@ -107,9 +108,10 @@ class _Parser(PatternParser):
         return [Name(name.position, name.text) for name in names]
 
     def _equation(self) -> Binding:
-        self._reject_operator_definition(self.at("(") and self.peek(2).kind == ")")
+        if self.at("(") and self.peek(2).kind == ")":
+            _reject_operator_definition(self.peek(1))
         pattern = self.pattern()
-        self._reject_operator_definition(False)
+        _reject_operator_definition(self.peek())
         parameters = self.simple_patterns() if isinstance(pattern, syntax.Variable) else []
         value = self._right_side(pattern.position)
         if parameters:
@@ -117,10 +119,6 @@ class _Parser(PatternParser):
         if isinstance(pattern, syntax.Variable) and isinstance(value, Lambda):
             pattern.arity = value.arity
         return Binding(pattern, value)
-
-    def _reject_operator_definition(self, ahead: int) -> None:
-        if (token := self.peek(ahead)).kind in ("operator", "`") and token.text != "==":
-            raise CompileError("a program cannot define operators; write 'f x y ='", token.position)
 
     def _right_side(self, position: Position) -> Expression:
         body: Expression
@@ -308,6 +306,11 @@ class _Parser(PatternParser):
         return _prelude_call(
             "map", position, Lambda(position, [Clause([pattern], element)]), source
         )
+
+
+def _reject_operator_definition(token: Token) -> None:
+    if token.kind in ("operator", "`") and token.text != "==":
+        raise CompileError("a program cannot define operators; write 'f x y ='", token.position)
 
 
 def _add_equation(bindings: list[Binding], new: Binding) -> None:
