@@ -16,6 +16,9 @@ from xdsl.ir import Attribute
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.fn import ClosureType
 
+_DEEPEST = 16
+"""Past this a function is made a closure, or the flat `flip $ flip $ ...` would recurse deeply."""
+
 
 @dataclass(frozen=True)
 class Function:
@@ -27,6 +30,8 @@ class Function:
     """The same function as a value, if there is one already."""
     associative_after: int | None = None
     """How many more arguments make it an operator that is asserted to be associative."""
+    depth: int = 0
+    """How many partial applications, one inside another, `build` has to go through."""
 
     @property
     def associative(self) -> bool:
@@ -75,12 +80,18 @@ def apply(term: Term, arguments: Sequence[Term]) -> Term:
         if len(given) == arity:
             term = function.build(*given)
         else:
-            rest = function.parameters[len(given) :]
-            term = Function(function.builder, rest, partial(function.build, *given))
+            term = _partially_applied(function, given)
         after = function.associative_after
         if isinstance(term, Function) and after is not None and after >= len(given):
             term = replace(term, associative_after=after - len(given))
     return term
+
+
+def _partially_applied(function: Function, given: Sequence[Term]) -> Term:
+    depth = 1 + max(term.depth for term in (function, *given) if isinstance(term, Function))
+    rest = function.parameters[len(given) :]
+    waiting = Function(function.builder, rest, partial(function.build, *given), depth=depth)
+    return waiting if depth < _DEEPEST else to_term(to_value(waiting))
 
 
 def compose(functions: Sequence[Term]) -> Function:

@@ -25,6 +25,9 @@ from gpuopt.support.remarks import add_remark
 MAX_EXPORT_VALUES = 64
 """Each export computes the top-level values that it needs, so this keeps the module linear."""
 
+_LARGEST_LETREC = 8
+"""Each function of an `fn.letrec` takes all the others, so a larger group is hoisted too."""
+
 
 def lower(program: syntax.Program) -> ModuleOp:
     module = ModuleOp([])
@@ -53,12 +56,14 @@ class _Module:
         self._program, self._b, self._lowering = program, b, Lowering(b)
         self._groups = {group: n for n, group in enumerate(program.declarations.groups)}
         self._owners = {variable: group for group in self._groups for variable in group.variables}
+        self._definitions = {each.pattern: each.value for each in program.declarations.bindings}
         self._needs: dict[Group, _Needs] = {}
         """Of the groups that are within the limit."""
         for group in self._groups:
             self._find_needs(group)
         self._exports = [v for v in self._owners if self._is_exported(v)]
-        self._hoisted = self._needed_by(self._exports)
+        large = [group for group in self._needs if len(group.bindings) > _LARGEST_LETREC]
+        self._hoisted = self._needed_by([*large, *(self._owners[v] for v in self._exports)])
         self._numbers: dict[Instance, int] = {}
         self._unbuilt: deque[Instance] = deque()
         self._building: Instance | None = None
@@ -117,8 +122,8 @@ class _Module:
         takes_all = export.arity == len(types.split_function(export.type)[0])
         return takes_all and not self._needs[self._owners[export]].values
 
-    def _needed_by(self, exports: Sequence[Variable]) -> set[Group]:
-        needed = {self._owners[variable] for variable in exports}
+    def _needed_by(self, roots: Sequence[Group]) -> set[Group]:
+        needed = set(roots)
         for group in reversed(self._groups):
             if group in needed:
                 uses = (variable for binding in group.bindings for variable in binding.uses)
@@ -141,10 +146,7 @@ class _Module:
         needs = self._needs[group]
         inputs = _in_source_order(needs.inputs)
         own, _ = self._lowering.types.signature_of(export, types.MAX_TYPE_SIZE)
-        binding = next(
-            each for each in group.bindings if export in syntax.variables_of(each.pattern)
-        )
-        parameters = self._parameters(inputs, binding, own)
+        parameters = self._parameters(inputs, own, self._definitions.get(export))
         with b.located(export.position), b.function(export.text, parameters) as values:
             self._lowering.values.update(zip(inputs, values[len(own) :], strict=True))
             for needed in sorted(needs.values, key=self._groups.__getitem__):
@@ -159,7 +161,7 @@ class _Module:
         b, lowering, pattern = self._b, self._lowering, binding.pattern
         captures = self._needs[instance.group].captures
         own, _ = lowering.types.signature_of(pattern, _arity(instance.group, pattern))
-        parameters = self._parameters(captures, binding, own)
+        parameters = self._parameters(captures, own, binding.value)
         symbol, public = self._symbol(instance, pattern), pattern in self._direct
         with b.located(pattern.position), b.function(symbol, parameters, public=public) as values:
             lowering.values.update(zip(captures, values[len(own) :], strict=True))
@@ -207,16 +209,15 @@ class _Module:
     def _parameters(
         self,
         outer: Sequence[Variable],
-        function: Binding | None = None,
         own: Sequence[Attribute] = (),
+        definition: syntax.Expression | None = None,
     ) -> list[tuple[str, Attribute]]:
         """A function's own parameters, named as its equations name them, and then `outer`."""
         after = [(variable.text, self._lowering.types.type_of(variable)) for variable in outer]
         taken = {variable.text for variable in outer}
         parameters = []
         for number, type_ in enumerate(own):
-            assert function is not None
-            taken.add(name := _unused(_parameter_name(function.value, number), taken))
+            taken.add(name := _unused(_parameter_name(definition, number), taken))
             parameters.append((name, type_))
         return parameters + after
 
@@ -225,7 +226,7 @@ def _arity(group: Group, pattern: syntax.Pattern) -> int:
     return max(pattern.arity, group.recursive) if isinstance(pattern, Variable) else 0
 
 
-def _parameter_name(function: syntax.Expression, number: int) -> str:
+def _parameter_name(function: syntax.Expression | None, number: int) -> str:
     remaining = number
     while isinstance(function, syntax.Lambda):
         if remaining < function.arity:

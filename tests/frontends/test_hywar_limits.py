@@ -29,6 +29,7 @@ LONG = {
     ":": chain(":", "x", N) + " : []",
     ".": f"({chain('.', '(+ 1)', N)}) x",
     "$": chain("$", "negate", N) + " $ x",
+    "$ on functions": f"({chain('$', 'flip', 10 * N)} $ (-)) x 1",
     "else if": "".join(f"if x == {n} then {n} else " for n in range(N)) + "0",
     "guards": "let f y " + "".join(f"| y == {n} = {n} " for n in range(N)) + "in f x",
     "equations": "let " + "".join(f"f {n} = {n}, " for n in range(N)) + "in f x",
@@ -38,6 +39,7 @@ LONG = {
 TOP_LEVEL = {
     "values": ("f0 = x", "f{n} = f{m} + f{m}", f"f{N}"),
     "generic functions": ("f0 y = y", "f{n} y = f{m} y + 1", f"f{N} x"),
+    "one cycle": (f"f0 y = f{N} y", "f{n} y = if y > 0 then f{m} (y - 1) else y", "f0 x"),
     "exports": ("k = x + 1, f0 y = y + k", "f{n} y = f{m} y + 1", f"f{N} x"),
     "exports and values": ("v0 = x, f0 y = y + x", "v{n} = v{m} + 1, f{n} y = f{m} y + v{n}", "x"),
 }
