@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from gpuopt import cache
 from gpuopt.files import read_program
@@ -31,8 +30,10 @@ class Program:
         self._entry = self._link(compiled)
         self._functions = {self.signature.name: self._entry}
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._entry(*args, **kwargs)
+    @property
+    def __call__(self) -> Function:
+        # Python calls what this returns, which saves unpacking and packing the arguments again.
+        return self._entry
 
     def __getitem__(self, name: str) -> Function:
         if name not in self._functions:

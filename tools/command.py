@@ -50,8 +50,13 @@ def open_output(path: str | None) -> Iterator[BinaryIO]:
         yield sys.stdout.buffer
         return
     try:
-        is_stream = os.path.exists(path) and not os.path.isfile(path)
-        with open(path, "wb") if is_stream else replacing(os.path.realpath(path)) as file:
+        with open(path, "ab") if _is_stream(path) else replacing(os.path.realpath(path)) as file:
             yield file
     except OSError as error:
         raise Error(f"cannot write '{path}': {error.strerror or error}") from None
+
+
+def _is_stream(path: str) -> bool:
+    """A device, a pipe, or a file that the shell has open: none of them may be replaced."""
+    names_descriptor = path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return names_descriptor or (os.path.exists(path) and not os.path.isfile(path))

@@ -1,0 +1,101 @@
+"""`load`, `compile` and `Program`."""
+
+import gc
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import gpuopt
+
+SOURCE = """let xs :: [Int],
+    scale :: [Int] -> Int -> [Int],
+    scale ys k = map (* k) ys
+in plow (+) (scale xs 2)"""
+
+
+@pytest.fixture(scope="module")
+def program(device):
+    return gpuopt.compile(SOURCE, language="hywar", device=device)
+
+
+def test_entry_points(program):
+    assert program([1, 2, 3]).tolist() == [2, 6, 12]
+    assert program(xs=[5]).tolist() == [10]
+    assert program["scale"]([1, 2], 3).tolist() == [3, 6]
+    assert program["scale"] is program["scale"]
+    assert "scale" in program
+    with pytest.raises(gpuopt.CompileError, match=r"no function 'scael'.*scale"):
+        program["scael"]
+
+
+@pytest.mark.parametrize("after", [None, "select-entry", "optimize", "last"])
+def test_printed_ir_runs(program, device, after):
+    text = program.ir(after={"last": f"lower-to-{device}"}.get(after, after))
+    assert gpuopt.compile(text, language="mlir", device=device)([1, 2]).tolist() == [2, 6]
+
+
+def test_ir_after_a_pass_that_does_not_run(program):
+    with pytest.raises(gpuopt.CompileError, match=r"no pass 'nothing'.*optimize"):
+        program.ir(after="nothing")
+
+
+def test_emit(program):
+    assert "define " in program.emit("llvm-ir")
+    assert f".target {program.device.arch or 'sm_90'}" in program.emit("ptx")
+    assert ".target sm_80" in program.emit("ptx{arch=sm_80}")
+
+
+def test_checks_can_be_dropped():
+    def emitted(**options):
+        source = "let a :: Int, b :: Int in quot a b"
+        return gpuopt.compile(source, language="hywar", **options).ir(after="optimize")
+
+    assert "check" in emitted()
+    assert "check" not in emitted(checks=False)
+
+
+def test_load_takes_the_language_from_the_extension(tmp_path):
+    for name in "p.hywar", "p.txt":
+        (tmp_path / name).write_text(SOURCE)
+    assert gpuopt.load(tmp_path / "p.hywar", entry="scale")([1], 5).tolist() == [5]
+    assert gpuopt.load(tmp_path / "p.txt", language="hywar")([1]).tolist() == [2]
+    with pytest.raises(gpuopt.CompileError, match="cannot tell the language"):
+        gpuopt.load(tmp_path / "p.txt")
+    with pytest.raises(gpuopt.CompileError, match="cannot read"):
+        gpuopt.load(tmp_path / "none.hywar")
+
+
+@pytest.mark.parametrize(
+    ("source", "language", "message"),
+    [
+        ("let x :: Int\r\nin y", "hywar", r"^<string>:2:4: error: .*\nin y\n   \^$"),
+        (b"\xef\xbb\xbf1 +\r \xc3\xa9\xff", "hywar", r"^<string>:2:3: error: byte 0xff"),
+        ("1".encode("utf-16"), "hywar", "UTF-16"),
+        (" " * 2**21 + "1", "hywar", "limit of 2 MiB"),
+        ("1", "haywar", "did you mean 'hywar'"),
+        ("\n%x = arith.addi", "mlir", "^<string>:2:"),
+        ("func.func @f() -> i32 {\n func.return\n}", "mlir", "^<string>:2:2: error: 'func.return'"),
+        ("%x = arith.constant " + "[" * 200_000, "mlir", "nested too deeply"),
+    ],
+    ids=["quoted", "not-utf-8", "utf-16", "large", "language", "syntax", "invalid", "deep"],
+)
+def test_compile_errors(source, language, message):
+    with pytest.raises(gpuopt.CompileError, match=message):
+        gpuopt.compile(source, language=language)
+
+
+def test_compiling_from_many_threads_leaves_the_interpreter_as_it_was():
+    def add(k):
+        return gpuopt.compile(f"let x :: Int in x + {k}", language="hywar")(100)
+
+    limit = sys.getrecursionlimit()
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(add, range(8))) == list(range(100, 108))
+    assert sys.getrecursionlimit() == limit
+    assert gc.isenabled()
+
+
+def test_every_public_name_exists():
+    assert [getattr(gpuopt, name).__name__ for name in gpuopt.__all__] == gpuopt.__all__
+    assert not hasattr(gpuopt, "nothing")
