@@ -8,7 +8,7 @@ from gpuopt.frontends.hywar import syntax
 from gpuopt.frontends.hywar.prelude import PRELUDE
 from gpuopt.frontends.hywar.syntax import Binding, Declarations, Expression, Name, Variable
 from gpuopt.frontends.hywar.tokens import FIXITIES
-from gpuopt.frontends.kit import Diagnostics, dependency_order, did_you_mean
+from gpuopt.frontends.kit import Diagnostics, did_you_mean, strong_components
 
 _LEFT_OUT = {
     *("Just", "Nothing", "break", "compare", "concat", "concatMap", "cycle", "dropWhile", "error"),
@@ -139,7 +139,7 @@ def _groups(bindings: Sequence[Binding]) -> list[syntax.Group]:
     needs = {binding: [owners[v] for v in binding.uses if v in owners] for binding in bindings}
     return [
         syntax.Group(members, recursive=len(members) > 1 or members[0] in needs[members[0]])
-        for members in dependency_order(bindings, needs.__getitem__)
+        for members in strong_components(needs)
     ]
 
 

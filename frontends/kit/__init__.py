@@ -6,10 +6,10 @@ syntax tree to IR with `gpuopt.dialects.builder`. A user's mistake is a `Compile
 
 from gpuopt.frontends.kit.diagnostics import Diagnostics
 from gpuopt.frontends.kit.frontend import TextFrontend
-from gpuopt.frontends.kit.graphs import dependency_order
 from gpuopt.frontends.kit.lexer import END, Lexer, NestedComment, Reject, Rule, Skip, Token
 from gpuopt.frontends.kit.parser import Parser
 from gpuopt.frontends.kit.precedence import Associativity, Fixity, Operator, parse_infix
+from gpuopt.support.graphs import strong_components
 from gpuopt.support.spelling import did_you_mean
 
 __all__ = [
@@ -26,7 +26,7 @@ __all__ = [
     "Skip",
     "TextFrontend",
     "Token",
-    "dependency_order",
     "did_you_mean",
     "parse_infix",
+    "strong_components",
 ]

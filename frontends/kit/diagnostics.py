@@ -12,11 +12,8 @@ MAX_ERRORS = 20
 class Diagnostics:
     """Gathers the errors of a stage, and raises them as one, in source order, when it ends.
 
-    with Diagnostics() as diagnostics:
-        for name in undefined:
-            diagnostics.error(f"'{name.text}' is not defined", name.position)
-
-    A `CompileError` that is raised in the block ends the stage early, and joins the others.
+    The stage is a `with` block. A `CompileError` that is raised in it ends it early, and joins the
+    others.
     """
 
     def __init__(self) -> None:

@@ -151,11 +151,11 @@ def test_diagnostics_stop_at_twenty():
 
 
 @given(st.lists(st.sets(st.integers(0, 6)), min_size=7, max_size=7))
-def test_dependency_order_agrees_with_reachability(edges):
+def test_strong_components_agree_with_reachability(edges):
     reach = [{node} | targets for node, targets in enumerate(edges)]
     for _ in edges:
         reach = [set().union(*(reach[target] for target in targets)) for targets in reach]
-    components = kit.dependency_order(range(7), edges.__getitem__)
+    components = kit.strong_components(dict(enumerate(edges)))
     assert sorted(node for component in components for node in component) == list(range(7))
     place = {node: number for number, component in enumerate(components) for node in component}
     for a in range(7):
@@ -163,6 +163,6 @@ def test_dependency_order_agrees_with_reachability(edges):
             assert place[b] == place[a] if a in reach[b] else place[b] < place[a]
 
 
-def test_dependency_order_follows_a_long_path():
-    components = kit.dependency_order(range(50_000), lambda n: [n + 1] if n < 49_999 else [])
+def test_strong_components_follow_a_long_path():
+    components = kit.strong_components({n: [n + 1] for n in range(49_999)} | {49_999: []})
     assert components == [[n] for n in reversed(range(50_000))]
