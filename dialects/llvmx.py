@@ -1,7 +1,7 @@
 """`llvmx`: the LLVM instructions that xDSL's `llvm` dialect lacks."""
 
-from xdsl.dialects.builtin import StringAttr, VectorType
-from xdsl.dialects.llvm import LLVMPointerType
+from xdsl.dialects.builtin import StringAttr, VectorType, i1
+from xdsl.dialects.llvm import LLVMPointerType, LLVMStructType
 from xdsl.ir import Attribute, Dialect, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -15,6 +15,8 @@ from xdsl.traits import Pure
 
 from gpuopt.dialects.verification import require, require_types
 
+UNROLL = "llvmx.unroll"
+"""Marks a loop with constant bounds, or its backward branch, for LLVM to unroll completely."""
 SITES = "llvmx.sites"
 """The attribute of a lowered module that lists, for each fault site, its location and message."""
 RECURSIVE = "llvmx.recursive"
@@ -91,7 +93,7 @@ class AtomicAddOp(IRDLOperation):
 
 @irdl_op_definition
 class CompareExchangeOp(IRDLOperation):
-    """`cmpxchg`, with monotonic ordering. It returns the old value."""
+    """`cmpxchg`, with monotonic ordering. It returns the old value, and whether it swapped."""
 
     name = "llvmx.cmpxchg"
     address = operand_def(LLVMPointerType)
@@ -104,11 +106,15 @@ class CompareExchangeOp(IRDLOperation):
     )
 
     def __init__(self, address: SSAValue, expected: SSAValue, value: SSAValue):
-        super().__init__(operands=[address, expected, value], result_types=[value.type])
+        super().__init__(operands=[address, expected, value], result_types=[_outcome(value)])
 
     def verify_(self) -> None:
         types = [self.expected.type, self.result.type]
-        require_types("the expected value and the result", types, [self.value.type] * 2)
+        require_types("the operand and the result", types, [self.value.type, _outcome(self.value)])
+
+
+def _outcome(value: SSAValue) -> Attribute:
+    return LLVMStructType.from_type_list([value.type, i1])
 
 
 LLVMX = Dialect("llvmx", [CastOp, ExtractElementOp, AtomicAddOp, CompareExchangeOp], [])

@@ -35,6 +35,9 @@ from xdsl.utils.str_enum import StrEnum
 from gpuopt.dialects.types import index, is_scalar
 from gpuopt.dialects.verification import require, require_types
 
+COUNTED = "place.counted"
+"""Marks a module whose buffers are retained and released explicitly."""
+
 
 class Space(StrEnum):
     HOST = auto()

@@ -2,4 +2,4 @@
 
 from gpuopt.support.registry import lazy_table
 
-ALL_TARGETS = lazy_table(__name__, {})
+ALL_TARGETS = lazy_table(__name__, {"llvm-ir": "target:LLVMIR", "ptx": "target:PTX"})

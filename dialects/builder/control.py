@@ -11,7 +11,7 @@ from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import entries
+from gpuopt.dialects import entries, llvmx
 from gpuopt.dialects.builder.scalars import ScalarBuilder
 from gpuopt.dialects.builder.value import Operand, Value, unwrap
 from gpuopt.dialects.terminators import yielded
@@ -19,9 +19,6 @@ from gpuopt.dialects.types import i1, i32, index
 
 Branch: TypeAlias = Callable[[], Sequence[Value]]
 Condition: TypeAlias = Callable[[], Value]
-
-UNROLL = "llvmx.unroll"
-"""Marks an `scf.for` with constant bounds that LLVM should unroll completely."""
 
 _LONGEST_NESTED_CHAIN = 4
 
@@ -138,7 +135,7 @@ class ControlBuilder(ScalarBuilder):
             self.insert(scf.YieldOp())
         loop = self.insert(scf.ForOp(bounds[0], bounds[1], bounds[2], [], block))
         if unroll:
-            loop.attributes[UNROLL] = UnitAttr()
+            loop.attributes[llvmx.UNROLL] = UnitAttr()
 
     def accumulate(
         self, count: Operand, initial: Sequence[Value], step: Callable[..., Sequence[Value]]

@@ -18,7 +18,8 @@ from gpuopt.dialects.types import index
 WORKGROUP_SPACE = IntegerAttr(3, i32)
 """The memory space of a `memref` that the threads of a work-group share."""
 
-_ARITH_ADDI = 1
+ARITH_ADDI = 1
+"""The `kind` of a `memref.atomic_rmw` that adds integers."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class Memory:
             memref.AtomicRMWOp(
                 operands=operands,  # type: ignore[arg-type]
                 result_types=[self.element_type],
-                properties={"kind": IntegerAttr(_ARITH_ADDI, 64)},
+                properties={"kind": IntegerAttr(ARITH_ADDI, 64)},
             )
         )
 

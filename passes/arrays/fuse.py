@@ -1,0 +1,53 @@
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import fa
+from gpuopt.dialects.terminators import keep_condition
+from gpuopt.passes.arrays.fuse_filters import fuse_filter
+from gpuopt.passes.arrays.fuse_producers import fuse_producer
+from gpuopt.passes.arrays.fuse_reductions import fuse_reductions
+from gpuopt.passes.arrays.traversals import ToTraversals
+from gpuopt.passes.rewriting import contains, find
+from gpuopt.passes.scalar.simplify import simplify
+from gpuopt.passes.symbols import Functions
+
+
+@dataclass(frozen=True)
+class Fuse(ModulePass):
+    """Merge producers and filters into their consumer, and reductions of equal length into one.
+
+    Work is repeated only where it costs less than the memory traffic that it saves.
+
+        %ys = fa.filter %xs { even }
+        %zs = fa.map %ys { square }
+        %s = fa.reduce associative %zs init(%zero) { add }
+
+    becomes
+
+        %s = fa.generate_reduce associative %n init(%zero) {
+        ^bb0(%i):
+          %x = fa.extract %xs[%i]
+          fa.yield_if %even, %square
+        } combine { add }
+    """
+
+    name = "fuse"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        ToTraversals().apply(ctx, op)
+        for function in Functions(op).values():
+            changed = contains(function, fa.Traversal)
+            while changed:
+                simplify(function)
+                # Going backwards, each body moves once: straight into the last consumer.
+                producers = reversed(find(function, fa.GenerateOp))
+                fused = [_fuse(producer) for producer in producers if producer.parent is not None]
+                changed = any(fused) or fuse_reductions(function)
+
+
+def _fuse(producer: fa.GenerateOp) -> bool:
+    filters = keep_condition(producer.body) is not None
+    return fuse_filter(producer) if filters else fuse_producer(producer)

@@ -1,0 +1,127 @@
+"""Computing an array's elements where they are read, so that it never exists."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Block, Operation, OpResult, SSAValue
+
+from gpuopt.dialects import fa
+from gpuopt.dialects.builder import Builder, unwrap
+from gpuopt.dialects.folding import DIVISIONS
+from gpuopt.dialects.locations import position_of
+from gpuopt.passes.effects import is_terminator
+from gpuopt.passes.rewriting import (
+    defined_in,
+    enclosing,
+    erase,
+    nested_ops,
+    remark,
+    replace,
+    splice,
+    users,
+)
+
+_CHEAP = 16
+"""A body of this many simple ops costs about as much as storing and loading its result."""
+
+
+def fuse_producer(producer: fa.GenerateOp) -> bool:
+    reads = [user for result in producer.results for user in users(result)]
+    extracts = [read for read in reads if isinstance(read, fa.ExtractOp)]
+    if not reads or len(extracts) < len(reads):
+        return False
+    sites: dict[tuple[Block | None, SSAValue], list[fa.ExtractOp]] = defaultdict(list)
+    for extract in extracts:
+        sites[extract.parent, extract.index].append(extract)
+    once = len(sites) == 1 and _reads_each_once(extracts[0], producer)
+    # Copying a chain of producers at several places would double the code at every link.
+    if not once and not (is_cheap(producer) and not _reads_producer(producer)):
+        return False
+    for site in sites.values():
+        first = _earliest(site)
+        remark_fused(producer, enclosing(first, fa.Traversal) or first)
+        if len(sites) == 1:
+            elements = splice(producer.body, [first.index], first)
+        else:
+            b = Builder.before(first)
+            elements = unwrap(b.inline(producer.body, b.value(first.index)))
+        replace_extracts(site, elements)
+    erase(producer)
+    return True
+
+
+def replace_extracts(extracts: Sequence[fa.ExtractOp], elements: Sequence[SSAValue]) -> None:
+    """Replace reads of a producer's results by the elements that its body gave for them."""
+    for extract in extracts:
+        assert isinstance(extract.array, OpResult)
+        replace(extract, [elements[extract.array.index]])
+
+
+def remark_fused(op: Operation, consumer: Operation) -> None:
+    if (position := position_of(consumer)) not in (None, position_of(op)):
+        remark(op, f"fused with the operation at {position.line}:{position.column}")
+
+
+def is_cheap(producer: fa.GenerateOp) -> bool:
+    ops = [op for op in nested_ops(producer) if not is_terminator(type(op))]
+    simple = (fa.ExtractOp, fa.LengthOp, fa.SliceOp, fa.GenerateOp, scf.IfOp)
+    return len(ops) <= _CHEAP and all(
+        isinstance(op, simple) or (op.dialect_name() == "arith" and type(op) not in DIVISIONS)
+        for op in ops
+    )
+
+
+def would_serialise(producer: fa.GenerateOp, consumer: Operation) -> bool:
+    """Whether fusing would move real work from a parallel loop into a sequential one."""
+    sequential = isinstance(consumer, fa.FoldTraversal) and not consumer.associative
+    return sequential and enclosing(producer, fa.Traversal) is None and not is_cheap(producer)
+
+
+def loops_between(op: Operation, block: Block | None) -> list[Operation]:
+    """The ops around `op` inside `block` that may run it more than once, innermost first."""
+    loops = []
+    while op.parent is not block:
+        parent = op.parent_op()
+        assert parent is not None
+        op = parent
+        if not isinstance(op, scf.IfOp):
+            loops.append(op)
+    return loops
+
+
+def _reads_each_once(extract: fa.ExtractOp, producer: fa.GenerateOp) -> bool:
+    match loops_between(extract, producer.parent):
+        case []:
+            return True
+        case [fa.Traversal() as loop] if loop.body.is_ancestor(extract):
+            return _is_injective(extract.index, loop) and not would_serialise(producer, loop)
+    return False
+
+
+def _is_injective(position: SSAValue, loop: fa.Traversal) -> bool:
+    """Whether `position` differs in every iteration: the index, shifted, mirrored or converted."""
+    while position is not loop.body.block.args[0]:
+        op = position.owner
+        if not isinstance(op, (arith.AddiOp, arith.SubiOp, arith.IndexCastOp)):
+            return False
+        varying = [operand for operand in op.operands if defined_in(operand, loop)]
+        if len(varying) != 1:
+            return False
+        position = varying[0]
+    return True
+
+
+def _reads_producer(producer: fa.GenerateOp) -> bool:
+    return any(
+        isinstance(op, fa.ExtractOp)
+        and isinstance(op.array.owner, fa.GenerateOp)
+        and not defined_in(op.array, producer)
+        for op in nested_ops(producer)
+    )
+
+
+def _earliest(ops: Sequence[fa.ExtractOp]) -> fa.ExtractOp:
+    block = ops[0].parent
+    assert block is not None
+    return ops[0] if len(ops) == 1 else min(ops, key=block.get_operation_index)

@@ -1,0 +1,83 @@
+"""Merging independent reductions of one length into a single traversal."""
+
+from xdsl.dialects import check
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import fa
+from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.terminators import keep_condition
+from gpuopt.dialects.types import index
+from gpuopt.passes.arrays.fuse_producers import remark_fused
+from gpuopt.passes.effects import is_functional
+from gpuopt.passes.rewriting import find, free_values, move_before, replace
+
+_FURTHEST = 200
+"""How many ops ahead a partner is sought, which keeps the search linear."""
+_MOST_ACCUMULATORS = 16
+
+
+def fuse_reductions(function: Operation) -> bool:
+    fused = False
+    for first in find(function, fa.GenerateReduceOp):
+        while first.parent is not None and first.associative and (found := _partner(first)):
+            first, fused = _merge(first, *found), True
+    return fused
+
+
+def _partner(first: fa.GenerateReduceOp) -> tuple[fa.GenerateReduceOp, list[Operation]] | None:
+    """A later reduction that can wait for `first`, and the ops between that need its results."""
+    dependent: set[SSAValue] = set(first.results)
+    delayed: list[Operation] = []
+    op = first.next_op
+    for _ in range(_FURTHEST):
+        if op is None or op.next_op is None:
+            break
+        if not dependent.isdisjoint([*op.operands, *free_values(*op.regions)]):
+            if not (is_functional(type(op)) or isinstance(op, check.ThatOp)):
+                break
+            dependent.update(op.results)
+            delayed.append(op)
+        elif isinstance(op, fa.GenerateReduceOp) and _are_alike(first, op):
+            return op, delayed
+        op = op.next_op
+    return None
+
+
+def _are_alike(first: fa.GenerateReduceOp, second: fa.GenerateReduceOp) -> bool:
+    few = len(first.init) + len(second.init) <= _MOST_ACCUMULATORS
+    return few and first.length is second.length and first.properties == second.properties
+
+
+def _merge(
+    first: fa.GenerateReduceOp, second: fa.GenerateReduceOp, delayed: list[Operation]
+) -> fa.GenerateReduceOp:
+    remark_fused(first, second)
+    b, init, split = Builder.before(second), [*first.init, *second.init], len(first.init)
+
+    def elements(op: fa.GenerateReduceOp, i: Value) -> list[Value]:
+        values = b.inline(op.body, i)
+        if keep_condition(op.body) is None:
+            return values
+        pairs = zip(values[1:], b.values(op.init), strict=True)
+        return [b.select(values[0], *pair) for pair in pairs]
+
+    def combine(*sides: Value) -> list[Value]:
+        left, right = sides[: len(init)], sides[len(init) :]
+        return [
+            *b.inline(first.combine, *left[:split], *right[:split]),
+            *b.inline(second.combine, *left[split:], *right[split:]),
+        ]
+
+    merged = fa.GenerateReduceOp(
+        first.length,
+        init,
+        b.region([index], lambda i: elements(first, i) + elements(second, i), fa.YieldOp),
+        b.region([value.type for value in init] * 2, combine, fa.YieldOp),
+        associative=True,
+        commutative=first.commutative is not None,
+    )
+    results = unwrap(b.emit_all(merged))
+    move_before(second, *delayed)
+    replace(first, results[:split])
+    replace(second, results[split:])
+    return merged

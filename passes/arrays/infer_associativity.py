@@ -1,0 +1,86 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.ir import Operation, Region, SSAValue
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import fa
+from gpuopt.dialects.builder import Builder
+from gpuopt.dialects.terminators import yielded
+from gpuopt.passes.arrays.operators import plain_operator
+from gpuopt.passes.arrays.proofs import Proof, prove_by_algebra, prove_by_cases
+from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.rewriting import enclosing, find, free_values, remark, terminator
+
+
+@dataclass(frozen=True)
+class InferAssociativity(ModulePass):
+    """Flag the reductions and scans whose operator is provably associative, or commutative too.
+
+    Fields of a tuple that do not depend on each other are proved separately. A min or max is
+    rewritten to the `arith` op, however it was spelt, which gives it a neutral element.
+
+        fa.reduce %xs { ^bb0(%a, %b): %c = arith.cmpi slt, %a, %b  %r = arith.select %c, %a, %b }
+
+    becomes
+
+        fa.reduce associative commutative %xs { ^bb0(%a, %b): %r = arith.minsi %a, %b }
+    """
+
+    name = "infer-associativity"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for fold in find(op, fa.Fold):
+            _infer(fold)
+            if not fold.associative and enclosing(fold, fa.Primitive, fa.Traversal) is None:
+                remark(fold, "runs in sequence: its operator is not known to be associative")
+
+
+def _infer(fold: fa.Fold) -> None:
+    combine = fold.body
+    types = [value.type for value in yielded(combine)]
+    # Regrouping would change which operands a check sees.
+    if list(combine.block.arg_types) != types * 2 or not all(map(is_speculatable, combine.ops)):
+        return
+    groups = _independent_fields(combine)
+    proofs = [proof for fields in groups if (proof := _prove(combine, fields)) is not None]
+    if len(proofs) < len(groups):
+        return
+    fold.associative = UnitAttr()
+    if all(proof.commutative for proof in proofs):
+        fold.commutative = UnitAttr()
+    end = terminator(combine)
+    for (field, *_), proof in zip(groups, proofs, strict=True):
+        if proof.equals is not None:
+            sides = combine.block.args[field :: len(types)]
+            plain = proof.equals.create(operands=sides, result_types=[types[field]])
+            end.operands[field] = Builder.before(end).insert(plain).results[0]
+
+
+def _prove(combine: Region, fields: Sequence[int]) -> Proof | None:
+    if len(fields) == 1 and plain_operator(combine, fields[0]) is not None:
+        return Proof(commutative=True)
+    if len(fields) == 1 and yielded(combine)[fields[0]] in combine.block.args:
+        return Proof(commutative=False)  # The first or the last, of any type.
+    return prove_by_cases(combine, fields) or prove_by_algebra(combine, fields)
+
+
+def _independent_fields(combine: Region) -> list[list[int]]:
+    """Split the fields into groups, none of which reads a field of another."""
+    count = len(yielded(combine))
+    reads: dict[SSAValue, set[int]] = {arg: {arg.index % count} for arg in combine.block.args}
+    for op in combine.ops:
+        fields = set[int]().union(*(reads.get(value, ()) for value in _inputs(op)))
+        reads.update(dict.fromkeys(op.results, fields))
+    groups: list[set[int]] = []
+    for field, value in enumerate(yielded(combine)):
+        group = {field} | reads.get(value, set())
+        touching = [other for other in groups if other & group]
+        groups = [other for other in groups if not other & group] + [group.union(*touching)]
+    return [sorted(group) for group in groups]
+
+
+def _inputs(op: Operation) -> list[SSAValue]:
+    return [*op.operands, *free_values(*op.regions)]

@@ -1,0 +1,100 @@
+"""The pieces that the CPU's skeletons share."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from xdsl.ir import Attribute, Block, Region
+
+from gpuopt.dialects import check, par, place, simd
+from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
+from gpuopt.dialects.types import byte_width, i1, index
+from gpuopt.passes.loops import Body, can_fault, is_heavy
+
+MOST_CHUNKS = 1024
+"""Chunks depend on the length alone, so a float sum is the same on any number of threads."""
+SHORTEST_LIGHT_CHUNK = 16384
+_CACHE_BYTES = 16 << 20
+"""Output beyond this size would only push useful data out of the caches."""
+
+
+def chunk_size(b: Builder, length: Value, *, heavy: bool) -> Value:
+    grain = 1 if heavy else SHORTEST_LIGHT_CHUNK
+    return b.max(b.ceil_div(length, MOST_CHUNKS * grain), 1) * grain
+
+
+@contextmanager
+def chunks(b: Builder, length: Value, size: Value) -> Iterator[tuple[Value, Value, Value]]:
+    """Run the `with` block on threads. It gets a chunk's number, start and length."""
+    count, block = b.ceil_div(length, size), Block(arg_types=[index])
+    with b.inside(block):
+        number = b.value(block.args[0])
+        start = number * size
+        yield number, start, b.min(size, length - start)
+        b.insert(par.YieldOp())
+    b.insert(par.ChunksOp(count.ssa, Region(block)))
+
+
+@contextmanager
+def pieces(b: Builder, count: Value, size: int) -> Iterator[tuple[Value, Value]]:
+    """Loop over `count` items, `size` at a time: where each piece starts, and its length."""
+    with b.for_(0, count, size) as start:
+        yield start, b.min(count - start, size)
+
+
+def in_order(b: Builder, section: Callable[[], Sequence[Value]]) -> list[Value]:
+    """Run `section` after the earlier chunks have run theirs."""
+    region = b.region([], section, par.YieldOp)
+    assert region.block.last_op is not None
+    return b.emit_all(par.OrderedOp(region, region.block.last_op.operand_types))
+
+
+@contextmanager
+def temporary(
+    b: Builder, length: Value, element: Attribute, *, zeroed: bool = False
+) -> Iterator[Memory]:
+    buffer = b.alloc(length, element, zeroed=zeroed)
+    yield b.acquire(buffer, place.Access.READWRITE, place.Space.HOST)
+    b.insert(place.ReleaseOp(buffer.ssa))
+
+
+def write_out(
+    b: Builder,
+    count: Value,
+    source: tuple[Memory, Operand],
+    target: tuple[Memory, Value],
+    of: Value,
+) -> None:
+    """Copy part of an output that has `of` elements in all."""
+    bypass = of > _CACHE_BYTES // byte_width(target[0].element_type)
+    places = [source[0].ssa, b.index(source[1]).ssa, target[0].ssa, target[1].ssa]
+    b.insert(simd.StreamOp(count.ssa, bypass.ssa, *places))
+
+
+def for_each(
+    b: Builder,
+    body: Body,
+    start: Value,
+    count: Value,
+    consume: Callable[[Value, list[Value]], None],
+    safe: Sequence[Value],
+) -> None:
+    """Call `consume(j, outputs)` for iteration `start + j` of the body, for each j below `count`.
+
+    An early exit would keep the loop from vectorising. So a light body that fails a check gives the
+    `safe` outputs, and the first that did is run again afterwards, to fault in earnest.
+    """
+    if body.writes or is_heavy(body.region) or not can_fault(body.region):
+        with b.for_(0, count) as j:
+            consume(j, body.emit(b, start + j))
+        return
+
+    def step(j: Value, first_failed: Value) -> list[Value]:
+        attempt = b.region([], lambda: [b.constant(1, i1), *body.emit(b, start + j)], check.YieldOp)
+        fallback = unwrap([b.constant(0, i1), *safe])
+        passed, *outputs = b.emit_all(check.GuardOp(fallback, attempt, quiet=True))
+        consume(j, outputs)
+        return [b.min(first_failed, b.select(passed, count, j))]
+
+    (first_failed,) = b.accumulate(count, [count], step)
+    with b.if_(first_failed < count):
+        body.emit(b, start + first_failed)

@@ -1,0 +1,86 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.utils import FastMathFlag
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import par
+from gpuopt.dialects.builder import Builder, Memory, Value, Variables
+from gpuopt.dialects.terminators import keep_condition
+from gpuopt.passes.arrays.operators import plain_operators
+from gpuopt.passes.rewriting import rewrite
+from gpuopt.passes.scalar.fast_math import allow
+
+
+@dataclass(frozen=True)
+class ParToLoops(ModulePass):
+    """Run the parallel loops that remain in order, in the thread that reaches them.
+
+        %sum = par.reduce %n neutral(%zero) { element } combine { add }
+
+    becomes
+
+        %sum = scf.for %i = %c0 to %n step %c1 iter_args(%total = %zero) { element  add }
+    """
+
+    name = "par-to-loops"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        run_in_order(op)
+
+
+def run_in_order(root: Operation) -> None:
+    rewrite(root, par.Loop, _in_order)
+
+
+def allow_regrouping(fold: par.Fold) -> None:
+    """Tell LLVM that it may vectorise a float sum or product."""
+    if fold.commutative and plain_operators(fold.combine) is not None:
+        allow(fold.combine, FastMathFlag.REASSOC)
+
+
+def count_key(b: Builder, counts: Memory, key: Value, bins: Value) -> None:
+    with b.if_(b.in_range(key, bins)):
+        counts[key] += 1
+
+
+def _in_order(b: Builder, loop: par.Loop) -> Sequence[Value]:
+    length = b.value(loop.length)
+    if isinstance(loop, par.ReduceOp):
+        allow_regrouping(loop)
+        return b.accumulate(
+            length,
+            b.values(loop.neutral),
+            lambda i, *total: b.inline(loop.combine, *total, *b.inline(loop.body, i)),
+        )
+    if isinstance(loop, (par.ScanOp, par.CompactOp)):
+        return _store_in_order(b, loop)
+    with b.for_(0, length) as i:
+        values = b.inline(loop.body, i)
+        if isinstance(loop, par.HistogramOp):
+            count_key(b, b.memory(loop.counts), values[0], b.value(loop.bins))
+    return []
+
+
+def _store_in_order(b: Builder, loop: par.ScanOp | par.CompactOp) -> Sequence[Value]:
+    outputs = Variables([b.memory(memref) for memref in loop.into])
+
+    def store(values: Sequence[Value], count: Value, *prefix: Value) -> list[Value]:
+        if isinstance(loop, par.CompactOp):
+            outputs[count] = values
+            return [count + 1]
+        joined = b.inline(loop.combine, *prefix, *values)
+        outputs[count] = [joined[field] for field in loop.fields.get_values()]
+        return [count + 1, *joined]
+
+    def step(i: Value, *state: Value) -> list[Value]:
+        values = b.inline(loop.body, i)
+        if keep_condition(loop.body) is None:
+            return store(values, *state)
+        return b.if_else(values[0], lambda: store(values[1:], *state), lambda: state)
+
+    neutral = b.values(loop.neutral) if isinstance(loop, par.ScanOp) else []
+    return b.accumulate(b.value(loop.length), [b.index(0), *neutral], step)[:1]

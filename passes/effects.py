@@ -1,0 +1,45 @@
+"""What an op does besides giving its results."""
+
+from functools import cache
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Operation
+from xdsl.traits import IsTerminator, NoMemoryEffect, Pure
+
+from gpuopt.dialects import fa
+from gpuopt.dialects.folding import DIVISIONS, constant_of
+from gpuopt.passes.rewriting import nested_ops
+
+
+@cache
+def is_functional(kind: type[Operation]) -> bool:
+    """Whether ops of this kind depend on their operands alone, and at worst fault."""
+    # xDSL leaves the traits off some arith ops.
+    return kind.dialect_name() in ("arith", "math", "fa") or kind.has_trait(NoMemoryEffect)
+
+
+@cache
+def is_terminator(kind: type[Operation]) -> bool:
+    return kind.has_trait(IsTerminator)
+
+
+@cache
+def _is_always_speculatable(kind: type[Operation]) -> bool:
+    if kind.dialect_name() in ("arith", "math"):
+        return "div" not in kind.name or kind is arith.DivfOp
+    return kind is not fa.SliceOp and (kind.has_trait(Pure) or is_terminator(kind))
+
+
+def is_speculatable(op: Operation) -> bool:
+    """Whether `op` ends without a fault wherever its operands exist, even ahead of a check."""
+    return _is_speculatable_alone(op) and all(map(_is_speculatable_alone, nested_ops(op)))
+
+
+def _is_speculatable_alone(op: Operation) -> bool:
+    if type(op) in DIVISIONS:
+        return constant_of(op.operands[1]) not in (None, 0, -1)
+    if isinstance(op, fa.ReduceOp):
+        return bool(op.init)
+    if isinstance(op, (scf.IfOp, fa.Primitive, fa.Traversal)):
+        return True
+    return _is_always_speculatable(type(op))

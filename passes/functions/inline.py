@@ -1,0 +1,92 @@
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Region
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import fa
+from gpuopt.dialects.builder import Builder, unwrap
+from gpuopt.passes.rewriting import find, replace
+from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.support.graphs import depth_first
+
+_SMALL = 60
+_SMALL_WITH_ARRAYS = 500
+"""Inlining array code lets it fuse and run in kernels, which is worth more room."""
+_DEEPEST = 64
+
+
+@dataclass(frozen=True)
+class Inline(ModulePass):
+    """Inline the functions that are small or called once, except for one in each cycle.
+
+    Sizes count what will have been inlined, so the module grows at most linearly.
+
+        %y = func.call @double(%x)
+
+    becomes
+
+        %y = arith.addi %x, %x
+    """
+
+    name = "inline"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        functions = Functions(op)
+        graph = functions.call_graph()
+        reached, recursive = depth_first(graph, functions.public())
+        mentions = Counter(callee for name in reached for callee in graph[name])
+        chosen: dict[str, _Extent] = {}
+        for name in reached:
+            function = functions[name]
+            if name in recursive or len(function.body.blocks) != 1:
+                continue
+            extent = _measure(function.body, chosen)
+            small = extent.size <= (_SMALL_WITH_ARRAYS if extent.has_arrays else _SMALL)
+            if (small or mentions[name] == 1) and extent.depth <= _DEEPEST:
+                chosen[name] = extent
+        public = set(functions.public())
+        for name in reached:
+            if name in public or name not in chosen:
+                _inline_calls(functions[name], functions, chosen)
+        functions.remove_unused()
+
+
+class _Extent(NamedTuple):
+    size: int
+    depth: int
+    has_arrays: bool
+
+
+def _measure(region: Region, inlined: dict[str, _Extent]) -> _Extent:
+    parts = [_Extent(0, 0, False)]
+    for op in (op for block in region.blocks for op in block.ops):
+        if isinstance(op, func.CallOp) and (extent := inlined.get(callee_of(op) or "")):
+            parts.append(extent)
+            continue
+        has_arrays = any(isinstance(v.type, fa.ArrayType) for v in (*op.operands, *op.results))
+        parts.append(_Extent(not isinstance(op, func.ReturnOp), 0, has_arrays))
+        for inner in (_measure(inner, inlined) for inner in op.regions):
+            parts.append(inner._replace(depth=inner.depth + 1))
+    sizes, depths, arrays = zip(*parts, strict=True)
+    return _Extent(sum(sizes), max(depths), any(arrays))
+
+
+def _inline_calls(function: func.FuncOp, functions: Functions, chosen: dict[str, _Extent]) -> None:
+    """Work from the outside in, so that each op is copied once, straight to where it ends up."""
+    calls = find(function, func.CallOp)
+    while calls:
+        call = calls.pop()
+        if (name := callee_of(call)) is None or name not in chosen:
+            continue
+        b, before = Builder.before(call), call.prev_op
+        results = b.inline(functions[name].body, *b.values(call.arguments))
+        copied = call.prev_op
+        while copied is not None and copied is not before:
+            calls += [copied] if isinstance(copied, func.CallOp) else find(copied, func.CallOp)
+            copied = copied.prev_op
+        replace(call, unwrap(results))

@@ -1,0 +1,120 @@
+"""Writing a kernel in line with the host code that launches it."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from xdsl.dialects import gpu, scf
+from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.ir import Block, Operation, Region
+from xdsl.rewriter import InsertPoint
+
+from gpuopt.dialects import check, place, simt
+from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
+from gpuopt.dialects.place import Access, Space
+from gpuopt.dialects.types import i32, i64
+from gpuopt.passes.cpu.to_loops import run_in_order
+from gpuopt.passes.loops import can_fault
+from gpuopt.passes.rewriting import contains, isolate
+from gpuopt.passes.symbols import Functions, references
+
+_X = gpu.DimensionAttr(gpu.DimensionEnum.X)
+_MODULE = "kernels"
+
+
+class Thread:
+    """One thread's view of its kernel."""
+
+    def __init__(self, b: Builder, threads: int):
+        self.b = b
+        self.threads = threads
+        self.warps = threads // simt.WARP
+        self.group = b.emit(gpu.BlockIdOp(_X)).named("group")
+        self.number = b.emit(gpu.ThreadIdOp(_X)).named("thread")
+        self.warp = (self.number // simt.WARP).named("warp")
+        self.lane = (self.number % simt.WARP).named("lane")
+
+    def barrier(self) -> None:
+        self.b.insert(gpu.BarrierOp())
+
+    def shuffle(self, mode: simt.Shuffle, values: Sequence[Value], by: Operand) -> list[Value]:
+        operand = self.b.index(by).to(i32)
+        return [self.b.emit(simt.ShuffleOp(mode, value.ssa, operand.ssa)) for value in values]
+
+    def ballot(self, condition: Value) -> Value:
+        return self.b.emit(simt.BallotOp(condition.ssa))
+
+    def take_ticket(self, counter: Memory) -> Value:
+        """The number of work-groups that got here earlier. Every thread of this one learns it."""
+        ticket = self.b.scratch(i64, 1, shared=True)
+        with self.b.if_(self.number.eq(0)):
+            ticket[0] = counter.atomic_add(0, 1)
+        self.barrier()
+        return self.b.index(ticket[0])
+
+
+class Kernels:
+    """The `gpu.module` of a program, made when the first kernel is."""
+
+    def __init__(self, module: ModuleOp):
+        self.functions = Functions(module)
+        self.name = self.functions.fresh_name(_MODULE)
+        self.block = Block()
+        self.copied: set[str] = set()
+
+    @contextmanager
+    def launch(self, b: Builder, hint: str, groups: Value, threads: int) -> Iterator[Thread]:
+        """The `with` block is the kernel. It may use any scalar or device `memref` of the host."""
+        region = Region(Block())
+        with b.at(InsertPoint.at_end(region.block)):
+            yield Thread(b, threads)
+            b.insert(gpu.ReturnOp([]))
+        operands = isolate(region)
+        name, type_ = self.functions.fresh_name(hint), (region.block.arg_types, [])
+        kernel = gpu.FuncOp(name, type_, region, kernel=True, known_block_size=[threads, 1, 1])
+        kernel.location = b.location
+        self._add(kernel)
+        one = b.index(1).ssa
+        grid, block = [groups.ssa, one, one], [b.index(threads).ssa, one, one]
+        b.insert(gpu.LaunchFuncOp(SymbolRefAttr(self.name, [name]), grid, block, None, operands))
+
+    def _add(self, kernel: Operation) -> None:
+        if self.block.parent is None:
+            module = gpu.ModuleOp(SymbolRefAttr(self.name), Region(self.block))
+            module.properties["sym_name"] = StringAttr(self.name)
+            module.location = kernel.location
+            self.functions.module.body.block.add_op(module)
+        pending = [kernel]
+        for function in pending:
+            run_in_order(function)
+            self.block.add_op(function)
+            for callee in references(function):
+                if callee not in self.copied:
+                    self.copied.add(callee)
+                    pending.append(self.functions[callee].clone())
+
+
+def guarded(
+    b: Builder, region: Region, run: Callable[[], Sequence[Value]], safe: Sequence[Value]
+) -> list[Value]:
+    """`run` some code of the user's region. If it faults, go on with the `safe` values.
+
+    Code that loops is guarded too, so that it is skipped once its inputs may be garbage.
+    """
+    if not (can_fault(region) or contains(region, scf.WhileOp)):
+        return list(run())
+    return b.emit_all(check.GuardOp(unwrap(safe), b.region([], run, check.YieldOp)))
+
+
+@contextmanager
+def device_words(
+    b: Builder, count: Operand, *, zeroed: bool = False, mapped: bool = False
+) -> Iterator[tuple[Value, Memory]]:
+    """A buffer of 64-bit words for the length of the `with` block, and the device's view of it."""
+    buffer = b.alloc(count, i64, zeroed=zeroed, mapped=mapped)
+    yield buffer, b.acquire(buffer, Access.READWRITE if zeroed else Access.WRITE, Space.DEVICE)
+    b.insert(place.ReleaseOp(buffer.ssa))
+
+
+def resident_groups(b: Builder, wanted: Value, per_unit: int) -> Value:
+    """A grid that the device can hold all at once, for kernels that loop over their work."""
+    return b.max(b.min(wanted, b.emit(simt.ComputeUnitsOp()) * per_unit), 1)

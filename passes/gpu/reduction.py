@@ -1,0 +1,85 @@
+"""Reduction in one launch.
+
+A grid that fits the device at once loops over the strips. Each work-group leaves its total in
+memory and takes a ticket, and the one that takes the last combines the totals. The result goes to
+memory that the host can read without a copy.
+
+If the operator commutes, warps take strips in turn and each thread keeps a total of its own. If not,
+each warp takes consecutive strips, and combines every row in order before it goes on.
+"""
+
+from gpuopt.dialects import par, simt
+from gpuopt.dialects.builder import Builder, Memory, Value
+from gpuopt.passes.gpu.collectives import Monoid, reduce_warp, reduce_warps
+from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words, resident_groups
+from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
+from gpuopt.passes.gpu.words import from_word, to_word
+from gpuopt.passes.loops import Body, is_heavy
+
+
+def reduce_kernel(b: Builder, kernels: Kernels, loop: par.ReduceOp, tuning: Tuning) -> list[Value]:
+    body, length, monoid = Body(loop), b.value(loop.length), Monoid.of(b, loop)
+    fields = len(body.types)
+    held = [stream.type for stream in body.loads] or body.types
+    tiling = Tiling.of(tuning, held, heavy=is_heavy(*loop.regions))
+    groups = resident_groups(b, b.ceil_div(length, tiling.tile), tuning.groups_per_unit)
+    with (
+        device_words(b, 1, zeroed=True) as (_, tickets),
+        device_words(b, groups * fields) as (_, totals),
+        device_words(b, fields, mapped=True) as (result, result_words),
+    ):
+        with kernels.launch(b, "reduce", groups, tiling.threads) as t:
+            total = reduce_warps(t, monoid, _reduce_strips(t, loop, monoid, tiling, groups))
+            with b.if_(t.number.eq(0)):
+                _write(b, totals, t.group * fields, total)
+                b.insert(simt.FenceOp())
+            with b.if_(t.take_ticket(tickets).eq(groups - 1)):
+                b.insert(simt.FenceOp())
+                total = reduce_warps(t, monoid, _reduce_totals(t, monoid, totals, groups))
+                with b.if_(t.number.eq(0)):
+                    _write(b, result_words, b.index(0), total)
+        return [from_word(b, b.peek(result, k), type_) for k, type_ in enumerate(body.types)]
+
+
+def _write(b: Builder, words: Memory, start: Value, values: list[Value]) -> None:
+    for field, value in enumerate(values):
+        words[start + field] = to_word(b, value)
+
+
+def _reduce_strips(
+    t: Thread, loop: par.ReduceOp, monoid: Monoid, tiling: Tiling, groups: Value
+) -> list[Value]:
+    """In lane 0, the total of this warp's share of the elements."""
+    b, length = t.b, t.b.value(loop.length)
+    warp, warps = t.group * t.warps + t.warp, groups * t.warps
+    strips = b.ceil_div(length, tiling.strip)
+    if loop.commutative:
+        bounds = warp, strips, warps
+    else:
+        share = b.ceil_div(strips, warps)
+        bounds = warp * share, b.min((warp + 1) * share, strips), b.index(1)
+    total = b.variables(monoid.neutral)
+    with b.for_(*bounds) as number:
+        items = Strip(t, tiling, number, length).evaluate(Body(loop), monoid.neutral)
+        with b.for_(0, tiling.items, tiling.run, unroll=True) as first:
+            run = b.variables(items[first])
+            with b.for_(1, tiling.run, unroll=True) as k:
+                run.set(monoid.join(run.value, items[first + k]))
+            if loop.commutative:
+                total.set(monoid.join(total.value, run.value))
+            else:
+                row = reduce_warp(t, monoid, run.value)
+                total.set(monoid.join_if(t.lane.eq(0), total.value, row, total.value))
+    return reduce_warp(t, monoid, total.value) if loop.commutative else total.value
+
+
+def _reduce_totals(t: Thread, monoid: Monoid, totals: Memory, groups: Value) -> list[Value]:
+    """In lane 0, the total of this warp's share of the work-groups' totals."""
+    b, fields = t.b, len(monoid.neutral)
+    share = b.ceil_div(groups, t.threads)
+    total = b.variables(monoid.neutral)
+    with b.for_(t.number * share, b.min((t.number + 1) * share, groups)) as group:
+        words = [b.emit(simt.LoadOp(totals.ssa, (group * fields + k).ssa)) for k in range(fields)]
+        values = [from_word(b, w, n.type) for w, n in zip(words, monoid.neutral, strict=True)]
+        total.set(monoid.join(total.value, values))
+    return reduce_warp(t, monoid, total.value)

@@ -1,0 +1,87 @@
+"""Structured control flow, calls and checks, as branches."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import func, llvm, scf
+from xdsl.ir import Block, SSAValue
+
+from gpuopt.dialects import check
+from gpuopt.dialects.llvmx import UNROLL
+from gpuopt.dialects.types import i32, i64
+from gpuopt.passes.llvm.lowering import Function, Guard, Rules, inner_name
+
+
+def _if(f: Function, op: scf.IfOp) -> Sequence[SSAValue]:
+    branches, after = (Block(), Block()), Block(arg_types=f.types(op))
+    f.branch(f[op.cond], *branches)
+    for block, region in zip(branches, op.regions, strict=True):
+        f.start(block)
+        f.jump(after, *f.run(region))
+    f.start(after)
+    return after.args
+
+
+def _for(f: Function, op: scf.ForOp) -> Sequence[SSAValue]:
+    start, stop, step, *initial = f.operands(op)
+    test, body, after = Block(arg_types=[start.type, *f.types(op)]), Block(), Block()
+    f.jump(test, start, *initial)
+    f.start(test)
+    f.branch(f.compare("slt", test.args[0], stop), body, after)
+    f.start(body)
+    carried = f.run(op.body, *test.args)
+    back = f.jump(test, f.binary(llvm.AddOp, test.args[0], step), *carried)
+    if UNROLL in op.attributes:
+        back.attributes[UNROLL] = op.attributes[UNROLL]
+    f.start(after)
+    return test.args[1:]
+
+
+def _while(f: Function, op: scf.WhileOp) -> Sequence[SSAValue]:
+    initial = f.operands(op)
+    before, body, after = Block(arg_types=[value.type for value in initial]), Block(), Block()
+    f.jump(before, *initial)
+    f.start(before)
+    condition, *passed = f.run(op.before_region, *before.args)
+    f.branch(condition, body, after)
+    f.start(body)
+    f.jump(before, *f.run(op.after_region, *passed))
+    f.start(after)
+    return passed
+
+
+def _call(f: Function, op: func.CallOp) -> Sequence[SSAValue]:
+    results = f.alloca(i64, max(len(op.results), 1))
+    name = inner_name(op.callee.root_reference.data)
+    call = llvm.CallOp(name, f.context, results, *f.operands(op), return_type=i32)
+    f.require_success(f.value(call))
+    return f.load_slots(results, f.types(op))
+
+
+def _check(f: Function, op: check.ThatOp) -> Sequence[SSAValue]:
+    condition, *details = f.operands(op)
+    with f.unless(condition):
+        if not (f.guards and f.guards[-1].quiet):
+            details += [f.constant(0)] * (2 - len(details))
+            f.lowering.record_fault(f, f.site(op, op.message.data), details)
+        f.leave()
+    return []
+
+
+def _guard(f: Function, op: check.GuardOp) -> Sequence[SSAValue]:
+    after = Block(arg_types=f.types(op))
+    f.guards.append(Guard(after, f.operands(op), quiet=op.quiet is not None))
+    f.lowering.enter_guard(f, op)
+    f.jump(after, *f.run(op.body))
+    f.guards.pop()
+    f.start(after)
+    return after.args
+
+
+CONTROL: Rules = {
+    scf.IfOp: _if,
+    scf.ForOp: _for,
+    scf.WhileOp: _while,
+    func.CallOp: _call,
+    check.ThatOp: _check,
+    check.GuardOp: _guard,
+}

@@ -1,0 +1,212 @@
+"""The frame of the conversion to LLVM, which the host and the device share.
+
+Every function becomes `i32 f(ptr context, ptr results, arguments...)`. It stores its results in
+8-byte slots and returns 0, or returns 1 once a fault is on record. A `memref` is a bare pointer.
+"""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar, NamedTuple, TypeAlias
+
+from xdsl.dialects import func, llvm
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    IndexType,
+    IntAttr,
+    IntegerAttr,
+    MemRefType,
+    ModuleOp,
+    StringAttr,
+    UnknownLoc,
+)
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from gpuopt.dialects import llvmx, place
+from gpuopt.dialects.locations import source_location
+from gpuopt.dialects.types import i1, i32, i64, is_scalar
+from gpuopt.passes.llvm.emitter import PTR, Emitter, function_attributes
+from gpuopt.passes.rewriting import error
+
+Rule: TypeAlias = Callable[["Function", Any], Sequence[SSAValue]]
+"""Emits an op, and returns its results."""
+Rules: TypeAlias = dict[type[Operation] | str, Rule]
+"""By the class of an op, or else by the name of its dialect."""
+
+
+class Lowering(ABC):
+    """The conversion of one module or `gpu.module`."""
+
+    rules: ClassVar[Rules]
+    side: ClassVar[str]
+    """Where the code runs, for messages."""
+    memory: ClassVar[llvm.LLVMPointerType] = PTR
+    """The type of a `memref` that names no memory space."""
+
+    def __init__(self, module: ModuleOp):
+        self.module = module
+        self.globals: dict[str, Operation] = {}
+        known = module.attributes.get(llvmx.SITES)
+        sites = known.data if isinstance(known, ArrayAttr) else ()
+        self.sites: dict[Attribute, int] = {site: n for n, site in enumerate(sites, 1)}
+
+    @abstractmethod
+    def record_fault(self, f: Function, site: SSAValue, details: Sequence[SSAValue]) -> None: ...
+
+    @abstractmethod
+    def call_maths(self, f: Function, name: str, operands: Sequence[SSAValue]) -> SSAValue:
+        """Call the function that C's library has under this name, such as `expf`."""
+
+    def enter_function(self, f: Function, function: func.FuncOp) -> None:  # noqa: B027
+        """A hook at the start of a function."""
+
+    def enter_guard(self, f: Function, guard: Operation) -> None:  # noqa: B027
+        """A hook at the start of a `check.guard`."""
+
+    def type(self, type_: Attribute, op: Operation) -> Attribute:
+        if isinstance(type_, IndexType):
+            return i64
+        if isinstance(type_, place.BufferType):
+            return PTR
+        if isinstance(type_, MemRefType):
+            space = type_.memory_space
+            is_named = isinstance(space, IntegerAttr)
+            return llvm.LLVMPointerType(IntAttr(space.value.data)) if is_named else self.memory
+        if not is_scalar(type_):
+            raise error(op, f"values of type {type_} cannot be lowered to LLVM")
+        return type_
+
+    def site(self, op: Operation, message: str = "") -> int:
+        site = ArrayAttr([source_location(op) or UnknownLoc(), StringAttr(message)])
+        return self.sites.setdefault(site, len(self.sites) + 1)
+
+    def symbol(self, kind: str) -> str:
+        """A new name for something that the compiler made."""
+        return f"gpuopt_{kind}_{len(self.globals)}"
+
+    def declare(
+        self, name: str, arguments: Sequence[SSAValue], result: Attribute | None, *flags: str
+    ) -> Operation:
+        if name not in self.globals:
+            type_ = llvm.LLVMFunctionType([argument.type for argument in arguments], result)
+            properties = function_attributes("nounwind", *flags)
+            self.globals[name] = llvm.FuncOp(name, type_, _EXTERNAL, other_props=properties)
+        return self.globals[name]
+
+    def define(
+        self, name: str, e: Emitter, result: Attribute | None, *, public: bool = False
+    ) -> Operation:
+        function = self.globals[name] = llvm.FuncOp(
+            name,
+            llvm.LLVMFunctionType(e.entry.arg_types, result),
+            _EXTERNAL if public else llvm.LinkageAttr("internal"),
+            body=e.region,
+            other_props=function_attributes("nounwind"),
+        )
+        function.location = e.location
+        return function
+
+    def lower_inner(self, function: func.FuncOp) -> None:
+        """Lower a function that only other functions call."""
+        if function.is_declaration:
+            raise error(function, f"the function '{function.sym_name.data}' has no body")
+        types = [self.type(type_, function) for type_ in function.function_type.inputs]
+        f = Function(self, [PTR, PTR, *types], function)
+        _, results, *arguments = f.entry.args
+        self.enter_function(f, function)
+        f.succeed(f.run(function.body, *arguments), results)
+        self.define(inner_name(function.sym_name.data), f, i32)
+
+    def commit(self, block: Block, lowered: Iterable[Operation]) -> None:
+        """Replace the ops that were lowered by the new ones."""
+        for op in list(lowered):
+            op.detach()
+            op.drop_all_references()
+        block.add_ops(self.globals.values())
+        self.module.attributes[llvmx.SITES] = ArrayAttr(self.sites)
+
+
+_EXTERNAL = llvm.LinkageAttr("external")
+
+
+def inner_name(name: str) -> str:
+    """The symbol of a user's function: unlike any other, and legal in PTX."""
+    return "f_" + re.sub(r"[^A-Za-z0-9_]", lambda other: f"${ord(other[0]):x}$", name)
+
+
+class Guard(NamedTuple):
+    exit: Block
+    safe: Sequence[SSAValue]
+    quiet: bool
+
+
+class Function(Emitter):
+    """One function being converted. Its first parameter is the context."""
+
+    def __init__(self, lowering: Lowering, parameters: Sequence[Attribute], origin: Operation):
+        super().__init__(parameters, origin.location)
+        self.lowering = lowering
+        self.context = self.entry.args[0]
+        self.known: dict[SSAValue, SSAValue] = {}
+        self.guards: list[Guard] = []
+        self.returns_status = True
+
+    def __getitem__(self, value: SSAValue) -> SSAValue:
+        return self.known[value]
+
+    def operands(self, op: Operation) -> list[SSAValue]:
+        return [self.known[operand] for operand in op.operands]
+
+    def types(self, op: Operation) -> list[Attribute]:
+        return [self.lowering.type(type_, op) for type_ in op.result_types]
+
+    def run(self, region: Region, *arguments: SSAValue) -> list[SSAValue]:
+        """Convert a region in the current block, and return the operands of its terminator."""
+        if not region.blocks:
+            return []
+        if len(region.blocks) > 1:
+            assert region.parent is not None
+            raise error(region.parent, "branches between blocks are not supported: use scf")
+        *ops, end = region.block.ops
+        self.known.update(zip(region.block.args, arguments, strict=False))
+        outer = self.location
+        for op in ops:
+            rule = self.lowering.rules.get(type(op)) or self.lowering.rules.get(op.dialect_name())
+            if rule is None:
+                raise error(
+                    op, f"'{op.name}' cannot be lowered to LLVM for the {self.lowering.side}"
+                )
+            self.location = op.location
+            self.known.update(zip(op.results, rule(self, op), strict=True))
+        self.location = outer
+        return self.operands(end)
+
+    def call(
+        self, name: str, result: Attribute | None, *arguments: SSAValue, flags: Sequence[str] = ()
+    ) -> Sequence[SSAValue]:
+        """Call a function that is defined elsewhere."""
+        self.lowering.declare(name, arguments, result, *flags).location = self.location
+        return self.put(llvm.CallOp(name, *arguments, return_type=result)).results
+
+    def site(self, op: Operation, message: str = "") -> SSAValue:
+        return self.constant(self.lowering.site(op, message), i32)
+
+    def succeed(self, results: Sequence[SSAValue], slots: SSAValue) -> None:
+        self.store_slots(results, slots)
+        self.put(llvm.ReturnOp(self.constant(0, i32)))
+
+    def leave(self) -> None:
+        """Go where control goes after a fault."""
+        if self.guards:
+            self.jump(self.guards[-1].exit, *self.guards[-1].safe)
+        else:
+            self.put(llvm.ReturnOp(self.constant(1, i32) if self.returns_status else None))
+
+    def leave_unless(self, condition: SSAValue) -> None:
+        with self.unless(self.intrinsic("expect", i1, condition, self.constant(1, i1))):
+            self.leave()
+
+    def require_success(self, status: SSAValue) -> None:
+        self.leave_unless(self.compare("eq", status, 0))

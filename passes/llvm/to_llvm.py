@@ -1,0 +1,83 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import entries, llvmx
+from gpuopt.dialects.types import i32, i64
+from gpuopt.passes.functions.seal_entries import SealEntries
+from gpuopt.passes.llvm.control import CONTROL
+from gpuopt.passes.llvm.emitter import PTR
+from gpuopt.passes.llvm.lowering import Function, Lowering, inner_name
+from gpuopt.passes.llvm.memory import MEMORY
+from gpuopt.passes.llvm.runtime_calls import RUNTIME_CALLS
+from gpuopt.passes.llvm.scalars import SCALARS
+from gpuopt.passes.symbols import Functions
+from gpuopt.support.graphs import depth_first
+
+
+@dataclass(frozen=True)
+class HostToLLVM(ModulePass):
+    """Lower the host's functions to the `llvm` dialect, with calls into the runtime.
+
+    An entry point becomes a `gpuopt_entry`. One function in each cycle of calls checks the stack.
+
+        func.func @f(%x: i32) -> i32 { ... }
+
+    becomes
+
+        llvm.func @gpuopt_f_f(%context, %arguments, %results) -> i32 { ... }
+    """
+
+    name = "host-to-llvm"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        SealEntries().apply(ctx, op)
+        functions = Functions(op)
+        if not functions:
+            return
+        _, recursive = depth_first(functions.call_graph(), functions)
+        host = _Host(op, recursive)
+        for function in functions.values():
+            if entries.SIGNATURE in function.attributes:
+                host.lower_entry(function)
+            else:
+                host.lower_inner(function)
+        if recursive:
+            op.attributes[llvmx.RECURSIVE] = UnitAttr()
+        host.commit(op.body.block, functions.values())
+
+
+class _Host(Lowering):
+    rules = CONTROL | SCALARS | MEMORY | RUNTIME_CALLS
+    side = "host"
+
+    def __init__(self, module: ModuleOp, recursive: set[str]):
+        super().__init__(module)
+        self.recursive = recursive
+
+    def record_fault(self, f: Function, site: SSAValue, details: Sequence[SSAValue]) -> None:
+        f.call("gpuopt_fault", None, f.context, site, *details, flags=["cold"])
+
+    def call_maths(self, f: Function, name: str, operands: Sequence[SSAValue]) -> SSAValue:
+        flags = ["memory(none)", "willreturn"]  # Nothing reads errno.
+        return f.call(name, operands[0].type, *operands, flags=flags)[0]
+
+    def lower_entry(self, function: func.FuncOp) -> None:
+        f = Function(self, [PTR, PTR, PTR], function)
+        _, arguments, results = f.entry.args
+        types = [self.type(type_, function) for type_ in function.function_type.inputs]
+        f.succeed(f.run(function.body, *f.load_slots(arguments, types)), results)
+        entry = self.define(f"gpuopt_{inner_name(function.sym_name.data)}", f, i32, public=True)
+        entry.attributes[entries.SIGNATURE] = function.attributes[entries.SIGNATURE]
+
+    def enter_function(self, f: Function, function: func.FuncOp) -> None:
+        if function.sym_name.data in self.recursive:
+            top, limit = f.address_bits(f.intrinsic("stacksave", PTR)), f.load(f.context, i64)
+            with f.unless(f.compare("uge", top, limit)):
+                f.call("gpuopt_stack_exhausted", None, f.context, f.site(function), flags=["cold"])
+                f.leave()

@@ -1,0 +1,123 @@
+"""What the CPU and GPU lowerings both need to know about the body of a parallel loop."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects import arith, func, memref, scf
+from xdsl.ir import Attribute, Operation, Region, SSAValue
+
+from gpuopt.dialects import check, par, place
+from gpuopt.dialects.builder import Builder, Memory, Value
+from gpuopt.dialects.terminators import keep_condition, yielded
+from gpuopt.passes.effects import is_functional, is_terminator
+from gpuopt.passes.rewriting import contains, defined_in, nested_ops
+
+_LONGEST_LIGHT_BODY = 250
+
+LOOPS = (scf.ForOp, scf.WhileOp, par.Loop)
+
+
+def is_heavy(*regions: Region) -> bool:
+    """Whether one run costs so much that it is worth a thread, and too much to unroll."""
+    return any(
+        len(nested_ops(region)) > _LONGEST_LIGHT_BODY or contains(region, func.CallOp, *LOOPS)
+        for region in regions
+    )
+
+
+def can_fault(region: Region) -> bool:
+    return contains(region, check.ThatOp, func.CallOp)
+
+
+@dataclass(frozen=True)
+class Stream:
+    """A load or store that every iteration makes, each at the element after the one before."""
+
+    op: memref.LoadOp | memref.StoreOp
+    shifts: Sequence[SSAValue]
+    """The invariant terms that are added to the loop's index."""
+
+    @property
+    def type(self) -> Attribute:
+        return place.element_of(self.op.memref)
+
+    def memory(self, b: Builder) -> Memory:
+        return b.memory(self.op.memref)
+
+    def position(self, b: Builder, i: Value) -> Value:
+        return sum(b.values(self.shifts), i)
+
+
+class Body:
+    """A loop's body, split so that a skeleton can move its streams in bulk."""
+
+    def __init__(self, loop: par.Loop):
+        self.region = loop.body
+        self.masked = keep_condition(loop.body) is not None
+        self.types = [value.type for value in yielded(loop.body)]
+        ops = list(loop.body.block.ops)[:-1]
+        # A load may move up past what neither writes nor guards it, and a store down past
+        # what touches no memory.
+        self.loads = _streams(loop, ops, memref.LoadOp)
+        self.stores = _streams(loop, ops[::-1], memref.StoreOp)[::-1]
+        stored = {stream.op for stream in self.stores}
+        self._ops = [op for op in ops if op not in stored]
+        self.writes = not all(_only_reads(op) or isinstance(op, check.ThatOp) for op in self._all())
+        """Whether it has effects other than faults and its streams."""
+
+    def _all(self) -> list[Operation]:
+        return [op for top in self._ops for op in (top, *nested_ops(top)) if not op.regions]
+
+    def emit(self, b: Builder, i: Value, loaded: Sequence[Value] = ()) -> list[Value]:
+        """Run iteration `i`: its terminator's operands, then the values that it would store.
+
+        `loaded` stands for the load streams. If it is empty, they are loaded here.
+        """
+        mapping: dict[SSAValue, SSAValue] = {self.region.block.args[0]: i.ssa}
+        mapping.update((s.op.results[0], v.ssa) for s, v in zip(self.loads, loaded, strict=False))
+        for op in self._ops:
+            if not (op.results and op.results[0] in mapping):
+                b.copy(op, mapping)
+        end = self.region.block.last_op
+        assert end is not None
+        outputs = [*end.operands, *(stream.op.operands[0] for stream in self.stores)]
+        return b.values(mapping.get(output, output) for output in outputs)
+
+
+def _only_reads(op: Operation) -> bool:
+    return is_functional(type(op)) or is_terminator(type(op)) or isinstance(op, memref.LoadOp)
+
+
+def _streams(
+    loop: par.Loop, ops: Sequence[Operation], kind: type[memref.LoadOp | memref.StoreOp]
+) -> list[Stream]:
+    found = []
+    for op in ops:
+        if isinstance(op, kind):
+            shifts = _shifts(op.indices[0], loop) if len(op.indices) == 1 else None
+            if shifts is not None and not defined_in(op.memref, loop):
+                found.append(Stream(op, shifts))
+            elif kind is memref.StoreOp:
+                break
+        elif not all(_may_cross(inner, kind) for inner in (op, *nested_ops(op))):
+            break
+    return found
+
+
+def _may_cross(op: Operation, kind: type[Operation]) -> bool:
+    if isinstance(op, memref.LoadOp):
+        return kind is memref.LoadOp
+    return isinstance(op, scf.IfOp) or _only_reads(op)
+
+
+def _shifts(position: SSAValue, loop: par.Loop) -> list[SSAValue] | None:
+    shifts = []
+    while position is not loop.body.block.args[0]:
+        op = position.owner
+        if not isinstance(op, arith.AddiOp):
+            return None
+        fixed, position = sorted(op.operands, key=lambda operand: defined_in(operand, loop))
+        if defined_in(fixed, loop):
+            return None
+        shifts.append(fixed)
+    return shifts

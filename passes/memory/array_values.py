@@ -1,0 +1,133 @@
+"""Converting array values to views, wherever they are read, passed or joined."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import TypeAlias
+
+from xdsl.dialects import arith, func, scf, ub
+from xdsl.dialects.builtin import FunctionType
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+
+from gpuopt.dialects import entries, fa, fn
+from gpuopt.dialects.builder import Value
+from gpuopt.dialects.locations import to_position
+from gpuopt.dialects.terminators import yielded
+from gpuopt.dialects.types import index
+from gpuopt.passes.conversion import Converter
+from gpuopt.passes.memory.views import Dense, Ragged, View, from_parts, part_types
+
+Item: TypeAlias = Value | View
+
+
+class RaggedAtJoin(Exception):  # noqa: N818
+    """A ragged array met a call, a conditional or a loop that passes arrays of its type as dense."""
+
+    def __init__(self, type_: Attribute):
+        self.type = type_
+
+
+class ArrayValues(Converter[Item]):
+    def __init__(self, ragged_types: set[Attribute]):
+        super().__init__()
+        self.ragged_types = ragged_types
+
+    def parts(self, type_: Attribute) -> Sequence[Attribute]:
+        rank, leaf = fa.rank_and_leaf(type_)
+        return part_types(rank, leaf, ragged=type_ in self.ragged_types) if rank else [type_]
+
+    def flatten(self, value: SSAValue) -> Sequence[Value]:
+        return self.flatten_item(self.known[value], value.type)
+
+    def flatten_item(self, item: Item, type_: Attribute) -> Sequence[Value]:
+        if isinstance(item, Value):
+            return [item]
+        if type_ in self.ragged_types:
+            return item.ragged(self.b).parts()
+        if isinstance(item, Ragged):
+            raise RaggedAtJoin(type_)
+        return item.parts()
+
+    def unflatten(self, type_: Attribute, parts: Sequence[Value]) -> Item:
+        rank, _ = fa.rank_and_leaf(type_)
+        return from_parts(rank, parts, ragged=type_ in self.ragged_types) if rank else parts[0]
+
+    def name(self, converted: Item, hint: str) -> None:
+        (converted if isinstance(converted, Value) else converted.parts()[0]).named(hint)
+
+    def scalar(self, value: SSAValue) -> Value:
+        return scalars([self.known[value]])[0]
+
+    def view(self, value: SSAValue) -> View:
+        item = self.known[value]
+        assert not isinstance(item, Value)
+        return item
+
+    def run(self, region: Region, *arguments: Item) -> list[Item]:
+        """Convert a region at the current point, and return the operands of its terminator."""
+        *ops, end = region.block.ops
+        self.bind(region.block.args, arguments)
+        self.convert_ops(ops)
+        return [self.known[operand] for operand in end.operands]
+
+    def convert(self, op: Operation) -> Sequence[Item]:
+        b = self.b
+        match op:
+            case fa.LengthOp():
+                return [self.view(op.array).length]
+            case fa.WidthOp():
+                return [self.view(op.array).width(b, "cannot transpose this array")]
+            case fa.ExtractOp():
+                return [self.view(op.array).at(b, self.scalar(op.index))]
+            case fa.SliceOp():
+                return [self.view(op.array).slice(b, self.scalar(op.start), self.scalar(op.length))]
+            case ub.PoisonOp():
+                parts = [b.undefined(part) for part in self.parts(op.result.type)]
+            case arith.SelectOp():
+                pairs = zip(self.flatten(op.lhs), self.flatten(op.rhs), strict=True)
+                parts = [b.select(self.scalar(op.cond), *pair) for pair in pairs]
+            case scf.IfOp():
+                parts = self._conditional(op)
+            case _:
+                return super().convert(op)
+        return self.unflatten_all(op.result_types, parts)
+
+    def _conditional(self, op: scf.IfOp) -> list[Value]:
+        """A part that both branches share passes it by, so that a shape stays visibly invariant."""
+        then, otherwise = map(self.convert_region, op.regions)
+        types = self.all_parts(op.result_types)
+        parts = self.b.emit_all(scf.IfOp(self.scalar(op.cond).ssa, types, then, otherwise))
+        return [
+            self.b.value(shared) if (shared := yielded(then)[k]) is yielded(otherwise)[k] else part
+            for k, part in enumerate(parts)
+        ]
+
+    def convert_function(self, function: func.FuncOp) -> func.FuncOp:
+        """An entry point takes and returns dense arrays, as `support.signature` lays them out."""
+        signature = function.attributes.get(entries.SIGNATURE)
+        if not isinstance(signature, fn.SignatureAttr):
+            return super().convert_function(function)
+        b, shapes = self.b, list(map(fa.rank_and_leaf, function.function_type.inputs))
+        block = Block(arg_types=[t for rank, leaf in shapes for t in _argument_types(rank, leaf)])
+        parameters = iter(b.values(block.args))
+        with b.located(to_position(signature.at) or function), b.inside(block):
+            arguments = [
+                Dense(first, b.index(0), list(islice(parameters, rank))) if rank else first
+                for (rank, _), first in zip(shapes, parameters, strict=False)
+            ]
+            results: list[Value] = []
+            for item in self.run(function.body, *arguments):
+                complaint = "cannot return this array"
+                results += [item] if isinstance(item, Value) else item.dense(b, complaint).parts()
+            b.return_(*results)
+        type_ = FunctionType.from_lists(block.arg_types, [result.type for result in results])
+        return self.function_like(function, type_, Region(block))
+
+
+def _argument_types(rank: int, leaf: Attribute) -> list[Attribute]:
+    return [part_types(rank, leaf, ragged=False)[0], *[index] * rank] if rank else [leaf]
+
+
+def scalars(items: Sequence[Item]) -> list[Value]:
+    values = [item for item in items if isinstance(item, Value)]
+    assert len(values) == len(items)
+    return values

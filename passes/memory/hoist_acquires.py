@@ -1,0 +1,83 @@
+from dataclasses import dataclass
+from functools import cache
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import par, place
+from gpuopt.dialects.place import Access
+from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, move_before, nested_ops
+
+
+@dataclass(frozen=True)
+class HoistAcquires(ModulePass):
+    """Acquire a buffer once before a loop, unless the loop could make that copy stale or move it.
+
+        par.for %n { %a = place.acquire read %xs in host  %b = place.acquire read %xs in host ... }
+
+    becomes
+
+        %a = place.acquire read %xs in host
+        par.for %n { ... }
+    """
+
+    name = "hoist-acquires"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        @cache
+        def hazards(loop: Operation) -> list[Operation]:
+            kinds = (place.AcquireOp, place.PeekOp, place.ResizeOp, place.ReleaseOp, func.CallOp)
+            return [inner for inner in nested_ops(loop) if isinstance(inner, kinds)]
+
+        hoisted: dict[tuple[Operation, SSAValue, object], place.AcquireOp] = {}
+        for acquire in find(op, place.AcquireOp):
+            target, loop = None, enclosing(acquire, *LOOPS)
+            while loop is not None and not defined_in(acquire.buffer, loop):
+                if any(_disturbs(hazard, acquire, loop) for hazard in hazards(loop)):
+                    break
+                target, loop = loop, enclosing(loop, *LOOPS)
+            if target is None:
+                continue
+            first = hoisted.setdefault((target, acquire.buffer, acquire.space), acquire)
+            if first is acquire:
+                move_before(target, acquire)
+            else:
+                if first.access != acquire.access:
+                    first.access = place.AccessAttr(Access.READWRITE)
+                acquire.result.replace_all_uses_with(first.result)
+        for acquire in find(op, place.AcquireOp):
+            if not acquire.result.uses:
+                erase(acquire)
+
+
+def _disturbs(op: Operation, acquire: place.AcquireOp, loop: Operation) -> bool:
+    """Whether `op`, somewhere in `loop`, may spoil the copy that `acquire` gives."""
+    if isinstance(op, place.AcquireOp):
+        both_read = op.access.data is Access.READ and acquire.access.data is Access.READ
+        if op.space == acquire.space or both_read:
+            return False
+    elif isinstance(op, place.PeekOp) and acquire.access.data is Access.READ:
+        return False
+    elif isinstance(op, func.CallOp) and isinstance(loop, par.Loop):
+        return False  # Its iterations are independent, and its callees stay on its side.
+    buffers = (v for v in op.operands if isinstance(v.type, place.BufferType))
+    return any(_may_alias(buffer, acquire.buffer, loop) for buffer in buffers)
+
+
+def _may_alias(used: SSAValue, outer: SSAValue, loop: Operation) -> bool:
+    if used is outer:
+        return True
+    if used.type != outer.type:
+        return False
+    if isinstance(used.owner, place.AllocOp) and defined_in(used, loop):
+        return False
+    fresh = [isinstance(value.owner, place.AllocOp) for value in (used, outer)]
+    return not (all(fresh) or (any(fresh) and any(map(_is_parameter, (used, outer)))))
+
+
+def _is_parameter(value: SSAValue) -> bool:
+    return isinstance(value.owner, Block) and isinstance(value.owner.parent_op(), func.FuncOp)

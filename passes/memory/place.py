@@ -1,0 +1,151 @@
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func, memref
+from xdsl.dialects.builtin import MemRefType, ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import par, place, rec
+from gpuopt.dialects.builder import Builder
+from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.place import Access, Space
+from gpuopt.passes.loops import LOOPS, is_heavy
+from gpuopt.passes.rewriting import (
+    contains,
+    defined_in,
+    enclosing,
+    erase,
+    find,
+    free_values,
+    nested_ops,
+    remark,
+    replace,
+    substitute,
+    users,
+)
+from gpuopt.passes.symbols import Functions, callee_of, references
+from gpuopt.support.graphs import depth_first
+
+_LONGEST_TRIVIAL_LOOP = 256
+
+
+@dataclass(frozen=True)
+class Place(ModulePass):
+    """Choose where each outermost parallel loop runs, and so where each buffer is acquired.
+
+    With `offload`, a loop goes to the device unless it needs what only the host has: a heap or a
+    call stack. A lone read on the host then fetches just its element.
+
+        %m = place.acquire write %ys
+        par.for %n { %a = place.acquire read %xs ... }
+
+    becomes
+
+        %m = place.acquire write %ys in device
+        par.for %n on device { %a = place.acquire read %xs in device ... }
+    """
+
+    name = "place"
+
+    offload: bool = False
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        functions = Functions(op)
+        chooser = _Chooser(functions) if self.offload else None
+        for name, function in functions.items():
+            for loop in find(function, par.Loop):
+                if enclosing(loop, par.Loop) is not None:
+                    loop.space = None
+                elif loop.space is None:
+                    space = chooser.choose(loop, name) if chooser else Space.HOST
+                    loop.space = place.SpaceAttr(space)
+                    if space is Space.DEVICE:
+                        _acquire_on_device(loop)
+            for acquire in find(function, place.AcquireOp):
+                if acquire.space is None:
+                    _acquire_on_host(acquire, peek=self.offload)
+
+
+class _Chooser:
+    def __init__(self, functions: Functions):
+        self.functions = functions
+        graph = functions.call_graph()
+        callees_first, recursive = depth_first(graph, functions)
+        self.obstacles = {name: f"it calls '{name}', which is recursive" for name in recursive}
+        for name in callees_first:
+            if name not in recursive and (obstacle := self._obstacle_in_callee(name)):
+                self.obstacles[name] = obstacle
+        in_loops = [n for loop in find(functions.module, par.Loop) for n in references(loop)]
+        self.inside_loops = set(depth_first(graph, in_loops)[0])
+
+    def choose(self, loop: par.Loop, function: str) -> Space:
+        if function in self.inside_loops or _is_trivial(loop):
+            return Space.HOST
+        if (obstacle := self._obstacle_in_loop(loop)) is not None:
+            remark(loop, f"runs on the CPU: {obstacle}")
+            return Space.HOST
+        remark(loop, "offloaded to the device")
+        return Space.DEVICE
+
+    def _obstacle_in_callee(self, name: str) -> str | None:
+        function = self.functions[name]
+        if function.is_declaration:
+            return f"it calls '{name}', which is external"
+        if any(isinstance(arg.type, (place.BufferType, MemRefType)) for arg in function.args):
+            return f"it passes an array to '{name}', which is too large to inline"
+        return self._obstacle(function)
+
+    def _obstacle_in_loop(self, loop: par.Loop) -> str | None:
+        if not all(isinstance(value.owner, place.AcquireOp) for value in _memrefs(loop)):
+            return "it uses memory that is not in a buffer"
+        return self._obstacle(loop)
+
+    def _obstacle(self, root: Operation) -> str | None:
+        ops = nested_ops(root)
+        for op in ops:
+            if isinstance(op, func.CallOp) and (found := self.obstacles.get(callee_of(op) or "")):
+                return found
+        for op in ops:
+            if isinstance(op, (place.AllocOp, place.ResizeOp, place.LengthOp, place.PeekOp)):
+                return "it makes a temporary array for each element"
+            if isinstance(op, (rec.BoxOp, rec.UnboxOp)):
+                return "it uses a function value that lives on the heap"
+            if isinstance(op, place.AcquireOp) and defined_in(op.buffer, root):
+                return "it chooses among arrays for each element"
+        return None
+
+
+def _is_trivial(loop: par.Loop) -> bool:
+    """Whether the loop is over before a launch would be, and reads nothing that it might fetch."""
+    length = constant_of(loop.length)
+    short = length is not None and length <= _LONGEST_TRIVIAL_LOOP
+    return short and not is_heavy(loop.body) and not contains(loop, memref.LoadOp)
+
+
+def _memrefs(loop: par.Loop) -> list[SSAValue]:
+    used = dict.fromkeys([*loop.operands, *free_values(*loop.regions)])
+    return [value for value in used if isinstance(value.type, MemRefType)]
+
+
+def _acquire_on_device(loop: par.Loop) -> None:
+    b, moved = Builder.before(loop), {}
+    for value in _memrefs(loop):
+        assert isinstance(old := value.owner, place.AcquireOp)
+        moved[value] = b.acquire(b.value(old.buffer), old.access.data, Space.DEVICE).ssa
+    loop.operands = [moved.get(operand, operand) for operand in loop.operands]
+    substitute(loop, moved)
+    for acquire in find(loop, place.AcquireOp):
+        acquire.space = place.SpaceAttr(Space.DEVICE)
+
+
+def _acquire_on_host(acquire: place.AcquireOp, *, peek: bool) -> None:
+    acquire.space = place.SpaceAttr(Space.HOST)
+    match users(acquire.result):
+        case []:
+            erase(acquire)
+        case [memref.LoadOp() as load] if peek and enclosing(load, *LOOPS) is None:
+            if acquire.access.data is Access.READ:
+                b = Builder.before(load)
+                replace(load, [b.peek(b.value(acquire.buffer), b.value(load.indices[0])).ssa])
+                erase(acquire)

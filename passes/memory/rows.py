@@ -1,0 +1,115 @@
+"""Storing the elements that a loop produces, when they may be arrays themselves."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import UnitAttr
+from xdsl.ir import Attribute, Block, Operation, Region
+
+from gpuopt.dialects import fa, par, place
+from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.locations import to_position
+from gpuopt.dialects.place import Access
+from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.memory.array_values import Item
+from gpuopt.passes.memory.views import Appender, Dense, View, allocate, size
+from gpuopt.passes.rewriting import defined_in, erase, find, replace, users
+from gpuopt.support.remarks import add_remark
+
+
+def collect(
+    b: Builder, length: Value, body: Block, items: Sequence[Item], types: Sequence[Attribute]
+) -> list[View]:
+    """Finish and insert a loop whose `body` computes `items`, and return the arrays of them.
+
+    If rows have a shape that is known before the loop, the array is dense and the loop parallel.
+    """
+    outputs: list[Dense | Appender] = []
+    for item, type_ in zip(items, types, strict=True):
+        rank, leaf = fa.rank_and_leaf(type_)
+        if isinstance(item, Value):
+            outputs.append(_store_scalars(b, length, body, item))
+        elif isinstance(item, Dense) and all(_hoist(b, extent, body) for extent in item.shape):
+            alone = sum(item.buffer.ssa is part.ssa for part in _parts(items)) == 1
+            outputs.append(_store_rows(b, length, body, item, may_redirect=alone))
+        else:
+            outputs.append(appender := Appender(b, rank, leaf))
+            with b.inside(body):
+                appender.append(item)
+    region = Region(body)
+    if all(isinstance(output, Dense) for output in outputs):
+        with b.inside(body):
+            b.insert(par.YieldOp())
+        b.insert(par.ForOp(length.ssa, region))
+    else:
+        add_remark(to_position(b.location), "runs in sequence: its rows may differ in length")
+        with b.inside(body):
+            b.insert(scf.YieldOp())
+        keep_on_host(b.insert(scf.ForOp(b.index(0).ssa, length.ssa, b.index(1).ssa, [], region)))
+    return [output.finish() if isinstance(output, Appender) else output for output in outputs]
+
+
+def keep_on_host(loop: Operation) -> None:
+    """Rows are appended on the host, so a kernel for each would cost more than it saves."""
+    for inner in find(loop, par.Loop):
+        inner.space = place.SpaceAttr(place.Space.HOST)
+
+
+def _parts(items: Sequence[Item]) -> list[Value]:
+    return [part for item in items if not isinstance(item, Value) for part in item.parts()]
+
+
+def _hoist(b: Builder, value: Value, body: Block) -> bool:
+    """Try to compute `value` ahead of the loop."""
+    op = value.ssa.owner
+    if not defined_in(value.ssa, body):
+        return True
+    if isinstance(op, Block) or op.regions or not is_speculatable(op):
+        return False
+    if not all(_hoist(b, operand, body) for operand in b.values(op.operands)):
+        return False
+    op.detach()
+    b.insert(op)
+    return True
+
+
+def _store_scalars(b: Builder, length: Value, body: Block, element: Value) -> Dense:
+    output = allocate(b, [length], element.type)
+    memory = b.acquire(output.buffer, Access.WRITE)
+    with b.inside(body):
+        memory[b.value(body.args[0])] = element
+    return output
+
+
+def _store_rows(b: Builder, length: Value, body: Block, row: Dense, *, may_redirect: bool) -> Dense:
+    output = allocate(b, [length, *row.shape], place.element_of(row.buffer.ssa))
+    row_size, i = size(b, row.shape), b.value(body.args[0])
+    temporary = row.buffer.ssa.owner
+    if may_redirect and isinstance(temporary, place.AllocOp) and _is_scratch(temporary, row, body):
+        _redirect(temporary, output, i, row_size)
+    else:
+        with b.inside(body):
+            row.copy_to(b, b.acquire(output.buffer, Access.READWRITE), i * row_size)
+    return output
+
+
+def _is_scratch(temporary: place.AllocOp, row: Dense, body: Block) -> bool:
+    """Whether the buffer was made in this iteration just to hold this row."""
+    return (
+        temporary.parent is body
+        and row.whole
+        and all(isinstance(user, place.AcquireOp) for user in users(temporary.result))
+    )
+
+
+def _redirect(temporary: place.AllocOp, output: Dense, i: Value, row_size: Value) -> None:
+    """Build the row where it belongs, which saves a copy and lets the loop run without a heap."""
+    for acquire in users(temporary.result):
+        b = Builder.before(acquire)
+        memory = b.acquire(output.buffer, Access.READWRITE)
+        start = b.value(i.ssa) * row_size
+        replace(acquire, b.insert(place.WindowOp(memory.ssa, start.ssa)).results)
+    if temporary.zeroed:
+        assert isinstance(whole := output.buffer.ssa.owner, place.AllocOp)
+        whole.zeroed = UnitAttr()
+    erase(temporary)

@@ -1,0 +1,109 @@
+"""Every pipeline, each built on the one before: the table of contents of the compiler.
+
+A pass leaves alone what is already past it, so a pipeline also takes IR saved after any pass.
+"""
+
+from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from gpuopt.passes.arrays.fuse import Fuse
+from gpuopt.passes.arrays.hoist_invariants import HoistInvariants
+from gpuopt.passes.arrays.infer_associativity import InferAssociativity
+from gpuopt.passes.cpu.to_loops import ParToLoops
+from gpuopt.passes.cpu.to_threads import ParToThreads
+from gpuopt.passes.functions.defunctionalize import Defunctionalize
+from gpuopt.passes.functions.inline import Inline
+from gpuopt.passes.functions.lift_lambdas import LiftLambdas
+from gpuopt.passes.functions.seal_entries import SealEntries
+from gpuopt.passes.functions.specialize import Specialize
+from gpuopt.passes.functions.split_tuples import SplitTuples
+from gpuopt.passes.functions.tail_calls import TailCallsToLoops
+from gpuopt.passes.gpu.collapse_loops import CollapseLoops
+from gpuopt.passes.gpu.to_kernels import ParToKernels
+from gpuopt.passes.llvm.to_llvm import HostToLLVM
+from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
+from gpuopt.passes.memory.bufferize import Bufferize
+from gpuopt.passes.memory.free_buffers import FreeBuffers
+from gpuopt.passes.memory.hoist_acquires import HoistAcquires
+from gpuopt.passes.memory.place import Place
+from gpuopt.passes.scalar.simplify import Simplify
+
+
+@dataclass(frozen=True)
+class Pipeline(ModulePass):
+    """A pass that stands for a list of passes."""
+
+    @abstractmethod
+    def passes(self) -> Sequence[ModulePass]: ...
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for pass_ in self.passes():
+            pass_.apply(ctx, op)
+
+
+def flatten(passes: Iterable[ModulePass]) -> list[ModulePass]:
+    """The passes, with each pipeline replaced by those that it stands for."""
+    return [q for p in passes for q in (flatten(p.passes()) if isinstance(p, Pipeline) else [p])]
+
+
+@dataclass(frozen=True)
+class Optimize(Pipeline):
+    """From a front end's IR to first-order functions over fused traversals."""
+
+    name = "optimize"
+
+    def passes(self) -> Sequence[ModulePass]:
+        first_order = [
+            SealEntries(),
+            SplitTuples(),  # First, so that a closure in a tuple can be known.
+            LiftLambdas(),
+            Specialize(),
+            Defunctionalize(),
+            SplitTuples(),  # The closures that were left have become tuples.
+        ]
+        loops = [
+            Inline(),  # Before the tail calls, which may pass through helpers.
+            Simplify(),
+            TailCallsToLoops(),
+            Inline(),
+            Simplify(),
+        ]
+        arrays = [InferAssociativity(), Simplify(), HoistInvariants(), Fuse()]
+        return [*first_order, *loops, *arrays]
+
+
+def _memory(*, offload: bool) -> list[ModulePass]:
+    # Where a buffer is acquired decides how long it lives, so freeing comes last.
+    return [Bufferize(), Simplify(), Place(offload), HoistAcquires(), FreeBuffers()]
+
+
+def _host() -> list[ModulePass]:
+    return [ParToThreads(), ParToLoops(), HostToLLVM()]
+
+
+@dataclass(frozen=True)
+class LowerToCPU(Pipeline):
+    """To the `llvm` dialect, with parallel loops on threads."""
+
+    name = "lower-to-cpu"
+
+    def passes(self) -> Sequence[ModulePass]:
+        return [Optimize(), *_memory(offload=False), *_host()]
+
+
+@dataclass(frozen=True)
+class LowerToCUDA(Pipeline):
+    """To the `llvm` dialect, with parallel loops as kernels for an NVIDIA GPU."""
+
+    name = "lower-to-cuda"
+
+    arch: str = "sm_90"
+
+    def passes(self) -> Sequence[ModulePass]:
+        kernels = [CollapseLoops(), ParToKernels(), GPUToNVVM(self.arch)]
+        return [Optimize(), *_memory(offload=True), *kernels, *_host()]

@@ -1,0 +1,154 @@
+"""Walking and changing IR. Ops built through `rewrite` take the location of the op they replace."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TypeVar
+
+from xdsl.dialects import arith, ub
+from xdsl.ir import Block, Operation, Region, SSAValue
+
+from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.locations import position_of
+from gpuopt.support.errors import CompileError
+from gpuopt.support.remarks import add_remark
+
+OpT = TypeVar("OpT", bound=Operation)
+
+CONSTANTS = (arith.ConstantOp, ub.PoisonOp)
+
+
+def nested_ops(root: Operation | Region) -> list[Operation]:
+    """The ops inside `root`, each before those inside it. Changing the IR leaves the list alone."""
+    found: list[Operation] = []
+
+    def visit(regions: Iterable[Region]) -> None:
+        for region in regions:
+            for block in region.blocks:
+                op = block.first_op
+                while op is not None:
+                    found.append(op)
+                    if op.regions:
+                        visit(op.regions)
+                    op = op.next_op
+
+    visit([root] if isinstance(root, Region) else root.regions)
+    return found
+
+
+def find(root: Operation | Region, kind: type[OpT]) -> list[OpT]:
+    return [op for op in nested_ops(root) if kind in type(op).__mro__]  # type: ignore[misc]
+
+
+def contains(root: Operation | Region, *kinds: type[Operation]) -> bool:
+    return any(issubclass(kind, kinds) for kind in set(map(type, nested_ops(root))))
+
+
+def rewrite(
+    root: Operation, kind: type[OpT], rule: Callable[[Builder, OpT], Sequence[Value] | None]
+) -> None:
+    """Replace each op of a kind, inner ones first, by the values that `rule` returns, if any."""
+    for op in reversed(find(root, kind)):
+        if (values := rule(Builder.before(op), op)) is not None:
+            replace(op, unwrap(values))
+
+
+def replace(op: Operation, values: Sequence[SSAValue]) -> None:
+    for result, value in zip(op.results, values, strict=True):
+        result.replace_all_uses_with(value)
+    erase(op)
+
+
+def erase(op: Operation) -> None:
+    op.detach()
+    op.drop_all_references()
+
+
+def move_before(anchor: Operation, *ops: Operation) -> None:
+    assert anchor.parent is not None
+    for op in ops:
+        op.detach()
+        anchor.parent.insert_op_before(op, anchor)
+
+
+def splice(region: Region, arguments: Sequence[SSAValue], anchor: Operation) -> list[SSAValue]:
+    """Move the ops of a single-block region before `anchor`; return its terminator's operands."""
+    for parameter, argument in zip(region.block.args, arguments, strict=True):
+        parameter.replace_all_uses_with(argument)
+    *ops, end = region.block.ops
+    move_before(anchor, *ops)
+    return list(end.operands)
+
+
+def take_region(op: Operation, region: Region) -> Region:
+    """Empty a region of `op` into a new one, which another op can own."""
+    assert region.parent is op
+    region.move_blocks(taken := Region())
+    return taken
+
+
+def terminator(region: Region) -> Operation:
+    end = region.block.last_op
+    assert end is not None
+    return end
+
+
+def users(value: SSAValue) -> list[Operation]:
+    return list(dict.fromkeys(use.operation for use in value.uses))
+
+
+def enclosing(op: Operation, *kinds: type[Operation]) -> Operation | None:
+    """The nearest op of one of these kinds that contains `op`."""
+    parent = op.parent_op()
+    while parent is not None and not isinstance(parent, kinds):
+        parent = parent.parent_op()
+    return parent
+
+
+def defined_in(value: SSAValue, scope: Operation | Region | Block) -> bool:
+    """Whether `value` is defined inside `scope`. An op's own results are not inside it."""
+    owner = value.owner
+    block = owner if isinstance(owner, Block) else owner.parent
+    return block is not None and scope.is_ancestor(block)
+
+
+def free_values(*regions: Region) -> list[SSAValue]:
+    """The values that the regions use but do not define, in order of first use."""
+    ops = [op for region in regions for op in nested_ops(region)]
+    blocks = [b for r in (*regions, *(r for op in ops for r in op.regions)) for b in r.blocks]
+    defined: set[SSAValue] = {result for op in ops for result in op.results}
+    defined.update(arg for block in blocks for arg in block.args)
+    return list(dict.fromkeys(v for op in ops for v in op.operands if v not in defined))
+
+
+def substitute(root: Operation | Region, mapping: Mapping[SSAValue, SSAValue]) -> None:
+    """Replace the uses of some values inside `root`."""
+    for op in nested_ops(root):
+        if any(operand in mapping for operand in op.operands):
+            op.operands = [mapping.get(operand, operand) for operand in op.operands]
+
+
+def isolate(region: Region, first: int = 0) -> list[SSAValue]:
+    """Make a region take what it uses from outside as arguments, from position `first` on.
+
+    Constants are copied in instead. Returns the values to pass.
+    """
+    block = region.block
+    captures: list[SSAValue] = []
+    mapping: dict[SSAValue, SSAValue] = {}
+    for value in free_values(region):
+        if isinstance(value.owner, CONSTANTS):
+            assert block.first_op is not None
+            block.insert_op_before(value.owner.clone(mapping), block.first_op)
+        else:
+            mapping[value] = block.insert_arg(value.type, first + len(captures))
+            mapping[value].name_hint = value.name_hint
+            captures.append(value)
+    substitute(region, mapping)
+    return captures
+
+
+def remark(op: Operation, message: str) -> None:
+    add_remark(position_of(op), message)
+
+
+def error(op: Operation, message: str) -> CompileError:
+    return CompileError(message, position_of(op))

@@ -1,0 +1,144 @@
+"""Dead-code elimination that also drops what a conditional or a loop yields and nobody reads.
+
+It marks from the effects outwards, so a value that only feeds itself around a loop is dead too.
+"""
+
+from functools import cache
+from typing import NamedTuple
+
+from xdsl.dialects import memref, scf
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue, SSAValues
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, RecursiveMemoryEffect
+
+from gpuopt.dialects import fa, place
+from gpuopt.dialects.terminators import keep_condition
+from gpuopt.passes.effects import is_functional, is_terminator
+from gpuopt.passes.rewriting import erase, nested_ops, terminator
+
+_Slot = tuple[Operation, int]
+
+
+class _Channel(NamedTuple):
+    """Operands that only pass a value on, and the results and block arguments that receive it."""
+
+    sources: list[_Slot]
+    targets: list[SSAValue]
+
+
+def _channels(op: Operation) -> list[_Channel]:
+    numbered = list(enumerate(op.results))
+    match op:
+        case scf.IfOp():
+            return [_Channel([(terminator(r), k) for r in op.regions], [v]) for k, v in numbered]
+        case scf.ForOp():
+            end, carried = terminator(op.body), op.body.block.args[1:]
+            return [_Channel([(op, 3 + k), (end, k)], [v, carried[k]]) for k, v in numbered]
+        case scf.WhileOp():
+            condition, end = map(terminator, op.regions)
+            before, after = (region.block.args for region in op.regions)
+            return [_Channel([(op, k), (end, k)], [v]) for k, v in enumerate(before)] + [
+                _Channel([(condition, 1 + k)], [v, after[k]]) for k, v in numbered
+            ]
+        case fa.GenerateOp():
+            return [_Channel([_element(op, k)], [v]) for k, v in numbered]
+        case fa.FoldTraversal() if op.associative:
+            end, sides = terminator(op.combine), op.combine.block.args
+            return [
+                _Channel([(op, 1 + k), (end, k), _element(op, k)], [v, *sides[k :: len(numbered)]])
+                for k, v in numbered
+            ]
+    return []
+
+
+def _element(op: fa.Traversal, number: int) -> _Slot:
+    return terminator(op.body), number + (keep_condition(op.body) is not None)
+
+
+@cache
+def _only_gives_results(kind: type[Operation]) -> bool:
+    if is_functional(kind) or kind in (place.AllocOp, place.AcquireOp, memref.AllocaOp):
+        return True
+    return kind.has_trait(MemoryReadEffect) and not kind.has_trait(MemoryWriteEffect)
+
+
+@cache
+def _is_transparent(kind: type[Operation]) -> bool:
+    return kind.has_trait(RecursiveMemoryEffect)
+
+
+class _Liveness:
+    def __init__(self, function: Operation):
+        self.ops: set[Operation] = set()
+        self.values: set[SSAValue] = set()
+        self.channels: dict[Operation, list[_Channel]] = {}
+        self._channel_of: dict[SSAValue, _Channel] = {}
+        self._passed_on: set[_Slot] = set()
+        self._effectful: set[Operation] = set()
+        self._pending: list[SSAValue] = []
+        for op in reversed(nested_ops(function)):
+            if self._has_effect(op):
+                self._effectful.add(op)
+            if op.regions and (channels := _channels(op)):
+                self.channels[op] = channels
+                for channel in channels:
+                    self._passed_on.update(channel.sources)
+                    self._channel_of.update(dict.fromkeys(channel.targets, channel))
+        self._mark(function)
+        while self._pending:
+            self._mark_value(self._pending.pop())
+
+    def _has_effect(self, op: Operation) -> bool:
+        kind = type(op)
+        if _only_gives_results(kind) or is_terminator(kind):
+            return False
+        return not _is_transparent(kind) or any(i in self._effectful for i in _children(op))
+
+    def _mark(self, op: Operation) -> None:
+        if op in self.ops:
+            return
+        self.ops.add(op)
+        self._pending += (v for k, v in enumerate(op.operands) if (op, k) not in self._passed_on)
+        for inner in _children(op):
+            if inner in self._effectful or is_terminator(type(inner)):
+                self._mark(inner)
+
+    def _mark_value(self, value: SSAValue) -> None:
+        if value in self.values:
+            return
+        self.values.add(value)
+        if isinstance(value, OpResult):
+            self._mark(value.op)
+        if channel := self._channel_of.get(value):
+            self._pending += channel.targets
+            self._pending += (op.operands[k] for op, k in channel.sources)
+
+
+def _children(op: Operation) -> list[Operation]:
+    return [inner for region in op.regions for block in region.blocks for inner in block.ops]
+
+
+def remove_dead_code(function: Operation) -> None:
+    live = _Liveness(function)
+    dead = [
+        channel
+        for op, channels in live.channels.items()
+        for channel in channels
+        if op in live.ops and channel.targets[0] not in live.values
+    ]
+    slots = {slot for channel in dead for slot in channel.sources}
+    for op in dict.fromkeys(op for channel in dead for op, _ in channel.sources):
+        op.operands = [v for k, v in enumerate(op.operands) if (op, k) not in slots]
+    for op in nested_ops(function):
+        if op not in live.ops and op.parent is not None:
+            erase(op)
+    for target in (target for channel in dead for target in channel.targets):
+        _remove(target)
+
+
+def _remove(value: SSAValue) -> None:
+    if isinstance(value, BlockArgument):
+        value.block.erase_arg(value)
+    elif isinstance(value, OpResult):
+        value.op.results = SSAValues(r for r in value.op.results if r is not value)
+        for number, result in enumerate(value.op.results):
+            result.index = number

@@ -1,0 +1,83 @@
+"""Finding the results of conditionals and loops that always equal a value from outside them.
+
+The search is optimistic: a loop's values are assumed unchanged until an iteration shows otherwise,
+and an undefined value agrees with anything.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects import arith, scf, ub
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from gpuopt.dialects.terminators import yielded
+from gpuopt.passes.rewriting import defined_in
+
+
+def forward_through(op: scf.IfOp | scf.ForOp | scf.WhileOp) -> None:
+    """Make the users of such results and block arguments use the outer value instead."""
+    search = _Search(op)
+    incoming: dict[SSAValue, Sequence[SSAValue]] = {}
+    if isinstance(op, scf.IfOp):
+        incoming.update((r, [yielded(branch)[r.index] for branch in op.regions]) for r in op.output)
+    elif isinstance(op, scf.ForOp):
+        flows = list(zip(op.iter_args, yielded(op.body), strict=True))
+        for receivers in (op.body.block.args[1:], op.results):
+            incoming.update(zip(receivers, flows, strict=True))
+    else:
+        flows = list(zip(op.arguments, yielded(op.after_region), strict=True))
+        incoming.update(zip(op.before_region.block.args, flows, strict=True))
+        passed = [[value] for value in yielded(op.before_region)[1:]]
+        for receivers in (op.after_region.block.args, op.results):
+            incoming.update(zip(receivers, passed, strict=True))
+    for value, equal in search.solve(incoming).items():
+        if equal is not None:
+            value.replace_all_uses_with(equal)
+
+
+class _Search:
+    """Each value is undefined so far (None), equal to an outer value, or only equal to itself."""
+
+    def __init__(self, op: Operation):
+        self.op = op
+        self.guesses: dict[SSAValue, SSAValue | None] = {}
+        self.resolved: dict[SSAValue, SSAValue | None] = {}
+
+    def solve(
+        self, incoming: dict[SSAValue, Sequence[SSAValue]]
+    ) -> dict[SSAValue, SSAValue | None]:
+        self.guesses = dict.fromkeys(incoming)
+        changed = True
+        while changed:
+            changed, self.resolved = False, {}
+            for value, sources in incoming.items():
+                old = self.guesses[value]
+                new = self.meet(value, [old, *map(self.resolve, sources)])
+                if new is not None and defined_in(new, self.op):
+                    new = value
+                changed |= new is not old
+                self.guesses[value] = new
+        return self.guesses
+
+    def resolve(self, value: SSAValue) -> SSAValue | None:
+        if value in self.guesses:
+            return self.guesses[value]
+        if isinstance(value.owner, ub.PoisonOp):
+            return None
+        if value not in self.resolved:
+            self.resolved[value] = value
+            if not isinstance(self.op, scf.IfOp) and (sources := self.alternatives(value)):
+                self.resolved[value] = self.meet(value, map(self.resolve, sources))
+        return self.resolved[value]
+
+    def alternatives(self, value: SSAValue) -> Sequence[SSAValue]:
+        if isinstance(value, OpResult) and defined_in(value, self.op):
+            if isinstance(value.op, scf.IfOp):
+                return [yielded(branch)[value.index] for branch in value.op.regions]
+            if isinstance(value.op, arith.SelectOp):
+                return [value.op.lhs, value.op.rhs]
+        return []
+
+    @staticmethod
+    def meet(value: SSAValue, candidates: Iterable[SSAValue | None]) -> SSAValue | None:
+        distinct = set(candidates) - {None}
+        return value if len(distinct) > 1 else distinct.pop() if distinct else None

@@ -1,0 +1,116 @@
+"""Local rewrites. Each returns the values that replace an op, or None if it does not apply."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Operation, OpResult, SSAValue
+
+from gpuopt.dialects import check, fa, rec
+from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.terminators import keep_condition, yielded
+from gpuopt.dialects.types import is_scalar
+from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.rewriting import defined_in, splice
+
+_Replacement = Sequence[Value] | None
+
+
+def _conditional(b: Builder, op: scf.IfOp) -> _Replacement:
+    if (condition := constant_of(op.cond)) is not None:
+        taken = op.true_region if condition else op.false_region
+        return b.values(splice(taken, [], op)) if taken.blocks else []
+    only_yields = all(
+        block.first_op is block.last_op for branch in op.regions for block in branch.blocks
+    )
+    if op.output and only_yields and all(map(is_scalar, op.result_types)):
+        pairs = zip(*(b.values(yielded(branch)) for branch in op.regions), strict=True)
+        return [b.select(b.value(op.cond), *pair) for pair in pairs]
+    return None
+
+
+def _check(b: Builder, op: check.ThatOp) -> _Replacement:
+    return [] if constant_of(op.condition) == 1 else None
+
+
+def _field(b: Builder, op: rec.GetOp) -> _Replacement:
+    record = op.record.owner
+    return [b.value(record.fields[op.field.value.data])] if isinstance(record, rec.MakeOp) else None
+
+
+def _length(b: Builder, op: fa.LengthOp) -> _Replacement:
+    length = known_length(b, op.array)
+    return None if length is None else [length]
+
+
+def known_length(b: Builder, array: SSAValue) -> Value | None:
+    """The length of an array without a reference to it, which would keep it from fusing away."""
+    match array.owner:
+        case fa.LiteralOp(elements=elements):
+            return b.index(len(elements))
+        case fa.SliceOp(length=length) | fa.GenerateHistogramOp(bins=length):
+            return b.value(length)
+        case fa.GenerateOp() | fa.GenerateScanOp() as producer:
+            if keep_condition(producer.body) is None:
+                return b.value(producer.length)
+            if array is not producer.results[0]:
+                return b.length(b.value(producer.results[0]))
+    return None
+
+
+def _extract(b: Builder, op: fa.ExtractOp) -> _Replacement:
+    source, position = op.array.owner, constant_of(op.index)
+    if isinstance(source, fa.SliceOp):
+        return [b.emit(fa.ExtractOp(source.array, (b.value(source.start) + b.value(op.index)).ssa))]
+    if isinstance(source, fa.LiteralOp) and position in range(len(source.elements)):
+        return [b.value(source.elements[int(position)])]
+    return None
+
+
+def _slice(b: Builder, op: fa.SliceOp) -> _Replacement:
+    source, length = op.array.owner, op.length.owner
+    if isinstance(length, fa.LengthOp) and length.array is op.array:
+        return [b.value(op.array)]
+    if isinstance(source, fa.SliceOp):
+        start = b.value(source.start) + b.value(op.start)
+        return [b.emit(fa.SliceOp(source.array, start.ssa, op.length))]
+    return None
+
+
+def _copies(b: Builder, op: fa.GenerateOp) -> _Replacement:
+    """A result that only copies an array is a slice of it, as after `zip` and `unzip`."""
+    ops, position = list(op.body.block.ops), op.body.block.args[0]
+    if keep_condition(op.body) is not None:
+        return None
+    copied = [
+        (result, source.array)
+        for result, value in zip(op.results, yielded(op.body), strict=True)
+        if isinstance(value, OpResult) and isinstance(source := value.op, fa.ExtractOp)
+        if result.uses and source.index is position and not defined_in(source.array, op)
+    ]
+    # A check in the body may be all that keeps the index in range.
+    if copied and all(isinstance(inner, fa.ExtractOp) or is_speculatable(inner) for inner in ops):
+        for result, array in copied:
+            result.replace_all_uses_with(b.emit(fa.SliceOp(array, b.index(0).ssa, op.length)).ssa)
+    return None
+
+
+def _extremum(b: Builder, op: arith.MinSIOp | arith.MaxSIOp) -> _Replacement:
+    """Lengths are not negative."""
+    if isinstance(op.lhs.owner, fa.LengthOp) and constant_of(op.rhs) == 0:
+        return [b.value(op.lhs if isinstance(op, arith.MaxSIOp) else op.rhs)]
+    return None
+
+
+PEEPHOLES: dict[type[Operation], Callable[[Builder, Any], _Replacement]] = {
+    scf.IfOp: _conditional,
+    check.ThatOp: _check,
+    rec.GetOp: _field,
+    fa.LengthOp: _length,
+    fa.ExtractOp: _extract,
+    fa.SliceOp: _slice,
+    fa.GenerateOp: _copies,
+    arith.MinSIOp: _extremum,
+    arith.MaxSIOp: _extremum,
+}

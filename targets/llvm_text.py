@@ -1,0 +1,228 @@
+"""The `llvm` dialect as LLVM's own text.
+
+xDSL's exporter lacks atomics, address spaces on globals, loop metadata and calling conventions.
+"""
+
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from xdsl.dialects import arith, llvm
+from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
+    FloatAttr,
+    IntAttr,
+    IntegerAttr,
+    IntegerType,
+    StringAttr,
+    SymbolRefAttr,
+    VectorType,
+)
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+
+from gpuopt.dialects import llvmx
+from gpuopt.dialects.locations import position_of
+from gpuopt.dialects.types import f32, f64
+from gpuopt.support.errors import CompileError
+
+_BINARY = "add sub mul sdiv udiv srem urem and or xor shl ashr lshr fadd fsub fmul fdiv".split()  # noqa: SIM905
+_CASTS = "trunc zext sext sitofp fpext fptrunc bitcast ptrtoint inttoptr".split()  # noqa: SIM905
+_LISTS = "select fneg insertelement extractelement".split()  # noqa: SIM905
+
+
+def export(ops: Iterable[Operation], *, scope: str = "") -> str:
+    """The text of functions and globals. `scope` is the sync scope of their atomic accesses."""
+    lines: list[str] = []
+    metadata: list[str] = []
+    for op in ops:
+        if isinstance(op, llvm.GlobalOp):
+            lines.append(_global(op))
+        elif isinstance(op, llvm.FuncOp):
+            lines += _Function(op, scope, metadata).lines()
+        else:
+            raise _not_lowered(op)
+    return "\n".join(lines + metadata) + "\n"
+
+
+def _not_lowered(op: Operation) -> CompileError:
+    message = f"'{op.name}' cannot be exported to LLVM: run a whole lowering pipeline first"
+    return CompileError(message, position_of(op))
+
+
+def _type(type_: Attribute) -> str:
+    match type_:
+        case IntegerType():
+            return f"i{type_.bitwidth}"
+        case llvm.LLVMPointerType(addr_space=space):
+            return f"ptr addrspace({space.data})" if isinstance(space, IntAttr) else "ptr"
+        case VectorType():
+            return f"<{type_.element_count()} x {_type(type_.element_type)}>"
+        case llvm.LLVMArrayType():
+            return f"[{type_.size.data} x {_type(type_.type)}]"
+        case llvm.LLVMStructType():
+            return f"{{{', '.join(map(_type, type_.types))}}}"
+        case llvm.LLVMVoidType():
+            return "void"
+    if type_ not in (f32, f64):
+        raise CompileError(f"the type {type_} cannot be exported to LLVM")
+    return "float" if type_ == f32 else "double"
+
+
+def _symbol(name: str) -> str:
+    plain = name.isascii() and name.replace(".", "_").isidentifier()
+    return f"@{name}" if plain else '@"' + "".join(f"\\{byte:02X}" for byte in name.encode()) + '"'
+
+
+def _alignment(op: llvm.GlobalOp | llvm.AllocaOp | llvm.LoadOp | llvm.StoreOp) -> str:
+    return f", align {op.alignment.value.data}" if op.alignment is not None else ""
+
+
+def _global(op: llvm.GlobalOp) -> str:
+    value = "undef"
+    if isinstance(op.value, DenseIntOrFPElementsAttr):
+        element = _type(op.value.get_element_type())
+        value = f"[{', '.join(f'{element} {number}' for number in op.value.get_values())}]"
+    kind = f"addrspace({op.addr_space.value.data}) {'constant' if op.constant else 'global'}"
+    head = f"{_symbol(op.sym_name.data)} = {op.linkage.linkage.data} {kind}"
+    return f"{head} {_type(op.global_type)} {value}{_alignment(op)}"
+
+
+def _constant(op: Operation) -> str | None:
+    """LLVM writes these in place rather than as instructions."""
+    match op:
+        case llvm.ConstantOp(value=IntegerAttr(value=number)):
+            return str(number.data)
+        case llvm.ConstantOp(value=FloatAttr(value=number)):
+            return "0x" + struct.pack(">d", number.data).hex().upper()
+        case llvm.ZeroOp():
+            return "zeroinitializer"
+        case llvm.AddressOfOp():
+            return _symbol(op.global_name.root_reference.data)
+    return None
+
+
+class _Function:
+    def __init__(self, op: llvm.FuncOp, scope: str, metadata: list[str]):
+        self.op = op
+        self.metadata = metadata
+        self.ordering = f' syncscope("{scope}") monotonic' if scope else " monotonic"
+        self.labels = {block: f"b{number}" for number, block in enumerate(op.body.blocks)}
+        self.names: dict[SSAValue, str] = {}
+        self.incoming: dict[Block, list[tuple[Block, Sequence[SSAValue]]]] = defaultdict(list)
+        for block in self.labels:
+            for argument in block.args:
+                self.names[argument] = f"%v{len(self.names)}"
+            for inner in block.ops:
+                for result in inner.results:
+                    self.names[result] = _constant(inner) or f"%v{len(self.names)}"
+            match block.last_op:
+                case llvm.BrOp() as jump:
+                    self.incoming[jump.successor].append((block, jump.arguments))
+                case llvm.CondBrOp() as branch:
+                    self.incoming[branch.then_block].append((block, branch.then_arguments))
+                    self.incoming[branch.else_block].append((block, branch.else_arguments))
+
+    def lines(self) -> Iterator[str]:
+        op, type_ = self.op, self.op.function_type
+        flags = [flag.data for flag in op.passthrough or () if isinstance(flag, StringAttr)]
+        head = f"{_type(type_.output)} {_symbol(op.sym_name.data)}"
+        if not self.labels:
+            yield f"declare {head}({', '.join(map(_type, type_.inputs))}) {' '.join(flags)}"
+            return
+        if isinstance(threads := op.attributes.get(llvmx.THREADS), IntegerAttr):
+            head = f"ptx_kernel {head}"
+            flags.append(f'"nvvm.reqntid"="{threads.value.data}"')
+        entry, *_ = self.labels
+        yield f"define {op.linkage.linkage.data} {head}({self.typed(*entry.args)}) {' '.join(flags)} {{"
+        for block, label in self.labels.items():
+            yield f"{label}:"
+            if block is not entry:
+                yield from map(self.phi, block.args)
+            for inner in block.ops:
+                if _constant(inner) is None:
+                    result = f"{self.names[inner.results[0]]} = " if inner.results else ""
+                    yield f"  {result}{self.instruction(inner)}"
+        yield "}"
+
+    def typed(self, *values: SSAValue) -> str:
+        return ", ".join(f"{_type(value.type)} {self.names[value]}" for value in values)
+
+    def phi(self, argument: BlockArgument) -> str:
+        sources = ", ".join(
+            f"[{self.names[values[argument.index]]}, %{self.labels[block]}]"
+            for block, values in self.incoming[argument.block]
+        )
+        return f"  {self.names[argument]} = phi {_type(argument.type)} {sources}"
+
+    def instruction(self, op: Operation) -> str:
+        dialect, _, name = op.name.partition(".")
+        if dialect not in ("llvm", "llvmx"):
+            raise _not_lowered(op)
+        operands = op.operands
+        result = _type(op.results[0].type) if op.results else "void"
+        if name in _BINARY or name in ("icmp", "fcmp"):
+            return f"{name} {_modifiers(op)}{self.typed(operands[0])}, {self.names[operands[1]]}"
+        if name in _LISTS:
+            return f"{name} {self.typed(*operands)}"
+        if name in _CASTS or isinstance(op, llvmx.CastOp):
+            name = op.kind.data if isinstance(op, llvmx.CastOp) else name
+            return f"{name} {self.typed(*operands)} to {result}"
+        return self.memory_access(op, result) or self.control(op, result)
+
+    def memory_access(self, op: Operation, result: str) -> str | None:
+        operands = self.typed(*op.operands)
+        match op:
+            case llvm.AllocaOp():
+                return f"alloca {_type(op.elem_type)}, {operands}{_alignment(op)}"
+            case llvm.GEPOp() if op.rawConstantIndices.get_values() == (llvm.GEP_USE_SSA_VAL,):
+                return f"getelementptr {_type(op.elem_type)}, {operands}"
+            case llvm.LoadOp() | llvm.StoreOp():
+                atomic = op.ordering is not None and op.ordering.value.data != 0
+                what = f"{result}, {operands}" if op.results else operands
+                what = f"atomic {what}{self.ordering}" if atomic else what
+                return f"{op.name.removeprefix('llvm.')} {what}{_alignment(op)}"
+            case llvmx.AtomicAddOp():
+                return f"atomicrmw add {operands}{self.ordering}"
+            case llvmx.CompareExchangeOp():
+                return f"cmpxchg {operands}{self.ordering} monotonic"
+            case llvm.ExtractValueOp():
+                return f"extractvalue {operands}, {', '.join(map(str, op.position.get_values()))}"
+            case llvm.ShuffleVectorOp():
+                picks = [f"i32 {lane}" for lane in op.mask.get_values()]
+                return f"shufflevector {operands}, <{len(picks)} x i32> <{', '.join(picks)}>"
+        return None
+
+    def control(self, op: Operation, result: str) -> str:
+        match op:
+            case llvm.CallOp(callee=SymbolRefAttr(root_reference=callee)):
+                return f"call {result} {_symbol(callee.data)}({self.typed(*op.operands)})"
+            case llvm.CallIntrinsicOp():  # LLVM's parser declares it, and infers the overload.
+                return f"call {result} {_symbol(op.intrin.data)}({self.typed(*op.operands)})"
+            case llvm.BrOp():
+                unroll = (
+                    f", !llvm.loop !{self.unrolled_loop()}" if llvmx.UNROLL in op.attributes else ""
+                )
+                return f"br label %{self.labels[op.successor]}{unroll}"
+            case llvm.CondBrOp():
+                then, otherwise = (self.labels[block] for block in op.successors)
+                return f"br {self.typed(op.cond)}, label %{then}, label %{otherwise}"
+            case llvm.ReturnOp():
+                return f"ret {self.typed(*op.operands) or 'void'}"
+        raise _not_lowered(op)
+
+    def unrolled_loop(self) -> int:
+        number = len(self.metadata)
+        self.metadata.append(f'!{number} = distinct !{{!{number}, !{{!"llvm.loop.unroll.full"}}}}')
+        return number
+
+
+def _modifiers(op: Operation) -> str:
+    if isinstance(op, llvm.ICmpOp):
+        return arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data] + " "
+    if isinstance(op, llvm.FCmpOp):
+        return arith.CMPF_COMPARISON_OPERATIONS[op.predicate.value.data] + " "
+    flags = op.properties.get("fastmathFlags")
+    words = (
+        sorted(flag.value for flag in flags.data) if isinstance(flags, llvm.FastMathAttr) else []
+    )
+    return "".join(f"{word} " for word in words)

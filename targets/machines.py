@@ -1,0 +1,102 @@
+"""LLVM itself: optimising a module for the host or an NVIDIA GPU, and emitting its code."""
+
+import re
+from functools import cache
+from pathlib import Path
+
+import llvmlite.binding as llvm
+from xdsl.dialects import gpu
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from gpuopt.dialects import llvmx
+from gpuopt.support.errors import CompileError
+from gpuopt.targets.llvm_text import export
+
+_NVPTX = "nvptx64-nvidia-cuda"
+_ARCHS = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121}
+"""Those that both this LLVM and CUDA 13 know. A later GPU runs the PTX of an earlier one."""
+
+
+@cache
+def host_machine() -> llvm.TargetMachine:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
+        cpu=llvm.get_host_cpu_name(),
+        features=llvm.get_host_cpu_features().flatten(),
+        opt=3,
+        reloc="pic",
+        codemodel="small",
+    )
+
+
+@cache
+def _gpu_machine(arch: str) -> llvm.TargetMachine:
+    number = re.fullmatch(r"sm_(\d{2,4})[af]?", arch)
+    if number is None or int(number[1]) < min(_ARCHS):
+        raise CompileError(
+            f"'{arch}' is not a supported architecture: sm_{min(_ARCHS)} or later is"
+        )
+    known = max(known for known in _ARCHS if known <= int(number[1]))
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    features = "+ptx80" if known <= 90 and known != 88 else "+ptx90"
+    return llvm.Target.from_triple(_NVPTX).create_target_machine(f"sm_{known}", features, opt=3)
+
+
+def device_module(module: ModuleOp) -> gpu.ModuleOp | None:
+    found = [op for op in module.ops if isinstance(op, gpu.ModuleOp)]
+    if len(found) > 1:
+        raise CompileError("a program can have only one gpu.module")
+    return found[0] if found else None
+
+
+def host_code(module: ModuleOp) -> llvm.ModuleRef:
+    text = export(op for op in module.ops if not isinstance(op, gpu.ModuleOp))
+    return _optimized(_parse(text, host_machine()), host_machine())
+
+
+def ptx(module: ModuleOp, arch: str = "sm_90") -> str:
+    """The kernels, for the architecture that they were lowered for, or else for `arch`."""
+    kernels = device_module(module)
+    named = kernels.attributes.get(llvmx.ARCH) if kernels else None
+    machine = _gpu_machine(named.data if isinstance(named, StringAttr) else arch)
+    code = _parse(export(kernels.body.ops if kernels else (), scope="device"), machine)
+    if any(function.name.startswith("__nv_") for function in code.functions):
+        _link_libdevice(code)
+    assembly: str = machine.emit_assembly(_optimized(code, machine))
+    return assembly
+
+
+def _parse(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    head = f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n'
+    code = llvm.parse_assembly(head + text, llvm.create_context())
+    code.verify()
+    return code
+
+
+def _optimized(code: llvm.ModuleRef, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    options = llvm.create_pipeline_tuning_options(speed_level=3)
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(code, builder)
+    return code
+
+
+def _link_libdevice(code: llvm.ModuleRef) -> None:
+    try:
+        from cuda.pathfinder import BitcodeLibNotFoundError, find_bitcode_lib
+    except ImportError:
+        raise CompileError(_NO_LIBDEVICE) from None
+    try:
+        path = Path(find_bitcode_lib("device"))
+    except BitcodeLibNotFoundError:
+        raise CompileError(_NO_LIBDEVICE) from None
+    library = llvm.parse_bitcode(path.read_bytes(), code._context)
+    library.triple, library.data_layout = code.triple, code.data_layout
+    for function in library.functions:
+        if not function.is_declaration:
+            function.linkage = "linkonce_odr"  # Then only what the kernels use is linked.
+    code.link_in(library)
+
+
+_NO_LIBDEVICE = "this program's maths needs libdevice: install gpuopt with its 'cuda' extra"
