@@ -57,16 +57,19 @@ def replace(op: Operation, values: Sequence[SSAValue]) -> None:
     erase(op)
 
 
+def detach(op: Operation) -> Operation:
+    assert op.parent is not None
+    return op.parent.detach_op(op)
+
+
 def erase(op: Operation) -> None:
-    op.detach()
-    op.drop_all_references()
+    detach(op).drop_all_references()
 
 
 def move_before(anchor: Operation, *ops: Operation) -> None:
     assert anchor.parent is not None
     for op in ops:
-        op.detach()
-        anchor.parent.insert_op_before(op, anchor)
+        anchor.parent.insert_op_before(detach(op), anchor)
 
 
 def splice(region: Region, arguments: Sequence[SSAValue], anchor: Operation) -> list[SSAValue]:

@@ -4,7 +4,7 @@ from functools import cache
 from itertools import count
 from typing import Any
 
-import llvmlite.binding as llvm  # type: ignore[import-untyped]
+import llvmlite.binding as llvm
 
 from gpuopt.runtime import _native
 from gpuopt.support.errors import CompileError

@@ -133,7 +133,8 @@ class _Function:
             head = f"ptx_kernel {head}"
             flags.append(f'"nvvm.reqntid"="{threads.value.data}"')
         entry, *_ = self.labels
-        yield f"define {op.linkage.linkage.data} {head}({self.typed(*entry.args)}) {' '.join(flags)} {{"
+        head = f"{op.linkage.linkage.data} {head}({self.typed(*entry.args)})"
+        yield f"define {head} {' '.join(flags)} {{"
         for block, label in self.labels.items():
             yield f"{label}:"
             if block is not entry:

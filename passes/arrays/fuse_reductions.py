@@ -1,9 +1,8 @@
 """Merging independent reductions of one length into a single traversal."""
 
-from xdsl.dialects import check
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import fa
+from gpuopt.dialects import check, fa
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import index

@@ -30,7 +30,7 @@ class Proof(NamedTuple):
     """The `arith` op that a single field turned out to be."""
 
 
-class _Unsuitable(Exception):  # noqa: N818
+class _Unsuitable(Exception):
     """The combiner does something that this kind of proof cannot follow."""
 
 
@@ -128,7 +128,10 @@ def prove_by_algebra(combine: Region, fields: Sequence[int]) -> Proof | None:
         known = dict(zip(_sides(combine, fields), left + right, strict=True))
         return [_expand(yielded(combine)[field], known, modulus) for field in fields]
 
-    a, b, c = ([{(3 * field + side,): 1} for field in fields] for side in range(3))
+    def variables(side: int) -> list[_Polynomial]:
+        return [{(3 * field + side,): 1} for field in fields]
+
+    a, b, c = map(variables, range(3))
     try:
         associative = join(join(a, b), c) == join(a, join(b, c))
         return Proof(join(a, b) == join(b, a)) if associative else None

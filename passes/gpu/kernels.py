@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from xdsl.dialects import gpu, scf
-from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, Region
 from xdsl.rewriter import InsertPoint
 
@@ -34,7 +34,7 @@ class Thread:
         self.lane = (self.number % simt.WARP).named("lane")
 
     def barrier(self) -> None:
-        self.b.insert(gpu.BarrierOp())
+        self.b.insert(gpu.BarrierOp.create())
 
     def shuffle(self, mode: simt.Shuffle, values: Sequence[Value], by: Operand) -> list[Value]:
         operand = self.b.index(by).to(i32)
@@ -69,7 +69,8 @@ class Kernels:
             yield Thread(b, threads)
             b.insert(gpu.ReturnOp([]))
         operands = isolate(region)
-        name, type_ = self.functions.fresh_name(hint), (region.block.arg_types, [])
+        name = self.functions.fresh_name(hint)
+        type_ = FunctionType.from_lists(region.block.arg_types, [])
         kernel = gpu.FuncOp(name, type_, region, kernel=True, known_block_size=[threads, 1, 1])
         kernel.location = b.location
         self._add(kernel)

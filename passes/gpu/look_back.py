@@ -62,7 +62,7 @@ class TileStates:
                 t.b.insert(simt.StoreOp((word | flag).ssa, states.ssa, (self.words(tile) + k).ssa))
 
     def _await(self, t: Thread, states: Memory, tile: Value) -> list[Value]:
-        """The flag and the values of a tile, once all lanes have theirs. Before tile 0 is neutral."""
+        """A tile's flag and values, once all lanes have theirs. Before tile 0 all is neutral."""
         b, start = t.b, self.words(t.b.max(tile, 0))
 
         def poll() -> list[Value]:

@@ -4,8 +4,8 @@ A grid that fits the device at once loops over the strips. Each work-group leave
 memory and takes a ticket, and the one that takes the last combines the totals. The result goes to
 memory that the host can read without a copy.
 
-If the operator commutes, warps take strips in turn and each thread keeps a total of its own. If not,
-each warp takes consecutive strips, and combines every row in order before it goes on.
+If the operator commutes, warps take strips in turn and each thread keeps a total of its own. If
+not, each warp takes consecutive strips, and combines every row in order before it goes on.
 """
 
 from gpuopt.dialects import par, simt

@@ -142,7 +142,7 @@ class Emitter:
 
     @contextmanager
     def unless(self, condition: SSAValue) -> Iterator[Block]:
-        """A side exit, which must end in a terminator. It is given the block that it branched off."""
+        """A side path, which must end in a terminator. It is given the block that comes next."""
         aside, onward = Block(), Block()
         self.branch(condition, onward, aside)
         self.start(aside)

@@ -28,7 +28,7 @@ from gpuopt.dialects import llvmx, place
 from gpuopt.dialects.locations import source_location
 from gpuopt.dialects.types import i1, i32, i64, is_scalar
 from gpuopt.passes.llvm.emitter import PTR, Emitter, function_attributes
-from gpuopt.passes.rewriting import error
+from gpuopt.passes.rewriting import erase, error
 
 Rule: TypeAlias = Callable[["Function", Any], Sequence[SSAValue]]
 """Emits an op, and returns its results."""
@@ -72,8 +72,9 @@ class Lowering(ABC):
             return PTR
         if isinstance(type_, MemRefType):
             space = type_.memory_space
-            is_named = isinstance(space, IntegerAttr)
-            return llvm.LLVMPointerType(IntAttr(space.value.data)) if is_named else self.memory
+            if isinstance(space, IntegerAttr):
+                return llvm.LLVMPointerType(IntAttr(space.value.data))
+            return self.memory
         if not is_scalar(type_):
             raise error(op, f"values of type {type_} cannot be lowered to LLVM")
         return type_
@@ -122,8 +123,7 @@ class Lowering(ABC):
     def commit(self, block: Block, lowered: Iterable[Operation]) -> None:
         """Replace the ops that were lowered by the new ones."""
         for op in list(lowered):
-            op.detach()
-            op.drop_all_references()
+            erase(op)
         block.add_ops(self.globals.values())
         self.module.attributes[llvmx.SITES] = ArrayAttr(self.sites)
 

@@ -3,7 +3,13 @@
 from collections.abc import Iterable, Sequence
 
 from xdsl.dialects import llvm, memref
-from xdsl.dialects.builtin import DenseArrayBase, DenseIntOrFPElementsAttr, TensorType, VectorType
+from xdsl.dialects.builtin import (
+    DenseArrayBase,
+    DenseIntOrFPElementsAttr,
+    IntAttr,
+    TensorType,
+    VectorType,
+)
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import llvmx, place, simd
@@ -34,7 +40,7 @@ def scratch_shape(f: Function, op: memref.AllocaOp) -> tuple[Attribute, int]:
 
 
 def _load(f: Function, op: memref.LoadOp) -> Sequence[SSAValue]:
-    return [f.load(address(f, op, op.memref, *op.indices), *f.types(op))]
+    return [f.load(address(f, op, op.memref, *op.indices), f.types(op)[0])]
 
 
 def _store(f: Function, op: memref.StoreOp) -> Sequence[SSAValue]:
@@ -100,7 +106,7 @@ def _permutations(f: Function) -> SSAValue:
         masks = range(2**simd.LANES)
         table = [lane for mask in masks for lane in sorted(lanes, key=lambda n: ~mask >> n & 1)]
         f.lowering.globals[_PERMUTATIONS] = table_op = llvm.GlobalOp(
-            llvm.LLVMArrayType(len(table), i32),
+            llvm.LLVMArrayType(IntAttr(len(table)), i32),
             _PERMUTATIONS,
             "internal",
             constant=True,

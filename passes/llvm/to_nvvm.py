@@ -121,7 +121,7 @@ def _alloca(f: Function, op: memref.AllocaOp) -> Sequence[SSAValue]:
         return MEMORY[memref.AllocaOp](f, op)
     element, count = scratch_shape(f, op)
     name, space = f.lowering.symbol("shared"), WORKGROUP_SPACE.value.data
-    array = llvm.LLVMArrayType(count, element)
+    array = llvm.LLVMArrayType(IntAttr(count), element)
     shared = llvm.GlobalOp(array, name, "internal", space, alignment=SCRATCH_ALIGNMENT)
     shared.location, f.lowering.globals[name] = f.location, shared
     return [f.value(llvm.AddressOfOp(name, llvm.LLVMPointerType(IntAttr(space))))]

@@ -19,8 +19,8 @@ from gpuopt.passes.memory.views import Dense, Ragged, View, from_parts, part_typ
 Item: TypeAlias = Value | View
 
 
-class RaggedAtJoin(Exception):  # noqa: N818
-    """A ragged array met a call, a conditional or a loop that passes arrays of its type as dense."""
+class RaggedAtJoin(Exception):
+    """A ragged array met a call, conditional or loop that passes arrays of its type as dense."""
 
     def __init__(self, type_: Attribute):
         self.type = type_

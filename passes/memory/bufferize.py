@@ -90,8 +90,8 @@ class _Bufferizer(ArrayValues):
                 row.copy_to(b, b.acquire(array.buffer, Access.READWRITE), size(b, inner) * number)
         else:
             memory = b.acquire(array.buffer, Access.WRITE)
-            for number, element in enumerate(scalars(items)):
-                memory[number] = element
+            for number, value in enumerate(scalars(items)):
+                memory[number] = value
         return array
 
     def generate(self, op: fa.GenerateOp) -> Sequence[View]:
@@ -203,7 +203,8 @@ class _Bufferizer(ArrayValues):
         count, *final = b.accumulate(length, [b.index(0), *self.flatten_all(op.init)], step)
         if history is None:
             return self.unflatten_all(types, final)
-        assert isinstance(loop := count.ssa.owner, Operation)
+        loop = count.ssa.owner
+        assert isinstance(loop, Operation)
         return history.finish(loop, count if masked else length, whole=not masked)
 
 

@@ -53,7 +53,7 @@ def _consumed(op: Operation) -> Sequence[SSAValue]:
 def _count_references(block: Block) -> None:
     ops = list(block.ops)
     order = {op: number for number, op in enumerate(ops)}
-    owned = [result for op in ops for result in op.results if _is_buffer(result)]
+    owned: list[SSAValue] = [result for op in ops for result in op.results if _is_buffer(result)]
     if not isinstance(block.parent_op(), func.FuncOp):
         owned += filter(_is_buffer, block.args)
     consumed = {op: list(values) for op in ops if (values := _consumed(op))}

@@ -131,7 +131,8 @@ def _memrefs(loop: par.Loop) -> list[SSAValue]:
 def _acquire_on_device(loop: par.Loop) -> None:
     b, moved = Builder.before(loop), {}
     for value in _memrefs(loop):
-        assert isinstance(old := value.owner, place.AcquireOp)
+        old = value.owner
+        assert isinstance(old, place.AcquireOp)
         moved[value] = b.acquire(b.value(old.buffer), old.access.data, Space.DEVICE).ssa
     loop.operands = [moved.get(operand, operand) for operand in loop.operands]
     substitute(loop, moved)

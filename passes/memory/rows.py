@@ -13,7 +13,7 @@ from gpuopt.dialects.place import Access
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.memory.array_values import Item
 from gpuopt.passes.memory.views import Appender, Dense, View, allocate, size
-from gpuopt.passes.rewriting import defined_in, erase, find, replace, users
+from gpuopt.passes.rewriting import defined_in, detach, erase, find, replace, users
 from gpuopt.support.remarks import add_remark
 
 
@@ -68,8 +68,7 @@ def _hoist(b: Builder, value: Value, body: Block) -> bool:
         return False
     if not all(_hoist(b, operand, body) for operand in b.values(op.operands)):
         return False
-    op.detach()
-    b.insert(op)
+    b.insert(detach(op))
     return True
 
 
@@ -110,6 +109,7 @@ def _redirect(temporary: place.AllocOp, output: Dense, i: Value, row_size: Value
         start = b.value(i.ssa) * row_size
         replace(acquire, b.insert(place.WindowOp(memory.ssa, start.ssa)).results)
     if temporary.zeroed:
-        assert isinstance(whole := output.buffer.ssa.owner, place.AllocOp)
+        whole = output.buffer.ssa.owner
+        assert isinstance(whole, place.AllocOp)
         whole.zeroed = UnitAttr()
     erase(temporary)

@@ -63,8 +63,12 @@ def _extract(b: Builder, op: fa.ExtractOp) -> _Replacement:
     source, position = op.array.owner, constant_of(op.index)
     if isinstance(source, fa.SliceOp):
         return [b.emit(fa.ExtractOp(source.array, (b.value(source.start) + b.value(op.index)).ssa))]
-    if isinstance(source, fa.LiteralOp) and position in range(len(source.elements)):
-        return [b.value(source.elements[int(position)])]
+    if isinstance(source, fa.LiteralOp) and isinstance(position, int):
+        return (
+            [b.value(source.elements[position])]
+            if position in range(len(source.elements))
+            else None
+        )
     return None
 
 

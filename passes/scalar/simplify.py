@@ -11,7 +11,7 @@ from gpuopt.dialects import check, place
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.folding import fold
 from gpuopt.passes.effects import is_functional, is_terminator
-from gpuopt.passes.rewriting import CONSTANTS, replace
+from gpuopt.passes.rewriting import CONSTANTS, detach, replace
 from gpuopt.passes.scalar.dead_code import remove_dead_code
 from gpuopt.passes.scalar.forwarding import forward_through
 from gpuopt.passes.scalar.peepholes import PEEPHOLES
@@ -106,7 +106,7 @@ class _Sweep:
         return first is not op
 
     def _hoist_constant(self, op: Operation) -> None:
-        op.detach()
+        detach(op)
         if self.last_constant is None:
             assert self.entry.first_op is not None
             self.entry.insert_op_before(op, self.entry.first_op)
