@@ -16,7 +16,7 @@ from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import i1, index, is_scalar
 from gpuopt.passes.arrays.operators import neutral_of, plain_operators
 from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.rewriting import nested_ops, replace, take_region, terminator
+from gpuopt.passes.rewriting import replace, take_region, terminator
 from gpuopt.passes.scalar.peepholes import known_length
 
 _LONGEST_SELECTED_LITERAL = 8
@@ -40,7 +40,7 @@ class ToTraversals(ModulePass):
     name = "to-traversals"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for inner in nested_ops(op):
+        for inner in list(op.walk(region_first=True)):
             if inner.dialect_name() == "fa" and inner.results:
                 values = _restate(Builder.before(inner), inner)
                 if values is not None:
