@@ -70,7 +70,7 @@ def ptx(module: ModuleOp, arch: str = "sm_90") -> str:
 
 def _parse(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     head = f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n'
-    code = llvm.parse_assembly(head + text, llvm.create_context())
+    code = llvm.parse_assembly(head + text)
     code.verify()
     return code
 
@@ -91,7 +91,7 @@ def _link_libdevice(code: llvm.ModuleRef) -> None:
         path = Path(find_bitcode_lib("device"))
     except BitcodeLibNotFoundError:
         raise CompileError(_NO_LIBDEVICE) from None
-    library = llvm.parse_bitcode(path.read_bytes(), code._context)
+    library = llvm.parse_bitcode(path.read_bytes())
     library.triple, library.data_layout = code.triple, code.data_layout
     for function in library.functions:
         if not function.is_declaration:

@@ -1,19 +1,22 @@
 """Scan and compaction in one pass over memory.
 
-Each warp scans its strip in registers, row by row. One warp then scans the warps' totals, gets the
-tile's prefix by look-back, and hands each warp its own. Unlike CUB, which transposes a tile through
-shared memory to give each thread one long run, this scans in the layout in which it loads.
+Each warp scans a few consecutive strips, row by row, and parks the results in shared memory. One
+warp then scans the warps' totals, gets the tile's prefix by look-back, and hands each warp its own,
+which it applies on the way out. Waiting thus holds no registers, and tiles can be large, which
+keeps look-backs short. Unlike CUB, which transposes a tile to give each thread one long run, this
+scans in the layout in which it loads.
 
-If elements may be skipped, their count is one more field of the scan. A warp then packs what it
-keeps into shared memory before the look-back, and writes it out coalesced afterwards.
+If elements may be skipped, a warp parks only those that it keeps, without gaps, and their count is
+one more field of the scan.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
-from gpuopt.dialects.types import bit_width, byte_width, i1, i32
+from gpuopt.dialects.types import bit_width, byte_width, i1, i32, i64
 from gpuopt.passes.gpu.collectives import Monoid, Tuple, gather_warps, scan_warp
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
 from gpuopt.passes.gpu.look_back import TileStates
@@ -22,66 +25,94 @@ from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import error
 
 _COUNT_BITS = 48
-_STAGING_BYTES = 44 << 10
+_MOST_PARKED_BYTES = 44 << 10
 """A kernel may have 48 KiB of shared memory without asking for more."""
 
 
+class _Plan:
+    """A tile is `strips` strips a warp, as many as the tuning's shared memory holds."""
+
+    def __init__(self, b: Builder, loop: par.ScanOp | par.CompactOp, tuning: Tuning):
+        self.body, self.length = Body(loop), b.value(loop.length)
+        heavy, size = is_heavy(*loop.regions), sum(map(byte_width, self.body.types))
+        tiling = Tiling.of(tuning, [t for t in self.body.types if t != i1], heavy=heavy)
+        while tiling.tile * size > _MOST_PARKED_BYTES:
+            if tiling.threads == simt.WARP:
+                raise error(loop, "these elements are too large to scan or filter on a GPU")
+            tiling = replace(tiling, threads=max(tiling.threads // (2 * simt.WARP), 1) * simt.WARP)
+        self.tiling = tiling
+        self.strips = 1 if heavy else max(tuning.shared_bytes // (tiling.tile * max(size, 4)), 1)
+        self.tiles = b.max(b.ceil_div(self.length, tiling.tile * self.strips), 1)
+
+    def parking(self, t: Thread) -> tuple[Variables, Value]:
+        """The tile's shared memory, and where this warp's part of it starts."""
+        parked = t.b.scratches(self.body.types, self.tiling.tile * self.strips, shared=True)
+        return parked, t.warp * (self.tiling.strip * self.strips)
+
+    @contextmanager
+    def each_strip(self, t: Thread, tile: Value) -> Iterator[tuple[Strip, Value]]:
+        """Loop over this warp's strips: each, and the place of the thread's first item in the tile."""
+        with t.b.for_(0, self.strips) as k:
+            in_tile = t.warp * self.strips + k
+            strip = Strip(t, self.tiling, tile * (t.warps * self.strips) + in_tile, self.length)
+            yield strip, in_tile * self.tiling.strip + t.lane * self.tiling.run
+
+
 def scan_kernel(b: Builder, kernels: Kernels, loop: par.ScanOp, tuning: Tuning) -> list[Value]:
-    body, length, monoid = Body(loop), b.value(loop.length), Monoid.of(b, loop)
-    tiling = Tiling.of(tuning, [t for t in body.types if t != i1], heavy=is_heavy(*loop.regions))
-    tiles = b.ceil_div(length, tiling.tile)
-    layout = TileStates(monoid, [bit_width(type_) for type_ in body.types])
+    plan, monoid = _Plan(b, loop, tuning), Monoid.of(b, loop)
+    layout = TileStates(monoid, [bit_width(type_) for type_ in plan.body.types])
     with (
-        device_words(b, layout.words(tiles), zeroed=True) as (_, states),
-        kernels.launch(b, "scan", tiles, tiling.threads) as t,
+        device_words(b, layout.words(plan.tiles), zeroed=True) as (_, states),
+        kernels.launch(b, "scan", plan.tiles, plan.tiling.threads) as t,
     ):
-        tile = t.take_ticket(states)
-        strip = Strip(t, tiling, tile * t.warps + t.warp, length)
-        items = strip.evaluate(body, monoid.neutral)
-        total = _scan_strip(t, monoid, tiling, items)
-        prefix = _warp_prefix(t, layout, states, tile, total)
-        with strip.each_item() as item:
-            items[item] = monoid.join(prefix, items[item])
-        for field, output in zip(loop.fields.get_values(), loop.into, strict=True):
-            strip.store(items.fields[field], b.memory(output), strip.first)
-    return [length]
+        tile, (parked, _) = t.take_ticket(states), plan.parking(t)
+        total = b.variables(monoid.neutral)
+        with plan.each_strip(t, tile) as (strip, place):
+            items = strip.evaluate(plan.body, monoid.neutral)
+            _scan_strip(t, monoid, plan.tiling, items, total)
+            strip.park(items, parked, place)
+        prefix = _warp_prefix(t, layout, states, tile, total.value)
+        with plan.each_strip(t, tile) as (strip, place):
+            items = strip.fetch(parked, place)
+            with strip.each_item() as item:
+                items[item] = monoid.join(prefix, items[item])
+            for field, output in zip(loop.fields.get_values(), loop.into, strict=True):
+                strip.store(items.fields[field], b.memory(output), strip.first)
+    return [plan.length]
 
 
 def compact_kernel(
     b: Builder, kernels: Kernels, loop: par.ScanOp | par.CompactOp, tuning: Tuning
 ) -> list[Value]:
-    body, length = Body(loop), b.value(loop.length)
+    plan = _Plan(b, loop, tuning)
     scanned = Monoid.of(b, loop) if isinstance(loop, par.ScanOp) else None
+    fields = loop.fields.get_values() if isinstance(loop, par.ScanOp) else range(len(loop.into))
     monoid = _with_count(b, scanned)
-    tiling = _fit_staging(Tiling.of(tuning, body.types, heavy=is_heavy(*loop.regions)), body)
-    tiles = b.max(b.ceil_div(length, tiling.tile), 1)
     layout = TileStates(monoid, [_COUNT_BITS, *(bit_width(n.type) for n in monoid.neutral[1:])])
     with (
-        device_words(b, layout.words(tiles), zeroed=True) as (_, states),
+        device_words(b, layout.words(plan.tiles), zeroed=True) as (_, states),
         device_words(b, 1, mapped=True) as (result, result_words),
     ):
-        with kernels.launch(b, "compact", tiles, tiling.threads) as t:
-            tile = t.take_ticket(states)
-            strip = Strip(t, tiling, tile * t.warps + t.warp, length)
-            absent = [b.constant(0, type_) for type_ in (i1, *body.types)]
-            keep, *fields = strip.evaluate(body, absent).fields
-            items, total = Variables(fields), []
-            if scanned:
-                with strip.each_item() as item:
-                    items[item] = scanned.choose(keep[item], items[item], scanned.neutral)
-                total = _scan_strip(t, scanned, tiling, items)
-            staged, own = b.scratches(body.types, tiling.tile, shared=True), t.warp * tiling.strip
-            kept = _pack_strip(t, tiling, keep, items, staged, own)
-            offset, *prefix = _warp_prefix(t, layout, states, tile, [kept, *total])
-            outputs = Variables([b.memory(output) for output in loop.into])
+        with kernels.launch(b, "compact", plan.tiles, plan.tiling.threads) as t:
+            tile, (parked, own) = t.take_ticket(states), plan.parking(t)
+            end, total = b.variables([own.to(i32)]), b.variables(monoid.neutral[1:])
+            with plan.each_strip(t, tile) as (strip, _):
+                absent = [b.constant(0, type_) for type_ in (i1, *plan.body.types)]
+                keep, *values = strip.evaluate(plan.body, absent).fields
+                items = Variables(values)
+                if scanned:
+                    with strip.each_item() as item:
+                        items[item] = scanned.choose(keep[item], items[item], scanned.neutral)
+                    _scan_strip(t, scanned, plan.tiling, items, total)
+                _pack_strip(t, plan.tiling, keep, items, parked, end)
+            kept = b.index(end.value[0]) - own
+            offset, *prefix = _warp_prefix(t, layout, states, tile, [kept, *total.value])
             with b.for_(t.lane, kept, simt.WARP) as k:
-                values = staged[own + k]
-                if isinstance(loop, par.ScanOp) and scanned:
-                    values = scanned.join(prefix, values)
-                    values = [values[field] for field in loop.fields.get_values()]
-                outputs[offset + k] = values
-            with b.if_(tile.eq(tiles - 1) & t.number.eq(t.threads - 1)):
-                result_words[0] = (offset + kept).to(result_words.element_type)
+                element = scanned.join(prefix, parked[own + k]) if scanned else parked[own + k]
+                for field, output in zip(fields, loop.into, strict=True):
+                    b.memory(output)[offset + k] = element[field]
+            with b.if_(tile.eq(plan.tiles - 1) & t.number.eq(t.threads - 1)):
+                result_words[0] = (offset + kept).to(i64)
         return [b.index(b.peek(result, 0))]
 
 
@@ -93,24 +124,11 @@ def _with_count(b: Builder, rest: Monoid | None) -> Monoid:
     return Monoid(b, neutral, join, rest is None or rest.speculatable)
 
 
-def _fit_staging(tiling: Tiling, body: Body) -> Tiling:
-    while tiling.tile * sum(map(byte_width, body.types)) > _STAGING_BYTES:
-        if tiling.rows > 1:
-            tiling = replace(tiling, rows=tiling.rows - 1)
-        elif tiling.run > 1:
-            tiling = replace(tiling, run=tiling.run // 2)
-        elif tiling.threads > simt.WARP:
-            tiling = replace(tiling, threads=tiling.threads // 2)
-        else:
-            assert body.region.parent is not None
-            raise error(body.region.parent, "its elements are too large to filter on a GPU")
-    return tiling
-
-
-def _scan_strip(t: Thread, monoid: Monoid, tiling: Tiling, items: Variables) -> list[Value]:
-    """Replace each item by its inclusive prefix within the strip, and return the strip's total."""
+def _scan_strip(
+    t: Thread, monoid: Monoid, tiling: Tiling, items: Variables, total: Variables
+) -> None:
+    """Replace each item by its inclusive prefix, starting from `total`, which grows to match."""
     b = t.b
-    total = b.variables(monoid.neutral)
     with b.for_(0, tiling.items, tiling.run, unroll=True) as first:
         with b.for_(1, tiling.run, unroll=True) as k:
             items[first + k] = monoid.join(items[first + k - 1], items[first + k])
@@ -119,32 +137,24 @@ def _scan_strip(t: Thread, monoid: Monoid, tiling: Tiling, items: Variables) -> 
         with b.for_(0, tiling.run, unroll=True) as k:
             items[first + k] = monoid.join(before, items[first + k])
         total.set(monoid.join(total.value, row))
-    return total.value
 
 
 def _pack_strip(
-    t: Thread, tiling: Tiling, keep: Memory, items: Variables, staged: Variables, start: Value
-) -> Value:
-    """Store the kept items of the strip from `start` on, and return how many there are."""
-    b, zero = t.b, t.b.constant(0, i32)
+    t: Thread, tiling: Tiling, keep: Memory, items: Variables, parked: Variables, end: Variables
+) -> None:
+    """Park the kept items of the strip from `end` on, and move `end` past them."""
+    b = t.b
     earlier_lanes = (b.constant(1, i32) << t.lane.to(i32)) - 1
-    total = b.variables([zero])
     with b.for_(0, tiling.items, tiling.run, unroll=True) as first:
-        counts = b.variables([*total.value, *total.value])
+        place = b.variables(end.value)
         with b.for_(0, tiling.run, unroll=True) as k:
-            lanes, (before, after) = t.ballot(keep[first + k]), counts.value
-            counts.set([before + _ones(b, lanes & earlier_lanes), after + _ones(b, lanes)])
-        rank = b.variables(counts.value[:1])
+            lanes = t.ballot(keep[first + k])
+            place.set([place.value[0] + b.math("ctpop", lanes & earlier_lanes)])
+            end.set([end.value[0] + b.math("ctpop", lanes)])
         with b.for_(0, tiling.run, unroll=True) as k:
             with b.if_(keep[first + k]):
-                staged[start + b.index(rank.value[0])] = items[first + k]
-            rank.set([rank.value[0] + keep[first + k].to(i32)])
-        total.set(counts.value[1:])
-    return b.index(total.value[0])
-
-
-def _ones(b: Builder, mask: Value) -> Value:
-    return b.math("ctpop", mask)
+                parked[place.value[0]] = items[first + k]
+            place.set([place.value[0] + keep[first + k].to(i32)])
 
 
 def _warp_prefix(

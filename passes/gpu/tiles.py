@@ -33,7 +33,11 @@ class Tuning:
     thread_bytes: int
     """The size of the elements that one thread holds at a time."""
     run_vectors: int = 1
+    """How many 128-bit vectors make a run."""
     groups_per_unit: int = 8
+    """For kernels that loop over their work: the work-groups to start on each multiprocessor."""
+    shared_bytes: int = 0
+    """For kernels that park a tile in shared memory: its size."""
 
 
 @dataclass(frozen=True)
@@ -90,39 +94,63 @@ class Strip:
     def evaluate(self, body: Body, absent: Sequence[Value]) -> Variables:
         """The body's outputs for each item, or `absent` if it lies past the end or faults."""
         b = self.b
-        inputs = b.scratches([stream.type for stream in body.loads], self.tiling.items)
-        for stream, held in zip(body.loads, inputs.fields, strict=True):
-            self._move(held, stream.memory(b), stream.position(b, self.first), load=True)
         outputs = b.scratches([value.type for value in absent], self.tiling.items)
-        with self.each_item() as item:
 
-            def run() -> list[Value]:
-                return body.emit(b, self.first + self._offset(item), inputs[item])
+        def run(item: Value, loaded: Sequence[Value] = ()) -> list[Value]:
+            i = self.first + self._offset(item)
+            return guarded(b, body.region, lambda: body.emit(b, i, loaded), absent)
 
-            outputs[item] = b.if_else(
-                self._exists(item), lambda: guarded(b, body.region, run, absent), lambda: absent
-            )
+        def one_by_one() -> None:
+            with self.each_item() as item:
+                outputs[item] = b.if_else(self._exists(item), lambda: run(item), lambda: absent)
+
+        if self.tiling.items == 1:
+            one_by_one()
+            return outputs
+        with b.if_(self.full):
+            inputs = b.scratches([stream.type for stream in body.loads], self.tiling.items)
+            for stream, held in zip(body.loads, inputs.fields, strict=True):
+                self._move(held, stream.memory(b), stream.position(b, self.first), load=True)
+            with self.each_item() as item:
+                outputs[item] = run(item, inputs[item])
+        with b.else_():
+            one_by_one()
         return outputs
 
     def store(self, held: Memory, target: Memory, position: Value) -> None:
         """Write out one value an item. `position` is where the thread's first item goes."""
-        self._move(held, target, position, load=False)
+        b = self.b
+        with b.if_(self.full):
+            self._move(held, target, position, load=False)
+        with b.else_(), self.each_item() as item, b.if_(self._exists(item)):
+            target[position + self._offset(item)] = held[item]
+
+    def park(self, items: Variables, shared: Variables, position: Value) -> None:
+        """Put the items in shared memory, which has room for a whole strip and is aligned."""
+        for held, memory in zip(items.fields, shared.fields, strict=True):
+            self._copy(held, memory, position, self._lanes(memory), load=False)
+
+    def fetch(self, shared: Variables, position: Value) -> Variables:
+        """The items that this thread parked."""
+        items = self.b.scratches([field.element_type for field in shared.fields], self.tiling.items)
+        for held, memory in zip(items.fields, shared.fields, strict=True):
+            self._copy(held, memory, position, self._lanes(memory), load=True)
+        return items
+
+    def _lanes(self, memory: Memory) -> int:
+        return min(VECTOR_BYTES // byte_width(memory.element_type), self.tiling.run)
 
     def _move(self, held: Memory, memory: Memory, position: Value, *, load: bool) -> None:
-        b = self.b
-        lanes = min(VECTOR_BYTES // byte_width(memory.element_type), self.tiling.run)
-        if lanes == 1:
-            return self._move_singly(held, memory, position, load=load)
-        with b.if_(self.full & b.emit(simd.IsAlignedOp(lanes, memory.ssa, position.ssa))):  # noqa: SIM117
-            with b.for_(0, self.tiling.items, lanes, unroll=True) as item:
-                near, far = (held.ssa, item.ssa), (memory.ssa, (position + self._offset(item)).ssa)
-                b.insert(simd.CopyOp(lanes, *(far + near if load else near + far)))
+        """Move a full strip: in vectors if it is aligned, or else leaving the cache to merge."""
+        b, lanes = self.b, self._lanes(memory)
+        with b.if_(b.emit(simd.IsAlignedOp(lanes, memory.ssa, position.ssa))):
+            self._copy(held, memory, position, lanes, load=load)
         with b.else_():
-            return self._move_singly(held, memory, position, load=load)
+            self._copy(held, memory, position, 1, load=load)
 
-    def _move_singly(self, held: Memory, memory: Memory, position: Value, *, load: bool) -> None:
-        with self.each_item() as item, self.b.if_(self._exists(item)):
-            if load:
-                held[item] = memory[position + self._offset(item)]
-            else:
-                memory[position + self._offset(item)] = held[item]
+    def _copy(
+        self, held: Memory, memory: Memory, position: Value, lanes: int, *, load: bool
+    ) -> None:
+        with self.b.for_(0, self.tiling.items, lanes, unroll=True) as item:
+            near, far = (held.ssa, item.ssa), (memory.ssa, (position + self._offset(item)).ssa)
+            self.b.insert(simd.CopyOp(lanes, *(far + near if load else near + far)))

@@ -19,8 +19,8 @@ TUNINGS = {
     "map": Tuning(threads=256, thread_bytes=32),
     "reduce": Tuning(threads=256, thread_bytes=64),
     "ordered reduce": Tuning(threads=256, thread_bytes=64, run_vectors=4),
-    "scan": Tuning(threads=256, thread_bytes=128),
-    "compact": Tuning(threads=256, thread_bytes=128),
+    "scan": Tuning(threads=256, thread_bytes=64, shared_bytes=36 << 10),
+    "compact": Tuning(threads=256, thread_bytes=64, shared_bytes=36 << 10),
     "histogram": Tuning(threads=256, thread_bytes=64),
 }
 """Measured on an H100."""
