@@ -1,0 +1,68 @@
+"""Times gpuopt beside its peers, verifies every result, and prints Markdown tables.
+
+The exit status is 1 if a result was wrong, a program failed, or a suite that was asked for by name
+could not run. A missed target shows only in the tables.
+"""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+import cpu
+import gpu
+import report
+import startup
+from machine import Unavailable
+
+SUITES = {"gpu": gpu.run, "cpu": cpu.run, "startup": startup.run}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help="gpu, cpu or startup (all)")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures there")
+    parser.add_argument("--only", default="", metavar="SUBSTRING", help="choose cases by name")
+    parser.add_argument(
+        "--log2-size",
+        type=int,
+        metavar="N",
+        help=f"use 2^N int32 (gpu: {gpu.LOG2_SIZE}, cpu: {cpu.LOG2_SIZE})",
+    )
+    arguments = parser.parse_args()
+    for suite in arguments.suites:
+        if suite not in SUITES:
+            parser.error(f"unknown suite '{suite}'; choose from {', '.join(SUITES)}")
+    # CUB is given 32-bit counts, with which it is fastest.
+    if arguments.log2_size is not None and not 8 <= arguments.log2_size <= 30:
+        parser.error("--log2-size must be from 8 to 30")
+    if arguments.json and not arguments.json.parent.is_dir():
+        parser.error(f"there is no folder '{arguments.json.parent}'")
+    return arguments
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    tables: list[report.Table] = []
+    left_out: dict[str, str] = {}
+    for suite in arguments.suites or SUITES:
+        try:
+            for table in SUITES[suite](arguments.only, arguments.log2_size):
+                if table.rows:
+                    tables.append(table)
+                    print(report.as_markdown(table), flush=True)
+        except Unavailable as reason:
+            left_out[suite] = str(reason)
+            print(f"The {suite} suite is left out: {reason}.\n", flush=True)
+        if arguments.json:
+            figures = {"tables": [report.as_data(table) for table in tables], "left_out": left_out}
+            arguments.json.write_text(json.dumps(figures, indent=2) + "\n")
+
+    if not tables:
+        print("No case ran.", file=sys.stderr)
+    failed = any(row.failure for table in tables for row in table.rows)
+    return int(failed or not tables or bool(arguments.suites and left_out))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
