@@ -6,6 +6,7 @@ could not run. A missed target shows only in the tables.
 
 import argparse
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -43,6 +44,9 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
+    # By default OpenMP spins for milliseconds, which halves Numba's speed whenever two of its
+    # threads wake on one core. This is about as long as gpuopt spins. It is read on loading.
+    os.environ.setdefault("GOMP_SPINCOUNT", "5000")
     tables: list[report.Table] = []
     left_out: dict[str, str] = {}
     for suite in arguments.suites or SUITES:
