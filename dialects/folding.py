@@ -47,6 +47,8 @@ _SIGNED: dict[type[Operation], Callable[..., int]] = {
     arith.MaxSIOp: max,
     arith.DivSIOp: _quotient,
     arith.RemSIOp: lambda a, b: a - b * _quotient(a, b),
+    arith.ShLIOp: operator.lshift,
+    arith.ShRSIOp: operator.rshift,
     arith.ExtSIOp: int,
     arith.TruncIOp: int,
     arith.IndexCastOp: int,
@@ -54,9 +56,11 @@ _SIGNED: dict[type[Operation], Callable[..., int]] = {
 _UNSIGNED: dict[type[Operation], Callable[..., int]] = {
     arith.DivUIOp: operator.floordiv,
     arith.RemUIOp: operator.mod,
+    arith.ShRUIOp: operator.rshift,
     arith.ExtUIOp: int,
 }
 DIVISIONS = (arith.DivSIOp, arith.RemSIOp, arith.DivUIOp, arith.RemUIOp)
+_SHIFTS = (arith.ShLIOp, arith.ShRSIOp, arith.ShRUIOp)
 _RELATIONS = {
     "eq": operator.eq,
     "ne": operator.ne,
@@ -87,6 +91,8 @@ def evaluate(op: Operation, operands: Sequence[int]) -> int | None:
         operands = [number % (1 << width) for number in operands]
     elif width == 1:
         operands = [-number for number in operands]
+    if kind in _SHIFTS and not 0 <= operands[1] < width:
+        return None
     return wrap(int(function(*operands)), op.results[0].type)
 
 
@@ -137,6 +143,7 @@ def _fold_binary(
     units = {arith.AddiOp: 0, arith.OrIOp: 0, arith.XOrIOp: 0, arith.MuliOp: 1, arith.AndIOp: ones}
     zeros = {arith.MuliOp: 0, arith.AndIOp: 0, arith.OrIOp: ones}
     right_units = {arith.SubiOp: 0, arith.DivSIOp: 1, arith.DivUIOp: 1, **units}
+    right_units |= dict.fromkeys(_SHIFTS, 0)
     if kind in zeros and zeros[kind] in (left, right):
         return zeros[kind]
     if kind in right_units and right == right_units[kind]:

@@ -190,7 +190,8 @@ class ScalarBuilder(Cursor):
         if value.type == type_:
             return value
         if index in (value.type, type_):
-            return self.convert(value, type_)
+            word = self.convert(value, i64) if value.type == index else self.bitcast(value, i64)
+            return self.convert(word, index) if type_ == index else self.bitcast(word, type_)
         return self.emit(arith.BitcastOp(value.ssa, type_))
 
 
