@@ -35,12 +35,15 @@ def export(ops: Iterable[Operation], *, scope: str = "") -> str:
     lines: list[str] = []
     metadata: list[str] = []
     for op in ops:
-        if isinstance(op, llvm.GlobalOp):
-            lines.append(_global(op))
-        elif isinstance(op, llvm.FuncOp):
-            lines += _Function(op, scope, metadata).lines()
-        else:
-            raise _not_lowered(op)
+        try:
+            if isinstance(op, llvm.GlobalOp):
+                lines.append(_global(op))
+            elif isinstance(op, llvm.FuncOp):
+                lines += _Function(op, scope, metadata).lines()
+            else:
+                raise _not_lowered(op)
+        except CompileError as error:
+            raise CompileError(error.message, error.position or position_of(op)) from None
     return "\n".join(lines + metadata) + "\n"
 
 
@@ -82,6 +85,8 @@ def _global(op: llvm.GlobalOp) -> str:
     if isinstance(op.value, DenseIntOrFPElementsAttr):
         element = _type(op.value.get_element_type())
         value = f"[{', '.join(f'{element} {number}' for number in op.value.get_values())}]"
+    elif op.value is not None or op.body.blocks:
+        raise CompileError("this initial value cannot be exported to LLVM")
     kind = f"addrspace({op.addr_space.value.data}) {'constant' if op.constant else 'global'}"
     head = f"{_symbol(op.sym_name.data)} = {op.linkage.linkage.data} {kind}"
     return f"{head} {_type(op.global_type)} {value}{_alignment(op)}"
@@ -91,9 +96,11 @@ def _constant(op: Operation) -> str | None:
     """LLVM writes these in place rather than as instructions."""
     match op:
         case llvm.ConstantOp(value=IntegerAttr(value=number)):
-            return str(number.data)
+            return str(int(number.data))  # The parser reads `true` as a Python bool.
         case llvm.ConstantOp(value=FloatAttr(value=number)):
             return "0x" + struct.pack(">d", number.data).hex().upper()
+        case llvm.UndefOp():
+            return "undef"
         case llvm.ZeroOp():
             return "zeroinitializer"
         case llvm.AddressOfOp():

@@ -1,0 +1,157 @@
+"""What must hold after every pass of every pipeline, on programs that use all of the compiler."""
+
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from itertools import accumulate
+from math import gcd
+from typing import NamedTuple
+
+import numpy as np
+import pytest
+from xdsl.dialects.builtin import FileLineColLoc
+from xdsl.targets.mlir import MLIRTarget
+
+import gpuopt
+from gpuopt import driver, registry
+from gpuopt.dialects import llvmx
+from gpuopt.runtime.devices import open_device
+from gpuopt.runtime.function import Function
+from gpuopt.targets.executable import build_executable
+from gpuopt.targets.llvm_text import export
+from gpuopt.targets.machines import device_module, ptx
+
+FILE = "sample.hywar"
+
+
+class Sample(NamedTuple):
+    """A program over one list. It faults at the `§` if the list is `[0]`."""
+
+    marked: str
+    reference: Callable[[list[int]], object]
+
+    @property
+    def fault_position(self):
+        lines = self.marked[: self.marked.index("§")].split("\n")
+        return FILE, len(lines), len(lines[-1]) + 1
+
+
+SAMPLES = {
+    "closures": Sample(
+        r"""let xs :: [Int], k = length xs,
+                pick x = if x > 3 then (+ k) else \y -> y `§div` x
+            in map (\x -> pick x 100) xs""",
+        lambda xs: [100 + len(xs) if x > 3 else 100 // x for x in xs],
+    ),
+    "recursion": Sample(
+        r"""let xs :: [Int], n = xs §!! 1,
+                euclid a b = if b == 0 then a else euclid b (rem a b),
+                deep k = if k == 0 then 0 else deep (k - 1) + k
+            in (euclid n 36, deep (n * 1000))""",
+        lambda xs: (gcd(xs[1], 36), sum(range(xs[1] * 1000 + 1))),
+    ),
+    "ragged": Sample(
+        r"""let xs :: [Int]
+            in map §last (reverse (filter (\row -> length row /= 2) (map (\n -> take n xs) xs)))""",
+        lambda xs: [xs[:n][-1] for n in reversed(xs) if n != 2],
+    ),
+    "scan-and-filter": Sample(
+        r"""let xs :: [Int], odds = filter odd xs
+            in (odds, plow (+) (map (§div 100) xs))""",
+        lambda xs: ([x for x in xs if x % 2], list(accumulate(100 // x for x in xs))),
+    ),
+    "reduce-and-histogram": Sample(
+        r"""let xs :: [Int],
+                products = filter odd (zipWith (*) xs (reverse xs))
+            in (§reduce max (map fromIntegral products) :: Float, histogram 4 xs)""",
+        lambda xs: (
+            max(x * y for x, y in zip(xs, reversed(xs), strict=True) if x * y % 2),
+            [Counter(xs)[key] for key in range(4)],
+        ),
+    ),
+}
+INPUT = [3, 24, 1, 2, 5, 7, 3]
+
+pytestmark = pytest.mark.parametrize("name", SAMPLES)
+
+
+class Stage(NamedTuple):
+    author: str
+    text: str
+    problems: list[str]
+
+
+def parse(text, language="mlir", file="saved.mlir"):
+    frontend = registry.find_frontend(language)
+    return driver.parse(registry.new_context(), frontend, text.encode(), file)
+
+
+def render(module):
+    return driver.render(registry.new_context(), MLIRTarget(), module).decode()
+
+
+def passes(pipeline):
+    return driver.expand(registry.find_passes(pipeline))
+
+
+def problems(module):
+    module.verify()
+    return sorted(
+        {
+            f"{op.name} has no location"
+            for op in module.body.walk()
+            if not (isinstance(op.location, FileLineColLoc) and op.location.filename.data == FILE)
+        }
+    )
+
+
+@cache
+def stages(name, pipeline):
+    module = parse(SAMPLES[name].marked.replace("§", ""), "hywar", FILE)
+    found = [Stage("the front end", render(module), problems(module))]
+    for number, pass_ in enumerate(passes(pipeline), 1):
+        pass_.apply(registry.new_context(), module)
+        found.append(Stage(f"pass {number}, {pass_.name}", render(module), problems(module)))
+    return found
+
+
+def plain(result):
+    return tuple(map(plain, result)) if isinstance(result, tuple) else np.asarray(result).tolist()
+
+
+@pytest.mark.parametrize("pipeline", ["lower-to-cpu", "lower-to-cuda"])
+def test_every_op_is_valid_and_has_a_source_location(name, pipeline):
+    assert {s.author: s.problems for s in stages(name, pipeline) if s.problems} == {}
+
+
+def resumed(name, pipeline):
+    """For each distinct stage: its author, and its text read back and put through the pipeline."""
+    authors = {}
+    for stage in stages(name, pipeline):
+        authors.setdefault(stage.text, stage.author)
+    for text, author in authors.items():
+        module = parse(text)
+        assert render(module) == text, author
+        for pass_ in passes(pipeline):
+            pass_.apply(registry.new_context(), module)
+        yield author, module
+
+
+def test_saved_ir_gives_the_same_results_and_faults(name):
+    sample = SAMPLES[name]
+    for author, module in resumed(name, "lower-to-cpu"):
+        function = Function(build_executable(module), open_device("cpu"))
+        assert plain(function(INPUT)) == sample.reference(INPUT), author
+        with pytest.raises(gpuopt.RunError) as raised:
+            function([0])
+        assert raised.value.position == sample.fault_position, author
+
+
+def test_saved_ir_gives_the_same_kernels(name):
+    expected, compiled = stages(name, "lower-to-cuda")[-1].text.count(llvmx.THREADS), {}
+    for author, module in resumed(name, "lower-to-cuda"):
+        kernels = device_module(module)
+        code = export(kernels.body.ops if kernels else ())
+        if code not in compiled:  # Most stages end in the same code, and LLVM is the slow part.
+            compiled[code] = ptx(module)
+        assert compiled[code].count(".entry ") == expected, author
