@@ -13,6 +13,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import Pure
 
+from gpuopt.dialects.types import is_integer
 from gpuopt.dialects.verification import require, require_types
 
 UNROLL = "llvmx.unroll"
@@ -88,6 +89,7 @@ class AtomicAddOp(IRDLOperation):
         super().__init__(operands=[address, value], result_types=[value.type])
 
     def verify_(self) -> None:
+        require(is_integer(self.value.type), "only integers can be added")
         require_types("the result", self.result_types, [self.value.type])
 
 

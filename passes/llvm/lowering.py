@@ -19,21 +19,26 @@ from xdsl.dialects.builtin import (
     IntegerAttr,
     MemRefType,
     ModuleOp,
+    NoneAttr,
     StringAttr,
     UnknownLoc,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuopt.dialects import llvmx, place
-from gpuopt.dialects.locations import source_location
-from gpuopt.dialects.types import i1, i32, i64, is_scalar
+from gpuopt.dialects.locations import source_location, to_position
+from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
 from gpuopt.passes.llvm.emitter import PTR, Emitter, function_attributes
 from gpuopt.passes.rewriting import erase, error
+from gpuopt.support.errors import CompileError
 
 Rule: TypeAlias = Callable[["Function", Any], Sequence[SSAValue]]
 """Emits an op, and returns its results."""
 Rules: TypeAlias = dict[type[Operation] | str, Rule]
 """By the class of an op, or else by the name of its dialect."""
+
+_SCALARS = {i1, i8, i16, i32, i64, f32, f64}
+"""Another width would overflow a slot, or have a different size in LLVM than in the runtime."""
 
 
 class Lowering(ABC):
@@ -70,12 +75,12 @@ class Lowering(ABC):
             return i64
         if isinstance(type_, place.BufferType):
             return PTR
-        if isinstance(type_, MemRefType):
+        if isinstance(type_, MemRefType) and isinstance(type_.layout, NoneAttr):
             space = type_.memory_space
             if isinstance(space, IntegerAttr):
                 return llvm.LLVMPointerType(IntAttr(space.value.data))
             return self.memory
-        if not is_scalar(type_):
+        if type_ not in _SCALARS:
             raise error(op, f"values of type {type_} cannot be lowered to LLVM")
         return type_
 
@@ -154,10 +159,13 @@ class Function(Emitter):
         self.returns_status = True
 
     def __getitem__(self, value: SSAValue) -> SSAValue:
+        if value not in self.known:  # xDSL's verifier does not check dominance.
+            message = "this op uses a value before its definition"
+            raise CompileError(message, to_position(self.location))
         return self.known[value]
 
     def operands(self, op: Operation) -> list[SSAValue]:
-        return [self.known[operand] for operand in op.operands]
+        return [self[operand] for operand in op.operands]
 
     def types(self, op: Operation) -> list[Attribute]:
         return [self.lowering.type(type_, op) for type_ in op.result_types]

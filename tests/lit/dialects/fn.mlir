@@ -1,0 +1,72 @@
+// RUN: ROUNDTRIP
+
+func.func private @types(!fn.closure<() -> ()>, !fn.closure<(!fn.closure<(i32) -> i32>) -> (i1, f32)>) -> ()
+// CHECK-LABEL: func.func private @types(!fn.closure<() -> ()>, !fn.closure<(!fn.closure<(i32) -> i32>) -> (i1, f32)>) -> ()
+
+func.func private @located(i32) -> () attributes {fn.signature = #fn.signature<"f", ["x"], (i32) -> (), loc("a.hywar":3:5)>}
+// CHECK-LABEL: func.func private @located(i32) -> () attributes {fn.signature = #fn.signature<"f", ["x"], (i32) -> (), loc("a.hywar":3:5)>}
+
+func.func private @unlocated() -> () attributes {fn.signature = #fn.signature<"g", [], () -> (), loc(unknown)>}
+// CHECK-LABEL: func.func private @unlocated() -> () attributes {fn.signature = #fn.signature<"g", [], () -> (), loc(unknown)>}
+
+func.func private @binary(i32, i32) -> i32
+// CHECK-LABEL: func.func private @binary(i32, i32) -> i32
+
+func.func @closures(%k: i32) {
+  %open = fn.closure @binary() : !fn.closure<(i32, i32) -> i32>
+  %partial = fn.closure @binary(%k : i32) : !fn.closure<(i32) -> i32>
+  %y = fn.apply %partial(%k) : (!fn.closure<(i32) -> i32>, i32) -> i32
+  func.return
+}
+// CHECK-LABEL: func.func @closures(%k: i32) {
+// CHECK-NEXT:    %open = fn.closure @binary() : !fn.closure<(i32, i32) -> i32>
+// CHECK-NEXT:    %partial = fn.closure @binary(%k : i32) : !fn.closure<(i32) -> i32>
+// CHECK-NEXT:    %y = fn.apply %partial(%k) : (!fn.closure<(i32) -> i32>, i32) -> i32
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @lambdas(%k: i32) {
+  %constant = fn.lambda "constant" : !fn.closure<(i32) -> i32> {
+  ^bb0(%x: i32):
+    fn.yield %k : i32
+  }
+  %nothing = fn.lambda "nothing" : !fn.closure<() -> ()> {
+    fn.yield
+  }
+  fn.apply %nothing() : (!fn.closure<() -> ()>) -> ()
+  func.return
+}
+// CHECK-LABEL: func.func @lambdas(%k: i32) {
+// CHECK-NEXT:    %constant = fn.lambda "constant" : !fn.closure<(i32) -> i32> {
+// CHECK-NEXT:    ^bb0(%x: i32):
+// CHECK-NEXT:      fn.yield %k : i32
+// CHECK-NEXT:    }
+// CHECK-NEXT:    %nothing = fn.lambda "nothing" : !fn.closure<() -> ()> {
+// CHECK-NEXT:      fn.yield
+// CHECK-NEXT:    }
+// CHECK-NEXT:    fn.apply %nothing() : (!fn.closure<() -> ()>) -> ()
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @letrec() {
+  %ping, %pong = fn.letrec ["ping", "pong"] : !fn.closure<(i32) -> i32>, !fn.closure<(i32) -> i32> {
+  ^bb0(%f: !fn.closure<(i32) -> i32>, %g: !fn.closure<(i32) -> i32>, %x: i32):
+    %y = fn.apply %g(%x) : (!fn.closure<(i32) -> i32>, i32) -> i32
+    fn.yield %y : i32
+  }, {
+  ^bb0(%p: !fn.closure<(i32) -> i32>, %q: !fn.closure<(i32) -> i32>, %z: i32):
+    fn.yield %z : i32
+  }
+  func.return
+}
+// CHECK-LABEL: func.func @letrec() {
+// CHECK-NEXT:    %ping, %pong = fn.letrec ["ping", "pong"] : !fn.closure<(i32) -> i32>, !fn.closure<(i32) -> i32> {
+// CHECK-NEXT:    ^bb0(%f: !fn.closure<(i32) -> i32>, %g: !fn.closure<(i32) -> i32>, %x: i32):
+// CHECK-NEXT:      %y = fn.apply %g(%x) : (!fn.closure<(i32) -> i32>, i32) -> i32
+// CHECK-NEXT:      fn.yield %y : i32
+// CHECK-NEXT:    }, {
+// CHECK-NEXT:    ^bb0(%p: !fn.closure<(i32) -> i32>, %q: !fn.closure<(i32) -> i32>, %z: i32):
+// CHECK-NEXT:      fn.yield %z : i32
+// CHECK-NEXT:    }
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

@@ -1,0 +1,39 @@
+// RUN: gpu-opt %s --split-input-file --verify-diagnostics
+
+func.func @f(%x: i32) {
+  // expected-error @below {{unknown conversion}}
+  %r = llvmx.cast "sitofp" %x : i32 to f32
+  func.return
+}
+
+// -----
+
+func.func @f(%v: vector<4xf32>, %i: i32) {
+  // expected-error @below {{the result must be (f32), not (i32)}}
+  %r = llvmx.extractelement %v[%i] : (vector<4xf32>, i32) -> i32
+  func.return
+}
+
+// -----
+
+func.func @f(%p: !llvm.ptr, %x: i32) {
+  // expected-error @below {{the result must be (i32), not (i64)}}
+  %r = llvmx.atomic_add %p, %x : (!llvm.ptr, i32) -> i64
+  func.return
+}
+
+// -----
+
+func.func @f(%p: !llvm.ptr, %x: f32) {
+  // expected-error @below {{only integers can be added}}
+  %r = llvmx.atomic_add %p, %x : (!llvm.ptr, f32) -> f32
+  func.return
+}
+
+// -----
+
+func.func @f(%p: !llvm.ptr, %x: i32) {
+  // expected-error @below {{the operand and the result must be (i32, !llvm.struct<(i32, i1)>), not (i32, i32)}}
+  %r = llvmx.cmpxchg %p, %x, %x : (!llvm.ptr, i32, i32) -> i32
+  func.return
+}

@@ -1,0 +1,25 @@
+// RUN: ROUNDTRIP
+
+func.func @values(%x: i32, %p: !llvm.ptr, %v: vector<4xf32>) {
+  %float = llvmx.cast "uitofp" %x : i32 to f32
+  %global = llvmx.cast "addrspacecast" %p : !llvm.ptr to !llvm.ptr<1>
+  %lane = llvmx.extractelement %v[%x] : (vector<4xf32>, i32) -> f32
+  func.return
+}
+// CHECK-LABEL: func.func @values(%x: i32, %p: !llvm.ptr, %v: vector<4xf32>) {
+// CHECK-NEXT:    %float = llvmx.cast "uitofp" %x : i32 to f32
+// CHECK-NEXT:    %global = llvmx.cast "addrspacecast" %p : !llvm.ptr to !llvm.ptr<1>
+// CHECK-NEXT:    %lane = llvmx.extractelement %v[%x] : (vector<4xf32>, i32) -> f32
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @atomics(%p: !llvm.ptr, %x: i32, %y: i32) {
+  %old = llvmx.atomic_add %p, %x : (!llvm.ptr, i32) -> i32
+  %swap = llvmx.cmpxchg %p, %x, %y : (!llvm.ptr, i32, i32) -> !llvm.struct<(i32, i1)>
+  func.return
+}
+// CHECK-LABEL: func.func @atomics(%p: !llvm.ptr, %x: i32, %y: i32) {
+// CHECK-NEXT:    %old = llvmx.atomic_add %p, %x : (!llvm.ptr, i32) -> i32
+// CHECK-NEXT:    %swap = llvmx.cmpxchg %p, %x, %y : (!llvm.ptr, i32, i32) -> !llvm.struct<(i32, i1)>
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

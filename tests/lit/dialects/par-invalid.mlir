@@ -1,0 +1,107 @@
+// RUN: gpu-opt %s --split-input-file --verify-diagnostics
+
+func.func @f(%n: index) {
+  // expected-error @below {{the values that the body yields must be (), not (index)}}
+  par.for %n { ^bb0(%i: index): par.yield %i : index }
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index, %xs: !fa.array<i32>) {
+  // expected-error @below {{the neutral element must be scalars}}
+  %r = par.reduce %n neutral(%xs : !fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%i: index):
+    par.yield %xs : !fa.array<i32>
+  } combine {
+  ^bb0(%a: !fa.array<i32>, %b: !fa.array<i32>):
+    par.yield %a : !fa.array<i32>
+  }
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @below {{the arguments of the combiner must be (index, index), not (index)}}
+  %r = par.reduce %n neutral(%n : index) -> index {
+  ^bb0(%i: index):
+    par.yield %i : index
+  } combine {
+  ^bb0(%a: index):
+    par.yield %a : index
+  }
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index, %x: i32, %m: memref<?xi32>) {
+  // expected-error @below {{a field is out of range}}
+  %r = par.scan %n neutral(%x : i32) fields [1] into(%m : memref<?xi32>) {
+  ^bb0(%i: index):
+    par.yield %x : i32
+  } combine {
+  ^bb0(%a: i32, %b: i32):
+    par.yield %a : i32
+  }
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index, %x: f32, %m: memref<?xi32>) {
+  // expected-error @below {{the stored elements must be (f32), not (i32)}}
+  %r = par.scan %n neutral(%x : f32) fields [0] into(%m : memref<?xi32>) {
+  ^bb0(%i: index):
+    par.yield %x : f32
+  } combine {
+  ^bb0(%a: f32, %b: f32):
+    par.yield %a : f32
+  }
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index, %x: i32, %m: memref<?xi32>) {
+  // expected-error @below {{the body must end in par.yield_if}}
+  %r = par.compact %n into(%m : memref<?xi32>) { ^bb0(%i: index): par.yield %x : i32 }
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index, %m: memref<?xf32>) {
+  // expected-error @below {{counts must be integers}}
+  par.histogram %n bins %n into(%m : memref<?xf32>) { ^bb0(%i: index): par.yield %i : index }
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @below {{the arguments of the body must be (index), not ()}}
+  par.chunks %n { par.yield }
+  func.return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @below {{par.chunks}}
+  par.ordered { par.yield }
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index) {
+  par.chunks %n {
+  ^bb0(%i: index):
+    // expected-error @below {{the values that the body yields must be (i32), not (index)}}
+    %r = par.ordered -> i32 { par.yield %i : index }
+    par.yield
+  }
+  func.return
+}

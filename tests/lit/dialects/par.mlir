@@ -1,0 +1,167 @@
+// RUN: ROUNDTRIP
+
+func.func @for(%n: index) {
+  par.for %n on device {
+  ^bb0(%i: index):
+    par.for %i attributes {note} {
+    ^bb0(%j: index):
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}
+// CHECK-LABEL: func.func @for(%n: index) {
+// CHECK-NEXT:    par.for %n on device {
+// CHECK-NEXT:    ^bb0(%i: index):
+// CHECK-NEXT:      par.for %i attributes {note} {
+// CHECK-NEXT:      ^bb0(%j: index):
+// CHECK-NEXT:        par.yield
+// CHECK-NEXT:      }
+// CHECK-NEXT:      par.yield
+// CHECK-NEXT:    }
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @reduce(%n: index, %x: i32, %y: f32) {
+  %p, %q = par.reduce %n neutral(%x, %y : i32, f32) -> i32, f32 {
+  ^bb0(%i: index):
+    par.yield %x, %y : i32, f32
+  } combine {
+  ^bb0(%a: i32, %b: f32, %c: i32, %d: f32):
+    par.yield %a, %d : i32, f32
+  }
+  %r = par.reduce commutative %n on host neutral(%x : i32) -> i32 {
+  ^bb0(%j: index):
+    par.yield %x : i32
+  } combine {
+  ^bb0(%e: i32, %f: i32):
+    par.yield %e : i32
+  }
+  func.return
+}
+// CHECK-LABEL: func.func @reduce(%n: index, %x: i32, %y: f32) {
+// CHECK-NEXT:    %p, %q = par.reduce %n neutral(%x, %y : i32, f32) -> i32, f32 {
+// CHECK-NEXT:    ^bb0(%i: index):
+// CHECK-NEXT:      par.yield %x, %y : i32, f32
+// CHECK-NEXT:    } combine {
+// CHECK-NEXT:    ^bb0(%a: i32, %b: f32, %c: i32, %d: f32):
+// CHECK-NEXT:      par.yield %a, %d : i32, f32
+// CHECK-NEXT:    }
+// CHECK-NEXT:    %r = par.reduce commutative %n on host neutral(%x : i32) -> i32 {
+// CHECK-NEXT:    ^bb0(%j: index):
+// CHECK-NEXT:      par.yield %x : i32
+// CHECK-NEXT:    } combine {
+// CHECK-NEXT:    ^bb0(%e: i32, %f: i32):
+// CHECK-NEXT:      par.yield %e : i32
+// CHECK-NEXT:    }
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @scan(%n: index, %x: i32, %y: f32, %keep: i1, %m: memref<?xi32>) {
+  %all = par.scan %n neutral(%y, %x : f32, i32) fields [1] into(%m : memref<?xi32>) {
+  ^bb0(%i: index):
+    par.yield %y, %x : f32, i32
+  } combine {
+  ^bb0(%a: f32, %b: i32, %c: f32, %d: i32):
+    par.yield %a, %d : f32, i32
+  }
+  %some = par.scan commutative %n on device neutral(%x : i32) fields [] into() {
+  ^bb0(%j: index):
+    par.yield_if %keep, %x : i32
+  } combine {
+  ^bb0(%e: i32, %f: i32):
+    par.yield %e : i32
+  }
+  func.return
+}
+// CHECK-LABEL: func.func @scan(%n: index, %x: i32, %y: f32, %keep: i1, %m: memref<?xi32>) {
+// CHECK-NEXT:    %all = par.scan %n neutral(%y, %x : f32, i32) fields [1] into(%m : memref<?xi32>) {
+// CHECK-NEXT:    ^bb0(%i: index):
+// CHECK-NEXT:      par.yield %y, %x : f32, i32
+// CHECK-NEXT:    } combine {
+// CHECK-NEXT:    ^bb0(%a: f32, %b: i32, %c: f32, %d: i32):
+// CHECK-NEXT:      par.yield %a, %d : f32, i32
+// CHECK-NEXT:    }
+// CHECK-NEXT:    %some = par.scan commutative %n on device neutral(%x : i32) fields [] into() {
+// CHECK-NEXT:    ^bb0(%j: index):
+// CHECK-NEXT:      par.yield_if %keep, %x : i32
+// CHECK-NEXT:    } combine {
+// CHECK-NEXT:    ^bb0(%e: i32, %f: i32):
+// CHECK-NEXT:      par.yield %e : i32
+// CHECK-NEXT:    }
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @compact(%n: index, %x: i32, %keep: i1, %m: memref<?xi32>) {
+  %stored = par.compact %n on host into(%m : memref<?xi32>) {
+  ^bb0(%i: index):
+    par.yield_if %keep, %x : i32
+  }
+  %counted = par.compact %n into() {
+  ^bb0(%j: index):
+    par.yield_if %keep
+  }
+  func.return
+}
+// CHECK-LABEL: func.func @compact(%n: index, %x: i32, %keep: i1, %m: memref<?xi32>) {
+// CHECK-NEXT:    %stored = par.compact %n on host into(%m : memref<?xi32>) {
+// CHECK-NEXT:    ^bb0(%i: index):
+// CHECK-NEXT:      par.yield_if %keep, %x : i32
+// CHECK-NEXT:    }
+// CHECK-NEXT:    %counted = par.compact %n into() {
+// CHECK-NEXT:    ^bb0(%j: index):
+// CHECK-NEXT:      par.yield_if %keep
+// CHECK-NEXT:    }
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @histogram(%n: index, %bins: index, %m: memref<?xi32>) {
+  par.histogram %n bins %bins into(%m : memref<?xi32>) {
+  ^bb0(%i: index):
+    par.yield %i : index
+  }
+  par.histogram %n on device bins %bins into(%m : memref<?xi32>) {
+  ^bb0(%j: index):
+    par.yield %j : index
+  }
+  func.return
+}
+// CHECK-LABEL: func.func @histogram(%n: index, %bins: index, %m: memref<?xi32>) {
+// CHECK-NEXT:    par.histogram %n bins %bins into(%m : memref<?xi32>) {
+// CHECK-NEXT:    ^bb0(%i: index):
+// CHECK-NEXT:      par.yield %i : index
+// CHECK-NEXT:    }
+// CHECK-NEXT:    par.histogram %n on device bins %bins into(%m : memref<?xi32>) {
+// CHECK-NEXT:    ^bb0(%j: index):
+// CHECK-NEXT:      par.yield %j : index
+// CHECK-NEXT:    }
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @chunks(%n: index) {
+  par.chunks %n {
+  ^bb0(%chunk: index):
+    %same = par.ordered -> index {
+      par.yield %chunk : index
+    }
+    par.ordered {
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}
+// CHECK-LABEL: func.func @chunks(%n: index) {
+// CHECK-NEXT:    par.chunks %n {
+// CHECK-NEXT:    ^bb0(%chunk: index):
+// CHECK-NEXT:      %same = par.ordered -> index {
+// CHECK-NEXT:        par.yield %chunk : index
+// CHECK-NEXT:      }
+// CHECK-NEXT:      par.ordered {
+// CHECK-NEXT:        par.yield
+// CHECK-NEXT:      }
+// CHECK-NEXT:      par.yield
+// CHECK-NEXT:    }
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

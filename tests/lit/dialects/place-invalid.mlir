@@ -1,0 +1,44 @@
+// RUN: gpu-opt %s --split-input-file --verify-diagnostics
+
+// expected-error @below {{a buffer holds scalars}}
+func.func private @f(!place.buffer<tuple<i32>>)
+
+// -----
+
+func.func @f(%b: !place.buffer<i32>) {
+  // expected-error @below {{the result must be (memref<?xi32>), not (memref<4xi32>)}}
+  %r = place.acquire read %b : !place.buffer<i32> -> memref<4xi32>
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<i32>) {
+  // expected-error @below {{`host`, or `device`}}
+  %r = place.acquire read %b in cloud : !place.buffer<i32> -> memref<?xi32>
+  func.return
+}
+
+// -----
+
+func.func @f(%m: memref<?xi32>, %i: index) {
+  // expected-error @below {{the result must be (memref<?xi32>), not (memref<?xf32>)}}
+  %r = place.window %m[%i] : memref<?xi32> -> memref<?xf32>
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<i32>, %i: index) {
+  // expected-error @below {{the result must be (i32), not (f32)}}
+  %r = place.peek %b[%i] : !place.buffer<i32> -> f32
+  func.return
+}
+
+// -----
+
+func.func @f(%m: memref<?xi32>) {
+  // expected-error @below {{place.buffer}}
+  place.release %m : memref<?xi32>
+  func.return
+}

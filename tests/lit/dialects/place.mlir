@@ -1,0 +1,50 @@
+// RUN: ROUNDTRIP
+
+func.func private @types(!place.buffer<i1>, !place.buffer<index>, !place.buffer<f64>) -> ()
+// CHECK-LABEL: func.func private @types(!place.buffer<i1>, !place.buffer<index>, !place.buffer<f64>) -> ()
+
+func.func private @spaces() -> () attributes {a = #place<space host>, b = #place<space device>}
+// CHECK-LABEL: func.func private @spaces() -> () attributes {a = #place<space host>, b = #place<space device>}
+
+func.func private @access() -> () attributes {a = #place<access readwrite>}
+// CHECK-LABEL: func.func private @access() -> () attributes {a = #place<access readwrite>}
+
+func.func @lifetime(%n: index) {
+  %plain = place.alloc %n : !place.buffer<i32>
+  %zeroed = place.alloc zeroed %n : !place.buffer<i32>
+  %mapped = place.alloc mapped %n : !place.buffer<i32>
+  %both = place.alloc zeroed mapped %n : !place.buffer<i32>
+  place.resize %plain to %n : !place.buffer<i32>
+  %length = place.length %plain : !place.buffer<i32>
+  place.retain %plain : !place.buffer<i32>
+  place.release %plain : !place.buffer<i32>
+  func.return
+}
+// CHECK-LABEL: func.func @lifetime(%n: index) {
+// CHECK-NEXT:    %plain = place.alloc %n : !place.buffer<i32>
+// CHECK-NEXT:    %zeroed = place.alloc zeroed %n : !place.buffer<i32>
+// CHECK-NEXT:    %mapped = place.alloc mapped %n : !place.buffer<i32>
+// CHECK-NEXT:    %both = place.alloc zeroed mapped %n : !place.buffer<i32>
+// CHECK-NEXT:    place.resize %plain to %n : !place.buffer<i32>
+// CHECK-NEXT:    %length = place.length %plain : !place.buffer<i32>
+// CHECK-NEXT:    place.retain %plain : !place.buffer<i32>
+// CHECK-NEXT:    place.release %plain : !place.buffer<i32>
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @elements(%b: !place.buffer<i32>, %i: index) {
+  %open = place.acquire read %b : !place.buffer<i32> -> memref<?xi32>
+  %near = place.acquire write %b in host : !place.buffer<i32> -> memref<?xi32>
+  %far = place.acquire readwrite %b in device : !place.buffer<i32> -> memref<?xi32>
+  %part = place.window %near[%i] : memref<?xi32> -> memref<?xi32>
+  %x = place.peek %b[%i] : !place.buffer<i32> -> i32
+  func.return
+}
+// CHECK-LABEL: func.func @elements(%b: !place.buffer<i32>, %i: index) {
+// CHECK-NEXT:    %open = place.acquire read %b : !place.buffer<i32> -> memref<?xi32>
+// CHECK-NEXT:    %near = place.acquire write %b in host : !place.buffer<i32> -> memref<?xi32>
+// CHECK-NEXT:    %far = place.acquire readwrite %b in device : !place.buffer<i32> -> memref<?xi32>
+// CHECK-NEXT:    %part = place.window %near[%i] : memref<?xi32> -> memref<?xi32>
+// CHECK-NEXT:    %x = place.peek %b[%i] : !place.buffer<i32> -> i32
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

@@ -1,0 +1,119 @@
+// RUN: gpu-opt %s -p fuse --split-input-file --verify-diagnostics --remarks | filecheck %s
+
+// CHECK-LABEL: func.func @filter_map_sum(
+// CHECK-NOT:     fa.generate %
+// CHECK:         fa.generate_reduce associative commutative
+// CHECK-NEXT:    ^bb0(%[[I:.*]]: index):
+// CHECK-NEXT:    %[[X:.*]] = fa.extract %xs[%[[I]]]
+// CHECK-NEXT:    %[[KEEP:.*]] = arith.cmpi sgt, %[[X]], %k
+// CHECK-NEXT:    %[[Y:.*]] = arith.muli %[[X]], %[[X]]
+// CHECK-NEXT:    fa.yield_if %[[KEEP]], %[[Y]]
+// CHECK-NOT:     fa.generate
+func.func @filter_map_sum(%xs: !fa.array<i32>, %k: i32) -> i32 {
+  // expected-remark @below {{fused with the operation at}}
+  %ys = fa.filter %xs : (!fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%x: i32):
+    %keep = arith.cmpi sgt, %x, %k : i32
+    fa.yield %keep : i1
+  }
+  // expected-remark @below {{fused with the operation at}}
+  %zs = fa.map %ys : (!fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%x: i32):
+    %y = arith.muli %x, %x : i32
+    fa.yield %y : i32
+  }
+  %r = fa.reduce associative commutative %zs init(%k : i32) : (!fa.array<i32>) -> i32 {
+  ^bb0(%a: i32, %b: i32):
+    %c = arith.addi %a, %b : i32
+    fa.yield %c : i32
+  }
+  func.return %r : i32
+}
+
+// -----
+
+// The array has to exist anyway.
+// CHECK-LABEL: func.func @also_returned(
+// CHECK:         %[[YS:.*]] = fa.generate %
+// CHECK:         fa.generate_reduce
+// CHECK:         fa.extract %[[YS]]
+func.func @also_returned(%xs: !fa.array<i32>, %k: i32) -> (!fa.array<i32>, i32) {
+  %ys = fa.map %xs : (!fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%x: i32):
+    %y = arith.muli %x, %x : i32
+    fa.yield %y : i32
+  }
+  %r = fa.reduce associative commutative %ys init(%k : i32) : (!fa.array<i32>) -> i32 {
+  ^bb0(%a: i32, %b: i32):
+    %c = arith.addi %a, %b : i32
+    fa.yield %c : i32
+  }
+  func.return %ys, %r : !fa.array<i32>, i32
+}
+
+// -----
+
+// The division must not see the elements that the filter drops.
+// CHECK-LABEL: func.func @guarded_by_a_filter(
+// CHECK:         %[[KEEP:.*]] = arith.cmpi sgt
+// CHECK-NEXT:    scf.if %[[KEEP]]
+// CHECK-NEXT:    arith.divsi
+func.func @guarded_by_a_filter(%xs: !fa.array<i32>, %k: i32) -> !fa.array<i32> {
+  // expected-remark @below {{fused with the operation at}}
+  %ys = fa.filter %xs : (!fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%x: i32):
+    %keep = arith.cmpi sgt, %x, %k : i32
+    fa.yield %keep : i1
+  }
+  %zs = fa.map %ys : (!fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%x: i32):
+    %y = arith.divsi %x, %x : i32
+    fa.yield %y : i32
+  }
+  func.return %zs : !fa.array<i32>
+}
+
+// -----
+
+// CHECK-LABEL: func.func @two_reductions(
+// CHECK:         fa.generate_reduce {{.*}} -> i32, i32
+// CHECK-NEXT:    ^bb0
+// CHECK-NEXT:    %[[X:.*]] = fa.extract %xs
+// CHECK-NEXT:    fa.yield %[[X]], %[[X]]
+// CHECK-NOT:     fa.generate
+func.func @two_reductions(%xs: !fa.array<i32>, %k: i32) -> (i32, i32) {
+  // expected-remark @below {{fused with the operation at}}
+  %sum = fa.reduce associative commutative %xs init(%k : i32) : (!fa.array<i32>) -> i32 {
+  ^bb0(%a: i32, %b: i32):
+    %c = arith.addi %a, %b : i32
+    fa.yield %c : i32
+  }
+  %most = fa.reduce associative commutative %xs init(%k : i32) : (!fa.array<i32>) -> i32 {
+  ^bb0(%a: i32, %b: i32):
+    %c = arith.maxsi %a, %b : i32
+    fa.yield %c : i32
+  }
+  func.return %sum, %most : i32, i32
+}
+
+// -----
+
+// Fusing would move costly work from a parallel loop into a sequential one.
+// CHECK-LABEL: func.func @sequential_consumer(
+// CHECK:         %[[YS:.*]] = fa.generate %
+// CHECK:         arith.divsi
+// CHECK:         fa.generate_reduce %
+// CHECK:         fa.extract %[[YS]]
+func.func @sequential_consumer(%xs: !fa.array<i32>, %k: i32) -> i32 {
+  %ys = fa.map %xs : (!fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%x: i32):
+    %y = arith.divsi %x, %x : i32
+    fa.yield %y : i32
+  }
+  %r = fa.reduce %ys init(%k : i32) : (!fa.array<i32>) -> i32 {
+  ^bb0(%a: i32, %b: i32):
+    %c = arith.subi %a, %b : i32
+    fa.yield %c : i32
+  }
+  func.return %r : i32
+}

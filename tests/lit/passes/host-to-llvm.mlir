@@ -1,0 +1,154 @@
+// RUN: gpu-opt %s -p host-to-llvm --split-input-file --verify-diagnostics | filecheck %s
+
+// Arguments and results lie in slots, and the function itself returns a status.
+// CHECK-LABEL: llvm.func @gpuopt_f_double(
+// CHECK-SAME:    %{{\w+}}: !llvm.ptr, %[[ARGUMENTS:\w+]]: !llvm.ptr, %[[RESULTS:\w+]]: !llvm.ptr) -> i32
+// CHECK-SAME:    #fn.signature<"double", ["x"], (i32) -> i32
+// CHECK:         %[[OK:.*]] = llvm.mlir.constant(0 : i32)
+// CHECK:         %[[X:.*]] = llvm.load %[[ARGUMENTS]]
+// CHECK-NEXT:    %[[Y:.*]] = llvm.add %[[X]], %[[X]]
+// CHECK-NEXT:    llvm.store %[[Y]], %[[RESULTS]]
+// CHECK-NEXT:    llvm.return %[[OK]]
+func.func @double(%x: i32) -> i32 {
+  %y = arith.addi %x, %x : i32
+  func.return %y : i32
+}
+
+// -----
+
+// CHECK-LABEL: llvmx.sites = {{.*}}loc("a.hywar":3:5), "{0} is negative"
+// CHECK-NOT:     llvmx.recursive
+// CHECK:         llvm.func internal @f_checked(%[[CONTEXT:\w+]]: !llvm.ptr, %{{\w+}}: !llvm.ptr, %[[OK:\w+]]: i1, %[[I:\w+]]: i64)
+// CHECK:         %[[ONE:.*]] = llvm.mlir.constant(1 : i32)
+// CHECK-NOT:     stacksave
+// CHECK:         llvm.cond_br %[[OK]]
+// CHECK:         llvm.call @gpuopt_fault(%[[CONTEXT]], %[[ONE]], %[[I]],
+// CHECK-NEXT:    llvm.return %[[ONE]]
+func.func private @checked(%ok: i1, %i: index) {
+  check.that %ok, "{0} is negative"(%i) at loc("a.hywar":3:5)
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: llvm.func internal @f_quiet(
+// CHECK-NOT:     gpuopt_fault
+// CHECK:         llvm.return
+func.func private @quiet(%ok: i1) {
+  check.guard quiet {
+    check.that %ok, "unheard"
+    check.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: llvmx.recursive
+// CHECK:         llvm.func internal @f_again(
+// CHECK:         llvm.stacksave
+// CHECK:         llvm.call @gpuopt_stack_exhausted(
+// CHECK:         llvm.call @f_again(
+func.func private @again() {
+  func.call @again() : () -> ()
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: llvm.func internal @f_buffers(
+// CHECK:         %[[BUFFER:.*]] = llvm.call @gpuopt_alloc(
+// CHECK:         llvm.call @gpuopt_acquire(%{{\w+}}, %{{\w+}}, %[[BUFFER]],
+// CHECK:         llvm.call @gpuopt_release(%{{\w+}}, %[[BUFFER]])
+func.func private @buffers(%n: index) {
+  %b = place.alloc %n : !place.buffer<i32>
+  %m = place.acquire write %b in host : !place.buffer<i32> -> memref<?xi32>
+  place.release %b : !place.buffer<i32>
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: llvm.func internal @gpuopt_chunk_
+// CHECK:         llvm.call @gpuopt_ordered_begin(
+// CHECK:         llvm.call @gpuopt_ordered_end(
+// CHECK-LABEL: llvm.func internal @f_threads(
+// CHECK:         %[[BODY:.*]] = llvm.mlir.addressof @gpuopt_chunk_
+// CHECK:         llvm.call @gpuopt_parallel(%{{\w+}}, %[[BODY]],
+func.func private @threads(%n: index) {
+  par.chunks %n {
+  ^bb0(%chunk: index):
+    par.ordered { par.yield }
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: llvm.func @already_lowered()
+// CHECK-NEXT:    llvm.return
+llvm.func @already_lowered() {
+  llvm.return
+}
+
+// -----
+
+func.func private @f(%n: index) {
+  // expected-error @below {{'par.for' cannot be lowered to LLVM for the host}}
+  par.for %n { ^bb0(%i: index): par.yield }
+  func.return
+}
+
+// -----
+
+func.func private @f(%b: !place.buffer<i32>) {
+  // expected-error @below {{this buffer has not been placed: run place first}}
+  %m = place.acquire read %b : !place.buffer<i32> -> memref<?xi32>
+  func.return
+}
+
+// -----
+
+func.func private @f(%m: memref<2x2xi32>, %i: index) {
+  // expected-error @below {{only a memref of one dimension can be lowered}}
+  %x = memref.load %m[%i, %i] : memref<2x2xi32>
+  func.return
+}
+
+// -----
+
+func.func private @f(%x: i32) {
+  // expected-error @below {{this op uses a value before its definition}}
+  %y = arith.addi %x, %z : i32
+  %z = arith.addi %x, %x : i32
+  func.return
+}
+
+// -----
+
+// expected-error @below {{values of type !fa.array<i32> cannot be lowered to LLVM}}
+func.func private @f(%xs: !fa.array<i32>) {
+  func.return
+}
+
+// -----
+
+// It would not fit a slot.
+// expected-error @below {{values of type i128 cannot be lowered to LLVM}}
+func.func private @f(%x: i128) {
+  func.return
+}
+
+// -----
+
+// A bare pointer would lose the stride.
+// expected-error @below {{cannot be lowered to LLVM}}
+func.func private @f(%m: memref<?xi32, strided<[2]>>) {
+  func.return
+}
+
+// -----
+
+// expected-error @below {{the function 'declared' has no body}}
+func.func private @declared()
