@@ -21,7 +21,7 @@ from xdsl.irdl import (
     var_operand_def,
     var_result_def,
 )
-from xdsl.traits import HasAncestor, RecursiveMemoryEffect
+from xdsl.traits import HasAncestor, Pure, RecursiveMemoryEffect
 
 from gpuopt.dialects.place import SpaceAttr, element_of
 from gpuopt.dialects.terminators import AbstractYield, AbstractYieldIf
@@ -253,12 +253,37 @@ class OrderedOp(IRDLOperation):
         require_region("body", self.body, [], YieldOp, self.result_types)
 
 
+@irdl_op_definition
+class ThreadsOp(IRDLOperation):
+    """How many threads the host shares chunks among."""
+
+    name = "par.threads"
+    result = result_def(IndexType)
+
+    traits = traits_def(Pure())
+    assembly_format = "attr-dict"
+
+    def __init__(self) -> None:
+        super().__init__(result_types=[index])
+
+
 def _elements(memrefs: Sequence[SSAValue]) -> list[Attribute]:
     return [element_of(memref) for memref in memrefs]
 
 
 Par = Dialect(
     "par",
-    [ForOp, ReduceOp, ScanOp, CompactOp, HistogramOp, ChunksOp, OrderedOp, YieldOp, YieldIfOp],
+    [
+        ForOp,
+        ReduceOp,
+        ScanOp,
+        CompactOp,
+        HistogramOp,
+        ChunksOp,
+        OrderedOp,
+        ThreadsOp,
+        YieldOp,
+        YieldIfOp,
+    ],
     [],
 )

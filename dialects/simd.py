@@ -13,11 +13,14 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 
 from gpuopt.dialects.place import element_of
-from gpuopt.dialects.types import index
+from gpuopt.dialects.types import index, is_float
 from gpuopt.dialects.verification import require, require_types
 
 LANES = 8
 """How many elements `compress` and `scan` take."""
+
+_INTEGER_OPERATORS = ("addi", "muli", "andi", "ori", "xori", "minsi", "maxsi", "minui", "maxui")
+_FLOAT_OPERATORS = ("addf", "mulf", "minimumf", "maximumf", "minnumf", "maxnumf")
 
 
 class _Transfer(IRDLOperation):
@@ -61,6 +64,20 @@ class IsAlignedOp(IRDLOperation):
 
     def verify_(self) -> None:
         _require_power_of_two(self.lanes)
+
+
+@irdl_op_definition
+class PrefetchOp(IRDLOperation):
+    """A hint that the element will soon be read. It need not exist."""
+
+    name = "simd.prefetch"
+    source = operand_def(MemRefType)
+    index = operand_def(IndexType)
+
+    assembly_format = "$source `[` $index `]` attr-dict `:` type($source)"
+
+    def __init__(self, source: SSAValue, index: SSAValue):
+        super().__init__(operands=[source, index])
 
 
 @irdl_op_definition
@@ -117,25 +134,36 @@ class CompressOp(_Transfer):
 
 @irdl_op_definition
 class ScanOp(_Transfer):
-    """Stores the inclusive prefixes of `carry` and 8 elements, and returns the last.
+    """Stores the inclusive prefixes of `carry` and `vectors` times 8 elements; returns the last.
 
-    `operator` names an associative `arith` op, whose unit is `neutral`.
+    `operator` names an associative, commutative `arith` op, whose unit is `neutral`.
     """
 
     name = "simd.scan"
+    vectors = operand_def(IndexType)
     carry = operand_def()
     neutral = operand_def()
     operator = prop_def(StringAttr)
     result = result_def()
 
     assembly_format = (
-        "$operator `(` $carry `,` $neutral `)` " + _PLACES + _TYPES + " `,` type($carry) `,` "
+        "$vectors `,` $operator `(` $carry `,` $neutral `)` "
+        + _PLACES
+        + _TYPES
+        + " `,` type($carry) `,` "
         "type($neutral) `->` type($result)"
     )
 
-    def __init__(self, operator: str, carry: SSAValue, neutral: SSAValue, *places: SSAValue):
+    def __init__(
+        self,
+        vectors: SSAValue,
+        operator: str,
+        carry: SSAValue,
+        neutral: SSAValue,
+        *places: SSAValue,
+    ):
         super().__init__(
-            operands=[carry, neutral, *places],
+            operands=[vectors, carry, neutral, *places],
             result_types=[carry.type],
             properties={"operator": StringAttr(operator)},
         )
@@ -144,6 +172,11 @@ class ScanOp(_Transfer):
         super().verify_()
         scalars = [self.carry.type, self.neutral.type, self.result.type]
         require_types("carry, neutral and result", scalars, [element_of(self.source)] * 3)
+        known = _FLOAT_OPERATORS if is_float(self.result.type) else _INTEGER_OPERATORS
+        require(
+            self.operator.data in (f"arith.{name}" for name in known),
+            f"'{self.operator.data}' is not an associative operator on {self.result.type}",
+        )
 
 
-SIMD = Dialect("simd", [IsAlignedOp, CopyOp, StreamOp, CompressOp, ScanOp], [])
+SIMD = Dialect("simd", [IsAlignedOp, PrefetchOp, CopyOp, StreamOp, CompressOp, ScanOp], [])

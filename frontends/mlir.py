@@ -10,7 +10,7 @@ from typing import IO
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, ModuleOp, StringAttr, UnknownLoc
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.parser import Parser
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.frontend import Frontend
@@ -92,6 +92,27 @@ def verify(module: ModuleOp) -> None:
         frames = (frame for frame, _ in walk_tb(error.__traceback__))
         *_, op = (f.f_locals["self"] for f in frames if f.f_code is Operation.verify.__code__)
         raise CompileError(f"'{op.name}' op {_describe(error)}", position_of(op)) from error
+    _verify_order(module, set())
+
+
+def _verify_order(parent: Operation, visible: set[SSAValue]) -> None:
+    """xDSL lets an op use a value that is defined later, which no pass could make sense of."""
+    for region in parent.regions:
+        defined: list[SSAValue] = [arg for block in region.blocks for arg in block.args]
+        if len(region.blocks) > 1:  # Only the branches between the blocks give their order.
+            defined += (
+                value for block in region.blocks for op in block.ops for value in op.results
+            )
+        visible.update(defined)
+        for op in (op for block in region.blocks for op in block.ops):
+            if not visible.issuperset(op.operands):
+                raise CompileError(
+                    f"'{op.name}' op uses a value before its definition", position_of(op)
+                )
+            _verify_order(op, visible)
+            visible.update(op.results)
+            defined += op.results
+        visible.difference_update(defined)
 
 
 def _describe(error: Exception) -> str:

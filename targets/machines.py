@@ -70,13 +70,17 @@ def ptx(module: ModuleOp, arch: str = "sm_90") -> str:
 
 def _parse(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     head = f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n'
-    code = llvm.parse_assembly(head + text)
-    code.verify()
+    try:
+        code = llvm.parse_assembly(head + text)
+        code.verify()
+    except RuntimeError as error:  # xDSL verifies less of hand-written IR than LLVM does.
+        raise CompileError(f"LLVM rejects this module: {error}") from error
     return code
 
 
 def _optimized(code: llvm.ModuleRef, machine: llvm.TargetMachine) -> llvm.ModuleRef:
     options = llvm.create_pipeline_tuning_options(speed_level=3)
+    options.slp_vectorization = machine.triple != _NVPTX
     builder = llvm.create_pass_builder(machine, options)
     builder.getModulePassManager().run(code, builder)
     return code

@@ -68,6 +68,11 @@ class Variables:
         for field, value in zip(self.fields, values, strict=True):
             field[position] = value
 
+    def from_(self, start: Value) -> Variables:
+        """The same memory, with `start` as its first position."""
+        windows = ((f.builder, place.WindowOp(f.ssa, start.ssa)) for f in self.fields)
+        return Variables([Memory(b, b.emit(window).ssa) for b, window in windows])
+
     @property
     def value(self) -> list[Value]:
         """The first tuple: the only one, for what `variables` returns."""

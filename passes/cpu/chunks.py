@@ -13,6 +13,10 @@ from gpuopt.passes.loops import Body, can_fault, is_heavy
 MOST_CHUNKS = 1024
 """Chunks depend on the length alone, so a float sum is the same on any number of threads."""
 SHORTEST_LIGHT_CHUNK = 16384
+BATCH = 256
+"""Short enough that computing overlaps with prefetching, and too long for LLVM to unroll."""
+_CACHE_LINE = 64
+_LOOK_AHEAD = 3 * BATCH
 _CACHE_BYTES = 16 << 20
 """Output beyond this size would only push useful data out of the caches."""
 
@@ -39,6 +43,22 @@ def pieces(b: Builder, count: Value, size: int) -> Iterator[tuple[Value, Value]]
     """Loop over `count` items, `size` at a time: where each piece starts, and its length."""
     with b.for_(0, count, size) as start:
         yield start, b.min(count - start, size)
+
+
+@contextmanager
+def batches(b: Builder, body: Body, start: Value, count: Value) -> Iterator[tuple[Value, Value]]:
+    """Like `pieces`, for `count` iterations from `start`, with later input on its way."""
+    with pieces(b, count, BATCH) as (first, length):
+        prefetch(b, body, start + first + _LOOK_AHEAD)
+        yield first, length
+
+
+def prefetch(b: Builder, body: Body, start: Value) -> None:
+    """Ask for the input of a batch of iterations, which need not exist."""
+    for stream in body.loads:
+        position = stream.position(b, start)
+        with b.for_(0, BATCH, _CACHE_LINE // byte_width(stream.type), unroll=True) as offset:
+            b.insert(simd.PrefetchOp(stream.op.memref, (position + offset).ssa))
 
 
 def in_order(b: Builder, section: Callable[[], Sequence[Value]]) -> list[Value]:

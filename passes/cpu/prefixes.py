@@ -1,85 +1,99 @@
 """Scan and compaction on CPU threads, in one pass over memory.
 
 Each chunk is a block that fits the second-level cache. A thread evaluates its block into scratch
-memory, closes the gaps, and scans it locally. Then it waits for its turn, takes the count and the
-total of all earlier blocks and adds its own, which is the only serial step. Last it applies that
-prefix and writes the block out. This is the chained scan of Yan, Long and Zhang's StreamScan.
+memory, closes the gaps, and adds it up. Then it waits for its turn, takes the count and the total
+of all earlier blocks and adds its own, which is the only serial step. Last it scans the block from
+that total and writes it out, while its next block is being fetched.
 """
 
 from collections.abc import Sequence
 
-from xdsl.ir import Operation
-
 from gpuopt.dialects import par, simd
-from gpuopt.dialects.builder import Builder, Memory, Value, Variables
+from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.types import byte_width, i1
 from gpuopt.passes.arrays.operators import plain_operators
-from gpuopt.passes.cpu.chunks import MOST_CHUNKS, chunks, for_each, in_order, pieces, write_out
+from gpuopt.passes.cpu.chunks import (
+    BATCH,
+    MOST_CHUNKS,
+    batches,
+    chunks,
+    for_each,
+    in_order,
+    pieces,
+    prefetch,
+    write_out,
+)
+from gpuopt.passes.cpu.to_loops import allow_regrouping
 from gpuopt.passes.loops import Body, is_heavy
 
 _BLOCK_BYTES = 128 << 10
-_PIECE = 512
-"""A block is worked through in pieces, so that computing overlaps with prefetching."""
 
 
 def scan_or_compact(b: Builder, loop: par.ScanOp | par.CompactOp) -> Sequence[Value]:
     body, length = Body(loop), b.value(loop.length)
     scan = loop if isinstance(loop, par.ScanOp) else None
+    if scan:
+        allow_regrouping(scan)
     neutral = b.values(scan.neutral) if scan else []
     capacity = max(_BLOCK_BYTES // max(sum(map(byte_width, body.types)), 4) // 64, 1) * 64
     size = b.index(capacity)
     if is_heavy(*loop.regions):
         size = b.min(b.max(b.ceil_div(length, MOST_CHUNKS), 1), size)
+    safe = [b.constant(0, i1)] * body.masked + (neutral or [b.constant(0, t) for t in body.types])
+    threads = b.emit(par.ThreadsOp())
     so_far = b.variables([b.index(0), *neutral])
+
+    def join(left: Sequence[Value], right: Sequence[Value]) -> list[Value]:
+        return b.inline(scan.combine, *left, *right) if scan else []
 
     with chunks(b, length, size) as (_, start, count):
         block = b.scratches(body.types, capacity + simd.LANES)
-        local = b.variables([b.index(0), *neutral])
-        with pieces(b, count, _PIECE) as (first, piece):
-            filled, *total = local.value
-            added = _evaluate(b, body, start + first, piece, block, filled)
-            if scan:
-                total = _scan_in_place(b, scan, block, filled, added, total)
-            local.set([filled + added, *total])
-        filled, *total = local.value
+        filled, total = b.variables([b.index(0)]), b.variables(neutral)
+        with batches(b, body, start, count) as (first, batch):
+            rest = block.from_(*filled.value)
+            staged = b.scratches([i1, *body.types], BATCH + simd.LANES) if body.masked else rest
+
+            def stage(j: Value, outputs: list[Value]) -> None:
+                staged[j] = element = outputs
+                if scan and body.masked:
+                    pairs = zip(outputs[1:], neutral, strict=True)
+                    element = [b.select(outputs[0], *pair) for pair in pairs]
+                total.set(join(total.value, element))
+
+            for_each(b, body, start + first, batch, stage, safe)
+            added = _close_gaps(b, staged, batch, rest) if body.masked else batch
+            filled.set([filled.value[0] + added])
+        (kept,) = filled.value
 
         def take_turn() -> list[Value]:
             offset, *prefix = before = so_far.value
-            so_far.set(
-                [offset + filled, *(b.inline(scan.combine, *prefix, *total) if scan else [])]
-            )
+            so_far.set([offset + kept, *join(prefix, total.value)])
             return before
 
         offset, *prefix = in_order(b, take_turn)
+        carry = b.variables(prefix)
         fields = scan.fields.get_values() if scan else range(len(loop.into))
-        with pieces(b, filled, _PIECE if scan else capacity) as (first, piece):
+        with pieces(b, kept, BATCH if scan else capacity) as (first, piece):
             if scan:
-                with b.for_(first, first + piece) as j:
-                    block[j] = b.inline(scan.combine, *prefix, *block[j])
+                # Turns make the threads take blocks round-robin, so this one is likely ours next.
+                prefetch(b, body, start + size * threads + first)
+                carry.set(_scan_in_place(b, scan, block, first, piece, carry.value))
             for field, output in zip(fields, loop.into, strict=True):
                 source, target = (block.fields[field], first), (b.memory(output), offset + first)
                 write_out(b, piece, source, target, of=length)
     return so_far.value[:1]
 
 
-def _evaluate(
-    b: Builder, body: Body, start: Value, count: Value, block: Variables, at: Value
-) -> Value:
-    """Put the elements that `count` iterations keep into the block, and say how many they are."""
-    safe = [b.constant(0, type_) for type_ in [i1] * body.masked + body.types]
-    if not body.masked:
-        for_each(b, body, start, count, lambda j, values: block.__setitem__(at + j, values), safe)
-        return count
-    piece = b.scratches([i1, *body.types], _PIECE + simd.LANES)
-    keep, *fields = piece.fields
-    for_each(b, body, start, count, piece.__setitem__, safe)
+def _close_gaps(b: Builder, staged: Variables, count: Value, block: Variables) -> Value:
+    """Move the staged elements whose first field is true to the block, and count them."""
+    keep, *fields = staged.fields
     with b.for_(0, simd.LANES) as lane:
         keep[count + lane] = 0
 
     def close_gaps(step: Value, kept: Value) -> list[Value]:
-        source, target = step * simd.LANES, at + kept
+        source = step * simd.LANES
         counts = [
-            b.emit(simd.CompressOp(keep.ssa, field.ssa, source.ssa, dense.ssa, target.ssa))
+            b.emit(simd.CompressOp(keep.ssa, field.ssa, source.ssa, dense.ssa, kept.ssa))
             for field, dense in zip(fields, block.fields, strict=True)
         ]
         return [kept + counts[0]]
@@ -98,28 +112,18 @@ def _scan_in_place(
     """Scan part of the block, starting from `carry`, and return the last prefix."""
     operators = plain_operators(scan.combine)
     if operators is not None and i1 not in scan.neutral.types:
-        steps = count // simd.LANES
-
-        def eight(step: Value, *carry: Value) -> list[Value]:
-            at = start + step * simd.LANES
-            return [
-                _scan_lanes(b, *f, at)
-                for f in zip(operators, carry, neutral, block.fields, strict=True)
-            ]
-
-        neutral = b.values(scan.neutral)
-        carry = b.accumulate(steps, carry, eight)
-        start, count = start + steps * simd.LANES, count % simd.LANES
+        vectors = count // simd.LANES
+        places = [(field.ssa, start.ssa) * 2 for field in block.fields]
+        carry = [
+            b.emit(simd.ScanOp(vectors.ssa, operator.name, value.ssa, neutral, *place))
+            for operator, value, neutral, place in zip(
+                operators, carry, scan.neutral, places, strict=True
+            )
+        ]
+        start, count = start + vectors * simd.LANES, count % simd.LANES
 
     def one(j: Value, *carry: Value) -> list[Value]:
         block[start + j] = prefix = b.inline(scan.combine, *carry, *block[start + j])
         return prefix
 
     return b.accumulate(count, carry, one)
-
-
-def _scan_lanes(
-    b: Builder, operator: Operation, carry: Value, neutral: Value, field: Memory, at: Value
-) -> Value:
-    place = (field.ssa, at.ssa)
-    return b.emit(simd.ScanOp(operator.name, carry.ssa, neutral.ssa, *place, *place))

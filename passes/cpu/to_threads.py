@@ -10,12 +10,13 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.place import Space
 from gpuopt.passes.cpu.chunks import (
+    BATCH,
     SHORTEST_LIGHT_CHUNK,
+    batches,
     chunk_size,
     chunks,
     for_each,
     in_order,
-    pieces,
     temporary,
     write_out,
 )
@@ -24,7 +25,6 @@ from gpuopt.passes.cpu.to_loops import allow_regrouping, count_key
 from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import error, rewrite
 
-_PIECE = 512
 _MOST_STAGED_STORES = 32
 _MOST_PRIVATE_HISTOGRAMS = 64
 
@@ -72,8 +72,8 @@ def _for(b: Builder, loop: par.ForOp) -> Sequence[Value]:
                 b.inline(loop.body, i)
             return []
         types = [stream.type for stream in body.stores]
-        staged = b.scratches(types, _PIECE)
-        with pieces(b, count, _PIECE) as (first, piece):
+        staged = b.scratches(types, BATCH)
+        with batches(b, body, start, count) as (first, piece):
             safe = [b.constant(0, type_) for type_ in types]
             for_each(b, body, start + first, piece, staged.__setitem__, safe)
             for stream, source in zip(body.stores, staged.fields, strict=True):
@@ -84,7 +84,7 @@ def _for(b: Builder, loop: par.ForOp) -> Sequence[Value]:
 
 def _reduce(b: Builder, loop: par.ReduceOp) -> Sequence[Value]:
     allow_regrouping(loop)
-    length, neutral = b.value(loop.length), b.values(loop.neutral)
+    body, length, neutral = Body(loop), b.value(loop.length), b.values(loop.neutral)
     size = chunk_size(b, length, heavy=is_heavy(*loop.regions))
     parts = b.ceil_div(length, size)
     with ExitStack() as stack:
@@ -95,7 +95,8 @@ def _reduce(b: Builder, loop: par.ReduceOp) -> Sequence[Value]:
             def add(j: Value, element: list[Value]) -> None:
                 total.set(b.inline(loop.combine, *total.value, *element))
 
-            for_each(b, Body(loop), start, count, add, neutral)
+            with batches(b, body, start, count) as (first, batch):
+                for_each(b, body, start + first, batch, add, neutral)
             partial[number] = total.value
         return b.accumulate(
             parts, neutral, lambda part, *total: b.inline(loop.combine, *total, *partial[part])

@@ -51,7 +51,7 @@ class _Plan:
 
     @contextmanager
     def each_strip(self, t: Thread, tile: Value) -> Iterator[tuple[Strip, Value]]:
-        """Loop over this warp's strips: each, and the place of the thread's first item in the tile."""
+        """Loop over this warp's strips: each, and where in the tile its first item lies."""
         with t.b.for_(0, self.strips) as k:
             in_tile = t.warp * self.strips + k
             strip = Strip(t, self.tiling, tile * (t.warps * self.strips) + in_tile, self.length)

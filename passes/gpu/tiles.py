@@ -23,6 +23,8 @@ from gpuopt.passes.gpu.kernels import Thread, guarded
 from gpuopt.passes.loops import Body
 
 VECTOR_BYTES = 16
+_MOST_HELD_BYTES = 128
+"""More would not leave enough registers to compute with."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,10 @@ class Tuning:
 
     threads: int
     thread_bytes: int
-    """The size of the elements that one thread holds at a time."""
+    """The size of the elements that one thread holds at a time, if that is at least one run."""
     run_vectors: int = 1
     """How many 128-bit vectors make a run."""
-    groups_per_unit: int = 8
+    groups_per_unit: int = 4
     """For kernels that loop over their work: the work-groups to start on each multiprocessor."""
     shared_bytes: int = 0
     """For kernels that park a tile in shared memory: its size."""
@@ -52,9 +54,10 @@ class Tiling:
         if heavy:
             return cls(min(tuning.threads, 256), 1, 1)
         sizes = [max(byte_width(type_), 4) for type_ in held] or [4]
-        items = max(tuning.thread_bytes // sum(sizes), 1)
-        run = min(tuning.run_vectors * VECTOR_BYTES // min(sizes), 1 << items.bit_length() - 1)
-        return cls(tuning.threads, items // run, run)
+        run = tuning.run_vectors * VECTOR_BYTES // min(sizes)
+        while run > 1 and run * sum(sizes) > _MOST_HELD_BYTES:
+            run //= 2
+        return cls(tuning.threads, max(tuning.thread_bytes // (run * sum(sizes)), 1), run)
 
     @property
     def items(self) -> int:

@@ -16,14 +16,14 @@ from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.rewriting import contains, error, rewrite
 
 TUNINGS = {
-    "map": Tuning(threads=256, thread_bytes=32),
-    "reduce": Tuning(threads=256, thread_bytes=64),
-    "ordered reduce": Tuning(threads=256, thread_bytes=64, run_vectors=4),
+    "map": Tuning(threads=256, thread_bytes=16),
+    "reduce": Tuning(threads=256, thread_bytes=32, groups_per_unit=8),
+    "ordered reduce": Tuning(threads=256, thread_bytes=64, run_vectors=2),
     "scan": Tuning(threads=256, thread_bytes=64, shared_bytes=36 << 10),
-    "compact": Tuning(threads=256, thread_bytes=64, shared_bytes=36 << 10),
+    "compact": Tuning(threads=192, thread_bytes=64, shared_bytes=36 << 10),
     "histogram": Tuning(threads=256, thread_bytes=64),
 }
-"""Measured on an H100."""
+"""The best of a sweep over 2^28 elements of 32 bits on an H200."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """Memory accesses, one element or one vector at a time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from xdsl.dialects import llvm, memref
 from xdsl.dialects.builtin import (
@@ -10,11 +10,11 @@ from xdsl.dialects.builtin import (
     TensorType,
     VectorType,
 )
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from gpuopt.dialects import llvmx, place, simd
 from gpuopt.dialects.builder.memory import ARITH_ADDI
-from gpuopt.dialects.types import byte_width, i32, i64
+from gpuopt.dialects.types import byte_width, f32, i32, i64
 from gpuopt.passes.llvm.emitter import PTR, stored_type
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.scalars import compute
@@ -60,6 +60,12 @@ def _is_aligned(f: Function, op: simd.IsAlignedOp) -> Sequence[SSAValue]:
     return [f.compare("eq", f.binary(llvm.AndOp, bits, size - 1), 0)]
 
 
+def _prefetch(f: Function, op: simd.PrefetchOp) -> Sequence[SSAValue]:
+    read, second_level_cache, data = (f.constant(n, i32) for n in (0, 2, 1))
+    arguments = [address(f, op, op.source, op.index), read, second_level_cache, data]
+    return f.put(llvm.CallIntrinsicOp("llvm.prefetch", arguments, [])).results
+
+
 class _Lanes:
     """The two ends of a vector transfer."""
 
@@ -88,8 +94,14 @@ def _compress(f: Function, op: simd.CompressOp) -> Sequence[SSAValue]:
     lanes = _Lanes(f, op, simd.LANES)
     flags = f.load(address(f, op, op.keep, op.source_index), i64, 1)
     mask = f.binary(llvm.LShrOp, f.binary(llvm.MulOp, flags, _GATHER_FLAGS), 56)
-    row = VectorType(i32, [simd.LANES])
-    order = f.load(f.address(_permutations(f), row, mask), row, 4)
+    row, floats = VectorType(i32, [simd.LANES]), VectorType(f32, [simd.LANES])
+    table_row = f.load(f.address(_permutations(f), row, mask), row, 4)
+    # Given the loaded row itself, LLVM would load its lanes one by one and miss the shuffle.
+    order = f.op(
+        llvm.BitcastOp,
+        row,
+        f.intrinsic("arithmetic.fence", floats, f.op(llvm.BitcastOp, floats, table_row)),
+    )
     packed = vector = f.load(lanes.source, lanes.type, lanes.width)
     for lane in (f.constant(number, i32) for number in range(simd.LANES)):
         picked = f.value(
@@ -118,31 +130,42 @@ def _permutations(f: Function) -> SSAValue:
 
 
 def _scan(f: Function, op: simd.ScanOp) -> Sequence[SSAValue]:
-    """Three shifts give the prefixes of 8 lanes. Only the last step waits for the carry."""
+    """A loop over vectors, in which a step waits for the one before through one operation only."""
     lanes, count = _Lanes(f, op, simd.LANES), simd.LANES
 
-    def shuffle(low: SSAValue, high: SSAValue, picks: Iterable[int]) -> SSAValue:
-        mask = DenseArrayBase.from_list(i32, list(picks))
+    def shuffle(low: SSAValue, high: SSAValue, picks: Sequence[int]) -> SSAValue:
+        mask = DenseArrayBase.from_list(i32, picks)
         return f.value(llvm.ShuffleVectorOp(low, high, mask, lanes.type))
 
     def splat(scalar: SSAValue) -> SSAValue:
-        one = f.value(llvm.InsertElementOp(prefixes, scalar, f.constant(0, i32)))
+        one = f.value(llvm.InsertElementOp(blank, scalar, f.constant(0, i32)))
         return shuffle(one, one, [0] * count)
 
     def join(left: SSAValue, right: SSAValue) -> SSAValue:
-        if (joined := compute(f, op.operator.data, left.type, left, right)) is None:
-            raise error(op, f"'{op.operator.data}' is not an operator that a scan can use")
+        joined = compute(f, op.operator.data, left.type, left, right)
+        assert joined is not None
         return joined
 
-    prefixes = f.load(lanes.source, lanes.type, lanes.width)
+    blank = f.value(llvm.UndefOp(lanes.type))
     neutral = splat(f[op.neutral])
-    for distance in (1, 2, 4):
-        prefixes = join(
-            shuffle(neutral, prefixes, range(count - distance, 2 * count - distance)), prefixes
-        )
-    f.store(join(splat(f[op.carry]), prefixes), lanes.target, lanes.width)
-    total = f.value(llvmx.ExtractElementOp(prefixes, f.constant(count - 1, i32)))
-    return [join(f[op.carry], total)]
+    test, body, after = Block(arg_types=[i64, lanes.type]), Block(), Block()
+    f.jump(test, f.constant(0), splat(f[op.carry]))
+    f.start(test)
+    step, carry = test.args
+    f.branch(f.compare("slt", step, f[op.vectors]), body, after)
+    f.start(body)
+    prefixes = f.load(f.address(lanes.source, lanes.type, step), lanes.type, lanes.width)
+    for shifted in ([8, 0, 1, 2, 12, 4, 5, 6], [8, 9, 0, 1, 12, 13, 4, 5]):
+        prefixes = join(shuffle(prefixes, neutral, shifted), prefixes)
+    # Each half now has its own prefixes. Crossing between halves is slow, so it is done once.
+    own_half = shuffle(prefixes, prefixes, [3, 3, 3, 3, 7, 7, 7, 7])
+    other_half = shuffle(own_half, own_half, [4, 5, 6, 7, 0, 1, 2, 3])
+    before = shuffle(carry, join(carry, other_half), [0, 1, 2, 3, 12, 13, 14, 15])
+    f.store(join(before, prefixes), f.address(lanes.target, lanes.type, step), lanes.width)
+    total = join(own_half, other_half)
+    f.jump(test, f.binary(llvm.AddOp, step, 1), join(carry, total))
+    f.start(after)
+    return [f.value(llvmx.ExtractElementOp(carry, f.constant(0, i32)))]
 
 
 MEMORY: Rules = {
@@ -152,6 +175,7 @@ MEMORY: Rules = {
     memref.AtomicRMWOp: _atomic,
     place.WindowOp: lambda f, op: [address(f, op, op.source, op.offset)],
     simd.IsAlignedOp: _is_aligned,
+    simd.PrefetchOp: _prefetch,
     simd.CopyOp: _copy,
     simd.CompressOp: _compress,
     simd.ScanOp: _scan,

@@ -141,6 +141,7 @@ RUNTIME_CALLS: Rules = {
     simd.StreamOp: _stream,
     par.ChunksOp: _chunks,
     par.OrderedOp: _ordered,
+    par.ThreadsOp: lambda f, op: [f.resize(f.call("gpuopt_thread_count", i32)[0], i64)],
     simt.ComputeUnitsOp: lambda f, op: f.call("gpuopt_compute_units", i64, f.context),
     gpu.LaunchFuncOp: _launch,
 }

@@ -19,8 +19,6 @@ gpuopt_device *gpuopt_open_device(const gpuopt_device_table *, void *state, int6
 void gpuopt_trim(gpuopt_device *);
 
 enum { GPUOPT_MAX_THREADS = 1024 };
-/* How many threads share a loop, or 0 if GPUOPT_THREADS is not from 1 to GPUOPT_MAX_THREADS. */
-int gpuopt_thread_count(void);
 
 /* ---- Failures ---- */
 

@@ -60,6 +60,9 @@ void gpuopt_stream_out(void *to, const void *from, int64_t bytes);
 
 /* ---- Threads ---- */
 
+/* How many threads share a loop, or 0 if GPUOPT_THREADS is not valid. */
+int32_t gpuopt_thread_count(void);
+
 typedef gpuopt_status gpuopt_chunk(gpuopt_context *, void *captures, int64_t chunk);
 
 /* Runs chunks 0 to count-1, starting them in that order, and waits for them. A chunk may call

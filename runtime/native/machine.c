@@ -64,7 +64,7 @@ static int count_threads(void) {
     return (int)gpuopt_min(gpuopt_min(cores, group_limit(cores_of_group)), GPUOPT_MAX_THREADS);
 }
 
-int gpuopt_thread_count(void) {
+int32_t gpuopt_thread_count(void) {
     static _Atomic int count;
     if (!count) count = count_threads();
     return count;

@@ -140,6 +140,7 @@ func.func @histogram(%n: index, %bins: index, %m: memref<?xi32>) {
 // CHECK-NEXT:  }
 
 func.func @chunks(%n: index) {
+  %threads = par.threads
   par.chunks %n {
   ^bb0(%chunk: index):
     %same = par.ordered -> index {
@@ -153,6 +154,7 @@ func.func @chunks(%n: index) {
   func.return
 }
 // CHECK-LABEL: func.func @chunks(%n: index) {
+// CHECK-NEXT:    %threads = par.threads
 // CHECK-NEXT:    par.chunks %n {
 // CHECK-NEXT:    ^bb0(%chunk: index):
 // CHECK-NEXT:      %same = par.ordered -> index {

@@ -1,0 +1,34 @@
+"""Runs the code in the manual's tutorials."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+DOCS = Path(__file__).parents[1] / "docs"
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
+
+
+def test_getting_started(command, tmp_path):
+    (tmp_path / "squares.hywar").write_text(*blocks("getting-started.md", "haskell"))
+    (session,) = blocks("getting-started.md", "console")
+    typed, shown = session.removeprefix("$ ").split("\n", 1)
+    done = command(*shlex.split(typed))
+    assert done.stderr + done.stdout == shown
+    command(sys.executable, "-c", *blocks("getting-started.md", "python"))
+    for line in re.findall(r"`(gpu-opt squares.*?)`", (DOCS / "getting-started.md").read_text()):
+        assert command(*shlex.split(line)).stdout
+
+
+def test_front_end(command, install_plugin, tmp_path):
+    (code,) = blocks("front-ends.md", "python")
+    universe = 'UNIVERSE = Universe(all_frontends={"pipes": lambda: Pipes})'
+    install_plugin("pipes", f"{code}\nfrom xdsl.universe import Universe\n{universe}\n")
+    (tmp_path / "p.pipes").write_text("times 3 | above 4 | sums\n")
+    assert command("gpu-run", "p.pipes", "[1, 2, 3]").stdout == "[6, 15]\n"
+    assert command("gpu-opt", "p.pipes", "-t", "ptx").stdout.count(".entry") == 1
+    (tmp_path / "p.pipes").write_text("times | sums\n")
+    assert "p.pipes:1:7: error: expected a number" in command("gpu-opt", "p.pipes", status=1).stderr
