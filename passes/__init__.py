@@ -29,6 +29,7 @@ ALL_PASSES = lazy_table(
         "free-buffers": "memory.free_buffers:FreeBuffers",
         "par-to-threads": "cpu.to_threads:ParToThreads",
         "par-to-loops": "cpu.to_loops:ParToLoops",
+        "expand-math": "cpu.expand_math:ExpandMath",
         "collapse-loops": "gpu.collapse_loops:CollapseLoops",
         "par-to-kernels": "gpu.to_kernels:ParToKernels",
         "gpu-to-nvvm": "llvm.to_nvvm:GPUToNVVM",

@@ -14,6 +14,7 @@ from xdsl.passes import ModulePass
 from gpuopt.passes.arrays.fuse import Fuse
 from gpuopt.passes.arrays.hoist_invariants import HoistInvariants
 from gpuopt.passes.arrays.infer_associativity import InferAssociativity
+from gpuopt.passes.cpu.expand_math import ExpandMath
 from gpuopt.passes.cpu.to_loops import ParToLoops
 from gpuopt.passes.cpu.to_threads import ParToThreads
 from gpuopt.passes.functions.defunctionalize import Defunctionalize
@@ -83,7 +84,7 @@ def _memory(*, offload: bool) -> list[ModulePass]:
 
 
 def _host() -> list[ModulePass]:
-    return [ParToThreads(), ParToLoops(), HostToLLVM()]
+    return [ParToThreads(), ParToLoops(), ExpandMath(), HostToLLVM()]
 
 
 @dataclass(frozen=True)

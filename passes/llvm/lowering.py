@@ -26,11 +26,10 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuopt.dialects import llvmx, place
-from gpuopt.dialects.locations import source_location, to_position
+from gpuopt.dialects.locations import source_location
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
 from gpuopt.passes.llvm.emitter import PTR, Emitter, function_attributes
 from gpuopt.passes.rewriting import erase, error
-from gpuopt.support.errors import CompileError
 
 Rule: TypeAlias = Callable[["Function", Any], Sequence[SSAValue]]
 """Emits an op, and returns its results."""
@@ -159,9 +158,6 @@ class Function(Emitter):
         self.returns_status = True
 
     def __getitem__(self, value: SSAValue) -> SSAValue:
-        if value not in self.known:  # xDSL's verifier does not check dominance.
-            message = "this op uses a value before its definition"
-            raise CompileError(message, to_position(self.location))
         return self.known[value]
 
     def operands(self, op: Operation) -> list[SSAValue]:

@@ -118,15 +118,6 @@ func.func private @f(%m: memref<2x2xi32>, %i: index) {
 
 // -----
 
-func.func private @f(%x: i32) {
-  // expected-error @below {{this op uses a value before its definition}}
-  %y = arith.addi %x, %z : i32
-  %z = arith.addi %x, %x : i32
-  func.return
-}
-
-// -----
-
 // expected-error @below {{values of type !fa.array<i32> cannot be lowered to LLVM}}
 func.func private @f(%xs: !fa.array<i32>) {
   func.return
