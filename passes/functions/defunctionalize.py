@@ -14,17 +14,21 @@ from gpuopt.dialects import fa, fn, rec
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import i32, i64
 from gpuopt.passes.conversion import Splitter
-from gpuopt.passes.rewriting import find
+from gpuopt.passes.functions.slots import Layout, lay_out
+from gpuopt.passes.rewriting import error, find
 from gpuopt.passes.symbols import Functions
 from gpuopt.support.graphs import strong_components
+
+_MOST_UNBOXED_IN_CYCLE = 4
+"""Closures of such a type capture each other, so a wide one would widen all their functions."""
 
 
 @dataclass(frozen=True)
 class Defunctionalize(ModulePass):
     """Turn the closures that are chosen at run time into data (Reynolds, 1972).
 
-    A closure becomes a tuple: the number of its function among those of its type, then a field
-    for the captures of each. Captures that may contain a closure of their own type are boxed.
+    A closure becomes a tuple: the number of its function among those of its type, then fields
+    for the captures. Captures that may contain a closure of their own type are boxed.
 
         %f = fn.closure @add(%k : i32)
         %y = fn.apply %g(%x)
@@ -66,27 +70,36 @@ class _ClosureConverter(Splitter):
         super().__init__()
         self.functions = Functions(module)
         self.dispatchers: dict[fn.ClosureType, tuple[str, Operation]] = {}
-        self.variants: dict[fn.ClosureType, list[_Variant]] = defaultdict(list)
+        self.variants: dict[fn.ClosureType, dict[_Variant, int]] = defaultdict(dict)
+        self.layouts: dict[fn.ClosureType, Layout] = {}
         for op in find(module, fn.ClosureOp):
-            if _variant(op) not in self.variants[op.result.type]:
-                self.variants[op.result.type].append(_variant(op))
+            numbers = self.variants[op.result.type]
+            numbers.setdefault(_variant(op), len(numbers))
         holds = {
             type_: [t for v in variants for t in _closure_types(v.captures) if t in self.variants]
             for type_, variants in self.variants.items()
         }
         self.cycles = {t: set(cycle) for cycle in strong_components(holds) for t in cycle}
+        self.recursive = {t for t, held in holds.items() if not self.cycles[t].isdisjoint(held)}
 
     def is_boxed(self, type_: fn.ClosureType, variant: _Variant) -> bool:
+        if len(variant.captures) > _MOST_UNBOXED_IN_CYCLE and type_ in self.recursive:
+            return True
         return not self.cycles[type_].isdisjoint(_closure_types(variant.captures))
+
+    def layout(self, type_: fn.ClosureType) -> Layout:
+        if type_ not in self.layouts:
+            fields = [
+                [i64] if self.is_boxed(type_, v) else self.all_parts(v.captures)
+                for v in self.variants[type_]
+            ]
+            self.layouts[type_] = lay_out(fields)
+        return self.layouts[type_]
 
     def parts(self, type_: Attribute) -> Sequence[Attribute]:
         match type_:
             case fn.ClosureType():
-                fields = [
-                    i64 if self.is_boxed(type_, v) else rec.tuple_type(self.all_parts(v.captures))
-                    for v in self.variants[type_]
-                ]
-                return [rec.tuple_type([i32, *fields])]
+                return [rec.tuple_type([i32, *self.layout(type_).types])]
             case fa.ArrayType():
                 return [fa.ArrayType(*self.parts(type_.element))]
             case TupleType():
@@ -94,6 +107,8 @@ class _ClosureConverter(Splitter):
         return [type_]
 
     def convert(self, op: Operation) -> Sequence[Sequence[Value]]:
+        if isinstance(op, (fn.LambdaOp, fn.LetRecOp)):
+            raise error(op, "this function has not been lifted: run lift-lambdas first")
         if isinstance(op, fn.ClosureOp):
             return [[self._make(op)]]
         if isinstance(op, fn.ApplyOp):
@@ -107,14 +122,10 @@ class _ClosureConverter(Splitter):
 
     def _make(self, op: fn.ClosureOp) -> Value:
         b, type_, captures = self.b, op.result.type, self.flatten_all(op.captures)
-        number = self.variants[type_].index(_variant(op))
-        fields = [b.undefined(field) for field in rec.fields_of(*self.parts(type_))]
-        fields[0] = b.constant(number, i32)
+        number = self.variants[type_][_variant(op)]
         if self.is_boxed(type_, _variant(op)):
-            fields[1 + number] = b.emit(rec.BoxOp(unwrap(captures)))
-        else:
-            fields[1 + number] = b.record(*captures)
-        return b.record(*fields)
+            captures = [b.emit(rec.BoxOp(unwrap(captures)))]
+        return b.record(b.constant(number, i32), *self.layout(type_).pack(b, number, captures))
 
     def add_dispatchers(self) -> None:
         for type_, (name, first_use) in self.dispatchers.items():
@@ -123,8 +134,8 @@ class _ClosureConverter(Splitter):
             closure, *arguments = b.values(block.args)
             results = self.all_parts(type_.outputs)
             branches = [
-                partial(self._call, b, type_, number, closure, arguments)
-                for number in range(len(self.variants[type_]))
+                partial(self._call, b, type_, variant, closure, arguments)
+                for variant in self.variants[type_]
             ]
             if branches:
                 b.return_(*b.switch(b.field(closure, 0), branches))
@@ -133,11 +144,15 @@ class _ClosureConverter(Splitter):
             self.functions.add(name, Region(block), results, first_use)
 
     def _call(
-        self, b: Builder, type_: fn.ClosureType, number: int, closure: Value, arguments: list[Value]
+        self,
+        b: Builder,
+        type_: fn.ClosureType,
+        variant: _Variant,
+        closure: Value,
+        arguments: list[Value],
     ) -> list[Value]:
-        variant, field = self.variants[type_][number], b.field(closure, 1 + number)
+        slots = self.layout(type_).slots[self.variants[type_][variant]]
+        captures = [b.field(closure, 1 + slot) for slot in slots]
         if self.is_boxed(type_, variant):
-            captures = b.emit_all(rec.UnboxOp(field.ssa, self.all_parts(variant.captures)))
-        else:
-            captures = b.fields(field)
+            captures = b.emit_all(rec.UnboxOp(captures[0].ssa, self.all_parts(variant.captures)))
         return b.call(variant.callee, [*captures, *arguments], self.all_parts(type_.outputs))

@@ -17,13 +17,16 @@ from gpuopt.passes.symbols import Functions, callee_of
 
 _MOST_NESTED_COPIES = 3
 """A recursion that wraps its function argument at every step would be copied for ever."""
+_LARGEST_INLINED = 200
+_MOST_CAPTURES = 8
+"""Without these bounds, functions that each wrap the one before could grow exponentially."""
 
 
 @dataclass(frozen=True)
 class Specialize(ModulePass):
     """Copy each higher-order function for the closures that it is given, and call those directly.
 
-    A function that returns a known closure is inlined, so that currying costs nothing.
+    A small function that returns a known closure is inlined, so that currying costs nothing.
 
         %f = fn.closure @add(%k : i32)
         %y = func.call @twice(%f, %x)
@@ -117,7 +120,9 @@ class _Specializer:
         callee = self.functions[_callee(call)]
         if callee.is_declaration or _callee(call) == within:
             return
-        if any(isinstance(value.owner, fn.ClosureOp) for value in yielded(callee.body)):
+        known = [v.owner for v in yielded(callee.body) if isinstance(v.owner, fn.ClosureOp)]
+        narrow = all(len(closure.captures) <= _MOST_CAPTURES for closure in known)
+        if known and narrow and len(nested_ops(callee)) <= _LARGEST_INLINED:
             b = Builder.before(call)
             replace(call, unwrap(b.inline(callee.body, *b.values(call.arguments))))
 

@@ -9,8 +9,9 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i1, i32
+from gpuopt.passes.functions.slots import lay_out, undefined
 from gpuopt.passes.rewriting import take_region
 from gpuopt.passes.symbols import Functions
 from gpuopt.support.graphs import strong_components
@@ -62,11 +63,8 @@ class _Loop:
         self.members = members
         self.numbers = {member.sym_name.data: n for n, member in enumerate(members)}
         self.results = members[0].function_type.outputs.data
-        self.state: list[Attribute] = [i32]
-        self.slots: list[slice] = []
-        for member in members:
-            self.slots.append(slice(len(self.state), len(self.state) + len(member.args)))
-            self.state += member.function_type.inputs
+        self.layout = lay_out([member.function_type.inputs.data for member in members])
+        self.state: list[Attribute] = [i32, *self.layout.types]
 
     def build(self, functions: Functions) -> None:
         first = self.members[0]
@@ -83,17 +81,15 @@ class _Loop:
             b.return_(*b.call(name, self._entering(b, number, b.values(block.args)), self.results))
 
     def _entering(self, b: Builder, number: int, arguments: Sequence[Value]) -> list[Value]:
-        state = [b.constant(number, i32), *map(b.undefined, self.state[1:])]
-        state[self.slots[number]] = arguments
-        return state
+        return [b.constant(number, i32), *self.layout.pack(b, number, arguments)]
 
-    def _step(self, b: Builder, *state: Value) -> list[Value]:
+    def _step(self, b: Builder, number: Value, *slots: Value) -> list[Value]:
         """Run one function up to its end: whether to go on, the next state, and the results."""
         branches = [
-            partial(self._run, b, f.body, dict(zip(f.args, unwrap(state[slots]), strict=True)))
-            for f, slots in zip(self.members, self.slots, strict=True)
+            partial(self._run, b, f.body, {arg: slots[own[arg.index]].ssa for arg in f.args})
+            for f, own in zip(self.members, self.layout.slots, strict=True)
         ]
-        return b.switch(state[0], branches)
+        return b.switch(number, branches)
 
     def _run(self, b: Builder, region: Region, mapping: dict[SSAValue, SSAValue]) -> list[Value]:
         *ops, end = region.block.ops if region.blocks else [scf.YieldOp()]
@@ -108,5 +104,5 @@ class _Loop:
                 return b.if_else(operands[0], then, otherwise)
             if isinstance(last, func.CallOp):
                 state = self._entering(b, self.numbers[last.callee.root_reference.data], operands)
-                return [b.constant(1, i1), *state, *map(b.undefined, self.results)]
-            return [b.constant(0, i1), *map(b.undefined, self.state), *operands]
+                return [b.constant(1, i1), *state, *undefined(b, self.results)]
+            return [b.constant(0, i1), *undefined(b, self.state), *operands]

@@ -131,14 +131,14 @@ def remove_dead_code(function: Operation) -> None:
     for op in nested_ops(function):
         if op not in live.ops and op.parent is not None:
             erase(op)
-    for target in (target for channel in dead for target in channel.targets):
-        _remove(target)
+    _remove({target for channel in dead for target in channel.targets})
 
 
-def _remove(value: SSAValue) -> None:
-    if isinstance(value, BlockArgument):
-        value.block.erase_arg(value)
-    elif isinstance(value, OpResult):
-        value.op.results = SSAValues(r for r in value.op.results if r is not value)
-        for number, result in enumerate(value.op.results):
+def _remove(values: set[SSAValue]) -> None:
+    for value in values:
+        if isinstance(value, BlockArgument):
+            value.block.erase_arg(value)
+    for op in {value.op for value in values if isinstance(value, OpResult)}:
+        op.results = SSAValues(result for result in op.results if result not in values)
+        for number, result in enumerate(op.results):
             result.index = number

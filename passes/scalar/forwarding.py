@@ -10,7 +10,7 @@ from xdsl.dialects import arith, scf, ub
 from xdsl.ir import Operation, OpResult, SSAValue
 
 from gpuopt.dialects.terminators import yielded
-from gpuopt.passes.rewriting import defined_in
+from gpuopt.passes.rewriting import defined_in, terminator
 
 
 def forward_through(op: scf.IfOp | scf.ForOp | scf.WhileOp) -> None:
@@ -18,7 +18,7 @@ def forward_through(op: scf.IfOp | scf.ForOp | scf.WhileOp) -> None:
     search = _Search(op)
     incoming: dict[SSAValue, Sequence[SSAValue]] = {}
     if isinstance(op, scf.IfOp):
-        incoming.update((r, [yielded(branch)[r.index] for branch in op.regions]) for r in op.output)
+        incoming.update((result, _choices(result)) for result in op.output)
     elif isinstance(op, scf.ForOp):
         flows = list(zip(op.iter_args, yielded(op.body), strict=True))
         for receivers in (op.body.block.args[1:], op.results):
@@ -32,6 +32,10 @@ def forward_through(op: scf.IfOp | scf.ForOp | scf.WhileOp) -> None:
     for value, equal in search.solve(incoming).items():
         if equal is not None:
             value.replace_all_uses_with(equal)
+
+
+def _choices(result: OpResult) -> list[SSAValue]:
+    return [terminator(branch).operands[result.index] for branch in result.op.regions]
 
 
 class _Search:
@@ -72,7 +76,7 @@ class _Search:
     def alternatives(self, value: SSAValue) -> Sequence[SSAValue]:
         if isinstance(value, OpResult) and defined_in(value, self.op):
             if isinstance(value.op, scf.IfOp):
-                return [yielded(branch)[value.index] for branch in value.op.regions]
+                return _choices(value)
             if isinstance(value.op, arith.SelectOp):
                 return [value.op.lhs, value.op.rhs]
         return []
