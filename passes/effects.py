@@ -1,6 +1,7 @@
 """What an op does besides giving its results."""
 
 from functools import cache
+from itertools import islice
 
 from xdsl.dialects import arith, scf
 from xdsl.ir import Operation
@@ -9,6 +10,8 @@ from xdsl.traits import IsTerminator, NoMemoryEffect, Pure
 from gpuopt.dialects import fa
 from gpuopt.dialects.folding import DIVISIONS, constant_of
 from gpuopt.passes.rewriting import nested_ops
+
+_MOST_TRIVIAL_OPS = 64
 
 
 @cache
@@ -33,6 +36,16 @@ def _is_always_speculatable(kind: type[Operation]) -> bool:
 def is_speculatable(op: Operation) -> bool:
     """Whether `op` ends without a fault wherever its operands exist, even ahead of a check."""
     return _is_speculatable_alone(op) and all(map(_is_speculatable_alone, nested_ops(op)))
+
+
+def is_trivial(*ops: Operation) -> bool:
+    """Whether the ops are speculatable, and take a short time whatever their operands are."""
+    walked = list(islice((inner for op in ops for inner in op.walk()), _MOST_TRIVIAL_OPS + 1))
+    return len(walked) <= _MOST_TRIVIAL_OPS and all(
+        _is_speculatable_alone(op)
+        and (op.dialect_name() != "fa" or isinstance(op, (fa.LengthOp, fa.LiteralOp, fa.YieldOp)))
+        for op in walked
+    )
 
 
 def _is_speculatable_alone(op: Operation) -> bool:

@@ -121,7 +121,8 @@ def from_then_to(b: Builder, first: Value, second: Value, limit: Value) -> Value
     step, rising = second - first, second >= first
     b.check(second.ne(first) | (first > limit), "this range has a step of 0, and never ends")
     if is_float(first.type):
-        count = _float_count(b, (limit - first) / step)
+        # The list may be built ahead of the check, if it does not depend on a loop around it.
+        count = b.select(step.eq(0), 0, _float_count(b, (limit - first) / step))
     else:
         low, high = b.select(rising, first, limit), b.select(rising, limit, first)
         stride = _distance(b, b.min(first, second), b.max(first, second))

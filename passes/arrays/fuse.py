@@ -6,6 +6,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.terminators import keep_condition
+from gpuopt.passes.arrays.fuse_choices import fuse_choices
 from gpuopt.passes.arrays.fuse_filters import fuse_filter
 from gpuopt.passes.arrays.fuse_producers import fuse_producer
 from gpuopt.passes.arrays.fuse_reductions import fuse_reductions
@@ -45,7 +46,7 @@ class Fuse(ModulePass):
                 # Going backwards, each body moves once: straight into the last consumer.
                 producers = reversed(find(function, fa.GenerateOp))
                 fused = [_fuse(producer) for producer in producers if producer.parent is not None]
-                changed = any(fused) or fuse_reductions(function)
+                changed = any(fused) or fuse_reductions(function) or fuse_choices(function)
 
 
 def _fuse(producer: fa.GenerateOp) -> bool:

@@ -15,7 +15,7 @@ from gpuopt.passes.arrays.fuse_producers import (
     replace_extracts,
     would_serialise,
 )
-from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.rewriting import erase, move_before, splice, terminator, users
 
 
@@ -61,7 +61,7 @@ def _merge(producer: fa.GenerateOp, consumer: fa.Traversal, extracts: list[fa.Ex
     own_keep = keep_condition(consumer.body)
     outputs = [b.constant(1, i1) if own_keep is None else b.value(own_keep)]
     outputs += b.values(yielded(consumer.body))
-    if all(map(is_speculatable, rest)):
+    if is_trivial(*rest):
         outputs[0] = b.value(keep) & outputs[0]
     else:
         outputs = _only_if(b, b.value(keep), rest, outputs)

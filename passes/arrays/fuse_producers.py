@@ -10,6 +10,7 @@ from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.folding import DIVISIONS
 from gpuopt.dialects.locations import position_of
+from gpuopt.dialects.terminators import keep_condition
 from gpuopt.passes.effects import is_terminator
 from gpuopt.passes.rewriting import (
     defined_in,
@@ -24,12 +25,16 @@ from gpuopt.passes.rewriting import (
 
 _CHEAP = 16
 """A body of this many simple ops costs about as much as storing and loading its result."""
+_DEEPEST = 32
+"""Each link of a chain of concatenations nests the one before, and depth is slow to compile."""
 
 
 def fuse_producer(producer: fa.GenerateOp) -> bool:
     reads = [user for result in producer.results for user in users(result)]
     extracts = [read for read in reads if isinstance(read, fa.ExtractOp)]
     if not reads or len(extracts) < len(reads):
+        return False
+    if any(_depth_below(extract, producer.parent) > _DEEPEST for extract in extracts):
         return False
     sites: dict[tuple[Block | None, SSAValue], list[fa.ExtractOp]] = defaultdict(list)
     for extract in extracts:
@@ -66,6 +71,8 @@ def remark_fused(op: Operation, consumer: Operation) -> None:
 def is_cheap(producer: fa.GenerateOp) -> bool:
     ops = [op for op in nested_ops(producer) if not is_terminator(type(op))]
     simple = (fa.ExtractOp, fa.LengthOp, fa.SliceOp, fa.GenerateOp, scf.IfOp)
+    if any(isinstance(op, fa.GenerateOp) and keep_condition(op.body) is not None for op in ops):
+        return False
     return len(ops) <= _CHEAP and all(
         isinstance(op, simple) or (op.dialect_name() == "arith" and type(op) not in DIVISIONS)
         for op in ops
@@ -88,6 +95,11 @@ def loops_between(op: Operation, block: Block | None) -> list[Operation]:
         if not isinstance(op, scf.IfOp):
             loops.append(op)
     return loops
+
+
+def _depth_below(op: Operation, block: Block | None) -> int:
+    parent = op.parent_op()
+    return 0 if op.parent is block or parent is None else 1 + _depth_below(parent, block)
 
 
 def _reads_each_once(extract: fa.ExtractOp, producer: fa.GenerateOp) -> bool:

@@ -1,17 +1,22 @@
 from dataclasses import dataclass
+from typing import TypeAlias
 
 from xdsl.context import Context
-from xdsl.dialects import func
+from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import is_scalar
+from gpuopt.passes.arrays.fuse_producers import is_cheap
 from gpuopt.passes.arrays.traversals import shortest
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.rewriting import defined_in, free_values, move_before, nested_ops, replace
+from gpuopt.passes.effects import is_speculatable, is_trivial
+from gpuopt.passes.rewriting import defined_in, free_values, move_before, nested_ops, replace, users
+
+_Loop: TypeAlias = fa.Primitive | fa.Traversal
 
 
 @dataclass(frozen=True)
@@ -33,15 +38,51 @@ class HoistInvariants(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for loop in reversed(nested_ops(op)):
             if isinstance(loop, (fa.Primitive, fa.Traversal)):
-                for inner in list(loop.body.block.ops)[:-1]:
-                    _hoist(inner, loop)
+                _hoist_from(loop)
 
 
-def _hoist(op: Operation, loop: fa.Primitive | fa.Traversal) -> None:
+def _hoist_from(loop: _Loop) -> None:
+    ops = list(loop.body.block.ops)[:-1]
+    for op in ops:
+        if _is_invariant(op, loop):
+            _hoist(op, loop)
+        elif isinstance(op, scf.IfOp):
+            _hoist_from_branches(op, loop)
+    for op in ops:
+        if isinstance(op, (fa.GenerateOp, fa.HistogramOp)) and op.parent is loop.parent:
+            _empty_unless_run(op, loop)
+
+
+def _is_invariant(op: Operation, loop: _Loop) -> bool:
     if any(defined_in(value, loop) for value in op.operands):
+        return False
+    return not any(defined_in(value, loop) for value in free_values(*op.regions))
+
+
+def _hoist_from_branches(conditional: scf.IfOp, loop: _Loop) -> None:
+    """A branch may be rare, so only what costs next to nothing leaves it, such as a table."""
+    for op in (op for r in conditional.regions for b in r.blocks for op in list(b.ops)[:-1]):
+        if isinstance(op, scf.IfOp):
+            _hoist_from_branches(op, loop)
+        elif not op.regions and _is_invariant(op, loop) and is_trivial(op):
+            move_before(loop, op)
+
+
+def _empty_unless_run(op: fa.GenerateOp | fa.HistogramOp, loop: _Loop) -> None:
+    """An array of any size that the program would never have made must not exhaust memory."""
+    fuses_back = all(
+        isinstance(user, (fa.Primitive, fa.ExtractOp, fa.LengthOp)) and loop.is_ancestor(user)
+        for result in op.results
+        for user in users(result)
+    )
+    if constant_of(op.operands[0]) is not None:
         return
-    if any(defined_in(value, loop) for value in free_values(*op.regions)):
-        return
+    if not (fuses_back and isinstance(op, fa.GenerateOp) and is_cheap(op)):
+        b = Builder.before(op)
+        op.operands[0] = b.select(_runs(b, loop), b.value(op.operands[0]), 0).ssa
+
+
+def _hoist(op: Operation, loop: _Loop) -> None:
     if is_speculatable(op):
         move_before(loop, op)
     elif isinstance(op, (fa.ReduceOp, func.CallOp)) and all(map(is_scalar, op.result_types)):
@@ -55,7 +96,7 @@ def _hoist(op: Operation, loop: fa.Primitive | fa.Traversal) -> None:
         replace(op, unwrap(results))
 
 
-def _runs(b: Builder, loop: fa.Primitive | fa.Traversal) -> Value:
+def _runs(b: Builder, loop: _Loop) -> Value:
     """Whether the body runs at least once."""
     if isinstance(loop, fa.Traversal):
         return b.value(loop.length) > 0

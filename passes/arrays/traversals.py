@@ -2,6 +2,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import accumulate
+from operator import or_
 
 from xdsl.context import Context
 from xdsl.dialects import arith
@@ -15,11 +16,14 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import i1, index, is_scalar
 from gpuopt.passes.arrays.operators import neutral_of, plain_operators
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.rewriting import replace, take_region, terminator
+from gpuopt.passes.effects import is_trivial
+from gpuopt.passes.rewriting import enclosing, replace, rewrite, take_region, terminator
 from gpuopt.passes.scalar.peepholes import known_length
 
 _LONGEST_SELECTED_LITERAL = 8
+_LONGEST_SELECTED_INNER_LITERAL = 64
+"""Inside a loop, memory would cost an allocation for each element, which no kernel can make."""
+_LONGEST_FLATTENED_LITERAL = 2**16
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class ToTraversals(ModulePass):
     name = "to-traversals"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        rewrite(op, fa.LiteralOp, _flatten_literal)
         for inner in list(op.walk(region_first=True)):
             if inner.dialect_name() == "fa" and inner.results:
                 values = _restate(Builder.before(inner), inner)
@@ -68,8 +73,8 @@ def _restate(b: Builder, op: Operation) -> Sequence[Value] | None:
             return [_transpose(b, op)]
         case fa.ConcatOp():
             return [_concat(b, op.arrays)]
-        case fa.LiteralOp() if 0 < len(op.elements) <= _LONGEST_SELECTED_LITERAL:
-            return [_selected(b, b.values(op.elements))] if is_scalar(op.elements[0].type) else None
+        case fa.LiteralOp() if _is_short(op):
+            return [_selected(b, b.values(op.elements))]
     return None
 
 
@@ -130,7 +135,11 @@ def _transpose(b: Builder, op: fa.TransposeOp) -> Value:
 
 
 def _concat(b: Builder, arrays: Sequence[SSAValue]) -> Value:
-    starts = list(accumulate((shortest(b, [array]) for array in arrays), initial=b.index(0)))
+    lengths = [shortest(b, [array]) for array in arrays]
+    starts = list(accumulate(lengths, initial=b.index(0)))
+    if not all(map(_is_modest, lengths)):
+        # The arrays may never be stored, so that nothing else bounds their lengths.
+        b.check(reduce(or_, starts) >= 0, "out of memory for an array of 2^63 elements or more")
 
     def search(i: Value, low: int, high: int) -> list[Value]:
         if high - low == 1:
@@ -141,6 +150,35 @@ def _concat(b: Builder, arrays: Sequence[SSAValue]) -> Value:
         )
 
     return _generate(b, starts[-1], lambda i: search(i, 0, len(arrays))[0])
+
+
+def _is_modest(length: Value) -> bool:
+    if length.constant is None:
+        return isinstance(length.ssa.owner, fa.LengthOp)
+    return length.constant < 2**32
+
+
+def _flatten_literal(b: Builder, op: fa.LiteralOp) -> list[Value] | None:
+    """A table of literal rows as slices of one literal, which saves a loop to copy each row."""
+    rows = [row.owner.elements for row in op.elements if isinstance(row.owner, fa.LiteralOp)]
+    widths = set(map(len, rows))
+    if len(rows) < len(op.elements) or len(widths) != 1:
+        return None
+    if not 0 < len(rows) * (width := widths.pop()) <= _LONGEST_FLATTENED_LITERAL:
+        return None
+    literal = b.insert(fa.LiteralOp([element for row in rows for element in row], rows[0][0].type))
+    (flat,) = _flatten_literal(b, literal) or b.values(literal.results)
+
+    def row(i: Value) -> Value:
+        return b.emit(fa.SliceOp(flat.ssa, (i * width).ssa, b.index(width).ssa))
+
+    return [_generate(b, b.index(len(rows)), row)]
+
+
+def _is_short(op: fa.LiteralOp) -> bool:
+    in_loop = enclosing(op, fa.Primitive, fa.Traversal) is not None
+    longest = _LONGEST_SELECTED_INNER_LITERAL if in_loop else _LONGEST_SELECTED_LITERAL
+    return 0 < len(op.elements) <= longest and is_scalar(op.elements[0].type)
 
 
 def _selected(b: Builder, elements: Sequence[Value]) -> Value:
@@ -236,7 +274,7 @@ def _fold(b: Builder, op: fa.Fold, kind: type[fa.FoldTraversal], *, flagged: boo
 def _join_if(
     b: Builder, condition: Value, operator: Region, sides: list[Value], otherwise: list[Value]
 ) -> list[Value]:
-    if all(is_scalar(side.type) for side in sides) and all(map(is_speculatable, operator.ops)):
+    if all(is_scalar(side.type) for side in sides) and is_trivial(*operator.ops):
         pairs = zip(b.inline(operator, *sides), otherwise, strict=True)
         return [b.select(condition, *pair) for pair in pairs]
     return b.if_else(condition, lambda: b.inline(operator, *sides), lambda: otherwise)
