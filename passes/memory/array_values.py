@@ -82,6 +82,8 @@ class ArrayValues(Converter[Item]):
                 return [self.view(op.array).slice(b, self.scalar(op.start), self.scalar(op.length))]
             case ub.PoisonOp():
                 parts = [b.undefined(part) for part in self.parts(op.result.type)]
+                if isinstance(op.result.type, fa.ArrayType):
+                    parts[2] = b.index(0)  # Its length: it may be copied, as a row of an array.
             case arith.SelectOp():
                 pairs = zip(self.flatten(op.lhs), self.flatten(op.rhs), strict=True)
                 parts = [b.select(self.scalar(op.cond), *pair) for pair in pairs]

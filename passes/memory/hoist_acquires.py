@@ -4,11 +4,11 @@ from functools import cache
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
-from gpuopt.dialects.place import Access
+from gpuopt.dialects.place import Access, BufferType
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, move_before, nested_ops
 
@@ -29,15 +29,16 @@ class HoistAcquires(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         @cache
-        def hazards(loop: Operation) -> list[Operation]:
-            kinds = (place.AcquireOp, place.PeekOp, place.ResizeOp, place.ReleaseOp, func.CallOp)
-            return [inner for inner in nested_ops(loop) if isinstance(inner, kinds)]
+        def disturbed(loop: Operation, space: Attribute | None, access: Access) -> set[SSAValue]:
+            ops = (inner for inner in nested_ops(loop) if _disturbs(inner, space, access, loop))
+            return {v for inner in ops for v in inner.operands if isinstance(v.type, BufferType)}
 
         hoisted: dict[tuple[Operation, SSAValue, object], place.AcquireOp] = {}
         for acquire in find(op, place.AcquireOp):
             target, loop = None, enclosing(acquire, *LOOPS)
             while loop is not None and not defined_in(acquire.buffer, loop):
-                if any(_disturbs(hazard, acquire, loop) for hazard in hazards(loop)):
+                hazards = disturbed(loop, acquire.space, acquire.access.data)
+                if any(_may_alias(buffer, acquire.buffer, loop) for buffer in hazards):
                     break
                 target, loop = loop, enclosing(loop, *LOOPS)
             if target is None:
@@ -54,18 +55,18 @@ class HoistAcquires(ModulePass):
                 erase(acquire)
 
 
-def _disturbs(op: Operation, acquire: place.AcquireOp, loop: Operation) -> bool:
-    """Whether `op`, somewhere in `loop`, may spoil the copy that `acquire` gives."""
-    if isinstance(op, place.AcquireOp):
-        both_read = op.access.data is Access.READ and acquire.access.data is Access.READ
-        if op.space == acquire.space or both_read:
-            return False
-    elif isinstance(op, place.PeekOp) and acquire.access.data is Access.READ:
-        return False
-    elif isinstance(op, func.CallOp) and isinstance(loop, par.Loop):
-        return False  # Its iterations are independent, and its callees stay on its side.
-    buffers = (v for v in op.operands if isinstance(v.type, place.BufferType))
-    return any(_may_alias(buffer, acquire.buffer, loop) for buffer in buffers)
+def _disturbs(op: Operation, space: Attribute | None, access: Access, loop: Operation) -> bool:
+    """Whether `op`, somewhere in `loop`, may spoil such a copy of a buffer that it is given."""
+    match op:
+        case place.AcquireOp():
+            both_read = op.access.data is Access.READ and access is Access.READ
+            return op.space != space and not both_read
+        case place.PeekOp():
+            return access is not Access.READ
+        case func.CallOp():
+            # The iterations of a parallel loop are independent, and its callees stay on its side.
+            return not isinstance(loop, par.Loop)
+    return isinstance(op, (place.ResizeOp, place.ReleaseOp))
 
 
 def _may_alias(used: SSAValue, outer: SSAValue, loop: Operation) -> bool:
