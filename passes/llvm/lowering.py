@@ -108,7 +108,8 @@ class Lowering(ABC):
             llvm.LLVMFunctionType(e.entry.arg_types, result),
             _EXTERNAL if public else llvm.LinkageAttr("internal"),
             body=e.region,
-            other_props=function_attributes("nounwind"),
+            # As a loop, a recursion without end would never run out of stack.
+            other_props=function_attributes("nounwind", '"disable-tail-calls"="true"'),
         )
         function.location = e.location
         return function
