@@ -16,6 +16,7 @@ SHORTEST_LIGHT_CHUNK = 16384
 BATCH = 256
 """Short enough that computing overlaps with prefetching, and too long for LLVM to unroll."""
 _CACHE_LINE = 64
+_PLACES = 4
 _LOOK_AHEAD = 3 * BATCH
 _CACHE_BYTES = 16 << 20
 """Output beyond this size would only push useful data out of the caches."""
@@ -51,6 +52,18 @@ def batches(b: Builder, body: Body, start: Value, count: Value) -> Iterator[tupl
     with pieces(b, count, BATCH) as (first, length):
         prefetch(b, body, start + first + _LOOK_AHEAD)
         yield first, length
+
+
+@contextmanager
+def interleaved_batches(b: Builder, count: Value) -> Iterator[tuple[Value, Value]]:
+    """Batches from several places in turn, for each of which the processor prefetches by itself.
+
+    A batch past the end has a length below 1.
+    """
+    each = b.ceil_div(count, _PLACES * BATCH)
+    with b.for_(0, each * _PLACES) as turn:
+        first = (turn % _PLACES * each + turn // _PLACES) * BATCH
+        yield first, b.min(count - first, BATCH)
 
 
 def prefetch(b: Builder, body: Body, start: Value) -> None:

@@ -17,6 +17,7 @@ from gpuopt.passes.cpu.chunks import (
     chunks,
     for_each,
     in_order,
+    interleaved_batches,
     temporary,
     write_out,
 )
@@ -95,7 +96,12 @@ def _reduce(b: Builder, loop: par.ReduceOp) -> Sequence[Value]:
             def add(j: Value, element: list[Value]) -> None:
                 total.set(b.inline(loop.combine, *total.value, *element))
 
-            with batches(b, body, start, count) as (first, batch):
+            order = (
+                interleaved_batches(b, count)
+                if loop.commutative
+                else batches(b, body, start, count)
+            )
+            with order as (first, batch):
                 for_each(b, body, start + first, batch, add, neutral)
             partial[number] = total.value
         return b.accumulate(
