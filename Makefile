@@ -3,7 +3,7 @@
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
-LAYERS := api support dialects frontends passes targets runtime tools
+LAYERS := api support dialects frontends passes targets runtime interpreter tools
 NATIVE := $(shell find $(LAYERS) -name '*.[ch]')
 
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \

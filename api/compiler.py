@@ -3,24 +3,29 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.targets.mlir import MLIRTarget
-from xdsl.utils.target import Target
 
 from gpuopt import driver, registry
 from gpuopt.dialects.entries import default_entry, signatures
 from gpuopt.passes.functions.select_entry import SelectEntry
-from gpuopt.passes.pipelines import LowerToCPU, LowerToCUDA, Pipeline
+from gpuopt.passes.pipelines import LowerToCPU, LowerToCUDA, LowerToOpenCL, Pipeline
 from gpuopt.passes.scalar.drop_checks import DropChecks
 from gpuopt.passes.scalar.fast_math import FastMath
 from gpuopt.request import Compiled, Dependencies, Request, no_such_entry
 from gpuopt.support.errors import CompileError
 from gpuopt.support.imports import record_imports
 from gpuopt.support.remarks import collect_remarks
+from gpuopt.support.signature import Signature
 from gpuopt.support.text import decode_leniently
 from gpuopt.targets.executable import build_executable
+from gpuopt.targets.target import PTX, SPIRV, CodeTarget, OpenCLC
+
+if TYPE_CHECKING:
+    from gpuopt.interpreter.entry import InterpretedEntry
 
 
 def build(request: Request) -> tuple[Compiled, Dependencies]:
@@ -29,8 +34,19 @@ def build(request: Request) -> tuple[Compiled, Dependencies]:
         callable_functions = tuple(signatures(unit.module).values())
         plugins = unit.plugins()
         unit.apply([*unit.preparation(), _lowering(request)])
-        executable = build_executable(unit.module)
+        executable = build_executable(unit.module, _device_code(request))
     return Compiled(executable, tuple(remarks), callable_functions), Dependencies(imports, plugins)
+
+
+def interpret(request: Request) -> tuple["InterpretedEntry", tuple[Signature, ...]]:
+    """The entry point as it stands, with no pass but those of the options; and all signatures."""
+    from gpuopt.interpreter.entry import InterpretedEntry
+
+    with _quoting_source(request):
+        unit = _Unit(request)
+        callable_functions = tuple(signatures(unit.module).values())
+        unit.apply(unit.preparation())
+        return InterpretedEntry(unit.module), callable_functions
 
 
 def print_ir(request: Request, after: str | None) -> str:
@@ -38,17 +54,22 @@ def print_ir(request: Request, after: str | None) -> str:
         unit = _Unit(request)
         if after is not None:
             unit.apply(_up_to(after, [*unit.preparation(), _lowering(request)]))
-        return unit.render(MLIRTarget())
+        return driver.render(unit.ctx, MLIRTarget(), unit.module).decode()
 
 
-def emit(request: Request, spec: str) -> str:
+def emit(request: Request, spec: str) -> str | bytes:
+    """A target that is of the request's own kind of device gives the code for that very device."""
     target = registry.find_target(spec)
-    if spec == "ptx" and request.device_kind == "cuda":
-        target = registry.find_target(f"ptx{{arch={request.arch}}}")
+    passes = driver.passes_for(target)
+    if spec == "ptx" and request.arch is not None:
+        target, passes = PTX(request.arch), [_lowering(request)]
+    elif isinstance(target, (SPIRV, OpenCLC)) and request.capabilities is not None:
+        passes = [LowerToOpenCL(*request.capabilities._replace(spirv=isinstance(target, SPIRV)))]
     with _quoting_source(request):
         unit = _Unit(request)
-        unit.apply([*unit.preparation(), *driver.passes_for(target)])
-        return unit.render(target)
+        unit.apply([*unit.preparation(), *passes])
+        code = driver.render(unit.ctx, target, unit.module)
+    return code if driver.is_binary(target) else code.decode()
 
 
 class _Unit:
@@ -74,9 +95,6 @@ class _Unit:
         for pass_ in driver.expand(passes):
             driver.apply_pass(self.ctx, pass_, self.module)
 
-    def render(self, target: Target) -> str:
-        return driver.render(self.ctx, target, self.module).decode()
-
     def plugins(self) -> set[str]:
         """The other packages that define the front end, or any op or attribute that it used."""
         classes = {*type(self.frontend).__mro__, *map(type, self.module.walk())}
@@ -94,10 +112,15 @@ class _Unit:
 
 
 def _lowering(request: Request) -> Pipeline:
-    if request.device_kind == "cpu":
-        return LowerToCPU()
-    assert request.arch is not None
-    return LowerToCUDA(arch=request.arch)
+    if request.capabilities is not None:
+        return LowerToOpenCL(*request.capabilities)
+    return LowerToCPU() if request.arch is None else LowerToCUDA(request.arch)
+
+
+def _device_code(request: Request) -> CodeTarget | None:
+    if request.capabilities is not None:
+        return SPIRV() if request.capabilities.spirv else OpenCLC()
+    return None if request.arch is None else PTX(request.arch)
 
 
 def _up_to(name: str, passes: Sequence[ModulePass]) -> list[ModulePass]:

@@ -61,6 +61,10 @@ def render(ctx: Context, target: Target, module: ModuleOp) -> bytes:
     return output.getvalue().encode(errors="surrogateescape")
 
 
+def is_binary(target: Target) -> bool:
+    return _is_code_target(target) and target.binary
+
+
 def _is_code_target(target: Target) -> TypeGuard["CodeTarget"]:
     if isinstance(target, MLIRTarget):
         return False

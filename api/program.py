@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from gpuopt import cache
 from gpuopt.files import read_program
@@ -18,16 +19,15 @@ class Program:
     """Call it to run its entry point; index it by name for another of its functions."""
 
     def __init__(self, request: Request, device: Device) -> None:
-        compiled = _obtain(request)
+        self._entry, remarks, signatures = _load(request, device)
         self.device = device
-        self.signature: Signature = compiled.executable.signature
+        self.signature: Signature = self._entry.signature
         """Of the entry point."""
-        self.signatures: Mapping[str, Signature] = {s.name: s for s in compiled.signatures}
+        self.signatures: Mapping[str, Signature] = {s.name: s for s in signatures}
         """Of every function that can be called."""
-        self.remarks: tuple[Remark, ...] = compiled.remarks
+        self.remarks: tuple[Remark, ...] = remarks
         """What the compiler did with the entry point, by source line."""
         self._request = request
-        self._entry = self._link(compiled)
         self._functions = {self.signature.name: self._entry}
 
     @property
@@ -39,7 +39,7 @@ class Program:
         if name not in self._functions:
             if name not in self.signatures:
                 raise no_such_entry(name, self.signatures)
-            self._functions[name] = self._link(_obtain(self._request._replace(entry=name)))
+            self._functions[name] = _load(self._request._replace(entry=name), self.device).function
         return self._functions[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -56,16 +56,11 @@ class Program:
         return compiler.print_ir(self._request, after)
 
     @on_large_stack
-    def emit(self, target: str) -> str:
-        """The entry point's code for a target such as "llvm-ir", "ptx" or "ptx{arch=sm_80}"."""
+    def emit(self, target: str) -> str | bytes:
+        """The entry point's code for a target such as "ptx{arch=sm_80}": bytes for "spirv"."""
         from gpuopt import compiler
 
         return compiler.emit(self._request, target)
-
-    def _link(self, compiled: Compiled) -> Function:
-        function = Function(compiled.executable, self.device)
-        function.source = self._request.file, decode_leniently(self._request.source)
-        return function
 
 
 def load(
@@ -106,12 +101,32 @@ def _open(
     fast_math: bool,
 ) -> Program:
     device = open_device(device_name)
-    request = Request(file, source, language, entry, device.kind, device.arch, checks, fast_math)
-    return Program(request, device)
+    target = device.kind, device.arch, device.capabilities
+    return Program(Request(file, source, language, entry, *target, checks, fast_math), device)
 
 
-def _obtain(request: Request) -> Compiled:
-    return cache.fetch(request) or _compile_and_keep(request)
+class _Loaded(NamedTuple):
+    function: Function
+    remarks: tuple[Remark, ...]
+    signatures: tuple[Signature, ...]
+
+
+def _load(request: Request, device: Device) -> _Loaded:
+    if device.kind == "interp":
+        loaded = _interpret(request, device)
+    else:
+        executable, remarks, signatures = cache.fetch(request) or _compile_and_keep(request)
+        loaded = _Loaded(Function.load(executable, device), remarks, signatures)
+    loaded.function.source = request.file, decode_leniently(request.source)
+    return loaded
+
+
+@on_large_stack
+def _interpret(request: Request, device: Device) -> _Loaded:
+    from gpuopt import compiler
+
+    entry, signatures = compiler.interpret(request)
+    return _Loaded(Function(entry.signature, device, entry), (), signatures)
 
 
 @on_large_stack

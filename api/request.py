@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import NamedTuple
 
+from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import CompileError
 from gpuopt.support.executable import Executable
 from gpuopt.support.remarks import Remark
@@ -20,6 +21,7 @@ class Request(NamedTuple):
     """None for the program's default entry point."""
     device_kind: str
     arch: str | None
+    capabilities: Capabilities | None
     checks: bool
     fast_math: bool
 

@@ -7,7 +7,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from gpuopt.request import Compiled
-from gpuopt.support.executable import Executable, Site
+from gpuopt.support.executable import Executable, Kernel, Site
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Array, Parameter, Scalar, Signature, Tuple
 from gpuopt.support.source import Position
@@ -15,6 +15,7 @@ from gpuopt.support.source import Position
 _RECORDS = (
     Compiled,
     Executable,
+    Kernel,
     Site,
     Remark,
     Position,

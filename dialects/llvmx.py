@@ -18,12 +18,18 @@ from gpuopt.dialects.verification import require, require_types
 
 UNROLL = "llvmx.unroll"
 """Marks a loop with constant bounds, or its backward branch, for LLVM to unroll completely."""
+VOLATILE = "llvmx.volatile"
+"""Marks an `llvm.load` that must be neither moved nor dropped."""
 SITES = "llvmx.sites"
 """The attribute of a lowered module that lists, for each fault site, its location and message."""
+SITE = "llvmx.site"
+"""The attribute of a check in an OpenCL kernel that gives its place in that list, from 1."""
 RECURSIVE = "llvmx.recursive"
 """Marks a lowered module in which some function calls itself."""
 ARCH = "llvmx.arch"
-"""The attribute of a lowered `gpu.module` that names its architecture."""
+"""The attribute of a lowered `gpu.module` that names its architecture, such as "sm_90"."""
+OPENCL, SPIRV = "opencl", "spirv64"
+"""The architectures of a module that is legalised for OpenCL, and of its translation to LLVM."""
 KERNELS = "llvmx.kernels"
 """The attribute of a lowered `gpu.module` that lists its kernels, in the launches' numbering."""
 THREADS = "llvmx.threads"
@@ -34,7 +40,7 @@ CAN_FAULT = "llvmx.can_fault"
 
 @irdl_op_definition
 class CastOp(IRDLOperation):
-    """One of the conversions `uitofp` and `addrspacecast`."""
+    """One of the conversions `uitofp`, `fptosi`, `fptoui` and `addrspacecast`."""
 
     name = "llvmx.cast"
     kind = prop_def(StringAttr)
@@ -50,7 +56,8 @@ class CastOp(IRDLOperation):
         )
 
     def verify_(self) -> None:
-        require(self.kind.data in ("uitofp", "addrspacecast"), "unknown conversion")
+        known = ("uitofp", "fptosi", "fptoui", "addrspacecast")
+        require(self.kind.data in known, "unknown conversion")
 
 
 @irdl_op_definition

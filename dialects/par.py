@@ -23,7 +23,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import HasAncestor, Pure, RecursiveMemoryEffect
 
-from gpuopt.dialects.place import SpaceAttr, element_of
+from gpuopt.dialects.place import Space, SpaceAttr, element_of
 from gpuopt.dialects.terminators import AbstractYield, AbstractYieldIf
 from gpuopt.dialects.types import index, is_integer, is_scalar
 from gpuopt.dialects.verification import require, require_region, require_types
@@ -51,6 +51,10 @@ class Loop(IRDLOperation):
     length = operand_def(IndexType)
     body = region_def("single_block")
     space = opt_prop_def(SpaceAttr)
+
+    @property
+    def on_device(self) -> bool:
+        return self.space is not None and self.space.data is Space.DEVICE
 
 
 @irdl_op_definition

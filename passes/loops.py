@@ -59,7 +59,8 @@ class Body:
         # A load may move up past what neither writes nor guards it, and a store down past
         # what touches no memory.
         self.loads = _streams(loop, ops, memref.LoadOp)
-        self.stores = _streams(loop, ops[::-1], memref.StoreOp)[::-1]
+        last_first = ops[::-1] if isinstance(loop, par.ForOp) else []
+        self.stores = _streams(loop, last_first, memref.StoreOp)[::-1]
         stored = {stream.op for stream in self.stores}
         self._ops = [op for op in ops if op not in stored]
         self.writes = not all(_only_reads(op) or isinstance(op, check.ThatOp) for op in self._all())

@@ -25,14 +25,18 @@ from gpuopt.passes.functions.specialize import Specialize
 from gpuopt.passes.functions.split_tuples import SplitTuples
 from gpuopt.passes.functions.tail_calls import TailCallsToLoops
 from gpuopt.passes.gpu.collapse_loops import CollapseLoops
+from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
 from gpuopt.passes.gpu.to_kernels import ParToKernels
+from gpuopt.passes.gpu.to_portable_kernels import ParToPortableKernels
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
 from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
+from gpuopt.passes.llvm.to_spirv import GPUToSPIRV
 from gpuopt.passes.memory.bufferize import Bufferize
 from gpuopt.passes.memory.free_buffers import FreeBuffers
 from gpuopt.passes.memory.hoist_acquires import HoistAcquires
 from gpuopt.passes.memory.place import Place
 from gpuopt.passes.scalar.simplify import Simplify
+from gpuopt.support.capabilities import Capabilities
 
 
 @dataclass(frozen=True)
@@ -78,9 +82,9 @@ class Optimize(Pipeline):
         return [*first_order, *loops, *arrays]
 
 
-def _memory(*, offload: bool) -> list[ModulePass]:
+def _memory(place: Place) -> list[ModulePass]:
     # Where a buffer is acquired decides how long it lives, so freeing comes last.
-    return [Bufferize(), Simplify(), Place(offload), HoistAcquires(), FreeBuffers()]
+    return [Bufferize(), Simplify(), place, HoistAcquires(), FreeBuffers()]
 
 
 def _host() -> list[ModulePass]:
@@ -94,7 +98,7 @@ class LowerToCPU(Pipeline):
     name = "lower-to-cpu"
 
     def passes(self) -> Sequence[ModulePass]:
-        return [Optimize(), *_memory(offload=False), *_host()]
+        return [Optimize(), *_memory(Place()), *_host()]
 
 
 @dataclass(frozen=True)
@@ -107,4 +111,30 @@ class LowerToCUDA(Pipeline):
 
     def passes(self) -> Sequence[ModulePass]:
         kernels = [CollapseLoops(), ParToKernels(), GPUToNVVM(self.arch)]
-        return [Optimize(), *_memory(offload=True), *kernels, *_host()]
+        return [Optimize(), *_memory(Place(offload=True)), *kernels, *_host()]
+
+
+@dataclass(frozen=True)
+class LowerToOpenCL(Pipeline):
+    """To the `llvm` dialect, with parallel loops as kernels for a device with these capabilities.
+
+    The kernels can then be printed as OpenCL C, and with `spirv`, as SPIR-V too.
+    """
+
+    name = "lower-to-opencl"
+
+    threads: int = Capabilities().threads
+    local_bytes: int = Capabilities().local_bytes
+    doubles: bool = True
+    atomics64: bool = True
+    spirv: bool = True
+
+    def passes(self) -> Sequence[ModulePass]:
+        place = Place(offload=True, doubles=self.doubles, atomics64=self.atomics64)
+        kernels = [
+            CollapseLoops(),
+            ParToPortableKernels(self.threads, self.local_bytes),
+            LegalizeForOpenCL(self.threads, self.local_bytes, self.doubles, self.atomics64),
+            *([GPUToSPIRV()] if self.spirv else []),
+        ]
+        return [Optimize(), *_memory(place), *kernels, *_host()]

@@ -5,6 +5,7 @@ from typing import Any, Final, NewType, TypeAlias, final
 
 import numpy as np
 
+CUDA_VERSION: Final[int]
 MAX_THREADS: Final[int]
 MAX_RANK: Final[int]
 TO_HOST: Final[int]
@@ -40,7 +41,7 @@ class Entry:
         parameters: list[tuple[int, int]],
         results: list[tuple[int, int]],
         device: _Handle | None,
-        kernels: tuple[str, ...],
+        kernels: tuple[tuple[str, str], ...],
         device_code: bytes,
     ) -> Entry:
         """Each leaf is given as its element size and its rank."""
@@ -53,9 +54,20 @@ def symbols() -> dict[str, int]: ...
 def thread_count() -> int: ...
 def counters() -> dict[str, int]: ...
 def add_profilers(change: int, /) -> None: ...
-def open_device(table: int, state: int, compute_units: int, memory_bytes: int, /) -> _Handle: ...
-def cuda_table(context: int, find: Callable[[bytes, int], int], /) -> tuple[int, int]:
-    """A table and its state. `find` gives a driver function's address by name and version."""
+def open_device(
+    table: int, state: int, compute_units: int, memory_bytes: int, largest_allocation: int, /
+) -> _Handle: ...
+def cuda_table(context: int, find: Callable[[bytes], int], /) -> tuple[int, int]:
+    """A table and its state. `find` gives a driver function's address by its name."""
+
+def opencl_table(
+    handles: tuple[int, int, int],
+    build_options: str,
+    memory_bytes: int,
+    find: Callable[[bytes], int],
+    /,
+) -> tuple[int, int]:
+    """Likewise. The handles are those of the context, the device and the queue."""
 
 def trim(device: _Handle | None, /) -> None: ...
 def allocate(device: _Handle | None, size: int, zeroed: bool, /) -> Memory: ...

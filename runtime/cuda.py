@@ -5,16 +5,11 @@ from __future__ import annotations
 import ctypes
 from functools import cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 from gpuopt.runtime import _native
+from gpuopt.runtime.drivers import Facts, Survey
 from gpuopt.support.errors import DeviceError
-
-
-class Survey(NamedTuple):
-    devices: int
-    obstacle: str = ""
-    """Why there are none, and what to do about it."""
 
 
 def _driver() -> Any:
@@ -56,18 +51,19 @@ def _attribute(index: int, name: str) -> int:
     return int(_call("cuDeviceGetAttribute", attribute, _call("cuDeviceGet", index)))
 
 
-def describe(index: int) -> tuple[str, str]:
-    """A line about the device, and its architecture."""
+def describe(index: int) -> Facts:
     device = _call("cuDeviceGet", index)
     name = _call("cuDeviceGetName", 256, device).partition(b"\0")[0].decode()
     gibibytes = _call("cuDeviceTotalMem", device) / 2**30
     major, minor = (_attribute(index, f"COMPUTE_CAPABILITY_{part}") for part in ("MAJOR", "MINOR"))
-    return f"{name}, {gibibytes:.0f} GiB", f"sm_{major}{minor}"
+    return Facts(f"{name}, {gibibytes:.0f} GiB", arch=f"sm_{major}{minor}")
 
 
-def _address_of(function: bytes, version: int) -> int:
+def _address_of(function: bytes) -> int:
     legacy_stream = _driver().CUdriverProcAddress_flags.CU_GET_PROC_ADDRESS_LEGACY_STREAM
-    if address := int(_call("cuGetProcAddress", function, version, int(legacy_stream))):
+    if address := int(
+        _call("cuGetProcAddress", function, _native.CUDA_VERSION, int(legacy_stream))
+    ):
         return address
     raise DeviceError(f"the NVIDIA driver lacks {function.decode()}; install a newer one")
 
@@ -77,7 +73,8 @@ def connect(index: int) -> _native._Handle:
     device = _call("cuDeviceGet", index)
     table, state = _native.cuda_table(int(_call("cuDevicePrimaryCtxRetain", device)), _address_of)
     multiprocessors = _attribute(index, "MULTIPROCESSOR_COUNT")
-    return _native.open_device(table, state, multiprocessors, _call("cuDeviceTotalMem", device))
+    memory = _call("cuDeviceTotalMem", device)
+    return _native.open_device(table, state, multiprocessors, memory, memory)
 
 
 def device_holding(address: int) -> int:

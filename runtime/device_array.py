@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 
 from gpuopt.runtime import _native
-from gpuopt.runtime.devices import Device
+from gpuopt.runtime.devices import Device, open_device
 from gpuopt.runtime.failures import explain
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 HostArray: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Shape: TypeAlias = tuple[int, ...]
 
-DLPACK_CPU, DLPACK_CUDA = 1, 2
+DLPACK_CPU, DLPACK_CUDA, DLPACK_OPENCL = 1, 2, 4
 DLPACK_TYPE_CODES = {"i": 0, "u": 1, "f": 2, "b": 6}
 """By NumPy's `dtype.kind`. These are also the kinds of element that an array may have."""
 
@@ -81,7 +81,9 @@ class DeviceArray:
         return np.asarray(self.numpy(), dtype)
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return DLPACK_CUDA if self._memory.on_device else DLPACK_CPU, self._device.index
+        if not self._memory.on_device:
+            return DLPACK_CPU, 0
+        return DLPACK_CUDA if self._device.kind == "cuda" else DLPACK_OPENCL, self._device.index
 
     def __dlpack__(
         self,
@@ -98,6 +100,8 @@ class DeviceArray:
             return self.__array__(copy=copy).__dlpack__(max_version=max_version)
         if (dl_device or here) != here:
             raise BufferError(f"an array on {self._device} cannot move to device {dl_device}")
+        if here[0] != DLPACK_CUDA:
+            raise BufferError(f"no other library can use memory on {self._device}; call numpy()")
         memory = self._memory
         if copy:
             memory = allocate(self._device, self.nbytes)
@@ -107,8 +111,8 @@ class DeviceArray:
 
     @property
     def __cuda_array_interface__(self) -> dict[str, object]:
-        if not self._memory.on_device:
-            raise AttributeError("an array on the CPU has no __cuda_array_interface__")
+        if self.__dlpack_device__()[0] != DLPACK_CUDA:
+            raise AttributeError(f"an array on {self._device} has no __cuda_array_interface__")
         return {
             "version": 3,
             "shape": self._shape,
@@ -124,7 +128,7 @@ def allocate(device: Device | None, size: int, zeroed: bool = False) -> _native.
     try:
         return _native.allocate(device.handle if device else None, size, zeroed)
     except _native.Failure as failure:
-        raise explain(failure, device.name if device else "cpu") from None
+        raise explain(failure, device or open_device("cpu")) from None
 
 
 def copy_bytes(
@@ -134,7 +138,7 @@ def copy_bytes(
     try:
         _native.copy(to, source)
     except _native.Failure as failure:
-        raise explain(failure, device.name) from None
+        raise explain(failure, device) from None
 
 
 def view(memory: _native.Memory, shape: Shape, dtype: np.dtype[Any]) -> HostArray:

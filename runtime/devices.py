@@ -7,8 +7,13 @@ import threading
 from dataclasses import dataclass, field
 from functools import cache
 
-from gpuopt.runtime import _native, cuda
+from gpuopt.runtime import _native, cuda, opencl
+from gpuopt.runtime.drivers import Driver, Facts
+from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import DeviceError
+
+_DRIVERS: dict[str, Driver] = {"cuda": cuda, "opencl": opencl}
+"""In the order in which `auto` tries them."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,22 +23,35 @@ class Device:
     name: str
     """Such as "cpu" or "cuda:0"."""
     kind: str
-    description: str
-    arch: str | None = None
-    """What to compile kernels for, such as "sm_90"."""
+    facts: Facts
     index: int = 0
     """Its number among the devices of its kind."""
     _handles: list[_native._Handle] = field(default_factory=list, repr=False)
 
     @property
+    def description(self) -> str:
+        return self.facts.description
+
+    @property
+    def arch(self) -> str | None:
+        """For CUDA, what to compile kernels for, such as "sm_90"."""
+        return self.facts.arch
+
+    @property
+    def capabilities(self) -> Capabilities | None:
+        """For OpenCL, what to compile kernels for."""
+        known = self.facts.capabilities
+        return None if known is None else opencl.in_chosen_format(self.name, known)
+
+    @property
     def handle(self) -> _native._Handle | None:
         """The device as the C core knows it. The first use sets it up, which takes a while."""
-        if self.kind == "cpu":
+        if self.kind not in _DRIVERS:
             return None
         if not self._handles:
             with _lock:
                 if not self._handles:
-                    self._handles.append(cuda.connect(self.index))
+                    self._handles.append(_DRIVERS[self.kind].connect(self.index))
         return self._handles[0]
 
     def trim(self) -> None:
@@ -46,6 +64,7 @@ class Device:
 
 _lock = threading.Lock()
 _known: dict[str, Device] = {}
+_INTERPRETER = Device("interp", "interp", Facts("the reference interpreter", is_gpu=False))
 
 
 def open_device(name: str | None = None) -> Device:
@@ -56,23 +75,23 @@ def open_device(name: str | None = None) -> Device:
         name, origin = os.environ.get("GPUOPT_DEVICE") or "auto", " in GPUOPT_DEVICE"
     if not isinstance(name, str):
         raise DeviceError(f"a device is named by a string, such as 'cpu' or 'cuda:0', not {name!r}")
-    if name == "cpu":
-        return cpu
+    if name in ("cpu", "interp"):
+        return cpu if name == "cpu" else _INTERPRETER
     if name == "auto":
-        return _gpu(0) if cuda.survey().devices else cpu
+        return next((d for kind in _DRIVERS for d in _accelerators(kind) if d.facts.is_gpu), cpu)
 
     kind, colon, number = name.partition(":")
-    if kind != "cuda" or (colon and not number.isdecimal()):
+    if kind not in _DRIVERS or (colon and not number.isdecimal()):
         raise DeviceError(f"unknown device '{name}'{origin}; choose auto or one of: {_names()}")
-    index, (count, obstacle) = int(number or 0), cuda.survey()
+    index, (count, obstacle) = int(number or 0), _DRIVERS[kind].survey()
     if index >= count:
         reason = obstacle or f"this machine has: {_names()}"
         raise DeviceError(f"device '{name}'{origin} is not available: {reason}")
-    return _gpu(index)
+    return _accelerator(kind, index)
 
 
 def list_devices() -> list[Device]:
-    return [_cpu(), *map(_gpu, range(cuda.survey().devices))]
+    return [_cpu(), *(d for kind in _DRIVERS for d in _accelerators(kind)), _INTERPRETER]
 
 
 def _names() -> str:
@@ -93,10 +112,13 @@ def _cpu() -> Device:
             f"not '{os.environ['GPUOPT_THREADS']}'"
         )
     description = f"{os.uname().machine}, {threads} thread{'s' * (threads > 1)}"
-    return _unique(Device("cpu", "cpu", description))
+    return _unique(Device("cpu", "cpu", Facts(description, is_gpu=False)))
+
+
+def _accelerators(kind: str) -> list[Device]:
+    return [_accelerator(kind, index) for index in range(_DRIVERS[kind].survey().devices)]
 
 
 @cache
-def _gpu(index: int) -> Device:
-    description, arch = cuda.describe(index)
-    return _unique(Device(f"cuda:{index}", "cuda", description, arch, index))
+def _accelerator(kind: str, index: int) -> Device:
+    return _unique(Device(f"{kind}:{index}", kind, _DRIVERS[kind].describe(index), index))

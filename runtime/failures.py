@@ -3,24 +3,26 @@
 from collections.abc import Sequence
 
 from gpuopt.runtime import _native
+from gpuopt.runtime.devices import Device
 from gpuopt.support.errors import DeviceError, Error, RunError
 from gpuopt.support.executable import Site
 
 
-def explain(failure: _native.Failure, device: str, sites: Sequence[Site] = ()) -> Error:
+def explain(failure: _native.Failure, device: Device, sites: Sequence[Site] = ()) -> Error:
     kind, site, first, second, text = failure.args
     position, message = sites[site - 1] if 1 <= site <= len(sites) else Site(None, "")
     match kind:
         case "check":
-            message = message.replace("{0}", str(first)).replace("{1}", str(second))
-            return RunError(message or "a check failed", position)
+            return failed_check(Site(position, message), first, second)
         case "memory" | "device memory" if first < 0:
             return RunError("out of memory: the size of an array overflows", position)
         case "memory":
             return RunError(f"out of memory: cannot allocate {_size(first * second)}", position)
         case "device memory":
-            size = _size(first * second)
-            return RunError(f"out of memory on {device}: cannot allocate {size}", position)
+            message = f"out of memory on {device}: cannot allocate {_size(first * second)}"
+            if (largest := device.facts.largest_allocation) and first * second > largest:
+                message += f", since its largest allocation is {_size(largest)}"
+            return RunError(message, position)
         case "stack":
             return RunError("stack exhausted: the recursion is too deep", position)
         case "device":
@@ -28,6 +30,11 @@ def explain(failure: _native.Failure, device: str, sites: Sequence[Site] = ()) -
         case "miscompiled":
             return RunError(f"internal error: the program was compiled wrongly: {text}", position)
     return RunError("the program was cancelled", position)
+
+
+def failed_check(site: Site, first: int = 0, second: int = 0) -> RunError:
+    message = site.message.replace("{0}", str(first)).replace("{1}", str(second))
+    return RunError(message or "a check failed", site.position)
 
 
 def _size(count: int) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -15,24 +15,38 @@ from gpuopt.runtime.failures import explain
 from gpuopt.runtime.loader import load
 from gpuopt.runtime.results import Output, make_builder
 from gpuopt.support.errors import CompileError, Error, InputError
-from gpuopt.support.executable import Executable
-from gpuopt.support.signature import Type, leaves
+from gpuopt.support.executable import Executable, Site
+from gpuopt.support.signature import Signature, Type, leaves
+
+
+class Entry(Protocol):
+    """What runs a function: native code, or the interpreter."""
+
+    def call(self, leaves: Leaves, destination: int, /) -> tuple[Any, ...]:
+        """A scalar goes in and comes out as bytes, an array as its memory and its shape."""
 
 
 class Function:
     """Any number of threads may call it at once. Its code is unloaded when it is collected."""
 
-    def __init__(self, executable: Executable, device: Device) -> None:
-        self.signature = signature = executable.signature
+    def __init__(
+        self, signature: Signature, device: Device, entry: Entry, sites: Sequence[Site] = ()
+    ) -> None:
+        self.signature = signature
         self.device = device
         self.source: tuple[str, str] | None = None
         """The name and text of the file to quote in run-time errors."""
-        self._sites = executable.sites
+        self._entry = entry
+        self._sites = sites
         self._readers = [(p.name, make_reader(p.type, device)) for p in signature.parameters]
         self._has_parameter_out = any(p.name == "out" for p in signature.parameters)
         self._build = make_builder(signature.result, device)
+
+    @classmethod
+    def load(cls, executable: Executable, device: Device) -> Function:
+        signature = executable.signature
         try:
-            self._entry = _native.Entry(
+            entry = _native.Entry(
                 *load(executable.object_code, executable.symbol),
                 recursive=executable.recursive,
                 parameters=_layout(p.type for p in signature.parameters),
@@ -42,7 +56,8 @@ class Function:
                 device_code=executable.device_code,
             )
         except _native.Failure as failure:
-            raise self._explain(failure) from None
+            raise explain(failure, device) from None
+        return cls(signature, device, entry, executable.sites)
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         """Run it to its end. Unless a parameter has that name, `out` gives the arrays to fill."""
@@ -66,7 +81,9 @@ class Function:
                 return self._fill(out, arguments)
             parts = self._entry.call(arguments, _native.TO_DEVICE if resident else _native.TO_HOST)
         except _native.Failure as failure:
-            raise self._explain(failure) from None
+            raise self._quoted(explain(failure, self.device, self._sites)) from None
+        except Error as error:
+            raise self._quoted(error) from None
         return self._build(iter(parts), resident)
 
     def _fill(self, out: object, arguments: Leaves) -> object:
@@ -77,8 +94,7 @@ class Function:
             raise InputError(f"argument 'out': {mismatch}") from None
         return out
 
-    def _explain(self, failure: _native.Failure) -> Error:
-        error = explain(failure, self.device.name, self._sites)
+    def _quoted(self, error: Error) -> Error:
         return error.quoting(*self.source) if self.source else error
 
     def __repr__(self) -> str:

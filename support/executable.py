@@ -18,6 +18,12 @@ class Site(NamedTuple):
     """
 
 
+class Kernel(NamedTuple):
+    name: str
+    layout: str = ""
+    """For a driver that cannot tell: each parameter's size in bytes, or `m` for a `memref`."""
+
+
 @dataclass(frozen=True)
 class Executable:
     signature: Signature
@@ -28,6 +34,6 @@ class Executable:
     """Generated code names a site by its place here, counting from 1."""
     recursive: bool
     """Whether the program recurses, and so needs a large stack."""
-    kernels: tuple[str, ...] = ()
+    kernels: tuple[Kernel, ...] = ()
     """The kernels in `device_code`. Generated code names one by its place here, counting from 0."""
     device_code: bytes = b""

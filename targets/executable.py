@@ -1,17 +1,21 @@
 """Packing a lowered module into what the runtime loads."""
 
-from xdsl.dialects import llvm
-from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
+from xdsl.dialects import gpu, llvm
+from xdsl.dialects.builtin import ArrayAttr, MemRefType, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects import entries, llvmx
-from gpuopt.dialects.locations import to_position
-from gpuopt.support.executable import Executable, Site
+from gpuopt.dialects.kernels import name_of
+from gpuopt.dialects.locations import position_of, to_position
+from gpuopt.dialects.types import byte_width
+from gpuopt.support.errors import CompileError
+from gpuopt.support.executable import Executable, Kernel, Site
 from gpuopt.targets import machines
+from gpuopt.targets.target import CodeTarget
 
 
-def build_executable(module: ModuleOp) -> Executable:
-    """The module's default entry point, compiled for this machine."""
+def build_executable(module: ModuleOp, target: CodeTarget | None = None) -> Executable:
+    """The module's default entry point, compiled for this machine and its kernels for `target`."""
     name = entries.default_entry(module)
     symbol, signature = next(
         (op.sym_name.data, declared)
@@ -19,16 +23,32 @@ def build_executable(module: ModuleOp) -> Executable:
         if isinstance(op, llvm.FuncOp) and (declared := entries.declared_signature(op))
         if declared.entry.data == name
     )
-    kernels = machines.device_module(module)
+    kernels = [op for op in module.ops if isinstance(op, gpu.ModuleOp)]
+    if kernels and target is None:
+        raise CompileError("these kernels cannot run on CPU threads", position_of(kernels[0]))
     return Executable(
         signature=entries.to_signature(signature),
         symbol=symbol,
         object_code=machines.host_machine().emit_object(machines.host_code(module)),
         sites=tuple(map(_site, _listed(module, llvmx.SITES))),
         recursive=llvmx.RECURSIVE in module.attributes,
-        kernels=tuple(map(_text, _listed(kernels, llvmx.KERNELS))) if kernels else (),
-        device_code=machines.ptx(module).encode() if kernels else b"",
+        kernels=tuple(kernel for listing in kernels for kernel in _kernels(listing)),
+        device_code=target.render(module) if kernels and target else b"",
     )
+
+
+def _kernels(module: gpu.ModuleOp) -> list[Kernel]:
+    layouts = {
+        name_of(op): "".join(map(_letter, op.function_type.inputs))
+        for op in module.body.ops
+        if isinstance(op, gpu.FuncOp)
+    }
+    names = map(_text, _listed(module, llvmx.KERNELS))
+    return [Kernel(name, layouts.get(name, "")) for name in names]
+
+
+def _letter(type_: Attribute) -> str:
+    return "m" if isinstance(type_, MemRefType) else str(byte_width(type_))
 
 
 def _listed(op: Operation, attribute: str) -> tuple[Attribute, ...]:

@@ -6,6 +6,7 @@ xDSL's exporter lacks atomics, address spaces on globals, loop metadata and call
 import struct
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from xdsl.dialects import arith, llvm
 from xdsl.dialects.builtin import (
@@ -30,8 +31,28 @@ _CASTS = "trunc zext sext sitofp fpext fptrunc bitcast ptrtoint inttoptr".split(
 _LISTS = "select fneg insertelement extractelement".split()  # noqa: SIM905
 
 
-def export(ops: Iterable[Operation], *, scope: str = "") -> str:
-    """The text of functions and globals. `scope` is the sync scope of their atomic accesses."""
+class Conventions(NamedTuple):
+    """What the text says differently for each kind of machine."""
+
+    ordering: str = "monotonic"
+    """Of atomic accesses."""
+    function: str = ""
+    kernel: str = ""
+    threads: str = ""
+    """Gives the size of a kernel's work-groups, in place of `%d`."""
+
+
+HOST = Conventions()
+NVPTX = Conventions('syncscope("device") monotonic', "", "ptx_kernel ", '"nvvm.reqntid"="%d"')
+SPIR = Conventions(
+    function="spir_func ",
+    kernel="spir_kernel ",
+    threads="!reqd_work_group_size !{i32 %d, i32 1, i32 1}",
+)
+
+
+def export(ops: Iterable[Operation], conventions: Conventions = HOST) -> str:
+    """The text of functions and globals."""
     lines: list[str] = []
     metadata: list[str] = []
     for op in ops:
@@ -39,7 +60,7 @@ def export(ops: Iterable[Operation], *, scope: str = "") -> str:
             if isinstance(op, llvm.GlobalOp):
                 lines.append(_global(op))
             elif isinstance(op, llvm.FuncOp):
-                lines += _Function(op, scope, metadata).lines()
+                lines += _Function(op, conventions, metadata).lines()
             else:
                 raise _not_lowered(op)
         except CompileError as error:
@@ -109,10 +130,11 @@ def _constant(op: Operation) -> str | None:
 
 
 class _Function:
-    def __init__(self, op: llvm.FuncOp, scope: str, metadata: list[str]):
+    def __init__(self, op: llvm.FuncOp, conventions: Conventions, metadata: list[str]):
         self.op = op
         self.metadata = metadata
-        self.ordering = f' syncscope("{scope}") monotonic' if scope else " monotonic"
+        self.conventions = conventions
+        self.ordering = f" {conventions.ordering}"
         self.labels = {block: f"b{number}" for number, block in enumerate(op.body.blocks)}
         self.names: dict[SSAValue, str] = {}
         self.incoming: dict[Block, list[tuple[Block, Sequence[SSAValue]]]] = defaultdict(list)
@@ -132,13 +154,14 @@ class _Function:
     def lines(self) -> Iterator[str]:
         op, type_ = self.op, self.op.function_type
         flags = [flag.data for flag in op.passthrough or () if isinstance(flag, StringAttr)]
-        head = f"{_type(type_.output)} {_symbol(op.sym_name.data)}"
+        convention = self.conventions.function
+        if isinstance(threads := op.attributes.get(llvmx.THREADS), IntegerAttr):
+            convention = self.conventions.kernel
+            flags.append(self.conventions.threads % threads.value.data)
+        head = f"{convention}{_type(type_.output)} {_symbol(op.sym_name.data)}"
         if not self.labels:
             yield f"declare {head}({', '.join(map(_type, type_.inputs))}) {' '.join(flags)}"
             return
-        if isinstance(threads := op.attributes.get(llvmx.THREADS), IntegerAttr):
-            head = f"ptx_kernel {head}"
-            flags.append(f'"nvvm.reqntid"="{threads.value.data}"')
         entry, *_ = self.labels
         head = f"{op.linkage.linkage.data} {head}({self.typed(*entry.args)})"
         yield f"define {head} {' '.join(flags)} {{"
@@ -180,6 +203,9 @@ class _Function:
     def memory_access(self, op: Operation, result: str) -> str | None:
         operands = self.typed(*op.operands)
         match op:
+            case llvm.AllocaOp() if isinstance(op.size.owner, llvm.ConstantOp):
+                # SPIR-V takes any count as a variable one.
+                return f"alloca [{self.names[op.size]} x {_type(op.elem_type)}]{_alignment(op)}"
             case llvm.AllocaOp():
                 return f"alloca {_type(op.elem_type)}, {operands}{_alignment(op)}"
             case llvm.GEPOp() if op.rawConstantIndices.get_values() == (llvm.GEP_USE_SSA_VAL,):
@@ -187,6 +213,7 @@ class _Function:
             case llvm.LoadOp() | llvm.StoreOp():
                 atomic = op.ordering is not None and op.ordering.value.data != 0
                 what = f"{result}, {operands}" if op.results else operands
+                what = f"volatile {what}" if llvmx.VOLATILE in op.attributes else what
                 what = f"atomic {what}{self.ordering}" if atomic else what
                 return f"{op.name.removeprefix('llvm.')} {what}{_alignment(op)}"
             case llvmx.AtomicAddOp():
@@ -203,7 +230,8 @@ class _Function:
     def control(self, op: Operation, result: str) -> str:
         match op:
             case llvm.CallOp(callee=SymbolRefAttr(root_reference=callee)):
-                return f"call {result} {_symbol(callee.data)}({self.typed(*op.operands)})"
+                head = f"{self.conventions.function}{result} {_symbol(callee.data)}"
+                return f"call {head}({self.typed(*op.operands)})"
             case llvm.CallIntrinsicOp():  # LLVM's parser declares it, and infers the overload.
                 return f"call {result} {_symbol(op.intrin.data)}({self.typed(*op.operands)})"
             case llvm.BrOp():

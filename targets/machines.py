@@ -6,11 +6,11 @@ from pathlib import Path
 
 import llvmlite.binding as llvm
 from xdsl.dialects import gpu
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import ModuleOp
 
-from gpuopt.dialects import llvmx
 from gpuopt.support.errors import CompileError
-from gpuopt.targets.llvm_text import export
+from gpuopt.targets.kernels import arch_of, kernels_for
+from gpuopt.targets.llvm_text import NVPTX, export
 
 _NVPTX = "nvptx64-nvidia-cuda"
 _ARCHS = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121}
@@ -44,13 +44,6 @@ def _gpu_machine(arch: str) -> llvm.TargetMachine:
     return llvm.Target.from_triple(_NVPTX).create_target_machine(f"sm_{known}", features, opt=3)
 
 
-def device_module(module: ModuleOp) -> gpu.ModuleOp | None:
-    found = [op for op in module.ops if isinstance(op, gpu.ModuleOp)]
-    if len(found) > 1:
-        raise CompileError("a program can have only one gpu.module")
-    return found[0] if found else None
-
-
 def host_code(module: ModuleOp) -> llvm.ModuleRef:
     text = export(op for op in module.ops if not isinstance(op, gpu.ModuleOp))
     return _optimized(_parse(text, host_machine()), host_machine())
@@ -58,10 +51,9 @@ def host_code(module: ModuleOp) -> llvm.ModuleRef:
 
 def ptx(module: ModuleOp, arch: str = "sm_90") -> str:
     """The kernels, for the architecture that they were lowered for, or else for `arch`."""
-    kernels = device_module(module)
-    named = kernels.attributes.get(llvmx.ARCH) if kernels else None
-    machine = _gpu_machine(named.data if isinstance(named, StringAttr) else arch)
-    code = _parse(export(kernels.body.ops if kernels else (), scope="device"), machine)
+    kernels = kernels_for(module, "sm_")
+    machine = _gpu_machine(arch_of(kernels) if kernels else arch)
+    code = _parse(export(kernels.body.ops if kernels else (), NVPTX), machine)
     if any(function.name.startswith("__nv_") for function in code.functions):
         _link_libdevice(code)
     assembly: str = machine.emit_assembly(_optimized(code, machine))

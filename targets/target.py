@@ -2,18 +2,25 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import IO
+from typing import IO, ClassVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.target import Target
 
+from gpuopt.dialects import llvmx
+from gpuopt.support.errors import CompileError
 from gpuopt.targets import machines
+from gpuopt.targets.kernels import kernels_for
+from gpuopt.targets.opencl_c import print_kernels
+from gpuopt.targets.spirv import emit_spirv
 
 
 @dataclass(frozen=True)
 class CodeTarget(Target):
     """A target that knows which pipeline makes IR fit for it."""
+
+    binary: ClassVar[bool] = False
 
     @abstractmethod
     def pipeline(self) -> str:
@@ -23,7 +30,13 @@ class CodeTarget(Target):
     def render(self, module: ModuleOp) -> bytes: ...
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
-        output.write(self.render(module).decode())
+        if not self.binary:
+            output.write(self.render(module).decode())
+        elif (stream := getattr(output, "buffer", None)) is not None:
+            output.flush()
+            stream.write(self.render(module))
+        else:
+            raise CompileError(f"'{self.name}' is binary, and cannot be written as text")
 
 
 @dataclass(frozen=True)
@@ -52,3 +65,30 @@ class PTX(CodeTarget):
 
     def render(self, module: ModuleOp) -> bytes:
         return machines.ptx(module, self.arch).encode()
+
+
+@dataclass(frozen=True)
+class OpenCLC(CodeTarget):
+    """The kernels, as source for any OpenCL driver."""
+
+    name = "opencl-c"
+
+    def pipeline(self) -> str:
+        return "lower-to-opencl{spirv=false}"
+
+    def render(self, module: ModuleOp) -> bytes:
+        return print_kernels(kernels_for(module, llvmx.OPENCL)).encode()
+
+
+@dataclass(frozen=True)
+class SPIRV(CodeTarget):
+    """The kernels, as a binary module for the OpenCL drivers that take one."""
+
+    name = "spirv"
+    binary = True
+
+    def pipeline(self) -> str:
+        return "lower-to-opencl"
+
+    def render(self, module: ModuleOp) -> bytes:
+        return emit_spirv(kernels_for(module, llvmx.SPIRV))

@@ -19,7 +19,7 @@ def environment(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="session", params=["cpu", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.fixture(scope="session", params=["cpu", "opencl", pytest.param("cuda", marks=pytest.mark.cuda)])
 def device(request):
     return request.param
 

@@ -73,6 +73,8 @@ class GpuOpt(xDSLOptMain):
         if self.args.print_pipeline:
             print(",".join(map(str, self.pipeline.passes)))
             return 0
+        if driver.is_binary(self.target) and self.args.output_file is None and sys.stdout.isatty():
+            raise registry.SpecError(f"'{self.target.name}' is binary; name a file for it with -o")
         from_stdin = self.args.input_file in (None, "-")
         self.file = "<stdin>" if from_stdin else self.args.input_file
         data = sys.stdin.buffer.read() if from_stdin else read_program(self.file)

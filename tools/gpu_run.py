@@ -30,7 +30,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("-f", "--frontend", metavar="NAME", help="the language, if the extension does not say")
-    add("--device", metavar="D", help="cpu, cuda[:N] or auto (default: $GPUOPT_DEVICE, or auto)")
+    add("--device", metavar="D", help="cpu, cuda[:N], opencl[:N], interp or auto (default)")
     add("--entry", metavar="NAME", help="run this function instead of the entry point")
     add("-o", "--output", metavar="OUT.npy", help="save the result as .npy or .npz")
     add("--unchecked", action="store_true", help="drop the checks of indices and divisors")
@@ -61,7 +61,7 @@ def _run() -> int:
     options, words = _parse_command_line()
     if options.list_devices:
         for device in list_devices():
-            print(f"{device.name:8}{device.description}")
+            print(f"{device.name:10}{device.description}")
         return 0
 
     program = load(

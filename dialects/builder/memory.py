@@ -68,6 +68,11 @@ class Variables:
         for field, value in zip(self.fields, values, strict=True):
             field[position] = value
 
+    def named(self, hint: str) -> Variables:
+        for field in self.fields:
+            field.builder.value(field.ssa).named(hint)
+        return self
+
     def from_(self, start: Value) -> Variables:
         """The same memory, with `start` as its first position."""
         windows = ((f.builder, place.WindowOp(f.ssa, start.ssa)) for f in self.fields)

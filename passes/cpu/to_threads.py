@@ -8,7 +8,6 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, Variables
-from gpuopt.dialects.place import Space
 from gpuopt.passes.cpu.chunks import (
     BATCH,
     SHORTEST_LIGHT_CHUNK,
@@ -51,7 +50,7 @@ class ParToThreads(ModulePass):
 def _on_threads(b: Builder, loop: par.Loop) -> Sequence[Value] | None:
     if loop.space is None:
         return None
-    if loop.space.data is Space.DEVICE:
+    if loop.on_device:
         raise error(loop, "this loop was placed on a device, so it cannot run on CPU threads")
     match loop:
         case par.ForOp():

@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import check, par, place
+from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder
 from gpuopt.passes.effects import is_functional
 from gpuopt.passes.rewriting import defined_in, erase, find, splice, terminator
@@ -27,8 +27,7 @@ class CollapseLoops(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for loop in find(op, par.ForOp):
-            on_device = loop.space is not None and loop.space.data is place.Space.DEVICE
-            while on_device and (inner := _only_inner_loop(loop)) is not None:
+            while loop.on_device and (inner := _only_inner_loop(loop)) is not None:
                 _collapse(loop, inner)
 
 

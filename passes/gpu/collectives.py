@@ -4,8 +4,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
+from xdsl.ir import Attribute
+
 from gpuopt.dialects import par
-from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.simt import WARP, Shuffle
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.gpu.kernels import Thread, guarded
@@ -27,6 +29,16 @@ class Monoid:
 
         return cls(b, b.values(fold.neutral), join, all(map(is_speculatable, fold.combine.ops)))
 
+    @classmethod
+    def counting(cls, b: Builder, type_: Attribute, rest: Self | None) -> Self:
+        """A count of this type, followed by the fields of another monoid if there is one."""
+
+        def join(left: Tuple, right: Tuple) -> list[Value]:
+            return [left[0] + right[0], *(rest.join(left[1:], right[1:]) if rest else [])]
+
+        neutral = [b.constant(0, type_), *(rest.neutral if rest else [])]
+        return cls(b, neutral, join, rest is None or rest.speculatable)
+
     def choose(self, condition: Value, chosen: Tuple, otherwise: Tuple) -> list[Value]:
         return [self.b.select(condition, *pair) for pair in zip(chosen, otherwise, strict=True)]
 
@@ -35,6 +47,16 @@ class Monoid:
         if self.speculatable:
             return self.choose(condition, self.join(left, right), otherwise)
         return self.b.if_else(condition, lambda: self.join(left, right), lambda: otherwise)
+
+
+def reduce_run(monoid: Monoid, items: Variables, first: Value, count: int) -> list[Value]:
+    """The total of some consecutive items of one thread."""
+    b = monoid.b
+    total = b.variables(items[first]).named("run")
+    if count > 1:
+        with b.for_(1, count, unroll=True) as k:
+            total.set(monoid.join(total.value, items[first + k]))
+    return total.value
 
 
 def _doubling(

@@ -7,8 +7,6 @@ from gpuopt.passes.gpu.kernels import Kernels, resident_groups
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.loops import Body, is_heavy
 
-_PRIVATE_HISTOGRAM_BYTES = 16 << 10
-
 
 def map_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) -> list[Value]:
     """One tile a work-group."""
@@ -31,12 +29,12 @@ def histogram_kernel(
     """Each work-group counts in its shared memory if the bins fit, and adds that up at the end."""
     body, length, bins = Body(loop), b.value(loop.length), b.value(loop.bins)
     counts = b.memory(loop.counts)
-    capacity = _PRIVATE_HISTOGRAM_BYTES // byte_width(counts.element_type)
+    capacity = tuning.shared_bytes // byte_width(counts.element_type)
     tiling = Tiling.of(tuning, [stream.type for stream in body.loads], heavy=is_heavy(loop.body))
     groups = resident_groups(b, b.ceil_div(length, tiling.tile), tuning.groups_per_unit)
     with kernels.launch(b, "histogram", groups, tiling.threads) as t:
-        own = b.scratch(counts.element_type, capacity, shared=True)
-        fits = bins <= capacity
+        (own,) = b.scratches([counts.element_type], capacity, shared=True).named("own").fields
+        fits = (bins <= capacity).named("fits")
         own_bins = b.select(fits, bins, 0)
         with b.for_(t.number, own_bins, t.threads) as key:
             own[key] = 0

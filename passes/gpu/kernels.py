@@ -27,11 +27,12 @@ class Thread:
     def __init__(self, b: Builder, threads: int):
         self.b = b
         self.threads = threads
-        self.warps = threads // simt.WARP
+        self.lanes = min(threads, simt.WARP)
+        self.warps = threads // self.lanes
         self.group = b.emit(gpu.BlockIdOp(_X)).named("group")
         self.number = b.emit(gpu.ThreadIdOp(_X)).named("thread")
-        self.warp = (self.number // simt.WARP).named("warp")
-        self.lane = (self.number % simt.WARP).named("lane")
+        self.warp = (self.number // self.lanes).named("warp")
+        self.lane = (self.number % self.lanes).named("lane")
 
     def barrier(self) -> None:
         self.b.insert(gpu.BarrierOp.create())
@@ -69,6 +70,9 @@ class Kernels:
             yield Thread(b, threads)
             b.insert(gpu.ReturnOp([]))
         operands = isolate(region)
+        for parameter, operand in zip(region.block.args, operands, strict=True):
+            if isinstance(operand.owner, place.AcquireOp) and parameter.name_hint is None:
+                parameter.name_hint = operand.owner.buffer.name_hint
         name = self.functions.fresh_name(hint)
         type_ = FunctionType.from_lists(region.block.arg_types, [])
         kernel = gpu.FuncOp(name, type_, region, kernel=True, known_block_size=[threads, 1, 1])
@@ -108,11 +112,13 @@ def guarded(
 
 @contextmanager
 def device_words(
-    b: Builder, count: Operand, *, zeroed: bool = False, mapped: bool = False
+    b: Builder, name: str, count: Operand, *, zeroed: bool = False, mapped: bool = False
 ) -> Iterator[tuple[Value, Memory]]:
     """A buffer of 64-bit words for the length of the `with` block, and the device's view of it."""
     buffer = b.alloc(count, i64, zeroed=zeroed, mapped=mapped)
-    yield buffer, b.acquire(buffer, Access.READWRITE if zeroed else Access.WRITE, Space.DEVICE)
+    words = b.acquire(buffer, Access.READWRITE if zeroed else Access.WRITE, Space.DEVICE)
+    b.value(words.ssa).named(name)
+    yield buffer, words
     b.insert(place.ReleaseOp(buffer.ssa))
 
 

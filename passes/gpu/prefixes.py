@@ -16,7 +16,7 @@ from dataclasses import replace
 
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
-from gpuopt.dialects.types import bit_width, byte_width, i1, i32, i64
+from gpuopt.dialects.types import bit_width, byte_width, i1, i32, i64, index
 from gpuopt.passes.gpu.collectives import Monoid, Tuple, gather_warps, scan_warp
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
 from gpuopt.passes.gpu.look_back import TileStates
@@ -62,7 +62,7 @@ def scan_kernel(b: Builder, kernels: Kernels, loop: par.ScanOp, tuning: Tuning) 
     plan, monoid = _Plan(b, loop, tuning), Monoid.of(b, loop)
     layout = TileStates(monoid, [bit_width(type_) for type_ in plan.body.types])
     with (
-        device_words(b, layout.words(plan.tiles), zeroed=True) as (_, states),
+        device_words(b, "states", layout.words(plan.tiles), zeroed=True) as (_, states),
         kernels.launch(b, "scan", plan.tiles, plan.tiling.threads) as t,
     ):
         tile, (parked, _) = t.take_ticket(states), plan.parking(t)
@@ -87,11 +87,11 @@ def compact_kernel(
     plan = _Plan(b, loop, tuning)
     scanned = Monoid.of(b, loop) if isinstance(loop, par.ScanOp) else None
     fields = loop.fields.get_values() if isinstance(loop, par.ScanOp) else range(len(loop.into))
-    monoid = _with_count(b, scanned)
+    monoid = Monoid.counting(b, index, scanned)
     layout = TileStates(monoid, [_COUNT_BITS, *(bit_width(n.type) for n in monoid.neutral[1:])])
     with (
-        device_words(b, layout.words(plan.tiles), zeroed=True) as (_, states),
-        device_words(b, 1, mapped=True) as (result, result_words),
+        device_words(b, "states", layout.words(plan.tiles), zeroed=True) as (_, states),
+        device_words(b, "count", 1, mapped=True) as (result, result_words),
     ):
         with kernels.launch(b, "compact", plan.tiles, plan.tiling.threads) as t:
             tile, (parked, own) = t.take_ticket(states), plan.parking(t)
@@ -114,14 +114,6 @@ def compact_kernel(
             with b.if_(tile.eq(plan.tiles - 1) & t.number.eq(t.threads - 1)):
                 result_words[0] = (offset + kept).to(i64)
         return [b.index(b.peek(result, 0))]
-
-
-def _with_count(b: Builder, rest: Monoid | None) -> Monoid:
-    def join(left: Tuple, right: Tuple) -> list[Value]:
-        return [left[0] + right[0], *(rest.join(left[1:], right[1:]) if rest else [])]
-
-    neutral = [b.index(0), *(rest.neutral if rest else [])]
-    return Monoid(b, neutral, join, rest is None or rest.speculatable)
 
 
 def _scan_strip(

@@ -10,10 +10,10 @@ not, each warp takes consecutive strips, and combines every row in order before 
 
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Memory, Value
-from gpuopt.passes.gpu.collectives import Monoid, reduce_warp, reduce_warps
+from gpuopt.passes.gpu.collectives import Monoid, reduce_run, reduce_warp, reduce_warps
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words, resident_groups
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
-from gpuopt.passes.gpu.words import from_word, to_word
+from gpuopt.passes.gpu.words import from_word, store_words
 from gpuopt.passes.loops import Body, is_heavy
 
 
@@ -24,26 +24,21 @@ def reduce_kernel(b: Builder, kernels: Kernels, loop: par.ReduceOp, tuning: Tuni
     tiling = Tiling.of(tuning, held, heavy=is_heavy(*loop.regions))
     groups = resident_groups(b, b.ceil_div(length, tiling.tile), tuning.groups_per_unit)
     with (
-        device_words(b, 1, zeroed=True) as (_, tickets),
-        device_words(b, groups * fields) as (_, totals),
-        device_words(b, fields, mapped=True) as (result, result_words),
+        device_words(b, "tickets", 1, zeroed=True) as (_, tickets),
+        device_words(b, "totals", groups * fields) as (_, totals),
+        device_words(b, "result", fields, mapped=True) as (result, result_words),
     ):
         with kernels.launch(b, "reduce", groups, tiling.threads) as t:
             total = reduce_warps(t, monoid, _reduce_strips(t, loop, monoid, tiling, groups))
             with b.if_(t.number.eq(0)):
-                _write(b, totals, t.group * fields, total)
+                store_words(b, totals, t.group * fields, total)
                 b.insert(simt.FenceOp())
             with b.if_(t.take_ticket(tickets).eq(groups - 1)):
                 b.insert(simt.FenceOp())
                 total = reduce_warps(t, monoid, _reduce_totals(t, monoid, totals, groups))
                 with b.if_(t.number.eq(0)):
-                    _write(b, result_words, b.index(0), total)
+                    store_words(b, result_words, b.index(0), total)
         return [from_word(b, b.peek(result, k), type_) for k, type_ in enumerate(body.types)]
-
-
-def _write(b: Builder, words: Memory, start: Value, values: list[Value]) -> None:
-    for field, value in enumerate(values):
-        words[start + field] = to_word(b, value)
 
 
 def _reduce_strips(
@@ -62,13 +57,11 @@ def _reduce_strips(
     with b.for_(*bounds) as number:
         items = Strip(t, tiling, number, length).evaluate(Body(loop), monoid.neutral)
         with b.for_(0, tiling.items, tiling.run, unroll=True) as first:
-            run = b.variables(items[first])
-            with b.for_(1, tiling.run, unroll=True) as k:
-                run.set(monoid.join(run.value, items[first + k]))
+            run = reduce_run(monoid, items, first, tiling.run)
             if loop.commutative:
-                total.set(monoid.join(total.value, run.value))
+                total.set(monoid.join(total.value, run))
             else:
-                row = reduce_warp(t, monoid, run.value)
+                row = reduce_warp(t, monoid, run)
                 total.set(monoid.join_if(t.lane.eq(0), total.value, row, total.value))
     return reduce_warp(t, monoid, total.value) if loop.commutative else total.value
 

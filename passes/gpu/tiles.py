@@ -2,7 +2,8 @@
 
 A warp works on a *strip* of consecutive elements, made of rows. In each row every lane has a *run*
 of consecutive elements, which it moves with 128-bit accesses, so that a row is coalesced and all
-rows are in flight together. A work-group's strips, one after another, are its *tile*.
+rows are in flight together. A work-group's strips, one after another, are its *tile*. This is only
+arithmetic on the threads' numbers, so it serves devices that have no warps too.
 
     strip:  | lane 0: run | lane 1: run | ... | lane 31: run |    row 0
             | lane 0: run | lane 1: run | ... | lane 31: run |    row 1
@@ -38,8 +39,8 @@ class Tuning:
     """How many 128-bit vectors make a run."""
     groups_per_unit: int = 4
     """For kernels that loop over their work: the work-groups to start on each multiprocessor."""
-    shared_bytes: int = 0
-    """For kernels that park a tile in shared memory: its size."""
+    shared_bytes: int = 32 << 10
+    """For kernels that keep a tile or a histogram in shared memory: how much they may take."""
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,12 @@ class Tiling:
         return self.rows * self.run
 
     @property
+    def row(self) -> int:
+        return min(self.threads, WARP) * self.run
+
+    @property
     def strip(self) -> int:
-        return WARP * self.items
+        return self.row * self.rows
 
     @property
     def tile(self) -> int:
@@ -79,12 +84,13 @@ class Strip:
         self.b: Builder = thread.b
         self.tiling = tiling
         start = number * tiling.strip
-        self.first = start + thread.lane * tiling.run
-        self.full = start + tiling.strip <= length
-        self.left = self.b.min(self.b.max(length - self.first, 0), tiling.strip).to(i32)
+        self.first = (start + thread.lane * tiling.run).named("first")
+        self.full = (start + tiling.strip <= length).named("full")
+        left = self.b.min(self.b.max(length - self.first, 0), tiling.strip)
+        self.left = left.to(i32).named("left")
 
     def _offset(self, item: Value) -> Value:
-        return item // self.tiling.run * (WARP * self.tiling.run) + item % self.tiling.run
+        return item // self.tiling.run * self.tiling.row + item % self.tiling.run
 
     def _exists(self, item: Value) -> Value:
         return self._offset(item).to(i32) < self.left
@@ -92,12 +98,12 @@ class Strip:
     @contextmanager
     def each_item(self) -> Iterator[Value]:
         with self.b.for_(0, self.tiling.items, unroll=True) as item:
-            yield item
+            yield item.named("item")
 
     def evaluate(self, body: Body, absent: Sequence[Value]) -> Variables:
         """The body's outputs for each item, or `absent` if it lies past the end or faults."""
         b = self.b
-        outputs = b.scratches([value.type for value in absent], self.tiling.items)
+        outputs = b.scratches([value.type for value in absent], self.tiling.items).named("outputs")
 
         def run(item: Value, loaded: Sequence[Value] = ()) -> list[Value]:
             i = self.first + self._offset(item)
@@ -111,7 +117,8 @@ class Strip:
             one_by_one()
             return outputs
         with b.if_(self.full):
-            inputs = b.scratches([stream.type for stream in body.loads], self.tiling.items)
+            types = [stream.type for stream in body.loads]
+            inputs = b.scratches(types, self.tiling.items).named("inputs")
             for stream, held in zip(body.loads, inputs.fields, strict=True):
                 self._move(held, stream.memory(b), stream.position(b, self.first), load=True)
             with self.each_item() as item:
@@ -155,5 +162,6 @@ class Strip:
         self, held: Memory, memory: Memory, position: Value, lanes: int, *, load: bool
     ) -> None:
         with self.b.for_(0, self.tiling.items, lanes, unroll=True) as item:
-            near, far = (held.ssa, item.ssa), (memory.ssa, (position + self._offset(item)).ssa)
+            near = held.ssa, item.named("item").ssa
+            far = memory.ssa, (position + self._offset(item)).ssa
             self.b.insert(simd.CopyOp(lanes, *(far + near if load else near + far)))

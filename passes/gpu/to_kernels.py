@@ -1,5 +1,6 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -15,15 +16,21 @@ from gpuopt.passes.gpu.reduction import reduce_kernel
 from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.rewriting import contains, error, rewrite
 
-TUNINGS = {
-    "map": Tuning(threads=256, thread_bytes=16),
-    "reduce": Tuning(threads=256, thread_bytes=32, groups_per_unit=8),
-    "ordered reduce": Tuning(threads=256, thread_bytes=64, run_vectors=2),
-    "scan": Tuning(threads=256, thread_bytes=64, shared_bytes=36 << 10),
-    "compact": Tuning(threads=192, thread_bytes=64, shared_bytes=36 << 10),
-    "histogram": Tuning(threads=256, thread_bytes=64),
+
+class Skeleton(NamedTuple):
+    build: Callable[[Builder, Kernels, Any, Tuning], list[Value]]
+    tuning: Tuning
+
+
+SKELETONS = {
+    "map": Skeleton(map_kernel, Tuning(256, thread_bytes=16)),
+    "histogram": Skeleton(histogram_kernel, Tuning(256, thread_bytes=64, shared_bytes=16 << 10)),
+    "reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=32, groups_per_unit=8)),
+    "ordered reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64, run_vectors=2)),
+    "scan": Skeleton(scan_kernel, Tuning(256, thread_bytes=64, shared_bytes=36 << 10)),
+    "compact": Skeleton(compact_kernel, Tuning(192, thread_bytes=64, shared_bytes=36 << 10)),
 }
-"""The best of a sweep over 2^28 elements of 32 bits on an H200."""
+"""Each tuning is the best of a sweep over 2^28 elements of 32 bits on an H200."""
 
 
 @dataclass(frozen=True)
@@ -43,25 +50,30 @@ class ParToKernels(ModulePass):
     name = "par-to-kernels"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        kernels = Kernels(op)
-        rewrite(op, par.Loop, lambda b, loop: _launch(b, kernels, loop))
-        kernels.functions.remove_unused()
+        build_kernels(op, SKELETONS)
 
 
-def _launch(b: Builder, kernels: Kernels, loop: par.Loop) -> Sequence[Value] | None:
-    if loop.space is None or loop.space.data is place.Space.HOST:
-        return None
-    if contains(loop, place.AcquireOp):
-        raise error(loop, "a kernel cannot acquire a buffer: run hoist-acquires first")
+def build_kernels(module: ModuleOp, skeletons: Mapping[str, Skeleton]) -> None:
+    kernels = Kernels(module)
+
+    def launch(b: Builder, loop: par.Loop) -> Sequence[Value] | None:
+        if not loop.on_device:
+            return None
+        if contains(loop, place.AcquireOp):
+            raise error(loop, "a kernel cannot acquire a buffer: run hoist-acquires first")
+        build, tuning = skeletons[_kind(loop)]
+        return build(b, kernels, loop, tuning)
+
+    rewrite(module, par.Loop, launch)
+    kernels.functions.remove_unused()
+
+
+def _kind(loop: par.Loop) -> str:
     match loop:
         case par.ForOp():
-            return map_kernel(b, kernels, loop, TUNINGS["map"])
+            return "map"
         case par.HistogramOp():
-            return histogram_kernel(b, kernels, loop, TUNINGS["histogram"])
+            return "histogram"
         case par.ReduceOp():
-            kind = "reduce" if loop.commutative else "ordered reduce"
-            return reduce_kernel(b, kernels, loop, TUNINGS[kind])
-        case par.ScanOp() if keep_condition(loop.body) is None:
-            return scan_kernel(b, kernels, loop, TUNINGS["scan"])
-    assert isinstance(loop, (par.ScanOp, par.CompactOp))
-    return compact_kernel(b, kernels, loop, TUNINGS["compact"])
+            return "reduce" if loop.commutative else "ordered reduce"
+    return "scan" if keep_condition(loop.body) is None else "compact"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute
 
-from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import bit_width, i1, i64
 
 
@@ -18,6 +18,11 @@ def from_word(b: Builder, word: Value, type_: Attribute) -> Value:
     """The scalar in the low bits of a word."""
     bits = (word & 1).ne(0) if type_ == i1 else word.to(IntegerType(bit_width(type_)))
     return b.bitcast(bits, type_)
+
+
+def store_words(b: Builder, words: Memory, start: Value, values: Sequence[Value]) -> None:
+    for field, value in enumerate(values):
+        words[start + field] = to_word(b, value)
 
 
 class _Piece(NamedTuple):

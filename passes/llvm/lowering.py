@@ -13,23 +13,20 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import (
-    ArrayAttr,
     IndexType,
     IntAttr,
     IntegerAttr,
     MemRefType,
     ModuleOp,
     NoneAttr,
-    StringAttr,
-    UnknownLoc,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from gpuopt.dialects import llvmx, place
-from gpuopt.dialects.locations import source_location
+from gpuopt.dialects import place
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
 from gpuopt.passes.llvm.emitter import PTR, Emitter, function_attributes
 from gpuopt.passes.rewriting import erase, error
+from gpuopt.passes.sites import Sites
 
 Rule: TypeAlias = Callable[["Function", Any], Sequence[SSAValue]]
 """Emits an op, and returns its results."""
@@ -48,13 +45,14 @@ class Lowering(ABC):
     """Where the code runs, for messages."""
     memory: ClassVar[llvm.LLVMPointerType] = PTR
     """The type of a `memref` that names no memory space."""
+    context: ClassVar[llvm.LLVMPointerType] = PTR
+    hints: ClassVar[bool] = True
+    """Whether the target takes hints about which way a branch goes."""
 
     def __init__(self, module: ModuleOp):
         self.module = module
         self.globals: dict[str, Operation] = {}
-        known = module.attributes.get(llvmx.SITES)
-        sites = known.data if isinstance(known, ArrayAttr) else ()
-        self.sites: dict[Attribute, int] = {site: n for n, site in enumerate(sites, 1)}
+        self.sites = Sites(module)
 
     @abstractmethod
     def record_fault(self, f: Function, site: SSAValue, details: Sequence[SSAValue]) -> None: ...
@@ -82,10 +80,6 @@ class Lowering(ABC):
         if type_ not in _SCALARS:
             raise error(op, f"values of type {type_} cannot be lowered to LLVM")
         return type_
-
-    def site(self, op: Operation, message: str = "") -> int:
-        site = ArrayAttr([source_location(op) or UnknownLoc(), StringAttr(message)])
-        return self.sites.setdefault(site, len(self.sites) + 1)
 
     def symbol(self, kind: str) -> str:
         """A new name for something that the compiler made."""
@@ -119,7 +113,7 @@ class Lowering(ABC):
         if function.is_declaration:
             raise error(function, f"the function '{function.sym_name.data}' has no body")
         types = [self.type(type_, function) for type_ in function.function_type.inputs]
-        f = Function(self, [PTR, PTR, *types], function)
+        f = Function(self, [self.context, PTR, *types], function)
         _, results, *arguments = f.entry.args
         self.enter_function(f, function)
         f.succeed(f.run(function.body, *arguments), results)
@@ -130,7 +124,7 @@ class Lowering(ABC):
         for op in list(lowered):
             erase(op)
         block.add_ops(self.globals.values())
-        self.module.attributes[llvmx.SITES] = ArrayAttr(self.sites)
+        self.sites.commit()
 
 
 _EXTERNAL = llvm.LinkageAttr("external")
@@ -196,7 +190,7 @@ class Function(Emitter):
         return self.put(llvm.CallOp(name, *arguments, return_type=result)).results
 
     def site(self, op: Operation, message: str = "") -> SSAValue:
-        return self.constant(self.lowering.site(op, message), i32)
+        return self.constant(self.lowering.sites.number(op, message), i32)
 
     def succeed(self, results: Sequence[SSAValue], slots: SSAValue) -> None:
         self.store_slots(results, slots)
@@ -210,7 +204,9 @@ class Function(Emitter):
             self.put(llvm.ReturnOp(self.constant(1, i32) if self.returns_status else None))
 
     def leave_unless(self, condition: SSAValue) -> None:
-        with self.unless(self.intrinsic("expect", i1, condition, self.constant(1, i1))):
+        if self.lowering.hints:
+            condition = self.intrinsic("expect", i1, condition, self.constant(1, i1))
+        with self.unless(condition):
             self.leave()
 
     def require_success(self, status: SSAValue) -> None:

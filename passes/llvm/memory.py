@@ -48,10 +48,14 @@ def _store(f: Function, op: memref.StoreOp) -> Sequence[SSAValue]:
     return []
 
 
-def _atomic(f: Function, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
+def atomic_address(f: Function, op: memref.AtomicRMWOp) -> SSAValue:
     if op.kind.value.data != ARITH_ADDI:
         raise error(op, "only an atomic integer addition can be lowered to LLVM")
-    return [f.value(llvmx.AtomicAddOp(address(f, op, op.memref, *op.indices), f[op.value]))]
+    return address(f, op, op.memref, *op.indices)
+
+
+def _atomic(f: Function, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
+    return [f.value(llvmx.AtomicAddOp(atomic_address(f, op), f[op.value]))]
 
 
 def _is_aligned(f: Function, op: simd.IsAlignedOp) -> Sequence[SSAValue]:
@@ -80,7 +84,8 @@ class _Lanes:
 def _copy(f: Function, op: simd.CopyOp) -> Sequence[SSAValue]:
     lanes = _Lanes(f, op, op.lanes.value.data)
     size = lanes.width * op.lanes.value.data
-    f.store(f.load(lanes.source, lanes.type, size), lanes.target, size)
+    type_ = lanes.type if op.lanes.value.data > 1 else lanes.element
+    f.store(f.load(lanes.source, type_, size), lanes.target, size)
     return []
 
 

@@ -109,7 +109,7 @@ def _launch(f: Function, op: gpu.LaunchFuncOp) -> Sequence[SSAValue]:
     device_module = kernel.parent_op() if kernel else None
     names = device_module.attributes.get(llvmx.KERNELS) if device_module else None
     if kernel is None or not isinstance(names, ArrayAttr):
-        raise error(op, "this kernel has not been lowered: run gpu-to-nvvm first")
+        raise error(op, "this kernel has not been lowered: run gpu-to-nvvm or legalize-for-opencl")
     others = (op.gridSizeY, op.gridSizeZ, op.blockSizeY, op.blockSizeZ)
     if any(constant_of(size) != 1 for size in others):
         raise error(op, "only a launch of one dimension can be lowered")

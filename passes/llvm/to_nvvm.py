@@ -2,32 +2,24 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import func, gpu, llvm, memref, scf
+from xdsl.dialects import gpu, llvm
 from xdsl.dialects.builtin import (
     ArrayAttr,
     DenseArrayBase,
-    IntAttr,
-    IntegerAttr,
     IntegerType,
     ModuleOp,
     StringAttr,
-    UnitAttr,
 )
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import llvmx, simt
-from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
-from gpuopt.dialects.types import bit_width, byte_width, i1, i32, i64, is_float
-from gpuopt.passes.llvm.control import CONTROL
-from gpuopt.passes.llvm.emitter import MONOTONIC, PTR, stored_type
-from gpuopt.passes.llvm.lowering import Function, Lowering, Rule, Rules
-from gpuopt.passes.llvm.memory import MEMORY, SCRATCH_ALIGNMENT, address, scratch_shape
-from gpuopt.passes.llvm.scalars import SCALARS
-from gpuopt.passes.loops import can_fault
-from gpuopt.passes.rewriting import contains, error
+from gpuopt.dialects.types import bit_width, byte_width, i32, i64, is_float
+from gpuopt.passes.llvm.device import DEVICE, DeviceLowering
+from gpuopt.passes.llvm.emitter import MONOTONIC
+from gpuopt.passes.llvm.lowering import Function, Rule, Rules
+from gpuopt.passes.llvm.memory import address
 
-_GLOBAL = llvm.LLVMPointerType(IntAttr(1))
 _ALL_LANES = -1
 _SHUFFLES = {
     simt.Shuffle.UP: ("up", 0),
@@ -58,8 +50,8 @@ class GPUToNVVM(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for module in op.ops:
             if isinstance(module, gpu.ModuleOp) and llvmx.ARCH not in module.attributes:
-                device, functions = _Device(op), list(module.body.ops)
-                kernels = [name for f in functions if (name := device.lower(f)) is not None]
+                device, functions = _NVPTX(op), list(module.body.ops)
+                kernels = device.lower_functions(module)
                 device.commit(module.body.block, functions)
                 module.attributes[llvmx.ARCH] = StringAttr(self.arch)
                 module.attributes[llvmx.KERNELS] = ArrayAttr(map(StringAttr, kernels))
@@ -116,17 +108,6 @@ def _store(f: Function, op: simt.StoreOp) -> Sequence[SSAValue]:
     return []
 
 
-def _alloca(f: Function, op: memref.AllocaOp) -> Sequence[SSAValue]:
-    if op.memref.type.memory_space != WORKGROUP_SPACE:
-        return MEMORY[memref.AllocaOp](f, op)
-    element, count = scratch_shape(f, op)
-    name, space = f.lowering.symbol("shared"), WORKGROUP_SPACE.value.data
-    array = llvm.LLVMArrayType(IntAttr(count), element)
-    shared = llvm.GlobalOp(array, name, "internal", space, alignment=SCRATCH_ALIGNMENT)
-    shared.location, f.lowering.globals[name] = f.location, shared
-    return [f.value(llvm.AddressOfOp(name, llvm.LLVMPointerType(IntAttr(space))))]
-
-
 _NVVM: Rules = {
     gpu.ThreadIdOp: _register("tid"),
     gpu.BlockIdOp: _register("ctaid"),
@@ -139,49 +120,15 @@ _NVVM: Rules = {
     simt.BallotOp: _ballot,
     simt.LoadOp: _load,
     simt.StoreOp: _store,
-    memref.AllocaOp: _alloca,
 }
 
 
-class _Device(Lowering):
-    """The context of a function on the device is the fault record: a site, then two details."""
+class _NVPTX(DeviceLowering):
+    rules = DEVICE | _NVVM
 
-    rules = CONTROL | SCALARS | MEMORY | _NVVM
-    side = "device"
-    memory = _GLOBAL
-
-    def lower(self, function: Operation) -> str | None:
-        """Lower a function, and return its name if it is a kernel."""
-        if isinstance(function, func.FuncOp):
-            self.lower_inner(function)
-            return None
-        if not (isinstance(function, gpu.FuncOp) and function.known_block_size):
-            raise error(function, "expected a func.func, or a gpu.func with a known block size")
-        types = [self.type(type_, function) for type_ in function.function_type.inputs]
-        # A kernel's parameters cannot be single bits.
-        f = Function(self, [PTR, *map(stored_type, types)], function)
-        f.returns_status = False
-        pairs = zip(f.entry.args[1:], types, strict=True)
-        f.run(function.body, *(f.resize(p, i1) if type_ == i1 else p for p, type_ in pairs))
-        f.put(llvm.ReturnOp())
-        kernel = self.define(function.sym_name.data, f, None, public=True)
-        threads = int(function.known_block_size.get_values()[0])
-        kernel.attributes[llvmx.THREADS] = IntegerAttr(threads, i32)
-        if can_fault(function.body):
-            kernel.attributes[llvmx.CAN_FAULT] = UnitAttr()
-        return function.sym_name.data
-
-    def record_fault(self, f: Function, site: SSAValue, details: Sequence[SSAValue]) -> None:
+    def claim_record(self, f: Function, site: SSAValue) -> SSAValue:
         swap = f.value(llvmx.CompareExchangeOp(f.context, f.constant(0, i32), site))
-        earlier = f.value(llvm.ExtractValueOp(DenseArrayBase.from_list(i64, [0]), swap, i32))
-        with f.unless(f.compare("ne", earlier, 0)) as onward:
-            f.store_slots(details, f.address(f.context, i64, 1))
-            f.jump(onward)
-
-    def enter_guard(self, f: Function, guard: Operation) -> None:
-        """After a fault, later kernels may read garbage, on which a loop might never end."""
-        if contains(guard, scf.WhileOp, func.CallOp):
-            f.require_success(f.load(f.context, i32))
+        return f.value(llvm.ExtractValueOp(DenseArrayBase.from_list(i64, [0]), swap, i32))
 
     def call_maths(self, f: Function, name: str, operands: Sequence[SSAValue]) -> SSAValue:
         return f.call(f"__nv_{name}", operands[0].type, *operands)[0]

@@ -11,6 +11,7 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.place import Access, Space
 from gpuopt.passes.loops import LOOPS, is_heavy
+from gpuopt.passes.needs import lacking
 from gpuopt.passes.rewriting import (
     contains,
     defined_in,
@@ -25,6 +26,7 @@ from gpuopt.passes.rewriting import (
     users,
 )
 from gpuopt.passes.symbols import Functions, callee_of, references
+from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.graphs import depth_first
 
 _LONGEST_TRIVIAL_LOOP = 256
@@ -34,8 +36,9 @@ _LONGEST_TRIVIAL_LOOP = 256
 class Place(ModulePass):
     """Choose where each outermost parallel loop runs, and so where each buffer is acquired.
 
-    With `offload`, a loop goes to the device unless it needs what only the host has: a heap or a
-    call stack. A lone read on the host then fetches just its element.
+    With `offload`, a loop goes to the device unless it needs what only the host has: a heap, a
+    call stack, or the `doubles` or `atomics64` that the device lacks. A lone read on the host then
+    fetches just its element.
 
         %m = place.acquire write %ys
         par.for %n { %a = place.acquire read %xs ... }
@@ -49,10 +52,13 @@ class Place(ModulePass):
     name = "place"
 
     offload: bool = False
+    doubles: bool = True
+    atomics64: bool = True
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = Functions(op)
-        chooser = _Chooser(functions) if self.offload else None
+        device = Capabilities(doubles=self.doubles, atomics64=self.atomics64)
+        chooser = _Chooser(functions, device) if self.offload else None
         for name, function in functions.items():
             for loop in find(function, par.Loop):
                 if enclosing(loop, par.Loop) is not None:
@@ -68,8 +74,8 @@ class Place(ModulePass):
 
 
 class _Chooser:
-    def __init__(self, functions: Functions):
-        self.functions = functions
+    def __init__(self, functions: Functions, device: Capabilities):
+        self.functions, self.device = functions, device
         graph = functions.call_graph()
         callees_first, recursive = depth_first(graph, functions)
         self.obstacles = {name: f"it calls '{name}', which is recursive" for name in recursive}
@@ -113,7 +119,7 @@ class _Chooser:
                 return "it uses a function value that lives on the heap"
             if isinstance(op, place.AcquireOp) and defined_in(op.buffer, root):
                 return "it chooses among arrays for each element"
-        return None
+        return next(filter(None, (lacking(op, self.device) for op in (root, *ops))), None)
 
 
 def _is_trivial(loop: par.Loop) -> bool:

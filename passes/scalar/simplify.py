@@ -40,8 +40,9 @@ class Simplify(ModulePass):
                 simplify(function)
 
 
-def simplify(function: func.FuncOp) -> None:
-    _Sweep(function.body.block).visit(function.body.block)
+def simplify(function: Operation) -> None:
+    body = function.regions[0].block
+    _Sweep(body).visit(body)
     remove_dead_code(function)
 
 

@@ -26,6 +26,11 @@ static size_t bytes_of(const gpuopt_buffer *buffer) {
     return buffer ? buffer->length * buffer->element_size : 0;
 }
 
+/* Whether the buffer only carries a few bytes from a kernel to the host. */
+static bool is_message(const gpuopt_buffer *buffer) {
+    return (buffer->flags & GPUOPT_MAPPED) && bytes_of(buffer) <= LARGEST_MAPPED;
+}
+
 static gpuopt_place place_of(gpuopt_context *context, const gpuopt_buffer *buffer, int space,
                              size_t offset) {
     const gpuopt_block *copy = &buffer->copies[space];
@@ -41,8 +46,8 @@ static gpuopt_status refresh(gpuopt_context *context, gpuopt_site site, gpuopt_b
     size_t bytes = bytes_of(buffer);
     gpuopt_block *copy = &buffer->copies[space];
     if (!copy->address) {
-        bool mapped =
-            space == GPUOPT_DEVICE && (buffer->flags & GPUOPT_MAPPED) && bytes <= LARGEST_MAPPED;
+        bool mapped = space == GPUOPT_DEVICE && is_message(buffer) &&
+                      !gpuopt_device_of(context)->table->mapped_is_host_only;
         gpuopt_memory memory = mapped ? GPUOPT_MAPPED_MEMORY : (gpuopt_memory)space;
         if (gpuopt_take(context, site ? site : buffer->site, memory, bytes, copy)) return 1;
     }
@@ -82,6 +87,7 @@ void *gpuopt_acquire(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *b
 
 /* Fetches single elements until they have cost as much as the whole buffer would have. */
 static bool worth_copying_whole(gpuopt_buffer *buffer) {
+    if (is_message(buffer)) return true;
     gpuopt_lock(&buffer->lock);
     bool worth_it = buffer->peeks++ * PEEK_COST >= bytes_of(buffer);
     gpuopt_unlock(&buffer->lock);

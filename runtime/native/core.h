@@ -28,6 +28,7 @@ struct gpuopt_pool {
     gpuopt_error (*obtain)(void *owner, size_t bytes, void **address);
     void (*dispose)(void *owner, gpuopt_block);
     void *owner;
+    size_t largest; /* Of one block; 0 if there is no limit. */
     size_t idle_limit, idle_bytes;
     int idle_count;
     gpuopt_block idle[GPUOPT_POOL_SLOTS]; /* The oldest comes first. */

@@ -85,10 +85,10 @@ static gpuopt_error load(void *state, const char *code, size_t bytes, char *log,
     return leave(cuda, restore, cuda->cuModuleLoadDataEx(module, code, 2, options, values));
 }
 
-static gpuopt_error find_kernel(void *state, void *module, const char *name, void **kernel) {
+static gpuopt_error find_kernel(void *state, void *module, gpuopt_kernel_name name, void **kernel) {
     const driver *cuda = state;
     bool restore = enter(cuda);
-    return leave(cuda, restore, cuda->cuModuleGetFunction(kernel, module, name));
+    return leave(cuda, restore, cuda->cuModuleGetFunction(kernel, module, name.symbol));
 }
 
 static void unload(void *state, void *module) {

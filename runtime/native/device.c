@@ -31,7 +31,7 @@ static void dispose(void *owner, gpuopt_block block) {
 }
 
 gpuopt_device *gpuopt_open_device(const gpuopt_device_table *table, void *state,
-                                  int64_t compute_units, size_t memory_bytes) {
+                                  int64_t compute_units, size_t memory_bytes, size_t largest_allocation) {
     gpuopt_device *device = malloc(sizeof *device);
     if (!device) return NULL;
     *device = (gpuopt_device){
@@ -39,7 +39,8 @@ gpuopt_device *gpuopt_open_device(const gpuopt_device_table *table, void *state,
         .state = state,
         .compute_units = compute_units,
         /* Other libraries in the process cannot reclaim what is idle here. */
-        .memory = {obtain_memory, dispose, device, .idle_limit = memory_bytes / 4},
+        .memory = {obtain_memory, dispose, device, .largest = largest_allocation,
+                   .idle_limit = memory_bytes / 4},
         .mapped = {obtain_mapped, dispose, device, .idle_limit = 64 * MiB},
         .scratch = {obtain_scratch, dispose, device, .idle_limit = 1 * MiB},
     };
@@ -54,7 +55,7 @@ int64_t gpuopt_compute_units(gpuopt_context *context) {
 /* ---- Kernels ---- */
 
 gpuopt_error gpuopt_load_kernels(gpuopt_program *program, const char *code, size_t bytes,
-                                 const char *const *names, char *log, size_t log_bytes) {
+                                 const gpuopt_kernel_name *names, char *log, size_t log_bytes) {
     const gpuopt_device_table *table = program->device->table;
     void *state = program->device->state;
     gpuopt_error error = table->load(state, code, bytes, log, log_bytes, &program->module);

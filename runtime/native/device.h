@@ -12,16 +12,23 @@
 /* NULL, or a description of what went wrong that outlives the device. */
 typedef const char *gpuopt_error;
 
+typedef struct gpuopt_kernel_name {
+    const char *symbol;
+    /* For each parameter after the fault record: its size as a digit, or 'm' for an address. A
+     * driver that knows the parameters by itself is given "". */
+    const char *layout;
+} gpuopt_kernel_name;
+
 /* Any thread may call any function. The first parameter is the state given with the table. */
 typedef struct gpuopt_device_table {
     /* `code` ends with a zero byte. A refusal may be explained in `log`. */
     gpuopt_error (*load)(void *, const char *code, size_t bytes, char *log, size_t log_bytes,
                          void **module);
-    gpuopt_error (*find_kernel)(void *, void *module, const char *name, void **kernel);
+    gpuopt_error (*find_kernel)(void *, void *module, gpuopt_kernel_name, void **kernel);
     void (*unload)(void *, void *module);
 
-    /* Having no room is not an error: `*memory` is then NULL. Mapped memory has one address, good
-     * for host and device alike. `free` lets queued work finish first. */
+    /* Having no room is not an error: `*memory` is then NULL. Mapped memory is the host's, and the
+     * fastest to copy to and from. `free` lets queued work finish first. */
     gpuopt_error (*allocate)(void *, size_t bytes, bool mapped, void **memory);
     void (*free)(void *, void *memory, bool mapped);
 
@@ -39,6 +46,9 @@ typedef struct gpuopt_device_table {
     gpuopt_error (*wait_for_all)(void *);
     /* Destroys the timer of a finished kernel and gives its nanoseconds. */
     int64_t (*read_timer)(void *, void *timer);
+
+    /* Otherwise kernels can use mapped memory too, at the same address. */
+    bool mapped_is_host_only;
 } gpuopt_device_table;
 
 #endif

@@ -14,7 +14,7 @@ typedef struct gpuopt_device gpuopt_device;
 
 /* NULL if memory is short. */
 gpuopt_device *gpuopt_open_device(const gpuopt_device_table *, void *state, int64_t compute_units,
-                                  size_t memory_bytes);
+                                  size_t memory_bytes, size_t largest_allocation);
 /* Gives the memory that the pools hold for reuse back to the system. */
 void gpuopt_trim(gpuopt_device *);
 
@@ -96,7 +96,7 @@ typedef struct gpuopt_program {
 
 /* Fills `module`, and the `kernel_count` places of `kernels` with those called `names`. */
 gpuopt_error gpuopt_load_kernels(gpuopt_program *, const char *code, size_t bytes,
-                                 const char *const *names, char *log, size_t log_bytes);
+                                 const gpuopt_kernel_name *names, char *log, size_t log_bytes);
 void gpuopt_unload_kernels(gpuopt_program *);
 
 typedef enum gpuopt_destination {

@@ -45,8 +45,9 @@ static void evict(gpuopt_pool *pool, int count, size_t bytes) {
 
 gpuopt_error gpuopt_pool_take(gpuopt_pool *pool, size_t bytes, gpuopt_block *block) {
     *block = (gpuopt_block){0};
-    if (bytes > INT64_MAX) return NULL;
-    size_t capacity = size_class(bytes);
+    size_t largest = pool->largest ? pool->largest : INT64_MAX;
+    if (bytes > largest) return NULL;
+    size_t capacity = gpuopt_min(size_class(bytes), largest);
 
     lock_pools();
     for (int slot = pool->idle_count - 1; slot >= 0 && !block->address; slot--)

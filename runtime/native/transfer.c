@@ -139,6 +139,7 @@ gpuopt_status gpuopt_transfer(gpuopt_context *context, gpuopt_site site, gpuopt_
 
 gpuopt_status gpuopt_clear(gpuopt_context *context, gpuopt_site site, gpuopt_place place,
                            size_t bytes) {
+    if (!bytes) return 0;
     if (place.memory == GPUOPT_HOST_MEMORY)
         return fill_on_host(context, (host_fill){host_address(place), NULL, bytes});
     gpuopt_device *device = gpuopt_device_of(context);

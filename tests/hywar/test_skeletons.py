@@ -1,4 +1,4 @@
-"""Each parallel skeleton against NumPy, at lengths around the sizes of its runs, strips and tiles."""
+"""Each parallel skeleton against NumPy, at lengths around those of its runs, strips and tiles."""
 
 import numpy as np
 import pytest

@@ -19,7 +19,8 @@ from gpuopt.runtime.devices import open_device
 from gpuopt.runtime.function import Function
 from gpuopt.targets.executable import build_executable
 from gpuopt.targets.llvm_text import export
-from gpuopt.targets.machines import device_module, ptx
+from gpuopt.targets.kernels import kernels_for
+from gpuopt.targets.machines import ptx
 
 FILE = "sample.hywar"
 
@@ -140,7 +141,7 @@ def resumed(name, pipeline):
 def test_saved_ir_gives_the_same_results_and_faults(name):
     sample = SAMPLES[name]
     for author, module in resumed(name, "lower-to-cpu"):
-        function = Function(build_executable(module), open_device("cpu"))
+        function = Function.load(build_executable(module), open_device("cpu"))
         assert plain(function(INPUT)) == sample.reference(INPUT), author
         with pytest.raises(gpuopt.RunError) as raised:
             function([0])
@@ -150,7 +151,7 @@ def test_saved_ir_gives_the_same_results_and_faults(name):
 def test_saved_ir_gives_the_same_kernels(name):
     expected, compiled = stages(name, "lower-to-cuda")[-1].text.count(llvmx.THREADS), {}
     for author, module in resumed(name, "lower-to-cuda"):
-        kernels = device_module(module)
+        kernels = kernels_for(module, "sm_")
         code = export(kernels.body.ops if kernels else ())
         if code not in compiled:  # Most stages end in the same code, and LLVM is the slow part.
             compiled[code] = ptx(module)

@@ -11,8 +11,9 @@ import pytest
 
 from gpuopt.runtime import _native
 from gpuopt.runtime.devices import Device, open_device
+from gpuopt.runtime.drivers import Facts
 from gpuopt.runtime.function import Function
-from gpuopt.support.executable import Executable, Site
+from gpuopt.support.executable import Executable, Kernel, Site
 from gpuopt.support.signature import Array, Parameter, Scalar, Signature, Tuple, leaves
 from gpuopt.support.source import Position
 
@@ -40,6 +41,7 @@ SIGNATURES = {
     "ping_pong": ({"xs": INTS}, INTS),
     "grow_zeros": ({"n": INT, "longer": INT}, INTS),
 }
+KERNELS = Kernel("divide", "mm8"), Kernel("sum", "mm8")
 SITES = (
     Site(Position("test.src", 1, 1), ""),
     Site(Position("test.src", 2, 5), "element {0} is zero {not a field} ({1})"),
@@ -65,10 +67,13 @@ def executable(cc):
     """Gives an entry point of programs.c by name."""
     code = cc("-c", "-fPIC", "programs.c").read_bytes()
 
-    def find(name, with_kernels=False):
+    def find(name, device=None):
         parameters, result = SIGNATURES[name]
         signature = Signature(name, tuple(Parameter(*p) for p in parameters.items()), result)
-        kernels = (("divide", "sum"), (HERE / "kernels.ptx").read_bytes()) if with_kernels else ()
+        kernels = ()
+        if device is not None:
+            file = "kernels.cl" if device.kind == "opencl" else "kernels.ptx"
+            kernels = KERNELS, (HERE / file).read_bytes()
         return Executable(signature, name, code, SITES, name == "recurse", *kernels)
 
     return find
@@ -77,19 +82,23 @@ def executable(cc):
 @pytest.fixture(scope="session")
 def program(executable):
     """Loads an entry point of programs.c, by default on the CPU."""
-    return lambda name, gpu=None: Function(executable(name, bool(gpu)), gpu or open_device("cpu"))
+    return lambda name, gpu=None: Function.load(executable(name, gpu), gpu or open_device("cpu"))
 
 
 @pytest.fixture(scope="session")
 def mock_gpu(cc):
     library = ctypes.CDLL(cc("-shared", "-fPIC", "-pthread", "mock_device.c"))
     table = ctypes.addressof(ctypes.c_char.in_dll(library, "mock_table"))
-    return Device("mock", "cuda", "a mock", _handles=[_native.open_device(table, 0, 4, 2**30)])
+    handle = _native.open_device(table, 0, 4, 2**30, 2**30)
+    return Device("mock", "cuda", Facts("a mock"), _handles=[handle])
 
 
-@pytest.fixture(scope="session", params=["mock", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.fixture(
+    scope="session", params=["mock", "opencl", pytest.param("cuda", marks=pytest.mark.cuda)]
+)
 def gpu(request):
-    return request.getfixturevalue("mock_gpu") if request.param == "mock" else open_device("cuda")
+    name = request.param
+    return request.getfixturevalue("mock_gpu") if name == "mock" else open_device(name)
 
 
 @pytest.fixture(scope="session")
@@ -116,7 +125,7 @@ def echo():
         header = ["declare void @gpuopt_retain(ptr)", "define i32 @echo(ptr, ptr %in, ptr %out) {"]
         code = machine.emit_object(llvm.parse_assembly("\n".join([*header, *lines, "ret i32 0 }"])))
         signature = Signature("echo", (Parameter("xs", type_),), type_)
-        return Function(
+        return Function.load(
             Executable(signature, "echo", code, (), False), device or open_device("cpu")
         )
 

@@ -68,7 +68,8 @@ static gpuopt_error load(void *state, const char *code, size_t bytes, char *log,
     return NULL;
 }
 
-static gpuopt_error find_kernel(void *state, void *module, const char *name, void **kernel) {
+static gpuopt_error find_kernel(void *state, void *module, gpuopt_kernel_name wanted, void **kernel) {
+    const char *name = wanted.symbol;
     *kernel = !strcmp(name, "divide") ? run_divide : !strcmp(name, "sum") ? run_sum : NULL;
     return *kernel ? NULL : "no such kernel";
 }

@@ -102,9 +102,10 @@ static void *keep_calling(void *unused) {
 
 int main(void) {
     void *kernels[2];
-    on_device.device = gpuopt_open_device(&mock_table, NULL, 1, 1 << 20);
+    on_device.device = gpuopt_open_device(&mock_table, NULL, 1, 1 << 20, 0);
     on_device.kernels = kernels, on_device.kernel_count = 2;
-    assert(!gpuopt_load_kernels(&on_device, ".entry", 6, (const char *[]){"divide", "sum"}, 0, 0));
+    gpuopt_kernel_name names[] = {{"divide", ""}, {"sum", ""}};
+    assert(!gpuopt_load_kernels(&on_device, ".entry", 6, names, 0, 0));
 
     pthread_t callers[CALLERS];
     for (int i = 0; i < CALLERS; i++) pthread_create(&callers[i], NULL, keep_calling, NULL);

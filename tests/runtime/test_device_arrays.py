@@ -15,13 +15,14 @@ from gpuopt.runtime.profiling import profile
 from gpuopt.support.errors import DeviceError, InputError, RunError
 
 
-@pytest.fixture
-def sharing_gpu(gpu, monkeypatch):
+@pytest.fixture(params=["mock", pytest.param("cuda", marks=pytest.mark.cuda)])
+def sharing_gpu(request, mock_gpu, monkeypatch):
     """A GPU that foreign arrays are taken to lie on, even if it is the mock."""
-    if gpu.name == "mock":
-        monkeypatch.setattr(interchange, "open_device", lambda name: gpu)
-        monkeypatch.setattr(interchange.cuda, "device_holding", lambda address: 0)
-    return gpu
+    if request.param == "cuda":
+        return open_device("cuda")
+    monkeypatch.setattr(interchange, "open_device", lambda name: mock_gpu)
+    monkeypatch.setattr(interchange.cuda, "device_holding", lambda address: 0)
+    return mock_gpu
 
 
 def test_a_device_is_opened_once(device, monkeypatch):

@@ -1,4 +1,4 @@
-"""Calls with kernels, on a mock device and on CUDA: coherence, faults and profiles."""
+"""Calls with kernels, on a mock device and on real ones: coherence, faults and profiles."""
 
 import dataclasses
 from concurrent.futures import ThreadPoolExecutor
@@ -121,10 +121,10 @@ def test_a_fault_belongs_to_its_own_call(program, gpu):
         assert list(pool.map(run, divisors)) == [{100 // d} if d else None for d in divisors]
 
 
-@pytest.mark.parametrize("change", [{"device_code": b"rubbish"}, {"kernels": ("absent",)}])
+@pytest.mark.parametrize("change", [{"device_code": b"rubbish"}, {"kernels": (("absent", ""),)}])
 def test_kernels_that_do_not_load(executable, gpu, change):
     with pytest.raises(DeviceError, match="cannot load the kernels"):
-        Function(dataclasses.replace(executable("divide", True), **change), gpu)
+        Function.load(dataclasses.replace(executable("divide", gpu), **change), gpu)
 
 
 def test_a_resident_result_is_never_the_argument(echo, gpu):

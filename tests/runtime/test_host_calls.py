@@ -49,7 +49,7 @@ def test_programs_may_call_the_maths_library(program):
 def test_code_that_cannot_be_linked_is_an_error(executable):
     for change in ({"symbol": "absent"}, {"object_code": b"rubbish"}):
         with pytest.raises(CompileError, match="cannot load"):
-            Function(dataclasses.replace(executable("nothing"), **change), open_device("cpu"))
+            Function.load(dataclasses.replace(executable("nothing"), **change), open_device("cpu"))
 
 
 @pytest.mark.parametrize("n", [0, 1, 999, 1001, 300_007])

@@ -26,9 +26,11 @@ static int load_kernels(gpuopt_program *program, PyObject *code, PyObject *kerne
     int count = PyTuple_GET_SIZE(kernels);
     if (!count) return 0;
     if (!program->device) return PyErr_SetString(PyExc_ValueError, "kernels need a device"), -1;
-    const char *names[count];
+    gpuopt_kernel_name names[count];
     for (int i = 0; i < count; i++)
-        if (!(names[i] = PyUnicode_AsUTF8(PyTuple_GET_ITEM(kernels, i)))) return -1;
+        if (!PyArg_ParseTuple(PyTuple_GET_ITEM(kernels, i), "ss", &names[i].symbol,
+                              &names[i].layout))
+            return -1;
     if (!(program->kernels = PyMem_New(void *, count))) return PyErr_NoMemory(), -1;
     program->kernel_count = count;
 

@@ -2,6 +2,7 @@
 #include "binding.h"
 
 #include "../cuda.h"
+#include "../opencl.h"
 
 static const char DEVICE_CAPSULE[] = "gpuopt.device";
 static PyObject *Failure;
@@ -47,34 +48,57 @@ int to_device_pointer(PyObject *handle, void *pointer) {
 
 static PyObject *open_device(PyObject *module, PyObject *arguments) {
     (void)module;
-    unsigned long long table, state, memory_bytes;
+    unsigned long long table, state, memory_bytes, largest;
     long long compute_units;
-    if (!PyArg_ParseTuple(arguments, "KKLK", &table, &state, &compute_units, &memory_bytes))
+    if (!PyArg_ParseTuple(arguments, "KKLKK", &table, &state, &compute_units, &memory_bytes,
+                          &largest))
         return NULL;
     gpuopt_device *device = gpuopt_open_device((void *)(uintptr_t)table, (void *)(uintptr_t)state,
-                                               compute_units, memory_bytes);
+                                               compute_units, memory_bytes, largest);
     return device ? PyCapsule_New(device, DEVICE_CAPSULE, NULL) : PyErr_NoMemory();
+}
+
+enum { MOST_DRIVER_FUNCTIONS = 64 };
+
+static int find_functions(PyObject *find, const char *const *names, void **functions) {
+    for (; *names; names++) {
+        PyObject *address = PyObject_CallFunction(find, "y", *names);
+        if (!address) return -1;
+        *functions++ = PyLong_AsVoidPtr(address);
+        Py_DECREF(address);
+        if (PyErr_Occurred()) return -1;
+    }
+    return 0;
+}
+
+static PyObject *with_state(const gpuopt_device_table *table, void *state) {
+    return state ? tuple_of((int64_t[]){(intptr_t)table, (intptr_t)state}, 2) : PyErr_NoMemory();
 }
 
 static PyObject *cuda_table(PyObject *module, PyObject *arguments) {
     (void)module;
     unsigned long long context;
     PyObject *find;
-    if (!PyArg_ParseTuple(arguments, "KO", &context, &find)) return NULL;
-    int count = 0;
-    while (gpuopt_cuda_functions[count]) count++;
-    void *functions[count];
-    for (int i = 0; i < count; i++) {
-        PyObject *address =
-            PyObject_CallFunction(find, "yi", gpuopt_cuda_functions[i], GPUOPT_CUDA_VERSION);
-        if (!address) return NULL;
-        functions[i] = PyLong_AsVoidPtr(address);
-        Py_DECREF(address);
-        if (PyErr_Occurred()) return NULL;
-    }
-    void *state = gpuopt_cuda_state((void *)(uintptr_t)context, functions);
-    if (!state) return PyErr_NoMemory();
-    return tuple_of((int64_t[]){(intptr_t)&gpuopt_cuda_table, (intptr_t)state}, 2);
+    void *functions[MOST_DRIVER_FUNCTIONS];
+    if (!PyArg_ParseTuple(arguments, "KO", &context, &find) ||
+        find_functions(find, gpuopt_cuda_functions, functions))
+        return NULL;
+    return with_state(&gpuopt_cuda_table, gpuopt_cuda_state((void *)(uintptr_t)context, functions));
+}
+
+static PyObject *opencl_table(PyObject *module, PyObject *arguments) {
+    (void)module;
+    unsigned long long context, device, queue, memory_bytes;
+    const char *options;
+    PyObject *find;
+    void *functions[MOST_DRIVER_FUNCTIONS];
+    if (!PyArg_ParseTuple(arguments, "(KKK)sKO", &context, &device, &queue, &options, &memory_bytes,
+                          &find) ||
+        find_functions(find, gpuopt_opencl_functions, functions))
+        return NULL;
+    gpuopt_opencl_setup setup = {(void *)(uintptr_t)context, (void *)(uintptr_t)device,
+                                 (void *)(uintptr_t)queue, options, memory_bytes};
+    return with_state(&gpuopt_opencl_table, gpuopt_opencl_state(setup, functions));
 }
 
 static PyObject *trim(PyObject *module, PyObject *handle) {
@@ -140,6 +164,7 @@ static PyObject *symbols(PyObject *module, PyObject *unused) {
 static PyMethodDef functions[] = {
     {"open_device", open_device, METH_VARARGS, NULL},
     {"cuda_table", cuda_table, METH_VARARGS, NULL},
+    {"opencl_table", opencl_table, METH_VARARGS, NULL},
     {"trim", trim, METH_O, NULL},
     {"thread_count", thread_count, METH_NOARGS, NULL},
     {"counters", counters, METH_NOARGS, NULL},
@@ -163,6 +188,7 @@ PyMODINIT_FUNC PyInit__native(void) {
         PyModule_AddType(module, &MemoryType) || PyModule_AddType(module, &EntryType) ||
         PyModule_AddFunctions(module, memory_functions) ||
         PyModule_AddFunctions(module, dlpack_functions) ||
+        PyModule_AddIntConstant(module, "CUDA_VERSION", GPUOPT_CUDA_VERSION) ||
         PyModule_AddIntConstant(module, "MAX_THREADS", GPUOPT_MAX_THREADS) ||
         PyModule_AddIntConstant(module, "MAX_RANK", GPUOPT_MAX_RANK) ||
         PyModule_AddIntConstant(module, "TO_HOST", GPUOPT_TO_HOST) ||

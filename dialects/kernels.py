@@ -1,0 +1,48 @@
+"""Questions about a `gpu.module` and its functions, which passes and targets both ask."""
+
+from xdsl.dialects import func, gpu, scf
+from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.ir import Operation
+
+from gpuopt.dialects.locations import position_of
+from gpuopt.support.errors import CompileError
+
+
+def name_of(symbol: Operation) -> str:
+    name = symbol.get_attr_or_prop("sym_name")
+    if isinstance(name, SymbolRefAttr):
+        return name.root_reference.data
+    assert isinstance(name, StringAttr)
+    return name.data
+
+
+def device_functions(module: gpu.ModuleOp) -> list[func.FuncOp | gpu.FuncOp]:
+    """The kernels, and the functions that they call."""
+    functions = []
+    for op in module.body.ops:
+        if not isinstance(op, (func.FuncOp, gpu.FuncOp)):
+            raise CompileError("expected a func.func or a gpu.func", position_of(op))
+        if len(op.body.blocks) != 1:
+            problem = "branches between blocks: use scf" if op.body.blocks else "no body"
+            raise CompileError(f"the function '{name_of(op)}' has {problem}", position_of(op))
+        functions.append(op)
+    return functions
+
+
+def threads_of(kernel: gpu.FuncOp) -> int:
+    """The size of the kernel's work-groups."""
+    if kernel.known_block_size is None:
+        raise CompileError("a gpu.func must have a known block size", position_of(kernel))
+    return int(kernel.known_block_size.get_values()[0])
+
+
+def dimension_of(op: Operation) -> int:
+    """Which of x, y and z an op such as `gpu.thread_id` asks about."""
+    dimension = op.properties["dimension"]
+    assert isinstance(dimension, gpu.DimensionAttr)
+    return "xyz".index(dimension.data.value)
+
+
+def may_not_end(guard: Operation) -> bool:
+    """Whether a guard must be skipped after any fault, since it might loop for ever on garbage."""
+    return any(isinstance(op, (scf.WhileOp, func.CallOp)) for op in guard.walk())

@@ -1,0 +1,97 @@
+"""Memory, which notices when it is used against the rules of `place`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from xdsl.ir import Attribute, Operation
+
+from gpuopt.dialects.place import Access, Space
+from gpuopt.interpreter.faults import require_room, undefined
+from gpuopt.interpreter.numbers import scalar
+
+_RUBBISH = 0x5B5B5B5B5B5B5B5B
+
+
+def new_elements(op: Operation, type_: Attribute, length: int, zeroed: bool = False) -> list[Any]:
+    """Unless they are zeroed they hold rubbish, so that using them unwritten shows."""
+    require_room(op, length)
+    return [scalar(0 if zeroed else _RUBBISH, type_)] * length
+
+
+@dataclass(eq=False)
+class Buffer:
+    """There is one list of elements, and a note of which spaces would have it up to date."""
+
+    type: Attribute
+    elements: list[Any]
+    zeroed: bool = False
+    counted: bool = True
+    references: int = 1
+    valid: set[Space] = field(default_factory=set)
+    resizes: int = 0
+
+    def alive(self, op: Operation) -> Buffer:
+        if not self.references:
+            raise undefined(op, "uses a buffer that has been freed")
+        return self
+
+    def acquire(self, op: Operation, space: Space | None, access: Access) -> View:
+        self.alive(op)
+        if space is not None:
+            if access is Access.WRITE and self.valid and space not in self.valid:
+                self.elements[:] = new_elements(op, self.type, len(self.elements))
+            self.valid = self.valid | {space} if access is Access.READ else {space}
+        return View(self.elements, 0, self, space, access is not Access.READ, self.resizes)
+
+    def resize(self, op: Operation, length: int) -> None:
+        require_room(op, length)
+        self.alive(op).resizes += length != len(self.elements)
+        added = max(length - len(self.elements), 0)
+        self.elements[length:] = new_elements(op, self.type, added, self.zeroed)
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """A `memref`. One with no buffer is a thread's or a work-group's own."""
+
+    elements: list[Any]
+    offset: int = 0
+    buffer: Buffer | None = None
+    space: Space | None = None
+    writable: bool = True
+    resizes: int = 0
+
+    def window(self, offset: int) -> View:
+        return replace(self, offset=self.offset + offset)
+
+    def load(self, op: Operation, position: int) -> Any:
+        return self.elements[self._checked(op, position, 1)]
+
+    def store(self, op: Operation, position: int, value: Any) -> None:
+        self.write(op, position, [value])
+
+    def read(self, op: Operation, position: int, count: int) -> list[Any]:
+        start = self._checked(op, position, count)
+        return self.elements[start : start + count]
+
+    def write(self, op: Operation, position: int, values: list[Any]) -> None:
+        if not self.writable:
+            raise undefined(op, "writes to a buffer that was acquired only for reading")
+        start = self._checked(op, position, len(values))
+        self.elements[start : start + len(values)] = values
+
+    def _checked(self, op: Operation, position: int, count: int) -> int:
+        if not count:
+            return 0
+        if buffer := self.buffer:
+            if buffer.alive(op).resizes != self.resizes:
+                raise undefined(op, "uses a buffer that has been resized since it was acquired")
+            if self.space is not None and self.space not in buffer.valid:
+                raise undefined(op, f"uses the {self.space}'s copy of a buffer, which is stale")
+        start = self.offset + position
+        if not 0 <= start <= len(self.elements) - count:
+            outside = start if start < 0 else max(start, len(self.elements))
+            raise undefined(op, f"touches element {outside} of {len(self.elements)}")
+        return start

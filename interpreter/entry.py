@@ -1,0 +1,115 @@
+"""An entry point of a module, which the runtime calls as it would native code."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import func, gpu
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.interpreter import InterpreterFunctions
+from xdsl.interpreters.cf import CfFunctions
+
+from gpuopt.dialects import entries, llvmx
+from gpuopt.dialects.locations import position_of, to_position
+from gpuopt.interpreter.arrays import Arrays
+from gpuopt.interpreter.boundary import Array, from_results, to_arguments
+from gpuopt.interpreter.control import Control, Functions, Records
+from gpuopt.interpreter.kernels import Kernels
+from gpuopt.interpreter.machine import MOST_NESTED_CALLS, Closure, Machine, Run
+from gpuopt.interpreter.memory import MemRefs, Place, Vectors
+from gpuopt.interpreter.parallel import Loops
+from gpuopt.interpreter.scalars import Scalars
+from gpuopt.runtime.arguments import Leaves
+from gpuopt.runtime.device_array import allocate, view
+from gpuopt.support.errors import CompileError, RunError
+from gpuopt.support.signature import Leaf, leaves
+from gpuopt.support.stack import run_on_large_stack
+
+MEANINGS: Sequence[Callable[[], InterpreterFunctions]] = (
+    Scalars,
+    Control,
+    CfFunctions,
+    Functions,
+    Records,
+    Arrays,
+    Loops,
+    Place,
+    MemRefs,
+    Vectors,
+    Kernels,
+)
+
+_FRAMES_PER_CALL = 50
+
+
+class InterpretedEntry:
+    """The module's default entry point, at any stage before the `llvm` dialect."""
+
+    def __init__(self, module: ModuleOp):
+        self._machine = Machine(module, [make() for make in MEANINGS])
+        _require_meanings(self._machine, module)
+        name = entries.default_entry(module)
+        self._function, declared = next(
+            (op, signature)
+            for op in module.ops
+            if isinstance(op, func.FuncOp) and (signature := entries.declared_signature(op))
+            if signature.entry.data == name
+        )
+        self._position = to_position(declared.at) or position_of(self._function)
+        self.signature = entries.to_signature(declared)
+
+    def call(self, given: Leaves, destination: int, /) -> tuple[Any, ...]:
+        kinds = [leaf for p in self.signature.parameters for leaf in leaves(p.type)]
+        arrays = [_to_array(*pair) for pair in zip(given, kinds, strict=True)]
+        run = Run()
+        try:
+            frames = MOST_NESTED_CALLS * _FRAMES_PER_CALL
+            return tuple(map(_to_leaf, run_on_large_stack(lambda: self._run(run, arrays), frames)))
+        finally:
+            run.cancelled = True  # After Ctrl-C, that thread is still at work.
+
+    def _run(self, run: Run, arrays: list[Array]) -> list[Array]:
+        function, type_ = self._function, self._function.function_type
+        try:
+            with np.errstate(all="ignore"):
+                arguments = to_arguments(type_.inputs.data, iter(arrays))
+                results = self._machine.fork(run).call(Closure(function.body, {}), arguments)
+            if run.fault:
+                raise run.fault
+            kinds = leaves(self.signature.result) if self.signature.result else []
+            typed = zip(type_.outputs, results, strict=True)
+            return from_results(function, typed, kinds, self._position)
+        except RunError as error:  # Its traceback would keep every frame of a recursion alive.
+            failure = RunError(error.message, error.position)
+        except RecursionError:
+            failure = RunError("stack exhausted: the recursion is too deep", self._position)
+        except MemoryError:
+            failure = RunError("out of memory", self._position)
+        raise failure
+
+
+def _require_meanings(machine: Machine, container: ModuleOp | gpu.ModuleOp) -> None:
+    for top in container.body.ops:
+        if isinstance(top, gpu.ModuleOp):
+            if getattr(top.attributes.get(llvmx.ARCH), "data", None) != llvmx.SPIRV:
+                _require_meanings(machine, top)
+            continue
+        for op in top.walk():
+            if not (machine.knows(op) or (op is top and isinstance(op, (func.FuncOp, gpu.FuncOp)))):
+                is_late = op.dialect_name() in ("llvm", "llvmx")
+                advice = ": it takes IR from before the conversion to LLVM" * is_late
+                message = f"the interpreter cannot run '{op.name}'{advice}"
+                raise CompileError(message, position_of(op))
+
+
+def _to_array(leaf: Any, kind: Leaf) -> Array:
+    memory, shape = leaf if kind.rank else (leaf, ())
+    return view(memory, shape, np.dtype(kind.dtype))
+
+
+def _to_leaf(array: Array) -> Any:
+    if not array.ndim:
+        return array.tobytes()
+    memory = allocate(None, array.nbytes)
+    view(memory, array.shape, array.dtype)[...] = array
+    return memory, array.shape

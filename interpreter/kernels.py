@@ -1,0 +1,110 @@
+"""`gpu` and `simt`. A launch runs its work-groups one after another, and is over when it returns."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from xdsl.dialects import func, gpu
+from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
+from xdsl.ir import Operation
+
+from gpuopt.dialects import simt
+from gpuopt.dialects.kernels import dimension_of
+from gpuopt.interpreter.faults import undefined
+from gpuopt.interpreter.machine import Closure, Machine
+from gpuopt.interpreter.meanings import meaning, no_effect, yields
+from gpuopt.interpreter.numbers import wrapped
+from gpuopt.interpreter.work_groups import Point, Thread, WorkGroup
+
+_COMPUTE_UNITS = 1
+_MAY_WAIT = (gpu.BarrierOp, simt.ShuffleOp, simt.BallotOp, simt.SyncWarpOp, func.CallOp)
+
+
+def _points(shape: Point) -> Iterator[Point]:
+    """With x changing fastest."""
+    return (point[::-1] for point in product(*map(range, shape[::-1])))
+
+
+def _thread(machine: Machine, op: Operation) -> Thread:
+    if not isinstance(machine.thread, Thread):
+        raise undefined(op, "is outside a kernel")
+    return machine.thread
+
+
+@register_impls
+class Kernels(InterpreterFunctions):
+    return_ = yields(gpu.ReturnOp)
+    fence = no_effect(simt.FenceOp)
+
+    @meaning(gpu.LaunchFuncOp)
+    def launch(self, machine: Machine, op: gpu.LaunchFuncOp, args: PythonValues) -> PythonValues:
+        kernel = machine.symbol(op, op.kernel)
+        grid = machine.get_values([op.gridSizeX, op.gridSizeY, op.gridSizeZ])
+        shape = machine.get_values([op.blockSizeX, op.blockSizeY, op.blockSizeZ])
+        arguments, places = machine.get_values(op.kernelOperands), list(_points(shape))
+        may_wait = any(isinstance(inner, _MAY_WAIT) for inner in kernel.walk())
+
+        def work(thread: Thread) -> None:
+            machine.fork(machine.run, thread).call(Closure(kernel.regions[0], {}), arguments)
+
+        for position in _points(grid):
+            group = WorkGroup(position, grid, shape, places)
+            if may_wait:
+                group.run(work)
+            else:
+                for thread in group.threads:
+                    work(thread)
+        if machine.run.fault:
+            raise machine.run.fault
+        return ()
+
+    @meaning(gpu.ThreadIdOp)
+    def thread_id(self, machine: Machine, op: gpu.ThreadIdOp, args: PythonValues) -> PythonValues:
+        return (_thread(machine, op).position[dimension_of(op)],)
+
+    @meaning(gpu.BlockIdOp)
+    def block_id(self, machine: Machine, op: gpu.BlockIdOp, args: PythonValues) -> PythonValues:
+        return (_thread(machine, op).group.position[dimension_of(op)],)
+
+    @meaning(gpu.BlockDimOp)
+    def block_dim(self, machine: Machine, op: gpu.BlockDimOp, args: PythonValues) -> PythonValues:
+        return (_thread(machine, op).group.shape[dimension_of(op)],)
+
+    @meaning(gpu.GridDimOp)
+    def grid_dim(self, machine: Machine, op: gpu.GridDimOp, args: PythonValues) -> PythonValues:
+        return (_thread(machine, op).group.grid[dimension_of(op)],)
+
+    @meaning(gpu.BarrierOp)
+    def barrier(self, machine: Machine, op: gpu.BarrierOp, args: PythonValues) -> PythonValues:
+        _thread(machine, op).meet(op)
+        return ()
+
+    @meaning(simt.SyncWarpOp)
+    def sync_warp(self, machine: Machine, op: simt.SyncWarpOp, args: PythonValues) -> PythonValues:
+        _thread(machine, op).meet(op)
+        return ()
+
+    @meaning(simt.ShuffleOp)
+    def shuffle(self, machine: Machine, op: simt.ShuffleOp, args: PythonValues) -> PythonValues:
+        thread, (value, operand) = _thread(machine, op), args
+        values, own = thread.meet(op, value), thread.number % simt.WARP
+        lanes = {simt.Shuffle.UP: own - operand, simt.Shuffle.DOWN: own + operand}
+        lane = lanes.get(op.mode.data, operand % simt.WARP)
+        return (values[lane] if 0 <= lane < len(values) else value,)
+
+    @meaning(simt.BallotOp)
+    def ballot(self, machine: Machine, op: simt.BallotOp, args: PythonValues) -> PythonValues:
+        votes = _thread(machine, op).meet(op, args[0])
+        return (wrapped(sum(vote << lane for lane, vote in enumerate(votes)), simt.WARP),)
+
+    @meaning(simt.LoadOp)
+    def load(self, machine: Machine, op: simt.LoadOp, args: PythonValues) -> PythonValues:
+        return (args[0].load(op, args[1]),)
+
+    @meaning(simt.StoreOp)
+    def store(self, machine: Machine, op: simt.StoreOp, args: PythonValues) -> PythonValues:
+        args[1].store(op, args[2], args[0])
+        return ()
+
+    @meaning(simt.ComputeUnitsOp)
+    def units(self, machine: Machine, op: simt.ComputeUnitsOp, args: PythonValues) -> PythonValues:
+        return (_COMPUTE_UNITS,)

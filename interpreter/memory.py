@@ -1,0 +1,137 @@
+"""`place`, `memref` and `simd`."""
+
+from itertools import accumulate
+
+from xdsl.dialects import memref
+from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
+from xdsl.ir import Operation
+
+from gpuopt.dialects import place, simd
+from gpuopt.dialects.builder.memory import ARITH_ADDI, WORKGROUP_SPACE
+from gpuopt.dialects.types import bit_width
+from gpuopt.interpreter.buffers import Buffer, View, new_elements
+from gpuopt.interpreter.faults import undefined
+from gpuopt.interpreter.machine import Machine
+from gpuopt.interpreter.meanings import meaning, no_effect
+from gpuopt.interpreter.numbers import wrapped
+from gpuopt.interpreter.scalars import named
+
+
+@register_impls
+class Place(InterpreterFunctions):
+    @meaning(place.AllocOp)
+    def alloc(self, machine: Machine, op: place.AllocOp, args: PythonValues) -> PythonValues:
+        type_, zeroed = op.result.type.element, op.zeroed is not None
+        return (Buffer(type_, new_elements(op, type_, args[0], zeroed), zeroed),)
+
+    @meaning(place.AcquireOp)
+    def acquire(self, machine: Machine, op: place.AcquireOp, args: PythonValues) -> PythonValues:
+        return (args[0].acquire(op, op.space.data if op.space else None, op.access.data),)
+
+    @meaning(place.WindowOp)
+    def window(self, machine: Machine, op: place.WindowOp, args: PythonValues) -> PythonValues:
+        return (args[0].window(args[1]),)
+
+    @meaning(place.PeekOp)
+    def peek(self, machine: Machine, op: place.PeekOp, args: PythonValues) -> PythonValues:
+        return (View(args[0].alive(op).elements).load(op, args[1]),)
+
+    @meaning(place.LengthOp)
+    def length(self, machine: Machine, op: place.LengthOp, args: PythonValues) -> PythonValues:
+        return (len(args[0].alive(op).elements),)
+
+    @meaning(place.ResizeOp)
+    def resize(self, machine: Machine, op: place.ResizeOp, args: PythonValues) -> PythonValues:
+        args[0].resize(op, args[1])
+        return ()
+
+    @meaning(place.RetainOp)
+    def retain(self, machine: Machine, op: place.RetainOp, args: PythonValues) -> PythonValues:
+        args[0].alive(op).references += args[0].counted
+        return ()
+
+    @meaning(place.ReleaseOp)
+    def release(self, machine: Machine, op: place.ReleaseOp, args: PythonValues) -> PythonValues:
+        args[0].alive(op).references -= args[0].counted
+        return ()
+
+
+def _position(op: Operation, indices: PythonValues) -> int:
+    if len(indices) != 1:
+        raise undefined(op, "has a meaning only on a memref of one dimension")
+    position: int = indices[0]
+    return position
+
+
+@register_impls
+class MemRefs(InterpreterFunctions):
+    @meaning(memref.AllocaOp)
+    def alloca(self, machine: Machine, op: memref.AllocaOp, args: PythonValues) -> PythonValues:
+        type_ = op.memref.type
+        is_shared = type_.memory_space == WORKGROUP_SPACE and machine.thread is not None
+        arrays = machine.thread.group.arrays if is_shared else {}
+        if op not in arrays:
+            length = _position(op, args or type_.get_shape())
+            arrays[op] = View(new_elements(op, type_.element_type, length))
+        return (arrays[op],)
+
+    @meaning(memref.LoadOp)
+    def load(self, machine: Machine, op: memref.LoadOp, args: PythonValues) -> PythonValues:
+        return (args[0].load(op, _position(op, args[1:])),)
+
+    @meaning(memref.StoreOp)
+    def store(self, machine: Machine, op: memref.StoreOp, args: PythonValues) -> PythonValues:
+        args[1].store(op, _position(op, args[2:]), args[0])
+        return ()
+
+    @meaning(memref.AtomicRMWOp)
+    def atomic(self, machine: Machine, op: memref.AtomicRMWOp, args: PythonValues) -> PythonValues:
+        if op.kind.value.data != ARITH_ADDI:
+            raise undefined(op, "has a meaning only as an integer addition")
+        amount, view, position = args[0], args[1], _position(op, args[2:])
+        old = view.load(op, position)
+        view.store(op, position, wrapped(old + amount, bit_width(op.value.type)))
+        return (old,)
+
+
+@register_impls
+class Vectors(InterpreterFunctions):
+    """All memory starts at an aligned address."""
+
+    prefetch = no_effect(simd.PrefetchOp)
+
+    @meaning(simd.IsAlignedOp)
+    def aligned(self, machine: Machine, op: simd.IsAlignedOp, args: PythonValues) -> PythonValues:
+        return (int((args[0].offset + args[1]) % op.lanes.value.data == 0),)
+
+    @meaning(simd.CopyOp)
+    def copy(self, machine: Machine, op: simd.CopyOp, args: PythonValues) -> PythonValues:
+        (source, start, target, position), lanes = args, op.lanes.value.data
+        if (source.offset + start) % lanes or (target.offset + position) % lanes:
+            raise undefined(op, "moves a vector that is not aligned")
+        target.write(op, position, source.read(op, start, lanes))
+        return ()
+
+    @meaning(simd.StreamOp)
+    def stream(self, machine: Machine, op: simd.StreamOp, args: PythonValues) -> PythonValues:
+        count, _, source, start, target, position = args
+        target.write(op, position, source.read(op, start, count))
+        return ()
+
+    @meaning(simd.CompressOp)
+    def compress(self, machine: Machine, op: simd.CompressOp, args: PythonValues) -> PythonValues:
+        keep, source, start, target, position = args
+        pairs = zip(*(view.read(op, start, simd.LANES) for view in (keep, source)), strict=True)
+        kept = [element for flag, element in pairs if flag]
+        rest = new_elements(op, place.element_of(op.target), simd.LANES - len(kept))
+        target.write(op, position, kept + rest)
+        return (len(kept),)
+
+    @meaning(simd.ScanOp)
+    def scan(self, machine: Machine, op: simd.ScanOp, args: PythonValues) -> PythonValues:
+        vectors, carry, _, source, start, target, position = args
+        elements = source.read(op, start, max(vectors, 0) * simd.LANES)
+        join = named(op.operator.data, op.result.type, op.result.type)
+        prefixes = list(accumulate(elements, join, initial=carry))
+        target.write(op, position, prefixes[1:])
+        return (prefixes[-1],)

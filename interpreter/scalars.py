@@ -1,0 +1,177 @@
+"""`arith`, `math` and `ub`. Floats round after every op, and are never contracted or regrouped."""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from xdsl.dialects import arith, ub
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, MemRefType, TupleType
+from xdsl.dialects.math import Math
+from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
+from xdsl.ir import Attribute, Operation
+
+from gpuopt.dialects import fa, place
+from gpuopt.dialects.types import bit_width, is_float, is_scalar
+from gpuopt.interpreter import numbers
+from gpuopt.interpreter.buffers import Buffer, View
+from gpuopt.interpreter.faults import undefined
+from gpuopt.interpreter.machine import Machine
+from gpuopt.interpreter.meanings import meaning
+from gpuopt.interpreter.numbers import dtype_of, quotient, saturated, signed, unsigned, wrapped
+
+_Function = Callable[..., Any]
+
+_ON_SIGNED: dict[str, _Function] = {
+    "addi": operator.add,
+    "subi": operator.sub,
+    "muli": operator.mul,
+    "andi": operator.and_,
+    "ori": operator.or_,
+    "xori": operator.xor,
+    "divsi": quotient,
+    "remsi": lambda a, b: a - b * quotient(a, b),
+    "floordivsi": operator.floordiv,
+    "ceildivsi": lambda a, b: -(-a // b),
+    "minsi": min,
+    "maxsi": max,
+    "absi": abs,
+    **dict.fromkeys(("extsi", "trunci", "index_cast"), int),
+}
+_ON_UNSIGNED: dict[str, _Function] = {
+    "divui": operator.floordiv,
+    "remui": operator.mod,
+    "ceildivui": lambda a, b: -(-a // b),
+    "minui": min,
+    "maxui": max,
+    "extui": int,
+    "ctpop": int.bit_count,
+}
+_SHIFTS: dict[str, _Function] = {
+    "shli": lambda a, count, width: a << count,
+    "shrsi": lambda a, count, width: signed(a, width) >> count,
+    "shrui": lambda a, count, width: unsigned(a, width) >> count,
+}
+_ON_FLOATS: dict[str, _Function] = {
+    "addf": operator.add,
+    "subf": operator.sub,
+    "mulf": operator.mul,
+    "divf": operator.truediv,
+    "negf": operator.neg,
+    "minimumf": numbers.minimum,
+    "maximumf": numbers.maximum,
+    "minnumf": np.fmin,
+    "maxnumf": np.fmax,
+    "absf": abs,
+    "roundeven": np.rint,
+    "round": numbers.round_away,
+    "fma": numbers.fused_multiply_add,
+    **dict.fromkeys(("extf", "truncf"), operator.pos),
+    **{name: getattr(np, name) for name in ("sqrt", "floor", "ceil", "trunc", "copysign")},
+}
+_ON_DOUBLES: dict[str, _Function] = {
+    "powf": np.power,
+    "erf": math.erf,
+    **{
+        n: getattr(np, n) for n in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt")
+    },
+    **{n: getattr(np, n) for n in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
+    **{n: getattr(np, n) for n in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")},
+}
+"""Computed with 64 bits and then rounded. Other devices may be a few units in the last place off."""
+_OTHERS = ("constant", "select", "cmpi", "cmpf", "bitcast", "sitofp", "uitofp", "fptosi", "fptoui")
+
+
+def named(name: str, source: Attribute, result: Attribute) -> _Function:
+    """The function that an op of this name computes, given its operands' type and its result's."""
+    name, width, to = name.partition(".")[2], bit_width(source), bit_width(result)
+    if name in _ON_SIGNED or name in _ON_UNSIGNED:
+        function = _ON_SIGNED.get(name) or _ON_UNSIGNED[name]
+        if name in _ON_SIGNED and width > 1:
+            return lambda *xs: wrapped(function(*xs), to)
+        read = signed if name in _ON_SIGNED else unsigned
+        return lambda *xs: wrapped(function(*[read(x, width) for x in xs]), to)
+    if name in _SHIFTS:
+        return lambda a, count: wrapped(_SHIFTS[name](a, count % width, width), to)
+    if name in ("fptosi", "fptoui"):
+        low = -(1 << to - 1) if name == "fptosi" else 0
+        return lambda x: wrapped(saturated(x, low, low + (1 << to) - 1), to)
+    dtype = dtype_of(result)
+    if name == "bitcast":
+        given = dtype_of(source).type
+        return lambda x: given(x).view(dtype) if is_float(result) else int(given(x).view(dtype))
+    if name == "sitofp":
+        return lambda x: np.int64(signed(x, width)).astype(dtype)
+    if name == "uitofp":
+        return lambda x: np.uint64(unsigned(x, width)).astype(dtype)
+    if name in _ON_DOUBLES:
+        return lambda *xs: dtype.type(_ON_DOUBLES[name](*map(np.float64, xs)))
+    function, rounded = _ON_FLOATS[name], dtype.type
+    return lambda *xs: rounded(function(*xs))
+
+
+def _comparison(op: arith.CmpiOp | arith.CmpfOp) -> _Function:
+    number, width = op.predicate.value.data, bit_width(op.lhs.type)
+    if isinstance(op, arith.CmpiOp):
+        predicate = arith.CMPI_COMPARISON_OPERATIONS[number]
+        holds, read = getattr(operator, predicate[-2:]), unsigned if predicate[0] == "u" else signed
+        return lambda a, b: int(holds(read(a, width), read(b, width)))
+    predicate = arith.CMPF_COMPARISON_OPERATIONS[number]
+    of_nan = predicate[0] in "ut"
+    fixed = {"true": True, "false": False, "ord": True, "uno": False}.get(predicate)
+    holds = getattr(operator, predicate[1:]) if fixed is None else lambda x, y: fixed
+    return lambda x, y: int(of_nan if x != x or y != y else holds(x, y))
+
+
+def _function_of(op: Operation) -> _Function:
+    match op:
+        case arith.ConstantOp(value=IntegerAttr() | FloatAttr() as attribute):
+            constant = numbers.scalar(attribute.value.data, op.result.type)
+            return lambda: constant
+        case arith.SelectOp():
+            return lambda condition, chosen, otherwise: chosen if condition else otherwise
+    if not (op.operands and all(map(is_scalar, (*op.operand_types, *op.result_types)))):
+        raise undefined(op, "has a meaning only on scalars")
+    if isinstance(op, (arith.CmpiOp, arith.CmpfOp)):
+        return _comparison(op)
+    return named(op.name, op.operands[0].type, op.results[0].type)
+
+
+def blank(type_: Attribute) -> Any:
+    """What stands for poison: it may be passed along, computed with, or copied as a row."""
+    match type_:
+        case fa.ArrayType():
+            return []
+        case TupleType():
+            return tuple(map(blank, type_.types))
+        case place.BufferType():
+            return Buffer(type_.element, [], counted=False)
+        case MemRefType():
+            return View([])
+    return numbers.scalar(0, type_) if is_scalar(type_) else None
+
+
+class _Scalars(InterpreterFunctions):
+    def __init__(self) -> None:
+        self.functions: dict[Operation, _Function] = {}
+
+    def compute(self, machine: Machine, op: Operation, args: PythonValues) -> PythonValues:
+        function = self.functions.get(op) or self.functions.setdefault(op, _function_of(op))
+        try:
+            return (function(*args),)
+        except ZeroDivisionError:
+            raise undefined(op, "divides by zero") from None
+
+    @meaning(ub.PoisonOp)
+    def poison(self, machine: Machine, op: ub.PoisonOp, args: PythonValues) -> PythonValues:
+        return (blank(op.result.type),)
+
+
+_NAMES = {*_ON_SIGNED, *_ON_UNSIGNED, *_SHIFTS, *_ON_FLOATS, *_ON_DOUBLES, *_OTHERS}
+_METHODS = {
+    kind.name: meaning(kind)(_Scalars.compute)
+    for kind in (*arith.Arith.operations, *Math.operations)
+    if kind.name.partition(".")[2] in _NAMES
+}
+Scalars: type[InterpreterFunctions] = register_impls(type("Scalars", (_Scalars,), _METHODS))

@@ -1,0 +1,139 @@
+import re
+from dataclasses import dataclass
+from typing import TypeGuard
+
+from xdsl.context import Context
+from xdsl.dialects import func, gpu, memref
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    IntegerAttr,
+    ModuleOp,
+    StringAttr,
+    SymbolRefAttr,
+    UnitAttr,
+)
+from xdsl.ir import Operation
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint
+
+from gpuopt.dialects import check, llvmx, simt
+from gpuopt.dialects.builder import Builder
+from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
+from gpuopt.dialects.kernels import device_functions, name_of, threads_of
+from gpuopt.dialects.types import byte_width, i32
+from gpuopt.passes.gpu.expansions import expand
+from gpuopt.passes.loops import can_fault
+from gpuopt.passes.needs import atomic_width, lacking
+from gpuopt.passes.rewriting import error, find, nested_ops, rewrite
+from gpuopt.passes.scalar.simplify import simplify
+from gpuopt.passes.sites import Sites
+from gpuopt.passes.symbols import callee_of, references
+from gpuopt.support.capabilities import Capabilities
+from gpuopt.support.graphs import depth_first
+
+
+@dataclass(frozen=True)
+class LegalizeForOpenCL(ModulePass):
+    """Bring each `gpu.module` into the form that both OpenCL C and SPIR-V are made from.
+
+    It refuses what the device lacks, spells out what drivers disagree on, anchors the barriers,
+    numbers the checks, and gives the functions names that C allows, each after its callees.
+
+        %m = arith.minimumf %x, %y : f32
+
+    becomes
+
+        %less = arith.cmpf olt, %x, %y : f32  ...  %m = arith.select ...
+    """
+
+    name = "legalize-for-opencl"
+
+    threads: int = Capabilities().threads
+    local_bytes: int = Capabilities().local_bytes
+    doubles: bool = True
+    atomics64: bool = True
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        device = Capabilities(self.threads, self.local_bytes, self.doubles, self.atomics64)
+        for module in op.ops:
+            if isinstance(module, gpu.ModuleOp) and llvmx.ARCH not in module.attributes:
+                _order_and_rename(op, module)
+                sites = Sites(op)
+                for function in device_functions(module):
+                    _refuse_the_impossible(function, device)
+                    _legalize(function, sites)
+                sites.commit()
+                kernels = (f for f in device_functions(module) if isinstance(f, gpu.FuncOp))
+                module.attributes[llvmx.ARCH] = StringAttr(llvmx.OPENCL)
+                module.attributes[llvmx.KERNELS] = ArrayAttr(f.sym_name for f in kernels)
+
+
+def _order_and_rename(host: ModuleOp, module: gpu.ModuleOp) -> None:
+    functions = {name_of(function): function for function in device_functions(module)}
+    calls = {name: references(function) for name, function in functions.items()}
+    callees_first, recursive = depth_first(calls, functions)
+    for name in recursive:
+        raise error(functions[name], f"'{name}' is recursive, which OpenCL does not allow")
+    names = {}
+    for number, name in enumerate(callees_first, 1):
+        stem = "_".join(re.findall("[a-z][a-z0-9]*", name.lower())) or "function"
+        names[name] = f"{stem}_{number}"
+        function = functions[name]
+        function.detach()
+        module.body.block.add_op(function)
+        function.sym_name = StringAttr(names[name])
+    for call in find(module, func.CallOp):
+        call.callee = SymbolRefAttr(names[callee_of(call) or ""])
+    for launch in find(host, gpu.LaunchFuncOp):
+        root, kernel = launch.kernel.root_reference, launch.kernel.nested_references.data[-1]
+        if root.data == name_of(module):
+            launch.kernel = SymbolRefAttr(root, [names[kernel.data]])
+
+
+def _refuse_the_impossible(function: func.FuncOp | gpu.FuncOp, device: Capabilities) -> None:
+    is_kernel, local_bytes = isinstance(function, gpu.FuncOp), 0
+    if isinstance(function, gpu.FuncOp) and (threads := threads_of(function)) > device.threads:
+        limit = f"the device allows {device.threads}"
+        raise error(function, f"this kernel has {threads} threads in a work-group, but {limit}")
+    for op in (function, *nested_ops(function)):
+        if reason := lacking(op, device):
+            raise error(op, f"this cannot run in a kernel: {reason}")
+        if op.dialect_name() == "simt":
+            raise error(op, f"OpenCL has no '{op.name}': use par-to-portable-kernels")
+        if atomic_width(op) not in (None, 32, 64):
+            raise error(op, "OpenCL has atomics only of 32 and 64 bits")
+        if not is_kernel and (_is_local_array(op) or isinstance(op, gpu.BarrierOp)):
+            raise error(op, "only a kernel can have local memory or barriers: inline this function")
+        if _is_local_array(op):
+            type_ = op.memref.type
+            local_bytes += type_.element_count() * byte_width(type_.element_type)
+    if local_bytes > device.local_bytes:
+        limit = f"the device has {device.local_bytes}"
+        raise error(function, f"this kernel needs {local_bytes} bytes of local memory, but {limit}")
+
+
+def _is_local_array(op: Operation) -> TypeGuard[memref.AllocaOp]:
+    return isinstance(op, memref.AllocaOp) and op.memref.type.memory_space == WORKGROUP_SPACE
+
+
+def _legalize(function: func.FuncOp | gpu.FuncOp, sites: Sites) -> None:
+    rewrite(function, Operation, expand)
+    simplify(function)
+    _anchor_barriers(function)
+    for that in find(function, check.ThatOp):
+        that.attributes[llvmx.SITE] = IntegerAttr(sites.number(that, that.message.data), i32)
+    if isinstance(function, gpu.FuncOp) and can_fault(function.body):
+        function.attributes[llvmx.CAN_FAULT] = UnitAttr()
+
+
+def _anchor_barriers(function: func.FuncOp | gpu.FuncOp) -> None:
+    """Follow each barrier with a read that no compiler may move or drop.
+
+    PoCL assumes that all threads go the same way at a branch that directly follows a barrier, and
+    its optimiser makes such branches by computing their conditions earlier.
+    """
+    if barriers := find(function, gpu.BarrierOp):
+        b = Builder(InsertPoint.at_start(function.body.block), function.location)
+        anchor, start = b.scratches([i32], 1, shared=True).named("anchor").fields[0], b.index(0)
+        for barrier in barriers:
+            Builder.after(barrier).insert(simt.LoadOp(anchor.ssa, start.ssa))

@@ -1,0 +1,82 @@
+from dataclasses import dataclass, replace
+
+from xdsl.context import Context
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import par, place
+from gpuopt.dialects.builder import Builder, Variables
+from gpuopt.dialects.place import Access, Space
+from gpuopt.passes.gpu.span_prefixes import compact_kernels, scan_kernels
+from gpuopt.passes.gpu.spans import reduce_kernels
+from gpuopt.passes.gpu.tiles import Tuning
+from gpuopt.passes.gpu.to_kernels import SKELETONS, Skeleton, build_kernels
+from gpuopt.passes.loops import Body, is_heavy
+from gpuopt.passes.rewriting import erase, find, terminator
+from gpuopt.support.capabilities import Capabilities
+from gpuopt.support.errors import CompileError
+
+PORTABLE_SKELETONS = SKELETONS | {
+    "reduce": Skeleton(reduce_kernels, Tuning(256, thread_bytes=64, groups_per_unit=16)),
+    "ordered reduce": Skeleton(reduce_kernels, Tuning(256, thread_bytes=64, groups_per_unit=16)),
+    "scan": Skeleton(scan_kernels, Tuning(256, thread_bytes=64, groups_per_unit=32)),
+    "compact": Skeleton(compact_kernels, Tuning(256, thread_bytes=64, groups_per_unit=32)),
+}
+
+_SPARE_BYTES = 64
+"""Of shared memory, for what legalising and the driver add."""
+
+
+@dataclass(frozen=True)
+class ParToPortableKernels(ModulePass):
+    """Like `par-to-kernels`, with kernels that use no warps and never wait for another work-group.
+
+    A work-group has at most `threads` threads, and `local_bytes` of shared memory.
+
+        %sum = par.reduce %n on device ...
+
+    becomes
+
+        "gpu.launch_func"(%spans, ...) <{kernel = @kernels::@reduce_spans}>
+        "gpu.launch_func"(%one, ...) <{kernel = @kernels::@reduce_totals}>
+    """
+
+    name = "par-to-portable-kernels"
+
+    threads: int = Capabilities().threads
+    local_bytes: int = Capabilities().local_bytes
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if self.threads < 1 or self.local_bytes < 1024:
+            raise CompileError("a work-group needs at least 1 thread and 1024 local bytes")
+        for loop in find(op, par.Loop):
+            runs_twice = loop.on_device and isinstance(loop, (par.ScanOp, par.CompactOp))
+            if runs_twice and (is_heavy(loop.body) or Body(loop).writes):
+                _compute_beforehand(loop)
+        build_kernels(op, {kind: self._limited(s) for kind, s in PORTABLE_SKELETONS.items()})
+
+    def _limited(self, skeleton: Skeleton) -> Skeleton:
+        build, tuning = skeleton
+        threads = 1 << min(tuning.threads, self.threads).bit_length() - 1
+        room = min(tuning.shared_bytes, self.local_bytes - _SPARE_BYTES)
+        return Skeleton(build, replace(tuning, threads=threads, shared_bytes=room))
+
+
+def _compute_beforehand(loop: par.Loop) -> None:
+    """Move the body to a loop of its own, and leave this one only to read what that has stored."""
+    b, length, end = Builder.before(loop), loop.length, terminator(loop.body)
+    buffers = [b.alloc(b.value(length), value.type) for value in end.operands]
+    staged = Variables([b.acquire(buffer, Access.WRITE, Space.DEVICE) for buffer in buffers])
+    with b.parallel_for(b.value(length)) as i:
+        staged[i] = b.inline(loop.body, i)
+    producer = loop.prev_op
+    assert isinstance(producer, par.ForOp)
+    producer.space = loop.space
+
+    computation = list(loop.body.block.ops)[:-1]
+    with b.at(Builder.before(end).point):
+        end.operands = [value.ssa for value in staged[b.value(loop.body.block.args[0])]]
+    for op in reversed(computation):
+        erase(op)
+    for buffer in buffers:
+        Builder.after(loop).insert(place.ReleaseOp(buffer.ssa))

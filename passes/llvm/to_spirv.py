@@ -1,0 +1,133 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import arith, gpu, llvm, memref
+from xdsl.dialects.builtin import IntAttr, ModuleOp, StringAttr, SymbolRefAttr, UnitAttr
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import llvmx, opencl, simt
+from gpuopt.dialects.kernels import dimension_of, name_of
+from gpuopt.dialects.types import f32, f64, i8, i16, i32, i64
+from gpuopt.passes.llvm.device import DEVICE, GLOBAL, DeviceLowering
+from gpuopt.passes.llvm.lowering import Function, Rule, Rules
+from gpuopt.passes.llvm.memory import address, atomic_address
+from gpuopt.passes.rewriting import error
+from gpuopt.passes.symbols import Functions
+
+_LOCAL_AND_GLOBAL_FENCE = 3
+_MANGLED: dict[Attribute, str] = {i8: "ch", i16: "st", i32: "ij", i64: "lm", f32: "ff", f64: "dd"}
+"""How C++ spells each type in a symbol: signed, then unsigned."""
+
+
+@dataclass(frozen=True)
+class GPUToSPIRV(ModulePass):
+    """Put beside each legalised `gpu.module` its translation to LLVM, calling OpenCL's built-ins.
+
+    The original stays, since OpenCL C is printed from it. A kernel gains a first parameter, which
+    points to the record of faults, and takes each `memref` as a buffer and an offset in bytes.
+
+        %t = "gpu.thread_id"() <{dimension = #gpu<dim x>}> : () -> index
+
+    becomes
+
+        %t = llvm.call @_Z12get_local_idj(%zero) : (i32) -> i64
+    """
+
+    name = "gpu-to-spirv"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        modules = {m.attributes.get(llvmx.ARCH): m for m in op.ops if isinstance(m, gpu.ModuleOp)}
+        if None in modules:
+            raise error(modules[None], "these kernels are not legalised: run legalize-for-opencl")
+        source = modules.get(StringAttr(llvmx.OPENCL))
+        if source is None or StringAttr(llvmx.SPIRV) in modules:
+            return
+        name, block = Functions(op).fresh_name(f"{name_of(source)}_spirv"), Block()
+        device = _SPIRV(op)
+        device.lower_functions(source)
+        device.commit(block, [])
+        twin = gpu.ModuleOp(SymbolRefAttr(name), Region(block))
+        twin.properties["sym_name"], twin.location = StringAttr(name), source.location
+        twin.attributes[llvmx.ARCH] = StringAttr(llvmx.SPIRV)
+        op.body.block.insert_op_after(twin, source)
+
+
+def _built_in(
+    f: Function, name: str, result: Attribute | None, *arguments: SSAValue, signed: bool = False
+) -> Sequence[SSAValue]:
+    """Call one of OpenCL C's overloaded functions. A pointer is to volatile results."""
+
+    def spell(type_: Attribute) -> str:
+        if isinstance(type_, llvm.LLVMPointerType):
+            assert isinstance(type_.addr_space, IntAttr) and result is not None
+            return f"PU3AS{type_.addr_space.data}V{spell(result)}"
+        return _MANGLED[type_][not signed]
+
+    symbol = f"_Z{len(name)}{name}{''.join(spell(argument.type) for argument in arguments)}"
+    return f.call(symbol, result, *arguments, flags=["convergent"])
+
+
+def _work_item(name: str) -> Rule:
+    def read(f: Function, op: gpu.ThreadIdOp) -> Sequence[SSAValue]:
+        return _built_in(f, name, i64, f.constant(dimension_of(op), i32))
+
+    return read
+
+
+def _arithmetic(f: Function, op: Operation) -> Sequence[SSAValue]:
+    """LLVM's intrinsics are avoided: its back end gets some wrong, and aborts on others."""
+    if op.name not in opencl.FUNCTIONS:
+        return DEVICE[op.dialect_name()](f, op)
+    signed = isinstance(op, (arith.MinSIOp, arith.MaxSIOp))
+    return _built_in(f, opencl.FUNCTIONS[op.name], *f.types(op), *f.operands(op), signed=signed)
+
+
+def _to_integer(kind: str) -> Rule:
+    return lambda f, op: [f.value(llvmx.CastOp(kind, f[op.input], *f.types(op)))]
+
+
+def _atomic(f: Function, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
+    (type_,) = f.types(op)
+    return _built_in(f, opencl.atomic_add(type_), type_, atomic_address(f, op), f[op.value])
+
+
+def _volatile_load(f: Function, op: simt.LoadOp) -> Sequence[SSAValue]:
+    load = llvm.LoadOp(address(f, op, op.source, op.index), *f.types(op))
+    load.attributes[llvmx.VOLATILE] = UnitAttr()
+    return [f.value(load)]
+
+
+_OPENCL: Rules = {
+    simt.LoadOp: _volatile_load,
+    **{kind: _work_item(name) for kind, name in opencl.WORK_ITEM_FUNCTIONS.items()},
+    "arith": _arithmetic,
+    "math": _arithmetic,
+    arith.FPToSIOp: _to_integer("fptosi"),
+    arith.FPToUIOp: _to_integer("fptoui"),
+    memref.AtomicRMWOp: _atomic,
+    gpu.BarrierOp: lambda f, op: _built_in(
+        f, "barrier", None, f.constant(_LOCAL_AND_GLOBAL_FENCE, i32)
+    ),
+}
+
+
+class _SPIRV(DeviceLowering):
+    rules = DEVICE | _OPENCL
+    context = GLOBAL
+    hints = False
+
+    def parameters(self, type_: Attribute) -> list[Attribute]:
+        return [GLOBAL, i64] if type_ == GLOBAL else super().parameters(type_)
+
+    def receive(self, f: Function, type_: Attribute, parameters: Sequence[SSAValue]) -> SSAValue:
+        if type_ == GLOBAL:
+            return f.address(parameters[0], i8, parameters[1])
+        return super().receive(f, type_, parameters)
+
+    def claim_record(self, f: Function, site: SSAValue) -> SSAValue:
+        return _built_in(f, "atomic_cmpxchg", i32, f.context, f.constant(0, i32), site)[0]
+
+    def call_maths(self, f: Function, name: str, operands: Sequence[SSAValue]) -> SSAValue:
+        return _built_in(f, name, operands[0].type, *operands)[0]

@@ -1,0 +1,31 @@
+"""What an op needs that not every device has."""
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import par, place
+from gpuopt.dialects.types import bit_width, f64
+from gpuopt.support.capabilities import Capabilities
+
+
+def lacking(op: Operation, device: Capabilities) -> str | None:
+    """What the device lacks to run this op, the ops inside it apart."""
+    arguments = [arg for region in op.regions for block in region.blocks for arg in block.args]
+    if not device.doubles and any(map(_holds_doubles, (*op.operands, *op.results, *arguments))):
+        return "the device has no 64-bit floats"
+    if not device.atomics64 and atomic_width(op) == 64:
+        return "the device has no 64-bit atomics"
+    return None
+
+
+def atomic_width(op: Operation) -> int | None:
+    """The bits in each element that the op updates atomically, if it does."""
+    match op:
+        case par.HistogramOp(counts=memory) | memref.AtomicRMWOp(memref=memory):
+            return bit_width(place.element_of(memory))
+    return None
+
+
+def _holds_doubles(value: SSAValue) -> bool:
+    return (place.element_of(value) if isinstance(value.type, MemRefType) else value.type) == f64

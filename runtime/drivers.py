@@ -1,0 +1,28 @@
+"""What a kind of accelerator tells about itself. `cuda` and `opencl` each fit `Driver`."""
+
+from typing import NamedTuple, Protocol
+
+from gpuopt.runtime import _native
+from gpuopt.support.capabilities import Capabilities
+
+
+class Survey(NamedTuple):
+    devices: int
+    obstacle: str = ""
+    """Why there are none, and what to do about it."""
+
+
+class Facts(NamedTuple):
+    description: str
+    is_gpu: bool = True
+    arch: str | None = None
+    capabilities: Capabilities | None = None
+    largest_allocation: int | None = None
+
+
+class Driver(Protocol):
+    def survey(self) -> Survey: ...
+
+    def describe(self, index: int) -> Facts: ...
+
+    def connect(self, index: int) -> "_native._Handle": ...

@@ -1,0 +1,173 @@
+/* Builds and launches OpenCL kernels. A kernel takes each memref as a buffer and an offset. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "opencl_driver.h"
+
+enum { BUILD_LOG = 0x1183, COMMAND_START = 0x1282, COMMAND_END = 0x1283 };
+static const uint32_t SPIRV_MAGIC = 0x07230203;
+
+#define NAME(result, name, ...) #name,
+const char *const gpuopt_opencl_functions[] = {OPENCL_FUNCTIONS(NAME) NULL};
+
+void *gpuopt_opencl_state(gpuopt_opencl_setup setup, void *const *functions) {
+    gpuopt_opencl *cl = calloc(1, sizeof *cl);
+    if (!cl || !(setup.build_options = strdup(setup.build_options))) return free(cl), NULL;
+#define ASSIGN(result, name, ...) cl->name = (result(*)(__VA_ARGS__))(*functions++);
+    OPENCL_FUNCTIONS(ASSIGN)
+    cl->setup = setup;
+    pthread_mutex_init(&cl->launching, NULL);
+    pthread_mutex_init(&cl->listing, NULL);
+    return cl;
+}
+
+gpuopt_error gpuopt_opencl_error(cl_int code) {
+    switch (code) {
+    case 0: return NULL;
+    case -2: return "it is no longer available (CL_DEVICE_NOT_AVAILABLE)";
+    case -3: return "its driver has no compiler (CL_COMPILER_NOT_AVAILABLE)";
+    case -4: return "it is out of memory (CL_MEM_OBJECT_ALLOCATION_FAILURE)";
+    case -5: return "it ran out of resources, or a kernel crashed (CL_OUT_OF_RESOURCES)";
+    case -6: return "its driver is out of memory (CL_OUT_OF_HOST_MEMORY)";
+    case -11: return "its driver's compiler refused them (CL_BUILD_PROGRAM_FAILURE)";
+    case -30: return "its driver refused a value (CL_INVALID_VALUE)";
+    case -36: return "its queue broke, as after a kernel crashes (CL_INVALID_COMMAND_QUEUE)";
+    case -43: return "its driver refused the build options (CL_INVALID_BUILD_OPTIONS)";
+    case -46: return "a kernel is missing (CL_INVALID_KERNEL_NAME)";
+    case -54: return "a kernel's work-group is too large for it (CL_INVALID_WORK_GROUP_SIZE)";
+    case -59: return "its driver does not support this (CL_INVALID_OPERATION)";
+    case -63: return "a kernel has too many threads for it (CL_INVALID_GLOBAL_WORK_SIZE)";
+    default: return "its driver reported an error that OpenCL gives no cause for";
+    }
+}
+
+/* ---- Modules ---- */
+
+typedef struct kernel {
+    void *handle;
+    struct kernel *next;
+    char layout[];
+} kernel;
+
+typedef struct {
+    void *program;
+    kernel *kernels;
+} module;
+
+static void read_build_log(const gpuopt_opencl *cl, void *program, char *log, size_t log_bytes) {
+    size_t bytes = 0;
+    cl->clGetProgramBuildInfo(program, cl->setup.device, BUILD_LOG, 0, NULL, &bytes);
+    char *whole = calloc(bytes + 1, 1);
+    if (!whole) return;
+    cl->clGetProgramBuildInfo(program, cl->setup.device, BUILD_LOG, bytes, whole, NULL);
+    strncpy(log, whole, log_bytes);
+    free(whole);
+}
+
+static gpuopt_error load(void *state, const char *code, size_t bytes, char *log, size_t log_bytes,
+                         void **loaded) {
+    const gpuopt_opencl *cl = state;
+    const gpuopt_opencl_setup *setup = &cl->setup;
+    bool is_spirv = bytes >= sizeof SPIRV_MAGIC && !memcmp(code, &SPIRV_MAGIC, sizeof SPIRV_MAGIC);
+    if (is_spirv && !cl->clCreateProgramWithIL) return "its driver takes no SPIR-V";
+    module *made = *loaded = calloc(1, sizeof *made);
+    if (!made) return "the host is out of memory";
+    cl_int status;
+    made->program = is_spirv
+                        ? cl->clCreateProgramWithIL(setup->context, code, bytes, &status)
+                        : cl->clCreateProgramWithSource(setup->context, 1, &code, &bytes, &status);
+    if (status) return gpuopt_opencl_error(status);
+    status = cl->clBuildProgram(made->program, 1, &setup->device, setup->build_options, NULL, NULL);
+    if (status) read_build_log(cl, made->program, log, log_bytes);
+    return gpuopt_opencl_error(status);
+}
+
+static gpuopt_error find_kernel(void *state, void *loaded, gpuopt_kernel_name name, void **found) {
+    const gpuopt_opencl *cl = state;
+    module *owner = loaded;
+    kernel *made = *found = malloc(sizeof *made + strlen(name.layout) + 1);
+    if (!made) return "the host is out of memory";
+    cl_int status;
+    made->handle = cl->clCreateKernel(owner->program, name.symbol, &status);
+    strcpy(made->layout, name.layout);
+    made->next = owner->kernels;
+    owner->kernels = made;
+    return gpuopt_opencl_error(status);
+}
+
+static void unload(void *state, void *loaded) {
+    const gpuopt_opencl *cl = state;
+    module *owner = loaded;
+    for (kernel *each = owner->kernels, *next; each; each = next) {
+        next = each->next;
+        if (each->handle) cl->clReleaseKernel(each->handle);
+        free(each);
+    }
+    if (owner->program) cl->clReleaseProgram(owner->program);
+    free(owner);
+}
+
+/* ---- Kernels ---- */
+
+static cl_int set_arguments(gpuopt_opencl *cl, const kernel *target, void **arguments) {
+    void *handle = target->handle;
+    cl_uint number = 0;
+    gpuopt_opencl_place place = gpuopt_opencl_locate(cl, *(void **)*arguments++);
+    cl_int status = cl->clSetKernelArg(handle, number++, sizeof place.buffer, &place.buffer);
+    for (const char *kind = target->layout; *kind && !status; kind++, arguments++) {
+        if (*kind != 'm') {
+            status = cl->clSetKernelArg(handle, number++, *kind - '0', *arguments);
+            continue;
+        }
+        place = gpuopt_opencl_locate(cl, *(void **)*arguments);
+        status = cl->clSetKernelArg(handle, number++, sizeof place.buffer, &place.buffer);
+        if (!status) status = cl->clSetKernelArg(handle, number++, 8, &place.offset);
+    }
+    return status;
+}
+
+static gpuopt_error launch(void *state, void *found, int64_t groups, int32_t threads,
+                           void **arguments, void **timer) {
+    if (groups > INT32_MAX) return "a kernel needs more than 2147483647 work-groups";
+    gpuopt_opencl *cl = state;
+    const kernel *target = found;
+    size_t local = threads, global = groups * local;
+    pthread_mutex_lock(&cl->launching);
+    cl_int status = set_arguments(cl, target, arguments);
+    if (!status)
+        status = cl->clEnqueueNDRangeKernel(cl->setup.queue, target->handle, 1, NULL, &global,
+                                            &local, 0, NULL, timer);
+    pthread_mutex_unlock(&cl->launching);
+    return gpuopt_opencl_error(status);
+}
+
+static gpuopt_error finish(void *state) {
+    const gpuopt_opencl *cl = state;
+    return gpuopt_opencl_error(cl->clFinish(cl->setup.queue));
+}
+
+static int64_t read_timer(void *state, void *event) {
+    const gpuopt_opencl *cl = state;
+    uint64_t start, end;
+    bool known = !cl->clGetEventProfilingInfo(event, COMMAND_START, sizeof start, &start, NULL) &&
+                 !cl->clGetEventProfilingInfo(event, COMMAND_END, sizeof end, &end, NULL);
+    cl->clReleaseEvent(event);
+    return known ? (int64_t)(end - start) : 0;
+}
+
+const gpuopt_device_table gpuopt_opencl_table = {
+    .load = load,
+    .find_kernel = find_kernel,
+    .unload = unload,
+    .allocate = gpuopt_opencl_allocate,
+    .free = gpuopt_opencl_free,
+    .upload = gpuopt_opencl_upload,
+    .download = gpuopt_opencl_download,
+    .copy = gpuopt_opencl_copy,
+    .zero = gpuopt_opencl_zero,
+    .launch = launch,
+    .wait = finish,
+    .wait_for_all = finish,
+    .read_timer = read_timer,
+    .mapped_is_host_only = true,
+};

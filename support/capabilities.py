@@ -1,0 +1,15 @@
+"""What an OpenCL device offers, as far as the code for it depends on that."""
+
+from typing import NamedTuple
+
+
+class Capabilities(NamedTuple):
+    """The defaults are what nearly every GPU has."""
+
+    threads: int = 256
+    """In one work-group."""
+    local_bytes: int = 32 << 10
+    doubles: bool = True
+    atomics64: bool = True
+    spirv: bool = True
+    """Whether kernels reach it as SPIR-V, rather than as OpenCL C."""

@@ -1,0 +1,131 @@
+"""Memory and its accesses."""
+
+from xdsl.dialects import memref
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import opencl, place, simd, simt
+from gpuopt.dialects.builder.memory import ARITH_ADDI
+from gpuopt.dialects.types import byte_width, i1
+from gpuopt.support.errors import CompileError
+from gpuopt.targets.opencl_c.scope import Scope, address_space, declaration
+from gpuopt.targets.opencl_c.syntax import (
+    ATOM,
+    COMPARISON,
+    PREFIX,
+    Expression,
+    bare,
+    call,
+    cast,
+    stored_name,
+    type_name,
+)
+
+_WIDEST_VECTOR = 16
+
+
+class MemoryPrinter(Scope):
+    def __init__(self, taken: set[str]):
+        super().__init__(taken)
+        self.local_arrays: list[str] = []
+        """Their declarations, which OpenCL wants in a kernel's outermost block."""
+        self._scalars: set[SSAValue] = set()
+
+    def access(self, op: Operation) -> bool:
+        """Print the op if it is about memory, and say whether it was."""
+        match op:
+            case memref.AllocaOp():
+                self._declare(op)
+            case memref.LoadOp():
+                element = self._element(op.memref, *op.indices)
+                is_byte = op.res.type == i1 and op.memref not in self._scalars
+                self.define(
+                    op.res, Expression(f"{element} != 0", COMPARISON) if is_byte else element
+                )
+            case memref.StoreOp():
+                self._store(op)
+            case simt.LoadOp() if not op.result.uses:
+                type_ = f"volatile {address_space(op.source)} {stored_name(op.result.type)}"
+                self.statement(f"(void)*({type_} *){self._address(op.source, op.index)};")
+            case memref.AtomicRMWOp():
+                self._atomic(op)
+            case place.WindowOp():
+                self.define(op.result, self._address(op.source, op.offset))
+            case simd.IsAlignedOp():
+                size = op.lanes.value.data * byte_width(place.element_of(op.source))
+                address = cast("uintptr_t", self._address(op.source, op.index))
+                self.define(op.result, Expression(f"{address} % {size} == 0", COMPARISON))
+            case simd.CopyOp():
+                self._copy(op)
+            case _:
+                return False
+        return True
+
+    def _declare(self, op: memref.AllocaOp) -> None:
+        if op.dynamic_sizes:
+            raise CompileError("the size of a memref.alloca must be a constant")
+        memory, element = op.memref, place.element_of(op.memref)
+        name, length = self.name(memory), memory.type.element_count()
+        users = [use.operation for use in memory.uses]
+        array = f"{stored_name(element)} {name}[{max(length, 1)}]"
+        if any(isinstance(user, (simd.CopyOp, place.WindowOp)) for user in users):
+            local_array = f"local {array} __attribute__((aligned(32)));"
+        else:
+            local_array = f"local {array};"
+        if address_space(memory) == "local":
+            self.local_arrays.append(local_array)
+        elif length == 1 and all(isinstance(u, (memref.LoadOp, memref.StoreOp)) for u in users):
+            self._scalars.add(memory)
+            self._write(f"{type_name(element)} {name};")
+        else:
+            self._write(f"{array};")
+
+    def _element(self, memory: SSAValue, *indices: SSAValue) -> Expression:
+        if len(indices) != 1:
+            raise CompileError("only a memref of one dimension can be printed as OpenCL C")
+        array, position = self.take(memory), bare(self.take(indices[0]))
+        return array if memory in self._scalars else Expression(f"{array.within(ATOM)}[{position}]")
+
+    def _address(self, memory: SSAValue, *indices: SSAValue) -> Expression:
+        return Expression(f"&{self._element(memory, *indices)}", PREFIX)
+
+    def _store(self, op: memref.StoreOp) -> None:
+        value, element = bare(self.take(op.value)), self._element(op.memref, *op.indices)
+        declared = declaration(op.value, element)
+        if self.retract(f"{declared};"):
+            self.statement(f"{declared} = {value};")
+        else:
+            self.statement(f"{element} = {value};")
+
+    def _atomic(self, op: memref.AtomicRMWOp) -> None:
+        if op.kind.value.data != ARITH_ADDI:
+            raise CompileError("only an atomic integer addition can be printed as OpenCL C")
+        (result,), amount = op.results, self.take(op.value)
+        update = call(opencl.atomic_add(result.type), self._address(op.memref, *op.indices), amount)
+        if result.uses:
+            self.variable(result, update)
+        else:
+            self.statement(f"{update};")
+
+    def _copy(self, op: simd.CopyOp) -> None:
+        """Drivers take `vload` to be unaligned, so it serves only where memory is registers."""
+        lanes = op.lanes.value.data
+        if lanes > _WIDEST_VECTOR:
+            raise CompileError(f"OpenCL has no vectors of more than {_WIDEST_VECTOR} elements")
+        if lanes == 1:
+            source = self._element(op.source, op.source_index)
+            self.statement(f"{self._element(op.target, op.target_index)} = {source};")
+            return
+
+        def vector(memory: SSAValue, position: SSAValue) -> str:
+            type_ = f"{address_space(memory)} {stored_name(place.element_of(memory))}{lanes}"
+            return f"*({type_} *){self._address(memory, position)}"
+
+        if address_space(op.source) == "private":
+            value = str(call(f"vload{lanes}", 0, self._address(op.source, op.source_index)))
+        else:
+            value = vector(op.source, op.source_index)
+        if address_space(op.target) == "private":
+            target = self._address(op.target, op.target_index)
+            self.statement(f"{call(f'vstore{lanes}', value, 0, target)};")
+        else:
+            self.statement(f"{vector(op.target, op.target_index)} = {value};")

@@ -1,0 +1,107 @@
+"""The lines of one function, and what each value is called in them.
+
+A value that is used once waits as an expression, to be written where it is used. Any statement may
+change what such an expression reads, so those that still wait then get variables first.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import SSAValue
+
+from gpuopt.dialects import place
+from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
+from gpuopt.targets.opencl_c.syntax import Expression, bare, stored_name, type_name
+
+_LONGEST_WAITING = 56
+
+
+def address_space(memory: SSAValue) -> str:
+    while isinstance(memory.owner, place.WindowOp):
+        memory = memory.owner.source
+    assert isinstance(memory.type, MemRefType)
+    if memory.type.memory_space == WORKGROUP_SPACE:
+        return "local"
+    return "private" if isinstance(memory.owner, memref.AllocaOp) else "global"
+
+
+def declaration(value: SSAValue, name: object) -> str:
+    if isinstance(value.type, MemRefType):
+        return f"{address_space(value)} {stored_name(place.element_of(value))} *{name}"
+    return f"{type_name(value.type)} {name}"
+
+
+class Scope:
+    def __init__(self, taken: Collection[str]):
+        self.lines: list[str] = []
+        self.known: dict[SSAValue, Expression] = {}
+        self._waiting: dict[SSAValue, Expression] = {}
+        self._taken = taken
+        self._counts: Counter[str] = Counter()
+        self._depth = 1
+
+    def fresh_name(self, hint: str | None) -> str:
+        """It is in lower case and ends in a number, unlike OpenCL's keywords, types and macros."""
+        stem = "_".join(re.findall("[a-z][a-z0-9]*", (hint or "").lower())) or "v"
+        while True:
+            self._counts[stem] += 1
+            if (name := f"{stem}_{self._counts[stem]}") not in self._taken:
+                return name
+
+    def name(self, value: SSAValue, hint: str | None = None) -> Expression:
+        self.known[value] = Expression(self.fresh_name(value.name_hint or hint))
+        return self.known[value]
+
+    def take(self, value: SSAValue) -> Expression:
+        return self._waiting.pop(value, None) or self.known[value]
+
+    def define(self, value: SSAValue, expression: Expression, *, repeatable: bool = False) -> None:
+        """`repeatable` says that the expression is as good as a name."""
+        user = value.get_user_of_unique_use()
+        is_near = user is not None and user.parent is value.owner.parent
+        if repeatable:
+            self.known[value] = expression
+        elif is_near and value.name_hint is None and len(expression.text) <= _LONGEST_WAITING:
+            self._waiting[value] = expression
+        else:
+            self._write(f"{declaration(value, self.name(value))} = {expression};")
+
+    def variable(self, value: SSAValue, initial: Expression | None = None) -> Expression:
+        """Declare a variable for a value that statements will assign."""
+        name = self.name(value)
+        self.statement(declaration(value, name) + (f" = {bare(initial)};" if initial else ";"))
+        return name
+
+    def settle(self) -> None:
+        for value, expression in self._waiting.items():
+            self._write(f"{declaration(value, self.name(value))} = {expression};")
+        self._waiting.clear()
+
+    def statement(self, text: str) -> None:
+        self.settle()
+        self._write(text)
+
+    def retract(self, text: str) -> bool:
+        """Remove the last line if it is this one."""
+        is_last = self.lines[-1:] == ["    " * self._depth + text]
+        if is_last:
+            self.lines.pop()
+        return is_last
+
+    @contextmanager
+    def block(self, head: str) -> Iterator[None]:
+        if head == "else":
+            self.lines[-1] += " else {"
+        else:
+            self.statement(f"{head} {{".lstrip())
+        self._depth += 1
+        yield
+        self._depth -= 1
+        self._write("}")
+
+    def _write(self, text: str) -> None:
+        self.lines.append("    " * self._depth + text)
