@@ -19,7 +19,7 @@ run: install
 	$(BIN)/gpu-run examples/rainfall.hywar @examples/rainfall.csv
 
 test: install $(VENV)/test.group
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 8 $(ARGS)
 
 lint: install $(VENV)/lint.group
 	$(BIN)/ruff check .

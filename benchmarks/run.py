@@ -12,23 +12,24 @@ from pathlib import Path
 
 import cpu
 import gpu
+import opencl
 import report
 import startup
 from machine import Unavailable
 
-SUITES = {"gpu": gpu.run, "cpu": cpu.run, "startup": startup.run}
+SUITES = {"gpu": gpu.run, "opencl": opencl.run, "cpu": cpu.run, "startup": startup.run}
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help="gpu, cpu or startup (all)")
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
     parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures there")
     parser.add_argument("--only", default="", metavar="SUBSTRING", help="choose cases by name")
     parser.add_argument(
         "--log2-size",
         type=int,
         metavar="N",
-        help=f"use 2^N int32 (gpu: {gpu.LOG2_SIZE}, cpu: {cpu.LOG2_SIZE})",
+        help=f"use 2^N int32 (on a GPU: {gpu.LOG2_SIZE}, cpu: {cpu.LOG2_SIZE})",
     )
     arguments = parser.parse_args()
     for suite in arguments.suites:

@@ -88,7 +88,7 @@ class Functions(InterpreterFunctions):
 
     def __init__(self) -> None:
         self._tail_calls: dict[Operation, bool] = {}
-        self._free: dict[Operation, list[SSAValue]] = {}
+        self._free: dict[Operation, list[int]] = {}
 
     def _call(
         self, machine: Machine, op: Operation, function: Closure, arguments: Sequence[Any]
@@ -99,10 +99,10 @@ class Functions(InterpreterFunctions):
             raise TailCall(function, arguments)
         return machine.call(function, arguments)
 
-    def _captured(self, machine: Machine, op: Operation) -> dict[SSAValue, Any]:
+    def _captured(self, machine: Machine, op: Operation) -> dict[int, Any]:
         if op not in self._free:
-            self._free[op] = _free_values(op)
-        return {value: machine.values[value] for value in self._free[op]}
+            self._free[op] = list(map(id, _free_values(op)))
+        return {key: machine.values[key] for key in self._free[op]}
 
     @meaning(func.CallOp)
     def call(self, machine: Machine, op: func.CallOp, args: PythonValues) -> PythonValues:

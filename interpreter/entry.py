@@ -18,7 +18,7 @@ from gpuopt.interpreter.kernels import Kernels
 from gpuopt.interpreter.machine import MOST_NESTED_CALLS, Closure, Machine, Run
 from gpuopt.interpreter.memory import MemRefs, Place, Vectors
 from gpuopt.interpreter.parallel import Loops
-from gpuopt.interpreter.scalars import Scalars
+from gpuopt.interpreter.scalars import formula_of
 from gpuopt.runtime.arguments import Leaves
 from gpuopt.runtime.device_array import allocate, view
 from gpuopt.support.errors import CompileError, RunError
@@ -26,7 +26,6 @@ from gpuopt.support.signature import Leaf, leaves
 from gpuopt.support.stack import run_on_large_stack
 
 MEANINGS: Sequence[Callable[[], InterpreterFunctions]] = (
-    Scalars,
     Control,
     CfFunctions,
     Functions,
@@ -46,7 +45,7 @@ class InterpretedEntry:
     """The module's default entry point, at any stage before the `llvm` dialect."""
 
     def __init__(self, module: ModuleOp):
-        self._machine = Machine(module, [make() for make in MEANINGS])
+        self._machine = Machine(module, [make() for make in MEANINGS], formula_of)
         _require_meanings(self._machine, module)
         name = entries.default_entry(module)
         self._function, declared = next(

@@ -1,4 +1,4 @@
-"""`gpu` and `simt`. A launch runs its work-groups one after another, and is over when it returns."""
+"""`gpu` and `simt`. A launch runs its work-groups one after another, and then returns."""
 
 from collections.abc import Iterator
 from itertools import product

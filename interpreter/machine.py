@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeAlias
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.interpreter import Interpreter, InterpreterFunctions, PythonValues, Successor
@@ -19,8 +20,8 @@ MOST_NESTED_CALLS = 200_000
 
 class Closure(NamedTuple):
     body: Region
-    captured: Mapping[SSAValue, Any]
-    """The values from outside the body that it uses."""
+    captured: Mapping[int, Any]
+    """The values from outside the body that it uses, by their `id`."""
     given: Sequence[Any] = ()
     """Its first arguments."""
 
@@ -43,25 +44,53 @@ class Run:
     cancelled: bool = False
 
 
-_Step = tuple[Any, InterpreterFunctions, Operation, Sequence[SSAValue], Sequence[SSAValue]]
+Formula: TypeAlias = Callable[..., Any]
+"""Gives the one result of an op from its operands alone."""
+
+
+class _Step(NamedTuple):
+    """An op, made ready to run. Values go by their `id`, which hashes faster than they do."""
+
+    formula: Formula | None
+    operands: Callable[[dict[int, Any]], PythonValues]
+    results: Sequence[int]
+    op: Operation
+    owner: InterpreterFunctions | None = None
+    meaning: Any = None
+
+
+def _getter(values: Sequence[SSAValue]) -> Callable[[dict[int, Any]], PythonValues]:
+    match keys := list(map(id, values)):
+        case []:
+            return lambda known: ()
+        case [key]:
+            return lambda known: (known[key],)
+    return itemgetter(*keys)
 
 
 class Machine(Interpreter):
     """One thread of control. Unlike its base class it has lexical scopes, and lets faults through.
 
     All values of a call live in one dictionary, which is sound because each is defined only once.
+    An op with no registered meaning may have a formula, which is several times faster to run.
     """
 
-    def __init__(self, module: ModuleOp, meanings: Iterable[InterpreterFunctions]):
+    def __init__(
+        self,
+        module: ModuleOp,
+        meanings: Iterable[InterpreterFunctions],
+        formula_of: Callable[[Operation], Formula | None],
+    ):
         super().__init__(module, index_bitwidth=64)
         for functions in meanings:
             self.register_implementations(functions)
-        self.values: dict[SSAValue, Any] = {}
+        self.values: dict[int, Any] = {}
         self.run = Run()
         self.thread: Any = None
         """In a kernel, this thread's place in it."""
         self._depth = 0
-        self._steps: dict[Block, list[_Step]] = {}
+        self._formula_of = formula_of
+        self._plans: dict[int, tuple[list[int], list[_Step]]] = {}
         self._symbols: dict[Operation, Operation] = {}
 
     def fork(self, run: Run, thread: object = None) -> Machine:
@@ -71,7 +100,7 @@ class Machine(Interpreter):
         return other
 
     def knows(self, op: Operation) -> bool:
-        return type(op) in self._impls._impl_dict
+        return type(op) in self._impls._impl_dict or self._formula_of(op) is not None
 
     def symbol(self, user: Operation, name: SymbolRefAttr) -> Operation:
         if user not in self._symbols:
@@ -82,10 +111,10 @@ class Machine(Interpreter):
         return self._symbols[user]
 
     def get_values(self, values: Iterable[SSAValue]) -> PythonValues:
-        return tuple([self.values[value] for value in values])
+        return tuple([self.values[id(value)] for value in values])
 
     def set_values(self, pairs: Iterable[tuple[SSAValue, Any]]) -> None:
-        self.values.update(pairs)
+        self.values.update((id(value), given) for value, given in pairs)
 
     def run_ssacfg_region(
         self, region: Region, args: Sequence[Any], name: str = ""
@@ -94,27 +123,30 @@ class Machine(Interpreter):
         while block is not None:
             if self.run.cancelled:
                 raise Cancelled
-            values.update(zip(block.args, args, strict=True))
+            parameters, steps = self._plans.get(id(block)) or self._plan(block)
+            if parameters:
+                values.update(zip(parameters, args, strict=True))
             end = None
-            for meaning, owner, op, operands, results in self._steps.get(block) or self._plan(
-                block
-            ):
-                outputs, end = meaning(owner, self, op, tuple([values[v] for v in operands]))
-                if results:
-                    values.update(zip(results, outputs, strict=True))
-            if not isinstance(end, Successor):
+            for formula, operands, results, op, owner, meaning in steps:
+                if formula:
+                    values[results[0]] = formula(*operands(values))
+                else:
+                    outputs, end = meaning(owner, self, op, operands(values))
+                    if results:
+                        values.update(zip(results, outputs, strict=True))
+            if type(end) is not Successor:
                 return end.values if end else ()
             block, args = end
         return ()
 
-    def _plan(self, block: Block) -> list[_Step]:
-        meanings = self._impls._impl_dict
-        steps: list[_Step] = []
+    def _plan(self, block: Block) -> tuple[list[int], list[_Step]]:
+        steps = []
         for op in block.ops:
-            owner, meaning = meanings[type(op)]
-            steps.append((meaning, owner, op, tuple(op.operands), tuple(op.results)))
-        self._steps[block] = steps
-        return steps
+            registered = self._impls._impl_dict.get(type(op), ())
+            formula = None if registered else self._formula_of(op)
+            results = list(map(id, op.results))
+            steps.append(_Step(formula, _getter(op.operands), results, op, *registered))
+        return self._plans.setdefault(id(block), (list(map(id, block.args)), steps))
 
     def call(self, function: Closure, arguments: Sequence[Any]) -> PythonValues:
         if self._depth == MOST_NESTED_CALLS:

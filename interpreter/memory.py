@@ -132,6 +132,7 @@ class Vectors(InterpreterFunctions):
         vectors, carry, _, source, start, target, position = args
         elements = source.read(op, start, max(vectors, 0) * simd.LANES)
         join = named(op.operator.data, op.result.type, op.result.type)
+        assert join is not None
         prefixes = list(accumulate(elements, join, initial=carry))
         target.write(op, position, prefixes[1:])
         return (prefixes[-1],)

@@ -2,14 +2,12 @@
 
 import math
 import operator
-from collections.abc import Callable
+import re
 from typing import Any
 
 import numpy as np
 from xdsl.dialects import arith, ub
 from xdsl.dialects.builtin import FloatAttr, IntegerAttr, MemRefType, TupleType
-from xdsl.dialects.math import Math
-from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects import fa, place
@@ -17,13 +15,10 @@ from gpuopt.dialects.types import bit_width, is_float, is_scalar
 from gpuopt.interpreter import numbers
 from gpuopt.interpreter.buffers import Buffer, View
 from gpuopt.interpreter.faults import undefined
-from gpuopt.interpreter.machine import Machine
-from gpuopt.interpreter.meanings import meaning
+from gpuopt.interpreter.machine import Formula
 from gpuopt.interpreter.numbers import dtype_of, quotient, saturated, signed, unsigned, wrapped
 
-_Function = Callable[..., Any]
-
-_ON_SIGNED: dict[str, _Function] = {
+_ON_SIGNED: dict[str, Formula] = {
     "addi": operator.add,
     "subi": operator.sub,
     "muli": operator.mul,
@@ -39,7 +34,7 @@ _ON_SIGNED: dict[str, _Function] = {
     "absi": abs,
     **dict.fromkeys(("extsi", "trunci", "index_cast"), int),
 }
-_ON_UNSIGNED: dict[str, _Function] = {
+_ON_UNSIGNED: dict[str, Formula] = {
     "divui": operator.floordiv,
     "remui": operator.mod,
     "ceildivui": lambda a, b: -(-a // b),
@@ -48,12 +43,12 @@ _ON_UNSIGNED: dict[str, _Function] = {
     "extui": int,
     "ctpop": int.bit_count,
 }
-_SHIFTS: dict[str, _Function] = {
+_SHIFTS: dict[str, Formula] = {
     "shli": lambda a, count, width: a << count,
     "shrsi": lambda a, count, width: signed(a, width) >> count,
     "shrui": lambda a, count, width: unsigned(a, width) >> count,
 }
-_ON_FLOATS: dict[str, _Function] = {
+_ON_FLOATS: dict[str, Formula] = {
     "addf": operator.add,
     "subf": operator.sub,
     "mulf": operator.mul,
@@ -70,7 +65,7 @@ _ON_FLOATS: dict[str, _Function] = {
     **dict.fromkeys(("extf", "truncf"), operator.pos),
     **{name: getattr(np, name) for name in ("sqrt", "floor", "ceil", "trunc", "copysign")},
 }
-_ON_DOUBLES: dict[str, _Function] = {
+_ON_DOUBLES: dict[str, Formula] = {
     "powf": np.power,
     "erf": math.erf,
     **{
@@ -79,17 +74,16 @@ _ON_DOUBLES: dict[str, _Function] = {
     **{n: getattr(np, n) for n in ("sin", "cos", "tan", "sinh", "cosh", "tanh")},
     **{n: getattr(np, n) for n in ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")},
 }
-"""Computed with 64 bits and then rounded. Other devices may be a few units in the last place off."""
-_OTHERS = ("constant", "select", "cmpi", "cmpf", "bitcast", "sitofp", "uitofp", "fptosi", "fptoui")
+"""Computed with 64 bits and then rounded. Other devices may be off in the last places."""
 
 
-def named(name: str, source: Attribute, result: Attribute) -> _Function:
+def named(name: str, source: Attribute, result: Attribute) -> Formula | None:
     """The function that an op of this name computes, given its operands' type and its result's."""
     name, width, to = name.partition(".")[2], bit_width(source), bit_width(result)
     if name in _ON_SIGNED or name in _ON_UNSIGNED:
         function = _ON_SIGNED.get(name) or _ON_UNSIGNED[name]
-        if name in _ON_SIGNED and width > 1:
-            return lambda *xs: wrapped(function(*xs), to)
+        if name in _ON_SIGNED and min(width, to) > 1:
+            return _wrapping(function, to)
         read = signed if name in _ON_SIGNED else unsigned
         return lambda *xs: wrapped(function(*[read(x, width) for x in xs]), to)
     if name in _SHIFTS:
@@ -107,15 +101,23 @@ def named(name: str, source: Attribute, result: Attribute) -> _Function:
         return lambda x: np.uint64(unsigned(x, width)).astype(dtype)
     if name in _ON_DOUBLES:
         return lambda *xs: dtype.type(_ON_DOUBLES[name](*map(np.float64, xs)))
-    function, rounded = _ON_FLOATS[name], dtype.type
-    return lambda *xs: rounded(function(*xs))
+    if name in ("fma", "extf", "truncf"):
+        return lambda *xs: dtype.type(_ON_FLOATS[name](*xs))
+    return _ON_FLOATS.get(name)
 
 
-def _comparison(op: arith.CmpiOp | arith.CmpfOp) -> _Function:
+def _wrapping(function: Formula, width: int) -> Formula:
+    half, mask = 1 << width - 1, (1 << width) - 1
+    return lambda *xs: (function(*xs) + half & mask) - half
+
+
+def _comparison(op: arith.CmpiOp | arith.CmpfOp) -> Formula:
     number, width = op.predicate.value.data, bit_width(op.lhs.type)
     if isinstance(op, arith.CmpiOp):
         predicate = arith.CMPI_COMPARISON_OPERATIONS[number]
         holds, read = getattr(operator, predicate[-2:]), unsigned if predicate[0] == "u" else signed
+        if read is signed and width > 1:
+            return lambda a, b: 1 if holds(a, b) else 0
         return lambda a, b: int(holds(read(a, width), read(b, width)))
     predicate = arith.CMPF_COMPARISON_OPERATIONS[number]
     of_nan = predicate[0] in "ut"
@@ -124,18 +126,34 @@ def _comparison(op: arith.CmpiOp | arith.CmpfOp) -> _Function:
     return lambda x, y: int(of_nan if x != x or y != y else holds(x, y))
 
 
-def _function_of(op: Operation) -> _Function:
+def formula_of(op: Operation) -> Formula | None:
+    """None unless it is an op on scalars that has a meaning here."""
     match op:
-        case arith.ConstantOp(value=IntegerAttr() | FloatAttr() as attribute):
+        case arith.ConstantOp(value=IntegerAttr() | FloatAttr() as attribute) if is_scalar(
+            op.result.type
+        ):
             constant = numbers.scalar(attribute.value.data, op.result.type)
             return lambda: constant
+        case ub.PoisonOp():
+            return lambda: blank(op.result.type)
         case arith.SelectOp():
             return lambda condition, chosen, otherwise: chosen if condition else otherwise
-    if not (op.operands and all(map(is_scalar, (*op.operand_types, *op.result_types)))):
-        raise undefined(op, "has a meaning only on scalars")
+    if op.dialect_name() not in ("arith", "math") or not op.operands:
+        return None
+    if not all(map(is_scalar, (*op.operand_types, *op.result_types))):
+        return None
     if isinstance(op, (arith.CmpiOp, arith.CmpfOp)):
         return _comparison(op)
-    return named(op.name, op.operands[0].type, op.results[0].type)
+    formula = named(op.name, op.operands[0].type, op.results[0].type)
+    if formula is None or not re.search("(div|rem)[su]i", op.name):
+        return formula
+
+    def divide(a: int, b: int) -> Any:
+        if not b:
+            raise undefined(op, "divides by zero")
+        return formula(a, b)
+
+    return divide
 
 
 def blank(type_: Attribute) -> Any:
@@ -150,28 +168,3 @@ def blank(type_: Attribute) -> Any:
         case MemRefType():
             return View([])
     return numbers.scalar(0, type_) if is_scalar(type_) else None
-
-
-class _Scalars(InterpreterFunctions):
-    def __init__(self) -> None:
-        self.functions: dict[Operation, _Function] = {}
-
-    def compute(self, machine: Machine, op: Operation, args: PythonValues) -> PythonValues:
-        function = self.functions.get(op) or self.functions.setdefault(op, _function_of(op))
-        try:
-            return (function(*args),)
-        except ZeroDivisionError:
-            raise undefined(op, "divides by zero") from None
-
-    @meaning(ub.PoisonOp)
-    def poison(self, machine: Machine, op: ub.PoisonOp, args: PythonValues) -> PythonValues:
-        return (blank(op.result.type),)
-
-
-_NAMES = {*_ON_SIGNED, *_ON_UNSIGNED, *_SHIFTS, *_ON_FLOATS, *_ON_DOUBLES, *_OTHERS}
-_METHODS = {
-    kind.name: meaning(kind)(_Scalars.compute)
-    for kind in (*arith.Arith.operations, *Math.operations)
-    if kind.name.partition(".")[2] in _NAMES
-}
-Scalars: type[InterpreterFunctions] = register_impls(type("Scalars", (_Scalars,), _METHODS))

@@ -1,4 +1,4 @@
-"""Room to recurse: parsers, printers, passes and the interpreter follow the nesting of a program."""
+"""Room to recurse: parsers, printers, passes and the interpreter follow a program's nesting."""
 
 import contextvars
 import os

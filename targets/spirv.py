@@ -5,6 +5,7 @@ such IR by itself. So nothing is optimised, which the driver does anyway; only a
 known to be safe gets through; and the back end runs in a child process.
 """
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -55,7 +56,18 @@ def emit_spirv(kernels: gpu.ModuleOp | None) -> bytes:
             f"internal error: the SPIR-V back end failed ({said}); "
             "GPUOPT_OPENCL_FORMAT=c does without it"
         )
+    if os.environ.get("GPUOPT_VALIDATE_SPIRV"):
+        _validate(child.stdout)
     return child.stdout
+
+
+def _validate(module: bytes) -> None:
+    try:
+        done = subprocess.run(["spirv-val", "-"], input=module, capture_output=True)
+    except OSError as error:
+        raise CompileError(f"GPUOPT_VALIDATE_SPIRV needs spirv-val: {error.strerror}") from None
+    if done.returncode:
+        raise CompileError(f"internal error: invalid SPIR-V: {done.stderr.decode(errors='replace')}")
 
 
 def _require_safe(op: Operation) -> None:

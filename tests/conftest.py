@@ -1,4 +1,4 @@
-"""What all suites share: a private cache, the `cuda` marker and the `device` fixture."""
+"""What all suites share: a private cache, the markers and the `device` fixture."""
 
 import os
 import subprocess
@@ -19,7 +19,10 @@ def environment(tmp_path_factory):
         yield
 
 
-@pytest.fixture(scope="session", params=["cpu", "opencl", pytest.param("cuda", marks=pytest.mark.cuda)])
+@pytest.fixture(
+    scope="session",
+    params=["cpu", "opencl", "interp", pytest.param("cuda", marks=pytest.mark.cuda)],
+)
 def device(request):
     return request.param
 
@@ -55,10 +58,20 @@ def install_plugin(tmp_path, monkeypatch):
 
 
 def pytest_collection_modifyitems(config, items):
-    on_gpu = {item for item in items if item.get_closest_marker("cuda")}
-    if on_gpu and not _has_gpu():
-        config.hook.pytest_deselected(items=list(on_gpu))
-        items[:] = [item for item in items if item not in on_gpu]
+    if left_out := {item for item in items if not _applies(item)}:
+        config.hook.pytest_deselected(items=list(left_out))
+        items[:] = [item for item in items if item not in left_out]
+
+
+def _applies(item):
+    """OpenCL is never left out: the tests install a driver, so its absence is a failure."""
+    if item.get_closest_marker("compiled") and _device_of(item) == "interp":
+        return False
+    return not item.get_closest_marker("cuda") or _has_gpu()
+
+
+def _device_of(item):
+    return item.callspec.params.get("device") if hasattr(item, "callspec") else None
 
 
 @cache

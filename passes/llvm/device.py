@@ -25,7 +25,8 @@ def _alloca(f: Function, op: memref.AllocaOp) -> Sequence[SSAValue]:
     if op.memref.type.memory_space != WORKGROUP_SPACE:
         return MEMORY[memref.AllocaOp](f, op)
     element, count = scratch_shape(f, op)
-    name, space = f.lowering.symbol("shared"), WORKGROUP_SPACE.value.data
+    assert isinstance(f.lowering, DeviceLowering)
+    name, space = f.lowering.shared_symbol(op), WORKGROUP_SPACE.value.data
     array = llvm.LLVMArrayType(IntAttr(count), element)
     shared = llvm.GlobalOp(array, name, "internal", space, alignment=SCRATCH_ALIGNMENT)
     shared.location, f.lowering.globals[name] = f.location, shared
@@ -44,6 +45,9 @@ class DeviceLowering(Lowering):
     @abstractmethod
     def claim_record(self, f: Function, site: SSAValue) -> SSAValue:
         """Put the site in the fault record if that holds 0, and return what it held."""
+
+    def shared_symbol(self, op: memref.AllocaOp) -> str:
+        return self.symbol("shared")
 
     def parameters(self, type_: Attribute) -> list[Attribute]:
         """The parameters in which a kernel receives a value. They cannot be single bits."""

@@ -13,7 +13,7 @@ from gpuopt.dialects.types import f32, f64, i8, i16, i32, i64
 from gpuopt.passes.llvm.device import DEVICE, GLOBAL, DeviceLowering
 from gpuopt.passes.llvm.lowering import Function, Rule, Rules
 from gpuopt.passes.llvm.memory import address, atomic_address
-from gpuopt.passes.rewriting import error
+from gpuopt.passes.rewriting import enclosing, error
 from gpuopt.passes.symbols import Functions
 
 _LOCAL_AND_GLOBAL_FENCE = 3
@@ -117,6 +117,12 @@ class _SPIRV(DeviceLowering):
     rules = DEVICE | _OPENCL
     context = GLOBAL
     hints = False
+
+    def shared_symbol(self, op: memref.AllocaOp) -> str:
+        """Named as Clang does. PoCL lets all work-groups share an array with any other name."""
+        kernel = enclosing(op, gpu.FuncOp)
+        assert kernel is not None
+        return f"{name_of(kernel)}.{super().shared_symbol(op)}"
 
     def parameters(self, type_: Attribute) -> list[Attribute]:
         return [GLOBAL, i64] if type_ == GLOBAL else super().parameters(type_)

@@ -31,6 +31,7 @@ def build(source=SOURCE, **options):
     return gpuopt.compile(source, language="hywar", **options)
 
 
+@pytest.mark.compiled
 def test_a_hit_is_the_same_program(builds, device):
     first, second = build(device=device), build(device=device)
     assert len(builds) == 1

@@ -30,6 +30,7 @@ def test_entry_points(program):
 
 
 @pytest.mark.parametrize("after", [None, "select-entry", "optimize", "last"])
+@pytest.mark.compiled
 def test_printed_ir_runs(program, device, after):
     text = program.ir(after={"last": f"lower-to-{device}"}.get(after, after))
     assert gpuopt.compile(text, language="mlir", device=device)([1, 2]).tolist() == [2, 6]

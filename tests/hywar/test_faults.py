@@ -25,7 +25,12 @@ import gpuopt
         ("let §f 1 = 2 in map f xs", [3], "no pattern matches"),
         ("let §[a, b] = xs in a + b", [3], "the pattern does not match"),
         ("§[0, head xs .. 9]", [0], "step of 0"),
-        ("§length [0 .. head xs]", [2**31 - 1], "the length 2147483648 does not fit in Int"),
+        pytest.param(
+            "§length [0 .. head xs]",
+            [2**31 - 1],
+            "the length 2147483648 does not fit in Int",
+            marks=pytest.mark.compiled,
+        ),
         (
             "length §[fromIntegral (head xs) .. 9223372036854775807 :: Int64] :: Int64",
             [-1],
@@ -49,6 +54,7 @@ def test_a_program_works_again_after_a_fault(build):
     assert program([5, 50]) == 100 // 5 + 100 // 50
 
 
+@pytest.mark.compiled
 def test_endless_recursion_that_could_be_a_loop_exhausts_the_stack(build):
     with pytest.raises(gpuopt.RunError, match="stack"):
         build("let n :: Int, f k = 1 + f (k + 1) in f n")(1)

@@ -122,6 +122,7 @@ def test_deep_recursion(build):
     assert program(100_000) == reduce(lambda r, k: (3 * r + k) % 1009, range(100_001))
 
 
+@pytest.mark.compiled
 def test_mutual_tail_calls_use_no_stack(build):
     program = build("""let n :: Int
                            isEven k = k == 0 || isOdd (k - 1)
@@ -142,6 +143,7 @@ def test_quicksort(build, plain):
 @pytest.mark.parametrize(
     "use", ["plow (after 1009)", "plow alias", "let inner = alias in scanl1 inner", "running"]
 )
+@pytest.mark.compiled
 def test_asserted_operator_keeps_its_operand_order(build, plain, use):
     program = build(f"""{{-# ASSOCIATIVE after #-}}
         let xs :: [(Int, Int)]

@@ -8,6 +8,8 @@ from gpuopt.runtime import _native
 
 HUGE = 10**15
 
+pytestmark = pytest.mark.compiled
+
 
 @pytest.fixture(autouse=True)
 def no_buffer_is_left():

@@ -163,6 +163,7 @@ def test_ranges(build, plain):
         assert plain(program(a, b, c)) == (list(range(a, c + 1))[:5], stepped)
 
 
+@pytest.mark.compiled
 def test_ranges_count_in_64_bits(build, plain):
     assert plain(build("let a, b :: Int in [a .. b]")(MAX - 1, MAX)) == [MAX - 1, MAX]
     assert plain(build("let a, b :: Int in [a .. b]")(MAX, MIN)) == []

@@ -5,6 +5,8 @@ import pytest
 
 import gpuopt
 
+pytestmark = pytest.mark.compiled
+
 SIZES = [1, 3, 32, 33, 1023, 1024, 8191, 8192, 8193, 16385, 32769, 300_007, 1_200_001]
 TYPES = {"Int": np.int32, "Int64": np.int64, "Float": np.float32, "Double": np.float64}
 
@@ -136,7 +138,8 @@ def test_outputs_larger_than_the_caches(build):
 
 
 @pytest.mark.cuda
-def test_scan_of_more_than_two_to_the_31_elements():
+@pytest.mark.parametrize("gpu", ["cuda", "opencl"])
+def test_scan_of_more_than_two_to_the_31_elements(gpu):
     """Sums of whole periods are known, so the device can make the input and check the output."""
     text = """let n :: Int64,
                   sums = plow (+) (map (\\i -> fromIntegral (mod i 7) - 2 :: Int) [0 .. n - 1]),
@@ -146,4 +149,4 @@ def test_scan_of_more_than_two_to_the_31_elements():
     n = 2**31 + 12_345
     periods, rest = divmod(n, 7)
     last = (7 * periods + sum(r - 2 for r in range(rest)) + 2**31) % 2**32 - 2**31
-    assert gpuopt.compile(text, language="hywar", device="cuda")(n) == (n, last)
+    assert gpuopt.compile(text, language="hywar", device=gpu)(n) == (n, last)
