@@ -149,4 +149,4 @@ class Records(InterpreterFunctions):
     def unbox(self, machine: Machine, op: rec.UnboxOp, args: PythonValues) -> PythonValues:
         if not 1 <= args[0] <= len(machine.run.boxes):
             raise undefined(op, "is given no box")
-        return machine.run.boxes[args[0] - 1]
+        return machine.run.boxes[int(args[0]) - 1]

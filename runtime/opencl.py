@@ -43,7 +43,8 @@ def _devices() -> list[Any]:
         for platform in cl.get_platforms():
             with suppress(cl.Error):
                 found += [device for device in platform.get_devices() if device.available]
-    return sorted(found, key=lambda device: not device.type & cl.device_type.GPU)
+    # A driver that is registered twice lists its devices twice.
+    return sorted(dict.fromkeys(found), key=lambda device: not device.type & cl.device_type.GPU)
 
 
 @cache
@@ -140,7 +141,7 @@ def _address_of(function: bytes) -> int:
     found = getattr(ctypes.CDLL(_cl()._cl.__file__), function.decode(), None)
     if found is None and function != b"clCreateProgramWithIL":
         raise DeviceError(f"the OpenCL loader lacks {function.decode()}; install a newer one")
-    return ctypes.cast(found, ctypes.c_void_p).value or 0
+    return ctypes.cast(found or 0, ctypes.c_void_p).value or 0
 
 
 def connect(index: int) -> _native._Handle:

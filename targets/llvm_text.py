@@ -39,15 +39,15 @@ class Conventions(NamedTuple):
     function: str = ""
     kernel: str = ""
     threads: str = ""
-    """Gives the size of a kernel's work-groups, in place of `%d`."""
+    """Gives the size of a kernel's work-groups, in place of `{}`."""
 
 
 HOST = Conventions()
-NVPTX = Conventions('syncscope("device") monotonic', "", "ptx_kernel ", '"nvvm.reqntid"="%d"')
+NVPTX = Conventions('syncscope("device") monotonic', "", "ptx_kernel ", '"nvvm.reqntid"="{}"')
 SPIR = Conventions(
     function="spir_func ",
     kernel="spir_kernel ",
-    threads="!reqd_work_group_size !{i32 %d, i32 1, i32 1}",
+    threads="!reqd_work_group_size !{{i32 {}, i32 1, i32 1}}",
 )
 
 
@@ -157,7 +157,7 @@ class _Function:
         convention = self.conventions.function
         if isinstance(threads := op.attributes.get(llvmx.THREADS), IntegerAttr):
             convention = self.conventions.kernel
-            flags.append(self.conventions.threads % threads.value.data)
+            flags.append(self.conventions.threads.format(threads.value.data))
         head = f"{convention}{_type(type_.output)} {_symbol(op.sym_name.data)}"
         if not self.labels:
             yield f"declare {head}({', '.join(map(_type, type_.inputs))}) {' '.join(flags)}"

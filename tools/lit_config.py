@@ -10,6 +10,7 @@ both by way of the custom syntax and by way of the generic one.
 """
 
 import os
+import shutil
 import sys
 import sysconfig
 from collections.abc import Iterable
@@ -23,7 +24,7 @@ _ROUNDTRIP = " && ".join(
     f"{_READ} %s{form} | {_READ} | filecheck %s" for form in ("", " --print-op-generic")
 )
 
-_INHERITED = ("GPUOPT_", "CUDA_", "PYTHON", "HOME")
+_INHERITED = ("GPUOPT_", "CUDA_", "OCL_", "POCL_", "PYTHON", "HOME")
 """Prefixes of the environment variables that tests keep. lit drops most."""
 
 
@@ -41,6 +42,8 @@ def configure(config: Any, config_file: str, suffixes: Iterable[str] = ()) -> No
     environment.update({k: v for k, v in os.environ.items() if k.startswith(_INHERITED)})
     environment.setdefault("GPUOPT_CACHE_DIR", str(root / "Output" / "cache"))
     environment["PATH"] = search_path()
+    if "GPUOPT_VALIDATE_SPIRV" in environment or shutil.which("spirv-dis", path=search_path()):
+        config.available_features.add("spirv-tools")
 
 
 def search_path() -> str:

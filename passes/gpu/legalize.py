@@ -24,7 +24,7 @@ from gpuopt.dialects.types import byte_width, i32
 from gpuopt.passes.gpu.expansions import expand
 from gpuopt.passes.loops import can_fault
 from gpuopt.passes.needs import atomic_width, lacking
-from gpuopt.passes.rewriting import error, find, nested_ops, rewrite
+from gpuopt.passes.rewriting import detach, error, find, nested_ops, rewrite
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.sites import Sites
 from gpuopt.passes.symbols import callee_of, references
@@ -79,8 +79,7 @@ def _order_and_rename(host: ModuleOp, module: gpu.ModuleOp) -> None:
         stem = "_".join(re.findall("[a-z][a-z0-9]*", name.lower())) or "function"
         names[name] = f"{stem}_{number}"
         function = functions[name]
-        function.detach()
-        module.body.block.add_op(function)
+        module.body.block.add_op(detach(function))
         function.sym_name = StringAttr(names[name])
     for call in find(module, func.CallOp):
         call.callee = SymbolRefAttr(names[callee_of(call) or ""])

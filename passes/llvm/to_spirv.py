@@ -81,7 +81,7 @@ def _arithmetic(f: Function, op: Operation) -> Sequence[SSAValue]:
     if op.name not in opencl.FUNCTIONS:
         return DEVICE[op.dialect_name()](f, op)
     signed = isinstance(op, (arith.MinSIOp, arith.MaxSIOp))
-    return _built_in(f, opencl.FUNCTIONS[op.name], *f.types(op), *f.operands(op), signed=signed)
+    return _built_in(f, opencl.FUNCTIONS[op.name], f.types(op)[0], *f.operands(op), signed=signed)
 
 
 def _to_integer(kind: str) -> Rule:
@@ -94,7 +94,7 @@ def _atomic(f: Function, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
 
 
 def _volatile_load(f: Function, op: simt.LoadOp) -> Sequence[SSAValue]:
-    load = llvm.LoadOp(address(f, op, op.source, op.index), *f.types(op))
+    load = llvm.LoadOp(address(f, op, op.source, op.index), f.types(op)[0])
     load.attributes[llvmx.VOLATILE] = UnitAttr()
     return [f.value(load)]
 

@@ -31,7 +31,8 @@ static void dispose(void *owner, gpuopt_block block) {
 }
 
 gpuopt_device *gpuopt_open_device(const gpuopt_device_table *table, void *state,
-                                  int64_t compute_units, size_t memory_bytes, size_t largest_allocation) {
+                                  int64_t compute_units, size_t memory_bytes,
+                                  size_t largest_allocation) {
     gpuopt_device *device = malloc(sizeof *device);
     if (!device) return NULL;
     *device = (gpuopt_device){

@@ -16,8 +16,7 @@ void *gpuopt_opencl_state(gpuopt_opencl_setup setup, void *const *functions) {
 #define ASSIGN(result, name, ...) cl->name = (result(*)(__VA_ARGS__))(*functions++);
     OPENCL_FUNCTIONS(ASSIGN)
     cl->setup = setup;
-    pthread_mutex_init(&cl->launching, NULL);
-    pthread_mutex_init(&cl->listing, NULL);
+    pthread_mutex_init(&cl->lock, NULL);
     return cl;
 }
 
@@ -37,7 +36,7 @@ gpuopt_error gpuopt_opencl_error(cl_int code) {
     case -54: return "a kernel's work-group is too large for it (CL_INVALID_WORK_GROUP_SIZE)";
     case -59: return "its driver does not support this (CL_INVALID_OPERATION)";
     case -63: return "a kernel has too many threads for it (CL_INVALID_GLOBAL_WORK_SIZE)";
-    default: return "its driver reported an error that OpenCL gives no cause for";
+    default: return "its driver refused a call";
     }
 }
 
@@ -109,7 +108,7 @@ static void unload(void *state, void *loaded) {
 
 /* ---- Kernels ---- */
 
-static cl_int set_arguments(gpuopt_opencl *cl, const kernel *target, void **arguments) {
+static cl_int set_arguments(const gpuopt_opencl *cl, const kernel *target, void **arguments) {
     void *handle = target->handle;
     cl_uint number = 0;
     gpuopt_opencl_place place = gpuopt_opencl_locate(cl, *(void **)*arguments++);
@@ -129,29 +128,28 @@ static cl_int set_arguments(gpuopt_opencl *cl, const kernel *target, void **argu
 static gpuopt_error launch(void *state, void *found, int64_t groups, int32_t threads,
                            void **arguments, void **timer) {
     if (groups > INT32_MAX) return "a kernel needs more than 2147483647 work-groups";
-    gpuopt_opencl *cl = state;
+    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
     const kernel *target = found;
     size_t local = threads, global = groups * local;
-    pthread_mutex_lock(&cl->launching);
     cl_int status = set_arguments(cl, target, arguments);
     if (!status)
         status = cl->clEnqueueNDRangeKernel(cl->setup.queue, target->handle, 1, NULL, &global,
                                             &local, 0, NULL, timer);
-    pthread_mutex_unlock(&cl->launching);
-    return gpuopt_opencl_error(status);
+    return gpuopt_opencl_leave(cl, status);
 }
 
 static gpuopt_error finish(void *state) {
-    const gpuopt_opencl *cl = state;
-    return gpuopt_opencl_error(cl->clFinish(cl->setup.queue));
+    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
+    return gpuopt_opencl_leave(cl, cl->clFinish(cl->setup.queue));
 }
 
 static int64_t read_timer(void *state, void *event) {
-    const gpuopt_opencl *cl = state;
+    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
     uint64_t start, end;
     bool known = !cl->clGetEventProfilingInfo(event, COMMAND_START, sizeof start, &start, NULL) &&
                  !cl->clGetEventProfilingInfo(event, COMMAND_END, sizeof end, &end, NULL);
     cl->clReleaseEvent(event);
+    gpuopt_opencl_leave(cl, 0);
     return known ? (int64_t)(end - start) : 0;
 }
 

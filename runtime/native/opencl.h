@@ -1,4 +1,4 @@
-/* The OpenCL device, over the entry points of an ICD loader. No OpenCL header or library is needed. */
+/* The OpenCL device, over an ICD loader's entry points. No OpenCL header or library is needed. */
 #ifndef GPUOPT_OPENCL_H
 #define GPUOPT_OPENCL_H
 

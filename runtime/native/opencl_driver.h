@@ -1,4 +1,4 @@
-/* What the two halves of the OpenCL device share: opencl.c has its kernels, opencl_memory.c the rest. */
+/* What opencl.c, which has the kernels, and opencl_memory.c share. */
 #ifndef GPUOPT_OPENCL_DRIVER_H
 #define GPUOPT_OPENCL_DRIVER_H
 
@@ -40,8 +40,7 @@ typedef struct gpuopt_opencl {
     OPENCL_FUNCTIONS(FIELD)
 #undef FIELD
     gpuopt_opencl_setup setup;
-    pthread_mutex_t launching; /* A kernel holds its arguments, so two threads must not set them. */
-    pthread_mutex_t listing;   /* Guards the rest. */
+    pthread_mutex_t lock;
     struct gpuopt_opencl_slot *slots;
     size_t slot_count, first_free_slot, used_bytes;
 } gpuopt_opencl;
@@ -49,13 +48,25 @@ typedef struct gpuopt_opencl {
 /* NULL for success. */
 gpuopt_error gpuopt_opencl_error(cl_int);
 
+/* Every use of the queue, of a kernel or of the slots lies between these two. A kernel holds its
+ * arguments, and NVIDIA's driver crashes if threads read and wait on one queue at once. */
+static inline gpuopt_opencl *gpuopt_opencl_enter(void *state) {
+    pthread_mutex_lock(&((gpuopt_opencl *)state)->lock);
+    return state;
+}
+
+static inline gpuopt_error gpuopt_opencl_leave(gpuopt_opencl *cl, cl_int code) {
+    pthread_mutex_unlock(&cl->lock);
+    return gpuopt_opencl_error(code);
+}
+
 typedef struct gpuopt_opencl_place {
     void *buffer;
     uint64_t offset;
 } gpuopt_opencl_place;
 
 /* What an address on the device stands for. NULL stands for no buffer. */
-gpuopt_opencl_place gpuopt_opencl_locate(gpuopt_opencl *, const void *address);
+gpuopt_opencl_place gpuopt_opencl_locate(const gpuopt_opencl *, const void *address);
 
 gpuopt_error gpuopt_opencl_allocate(void *, size_t bytes, bool mapped, void **memory);
 void gpuopt_opencl_free(void *, void *memory, bool mapped);

@@ -1,11 +1,12 @@
 /* OpenCL's memory has handles where the core expects addresses. So each buffer gets a slot in a
- * table and a made-up address, whose high bits are the slot's number and whose low bits an offset. */
+ * table and a made-up address, whose high bits are the slot's number and the rest an offset. */
 #include <stdlib.h>
 
 #include "opencl_driver.h"
 
 enum { OFFSET_BITS = 40, MOST_SLOTS = 1 << 22 };
-enum { READ_WRITE = 1, ALLOC_HOST_PTR = 16, MAP_READ_WRITE = 3, CONTENT_UNDEFINED = 2 };
+enum { BLOCKING = 1, READ_WRITE = 1, ALLOC_HOST_PTR = 16, MAP_READ_WRITE = 3 };
+enum { CONTENT_UNDEFINED = 2 };
 enum { ALLOCATION_FAILURE = -4, OUT_OF_RESOURCES = -5, OUT_OF_HOST_MEMORY = -6 };
 enum { INVALID_BUFFER_SIZE = -61 };
 
@@ -15,7 +16,7 @@ typedef struct gpuopt_opencl_slot {
     size_t bytes, next_free;
 } slot;
 
-/* ---- The table. `listing` is held. ---- */
+/* ---- The table ---- */
 
 static bool grow_table(gpuopt_opencl *cl) {
     size_t old = cl->slot_count ? cl->slot_count : 1, count = 2 * old;
@@ -50,11 +51,9 @@ static slot give_slot(gpuopt_opencl *cl, const void *memory, bool mapped) {
     return content;
 }
 
-gpuopt_opencl_place gpuopt_opencl_locate(gpuopt_opencl *cl, const void *address) {
+gpuopt_opencl_place gpuopt_opencl_locate(const gpuopt_opencl *cl, const void *address) {
     size_t number = (uintptr_t)address >> OFFSET_BITS;
-    pthread_mutex_lock(&cl->listing);
     void *buffer = number < cl->slot_count ? cl->slots[number].buffer : NULL;
-    pthread_mutex_unlock(&cl->listing);
     return (gpuopt_opencl_place){buffer, (uintptr_t)address - (number << OFFSET_BITS)};
 }
 
@@ -79,71 +78,70 @@ static cl_int create(gpuopt_opencl *cl, size_t bytes, bool mapped, slot *made) {
     if (!mapped)
         return cl->clEnqueueMigrateMemObjects(queue, 1, &made->buffer, CONTENT_UNDEFINED, 0, NULL,
                                               NULL);
-    made->mapping = cl->clEnqueueMapBuffer(queue, made->buffer, true, MAP_READ_WRITE, 0, bytes, 0,
-                                           NULL, NULL, &code);
+    made->mapping = cl->clEnqueueMapBuffer(queue, made->buffer, BLOCKING, MAP_READ_WRITE, 0, bytes,
+                                           0, NULL, NULL, &code);
     return code;
 }
 
 gpuopt_error gpuopt_opencl_allocate(void *state, size_t bytes, bool mapped, void **memory) {
-    gpuopt_opencl *cl = state;
     *memory = NULL;
     if (bytes >> OFFSET_BITS) return NULL;
+    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
     slot content = {.bytes = mapped ? 0 : bytes};
     cl_int code = create(cl, bytes, mapped, &content);
-
-    pthread_mutex_lock(&cl->listing);
     size_t number = code ? 0 : take_slot(cl, content);
-    pthread_mutex_unlock(&cl->listing);
     if (number)
         *memory = mapped ? content.mapping : (void *)(number << OFFSET_BITS);
     else
         release(cl, content);
     bool no_room = code == ALLOCATION_FAILURE || code == OUT_OF_RESOURCES ||
                    code == OUT_OF_HOST_MEMORY || code == INVALID_BUFFER_SIZE;
-    return no_room ? NULL : gpuopt_opencl_error(code);
+    return gpuopt_opencl_leave(cl, no_room ? 0 : code);
 }
 
 void gpuopt_opencl_free(void *state, void *memory, bool mapped) {
-    gpuopt_opencl *cl = state;
-    pthread_mutex_lock(&cl->listing);
-    slot content = give_slot(cl, memory, mapped);
-    pthread_mutex_unlock(&cl->listing);
-    release(cl, content);
+    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
+    release(cl, give_slot(cl, memory, mapped));
+    gpuopt_opencl_leave(cl, 0);
 }
 
 /* ---- Moving bytes ---- */
 
 gpuopt_error gpuopt_opencl_upload(void *state, void *to, size_t offset, const void *from,
                                   size_t bytes) {
-    gpuopt_opencl *cl = state;
+    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
     gpuopt_opencl_place target = gpuopt_opencl_locate(cl, (char *)to + offset);
-    return gpuopt_opencl_error(cl->clEnqueueWriteBuffer(cl->setup.queue, target.buffer, true,
-                                                        target.offset, bytes, from, 0, NULL, NULL));
+    cl_int code = cl->clEnqueueWriteBuffer(cl->setup.queue, target.buffer, BLOCKING, target.offset,
+                                           bytes, from, 0, NULL, NULL);
+    return gpuopt_opencl_leave(cl, code);
 }
 
+/* A wait follows anyway, and NVIDIA's driver hands a read that does not block to a slow thread. */
 gpuopt_error gpuopt_opencl_download(void *state, void *to, void *from, size_t offset,
                                     size_t bytes) {
-    gpuopt_opencl *cl = state;
+    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
     gpuopt_opencl_place source = gpuopt_opencl_locate(cl, (char *)from + offset);
-    return gpuopt_opencl_error(cl->clEnqueueReadBuffer(cl->setup.queue, source.buffer, false,
-                                                       source.offset, bytes, to, 0, NULL, NULL));
+    cl_int code = cl->clEnqueueReadBuffer(cl->setup.queue, source.buffer, BLOCKING, source.offset,
+                                          bytes, to, 0, NULL, NULL);
+    return gpuopt_opencl_leave(cl, code);
 }
 
 gpuopt_error gpuopt_opencl_copy(void *state, void *to, void *from, size_t offset, size_t bytes) {
-    gpuopt_opencl *cl = state;
+    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
     gpuopt_opencl_place source = gpuopt_opencl_locate(cl, (char *)from + offset);
     gpuopt_opencl_place target = gpuopt_opencl_locate(cl, to);
-    return gpuopt_opencl_error(cl->clEnqueueCopyBuffer(cl->setup.queue, source.buffer,
-                                                       target.buffer, source.offset, target.offset,
-                                                       bytes, 0, NULL, NULL));
+    cl_int code = cl->clEnqueueCopyBuffer(cl->setup.queue, source.buffer, target.buffer,
+                                          source.offset, target.offset, bytes, 0, NULL, NULL);
+    return gpuopt_opencl_leave(cl, code);
 }
 
 /* Drivers fill a pattern at a time, so the widest that divides the range is the fastest. */
 gpuopt_error gpuopt_opencl_zero(void *state, void *memory, size_t offset, size_t bytes) {
     static const char zeros[16];
-    gpuopt_opencl *cl = state;
+    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
     gpuopt_opencl_place target = gpuopt_opencl_locate(cl, (char *)memory + offset);
     size_t width = (size_t)1 << __builtin_ctzll(target.offset | bytes | sizeof zeros);
-    return gpuopt_opencl_error(cl->clEnqueueFillBuffer(cl->setup.queue, target.buffer, zeros, width,
-                                                       target.offset, bytes, 0, NULL, NULL));
+    cl_int code = cl->clEnqueueFillBuffer(cl->setup.queue, target.buffer, zeros, width,
+                                          target.offset, bytes, 0, NULL, NULL);
+    return gpuopt_opencl_leave(cl, code);
 }

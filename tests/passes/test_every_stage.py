@@ -1,5 +1,6 @@
 """What must hold after every pass of every pipeline, on programs that use all of the compiler."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
@@ -72,6 +73,7 @@ SAMPLES = {
     ),
 }
 INPUT = [3, 24, 1, 2, 5, 7, 3]
+SMALL_OPENCL = "lower-to-opencl{threads=4}"
 
 pytestmark = pytest.mark.parametrize("name", SAMPLES)
 
@@ -120,17 +122,22 @@ def plain(result):
     return tuple(map(plain, result)) if isinstance(result, tuple) else np.asarray(result).tolist()
 
 
-@pytest.mark.parametrize("pipeline", ["lower-to-cpu", "lower-to-cuda"])
+@pytest.mark.parametrize("pipeline", ["lower-to-cpu", "lower-to-cuda", SMALL_OPENCL])
 def test_every_op_is_valid_and_has_a_source_location(name, pipeline):
     assert {s.author: s.problems for s in stages(name, pipeline) if s.problems} == {}
 
 
-def resumed(name, pipeline):
-    """For each distinct stage: its author, and its text read back and put through the pipeline."""
+def distinct(name, pipeline):
+    """The text of each stage that differs from those before, and its author."""
     authors = {}
     for stage in stages(name, pipeline):
         authors.setdefault(stage.text, stage.author)
-    for text, author in authors.items():
+    return authors
+
+
+def resumed(name, pipeline):
+    """For each distinct stage: its author, and its text read back and put through the pipeline."""
+    for text, author in distinct(name, pipeline).items():
         module = parse(text)
         assert render(module) == text, author
         for pass_ in passes(pipeline):
@@ -138,14 +145,36 @@ def resumed(name, pipeline):
         yield author, module
 
 
+def check(function, sample, author):
+    assert plain(function(INPUT)) == sample.reference(INPUT), author
+    with pytest.raises(gpuopt.RunError) as raised:
+        function([0])
+    assert raised.value.position == sample.fault_position, author
+    return raised.value.message
+
+
 def test_saved_ir_gives_the_same_results_and_faults(name):
-    sample = SAMPLES[name]
     for author, module in resumed(name, "lower-to-cpu"):
-        function = Function.load(build_executable(module), open_device("cpu"))
-        assert plain(function(INPUT)) == sample.reference(INPUT), author
-        with pytest.raises(gpuopt.RunError) as raised:
-            function([0])
-        assert raised.value.position == sample.fault_position, author
+        check(Function.load(build_executable(module), open_device("cpu")), SAMPLES[name], author)
+
+
+@pytest.mark.parametrize("pipeline", ["lower-to-cpu", "lower-to-cuda", SMALL_OPENCL])
+def test_every_stage_means_the_same_to_the_interpreter(name, pipeline):
+    sample, texts = SAMPLES[name], distinct(name, pipeline)
+    compiled = gpuopt.compile(stages(name, pipeline)[0].text, "mlir", device="cpu")
+    message = check(compiled, sample, "the compiler")
+    for text, author in texts.items():
+        if author.endswith(("gpu-to-nvvm", "host-to-llvm")) and "llvm.func" in text:
+            with pytest.raises(gpuopt.CompileError, match="before the conversion to LLVM"):
+                gpuopt.compile(text, "mlir", device="interp")
+            break
+        assert check(gpuopt.compile(text, "mlir", device="interp"), sample, author) == message
+
+
+def test_saved_ir_runs_on_opencl(name):
+    for author, text in {s.author: s.text for s in stages(name, SMALL_OPENCL)}.items():
+        if re.search("portable|legalize|spirv|llvm", author):
+            check(gpuopt.compile(text, "mlir", device="opencl"), SAMPLES[name], author)
 
 
 def test_saved_ir_gives_the_same_kernels(name):

@@ -91,7 +91,7 @@ func.func @host(%x: i32) -> i32 {
 // -----
 
 "gpu.module"() <{sym_name = "kernels"}> ({
-  // expected-error @below {{a gpu.func with a known block size}}
+  // expected-error @below {{a gpu.func must have a known block size}}
   "gpu.func"() <{function_type = (index) -> (), kernel}> ({
   ^bb0(%n: index):
     simt.fence
