@@ -67,7 +67,9 @@ def _validate(module: bytes) -> None:
     except OSError as error:
         raise CompileError(f"GPUOPT_VALIDATE_SPIRV needs spirv-val: {error.strerror}") from None
     if done.returncode:
-        raise CompileError(f"internal error: invalid SPIR-V: {done.stderr.decode(errors='replace')}")
+        raise CompileError(
+            f"internal error: invalid SPIR-V: {done.stderr.decode(errors='replace')}"
+        )
 
 
 def _require_safe(op: Operation) -> None:

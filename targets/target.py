@@ -30,13 +30,9 @@ class CodeTarget(Target):
     def render(self, module: ModuleOp) -> bytes: ...
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
-        if not self.binary:
-            output.write(self.render(module).decode())
-        elif (stream := getattr(output, "buffer", None)) is not None:
-            output.flush()
-            stream.write(self.render(module))
-        else:
-            raise CompileError(f"'{self.name}' is binary, and cannot be written as text")
+        if self.binary:
+            raise CompileError(f"'{self.name}' is binary, so only gpu-opt can write it")
+        output.write(self.render(module).decode())
 
 
 @dataclass(frozen=True)

@@ -32,3 +32,8 @@ def test_front_end(command, install_plugin, tmp_path):
     assert command("gpu-opt", "p.pipes", "-t", "ptx").stdout.count(".entry") == 1
     (tmp_path / "p.pipes").write_text("times | sums\n")
     assert "p.pipes:1:7: error: expected a number" in command("gpu-opt", "p.pipes", status=1).stderr
+
+
+def test_interpreting_kernels(command, tmp_path):
+    (tmp_path / "examples").symlink_to(DOCS.parent / "examples")
+    assert command("sh", "-ec", blocks("devices.md", "sh")[0]).stdout == "5\n"

@@ -35,7 +35,7 @@ class Defunctionalize(ModulePass):
 
     becomes
 
-        %f = rec.make(%one, %undefined, %captures)
+        %f = rec.make(%one, %undefined, %k)
         %y = func.call @apply(%g, %x)      // which switches on the number
     """
 

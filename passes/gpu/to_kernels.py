@@ -25,12 +25,15 @@ class Skeleton(NamedTuple):
 SKELETONS = {
     "map": Skeleton(map_kernel, Tuning(256, thread_bytes=16)),
     "histogram": Skeleton(histogram_kernel, Tuning(256, thread_bytes=64, shared_bytes=16 << 10)),
-    "reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=32, groups_per_unit=8)),
+    "reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64)),
     "ordered reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64, run_vectors=2)),
     "scan": Skeleton(scan_kernel, Tuning(256, thread_bytes=64, shared_bytes=36 << 10)),
     "compact": Skeleton(compact_kernel, Tuning(192, thread_bytes=64, shared_bytes=36 << 10)),
 }
-"""Each tuning is the best of a sweep over 2^28 elements of 32 bits on an H200."""
+"""From sweeps over 2^28 elements of 32 bits on an H200.
+
+A resident grid leaves each thread 64 registers: with half that, a reduction of pairs would not fit.
+"""
 
 
 @dataclass(frozen=True)

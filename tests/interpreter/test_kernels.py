@@ -19,7 +19,8 @@ func.func @f(%xs: !place.buffer<i32>, %n: index) -> (!place.buffer<i32>, index, 
   %from = place.acquire read %xs in device : !place.buffer<i32> -> memref<?xi32>
   %to = place.acquire write %ys in device : !place.buffer<i32> -> memref<?xi32>
   "gpu.launch_func"(%groups, %one, %one, %size, %one, %one, %from, %to) <{
-    kernel = @kernels::@mirror, operandSegmentSizes = array<i32: 0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 2, 0>
+    kernel = @kernels::@mirror,
+    operandSegmentSizes = array<i32: 0, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0, 2, 0>
   }> : (index, index, index, index, index, index, memref<?xi32>, memref<?xi32>) -> ()
   func.return %ys, %zero, %n : !place.buffer<i32>, index, index
 }

@@ -19,8 +19,8 @@ from gpuopt.dialects import llvmx
 from gpuopt.runtime.devices import open_device
 from gpuopt.runtime.function import Function
 from gpuopt.targets.executable import build_executable
-from gpuopt.targets.llvm_text import export
 from gpuopt.targets.kernels import kernels_for
+from gpuopt.targets.llvm_text import export
 from gpuopt.targets.machines import ptx
 
 FILE = "sample.hywar"
