@@ -45,7 +45,7 @@ gpuopt_failure gpuopt_copy_array(const gpuopt_array *to, const gpuopt_array *fro
 
 void gpuopt_free_array(gpuopt_array *array, bool shared) {
     /* An error here is one that lasts, so the next call on the device reports it. */
-    if (shared && array->device && array->block.capacity)
+    if (shared && array->device && array->block.capacity && !gpuopt_unusable(array->device))
         array->device->table->wait_for_all(array->device->state);
     gpuopt_give(NULL, &array->block);
 }

@@ -74,9 +74,13 @@ struct gpuopt_device {
     const gpuopt_device_table *table;
     void *state;
     int64_t compute_units;
+    int forks; /* How many lay behind the process that opened it. */
     gpuopt_pool memory, mapped;
     gpuopt_pool scratch; /* Its blocks start with a zeroed gpuopt_kernel_fault. */
 };
+
+/* Why its driver must not be called, or NULL. */
+gpuopt_error gpuopt_unusable(const gpuopt_device *);
 
 enum { GPUOPT_MAX_TIMERS = 64 };
 

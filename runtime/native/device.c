@@ -6,6 +6,21 @@
 /* A call's scratch block holds its fault record, and then the stand-in for empty buffers. */
 enum { SCRATCH_BYTES = 512, EMPTY_OFFSET = 256 };
 
+/* ---- Forks. A driver's threads do not survive one, so a child that called it would hang. ---- */
+
+static int forks;
+
+static void count_fork(void) { forks++; }
+
+__attribute__((constructor)) static void notice_forks(void) {
+    pthread_atfork(NULL, NULL, count_fork);
+}
+
+gpuopt_error gpuopt_unusable(const gpuopt_device *device) {
+    if (device->forks == forks) return NULL;
+    return "it was opened before this process was forked; start processes by 'spawn' instead";
+}
+
 /* ---- Devices and their pools ---- */
 
 static gpuopt_error obtain_memory(void *owner, size_t bytes, void **address) {
@@ -27,6 +42,7 @@ static gpuopt_error obtain_scratch(void *owner, size_t bytes, void **address) {
 
 static void dispose(void *owner, gpuopt_block block) {
     gpuopt_device *device = owner;
+    if (gpuopt_unusable(device)) return;
     device->table->free(device->state, block.address, block.pool == &device->mapped);
 }
 
@@ -39,6 +55,7 @@ gpuopt_device *gpuopt_open_device(const gpuopt_device_table *table, void *state,
         .table = table,
         .state = state,
         .compute_units = compute_units,
+        .forks = forks,
         /* Other libraries in the process cannot reclaim what is idle here. */
         .memory = {obtain_memory, dispose, device, .largest = largest_allocation,
                    .idle_limit = memory_bytes / 4},
@@ -59,14 +76,16 @@ gpuopt_error gpuopt_load_kernels(gpuopt_program *program, const char *code, size
                                  const gpuopt_kernel_name *names, char *log, size_t log_bytes) {
     const gpuopt_device_table *table = program->device->table;
     void *state = program->device->state;
-    gpuopt_error error = table->load(state, code, bytes, log, log_bytes, &program->module);
+    gpuopt_error error = gpuopt_unusable(program->device);
+    if (!error) error = table->load(state, code, bytes, log, log_bytes, &program->module);
     for (int i = 0; i < program->kernel_count && !error; i++)
         error = table->find_kernel(state, program->module, names[i], &program->kernels[i]);
     return error;
 }
 
 void gpuopt_unload_kernels(gpuopt_program *program) {
-    if (program->module) program->device->table->unload(program->device->state, program->module);
+    if (program->module && !gpuopt_unusable(program->device))
+        program->device->table->unload(program->device->state, program->module);
     program->module = NULL;
 }
 
@@ -75,7 +94,8 @@ void gpuopt_unload_kernels(gpuopt_program *program) {
 gpuopt_status gpuopt_open_queue(gpuopt_context *context) {
     gpuopt_queue *queue = &context->call->queue;
     gpuopt_pool *pool = &gpuopt_device_of(context)->scratch;
-    gpuopt_error error = gpuopt_pool_take(pool, SCRATCH_BYTES, &queue->scratch);
+    gpuopt_error error = gpuopt_unusable(gpuopt_device_of(context));
+    if (!error) error = gpuopt_pool_take(pool, SCRATCH_BYTES, &queue->scratch);
     if (error) return gpuopt_fail_with(context, 0, GPUOPT_DEVICE_FAILED, error);
     if (!queue->scratch.address) {
         gpuopt_failure failure = {GPUOPT_OUT_OF_DEVICE_MEMORY, 0, {SCRATCH_BYTES, 1}, NULL};

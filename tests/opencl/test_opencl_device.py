@@ -190,3 +190,22 @@ def test_opencl_memory_is_not_passed_off_as_cuda_memory():
     assert not hasattr(array, "__cuda_array_interface__")
     with pytest.raises(BufferError, match="numpy"):
         array.__dlpack__()
+
+
+@pytest.mark.parametrize("before", ["pass", "held = run()"])
+def test_the_child_of_a_fork_gets_an_error_rather_than_hanging(pocl, before):
+    code = f"""import os
+def run():
+    program = gpuopt.compile("let xs :: [Int] in plow (+) xs", "hywar", device=name)
+    return program, program(gpuopt.to_device([1, 2], name))
+{before}
+if os.fork():
+    print(os.wait()[1], run()[1].numpy())
+else:
+    try:
+        held[0]([1]) if "held" in dir() else run()
+    except gpuopt.DeviceError as error:
+        print("forked" in error.message, flush=True)
+    held = None
+    os._exit(0)"""
+    assert pocl(code) == "True\n0 [1 3]\n"
