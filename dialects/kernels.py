@@ -3,7 +3,9 @@
 from xdsl.dialects import func, gpu, scf
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Operation
+from xdsl.traits import SymbolTable
 
+from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.locations import position_of
 from gpuopt.support.errors import CompileError
 
@@ -34,6 +36,20 @@ def threads_of(kernel: gpu.FuncOp) -> int:
     if kernel.known_block_size is None:
         raise CompileError("a gpu.func must have a known block size", position_of(kernel))
     return int(kernel.known_block_size.get_values()[0])
+
+
+def kernel_of(launch: gpu.LaunchFuncOp) -> gpu.FuncOp:
+    """The kernel, which must fit the launch. xDSL does not verify that."""
+    kernel = SymbolTable.lookup_symbol(launch, launch.kernel)
+    if not isinstance(kernel, gpu.FuncOp):
+        raise CompileError(f"there is no kernel {launch.kernel}", position_of(launch))
+    if tuple(launch.kernelOperands.types) != kernel.function_type.inputs.data:
+        message = f"the operands do not fit {launch.kernel}, whose type is {kernel.function_type}"
+        raise CompileError(message, position_of(launch))
+    if kernel.known_block_size and constant_of(launch.blockSizeX) != threads_of(kernel):
+        message = f"{launch.kernel} must be launched with {threads_of(kernel)} threads in a block"
+        raise CompileError(message, position_of(launch))
+    return kernel
 
 
 def dimension_of(op: Operation) -> int:

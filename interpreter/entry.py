@@ -10,6 +10,7 @@ from xdsl.interpreter import InterpreterFunctions
 from xdsl.interpreters.cf import CfFunctions
 
 from gpuopt.dialects import entries, llvmx
+from gpuopt.dialects.kernels import kernel_of
 from gpuopt.dialects.locations import position_of, to_position
 from gpuopt.interpreter.arrays import Arrays
 from gpuopt.interpreter.boundary import Array, from_results, to_arguments
@@ -99,6 +100,9 @@ def _require_meanings(machine: Machine, container: ModuleOp | gpu.ModuleOp) -> N
                 advice = ": it takes IR from before the conversion to LLVM" * is_late
                 message = f"the interpreter cannot run '{op.name}'{advice}"
                 raise CompileError(message, position_of(op))
+    for op in container.walk():
+        if isinstance(op, gpu.LaunchFuncOp):
+            kernel_of(op)
 
 
 def _to_array(leaf: Any, kind: Leaf) -> Array:

@@ -1,5 +1,7 @@
 """What an op needs that not every device has."""
 
+from collections.abc import Iterable
+
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
@@ -25,6 +27,12 @@ def atomic_width(op: Operation) -> int | None:
         case par.HistogramOp(counts=memory) | memref.AtomicRMWOp(memref=memory):
             return bit_width(place.element_of(memory))
     return None
+
+
+def parameter_bytes(values: Iterable[SSAValue]) -> int:
+    """At most what a kernel's parameters take, with the fault record, to receive these values."""
+    memories = (MemRefType, place.BufferType)
+    return 8 + sum(16 if isinstance(value.type, memories) else 8 for value in values)
 
 
 def _holds_doubles(value: SSAValue) -> bool:

@@ -125,16 +125,17 @@ class LowerToOpenCL(Pipeline):
 
     threads: int = Capabilities().threads
     local_bytes: int = Capabilities().local_bytes
+    parameter_bytes: int = Capabilities().parameter_bytes
     doubles: bool = True
     atomics64: bool = True
     spirv: bool = True
 
     def passes(self) -> Sequence[ModulePass]:
-        place = Place(offload=True, doubles=self.doubles, atomics64=self.atomics64)
+        limits = self.parameter_bytes, self.doubles, self.atomics64
         kernels = [
             CollapseLoops(),
             ParToPortableKernels(self.threads, self.local_bytes),
-            LegalizeForOpenCL(self.threads, self.local_bytes, self.doubles, self.atomics64),
+            LegalizeForOpenCL(self.threads, self.local_bytes, *limits),
             *([GPUToSPIRV()] if self.spirv else []),
         ]
-        return [Optimize(), *_memory(place), *kernels, *_host()]
+        return [Optimize(), *_memory(Place(True, *limits)), *kernels, *_host()]

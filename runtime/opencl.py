@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -16,8 +17,8 @@ from gpuopt.runtime.drivers import Facts, Survey
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import DeviceError
 
-_MOST_USEFUL = Capabilities(threads=1024, local_bytes=48 << 10)
-"""No kernel asks for more, so devices that have more share their compiled programs."""
+_MOST_USEFUL = Capabilities(threads=1024, local_bytes=48 << 10, parameter_bytes=255 * 8)
+"""No kernel asks for more: SPIR-V, for one, allows a function 255 parameters."""
 
 _loaded_in: list[int] = []
 """The process that started the drivers, whose threads a child of it lacks."""
@@ -70,6 +71,7 @@ def describe(index: int) -> Facts:
         capabilities = Capabilities(
             threads=min(device.max_work_group_size, device.max_work_item_sizes[0]),
             local_bytes=device.local_mem_size,
+            parameter_bytes=device.max_parameter_size,
             doubles="cl_khr_fp64" in device.extensions.split(),
             atomics64="cl_khr_int64_base_atomics" in device.extensions.split(),
             spirv=_takes_spirv(device),
@@ -90,6 +92,7 @@ def describe(index: int) -> Facts:
         useful = capabilities._replace(
             threads=min(capabilities.threads, _MOST_USEFUL.threads),
             local_bytes=min(capabilities.local_bytes, _MOST_USEFUL.local_bytes),
+            parameter_bytes=min(capabilities.parameter_bytes, _MOST_USEFUL.parameter_bytes),
         )
         is_gpu = bool(device.type & cl.device_type.GPU) and not _disqualification(device)
         return Facts(description, is_gpu, None, useful, device.max_mem_alloc_size)
@@ -157,6 +160,9 @@ def connect(index: int) -> _native._Handle:
                 f"opencl:{index} was found before this process was forked; "
                 "start processes by 'spawn' instead"
             )
+        if "PoCL 3." in device.platform.version and not shutil.which("ld"):
+            # It would abort the process at the first launch.
+            raise DeviceError(f"opencl:{index} links its kernels with `ld`; install binutils")
         context = cl.Context([device])
         queue = cl.CommandQueue(context, properties=cl.command_queue_properties.PROFILING_ENABLE)
         _connections.append(queue)

@@ -9,6 +9,8 @@ class Capabilities(NamedTuple):
     threads: int = 256
     """In one work-group."""
     local_bytes: int = 32 << 10
+    parameter_bytes: int = 1024
+    """Of one kernel."""
     doubles: bool = True
     atomics64: bool = True
     spirv: bool = True

@@ -51,7 +51,8 @@ def emit_spirv(kernels: gpu.ModuleOp | None) -> bytes:
     except OSError as error:
         raise CompileError(f"cannot start the SPIR-V back end: {error}") from None
     if child.returncode:
-        said = child.stderr.decode(errors="replace").strip()[-500:] or f"status {child.returncode}"
+        lines = child.stderr.decode(errors="replace").splitlines()
+        said = next((line for line in lines if "error" in line.lower()), child.returncode)
         raise CompileError(
             f"internal error: the SPIR-V back end failed ({said}); "
             "GPUOPT_OPENCL_FORMAT=c does without it"

@@ -131,3 +131,5 @@ def for_each(
     (first_failed,) = b.accumulate(count, [count], step)
     with b.if_(first_failed < count):
         body.emit(b, start + first_failed)
+        # It may pass this time, if a multiplication and an addition were fused only in one copy.
+        b.check(b.constant(0, i1), "a check failed on a float that is within rounding of passing")

@@ -10,6 +10,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import bit_width, i1, i32
 
 _LOGICAL = (arith.AndIOp, arith.OrIOp, arith.XOrIOp, arith.SelectOp, arith.ConstantOp)
+_NARROWING = (arith.TruncIOp, arith.IndexCastOp)
 _SIGNED = ("divsi", "remsi", "minsi", "maxsi", "shrsi", "extsi", "sitofp", "index_cast")
 
 
@@ -26,9 +27,6 @@ def expand(b: Builder, op: Operation) -> Sequence[Value] | None:
     return None
 
 
-_NARROWING = (arith.TruncIOp, arith.IndexCastOp)
-
-
 def _extremum(b: Builder, op: arith.MinimumfOp | arith.MaximumfOp) -> Value:
     """OpenCL's `fmin` and `fmax` drop a NaN, and may take either of two zeros."""
     x, y = b.values(op.operands)
@@ -40,7 +38,7 @@ def _extremum(b: Builder, op: arith.MinimumfOp | arith.MaximumfOp) -> Value:
 
 
 def _saturated(b: Builder, op: arith.FPToSIOp | arith.FPToUIOp) -> Value:
-    """The conversion only meets values that fit. Both bounds are exact in any float."""
+    """The conversion only meets values that fit. Both bounds are exact as floats."""
     x, type_ = b.value(op.input), op.result.type
     width = bit_width(type_)
     low = -(2 ** (width - 1)) if isinstance(op, arith.FPToSIOp) else 0

@@ -1,9 +1,8 @@
 import re
-from dataclasses import dataclass
-from typing import TypeGuard
+from dataclasses import asdict, dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import func, gpu, memref
+from xdsl.dialects import func, gpu
 from xdsl.dialects.builtin import (
     ArrayAttr,
     IntegerAttr,
@@ -18,13 +17,12 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import check, llvmx, simt
 from gpuopt.dialects.builder import Builder
-from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
-from gpuopt.dialects.kernels import device_functions, name_of, threads_of
-from gpuopt.dialects.types import byte_width, i32
+from gpuopt.dialects.kernels import device_functions, name_of
+from gpuopt.dialects.types import i32
 from gpuopt.passes.gpu.expansions import expand
+from gpuopt.passes.gpu.refusals import refuse_for_any_device, refuse_for_opencl
 from gpuopt.passes.loops import can_fault
-from gpuopt.passes.needs import atomic_width, lacking
-from gpuopt.passes.rewriting import detach, error, find, nested_ops, rewrite
+from gpuopt.passes.rewriting import detach, error, find, rewrite
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.sites import Sites
 from gpuopt.passes.symbols import callee_of, references
@@ -50,17 +48,19 @@ class LegalizeForOpenCL(ModulePass):
 
     threads: int = Capabilities().threads
     local_bytes: int = Capabilities().local_bytes
+    parameter_bytes: int = Capabilities().parameter_bytes
     doubles: bool = True
     atomics64: bool = True
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        device = Capabilities(self.threads, self.local_bytes, self.doubles, self.atomics64)
+        device = Capabilities(**asdict(self))
         for module in op.ops:
             if isinstance(module, gpu.ModuleOp) and llvmx.ARCH not in module.attributes:
+                refuse_for_any_device(op, module)
+                refuse_for_opencl(module, device)
                 _order_and_rename(op, module)
                 sites = Sites(op)
                 for function in device_functions(module):
-                    _refuse_the_impossible(function, device)
                     _legalize(function, sites)
                 sites.commit()
                 kernels = (f for f in device_functions(module) if isinstance(f, gpu.FuncOp))
@@ -87,32 +87,6 @@ def _order_and_rename(host: ModuleOp, module: gpu.ModuleOp) -> None:
         root, kernel = launch.kernel.root_reference, launch.kernel.nested_references.data[-1]
         if root.data == name_of(module):
             launch.kernel = SymbolRefAttr(root, [names[kernel.data]])
-
-
-def _refuse_the_impossible(function: func.FuncOp | gpu.FuncOp, device: Capabilities) -> None:
-    is_kernel, local_bytes = isinstance(function, gpu.FuncOp), 0
-    if isinstance(function, gpu.FuncOp) and (threads := threads_of(function)) > device.threads:
-        limit = f"the device allows {device.threads}"
-        raise error(function, f"this kernel has {threads} threads in a work-group, but {limit}")
-    for op in (function, *nested_ops(function)):
-        if reason := lacking(op, device):
-            raise error(op, f"this cannot run in a kernel: {reason}")
-        if op.dialect_name() == "simt":
-            raise error(op, f"OpenCL has no '{op.name}': use par-to-portable-kernels")
-        if atomic_width(op) not in (None, 32, 64):
-            raise error(op, "OpenCL has atomics only of 32 and 64 bits")
-        if not is_kernel and (_is_local_array(op) or isinstance(op, gpu.BarrierOp)):
-            raise error(op, "only a kernel can have local memory or barriers: inline this function")
-        if _is_local_array(op):
-            type_ = op.memref.type
-            local_bytes += type_.element_count() * byte_width(type_.element_type)
-    if local_bytes > device.local_bytes:
-        limit = f"the device has {device.local_bytes}"
-        raise error(function, f"this kernel needs {local_bytes} bytes of local memory, but {limit}")
-
-
-def _is_local_array(op: Operation) -> TypeGuard[memref.AllocaOp]:
-    return isinstance(op, memref.AllocaOp) and op.memref.type.memory_space == WORKGROUP_SPACE
 
 
 def _legalize(function: func.FuncOp | gpu.FuncOp, sites: Sites) -> None:

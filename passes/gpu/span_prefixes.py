@@ -2,7 +2,8 @@
 
 OpenCL does not promise that a work-group makes progress while another waits for it, which look-back
 needs. So a first launch reduces every span but the last. In the second, each work-group combines
-the totals before its own span, and then scans that tile by tile. The input is read twice.
+the totals before its own span, and then scans that tile by tile. The body runs in both, so it
+must give the same results in both.
 
 If elements may be skipped, their count is one more field of the scan. A tile parks those that it
 keeps in shared memory, without gaps, so that writing them out is coalesced.

@@ -12,7 +12,7 @@ from gpuopt.passes.gpu.spans import reduce_kernels
 from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.gpu.to_kernels import SKELETONS, Skeleton, build_kernels
 from gpuopt.passes.loops import Body, is_heavy
-from gpuopt.passes.rewriting import erase, find, terminator
+from gpuopt.passes.rewriting import erase, find, nested_ops, terminator
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import CompileError
 
@@ -26,6 +26,7 @@ PORTABLE_SKELETONS = SKELETONS | {
 
 _SPARE_BYTES = 64
 """Of shared memory, for what legalising and the driver add."""
+_EXACT_MATHS = {f"math.{n}" for n in ("absf", "floor", "ceil", "trunc", "roundeven", "ctpop")}
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class ParToPortableKernels(ModulePass):
             raise CompileError("a work-group needs at least 1 thread and 1024 local bytes")
         for loop in find(op, par.Loop):
             runs_twice = loop.on_device and isinstance(loop, (par.ScanOp, par.CompactOp))
-            if runs_twice and (is_heavy(loop.body) or Body(loop).writes):
+            if runs_twice and (is_heavy(loop.body) or not _is_repeatable(loop)):
                 _compute_beforehand(loop)
         build_kernels(op, {kind: self._limited(s) for kind, s in PORTABLE_SKELETONS.items()})
 
@@ -61,6 +62,20 @@ class ParToPortableKernels(ModulePass):
         threads = 1 << min(tuning.threads, self.threads).bit_length() - 1
         room = min(tuning.shared_bytes, self.local_bytes - _SPARE_BYTES)
         return Skeleton(build, replace(tuning, threads=threads, shared_bytes=room))
+
+
+def _is_repeatable(loop: par.Loop) -> bool:
+    """Whether the body has no effect, and gives the same bits in any kernel that it is copied to.
+
+    A compiler may fuse or regroup float arithmetic in one kernel and not in another. A filter would
+    then keep other elements than it had counted.
+    """
+    ops = nested_ops(loop.body)
+    names = {op.name for op in ops}
+    may_fuse = names & {"arith.mulf", "arith.divf"} and names & {"arith.addf", "arith.subf"}
+    approximates = any(name.startswith("math.") for name in names - _EXACT_MATHS)
+    relaxed = any(getattr(op.properties.get("fastmath"), "data", None) for op in ops)
+    return not (may_fuse or approximates or relaxed or Body(loop).writes)
 
 
 def _compute_beforehand(loop: par.Loop) -> None:

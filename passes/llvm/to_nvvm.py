@@ -15,6 +15,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import llvmx, simt
 from gpuopt.dialects.types import bit_width, byte_width, i32, i64, is_float
+from gpuopt.passes.gpu.refusals import refuse_for_any_device
 from gpuopt.passes.llvm.device import DEVICE, DeviceLowering
 from gpuopt.passes.llvm.emitter import MONOTONIC
 from gpuopt.passes.llvm.lowering import Function, Rule, Rules
@@ -50,6 +51,7 @@ class GPUToNVVM(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for module in op.ops:
             if isinstance(module, gpu.ModuleOp) and llvmx.ARCH not in module.attributes:
+                refuse_for_any_device(op, module)
                 device, functions = _NVPTX(op), list(module.body.ops)
                 kernels = device.lower_functions(module)
                 device.commit(module.body.block, functions)

@@ -11,8 +11,9 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.place import Access, Space
 from gpuopt.passes.loops import LOOPS, is_heavy
-from gpuopt.passes.needs import lacking
+from gpuopt.passes.needs import lacking, parameter_bytes
 from gpuopt.passes.rewriting import (
+    CONSTANTS,
     contains,
     defined_in,
     enclosing,
@@ -23,6 +24,7 @@ from gpuopt.passes.rewriting import (
     remark,
     replace,
     substitute,
+    terminator,
     users,
 )
 from gpuopt.passes.symbols import Functions, callee_of, references
@@ -30,6 +32,7 @@ from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.graphs import depth_first
 
 _LONGEST_TRIVIAL_LOOP = 256
+_SKELETON_BYTES = 96
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,8 @@ class Place(ModulePass):
     """Choose where each outermost parallel loop runs, and so where each buffer is acquired.
 
     With `offload`, a loop goes to the device unless it needs what only the host has: a heap, a
-    call stack, or the `doubles` or `atomics64` that the device lacks. A lone read on the host then
-    fetches just its element.
+    call stack, or more than the other options allow. A lone read on the host then fetches just its
+    element.
 
         %m = place.acquire write %ys
         par.for %n { %a = place.acquire read %xs ... }
@@ -52,12 +55,15 @@ class Place(ModulePass):
     name = "place"
 
     offload: bool = False
+    parameter_bytes: int = 4096
     doubles: bool = True
     atomics64: bool = True
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = Functions(op)
-        device = Capabilities(doubles=self.doubles, atomics64=self.atomics64)
+        device = Capabilities(
+            parameter_bytes=self.parameter_bytes, doubles=self.doubles, atomics64=self.atomics64
+        )
         chooser = _Chooser(functions, device) if self.offload else None
         for name, function in functions.items():
             for loop in find(function, par.Loop):
@@ -105,6 +111,8 @@ class _Chooser:
     def _obstacle_in_loop(self, loop: par.Loop) -> str | None:
         if not all(isinstance(value.owner, place.AcquireOp) for value in _memrefs(loop)):
             return "it uses memory that is not in a buffer"
+        if _most_parameter_bytes(loop) > self.device.parameter_bytes:
+            return "it uses more values than a kernel on this device can be given"
         return self._obstacle(loop)
 
     def _obstacle(self, root: Operation) -> str | None:
@@ -127,6 +135,13 @@ def _is_trivial(loop: par.Loop) -> bool:
     length = constant_of(loop.length)
     short = length is not None and length <= _LONGEST_TRIVIAL_LOOP
     return short and not is_heavy(loop.body) and not contains(loop, memref.LoadOp)
+
+
+def _most_parameter_bytes(loop: par.Loop) -> int:
+    """A skeleton adds parameters of its own, and perhaps an array for each value of the body."""
+    used = dict.fromkeys([*loop.operands, *free_values(*loop.regions)])
+    passed = [value for value in used if not isinstance(value.owner, CONSTANTS)]
+    return parameter_bytes(passed) + 16 * len(terminator(loop.body).operands) + _SKELETON_BYTES
 
 
 def _memrefs(loop: par.Loop) -> list[SSAValue]:

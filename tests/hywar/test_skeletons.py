@@ -150,3 +150,16 @@ def test_scan_of_more_than_two_to_the_31_elements(gpu):
     periods, rest = divmod(n, 7)
     last = (7 * periods + sum(r - 2 for r in range(rest)) + 2**31) % 2**32 - 2**31
     assert gpuopt.compile(text, language="hywar", device=gpu)(n) == (n, last)
+
+
+@pytest.mark.parametrize("factors", range(1, 10, 2))
+def test_a_filter_on_the_edge_of_rounding_keeps_what_it_counts(build, factors):
+    """Each gap is zero unless a multiplication and the subtraction are fused, which they may be."""
+    program = build(f"""let xs, ys :: [Float], gap x y = x{" * 1.123456" * factors} - y
+        in filter ((> 0) . fst) (zip (zipWith gap xs ys) [1 .. length xs :: Int])""")
+    ys = xs = np.random.default_rng(0).random(100_000, np.float32)
+    for _ in range(factors):
+        ys = ys * np.float32(1.123456)
+    gaps, positions = program(xs, ys)
+    assert ((gaps > 0) & (gaps < 1e-6)).all()
+    assert (np.diff([0, *positions, len(xs) + 1]) > 0).all()

@@ -58,6 +58,23 @@ def test_threads_see_each_other_after_a_barrier(device):
     assert mirror(BARRIER, device)(range(8)).tolist() == [3, 2, 1, 0, 7, 6, 5, 4]
 
 
+@pytest.mark.parametrize("device", ["interp", "opencl"])
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"mirror"', '"other"', "there is no kernel"),
+        ("array<i32: 4, 1, 1>", "array<i32: 8, 1, 1>", "must be launched with 8 threads"),
+        ("%from, %to)", "%from, %n)", "the operands do not fit"),
+    ],
+)
+def test_a_launch_must_fit_its_kernel(device, old, new, message):
+    text = KERNEL.replace("BARRIER", "").replace(old, new)
+    if "%n" in new:
+        text = text.replace("index, memref<?xi32>, memref<?xi32>)", "index, memref<?xi32>, index)")
+    with pytest.raises(gpuopt.CompileError, match=rf":12:\d+: error: .*{message}"):
+        gpuopt.compile(text, "mlir", device=device)
+
+
 def test_a_missing_barrier_shows():
     assert mirror("")(range(4)).tolist() != [3, 2, 1, 0]
 

@@ -70,6 +70,25 @@ def test_what_a_device_lacks_runs_on_the_cpu_and_says_so(lacks, body, expected, 
         assert (p.launches > 0) == present
 
 
+@pytest.mark.parametrize(("count", "offloaded"), [(5, True), (6, False)])
+def test_a_loop_with_too_many_parameters_runs_on_the_cpu_and_says_so(count, offloaded):
+    names = [f"xs{n}" for n in range(count)]
+    body = f"map (\\i -> {' + '.join(f'{name} !! i' for name in names)}) is"
+    program = build(f"let is, {', '.join(names)} :: [Int] in {body}", parameter_bytes=272)
+    with gpuopt.profile() as p:
+        assert program([1, 0], *[[2, 3]] * count).tolist() == [3 * count, 2 * count]
+    assert (p.launches > 0) == offloaded
+    assert any("more values than a kernel" in str(r) for r in program.remarks) != offloaded
+
+
+def test_a_driver_that_would_abort_for_want_of_a_linker(pretend, monkeypatch):
+    pretend(platform=SimpleNamespace(name="PoCL", version="OpenCL 3.0 PoCL 3.0-rc2"))
+    monkeypatch.setattr(opencl, "_loaded_in", [os.getpid()])
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(gpuopt.DeviceError, match="install binutils"):
+        opencl.connect(0)
+
+
 @pytest.fixture
 def pocl(command):
     """Runs Python with settings that only PoCL reads, and with `name` as its device."""
@@ -122,6 +141,7 @@ def pretend(monkeypatch):
         "endian_little": True,
         "max_work_group_size": 512,
         "max_work_item_sizes": [128, 128, 128],
+        "max_parameter_size": 1024,
         "local_mem_size": 16384,
         "global_mem_size": 2**31,
         "max_mem_alloc_size": 2**29,
@@ -135,7 +155,7 @@ def pretend(monkeypatch):
 def test_a_device_says_what_it_lacks(pretend):
     pretend()
     facts = opencl.describe(0)
-    assert facts.capabilities == Capabilities(128, 16384, False, False, False)
+    assert facts.capabilities == Capabilities(128, 16384, 1024, False, False, False)
     assert facts.description == (
         "Modest (Vendor), 2 GiB; lacks 64-bit floats, 64-bit atomics, subnormal 32-bit floats, "
         "correctly rounded 32-bit division, SPIR-V"

@@ -38,7 +38,10 @@
     %old = "memref.atomic_rmw"(%least, %m, %i) <{kind = 1 : i64}> : (i32, memref<?xi32>, index) -> i32
     %y = math.exp %x : f32
     %grew = arith.cmpf ogt, %y, %x : f32
-    check.that %grew, "no"
+    check.guard {
+      check.that %grew, "no"
+      check.yield
+    }
     "gpu.return"() : () -> ()
   }) {sym_name = "k", gpu.known_block_size = array<i32: 64, 1, 1>} : () -> ()
 }) : () -> ()

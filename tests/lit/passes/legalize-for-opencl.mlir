@@ -33,8 +33,11 @@
   "gpu.func"() <{function_type = (i1, i1) -> (), kernel}> ({
   ^bb0(%p: i1, %q: i1):
     "gpu.barrier"() : () -> ()
-    %less = arith.cmpi ult, %p, %q : i1
-    check.that %less, "no" at loc("a.hywar":3:5)
+    check.guard {
+      %less = arith.cmpi ult, %p, %q : i1
+      check.that %less, "no" at loc("a.hywar":3:5)
+      check.yield
+    }
     "gpu.return"() : () -> ()
   }) {sym_name = "k", gpu.known_block_size = array<i32: 64, 1, 1>} : () -> ()
 }) : () -> ()
@@ -86,7 +89,7 @@
 // -----
 
 "gpu.module"() <{sym_name = "kernels"}> ({
-  // expected-error @below {{512 threads in a work-group, but the device allows 256}}
+  // expected-error @below {{needs 512 threads in a work-group, but the device has 256}}
   "gpu.func"() <{function_type = (i1) -> (), kernel}> ({
   ^bb0(%p: i1):
     %none = arith.constant 0 : i32
@@ -102,4 +105,39 @@
     func.call @f() : () -> ()
     func.return
   }
+}) : () -> ()
+
+// -----
+
+"gpu.module"() <{sym_name = "kernels"}> ({
+  "gpu.func"() <{function_type = (i1) -> (), kernel}> ({
+  ^bb0(%p: i1):
+    // expected-error @below {{a fault here would skip a barrier}}
+    check.that %p, "no"
+    "gpu.barrier"() : () -> ()
+    "gpu.return"() : () -> ()
+  }) {sym_name = "k", gpu.known_block_size = array<i32: 64, 1, 1>} : () -> ()
+}) : () -> ()
+
+// -----
+
+"gpu.module"() <{sym_name = "kernels"}> ({
+  "gpu.func"() <{function_type = (i1) -> (), kernel}> ({
+  ^bb0(%p: i1):
+    %a = memref.alloca() : memref<4xi32>
+    // expected-error @below {{a thread's own memory can only be loaded and stored}}
+    %b = arith.select %p, %a, %a : memref<4xi32>
+    "gpu.return"() : () -> ()
+  }) {sym_name = "k", gpu.known_block_size = array<i32: 64, 1, 1>} : () -> ()
+}) : () -> ()
+
+// -----
+
+"gpu.module"() <{sym_name = "kernels"}> ({
+  "gpu.func"() <{function_type = (f32) -> (), kernel}> ({
+  ^bb0(%x: f32):
+    // expected-error @below {{values of type f16 cannot be lowered to OpenCL}}
+    %y = arith.truncf %x : f32 to f16
+    "gpu.return"() : () -> ()
+  }) {sym_name = "k", gpu.known_block_size = array<i32: 64, 1, 1>} : () -> ()
 }) : () -> ()

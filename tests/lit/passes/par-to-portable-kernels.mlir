@@ -89,6 +89,26 @@ func.func @effect(%xs: memref<?xi1>, %log: memref<?xi1>, %n: index) -> index {
 
 // -----
 
+// Nor may one that two kernels could round differently.
+// CHECK-LABEL: func.func @rounding(
+// CHECK:         kernel = @kernels::@map
+// CHECK:         arith.mulf
+// CHECK:         sym_name = "map"
+// CHECK-NOT:     arith.mulf
+func.func @rounding(%xs: memref<?xf32>, %n: index, %y: f32) -> index {
+  %count = par.compact %n on device into() {
+  ^bb0(%i: index):
+    %x = memref.load %xs[%i] : memref<?xf32>
+    %square = arith.mulf %x, %x : f32
+    %gap = arith.subf %square, %y : f32
+    %keep = arith.cmpf ogt, %gap, %y : f32
+    par.yield_if %keep
+  }
+  func.return %count : index
+}
+
+// -----
+
 // CHECK-LABEL: func.func @on_the_host(
 // CHECK-NEXT:    par.for %n on host
 // CHECK-NOT:     gpu.module

@@ -34,3 +34,11 @@
 "gpu.module"() <{sym_name = "kernels"}> ({
   llvm.func @elsewhere()
 }) {llvmx.arch = "sm_90"} : () -> ()
+
+// -----
+
+func.func @not_lowered(%n: index) {
+  // expected-error @below {{'par.for' is not lowered: run lower-to-opencl}}
+  par.for %n { ^bb0(%i: index): par.yield }
+  func.return
+}

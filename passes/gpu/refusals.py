@@ -1,0 +1,86 @@
+"""What a kernel cannot do, found before a driver would crash on it or get it wrong."""
+
+from typing import TypeGuard
+
+from xdsl.dialects import func, gpu, memref
+from xdsl.dialects.builtin import MemRefType, ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import check, place, simd, simt
+from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
+from gpuopt.dialects.kernels import device_functions, kernel_of, may_not_end, threads_of
+from gpuopt.dialects.types import bit_width, byte_width, is_scalar
+from gpuopt.passes.needs import atomic_width, lacking, parameter_bytes
+from gpuopt.passes.rewriting import contains, enclosing, error, find, nested_ops, users
+from gpuopt.support.capabilities import Capabilities
+
+_ACCESSES = (memref.LoadOp, memref.StoreOp, simd.CopyOp, simd.IsAlignedOp)
+
+
+def refuse_for_any_device(host: ModuleOp, module: gpu.ModuleOp) -> None:
+    for launch in find(host, gpu.LaunchFuncOp):
+        kernel_of(launch)
+    for alloca in find(module, memref.AllocaOp):
+        if not _is_local_array(alloca):
+            _require_in_place(alloca.memref)
+
+
+def _require_in_place(memory: SSAValue) -> None:
+    """Its type does not say that it is private, so wherever it went it would pass for global."""
+    for user in users(memory):
+        if isinstance(user, place.WindowOp):
+            _require_in_place(user.result)
+        elif not isinstance(user, _ACCESSES):
+            raise error(user, "in a kernel, a thread's own memory can only be loaded and stored")
+
+
+def refuse_for_opencl(module: gpu.ModuleOp, device: Capabilities) -> None:
+    for function in device_functions(module):
+        for op in (function, *nested_ops(function)):
+            if reason := _objection(op, device, isinstance(function, gpu.FuncOp)):
+                raise error(op, reason)
+        if isinstance(function, gpu.FuncOp):
+            _require_within_limits(function, device)
+
+
+def _objection(op: Operation, device: Capabilities, in_kernel: bool) -> str | None:
+    if reason := lacking(op, device):
+        return f"this cannot run in a kernel: {reason}"
+    for type_ in (*op.operand_types, *op.result_types):
+        known = is_scalar(type_) and bit_width(type_) in (1, 8, 16, 32, 64)
+        if not (known or isinstance(type_, MemRefType)):
+            return f"values of type {type_} cannot be lowered to OpenCL"
+    if op.dialect_name() == simt.SIMT.name:
+        return f"OpenCL has no '{op.name}': use par-to-portable-kernels"
+    if atomic_width(op) not in (None, 32, 64):
+        return "OpenCL has atomics only of 32 and 64 bits"
+    if not in_kernel and (_is_local_array(op) or isinstance(op, gpu.BarrierOp)):
+        return "only a kernel can have local memory or barriers: inline this function"
+    if _may_skip_a_barrier(op):
+        return "a fault here would skip a barrier: put it in a check.guard that contains none"
+    return None
+
+
+def _may_skip_a_barrier(op: Operation) -> bool:
+    if isinstance(op, check.GuardOp):
+        return contains(op, gpu.BarrierOp) and may_not_end(op)
+    if not isinstance(op, (check.ThatOp, func.CallOp)):
+        return False
+    left = enclosing(op, check.GuardOp, gpu.FuncOp)
+    return left is not None and contains(left, gpu.BarrierOp)
+
+
+def _require_within_limits(kernel: gpu.FuncOp, device: Capabilities) -> None:
+    arrays = [op.memref.type for op in nested_ops(kernel) if _is_local_array(op)]
+    local_bytes = sum(array.element_count() * byte_width(array.element_type) for array in arrays)
+    for what, needed, offered in (
+        ("threads in a work-group", threads_of(kernel), device.threads),
+        ("bytes of local memory", local_bytes, device.local_bytes),
+        ("bytes of parameters", parameter_bytes(kernel.body.block.args), device.parameter_bytes),
+    ):
+        if needed > offered:
+            raise error(kernel, f"this kernel needs {needed} {what}, but the device has {offered}")
+
+
+def _is_local_array(op: Operation) -> TypeGuard[memref.AllocaOp]:
+    return isinstance(op, memref.AllocaOp) and op.memref.type.memory_space == WORKGROUP_SPACE
