@@ -117,13 +117,13 @@ except gpuopt.RunError as error:
 held = []
 try:
     while len(held) < 9:
-        held.append(gpuopt.empty(largest, "i1", name))
+        held.append(gpuopt.empty(2**27, "i1", name))
 except gpuopt.RunError:
-    print(0 < len(held) * largest <= 2**30, p(3))"""
+    print(len(held), p(3))"""
     first, *_, last = pocl(code, POCL_MEMORY_LIMIT="1").splitlines()
     assert first.startswith("<string>:1:17: error: out of memory on opencl:")
     assert "its largest allocation is" in first
-    assert last == "True [1 2 3]"
+    assert last == "7 [1 2 3]"  # An eighth would not fit 1 GiB beside the fault record.
 
 
 @pytest.fixture
