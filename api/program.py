@@ -101,7 +101,7 @@ def _open(
     fast_math: bool,
 ) -> Program:
     device = open_device(device_name)
-    target = device.kind, device.arch, device.capabilities
+    target = device.arch, device.capabilities
     return Program(Request(file, source, language, entry, *target, checks, fast_math), device)
 
 

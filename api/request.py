@@ -19,9 +19,9 @@ class Request(NamedTuple):
     """None if it follows from the extension of `file`."""
     entry: str | None
     """None for the program's default entry point."""
-    device_kind: str
     arch: str | None
     capabilities: Capabilities | None
+    """`arch` is set for CUDA, this for OpenCL, and neither for the CPU."""
     checks: bool
     fast_math: bool
 

@@ -82,6 +82,13 @@ def default_entry(module: ModuleOp) -> str:
     raise CompileError(f"the module names no entry point; choose one of {', '.join(names)}")
 
 
+def default_function(module: ModuleOp) -> tuple[Operation, fn.SignatureAttr]:
+    """The function that is the default entry point, whatever its symbol has become."""
+    name = default_entry(module)
+    declared = ((op, declared_signature(op)) for op in module.ops)
+    return next((op, found) for op, found in declared if found and found.entry.data == name)
+
+
 def to_signature(attribute: fn.SignatureAttr) -> Signature:
     if not _crosses_boundary(attribute.function):
         raise CompileError(

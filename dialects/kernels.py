@@ -5,6 +5,7 @@ from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
 from xdsl.ir import Operation
 from xdsl.traits import SymbolTable
 
+from gpuopt.dialects import llvmx
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.locations import position_of
 from gpuopt.support.errors import CompileError
@@ -16,6 +17,12 @@ def name_of(symbol: Operation) -> str:
         return name.root_reference.data
     assert isinstance(name, StringAttr)
     return name.data
+
+
+def arch_of(kernels: gpu.ModuleOp) -> str:
+    """It is empty until the kernels are lowered."""
+    arch = kernels.attributes.get(llvmx.ARCH)
+    return arch.data if isinstance(arch, StringAttr) else ""
 
 
 def device_functions(module: gpu.ModuleOp) -> list[func.FuncOp | gpu.FuncOp]:

@@ -1,5 +1,7 @@
 """OpenCL's names for what ops do. OpenCL C calls these functions, and so does LLVM for SPIR-V."""
 
+import re
+
 from xdsl.dialects import gpu
 from xdsl.ir import Attribute, Operation
 
@@ -38,3 +40,8 @@ FUNCTIONS = {
 
 def atomic_add(type_: Attribute) -> str:
     return "atom_add" if bit_width(type_) == 64 else "atomic_add"
+
+
+def stem(hint: str) -> str:
+    """Followed by `_` and a number, it is unlike OpenCL's keywords, types and macros."""
+    return "_".join(re.findall("[a-z][a-z0-9]*", hint.lower()))

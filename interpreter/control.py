@@ -5,11 +5,12 @@ from typing import Any
 
 from xdsl.dialects import func, scf
 from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from gpuopt.dialects import check, fn, rec
 from gpuopt.dialects.kernels import may_not_end
 from gpuopt.dialects.locations import position_of
+from gpuopt.dialects.regions import free_values
 from gpuopt.interpreter.faults import Fault, undefined
 from gpuopt.interpreter.machine import Closure, Machine, TailCall
 from gpuopt.interpreter.meanings import meaning, yields
@@ -74,13 +75,6 @@ def _is_tail_call(op: Operation) -> bool:
     )
 
 
-def _free_values(op: Operation) -> list[SSAValue]:
-    inside = list(op.walk())
-    defined: set[SSAValue] = {result for inner in inside for result in inner.results}
-    defined.update(a for inner in inside for r in inner.regions for b in r.blocks for a in b.args)
-    return list({value for inner in inside for value in inner.operands} - defined)
-
-
 @register_impls
 class Functions(InterpreterFunctions):
     func_return = yields(func.ReturnOp)
@@ -101,7 +95,7 @@ class Functions(InterpreterFunctions):
 
     def _captured(self, machine: Machine, op: Operation) -> dict[int, Any]:
         if op not in self._free:
-            self._free[op] = list(map(id, _free_values(op)))
+            self._free[op] = list(map(id, free_values(*op.regions)))
         return {key: machine.values[key] for key in self._free[op]}
 
     @meaning(func.CallOp)

@@ -10,7 +10,7 @@ from xdsl.interpreter import InterpreterFunctions
 from xdsl.interpreters.cf import CfFunctions
 
 from gpuopt.dialects import entries, llvmx
-from gpuopt.dialects.kernels import kernel_of
+from gpuopt.dialects.kernels import arch_of, kernel_of
 from gpuopt.dialects.locations import position_of, to_position
 from gpuopt.interpreter.arrays import Arrays
 from gpuopt.interpreter.boundary import Array, from_results, to_arguments
@@ -48,13 +48,9 @@ class InterpretedEntry:
     def __init__(self, module: ModuleOp):
         self._machine = Machine(module, [make() for make in MEANINGS], formula_of)
         _require_meanings(self._machine, module)
-        name = entries.default_entry(module)
-        self._function, declared = next(
-            (op, signature)
-            for op in module.ops
-            if isinstance(op, func.FuncOp) and (signature := entries.declared_signature(op))
-            if signature.entry.data == name
-        )
+        function, declared = entries.default_function(module)
+        assert isinstance(function, func.FuncOp)
+        self._function = function
         self._position = to_position(declared.at) or position_of(self._function)
         self.signature = entries.to_signature(declared)
 
@@ -91,7 +87,7 @@ class InterpretedEntry:
 def _require_meanings(machine: Machine, container: ModuleOp | gpu.ModuleOp) -> None:
     for top in container.body.ops:
         if isinstance(top, gpu.ModuleOp):
-            if getattr(top.attributes.get(llvmx.ARCH), "data", None) != llvmx.SPIRV:
+            if arch_of(top) != llvmx.SPIRV:
                 _require_meanings(machine, top)
             continue
         for op in top.walk():

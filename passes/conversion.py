@@ -11,7 +11,8 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects.builder import Builder, Value, unwrap
-from gpuopt.passes.rewriting import erase, error, nested_ops
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.rewriting import erase, error
 
 T = TypeVar("T")
 

@@ -9,7 +9,7 @@ from xdsl.traits import IsTerminator, NoMemoryEffect, Pure
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.folding import DIVISIONS, constant_of
-from gpuopt.passes.rewriting import nested_ops
+from gpuopt.dialects.regions import nested_ops
 
 _MOST_TRIVIAL_OPS = 64
 

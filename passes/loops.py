@@ -8,9 +8,10 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Memory, Value
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.passes.effects import is_functional, is_terminator
-from gpuopt.passes.rewriting import contains, defined_in, nested_ops
+from gpuopt.passes.rewriting import contains, defined_in
 
 _LONGEST_LIGHT_BODY = 250
 

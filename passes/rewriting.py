@@ -1,6 +1,6 @@
 """Walking and changing IR. Ops built through `rewrite` take the location of the op they replace."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from xdsl.dialects import arith, ub
@@ -8,30 +8,13 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.locations import position_of
+from gpuopt.dialects.regions import free_values, nested_ops
 from gpuopt.support.errors import CompileError
 from gpuopt.support.remarks import add_remark
 
 OpT = TypeVar("OpT", bound=Operation)
 
 CONSTANTS = (arith.ConstantOp, ub.PoisonOp)
-
-
-def nested_ops(root: Operation | Region) -> list[Operation]:
-    """The ops inside `root`, each before those inside it. Changing the IR leaves the list alone."""
-    found: list[Operation] = []
-
-    def visit(regions: Iterable[Region]) -> None:
-        for region in regions:
-            for block in region.blocks:
-                op = block.first_op
-                while op is not None:
-                    found.append(op)
-                    if op.regions:
-                        visit(op.regions)
-                    op = op.next_op
-
-    visit([root] if isinstance(root, Region) else root.regions)
-    return found
 
 
 def find(root: Operation | Region, kind: type[OpT]) -> list[OpT]:
@@ -111,15 +94,6 @@ def defined_in(value: SSAValue, scope: Operation | Region | Block) -> bool:
     owner = value.owner
     block = owner if isinstance(owner, Block) else owner.parent
     return block is not None and scope.is_ancestor(block)
-
-
-def free_values(*regions: Region) -> list[SSAValue]:
-    """The values that the regions use but do not define, in order of first use."""
-    ops = [op for region in regions for op in nested_ops(region)]
-    blocks = [b for r in (*regions, *(r for op in ops for r in op.regions)) for b in r.blocks]
-    defined: set[SSAValue] = {result for op in ops for result in op.results}
-    defined.update(arg for block in blocks for arg in block.args)
-    return list(dict.fromkeys(v for op in ops for v in op.operands if v not in defined))
 
 
 def substitute(root: Operation | Region, mapping: Mapping[SSAValue, SSAValue]) -> None:

@@ -9,7 +9,8 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Operation, Region
 
 from gpuopt.dialects.entries import is_public
-from gpuopt.passes.rewriting import erase, nested_ops
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.rewriting import erase
 from gpuopt.support.graphs import depth_first
 
 

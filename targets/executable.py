@@ -1,6 +1,6 @@
 """Packing a lowered module into what the runtime loads."""
 
-from xdsl.dialects import gpu, llvm
+from xdsl.dialects import gpu
 from xdsl.dialects.builtin import ArrayAttr, MemRefType, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation
 
@@ -16,19 +16,13 @@ from gpuopt.targets.target import CodeTarget
 
 def build_executable(module: ModuleOp, target: CodeTarget | None = None) -> Executable:
     """The module's default entry point, compiled for this machine and its kernels for `target`."""
-    name = entries.default_entry(module)
-    symbol, signature = next(
-        (op.sym_name.data, declared)
-        for op in module.ops
-        if isinstance(op, llvm.FuncOp) and (declared := entries.declared_signature(op))
-        if declared.entry.data == name
-    )
+    function, signature = entries.default_function(module)
     kernels = [op for op in module.ops if isinstance(op, gpu.ModuleOp)]
     if kernels and target is None:
         raise CompileError("these kernels cannot run on CPU threads", position_of(kernels[0]))
     return Executable(
         signature=entries.to_signature(signature),
-        symbol=symbol,
+        symbol=name_of(function),
         object_code=machines.host_machine().emit_object(machines.host_code(module)),
         sites=tuple(map(_site, _listed(module, llvmx.SITES))),
         recursive=llvmx.RECURSIVE in module.attributes,

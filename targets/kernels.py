@@ -1,9 +1,10 @@
 """Finding a lowered module's kernels."""
 
 from xdsl.dialects import gpu
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import ModuleOp
 
 from gpuopt.dialects import llvmx
+from gpuopt.dialects.kernels import arch_of
 from gpuopt.dialects.locations import position_of
 from gpuopt.support.errors import CompileError
 
@@ -12,12 +13,6 @@ _PIPELINES = {
     llvmx.OPENCL: "lower-to-opencl",
     llvmx.SPIRV: "lower-to-opencl{spirv=true}",
 }
-
-
-def arch_of(kernels: gpu.ModuleOp) -> str:
-    """It is empty until the kernels are lowered."""
-    arch = kernels.attributes.get(llvmx.ARCH)
-    return arch.data if isinstance(arch, StringAttr) else ""
 
 
 def kernels_for(module: ModuleOp, family: str) -> gpu.ModuleOp | None:

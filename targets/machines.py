@@ -8,8 +8,9 @@ import llvmlite.binding as llvm
 from xdsl.dialects import gpu
 from xdsl.dialects.builtin import ModuleOp
 
+from gpuopt.dialects.kernels import arch_of
 from gpuopt.support.errors import CompileError
-from gpuopt.targets.kernels import arch_of, kernels_for
+from gpuopt.targets.kernels import kernels_for
 from gpuopt.targets.llvm_text import NVPTX, export
 
 _NVPTX = "nvptx64-nvidia-cuda"

@@ -8,10 +8,11 @@ from xdsl.ir import Operation, OpResult, Region
 
 from gpuopt.dialects import check, fa
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import index, is_scalar
 from gpuopt.passes.effects import is_functional, is_terminator
-from gpuopt.passes.rewriting import enclosing, find, nested_ops, replace, users
+from gpuopt.passes.rewriting import enclosing, find, replace, users
 
 _LARGEST = 64
 """The conditional is copied to each read, and a copy may contain those of earlier ones."""

@@ -10,18 +10,10 @@ from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.folding import DIVISIONS
 from gpuopt.dialects.locations import position_of
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.passes.effects import is_terminator
-from gpuopt.passes.rewriting import (
-    defined_in,
-    enclosing,
-    erase,
-    nested_ops,
-    remark,
-    replace,
-    splice,
-    users,
-)
+from gpuopt.passes.rewriting import defined_in, enclosing, erase, remark, replace, splice, users
 
 _CHEAP = 16
 """A body of this many simple ops costs about as much as storing and loading its result."""

@@ -4,11 +4,12 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, fa
 from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import index
 from gpuopt.passes.arrays.fuse_producers import remark_fused
 from gpuopt.passes.effects import is_functional
-from gpuopt.passes.rewriting import find, free_values, move_before, replace
+from gpuopt.passes.rewriting import find, move_before, replace
 
 _FURTHEST = 200
 """How many ops ahead a partner is sought, which keeps the search linear."""

@@ -10,11 +10,12 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.regions import free_values, nested_ops
 from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.arrays.fuse_producers import is_cheap
 from gpuopt.passes.arrays.traversals import shortest
 from gpuopt.passes.effects import is_speculatable, is_trivial
-from gpuopt.passes.rewriting import defined_in, free_values, move_before, nested_ops, replace, users
+from gpuopt.passes.rewriting import defined_in, move_before, replace, users
 
 _Loop: TypeAlias = fa.Primitive | fa.Traversal
 

@@ -8,11 +8,12 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder
+from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.terminators import yielded
 from gpuopt.passes.arrays.operators import plain_operator
 from gpuopt.passes.arrays.proofs import Proof, prove_by_algebra, prove_by_cases
 from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.rewriting import enclosing, find, free_values, remark, terminator
+from gpuopt.passes.rewriting import enclosing, find, remark, terminator
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,9 @@ from xdsl.ir import Attribute
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f32, f64, i32, i64
-from gpuopt.passes.rewriting import nested_ops, replace
+from gpuopt.passes.rewriting import replace
 from gpuopt.passes.symbols import Functions
 
 

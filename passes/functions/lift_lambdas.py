@@ -10,15 +10,9 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import fn
 from gpuopt.dialects.builder import Builder, unwrap
+from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.terminators import yielded
-from gpuopt.passes.rewriting import (
-    CONSTANTS,
-    free_values,
-    replace,
-    substitute,
-    take_region,
-    terminator,
-)
+from gpuopt.passes.rewriting import CONSTANTS, replace, substitute, take_region, terminator
 from gpuopt.passes.symbols import Functions
 
 

@@ -9,7 +9,8 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import entries
 from gpuopt.dialects.builder import Builder
-from gpuopt.passes.rewriting import nested_ops, take_region
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.rewriting import take_region
 from gpuopt.passes.symbols import Functions, callee_of
 
 

@@ -11,8 +11,9 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import fn
 from gpuopt.dialects.builder import Builder, unwrap
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
-from gpuopt.passes.rewriting import erase, nested_ops, replace
+from gpuopt.passes.rewriting import erase, replace
 from gpuopt.passes.symbols import Functions, callee_of
 
 _MOST_NESTED_COPIES = 3

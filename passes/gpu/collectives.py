@@ -11,6 +11,7 @@ from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.simt import WARP, Shuffle
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.gpu.kernels import Thread, guarded
+from gpuopt.passes.gpu.words import from_word
 
 Tuple = Sequence[Value]
 
@@ -56,6 +57,19 @@ def reduce_run(monoid: Monoid, items: Variables, first: Value, count: int) -> li
     if count > 1:
         with b.for_(1, count, unroll=True) as k:
             total.set(monoid.join(total.value, items[first + k]))
+    return total.value
+
+
+def reduce_share(
+    t: Thread, monoid: Monoid, count: Value, word_at: Callable[[Value], Value]
+) -> list[Value]:
+    """The total of this thread's share of `count` totals, which lie in words one after another."""
+    b, share = t.b, t.b.ceil_div(count, t.threads)
+    total = b.variables(monoid.neutral).named("total")
+    with b.for_(t.number * share, b.min((t.number + 1) * share, count)) as span:
+        first = span.named("span") * len(monoid.neutral)
+        values = [from_word(b, word_at(first + k), n.type) for k, n in enumerate(monoid.neutral)]
+        total.set(monoid.join(total.value, values))
     return total.value
 
 

@@ -1,4 +1,3 @@
-import re
 from dataclasses import asdict, dataclass
 
 from xdsl.context import Context
@@ -15,7 +14,7 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import check, llvmx, simt
+from gpuopt.dialects import check, llvmx, opencl, simt
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.kernels import device_functions, name_of
 from gpuopt.dialects.types import i32
@@ -76,7 +75,7 @@ def _order_and_rename(host: ModuleOp, module: gpu.ModuleOp) -> None:
         raise error(functions[name], f"'{name}' is recursive, which OpenCL does not allow")
     names = {}
     for number, name in enumerate(callees_first, 1):
-        stem = "_".join(re.findall("[a-z][a-z0-9]*", name.lower())) or "function"
+        stem = opencl.stem(name) or "function"
         names[name] = f"{stem}_{number}"
         function = functions[name]
         module.body.block.add_op(detach(function))

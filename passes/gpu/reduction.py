@@ -10,7 +10,13 @@ not, each warp takes consecutive strips, and combines every row in order before 
 
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Memory, Value
-from gpuopt.passes.gpu.collectives import Monoid, reduce_run, reduce_warp, reduce_warps
+from gpuopt.passes.gpu.collectives import (
+    Monoid,
+    reduce_run,
+    reduce_share,
+    reduce_warp,
+    reduce_warps,
+)
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words, resident_groups
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.gpu.words import from_word, store_words
@@ -68,11 +74,5 @@ def _reduce_strips(
 
 def _reduce_totals(t: Thread, monoid: Monoid, totals: Memory, groups: Value) -> list[Value]:
     """In lane 0, the total of this warp's share of the work-groups' totals."""
-    b, fields = t.b, len(monoid.neutral)
-    share = b.ceil_div(groups, t.threads)
-    total = b.variables(monoid.neutral)
-    with b.for_(t.number * share, b.min((t.number + 1) * share, groups)) as group:
-        words = [b.emit(simt.LoadOp(totals.ssa, (group * fields + k).ssa)) for k in range(fields)]
-        values = [from_word(b, w, n.type) for w, n in zip(words, monoid.neutral, strict=True)]
-        total.set(monoid.join(total.value, values))
-    return reduce_warp(t, monoid, total.value)
+    own = reduce_share(t, monoid, groups, lambda i: t.b.emit(simt.LoadOp(totals.ssa, i.ssa)))
+    return reduce_warp(t, monoid, own)

@@ -9,9 +9,10 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import check, place, simd, simt
 from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
 from gpuopt.dialects.kernels import device_functions, kernel_of, may_not_end, threads_of
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, byte_width, is_scalar
 from gpuopt.passes.needs import atomic_width, lacking, parameter_bytes
-from gpuopt.passes.rewriting import contains, enclosing, error, find, nested_ops, users
+from gpuopt.passes.rewriting import contains, enclosing, error, find, users
 from gpuopt.support.capabilities import Capabilities
 
 _ACCESSES = (memref.LoadOp, memref.StoreOp, simd.CopyOp, simd.IsAlignedOp)
@@ -40,6 +41,7 @@ def refuse_for_opencl(module: gpu.ModuleOp, device: Capabilities) -> None:
             if reason := _objection(op, device, isinstance(function, gpu.FuncOp)):
                 raise error(op, reason)
         if isinstance(function, gpu.FuncOp):
+            _require_barriers_reached(function)
             _require_within_limits(function, device)
 
 
@@ -56,18 +58,19 @@ def _objection(op: Operation, device: Capabilities, in_kernel: bool) -> str | No
         return "OpenCL has atomics only of 32 and 64 bits"
     if not in_kernel and (_is_local_array(op) or isinstance(op, gpu.BarrierOp)):
         return "only a kernel can have local memory or barriers: inline this function"
-    if _may_skip_a_barrier(op):
-        return "a fault here would skip a barrier: put it in a check.guard that contains none"
     return None
 
 
-def _may_skip_a_barrier(op: Operation) -> bool:
-    if isinstance(op, check.GuardOp):
-        return contains(op, gpu.BarrierOp) and may_not_end(op)
-    if not isinstance(op, (check.ThatOp, func.CallOp)):
-        return False
-    left = enclosing(op, check.GuardOp, gpu.FuncOp)
-    return left is not None and contains(left, gpu.BarrierOp)
+def _require_barriers_reached(kernel: gpu.FuncOp) -> None:
+    ops = nested_ops(kernel)
+    scopes = [kernel, *(op for op in ops if isinstance(op, check.GuardOp))]
+    with_barriers = {scope for scope in scopes if contains(scope, gpu.BarrierOp)}
+    for op in ops:
+        skipped = op in with_barriers and may_not_end(op)
+        faults = isinstance(op, (check.ThatOp, func.CallOp))
+        if skipped or (faults and enclosing(op, check.GuardOp, gpu.FuncOp) in with_barriers):
+            advice = "put it in a check.guard that contains none"
+            raise error(op, f"a fault here would skip a barrier: {advice}")
 
 
 def _require_within_limits(kernel: gpu.FuncOp, device: Capabilities) -> None:

@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
-from gpuopt.passes.gpu.collectives import Monoid, reduce_run
+from gpuopt.passes.gpu.collectives import Monoid, reduce_run, reduce_share
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.gpu.tree import Tree
@@ -76,14 +76,8 @@ def publish(t: Thread, words: Memory, values: Sequence[Value]) -> None:
 
 def gather(t: Thread, monoid: Monoid, words: Memory, count: Value) -> list[Value]:
     """The total of what the first `count` work-groups of the launch before have published."""
-    b, fields = t.b, len(monoid.neutral)
-    share = b.ceil_div(count, t.threads)
-    total = b.variables(monoid.neutral).named("total")
-    with b.for_(t.number * share, b.min((t.number + 1) * share, count)) as span:
-        first = span.named("span") * fields
-        values = [from_word(b, words[first + k], n.type) for k, n in enumerate(monoid.neutral)]
-        total.set(monoid.join(total.value, values))
-    return Tree(t, monoid).total(total.value)
+    own = reduce_share(t, monoid, count, words.__getitem__)
+    return Tree(t, monoid).total(own)
 
 
 def reduce_kernels(b: Builder, kernels: Kernels, loop: par.ReduceOp, tuning: Tuning) -> list[Value]:

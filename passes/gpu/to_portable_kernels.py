@@ -7,12 +7,13 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Variables
 from gpuopt.dialects.place import Access, Space
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.gpu.span_prefixes import compact_kernels, scan_kernels
 from gpuopt.passes.gpu.spans import reduce_kernels
 from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.gpu.to_kernels import SKELETONS, Skeleton, build_kernels
 from gpuopt.passes.loops import Body, is_heavy
-from gpuopt.passes.rewriting import erase, find, nested_ops, terminator
+from gpuopt.passes.rewriting import erase, find, terminator
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import CompileError
 
@@ -22,7 +23,7 @@ PORTABLE_SKELETONS = SKELETONS | {
     "scan": Skeleton(scan_kernels, Tuning(256, thread_bytes=64, groups_per_unit=32)),
     "compact": Skeleton(compact_kernels, Tuning(256, thread_bytes=64, groups_per_unit=32)),
 }
-"""Each tuning is within 2% of the best of a sweep over 2^28 elements of 32 bits on an H100."""
+"""From a sweep over 2^28 elements of 32 bits on an H100. The ordered reduce was not swept."""
 
 _SPARE_BYTES = 64
 """Of shared memory, for what legalising and the driver add."""

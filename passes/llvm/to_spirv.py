@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import llvmx, opencl, simt
-from gpuopt.dialects.kernels import dimension_of, name_of
+from gpuopt.dialects.kernels import arch_of, dimension_of, name_of
 from gpuopt.dialects.types import f32, f64, i8, i16, i32, i64
 from gpuopt.passes.llvm.device import DEVICE, GLOBAL, DeviceLowering
 from gpuopt.passes.llvm.lowering import Function, Rule, Rules
@@ -38,11 +38,11 @@ class GPUToSPIRV(ModulePass):
     name = "gpu-to-spirv"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        modules = {m.attributes.get(llvmx.ARCH): m for m in op.ops if isinstance(m, gpu.ModuleOp)}
-        if None in modules:
-            raise error(modules[None], "these kernels are not legalised: run legalize-for-opencl")
-        source = modules.get(StringAttr(llvmx.OPENCL))
-        if source is None or StringAttr(llvmx.SPIRV) in modules:
+        modules = {arch_of(m): m for m in op.ops if isinstance(m, gpu.ModuleOp)}
+        if "" in modules:
+            raise error(modules[""], "these kernels are not legalised: run legalize-for-opencl")
+        source = modules.get(llvmx.OPENCL)
+        if source is None or llvmx.SPIRV in modules:
             return
         name, block = Functions(op).fresh_name(f"{name_of(source)}_spirv"), Block()
         device = _SPIRV(op)

@@ -10,6 +10,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import fa, par
 from gpuopt.dialects.builder import Value, unwrap
 from gpuopt.dialects.place import Access, BufferType
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.dialects.types import index, is_scalar
 from gpuopt.passes.arrays.traversals import ToTraversals
@@ -18,7 +19,7 @@ from gpuopt.passes.functions.split_tuples import SplitTuples
 from gpuopt.passes.memory.array_values import ArrayValues, Item, RaggedAtJoin, scalars
 from gpuopt.passes.memory.rows import collect, keep_on_host
 from gpuopt.passes.memory.views import Appender, Dense, View, allocate, size
-from gpuopt.passes.rewriting import contains, error, nested_ops, users
+from gpuopt.passes.rewriting import contains, error, users
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import place, rec
 from gpuopt.dialects.builder import Builder
-from gpuopt.passes.rewriting import CONSTANTS, nested_ops
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.rewriting import CONSTANTS
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.place import Access, BufferType
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.loops import LOOPS
-from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, move_before, nested_ops
+from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, move_before
 
 
 @dataclass(frozen=True)

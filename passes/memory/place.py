@@ -10,6 +10,7 @@ from gpuopt.dialects import par, place, rec
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.place import Access, Space
+from gpuopt.dialects.regions import free_values, nested_ops
 from gpuopt.passes.loops import LOOPS, is_heavy
 from gpuopt.passes.needs import lacking, parameter_bytes
 from gpuopt.passes.rewriting import (
@@ -19,8 +20,6 @@ from gpuopt.passes.rewriting import (
     enclosing,
     erase,
     find,
-    free_values,
-    nested_ops,
     remark,
     replace,
     substitute,

@@ -11,9 +11,10 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue, SSAValues
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, RecursiveMemoryEffect
 
 from gpuopt.dialects import fa, place
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.passes.effects import is_functional, is_terminator
-from gpuopt.passes.rewriting import erase, nested_ops, terminator
+from gpuopt.passes.rewriting import erase, terminator
 
 _Slot = tuple[Operation, int]
 

@@ -7,7 +7,7 @@ from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, Region
 from xdsl.passes import ModulePass
 
-from gpuopt.passes.rewriting import nested_ops
+from gpuopt.dialects.regions import nested_ops
 
 _RELAXED = (
     FastMathFlag.REASSOC,

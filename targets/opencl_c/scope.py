@@ -4,7 +4,6 @@ A value that is used once waits as an expression, to be written where it is used
 change what such an expression reads, so those that still wait then get variables first.
 """
 
-import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import SSAValue
 
-from gpuopt.dialects import place
+from gpuopt.dialects import opencl, place
 from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
 from gpuopt.targets.opencl_c.syntax import Expression, bare, stored_name, type_name
 
@@ -45,8 +44,7 @@ class Scope:
         self._depth = 1
 
     def fresh_name(self, hint: str | None) -> str:
-        """It is in lower case and ends in a number, unlike OpenCL's keywords, types and macros."""
-        stem = "_".join(re.findall("[a-z][a-z0-9]*", (hint or "").lower())) or "v"
+        stem = opencl.stem(hint or "") or "v"
         while True:
             self._counts[stem] += 1
             if (name := f"{stem}_{self._counts[stem]}") not in self._taken:

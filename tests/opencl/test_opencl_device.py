@@ -37,9 +37,7 @@ def build(text, **limits):
     """A program for a device that has less than ours."""
     device = open_device("opencl")
     capabilities = device.capabilities._replace(**limits)
-    request = Request(
-        "p.hywar", text.encode(), None, None, "opencl", None, capabilities, True, False
-    )
+    request = Request("p.hywar", text.encode(), None, None, None, capabilities, True, False)
     return Program(request, device)
 
 

@@ -1,0 +1,32 @@
+"""What lies inside regions, and what they use from outside."""
+
+from collections.abc import Iterable
+
+from xdsl.ir import Operation, Region, SSAValue
+
+
+def nested_ops(root: Operation | Region) -> list[Operation]:
+    """The ops inside `root`, each before those inside it. Changing the IR leaves the list alone."""
+    found: list[Operation] = []
+
+    def visit(regions: Iterable[Region]) -> None:
+        for region in regions:
+            for block in region.blocks:
+                op = block.first_op
+                while op is not None:
+                    found.append(op)
+                    if op.regions:
+                        visit(op.regions)
+                    op = op.next_op
+
+    visit([root] if isinstance(root, Region) else root.regions)
+    return found
+
+
+def free_values(*regions: Region) -> list[SSAValue]:
+    """The values that the regions use but do not define, in order of first use."""
+    ops = [op for region in regions for op in nested_ops(region)]
+    blocks = [b for r in (*regions, *(r for op in ops for r in op.regions)) for b in r.blocks]
+    defined: set[SSAValue] = {result for op in ops for result in op.results}
+    defined.update(arg for block in blocks for arg in block.args)
+    return list(dict.fromkeys(v for op in ops for v in op.operands if v not in defined))
