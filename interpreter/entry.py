@@ -22,6 +22,7 @@ from gpuopt.interpreter.parallel import Loops
 from gpuopt.interpreter.scalars import formula_of
 from gpuopt.runtime.arguments import Leaves
 from gpuopt.runtime.device_array import allocate, view
+from gpuopt.runtime.output import finish_output
 from gpuopt.support.errors import CompileError, RunError
 from gpuopt.support.signature import Leaf, leaves
 from gpuopt.support.stack import run_on_large_stack
@@ -81,6 +82,8 @@ class InterpretedEntry:
             failure = RunError("stack exhausted: the recursion is too deep", self._position)
         except MemoryError:
             failure = RunError("out of memory", self._position)
+        finally:
+            finish_output()
         raise failure
 
 

@@ -38,17 +38,20 @@ class Entry:
         address: int,
         library: object,
         recursive: bool,
-        parameters: list[tuple[int, int]],
-        results: list[tuple[int, int]],
+        parameters: list[tuple[int, int, bool]],
+        results: list[tuple[int, int, bool]],
         device: _Handle | None,
         kernels: tuple[tuple[str, str], ...],
         device_code: bytes,
     ) -> Entry:
-        """Each leaf is given as its element size and its rank."""
+        """Each leaf is given as its element size, its rank, and whether it is written."""
     def call(
         self, leaves: list[bytes | tuple[_Bytes, tuple[int, ...]]], destination: int, /
     ) -> tuple[Any, ...]:
-        """A scalar goes in and comes out as bytes, an array as its memory and its shape."""
+        """A scalar goes in and comes out as bytes, an array as its memory and its shape.
+
+        A written leaf whose argument holds its final value already comes out as None.
+        """
 
 def symbols() -> dict[str, int]: ...
 def thread_count() -> int: ...

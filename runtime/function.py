@@ -101,9 +101,11 @@ class Function:
         return f"<Function {self.signature} on {self.device}>"
 
 
-def _layout(types: Iterable[Type]) -> list[tuple[int, int]]:
+def _layout(types: Iterable[Type]) -> list[tuple[int, int, bool]]:
     """The element size and the rank of each leaf."""
-    layout = [(np.dtype(dtype).itemsize, rank) for type_ in types for dtype, rank in leaves(type_)]
-    if any(rank > _native.MAX_RANK for _, rank in layout):
+    layout = [
+        (np.dtype(dtype).itemsize, rank, False) for type_ in types for dtype, rank in leaves(type_)
+    ]
+    if any(rank > _native.MAX_RANK for _, rank, _ in layout):
         raise CompileError(f"an argument or result has more than {_native.MAX_RANK} dimensions")
     return layout

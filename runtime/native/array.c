@@ -7,7 +7,7 @@ static gpuopt_place place_of(const gpuopt_array *array) {
 }
 
 static gpuopt_failure run_on(gpuopt_device *device, gpuopt_job *job, void *data) {
-    return gpuopt_run(&(gpuopt_program){.device = device}, (gpuopt_canceller){0}, job, data);
+    return gpuopt_run(&(gpuopt_program){.device = device}, (gpuopt_hooks){0}, job, data);
 }
 
 static gpuopt_status make_empty(gpuopt_context *context, void *data) {

@@ -1,70 +1,76 @@
-/* The life of a buffer: making it, counting its references, and freeing it after a fault.
+/* The life of buffers and boxes: making them, counting references, and freeing them after a fault.
  *
- * Handles are boxes, so they last as long as the call, and each context lists all that it has made.
- * That list is the ledger which gpuopt_sweep reads. A freed handle stays on it and goes back to its
- * maker for reuse, so that neither making nor freeing a buffer takes a lock. */
+ * Both lie in their maker's arena, so they last as long as the call. A freed one goes back to its
+ * maker for reuse, so that neither making nor freeing takes a lock. A box holds no other memory.
+ * Buffers do, so each context lists all that it has made: the ledger which gpuopt_sweep reads. */
+#include <string.h>
+
 #include "core.h"
 
-static gpuopt_buffer *take_handle(gpuopt_context *context, gpuopt_site site) {
-    if (!context->spare && atomic_load_explicit(&context->returned, memory_order_relaxed))
-        context->spare = atomic_exchange(&context->returned, NULL);
-    gpuopt_buffer *buffer = context->spare;
-    if (buffer) {
-        context->spare = buffer->next_spare;
-    } else if ((buffer = gpuopt_box(context, site, sizeof *buffer))) {
-        *buffer = (gpuopt_buffer){.maker = context, .next_made = context->made};
-        context->made = buffer;
-    }
-    return buffer;
+typedef struct {
+    gpuopt_counted counted;
+    uint64_t slots[];
+} box;
+
+/* ---- Reuse ---- */
+
+static void keep_spare(gpuopt_context *maker, gpuopt_counted *freed) {
+    freed->next = maker->spare[freed->size_class];
+    maker->spare[freed->size_class] = freed;
 }
 
-static void give_handle(gpuopt_context *context, gpuopt_buffer *buffer) {
-    gpuopt_context *maker = buffer->maker;
+static gpuopt_counted *take_spare(gpuopt_context *context, int size_class) {
+    if (!context->spare[size_class] &&
+        atomic_load_explicit(&context->returned, memory_order_relaxed)) {
+        for (gpuopt_counted *freed = atomic_exchange(&context->returned, NULL), *next; freed;
+             freed = next) {
+            next = freed->next;
+            keep_spare(context, freed);
+        }
+    }
+    gpuopt_counted *spare = context->spare[size_class];
+    if (spare) context->spare[size_class] = spare->next;
+    return spare;
+}
+
+static void give_back(gpuopt_context *context, gpuopt_counted *freed) {
+    gpuopt_context *maker = freed->maker;
+    context->held--;
     if (maker == context) {
-        buffer->next_spare = maker->spare;
-        maker->spare = buffer;
+        keep_spare(maker, freed);
         return;
     }
-    buffer->next_spare = maker->returned;
-    while (!atomic_compare_exchange_weak(&maker->returned, &buffer->next_spare, buffer)) continue;
+    freed->next = maker->returned;
+    while (!atomic_compare_exchange_weak(&maker->returned, &freed->next, freed)) continue;
 }
 
-static void free_copies(gpuopt_context *context, gpuopt_buffer *buffer) {
-    gpuopt_give(context, &buffer->copies[GPUOPT_HOST]);
-    gpuopt_give(context, &buffer->copies[GPUOPT_DEVICE]);
-}
-
-gpuopt_status gpuopt_size_of(gpuopt_context *context, gpuopt_site site, int64_t length,
-                             int64_t element_size, size_t *bytes) {
-    int64_t product;
-    if (length >= 0 && !__builtin_mul_overflow(length, element_size, &product)) {
-        *bytes = product;
-        return 0;
-    }
-    gpuopt_fail(context,
-                (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, {length, element_size}, NULL});
-    return 1;
-}
+/* ---- Buffers ---- */
 
 gpuopt_buffer *gpuopt_alloc(gpuopt_context *context, gpuopt_site site, int64_t length,
                             int64_t element_size, int32_t flags) {
     size_t bytes;
     if (gpuopt_size_of(context, site, length, element_size, &bytes)) return NULL;
-    gpuopt_buffer *buffer = take_handle(context, site);
-    if (!buffer) return NULL;
-    atomic_store_explicit(&buffer->references, 1, memory_order_relaxed);
+    gpuopt_buffer *buffer = (gpuopt_buffer *)take_spare(context, GPUOPT_BUFFER_CLASS);
+    if (!buffer) {
+        if (!(buffer = gpuopt_reserve(context, site, sizeof *buffer))) return NULL;
+        *buffer = (gpuopt_buffer){.counted.maker = context, .next_made = context->made};
+        context->made = buffer;
+    }
+    context->held++;
+    atomic_store_explicit(&buffer->counted.references, 1, memory_order_relaxed);
     atomic_store_explicit(&buffer->valid, 0, memory_order_relaxed);
     buffer->length = length;
     buffer->element_size = element_size;
-    buffer->flags = flags;
+    buffer->flags = flags & GPUOPT_HANDLES ? flags | GPUOPT_ZEROED : flags;
     buffer->site = site;
     buffer->peeks = 0;
     return buffer;
 }
 
-gpuopt_buffer *gpuopt_borrow(gpuopt_context *context, const gpuopt_array *array,
-                             int64_t element_size) {
-    gpuopt_buffer *buffer = gpuopt_alloc(context, 0, array->bytes / element_size, element_size, 0);
+gpuopt_buffer *gpuopt_borrow(gpuopt_context *context, gpuopt_site site, const gpuopt_array *array,
+                             int64_t element_size, int32_t flags) {
+    int64_t length = array->bytes / element_size;
+    gpuopt_buffer *buffer = gpuopt_alloc(context, site, length, element_size, flags);
     if (buffer && array->bytes) {
         int space = array->device ? GPUOPT_DEVICE : GPUOPT_HOST;
         buffer->copies[space].address = (char *)array->block.address + array->offset;
@@ -73,26 +79,88 @@ gpuopt_buffer *gpuopt_borrow(gpuopt_context *context, const gpuopt_array *array,
     return buffer;
 }
 
+gpuopt_buffer *gpuopt_constant(gpuopt_context *context, gpuopt_site site, const void *data,
+                               int64_t bytes) {
+    gpuopt_array array = {.block.address = (void *)data, .bytes = bytes};
+    return gpuopt_borrow(context, site, &array, 1, GPUOPT_READ_ONLY);
+}
+
 int64_t gpuopt_length(const gpuopt_buffer *buffer) { return buffer ? buffer->length : 0; }
 
-void gpuopt_retain(gpuopt_buffer *buffer) {
-    if (buffer) atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
+/* ---- Boxes ---- */
+
+/* Small boxes have a class for each size, and the others one for each power of two. */
+static int class_of(int64_t slots, int64_t *room) {
+    *room = slots ? slots : 1;
+    if (*room <= GPUOPT_EXACT_CLASSES) return *room;
+    int doublings = 64 - __builtin_clzll((slots - 1) / GPUOPT_EXACT_CLASSES);
+    *room = (int64_t)GPUOPT_EXACT_CLASSES << doublings;
+    return GPUOPT_EXACT_CLASSES + doublings;
 }
 
-void gpuopt_release(gpuopt_context *context, gpuopt_buffer *buffer) {
-    if (!buffer) return;
-    int64_t left = atomic_fetch_sub_explicit(&buffer->references, 1, memory_order_acq_rel) - 1;
-    if (left < 0) gpuopt_fail_with(context, 0, GPUOPT_MISCOMPILED, "it released a buffer twice");
-    if (left != 0) return;
-    free_copies(context, buffer);
-    give_handle(context, buffer);
-}
-
-int64_t gpuopt_sweep(gpuopt_context *maker) {
-    int64_t held = 0;
-    for (gpuopt_buffer *buffer = maker->made; buffer; buffer = buffer->next_made) {
-        held += buffer->references > 0;
-        free_copies(maker, buffer);
+gpuopt_buffer *gpuopt_box(gpuopt_context *context, gpuopt_site site, int64_t slots,
+                          int64_t handles) {
+    if (slots < 0 || slots > (int64_t)GPUOPT_EXACT_CLASSES << GPUOPT_DOUBLING_CLASSES) {
+        gpuopt_fail(context, (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, {slots, 8}, NULL});
+        return NULL;
     }
-    return held;
+    int64_t room;
+    int size_class = class_of(slots, &room);
+    box *made = (box *)take_spare(context, size_class);
+    if (!made && !(made = gpuopt_reserve(context, site, sizeof *made + 8 * room))) return NULL;
+    context->held++;
+    made->counted = (gpuopt_counted){1, context, NULL, size_class, handles};
+    memset(made->slots, 0, 8 * slots);
+    return (gpuopt_buffer *)made;
+}
+
+uint64_t *gpuopt_slots(gpuopt_buffer *handle) { return ((box *)handle)->slots; }
+
+/* ---- References ---- */
+
+void gpuopt_retain(gpuopt_buffer *handle) {
+    gpuopt_counted *counted = (gpuopt_counted *)handle;
+    if (counted) atomic_fetch_add_explicit(&counted->references, 1, memory_order_relaxed);
+}
+
+/* Drops a reference. If it was the last, the handle joins the list of the `dead`. */
+static gpuopt_counted *drop(gpuopt_context *context, gpuopt_buffer *handle, gpuopt_counted *dead) {
+    gpuopt_counted *counted = (gpuopt_counted *)handle;
+    if (!counted) return dead;
+    /* Nobody can race with the only holder, which saves a locked instruction. */
+    int64_t had = atomic_load_explicit(&counted->references, memory_order_acquire);
+    if (had == 1)
+        atomic_store_explicit(&counted->references, 0, memory_order_relaxed);
+    else
+        had = atomic_fetch_sub_explicit(&counted->references, 1, memory_order_acq_rel);
+    if (had < 1) gpuopt_fail_with(context, 0, GPUOPT_MISCOMPILED, "it released a buffer twice");
+    if (had != 1) return dead;
+    counted->next = dead;
+    return counted;
+}
+
+static void free_copies(gpuopt_context *context, gpuopt_buffer *buffer) {
+    for (int space = GPUOPT_HOST; space <= GPUOPT_DEVICE; space++)
+        if (buffer->copies[space].address) gpuopt_give(context, &buffer->copies[space]);
+}
+
+void gpuopt_release(gpuopt_context *context, gpuopt_buffer *handle) {
+    for (gpuopt_counted *dead = drop(context, handle, NULL), *rest; dead; dead = rest) {
+        rest = dead->next;
+        if (dead->size_class == GPUOPT_BUFFER_CLASS) {
+            gpuopt_buffer *buffer = (gpuopt_buffer *)dead, **handles = gpuopt_handles_in(buffer);
+            for (int64_t i = 0; handles && i < buffer->length; i++)
+                rest = drop(context, handles[i], rest);
+            free_copies(context, buffer);
+        } else {
+            for (int32_t i = 0; i < dead->handles; i++)
+                rest = drop(context, (gpuopt_buffer *)(uintptr_t)((box *)dead)->slots[i], rest);
+        }
+        give_back(context, dead);
+    }
+}
+
+void gpuopt_sweep(gpuopt_context *maker) {
+    for (gpuopt_buffer *buffer = maker->made; buffer; buffer = buffer->next_made)
+        free_copies(maker, buffer);
 }

@@ -3,7 +3,7 @@
 
 #include "core.h"
 
-/* Rare enough that a canceller may take a lock, often enough that Ctrl-C feels immediate. */
+/* Rare enough that the embedder may take a lock, often enough that Ctrl-C feels immediate. */
 #define POLL_NANOSECONDS 100000000
 
 gpuopt_counters gpuopt_counts;
@@ -34,12 +34,12 @@ gpuopt_status gpuopt_returned(gpuopt_context *context, gpuopt_status status) {
 
 gpuopt_status gpuopt_poll(gpuopt_context *context) {
     gpuopt_call *call = context->call;
-    if (context == &call->caller && call->canceller.should_stop && !gpuopt_status_of(context)) {
+    if (context == &call->caller && call->hooks.should_stop && !gpuopt_status_of(context)) {
         int64_t now = gpuopt_nanoseconds(CLOCK_MONOTONIC_COARSE);
         if (!call->next_poll) call->next_poll = now + POLL_NANOSECONDS;
         if (now >= call->next_poll) {
             call->next_poll = now + POLL_NANOSECONDS;
-            if (call->canceller.should_stop(call->canceller.state))
+            if (call->hooks.should_stop(call->hooks.state))
                 gpuopt_fail_with(context, 0, GPUOPT_CANCELLED, NULL);
         }
     }
@@ -50,8 +50,9 @@ static void free_contexts(gpuopt_call *call) {
     int64_t held = 0, blocks = 0;
     for (gpuopt_context *context = &call->caller, *next; context; context = next) {
         next = context->next;
-        held += gpuopt_sweep(context);
-        gpuopt_free_boxes(context);
+        gpuopt_sweep(context);
+        gpuopt_free_arenas(context);
+        held += context->held;
         blocks += context->blocks;
         if (context != &call->caller) free(context);
     }
@@ -59,9 +60,12 @@ static void free_contexts(gpuopt_call *call) {
     if (held && !call->failed) gpuopt_counts.leaked_buffers += held;
 }
 
-gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_canceller canceller,
+gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_hooks hooks,
                           gpuopt_job *job, void *data) {
-    gpuopt_call call = {.caller.call = &call, .program = program, .canceller = canceller};
+    gpuopt_call call = {.caller.call = &call,
+                        .program = program,
+                        .hooks = hooks,
+                        .output.lock = PTHREAD_MUTEX_INITIALIZER};
     gpuopt_context *context = &call.caller;
     if (!program->device) {
         gpuopt_run_with_stack(context, job, data);
@@ -70,6 +74,7 @@ gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_canceller cancel
         gpuopt_close_queue(context);
     }
     gpuopt_stream_fence();
+    gpuopt_flush(context);
     free_contexts(&call);
     return call.failure;
 }

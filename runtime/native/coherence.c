@@ -45,6 +45,8 @@ static gpuopt_status refresh(gpuopt_context *context, gpuopt_site site, gpuopt_b
     unsigned valid = valid_copies(buffer);
     size_t bytes = bytes_of(buffer);
     gpuopt_block *copy = &buffer->copies[space];
+    if (space == GPUOPT_DEVICE && (buffer->flags & GPUOPT_HANDLES))
+        return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it gave handles to a device");
     if (!copy->address) {
         bool mapped = space == GPUOPT_DEVICE && is_message(buffer) &&
                       !gpuopt_device_of(context)->table->mapped_is_host_only;
@@ -115,17 +117,16 @@ static gpuopt_status grow(gpuopt_context *context, gpuopt_site site, gpuopt_buff
                           size_t bytes) {
     int space = valid_copies(buffer) & bit(GPUOPT_HOST) ? GPUOPT_HOST : GPUOPT_DEVICE;
     size_t kept = bytes_of(buffer);
-    gpuopt_give(context, &buffer->copies[!space]);
+    if (buffer->copies[!space].address) gpuopt_give(context, &buffer->copies[!space]);
     set_valid(buffer, bit(space));
 
     if (buffer->copies[space].capacity < bytes) {
         gpuopt_block larger;
         if (gpuopt_take(context, site, space, gpuopt_max(bytes, 2 * kept), &larger)) return 1;
         gpuopt_place to = {space, larger.address, 0}, from = place_of(context, buffer, space, 0);
-        gpuopt_status status = gpuopt_transfer(context, site, to, from, kept);
+        if (gpuopt_transfer(context, site, to, from, kept)) return gpuopt_give(context, &larger), 1;
         gpuopt_give(context, &buffer->copies[space]);
         buffer->copies[space] = larger;
-        if (status) return status;
     }
     if (!(buffer->flags & GPUOPT_ZEROED)) return 0;
     return gpuopt_clear(context, site, place_of(context, buffer, space, kept), bytes - kept);
@@ -139,8 +140,61 @@ gpuopt_status gpuopt_resize(gpuopt_context *context, gpuopt_site site, gpuopt_bu
     if (gpuopt_size_of(context, site, length, buffer->element_size, &bytes)) return 1;
     if (bytes > bytes_of(buffer) && valid_copies(buffer) && grow(context, site, buffer, bytes))
         return 1;
+    gpuopt_buffer **handles = gpuopt_handles_in(buffer);
+    for (int64_t i = length; handles && i < buffer->length; i++)
+        gpuopt_release(context, handles[i]);
     buffer->length = length;
     return 0;
+}
+
+static bool holds(const gpuopt_buffer *buffer, size_t offset, size_t bytes) {
+    return offset <= bytes_of(buffer) && bytes <= bytes_of(buffer) - offset;
+}
+
+/* Fills a new buffer from `offset` on in another, in each space where that one is valid. */
+static gpuopt_status duplicate(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *to,
+                               const gpuopt_buffer *from, size_t offset) {
+    size_t bytes = bytes_of(to);
+    if (!holds(from, offset, bytes))
+        return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it copied outside a buffer");
+    unsigned valid = valid_copies(from);
+    if (!valid) to->flags |= from->flags & GPUOPT_ZEROED;
+    for (int space = GPUOPT_HOST; space <= GPUOPT_DEVICE; space++) {
+        if (!(valid & bit(space))) continue;
+        if (gpuopt_take(context, site, space, bytes, &to->copies[space]) ||
+            gpuopt_transfer(context, site, place_of(context, to, space, 0),
+                            place_of(context, from, space, offset), bytes))
+            return 1;
+    }
+    set_valid(to, valid);
+    gpuopt_buffer **handles = gpuopt_handles_in(to);
+    for (int64_t i = 0; handles && i < to->length; i++) gpuopt_retain(handles[i]);
+    return 0;
+}
+
+gpuopt_buffer *gpuopt_own(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                          int64_t offset, int64_t length, int64_t element_size, int32_t flags) {
+    if (buffer && !offset && length <= buffer->length && element_size == buffer->element_size &&
+        (buffer->flags & (GPUOPT_READ_ONLY | GPUOPT_HANDLES)) == flags &&
+        atomic_load_explicit(&buffer->counted.references, memory_order_acquire) == 1)
+        return gpuopt_resize(context, site, buffer, length) ? NULL : buffer;
+
+    gpuopt_buffer *copy = gpuopt_alloc(context, site, length, element_size, flags);
+    if (!copy || (length && duplicate(context, site, copy, buffer, offset * element_size)))
+        return NULL;
+    gpuopt_release(context, buffer);
+    return copy;
+}
+
+bool gpuopt_bring_home(gpuopt_context *context, gpuopt_buffer *buffer, size_t offset,
+                       const gpuopt_array *home) {
+    if (!home->bytes) return true;
+    int space = home->device ? GPUOPT_DEVICE : GPUOPT_HOST;
+    if (offset || !holds(buffer, 0, home->bytes) ||
+        buffer->copies[space].address != (char *)home->block.address + home->offset)
+        return false;
+    gpuopt_acquire(context, 0, buffer, space, GPUOPT_READ);
+    return true;
 }
 
 gpuopt_status gpuopt_detach(gpuopt_context *context, gpuopt_buffer *buffer, size_t offset,
@@ -148,7 +202,7 @@ gpuopt_status gpuopt_detach(gpuopt_context *context, gpuopt_buffer *buffer, size
     gpuopt_device *device = destination == GPUOPT_TO_HOST ? NULL : gpuopt_device_of(context);
     *array = (gpuopt_array){.device = device};
     if (!bytes) return 0;
-    if (offset > bytes_of(buffer) || bytes > bytes_of(buffer) - offset)
+    if (!holds(buffer, offset, bytes))
         return gpuopt_fail_with(context, 0, GPUOPT_MISCOMPILED, "a result lies outside its buffer");
 
     int space = device ? GPUOPT_DEVICE : GPUOPT_HOST;

@@ -48,7 +48,9 @@ gpuopt_status gpuopt_take(gpuopt_context *, gpuopt_site, gpuopt_memory, size_t b
                           gpuopt_block *);
 /* Empties the block, and frees its memory unless that is borrowed. The context may be NULL. */
 void gpuopt_give(gpuopt_context *, gpuopt_block *);
-void gpuopt_free_boxes(gpuopt_context *);
+/* Host memory, aligned to 8 bytes, that lives until the call ends; NULL after a fault. */
+void *gpuopt_reserve(gpuopt_context *, gpuopt_site, int64_t bytes);
+void gpuopt_free_arenas(gpuopt_context *);
 
 /* ---- stack.c: large, lazily committed stacks ---- */
 
@@ -99,6 +101,8 @@ void gpuopt_close_queue(gpuopt_context *);
 gpuopt_status gpuopt_queued(gpuopt_context *, gpuopt_site, gpuopt_error);
 /* Waits for the call's queued work, if it has any, and takes over a kernel's fault. */
 gpuopt_status gpuopt_wait(gpuopt_context *, gpuopt_site);
+/* Waits only if a queued kernel can fault. The call need not have a device. */
+gpuopt_status gpuopt_await_faults(gpuopt_context *, gpuopt_site);
 /* Device memory that kernels may address in place of an empty buffer. */
 void *gpuopt_empty_on_device(gpuopt_context *);
 
@@ -122,8 +126,23 @@ void gpuopt_stream_fence(void);
 
 /* ---- buffer.c: the life of a buffer; coherence.c: its copies ---- */
 
-struct gpuopt_buffer {
+/* Freed buffers and boxes are kept for reuse by class: one for buffers, the rest by their slots. */
+enum { GPUOPT_BUFFER_CLASS = 0, GPUOPT_EXACT_CLASSES = 16, GPUOPT_DOUBLING_CLASSES = 20 };
+
+/* The start of a buffer or a box. */
+typedef struct gpuopt_counted {
     _Atomic int64_t references;
+    gpuopt_context *maker;
+    struct gpuopt_counted *next; /* In a list of those without references. */
+    int32_t size_class;
+    int32_t handles; /* Of a box. */
+} gpuopt_counted;
+
+/* A flag beside gpuopt_alloc_flags, for memory that is only borrowed. */
+enum { GPUOPT_READ_ONLY = 256 };
+
+struct gpuopt_buffer {
+    gpuopt_counted counted;
     int64_t length, element_size;
     int32_t flags;
     gpuopt_site site;       /* Where it was made. */
@@ -131,20 +150,37 @@ struct gpuopt_buffer {
     gpuopt_spin_lock lock;  /* Held to change the copies. */
     size_t peeks;           /* Since the device's copy was last acquired for writing. */
     gpuopt_block copies[2];
-    gpuopt_context *maker;
-    gpuopt_buffer *next_made, *next_spare;
+    gpuopt_buffer *next_made;
 };
 
-/* Multiplies the two, or fails for want of memory if the product is no size at all. */
-gpuopt_status gpuopt_size_of(gpuopt_context *, gpuopt_site, int64_t length, int64_t element_size,
-                             size_t *bytes);
-/* A buffer over the caller's memory, or NULL after a fault. */
-gpuopt_buffer *gpuopt_borrow(gpuopt_context *, const gpuopt_array *, int64_t element_size);
-/* Frees the buffers that `maker` made and that are still held, and counts them. */
-int64_t gpuopt_sweep(gpuopt_context *maker);
+/* The elements of a buffer of handles; NULL if it is of another kind, or has not been used yet. */
+static inline gpuopt_buffer **gpuopt_handles_in(const gpuopt_buffer *buffer) {
+    bool has_handles = (buffer->flags & GPUOPT_HANDLES) && buffer->valid;
+    return has_handles ? buffer->copies[GPUOPT_HOST].address : NULL;
+}
+
+/* A buffer over someone else's memory, or NULL after a fault. */
+gpuopt_buffer *gpuopt_borrow(gpuopt_context *, gpuopt_site, const gpuopt_array *,
+                             int64_t element_size, int32_t flags);
+/* Frees the memory of every buffer that `maker` made, without following any handle. */
+void gpuopt_sweep(gpuopt_context *maker);
 /* Makes an array that outlives the call from part of a buffer, which is only read from then on. */
 gpuopt_status gpuopt_detach(gpuopt_context *, gpuopt_buffer *, size_t offset, size_t bytes,
                             gpuopt_destination, gpuopt_array *);
+/* Whether the bytes from `offset` on lie in the array's own memory. If so they are brought up to
+ * date there, which may fault. */
+bool gpuopt_bring_home(gpuopt_context *, gpuopt_buffer *, size_t offset, const gpuopt_array *);
+
+/* ---- output.c ---- */
+
+typedef struct gpuopt_output {
+    pthread_mutex_t lock;
+    char *bytes; /* NULL until the call first prints. */
+    size_t used;
+    bool interactive;
+} gpuopt_output;
+
+void gpuopt_flush(gpuopt_context *);
 
 /* ---- call.c: the state of one call ---- */
 
@@ -161,9 +197,11 @@ struct gpuopt_context {
 
     struct gpuopt_arena *arena;
     int64_t blocks; /* Taken less given back: a private share of `live_blocks`. */
-    gpuopt_buffer *made, *spare;
-    /* Buffers made here that other threads have freed. */
-    _Alignas(GPUOPT_CACHE_LINE) gpuopt_buffer *_Atomic returned;
+    int64_t held;   /* Buffers and boxes made less freed. */
+    gpuopt_buffer *made;
+    gpuopt_counted *spare[1 + GPUOPT_EXACT_CLASSES + GPUOPT_DOUBLING_CLASSES];
+    /* What was made here and freed by other threads. */
+    _Alignas(GPUOPT_CACHE_LINE) gpuopt_counted *_Atomic returned;
 };
 
 struct gpuopt_call {
@@ -172,23 +210,37 @@ struct gpuopt_call {
     gpuopt_failure failure;
     const gpuopt_program *program;
     _Alignas(GPUOPT_CACHE_LINE) gpuopt_context *idle; /* Under the scheduler's lock. */
-    gpuopt_canceller canceller;
+    gpuopt_hooks hooks;
     int64_t next_poll;
     gpuopt_queue queue;
+    gpuopt_output output;
 };
 
 /* Runs a job as a call: waits for the device after it, and frees all that it still holds. */
-gpuopt_failure gpuopt_run(const gpuopt_program *, gpuopt_canceller, gpuopt_job *, void *data);
+gpuopt_failure gpuopt_run(const gpuopt_program *, gpuopt_hooks, gpuopt_job *, void *data);
 /* Records a failure, unless there is one already. The result is never 0. */
 gpuopt_status gpuopt_fail(gpuopt_context *, gpuopt_failure);
 gpuopt_status gpuopt_fail_with(gpuopt_context *, gpuopt_site, gpuopt_failure_kind, const char *);
 /* Passes on a status from generated code, and makes sure that a failure is on record for it. */
 gpuopt_status gpuopt_returned(gpuopt_context *, gpuopt_status);
-/* The call's status, after giving the canceller its turn. */
+/* The call's status, after asking the embedder whether to stop. */
 gpuopt_status gpuopt_poll(gpuopt_context *);
 
 static inline gpuopt_status gpuopt_status_of(const gpuopt_context *context) {
     return atomic_load_explicit(&context->call->failed, memory_order_relaxed);
+}
+
+/* Multiplies the two, or fails for want of memory if the product is no size at all. */
+static inline gpuopt_status gpuopt_size_of(gpuopt_context *context, gpuopt_site site,
+                                           int64_t length, int64_t element_size, size_t *bytes) {
+    int64_t product;
+    if (length >= 0 && !__builtin_mul_overflow(length, element_size, &product)) {
+        *bytes = product;
+        return 0;
+    }
+    gpuopt_fail(context,
+                (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, {length, element_size}, NULL});
+    return 1;
 }
 
 static inline gpuopt_device *gpuopt_device_of(const gpuopt_context *context) {

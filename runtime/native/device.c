@@ -162,6 +162,16 @@ gpuopt_status gpuopt_wait(gpuopt_context *context, gpuopt_site site) {
     return gpuopt_status_of(context);
 }
 
+gpuopt_status gpuopt_await_faults(gpuopt_context *context, gpuopt_site site) {
+    if (gpuopt_device_of(context)) {
+        gpuopt_queue *queue = &context->call->queue;
+        pthread_mutex_lock(&queue->lock);
+        if (queue->may_have_faulted) drain(context, site, queue);
+        pthread_mutex_unlock(&queue->lock);
+    }
+    return gpuopt_status_of(context);
+}
+
 gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t kernel,
                             int64_t groups, int32_t threads, const uint64_t *arguments,
                             int32_t count, int32_t can_fault) {

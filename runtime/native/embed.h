@@ -40,11 +40,16 @@ typedef struct gpuopt_failure {
     const char *text;
 } gpuopt_failure;
 
-/* Asked now and then, on the calling thread, whether a long call should stop. */
-typedef struct gpuopt_canceller {
-    bool (*should_stop)(void *state);
+/* What a call asks of its embedder. Each function may be NULL, and is given `state`. */
+typedef struct gpuopt_hooks {
+    /* Asked now and then, on the calling thread. */
+    bool (*should_stop)(void *);
+    /* Asked before the first output: whether to hand over each line as soon as it ends. */
+    bool (*is_interactive)(void *);
+    /* Takes output, from one thread of the call at a time. False cancels the call. */
+    bool (*write)(void *, const char *bytes, size_t count);
     void *state;
-} gpuopt_canceller;
+} gpuopt_hooks;
 
 /* ---- Arrays outside calls ---- */
 
@@ -73,6 +78,9 @@ void gpuopt_free_array(gpuopt_array *, bool shared);
 /* A scalar (rank 0) or an array of scalars. */
 typedef struct gpuopt_leaf {
     int32_t element_size, rank;
+    /* An array that the program may change. The written results are the final values of the
+     * written parameters, in the same order. */
+    bool written;
 } gpuopt_leaf;
 
 enum { GPUOPT_MAX_RANK = 64 };
@@ -81,6 +89,7 @@ typedef struct gpuopt_value {
     uint64_t scalar;
     gpuopt_array array;
     int64_t extents[GPUOPT_MAX_RANK];
+    bool in_place; /* A written result that its argument holds already. It has no array. */
 } gpuopt_value;
 
 typedef struct gpuopt_program {
@@ -108,7 +117,7 @@ typedef enum gpuopt_destination {
 /* Runs a program to its end. After success, the caller owns each array among the results, and none
  * of them overlaps another or an argument. */
 gpuopt_failure gpuopt_invoke(const gpuopt_program *, const gpuopt_value *arguments,
-                             gpuopt_value *results, gpuopt_destination, gpuopt_canceller);
+                             gpuopt_value *results, gpuopt_destination, gpuopt_hooks);
 
 /* ---- Counters, over all threads since the process started ---- */
 
@@ -116,7 +125,8 @@ typedef struct gpuopt_counters {
     _Atomic int64_t launches, bytes_to_device, bytes_to_host, kernel_nanoseconds;
     /* Blocks of memory in use. What a call takes is added when it ends. */
     _Atomic int64_t live_blocks;
-    /* Buffers that a call which succeeded did not release. They are freed all the same. */
+    /* Buffers and boxes that a call which succeeded did not release, as in a cycle of references.
+     * They are freed all the same. */
     _Atomic int64_t leaked_buffers;
     /* Requests that a pool had to pass on to the system. */
     _Atomic int64_t pool_misses;

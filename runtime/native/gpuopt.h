@@ -16,7 +16,8 @@ typedef int32_t gpuopt_site;
 typedef struct gpuopt_context gpuopt_context;
 
 /* The slots are laid out as support/signature.py says. Buffers among the arguments are borrowed;
- * each one among the results carries a reference. */
+ * each one among the results carries a reference. A written parameter's buffers differ: the entry
+ * takes over their one reference, and their memory is lent to it for writing. */
 typedef gpuopt_status gpuopt_entry(gpuopt_context *, const uint64_t *arguments, uint64_t *results);
 
 /* ---- Faults. The first one of a call is kept. ---- */
@@ -33,6 +34,9 @@ enum gpuopt_alloc_flags {
     GPUOPT_ZEROED = 1,
     /* A few bytes that a kernel writes for the host: best kept where both can address them. */
     GPUOPT_MAPPED = 2,
+    /* The elements are buffers, boxes or NULL, on the host only. They start as NULL, and each is
+     * released when the buffer drops it or is freed. Loads and stores do their own counting. */
+    GPUOPT_HANDLES = 4,
 };
 enum gpuopt_space { GPUOPT_HOST = 0, GPUOPT_DEVICE = 1 };
 /* WRITE alone drops the old contents, so nothing is copied. */
@@ -41,6 +45,13 @@ enum gpuopt_access { GPUOPT_READ = 1, GPUOPT_WRITE = 2 };
 /* A buffer with one reference, or NULL after a fault. Memory is taken when first acquired. */
 gpuopt_buffer *gpuopt_alloc(gpuopt_context *, gpuopt_site, int64_t length, int64_t element_size,
                             int32_t flags);
+/* A buffer of 1-byte elements over data that outlives the call, and that is never written. */
+gpuopt_buffer *gpuopt_constant(gpuopt_context *, gpuopt_site, const void *data, int64_t bytes);
+/* Copy on write. Trades a reference for the only one to a buffer that may be written and resized,
+ * and that holds just the `length` elements from `offset` on; NULL after a fault. It is the same
+ * buffer where that can be. `flags` is 0 or GPUOPT_HANDLES. */
+gpuopt_buffer *gpuopt_own(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t offset,
+                          int64_t length, int64_t element_size, int32_t flags);
 /* The address of an up-to-date copy in `space`; NULL only after a fault, even if it is empty. */
 void *gpuopt_acquire(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int32_t space, int32_t access);
 /* Copies one element to `out`, from wherever it is up to date. */
@@ -51,12 +62,21 @@ int64_t gpuopt_length(const gpuopt_buffer *);
 void gpuopt_retain(gpuopt_buffer *);
 void gpuopt_release(gpuopt_context *, gpuopt_buffer *);
 
-/* Host memory, aligned to 8 bytes, that lives until the call ends; NULL after a fault. */
-void *gpuopt_box(gpuopt_context *, gpuopt_site, int64_t bytes);
+/* Zeroed slots on the host, with one reference; NULL after a fault. The first `handles` of them
+ * are released when the box is freed. Of the functions above, only retain and release take one. */
+gpuopt_buffer *gpuopt_box(gpuopt_context *, gpuopt_site, int64_t slots, int64_t handles);
+/* Their address, which never changes. */
+uint64_t *gpuopt_slots(gpuopt_buffer *box);
 
 /* Copies past the caches, for output too large to stay in them. Any alignment will do. The bytes
  * are visible to other threads once the chunk that wrote them has ended. */
 void gpuopt_stream_out(void *to, const void *from, int64_t bytes);
+
+/* ---- Output ---- */
+
+/* Prints, unless the call or a kernel that it has queued faults. Any thread of a call may print,
+ * and the bytes of one write stay together. */
+gpuopt_status gpuopt_write(gpuopt_context *, gpuopt_site, const char *bytes, int64_t count);
 
 /* ---- Threads ---- */
 

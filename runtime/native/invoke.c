@@ -15,7 +15,7 @@ static uint64_t *make_slots(gpuopt_context *context, const gpuopt_leaf *leaves, 
                             int header) {
     size_t slots = 0;
     for (int i = 0; i < count; i++) slots += leaves[i].rank ? header + leaves[i].rank : 1;
-    uint64_t *row = gpuopt_box(context, 0, slots * sizeof *row);
+    uint64_t *row = gpuopt_reserve(context, 0, slots * sizeof *row);
     return row ? memset(row, 0, slots * sizeof *row) : NULL;
 }
 
@@ -30,7 +30,8 @@ static gpuopt_status pack_arguments(gpuopt_context *context, const invocation *j
             *slot++ = value->scalar;
             continue;
         }
-        gpuopt_buffer *buffer = gpuopt_borrow(context, &value->array, leaf.element_size);
+        int32_t flags = leaf.written ? 0 : GPUOPT_READ_ONLY;
+        gpuopt_buffer *buffer = gpuopt_borrow(context, 0, &value->array, leaf.element_size, flags);
         if (!buffer) return 1;
         *slot++ = (uintptr_t)buffer;
         for (int axis = 0; axis < leaf.rank; axis++) *slot++ = value->extents[axis];
@@ -41,35 +42,44 @@ static gpuopt_status pack_arguments(gpuopt_context *context, const invocation *j
 static void release_arguments(gpuopt_context *context, const invocation *job,
                               const uint64_t *slot) {
     for (int i = 0; i < job->program->parameter_count; i++) {
-        int rank = job->program->parameters[i].rank;
-        if (rank) gpuopt_release(context, buffer_in(slot));
-        slot += 1 + rank;
+        gpuopt_leaf leaf = job->program->parameters[i];
+        if (leaf.rank && !leaf.written) gpuopt_release(context, buffer_in(slot));
+        slot += 1 + leaf.rank;
     }
 }
 
+/* `home` is the argument whose final value this is, or NULL. */
 static gpuopt_status unpack_array(gpuopt_context *context, const invocation *job, gpuopt_leaf leaf,
-                                  const uint64_t *slot, gpuopt_value *value) {
+                                  const uint64_t *slot, const gpuopt_value *home,
+                                  gpuopt_value *value) {
     size_t bytes = leaf.element_size;
     for (int axis = 0; axis < leaf.rank; axis++) {
         value->extents[axis] = slot[2 + axis];
         if (gpuopt_size_of(context, 0, value->extents[axis], bytes, &bytes)) return 1;
     }
     size_t offset = slot[1] * leaf.element_size;
-    if (gpuopt_detach(context, buffer_in(slot), offset, bytes, job->destination, &value->array))
+    gpuopt_buffer *buffer = buffer_in(slot);
+    value->in_place = home && !memcmp(home->extents, value->extents, leaf.rank * sizeof(int64_t)) &&
+                      gpuopt_bring_home(context, buffer, offset, &home->array);
+    gpuopt_destination destination = home ? GPUOPT_TO_EITHER : job->destination;
+    if (!value->in_place &&
+        gpuopt_detach(context, buffer, offset, bytes, destination, &value->array))
         return 1;
-    gpuopt_release(context, buffer_in(slot));
-    return 0;
+    gpuopt_release(context, buffer);
+    return gpuopt_status_of(context);
 }
 
 static gpuopt_status unpack_results(gpuopt_context *context, const invocation *job,
                                     const uint64_t *slot) {
-    for (int i = 0; i < job->program->result_count; i++) {
+    for (int i = 0, parameter = 0; i < job->program->result_count; i++) {
         gpuopt_leaf leaf = job->program->results[i];
         if (!leaf.rank) {
             job->results[i].scalar = *slot++;
             continue;
         }
-        if (unpack_array(context, job, leaf, slot, &job->results[i])) return 1;
+        while (leaf.written && !job->program->parameters[parameter].written) parameter++;
+        const gpuopt_value *home = leaf.written ? &job->arguments[parameter++] : NULL;
+        if (unpack_array(context, job, leaf, slot, home, &job->results[i])) return 1;
         slot += 2 + leaf.rank;
     }
     return 0;
@@ -90,10 +100,10 @@ static gpuopt_status run_entry(gpuopt_context *context, void *data) {
 
 gpuopt_failure gpuopt_invoke(const gpuopt_program *program, const gpuopt_value *arguments,
                              gpuopt_value *results, gpuopt_destination destination,
-                             gpuopt_canceller canceller) {
+                             gpuopt_hooks hooks) {
     for (int i = 0; i < program->result_count; i++) results[i].array = (gpuopt_array){0};
     invocation job = {program, arguments, results, destination};
-    gpuopt_failure failure = gpuopt_run(program, canceller, run_entry, &job);
+    gpuopt_failure failure = gpuopt_run(program, hooks, run_entry, &job);
     /* A kernel's fault may show only at the last wait, when the results have been made. */
     if (failure.kind)
         for (int i = 0; i < program->result_count; i++) gpuopt_free_array(&results[i].array, false);

@@ -1,4 +1,4 @@
-/* Hands out blocks of host and device memory, and the boxes that live as long as a call. */
+/* Hands out blocks of host and device memory, and the arenas that live as long as a call. */
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -116,7 +116,7 @@ void gpuopt_trim(gpuopt_device *device) {
     gpuopt_pool_trim(&device->scratch);
 }
 
-/* ---- Boxes: cut in turn from arenas, each twice as large as the last ---- */
+/* ---- Arenas: each twice as large as the last ---- */
 
 #define FIRST_ARENA (15 * GPUOPT_CACHE_LINE)
 #define LARGEST_ARENA (2 * MiB)
@@ -128,7 +128,7 @@ struct gpuopt_arena {
     struct gpuopt_arena *previous;
 };
 
-void *gpuopt_box(gpuopt_context *context, gpuopt_site site, int64_t bytes) {
+void *gpuopt_reserve(gpuopt_context *context, gpuopt_site site, int64_t bytes) {
     if (bytes < 0 || bytes > INT64_MAX / 2) {
         gpuopt_fail(context, (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, {bytes, 1}, NULL});
         return NULL;
@@ -144,12 +144,12 @@ void *gpuopt_box(gpuopt_context *context, gpuopt_site site, int64_t bytes) {
         *arena = (struct gpuopt_arena){block, sizeof *arena, context->arena};
         context->arena = arena;
     }
-    void *box = (char *)arena + arena->used;
+    void *start = (char *)arena + arena->used;
     arena->used += needed;
-    return box;
+    return start;
 }
 
-void gpuopt_free_boxes(gpuopt_context *context) {
+void gpuopt_free_arenas(gpuopt_context *context) {
     while (context->arena) {
         gpuopt_block block = context->arena->block;
         context->arena = context->arena->previous;

@@ -40,6 +40,14 @@ SIGNATURES = {
     "peek": ({"xs": INTS, "count": INT}, INT),
     "ping_pong": ({"xs": INTS}, INTS),
     "grow_zeros": ({"n": INT, "longer": INT}, INTS),
+    "chain": ({"n": INT, "ending": INT}, None),
+    "dirty_slots": ({"n": INT}, INT),
+    "shelve": ({"n": INT}, INT),
+    "own_shared": ({"xs": INTS, "start": INT, "count": INT, "both": INT}, Tuple((INTS, INTS))),
+    "constant": ({"step": INT, "on_device": INT}, INTS),
+    "print": ({"bytes": Array(Scalar("uint8")), "times": INT, "fault": INT}, None),
+    "print_lines": ({"n": INT}, None),
+    "print_around_kernel": ({"xs": INTS}, None),
 }
 KERNELS = Kernel("divide", "mm8"), Kernel("sum", "mm8")
 SITES = (

@@ -1,6 +1,7 @@
 /* Entry points written as the compiler would write them. Arrays hold int32 unless a comment says
  * otherwise, and conftest.py has the signatures. */
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
 #include "gpuopt.h"
@@ -11,6 +12,7 @@
 
 enum { ALLOCATION = 1, DIVISION, RECURSION };
 enum { DIVIDE_KERNEL, SUM_KERNEL };
+enum { UPDATE = GPUOPT_READ | GPUOPT_WRITE };
 enum { CHUNK = 1000, THREADS = 128 };
 
 static gpuopt_status give(uint64_t *out, gpuopt_buffer *buffer, int64_t offset, int64_t length) {
@@ -220,4 +222,118 @@ ENTRY(grow_zeros) {
     gpuopt_buffer *buffer = gpuopt_alloc(c, ALLOCATION, in[0], 4, GPUOPT_ZEROED);
     TRY(on_device(c, buffer, GPUOPT_READ) && !gpuopt_resize(c, ALLOCATION, buffer, in[1]));
     return give(out, buffer, 0, in[1]);
+}
+
+/* ---- Handles and boxes ---- */
+
+/* The last of a chain of `n` links, which are boxes and buffers of handles in turn. */
+static gpuopt_buffer *link_up(gpuopt_context *c, gpuopt_buffer *last, int64_t n) {
+    for (int64_t i = 0; i < n; i++) {
+        bool is_box = i % 16;
+        gpuopt_buffer *link = is_box ? gpuopt_box(c, ALLOCATION, 2, 1)
+                                     : gpuopt_alloc(c, ALLOCATION, 1, 8, GPUOPT_HANDLES);
+        if (!link) return NULL;
+        uint64_t *slots = is_box ? gpuopt_slots(link) : (uint64_t *)on_host(c, link, UPDATE);
+        if (!slots || slots[0]) return NULL;
+        slots[0] = (uint64_t)last;
+        if (is_box) slots[1] = i;
+        last = link;
+    }
+    return last;
+}
+
+/* Makes a chain and releases it: as it is (0), as a cycle (1), or not at all for a fault (2). */
+ENTRY(chain) {
+    gpuopt_buffer *first = gpuopt_box(c, ALLOCATION, 1, 1), *last = link_up(c, first, in[0]);
+    TRY(first && last);
+    if (in[1] == 2) return gpuopt_fault(c, DIVISION, 0, 0), 1;
+    if (in[1] == 1) gpuopt_retain(last), gpuopt_slots(first)[0] = (uint64_t)last;
+    gpuopt_release(c, last);
+    return 0;
+}
+
+/* Fills and frees boxes of every size below `n`, twice. Counts the slots that start dirty. */
+ENTRY(dirty_slots) {
+    for (uint64_t i = 0; i < 2 * in[0]; i++) {
+        gpuopt_buffer *box = gpuopt_box(c, ALLOCATION, i % in[0], 0);
+        TRY(box);
+        uint64_t *slots = gpuopt_slots(box);
+        for (uint64_t slot = 0; slot < i % in[0]; slot++) out[0] += slots[slot]++ != 0;
+        gpuopt_release(c, box);
+    }
+    return 0;
+}
+
+/* Appends boxes of 0 to n-1, and owns all but the first while the buffer is shared. Then halves
+ * that copy and lengthens it again, and sums the boxes that it still has. */
+ENTRY(shelve) {
+    int64_t n = in[0];
+    gpuopt_buffer *shelf = gpuopt_own(c, ALLOCATION, NULL, 0, 0, 8, GPUOPT_HANDLES), **boxes;
+    for (int64_t i = 0; i < n; i++) {
+        TRY(shelf && !gpuopt_resize(c, ALLOCATION, shelf, i + 1));
+        TRY((boxes = (gpuopt_buffer **)on_host(c, shelf, UPDATE)) && !boxes[i]);
+        TRY(boxes[i] = gpuopt_box(c, ALLOCATION, 1, 0));
+        *gpuopt_slots(boxes[i]) = i;
+    }
+    gpuopt_retain(shelf);
+    gpuopt_buffer *copy = gpuopt_own(c, ALLOCATION, shelf, 1, n - 1, 8, GPUOPT_HANDLES);
+    gpuopt_release(c, shelf);
+    TRY(copy && !gpuopt_resize(c, ALLOCATION, copy, n / 2));
+    TRY(!gpuopt_resize(c, ALLOCATION, copy, n));
+    TRY(boxes = (gpuopt_buffer **)on_host(c, copy, GPUOPT_READ));
+    for (int64_t i = 0; i < n; i++) out[0] += boxes[i] ? *gpuopt_slots(boxes[i]) : 0;
+    gpuopt_release(c, copy);
+    return 0;
+}
+
+/* ---- Copy on write ---- */
+
+/* The quotients, and a part of them that is owned while they are shared, and divided again. */
+ENTRY(own_shared) {
+    gpuopt_buffer *ys = divide_all(c, BUFFER(in[0]));
+    TRY(ys && (!in[4] || on_host(c, ys, GPUOPT_READ)));
+    gpuopt_retain(ys);
+    gpuopt_buffer *part = gpuopt_own(c, ALLOCATION, ys, in[2], in[3], 4, 0);
+    TRY(part && part != ys && gpuopt_own(c, ALLOCATION, part, 0, in[3], 4, 0) == part);
+    gpuopt_buffer *zs = divide_all(c, part);
+    TRY(zs);
+    gpuopt_release(c, part);
+    return give(out, ys, 0, in[1]) || give(out + 3, zs, 0, in[3]);
+}
+
+/* Static data as it is, or with its first element raised by `step`. */
+ENTRY(constant) {
+    static const int32_t primes[] = {2, 3, 5, 7};
+    gpuopt_buffer *buffer = gpuopt_constant(c, ALLOCATION, primes, sizeof primes);
+    TRY(buffer && (!in[1] || on_device(c, buffer, GPUOPT_READ)));
+    if (in[0]) {
+        int32_t *xs = on_host(c, buffer = gpuopt_own(c, ALLOCATION, buffer, 0, 4, 4, 0), UPDATE);
+        TRY(xs);
+        xs[0] += in[0];
+    }
+    return give(out, buffer, 0, 4);
+}
+
+/* ---- Output ---- */
+
+/* Prints the bytes `times` times over, one at a time, and then faults if asked to. */
+ENTRY(print) {
+    const char *bytes = gpuopt_acquire(c, ALLOCATION, BUFFER(in[0]), GPUOPT_HOST, GPUOPT_READ);
+    for (uint64_t i = 0; i < in[1] * in[2]; i++) TRY(!gpuopt_write(c, 0, bytes + i % in[1], 1));
+    return in[3] ? gpuopt_fault(c, DIVISION, 0, 0), 1 : 0;
+}
+
+static gpuopt_status print_chunk(gpuopt_context *c, void *captures, int64_t chunk) {
+    char line[100] = {[99] = '\n'};
+    return gpuopt_write(c, 0, memset(line, 'a' + chunk % 26, 99), sizeof line);
+}
+
+ENTRY(print_lines) { return gpuopt_parallel(c, print_chunk, NULL, in[0]); }
+
+ENTRY(print_around_kernel) {
+    TRY(!gpuopt_write(c, 0, "before\n", 7));
+    gpuopt_buffer *ys = divide_all(c, BUFFER(in[0]));
+    TRY(ys && !gpuopt_write(c, 0, "after\n", 6));
+    gpuopt_release(c, ys);
+    return 0;
 }

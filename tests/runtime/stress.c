@@ -1,5 +1,5 @@
-/* Calls from several threads at once, with nested loops, shared buffers, faults and a device. It is
- * built with the core under a sanitizer, and prints "ok" if every answer was right. */
+/* Calls from several threads at once, with nested loops, shared buffers, boxes, output, faults and
+ * a device. It is built with the core under a sanitizer, and prints "ok" if all went well. */
 #include <assert.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -7,7 +7,7 @@
 #include "embed.h"
 
 extern const gpuopt_device_table mock_table;
-gpuopt_entry scan, divide, sum;
+gpuopt_entry scan, divide, sum, chain, dirty_slots, shelve, print_lines;
 
 enum { CALLERS = 3, ROUNDS = 40, LENGTH = 20011, OUTER = 6, INNER = 50 };
 
@@ -20,9 +20,8 @@ static gpuopt_status fill_cell(gpuopt_context *c, void *captures, int64_t i) {
     row *r = captures;
     if (!(r->cells[i] = gpuopt_alloc(c, 1, 1 + i * i * 8, 8, GPUOPT_ZEROED))) return 1;
     int64_t *cell = gpuopt_acquire(c, 1, r->cells[i], GPUOPT_HOST, GPUOPT_READ | GPUOPT_WRITE);
-    int64_t *box = gpuopt_box(c, 1, sizeof *box);
-    if (!cell || !box) return 1;
-    *cell += *box = i;
+    if (!cell) return 1;
+    *cell += i;
     return i == r->faulty ? gpuopt_fault(c, 2, i, 0), 1 : 0;
 }
 
@@ -49,6 +48,37 @@ static gpuopt_status nested(gpuopt_context *c, const uint64_t *in, uint64_t *out
     return status;
 }
 
+/* Each chunk copies a shared shelf to add a box. Any thread may free that copy later. */
+static gpuopt_status extend_shelf(gpuopt_context *c, void *captures, int64_t i) {
+    gpuopt_buffer **shelves = captures;
+    gpuopt_retain(shelves[INNER]);
+    gpuopt_buffer *mine = gpuopt_own(c, 1, shelves[INNER], 0, 1, 8, GPUOPT_HANDLES);
+    if (!mine || gpuopt_resize(c, 1, mine, 2)) return 1;
+    gpuopt_buffer **boxes = gpuopt_acquire(c, 1, mine, GPUOPT_HOST, GPUOPT_READ | GPUOPT_WRITE);
+    if (!boxes || !(boxes[1] = gpuopt_box(c, 1, 1 + i, 1))) return 1;
+    gpuopt_retain(boxes[0]);
+    gpuopt_slots(boxes[1])[0] = (uintptr_t)boxes[0];
+    shelves[i] = mine;
+    return 0;
+}
+
+static gpuopt_status free_shelf(gpuopt_context *c, void *captures, int64_t i) {
+    gpuopt_release(c, ((gpuopt_buffer **)captures)[INNER - i]);
+    return 0;
+}
+
+static gpuopt_status share_shelves(gpuopt_context *c, const uint64_t *in, uint64_t *out) {
+    for (uint64_t time = 0; time < in[0]; time++) {
+        gpuopt_buffer *shelves[INNER + 1] = {[INNER] = gpuopt_alloc(c, 1, 1, 8, GPUOPT_HANDLES)};
+        gpuopt_buffer **boxes = gpuopt_acquire(c, 1, shelves[INNER], GPUOPT_HOST, GPUOPT_WRITE);
+        if (!boxes || !(boxes[0] = gpuopt_box(c, 1, 0, 0)) ||
+            gpuopt_parallel(c, extend_shelf, shelves, INNER) ||
+            gpuopt_parallel(c, free_shelf, shelves, INNER + 1))
+            return 1;
+    }
+    return 0;
+}
+
 static gpuopt_leaf scalar = {8, 0}, array_then_scalar[] = {{4, 1}, {8, 0}};
 static gpuopt_program on_device = {.parameters = array_then_scalar, .result_count = 1};
 
@@ -56,10 +86,34 @@ static void check_nested(int64_t faulty) {
     gpuopt_program program = {nested, false, 1, 1, &scalar, &scalar};
     gpuopt_value argument = {.scalar = faulty}, result;
     gpuopt_failure failure =
-        gpuopt_invoke(&program, &argument, &result, GPUOPT_TO_HOST, (gpuopt_canceller){0});
+        gpuopt_invoke(&program, &argument, &result, GPUOPT_TO_HOST, (gpuopt_hooks){0});
     uint64_t expected = 0;
     for (int i = 0; i < OUTER; i++) expected = 2 * expected + INNER * (INNER - 1) / 2 + i;
     assert(faulty < 0 ? !failure.kind && result.scalar == expected : failure.details[0] == faulty);
+}
+
+static bool count_bytes(void *total, const char *bytes, size_t count) {
+    return (*(size_t *)total += count) < 200000;
+}
+
+/* The result of an entry point that takes two numbers, plus the number of bytes that it prints. */
+static uint64_t total_of(gpuopt_entry *entry, int64_t first, int64_t second, bool fails) {
+    gpuopt_program program = {entry, false, 2, 1, (gpuopt_leaf[]){scalar, scalar}, &scalar};
+    gpuopt_value arguments[] = {{.scalar = first}, {.scalar = second}}, result = {0};
+    size_t printed = 0;
+    gpuopt_hooks hooks = {.write = count_bytes, .state = &printed};
+    assert(fails == !!gpuopt_invoke(&program, arguments, &result, GPUOPT_TO_HOST, hooks).kind);
+    return result.scalar + printed;
+}
+
+static void check_handles_and_output(void) {
+    total_of(chain, 500, 0, false);
+    total_of(chain, 500, 2, true);
+    total_of(share_shelves, 3, 0, false);
+    assert(total_of(dirty_slots, 70, 0, false) == 0);
+    assert(total_of(shelve, 200, 0, false) == 5050);
+    assert(total_of(print_lines, 1000, 0, false) == 100000);
+    total_of(print_lines, 1000000, 0, true);
 }
 
 static gpuopt_failure call(gpuopt_entry *entry, gpuopt_leaf leaf, gpuopt_array xs, int64_t number,
@@ -67,7 +121,7 @@ static gpuopt_failure call(gpuopt_entry *entry, gpuopt_leaf leaf, gpuopt_array x
     gpuopt_program program = on_device;
     program.entry = entry, program.parameter_count = 2, program.results = &leaf;
     gpuopt_value arguments[] = {{.array = xs, .extents = {LENGTH}}, {.scalar = number}};
-    return gpuopt_invoke(&program, arguments, result, GPUOPT_TO_HOST, (gpuopt_canceller){0});
+    return gpuopt_invoke(&program, arguments, result, GPUOPT_TO_HOST, (gpuopt_hooks){0});
 }
 
 /* The chunks of `scan` all acquire one buffer that starts on the device. */
@@ -95,6 +149,7 @@ static void *keep_calling(void *unused) {
     for (int round = 0; round < ROUNDS; round++) {
         check_nested(round % 3 ? -1 : round);
         check_device(round % 4 == 1);
+        if (round % 4 == 0) check_handles_and_output();
         if (round % 16 == 0) gpuopt_trim(on_device.device);
     }
     return unused;

@@ -31,6 +31,18 @@ PyObject *wrap_array(gpuopt_array *);
 /* Describes a Memory or a contiguous buffer. `view` is to be released after success. */
 int view_array(PyObject *, int flags, Py_buffer *view, gpuopt_array *);
 
+/* ---- hooks.c ---- */
+
+/* Python's side of one call. It starts zeroed. */
+typedef struct {
+    PyObject *writer;
+    PyObject *type, *value, *traceback; /* The first exception that a hook met. */
+} Caller;
+
+gpuopt_hooks hooks_for(Caller *);
+/* Ends the output, and raises the exception if there was one. The GIL is held. */
+int finish_call(Caller *);
+
 /* ---- entry.c, dlpack.c ---- */
 
 extern PyTypeObject EntryType;

@@ -14,8 +14,11 @@ static int read_leaves(PyObject *list, gpuopt_leaf **leaves, int *count) {
     if (!(*leaves = PyMem_New(gpuopt_leaf, *count))) return PyErr_NoMemory(), -1;
     for (int i = 0; i < *count; i++) {
         gpuopt_leaf *leaf = &(*leaves)[i];
-        if (!PyArg_ParseTuple(PyList_GET_ITEM(list, i), "ii", &leaf->element_size, &leaf->rank))
+        int written;
+        if (!PyArg_ParseTuple(PyList_GET_ITEM(list, i), "iip", &leaf->element_size, &leaf->rank,
+                              &written))
             return -1;
+        leaf->written = written;
         if (leaf->element_size < 1 || leaf->element_size > 8 || leaf->rank > GPUOPT_MAX_RANK)
             return PyErr_SetString(PyExc_ValueError, "a leaf is too wide or too deep"), -1;
     }
@@ -109,7 +112,7 @@ static int read_argument(const gpuopt_program *program, gpuopt_leaf leaf, PyObje
         bytes *= value->extents[axis];
     }
     gpuopt_array *array = &value->array;
-    if (view_array(data, PyBUF_SIMPLE, view, array)) return -1;
+    if (view_array(data, leaf.written ? PyBUF_WRITABLE : PyBUF_SIMPLE, view, array)) return -1;
     if (array->bytes == bytes && (!array->device || array->device == program->device)) return 0;
     PyBuffer_Release(view);
     return refuse_leaf();
@@ -117,6 +120,7 @@ static int read_argument(const gpuopt_program *program, gpuopt_leaf leaf, PyObje
 
 static PyObject *make_result(gpuopt_leaf leaf, gpuopt_value *value) {
     if (!leaf.rank) return PyBytes_FromStringAndSize((char *)&value->scalar, leaf.element_size);
+    if (value->in_place) Py_RETURN_NONE;
     PyObject *memory = wrap_array(&value->array);
     PyObject *shape = memory ? tuple_of(value->extents, leaf.rank) : NULL;
     PyObject *pair = shape ? PyTuple_Pack(2, memory, shape) : NULL;
@@ -125,24 +129,17 @@ static PyObject *make_result(gpuopt_leaf leaf, gpuopt_value *value) {
     return pair;
 }
 
-/* Python runs signal handlers only when asked. One that raises, as Ctrl-C's does, ends the call. */
-static bool signal_handler_raised(void *state) {
-    PyThreadState **thread = state;
-    PyEval_RestoreThread(*thread);
-    bool raised = PyErr_CheckSignals() != 0;
-    *thread = PyEval_SaveThread();
-    return raised;
-}
-
 static PyObject *invoke(const gpuopt_program *program, const gpuopt_value *arguments,
                         gpuopt_value *results, gpuopt_destination destination) {
-    PyThreadState *thread = PyEval_SaveThread();
-    gpuopt_canceller canceller = {signal_handler_raised, &thread};
-    gpuopt_failure failure = gpuopt_invoke(program, arguments, results, destination, canceller);
-    PyEval_RestoreThread(thread);
-    if (failure.kind) return PyErr_Occurred() ? NULL : raise_failure(failure);
+    Caller caller = {0};
+    gpuopt_failure failure;
+    Py_BEGIN_ALLOW_THREADS
+    failure = gpuopt_invoke(program, arguments, results, destination, hooks_for(&caller));
+    Py_END_ALLOW_THREADS
+    bool raised = finish_call(&caller);
+    if (failure.kind) return raised ? NULL : raise_failure(failure);
 
-    PyObject *leaves = PyTuple_New(program->result_count);
+    PyObject *leaves = raised ? NULL : PyTuple_New(program->result_count);
     for (int i = 0; i < program->result_count; i++) {
         PyObject *leaf = leaves ? make_result(program->results[i], &results[i]) : NULL;
         if (leaf) {
