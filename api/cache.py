@@ -24,14 +24,16 @@ def directory() -> str:
     return os.environ.get("GPUOPT_CACHE_DIR") or os.path.join(caches, "gpuopt")
 
 
-def fetch(request: Request) -> Compiled | None:
+def fetch(request: Request) -> tuple[Compiled, dict[str, bytes]] | None:
+    """The program, and the content of each file that it imports."""
     path = _path(request)
     try:
         checksum, _, body = _read(path).partition(b"\n")
         if checksum != _checksum(path, body):
             return None
         compiled, imports, plugins = serialization.loads(body)
-        if any(_stamp(request, _read(file)) != stamp for file, stamp in imports):
+        contents = {file: _read(file) for file, _ in imports}
+        if any(_stamp(request, contents[file]) != stamp for file, stamp in imports):
             return None
     except (OSError, RecursionError):
         return None
@@ -40,7 +42,7 @@ def fetch(request: Request) -> Compiled | None:
     with suppress(OSError):
         os.utime(path)  # Eviction goes by this time.
     assert isinstance(compiled, Compiled)
-    return compiled
+    return compiled, contents
 
 
 def store(request: Request, compiled: Compiled, dependencies: Dependencies) -> None:

@@ -10,17 +10,17 @@ from xdsl.passes import ModulePass
 from xdsl.targets.mlir import MLIRTarget
 
 from gpuopt import driver, registry
-from gpuopt.dialects.entries import default_entry, signatures
+from gpuopt.dialects.entries import find_default_entry, signatures
 from gpuopt.passes.functions.select_entry import SelectEntry
 from gpuopt.passes.pipelines import LowerToCPU, LowerToCUDA, LowerToOpenCL, Pipeline
 from gpuopt.passes.scalar.drop_checks import DropChecks
 from gpuopt.passes.scalar.fast_math import FastMath
 from gpuopt.request import Compiled, Dependencies, Request, no_such_entry
+from gpuopt.runtime.failures import quote_sources
 from gpuopt.support.errors import CompileError
 from gpuopt.support.imports import record_imports
 from gpuopt.support.remarks import collect_remarks
 from gpuopt.support.signature import Signature
-from gpuopt.support.text import decode_leniently
 from gpuopt.targets.executable import build_executable
 from gpuopt.targets.target import PTX, SPIRV, CodeTarget, OpenCLC
 
@@ -29,28 +29,34 @@ if TYPE_CHECKING:
 
 
 def build(request: Request) -> tuple[Compiled, Dependencies]:
-    with _quoting_source(request), collect_remarks() as remarks, record_imports() as imports:
+    with _quoting_sources(request) as imports, collect_remarks() as remarks:
         unit = _Unit(request)
         callable_functions = tuple(signatures(unit.module).values())
         plugins = unit.plugins()
-        unit.apply([*unit.preparation(), _lowering(request)])
-        executable = build_executable(unit.module, _device_code(request))
+        executable = None
+        if unit.entry() is not None:
+            unit.apply([*unit.preparation(), _lowering(request)])
+            executable = build_executable(unit.module, _device_code(request))
     return Compiled(executable, tuple(remarks), callable_functions), Dependencies(imports, plugins)
 
 
-def interpret(request: Request) -> tuple["InterpretedEntry", tuple[Signature, ...]]:
-    """The entry point as it stands, with no pass but those of the options; and all signatures."""
+def interpret(
+    request: Request,
+) -> tuple["InterpretedEntry | None", tuple[Signature, ...], dict[str, bytes]]:
+    """The entry point with no pass but those of the options, all signatures, and the imports."""
     from gpuopt.interpreter.entry import InterpretedEntry
 
-    with _quoting_source(request):
+    with _quoting_sources(request) as imports:
         unit = _Unit(request)
         callable_functions = tuple(signatures(unit.module).values())
+        if unit.entry() is None:
+            return None, callable_functions, imports
         unit.apply(unit.preparation())
-        return InterpretedEntry(unit.module), callable_functions
+        return InterpretedEntry(unit.module), callable_functions, imports
 
 
 def print_ir(request: Request, after: str | None) -> str:
-    with _quoting_source(request):
+    with _quoting_sources(request):
         unit = _Unit(request)
         if after is not None:
             unit.apply(_up_to(after, [*unit.preparation(), _lowering(request)]))
@@ -65,7 +71,7 @@ def emit(request: Request, spec: str) -> str | bytes:
         target, passes = PTX(request.arch), [_lowering(request)]
     elif isinstance(target, (SPIRV, OpenCLC)) and request.capabilities is not None:
         passes = [LowerToOpenCL(*request.capabilities._replace(spirv=isinstance(target, SPIRV)))]
-    with _quoting_source(request):
+    with _quoting_sources(request):
         unit = _Unit(request)
         unit.apply([*unit.preparation(), *passes])
         code = driver.render(unit.ctx, target, unit.module)
@@ -84,7 +90,8 @@ class _Unit:
 
     def preparation(self) -> list[ModulePass]:
         """The passes that carry out the request's options, whatever the device."""
-        passes: list[ModulePass] = [SelectEntry(entry=self._entry())]
+        entry = self.entry()
+        passes: list[ModulePass] = [] if entry is None else [SelectEntry(entry=entry)]
         if not self.request.checks:
             passes.append(DropChecks())
         if self.request.fast_math:
@@ -102,10 +109,11 @@ class _Unit:
         packages = {cls.__module__.partition(".")[0] for cls in classes}
         return packages - {"gpuopt", "xdsl", *sys.stdlib_module_names}
 
-    def _entry(self) -> str:
+    def entry(self) -> str | None:
+        """None for a library of which no function is asked for."""
         name = self.request.entry
         if name is None:
-            return default_entry(self.module)
+            return find_default_entry(self.module)
         if name not in (known := signatures(self.module)):
             raise no_such_entry(name, known)
         return name
@@ -142,9 +150,11 @@ def _in_order_of_finishing(passes: Sequence[ModulePass]) -> Iterator[ModulePass]
 
 
 @contextmanager
-def _quoting_source(request: Request) -> Iterator[None]:
-    try:
-        yield
-    except CompileError as error:
-        error.quoting(request.file, decode_leniently(request.source))
-        raise
+def _quoting_sources(request: Request) -> Iterator[dict[str, bytes]]:
+    """Gives the files that are imported in the block, which an error may quote too."""
+    with record_imports() as imports:
+        try:
+            yield imports
+        except CompileError as error:
+            quote_sources(error, {**imports, request.file: request.source})
+            raise

@@ -1,52 +1,64 @@
 """A loaded program, whose entry points are compiled, or fetched from the cache, one at a time."""
 
 import os
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple, NoReturn
 
 from gpuopt import cache
 from gpuopt.files import read_program
-from gpuopt.request import Compiled, Request, no_such_entry
+from gpuopt.request import Compiled, Request, no_default_entry, no_such_entry
 from gpuopt.runtime.devices import Device, open_device
 from gpuopt.runtime.function import Function
 from gpuopt.stack import on_large_stack
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature
-from gpuopt.support.text import decode_leniently
 
 
 class Program:
-    """Call it to run its entry point; index it by name for another of its functions."""
+    """Call it to run its entry point; index it by name for another of its functions.
+
+    A library has several functions and no entry point, so it can only be indexed.
+    """
 
     def __init__(self, request: Request, device: Device) -> None:
-        self._entry, remarks, signatures = _load(request, device)
+        entry, remarks, signatures = _load(request, device)
         self.device = device
-        self.signature: Signature = self._entry.signature
-        """Of the entry point."""
         self.signatures: Mapping[str, Signature] = {s.name: s for s in signatures}
         """Of every function that can be called."""
         self.remarks: tuple[Remark, ...] = remarks
         """What the compiler did with the entry point, by source line."""
+        self._entry = entry
         self._request = request
-        self._functions = {self.signature.name: self._entry}
+        self._functions = {entry.signature.name: entry} if entry else {}
 
     @property
-    def __call__(self) -> Function:
+    def signature(self) -> Signature:
+        """Of the entry point."""
+        return self._entry.signature if self._entry else self._refuse()
+
+    @property
+    def __call__(self) -> Callable[..., Any]:
         # Python calls what this returns, which saves unpacking and packing the arguments again.
-        return self._entry
+        return self._entry or self._refuse
+
+    def _refuse(self, /, *args: object, **kwargs: object) -> NoReturn:
+        raise no_default_entry(self.signatures)
 
     def __getitem__(self, name: str) -> Function:
         if name not in self._functions:
             if name not in self.signatures:
                 raise no_such_entry(name, self.signatures)
-            self._functions[name] = _load(self._request._replace(entry=name), self.device).function
+            function = _load(self._request._replace(entry=name), self.device).function
+            assert function is not None
+            self._functions[name] = function
         return self._functions[name]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.signatures)
 
     def __repr__(self) -> str:
-        return f"<Program {self.signature} from {self._request.file} on {self.device.name}>"
+        content = self.signature if self._entry else f"of {len(self.signatures)} functions"
+        return f"<Program {content} from {self._request.file} on {self.device.name}>"
 
     @on_large_stack
     def ir(self, after: str | None = None) -> str:
@@ -106,34 +118,37 @@ def _open(
 
 
 class _Loaded(NamedTuple):
-    function: Function
+    function: Function | None
     remarks: tuple[Remark, ...]
     signatures: tuple[Signature, ...]
 
 
 def _load(request: Request, device: Device) -> _Loaded:
     if device.kind == "interp":
-        loaded = _interpret(request, device)
+        loaded, imports = _interpret(request, device)
     else:
-        executable, remarks, signatures = cache.fetch(request) or _compile_and_keep(request)
-        loaded = _Loaded(Function.load(executable, device), remarks, signatures)
-    loaded.function.source = request.file, decode_leniently(request.source)
+        compiled, imports = cache.fetch(request) or _compile_and_keep(request)
+        function = Function.load(compiled.executable, device) if compiled.executable else None
+        loaded = _Loaded(function, compiled.remarks, compiled.signatures)
+    if loaded.function:
+        loaded.function.sources = {**imports, request.file: request.source}
     return loaded
 
 
 @on_large_stack
-def _interpret(request: Request, device: Device) -> _Loaded:
+def _interpret(request: Request, device: Device) -> tuple[_Loaded, dict[str, bytes]]:
     from gpuopt import compiler
 
-    entry, signatures = compiler.interpret(request)
-    return _Loaded(Function(entry.signature, device, entry), (), signatures)
+    entry, signatures, imports = compiler.interpret(request)
+    function = Function(entry.signature, device, entry) if entry else None
+    return _Loaded(function, (), signatures), imports
 
 
 @on_large_stack
-def _compile_and_keep(request: Request) -> Compiled:
+def _compile_and_keep(request: Request) -> tuple[Compiled, dict[str, bytes]]:
     # The compiler, and with it xDSL, is imported only when the cache cannot answer.
     from gpuopt import compiler
 
     compiled, dependencies = compiler.build(request)
     cache.store(request, compiled, dependencies)
-    return compiled
+    return compiled, dependencies.imports

@@ -27,7 +27,8 @@ class Request(NamedTuple):
 
 
 class Compiled(NamedTuple):
-    executable: Executable
+    executable: Executable | None
+    """None for a library, which has no default entry point, if none was asked for."""
     remarks: tuple[Remark, ...]
     signatures: tuple[Signature, ...]
     """Of every function in the program that can be called, not only this one."""
@@ -39,6 +40,10 @@ class Dependencies(NamedTuple):
     imports: dict[str, bytes]
     plugins: set[str]
     """The names of top-level Python packages."""
+
+
+def no_default_entry(known: Collection[str]) -> CompileError:
+    return CompileError(f"the program has no main function; choose one of {', '.join(known)}")
 
 
 def no_such_entry(name: str, known: Collection[str]) -> CompileError:

@@ -9,7 +9,7 @@ from typing import Any
 from gpuopt.request import Compiled
 from gpuopt.support.executable import Executable, Kernel, Site
 from gpuopt.support.remarks import Remark
-from gpuopt.support.signature import Array, Parameter, Scalar, Signature, Tuple
+from gpuopt.support.signature import Array, Char, Parameter, Record, Scalar, Signature, Text, Tuple
 from gpuopt.support.source import Position
 
 _RECORDS = (
@@ -24,6 +24,9 @@ _RECORDS = (
     Scalar,
     Array,
     Tuple,
+    Char,
+    Text,
+    Record,
 )
 
 _CONSTRUCTORS: dict[str, Callable[..., object]] = {

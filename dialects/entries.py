@@ -3,7 +3,9 @@
 from xdsl.dialects.builtin import (
     ArrayAttr,
     FunctionType,
+    IntegerType,
     ModuleOp,
+    Signedness,
     StringAttr,
     TupleType,
     UnknownLoc,
@@ -15,12 +17,24 @@ from gpuopt.dialects import fa, fn
 from gpuopt.dialects.locations import source_location
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64, index
 from gpuopt.support.errors import CompileError
-from gpuopt.support.signature import Array, Parameter, Scalar, Signature, Tuple, Type
+from gpuopt.support.signature import (
+    Array,
+    Char,
+    Parameter,
+    Record,
+    Scalar,
+    Signature,
+    Text,
+    Tuple,
+    Type,
+)
 
 SIGNATURE = "fn.signature"
 """The attribute that holds a function's `fn.SignatureAttr`."""
 DEFAULT_ENTRY = "fn.default_entry"
 """The attribute of a module that names the entry point to run when none is asked for."""
+CHAR = IntegerType(8, Signedness.UNSIGNED)
+"""In a signature, an `i8` that callers see as a character."""
 
 _DTYPES: dict[Attribute, str] = {
     i1: "bool",
@@ -46,14 +60,17 @@ def declared_signature(op: Operation) -> fn.SignatureAttr | None:
     names = [arg.name_hint or f"arg{arg.index}" for arg in op.args]
     if len(set(names)) < len(names):
         names = [f"arg{arg.index}" for arg in op.args]
-    return signature_attribute(op, names) if _crosses_boundary(op.function_type) else None
+    return signature_attribute(op, names) if _crosses_boundary(op.function_type, False) else None
 
 
-def signature_attribute(function: FuncOp, names: list[str]) -> fn.SignatureAttr:
+def signature_attribute(
+    function: FuncOp, names: list[str], type_: FunctionType | None = None
+) -> fn.SignatureAttr:
+    """`type_` is what callers see, where that is not the function's own type."""
     return fn.SignatureAttr(
         function.sym_name,
         ArrayAttr(map(StringAttr, names)),
-        function.function_type,
+        type_ or function.function_type,
         source_location(function) or UnknownLoc(),
     )
 
@@ -68,18 +85,22 @@ def signatures(module: ModuleOp) -> dict[str, Signature]:
     return {attribute.entry.data: to_signature(attribute) for attribute in declared}
 
 
-def default_entry(module: ModuleOp) -> str:
-    """The entry point that the module names, else `main`, else its only one."""
-    if isinstance(named := module.attributes.get(DEFAULT_ENTRY), StringAttr):
+def find_default_entry(module: ModuleOp) -> str | None:
+    """The entry point that the module names, else `main`, else its only one; None for a library."""
+    named = module.attributes.get(DEFAULT_ENTRY)
+    if named is not None and isinstance(named := fn.as_text(named), StringAttr):
         return named.data
     names = list(signatures(module))
-    if "main" in names:
-        return "main"
-    if len(names) == 1:
-        return names[0]
     if not names:
         raise CompileError("the module has no public function over scalars, tuples and arrays")
-    raise CompileError(f"the module names no entry point; choose one of {', '.join(names)}")
+    return "main" if "main" in names else names[0] if len(names) == 1 else None
+
+
+def default_entry(module: ModuleOp) -> str:
+    if (name := find_default_entry(module)) is None:
+        names = ", ".join(signatures(module))
+        raise CompileError(f"the module names no entry point; choose one of {names}")
+    return name
 
 
 def default_function(module: ModuleOp) -> tuple[Operation, fn.SignatureAttr]:
@@ -90,27 +111,37 @@ def default_function(module: ModuleOp) -> tuple[Operation, fn.SignatureAttr]:
 
 
 def to_signature(attribute: fn.SignatureAttr) -> Signature:
-    if not _crosses_boundary(attribute.function):
+    if not _crosses_boundary(attribute.function, True):
         raise CompileError(
             f"the entry point '{attribute.entry.data}' has a type no caller can give"
         )
-    inputs = map(_external, attribute.function.inputs)
-    parameters = tuple(Parameter(n.data, t) for n, t in zip(attribute.names, inputs, strict=True))
+    parameters = tuple(
+        Parameter(name.data, _external(type_), isinstance(type_, fn.WrittenType))
+        for name, type_ in zip(attribute.names, attribute.function.inputs, strict=True)
+    )
     outputs = tuple(map(_external, attribute.function.outputs))
     result = Tuple(outputs) if len(outputs) > 1 else outputs[0] if outputs else None
     return Signature(attribute.entry.data, parameters, result)
 
 
-def _crosses_boundary(type_: Attribute) -> bool:
+def _crosses_boundary(type_: Attribute, in_signature: bool) -> bool:
+    parts: tuple[Attribute, ...]
     match type_:
         case FunctionType():
             parts = (*type_.inputs, *type_.outputs)
-            return all(not isinstance(t, FunctionType) and _crosses_boundary(t) for t in parts)
         case fa.ArrayType():
-            return _crosses_boundary(type_.element)
+            parts = (type_.element,)
         case TupleType():
-            return all(map(_crosses_boundary, type_.types))
-    return type_ in _DTYPES
+            parts = type_.types.data
+        case fn.RecordType() if in_signature:
+            parts = (type_.fields,)
+        case fn.WrittenType() if in_signature:
+            parts = (type_.array,)
+        case _:
+            return type_ in _DTYPES or (in_signature and type_ in (CHAR, fn.TextType()))
+    return all(
+        not isinstance(t, FunctionType) and _crosses_boundary(t, in_signature) for t in parts
+    )
 
 
 def _external(type_: Attribute) -> Type:
@@ -119,4 +150,11 @@ def _external(type_: Attribute) -> Type:
             return Array(_external(type_.element))
         case TupleType():
             return Tuple(tuple(map(_external, type_.types)))
-    return Scalar(_DTYPES[type_])
+        case fn.TextType():
+            return Text()
+        case fn.RecordType():
+            fields = tuple(map(_external, type_.fields.types))
+            return Record(fields, tuple(name.data for name in type_.names), type_.record.data)
+        case fn.WrittenType():
+            return _external(type_.array)
+    return Char() if type_ == CHAR else Scalar(_DTYPES[type_])

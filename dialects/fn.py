@@ -6,15 +6,17 @@ Passes lift the regions to `func.func`s, which leaves `closure`, and then remove
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
+    BytesAttr,
     FileLineColLoc,
     FlatSymbolRefAttrConstr,
     FunctionType,
     StringAttr,
     SymbolRefAttr,
+    TupleType,
     UnknownLoc,
 )
 from xdsl.dialects.func import FuncOp
@@ -32,9 +34,11 @@ from xdsl.irdl import (
     var_region_def,
     var_result_def,
 )
+from xdsl.parser import AttrParser
 from xdsl.traits import Pure, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
+from gpuopt.dialects import fa
 from gpuopt.dialects.terminators import AbstractYield, yielded
 from gpuopt.dialects.verification import require, require_region, require_types
 
@@ -59,9 +63,67 @@ class ClosureType(ParametrizedAttribute, TypeAttribute):
         return self.function.outputs.data
 
 
+def as_text(attribute: Attribute) -> Attribute:
+    """xDSL reads back a string that is not ASCII as bytes. This undoes that, in arrays too."""
+    if isinstance(attribute, ArrayAttr):
+        return ArrayAttr(map(as_text, attribute))
+    if isinstance(attribute, BytesAttr):
+        return StringAttr(attribute.data.decode(errors="replace"))
+    return attribute
+
+
+@irdl_attr_definition
+class TextType(ParametrizedAttribute, TypeAttribute):
+    """`!fn.text`, in a signature: an `!fa.array<i8>` that callers see as a string.
+
+    In an array of text, the rows are padded with NUL bytes to one width.
+    """
+
+    name = "fn.text"
+
+
+@irdl_attr_definition
+class RecordType(ParametrizedAttribute, TypeAttribute):
+    """`!fn.record<"Point", ["x", "y"], tuple<i32, i32>>`, in a signature: a tuple with names.
+
+    The record's own name may be empty.
+    """
+
+    name = "fn.record"
+    record: StringAttr
+    names: ArrayAttr[StringAttr]
+    fields: TupleType
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        return [as_text(parameter) for parameter in super().parse_parameters(parser)]
+
+    def verify(self) -> None:
+        require(len(self.names) == len(self.fields.types), "each field must have one name")
+        names = {name.data for name in self.names} - {""}
+        require(len(names) == len(self.names), "the names of fields must differ, and not be empty")
+
+
+@irdl_attr_definition
+class WrittenType(ParametrizedAttribute, TypeAttribute):
+    """`!fn.written<!fa.array<f32>>`, in a signature: an array parameter that the function changes.
+
+    After its declared results, the function returns the final value of each, in order.
+    """
+
+    name = "fn.written"
+    array: Attribute
+
+    def verify(self) -> None:
+        require(isinstance(self.array, (fa.ArrayType, TextType)), "only an array can be written")
+
+
 @irdl_attr_definition
 class SignatureAttr(ParametrizedAttribute):
-    """An entry point as its callers see it. Lowering changes the function's type, not this."""
+    """An entry point as its callers see it. Lowering changes the function's type, not this.
+
+    Besides the three types above, it may have `ui8` for a character, where the function has `i8`.
+    """
 
     name = "fn.signature"
     entry: StringAttr
@@ -69,8 +131,30 @@ class SignatureAttr(ParametrizedAttribute):
     function: FunctionType
     at: FileLineColLoc | UnknownLoc
 
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        return [as_text(parameter) for parameter in super().parse_parameters(parser)]
+
     def verify(self) -> None:
         require(len(self.names) == len(self.function.inputs), "each parameter must have one name")
+        inputs = (t.array if isinstance(t, WrittenType) else t for t in self.function.inputs)
+        within = (part for t in (*inputs, *self.function.outputs) for part in _parts_of(t))
+        require(
+            not any(isinstance(part, WrittenType) for part in within),
+            "only a whole parameter can be written",
+        )
+
+
+def _parts_of(type_: Attribute) -> Iterator[Attribute]:
+    yield type_
+    match type_:
+        case fa.ArrayType():
+            yield from _parts_of(type_.element)
+        case RecordType():
+            yield from _parts_of(type_.fields)
+        case TupleType():
+            for field in type_.types:
+                yield from _parts_of(field)
 
 
 @irdl_op_definition
@@ -183,4 +267,8 @@ class ApplyOp(IRDLOperation):
         require_types("the results", self.result_types, self.function.type.outputs)
 
 
-Fn = Dialect("fn", [LambdaOp, LetRecOp, ClosureOp, ApplyOp, YieldOp], [ClosureType, SignatureAttr])
+Fn = Dialect(
+    "fn",
+    [LambdaOp, LetRecOp, ClosureOp, ApplyOp, YieldOp],
+    [ClosureType, TextType, RecordType, WrittenType, SignatureAttr],
+)

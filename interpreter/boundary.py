@@ -23,6 +23,11 @@ Array: TypeAlias = np.ndarray[Any, Any]
 """A leaf. A scalar has no dimensions."""
 
 
+def held_as(leaf: Leaf) -> np.dtype[Any]:
+    """The interpreter holds every integer signed, characters too."""
+    return np.dtype(leaf.dtype.removeprefix("u"))
+
+
 def to_arguments(types: Sequence[Attribute], leaves: Iterator[Array]) -> list[Any]:
     arguments: list[Any] = []
     while len(arguments) < len(types):
@@ -74,7 +79,7 @@ def from_results(
         else:
             parts = list(_split(type_, [value], [], at))
         for flat, shape in parts:
-            arrays.append(np.array(flat, leaves[len(arrays)].dtype).reshape(shape))
+            arrays.append(np.array(flat, held_as(leaves[len(arrays)])).reshape(shape))
     return arrays
 
 

@@ -13,7 +13,7 @@ from gpuopt.dialects import entries, llvmx
 from gpuopt.dialects.kernels import arch_of, kernel_of
 from gpuopt.dialects.locations import position_of, to_position
 from gpuopt.interpreter.arrays import Arrays
-from gpuopt.interpreter.boundary import Array, from_results, to_arguments
+from gpuopt.interpreter.boundary import Array, from_results, held_as, to_arguments
 from gpuopt.interpreter.control import Control, Functions, Records
 from gpuopt.interpreter.kernels import Kernels
 from gpuopt.interpreter.machine import MOST_NESTED_CALLS, Closure, Machine, Run
@@ -73,7 +73,7 @@ class InterpretedEntry:
                 results = self._machine.fork(run).call(Closure(function.body, {}), arguments)
             if run.fault:
                 raise run.fault
-            kinds = leaves(self.signature.result) if self.signature.result else []
+            kinds = [leaf for value in self.signature.returned() for leaf in leaves(value.type)]
             typed = zip(type_.outputs, results, strict=True)
             return from_results(function, typed, kinds, self._position)
         except RunError as error:  # Its traceback would keep every frame of a recursion alive.
@@ -106,7 +106,7 @@ def _require_meanings(machine: Machine, container: ModuleOp | gpu.ModuleOp) -> N
 
 def _to_array(leaf: Any, kind: Leaf) -> Array:
     memory, shape = leaf if kind.rank else (leaf, ())
-    return view(memory, shape, np.dtype(kind.dtype))
+    return view(memory, shape, held_as(kind))
 
 
 def _to_leaf(array: Array) -> Any:

@@ -6,18 +6,20 @@ arguments already fit runs only a few checks.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from gpuopt.runtime import _native
-from gpuopt.runtime.conversion import Mismatch, convert, describe, number_packer, to_numpy
+from gpuopt.runtime.conversion import Mismatch, convert, describe, number_packer
 from gpuopt.runtime.device_array import DeviceArray, HostArray, Shape
 from gpuopt.runtime.devices import Device
 from gpuopt.runtime.interchange import Foreign, import_array
+from gpuopt.runtime.records import at_field, require_one_shape, split
+from gpuopt.runtime.text import encode_characters, encode_text
 from gpuopt.support.errors import InputError
-from gpuopt.support.signature import Array, Scalar, Signature, Tuple, Type
+from gpuopt.support.signature import Array, Char, Scalar, Signature, Text, Tuple, Type
 
 Leaves: TypeAlias = list[bytes | tuple[_native.Memory | HostArray, Shape]]
 Reader: TypeAlias = Callable[[Any, Leaves], bool]
@@ -43,14 +45,16 @@ def bind(signature: Signature, args: tuple[object, ...], kwargs: dict[str, objec
 def make_reader(type_: Type, device: Device, rank: int = 0) -> Reader:
     """A reader for `rank` levels of array around `type_`."""
     match type_:
+        case Text():
+            read_rows = make_reader(Scalar("uint8"), device, rank + 1)
+            return lambda value, leaves: read_rows(encode_text(value, rank), leaves)
+        case Char():
+            read_bytes = make_reader(Scalar("uint8"), device, rank)
+            return lambda value, leaves: read_bytes(encode_characters(value, rank), leaves)
         case Array(element):
             return make_reader(element, device, rank + 1)
         case Tuple(fields):
-            if not fields:
-                return _unit_reader(device, rank)
-            return _tuple_reader(
-                [make_reader(field, device, rank) for field in fields], device, rank
-            )
+            return _tuple_reader(type_, device, rank) if fields else _unit_reader(device, rank)
         case Scalar(name):
             dtype = np.dtype(name)
             return _array_reader(dtype, device, rank) if rank else _scalar_reader(dtype, device)
@@ -106,44 +110,22 @@ def _array_reader(dtype: np.dtype[Any], device: Device, rank: int) -> Reader:
     return read
 
 
-def _tuple_reader(readers: list[Reader], device: Device, rank: int) -> Reader:
+def _tuple_reader(type_: Tuple, device: Device, rank: int) -> Reader:
+    readers = [make_reader(field, device, rank) for field in type_.fields]
+
     def read(value: Any, leaves: Leaves) -> bool:
         first = len(leaves)
         value, origin = locate(value)
-        fields = _split(value, len(readers), rank)
-        resident = [reader(field, leaves) for reader, field in zip(readers, fields, strict=True)]
-        shapes = [leaf[1][:rank] for leaf in leaves[first:] if isinstance(leaf, tuple)]
-        if len(set(shapes)) > 1:
-            listed = " and ".join(map(str, dict.fromkeys(shapes)))
-            raise Mismatch(f"the fields of an array of tuples differ in shape: {listed}")
-        return any(resident) or origin is device
+        resident = origin is device
+        for index, field in enumerate(split(value, type_, rank)):
+            try:
+                resident |= readers[index](field, leaves)
+            except Mismatch as mismatch:
+                raise at_field(mismatch, type_, index) from None
+        require_one_shape([leaf[1][:rank] for leaf in leaves[first:] if isinstance(leaf, tuple)])
+        return resident
 
     return read
-
-
-def _split(value: Any, count: int, rank: int) -> Sequence[Any]:
-    """The fields of tuples that lie `rank` levels of array deep in `value`.
-
-    A Python tuple always holds fields. A list holds elements, until the tuples are reached.
-    """
-    fields: Sequence[Any]
-    if isinstance(value, tuple) or (isinstance(value, list) and not rank):
-        fields = value
-    elif isinstance(value, list):
-        rows = [_split(element, count, rank - 1) for element in value]
-        fields = [[row[field] for row in rows] for field in range(count)]
-    else:
-        array = to_numpy(value)
-        if array.dtype.names is not None:
-            fields = [array[name] for name in array.dtype.names]
-        elif array.ndim > rank:
-            fields = list(np.moveaxis(array, rank, 0)) if array.shape[rank] == count else ()
-        else:
-            fields = [[]] * count if array.shape == (0,) else ()
-    if len(fields) != count:
-        what = f"{count} arrays, or a list of tuples of {count}" if rank else f"{count}"
-        raise Mismatch(f"expected a tuple of {what}, got {describe(value)}")
-    return fields
 
 
 def _unit_reader(device: Device, rank: int) -> Reader:
@@ -151,9 +133,11 @@ def _unit_reader(device: Device, rank: int) -> Reader:
     read_bools = make_reader(Scalar("bool"), device, rank)
 
     def to_bools(value: Any, depth: int) -> object:
+        if isinstance(value, np.ndarray | np.void) and value.dtype.names == ():
+            return np.zeros(value.shape, bool)
         if depth and isinstance(value, list):
             return [to_bools(element, depth - 1) for element in value]
-        if depth or not isinstance(value, tuple | list) or value:
+        if depth or not isinstance(value, tuple | list | dict) or value:
             raise Mismatch(f"expected {'a list' if depth else '()'}, got {describe(value)}")
         return False
 

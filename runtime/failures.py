@@ -1,11 +1,13 @@
 """Words the C core's failures as errors for the user."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 
 from gpuopt.runtime import _native
 from gpuopt.runtime.devices import Device
 from gpuopt.support.errors import DeviceError, Error, RunError
 from gpuopt.support.executable import Site
+from gpuopt.support.text import decode_leniently
 
 
 def explain(failure: _native.Failure, device: Device, sites: Sequence[Site] = ()) -> Error:
@@ -35,6 +37,15 @@ def explain(failure: _native.Failure, device: Device, sites: Sequence[Site] = ()
 def failed_check(site: Site, first: int = 0, second: int = 0) -> RunError:
     message = site.message.replace("{0}", str(first)).replace("{1}", str(second))
     return RunError(message or "a check failed", site.position)
+
+
+def quote_sources(error: Error, sources: Mapping[str, bytes]) -> Error:
+    """Shows the offending lines of the files whose content is in `sources`."""
+    by_real_path = {os.path.realpath(file): data for file, data in sources.items()}
+    for file in {e.position.file for e in (error, *error.others) if e.position}:
+        if data := sources.get(file) or by_real_path.get(os.path.realpath(file)):
+            error.quoting(file, decode_leniently(data))
+    return error
 
 
 def _size(count: int) -> str:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,19 +11,24 @@ from gpuopt.runtime import _native
 from gpuopt.runtime.arguments import Leaves, bind, make_reader
 from gpuopt.runtime.conversion import Mismatch
 from gpuopt.runtime.devices import Device
-from gpuopt.runtime.failures import explain
+from gpuopt.runtime.failures import explain, quote_sources
+from gpuopt.runtime.filling import Output
+from gpuopt.runtime.lending import Loans
 from gpuopt.runtime.loader import load
-from gpuopt.runtime.results import Output, make_builder
+from gpuopt.runtime.results import make_builder
 from gpuopt.support.errors import CompileError, Error, InputError
 from gpuopt.support.executable import Executable, Site
-from gpuopt.support.signature import Signature, Type, leaves
+from gpuopt.support.signature import Parameter, Signature, leaves
 
 
 class Entry(Protocol):
     """What runs a function: native code, or the interpreter."""
 
     def call(self, leaves: Leaves, destination: int, /) -> tuple[Any, ...]:
-        """A scalar goes in and comes out as bytes, an array as its memory and its shape."""
+        """A scalar goes in and comes out as bytes, an array as its memory and its shape.
+
+        A written leaf whose argument holds its final value already may come out as None.
+        """
 
 
 class Function:
@@ -34,11 +39,12 @@ class Function:
     ) -> None:
         self.signature = signature
         self.device = device
-        self.source: tuple[str, str] | None = None
-        """The name and text of the file to quote in run-time errors."""
+        self.sources: Mapping[str, bytes] = {}
+        """The content of the files to quote in run-time errors, by name."""
         self._entry = entry
         self._sites = sites
-        self._readers = [(p.name, make_reader(p.type, device)) for p in signature.parameters]
+        self._readers = [(p, make_reader(p.type, device)) for p in signature.parameters]
+        self._writes = any(p.written for p in signature.parameters)
         self._has_parameter_out = any(p.name == "out" for p in signature.parameters)
         self._build = make_builder(signature.result, device)
 
@@ -49,8 +55,8 @@ class Function:
             entry = _native.Entry(
                 *load(executable.object_code, executable.symbol),
                 recursive=executable.recursive,
-                parameters=_layout(p.type for p in signature.parameters),
-                results=_layout([signature.result] if signature.result else []),
+                parameters=_layout(signature.parameters),
+                results=_layout(signature.returned()),
                 device=device.handle,
                 kernels=tuple(executable.kernels),
                 device_code=executable.device_code,
@@ -67,44 +73,49 @@ class Function:
             values = bind(self.signature, args, kwargs)
 
         arguments: Leaves = []
+        loans = Loans(self.device, self._entry.call) if self._writes else None
         resident = False
-        for position, (name, read) in enumerate(self._readers):
+        for position, (parameter, read) in enumerate(self._readers):
             try:
-                resident |= read(values[position], arguments)
+                if loans and parameter.written:
+                    resident |= loans.lend(parameter, values[position], arguments)
+                else:
+                    resident |= read(values[position], arguments)
             except Mismatch as mismatch:
-                raise InputError(f"argument '{name}': {mismatch}") from None
+                raise InputError(f"argument '{parameter.name}': {mismatch}") from None
             except MemoryError:
-                raise InputError(f"argument '{name}': it does not fit in memory") from None
+                message = f"argument '{parameter.name}': it does not fit in memory"
+                raise InputError(message) from None
 
+        entry = loans or self._entry
         try:
             if out is not None:
-                return self._fill(out, arguments)
-            parts = self._entry.call(arguments, _native.TO_DEVICE if resident else _native.TO_HOST)
+                return self._fill(out, entry, arguments)
+            parts = entry.call(arguments, _native.TO_DEVICE if resident else _native.TO_HOST)
         except _native.Failure as failure:
-            raise self._quoted(explain(failure, self.device, self._sites)) from None
+            raise quote_sources(explain(failure, self.device, self._sites), self.sources) from None
         except Error as error:
-            raise self._quoted(error) from None
+            raise quote_sources(error, self.sources) from None
         return self._build(iter(parts), resident)
 
-    def _fill(self, out: object, arguments: Leaves) -> object:
+    def _fill(self, out: object, entry: Entry, arguments: Leaves) -> object:
         try:
             output = Output(out, self.signature.result, self.device)
-            output.fill(self._entry.call(arguments, _native.TO_EITHER))
+            output.fill(entry.call(arguments, _native.TO_EITHER))
         except Mismatch as mismatch:
             raise InputError(f"argument 'out': {mismatch}") from None
         return out
-
-    def _quoted(self, error: Error) -> Error:
-        return error.quoting(*self.source) if self.source else error
 
     def __repr__(self) -> str:
         return f"<Function {self.signature} on {self.device}>"
 
 
-def _layout(types: Iterable[Type]) -> list[tuple[int, int, bool]]:
-    """The element size and the rank of each leaf."""
+def _layout(values: Iterable[Parameter]) -> list[tuple[int, int, bool]]:
+    """The element size and the rank of each leaf, and whether it is written."""
     layout = [
-        (np.dtype(dtype).itemsize, rank, False) for type_ in types for dtype, rank in leaves(type_)
+        (np.dtype(dtype).itemsize, rank, value.written)
+        for value in values
+        for dtype, rank in leaves(value.type)
     ]
     if any(rank > _native.MAX_RANK for _, rank, _ in layout):
         raise CompileError(f"an argument or result has more than {_native.MAX_RANK} dimensions")

@@ -22,10 +22,10 @@ class Writer:
         return bool(is_terminal or getattr(stream, "line_buffering", False))
 
     def write(self, data: bytes) -> None:
-        _show(self._decoder.decode(data))
+        write_text(self._decoder.decode(data))
 
     def finish(self) -> None:
-        _show(self._decoder.decode(b"", final=True))
+        write_text(self._decoder.decode(b"", final=True))
 
 
 class _ThreadWriter(threading.local, Writer):
@@ -44,7 +44,8 @@ def finish_output() -> None:
     _interpreted.finish()
 
 
-def _show(text: str) -> None:
+def write_text(text: str) -> None:
+    """Write it as UTF-8, with each lone surrogate as the byte that it stands for."""
     stream: TextIO | None = sys.stdout
     if not text or stream is None:
         return

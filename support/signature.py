@@ -7,11 +7,13 @@ A compiled entry point takes and returns rows of 8-byte slots. A value is first 
     array argument    buffer, then one extent a dimension
     array result      buffer, offset of the first element, then one extent a dimension
 
-Arrays are contiguous and row-major.
+Arrays are contiguous and row-major. After its declared results, an entry point returns the final
+value of each written parameter, in order.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -41,6 +43,38 @@ class Tuple:
         return f"({', '.join(map(str, self.fields))})"
 
 
+@dataclass(frozen=True)
+class Char(Scalar):
+    """One byte of text."""
+
+    dtype: str = "uint8"
+
+    def __str__(self) -> str:
+        return "char"
+
+
+@dataclass(frozen=True)
+class Text(Array):
+    """UTF-8. In an array of text, the rows are padded with NUL bytes to one width."""
+
+    element: Type = Char()
+
+    def __str__(self) -> str:
+        return "text"
+
+
+@dataclass(frozen=True)
+class Record(Tuple):
+    """A tuple whose fields have names."""
+
+    names: tuple[str, ...]
+    name: str = ""
+
+    def __str__(self) -> str:
+        fields = (f"{name}: {field}" for name, field in zip(self.names, self.fields, strict=True))
+        return f"{self.name}({', '.join(fields)})"
+
+
 Type: TypeAlias = Scalar | Array | Tuple
 
 
@@ -62,10 +96,25 @@ def leaves(type_: Type, rank: int = 0) -> list[Leaf]:
             return [leaf for f in fields for leaf in leaves(f, rank)] or [Leaf("bool", rank)]
 
 
+def parts_of(type_: Type) -> Iterator[Type]:
+    """The type, and all those within it."""
+    yield type_
+    if isinstance(type_, Array):
+        yield from parts_of(type_.element)
+    elif isinstance(type_, Tuple):
+        for field in type_.fields:
+            yield from parts_of(field)
+
+
 @dataclass(frozen=True)
 class Parameter:
     name: str
     type: Type
+    written: bool = False
+    """Whether it is an array that the program may change, for the caller to see."""
+
+    def __str__(self) -> str:
+        return f"{'written ' * self.written}{self.name}: {self.type}"
 
 
 @dataclass(frozen=True)
@@ -75,6 +124,11 @@ class Signature:
     result: Type | None
     """None for a function that returns nothing."""
 
+    def returned(self) -> list[Parameter]:
+        """What the entry point returns: its result, then the written parameters."""
+        results = [Parameter("", self.result)] if self.result else []
+        return results + [parameter for parameter in self.parameters if parameter.written]
+
     def __str__(self) -> str:
-        parameters = ", ".join(f"{p.name}: {p.type}" for p in self.parameters)
+        parameters = ", ".join(map(str, self.parameters))
         return f"{self.name}({parameters})" + (f" -> {self.result}" if self.result else "")

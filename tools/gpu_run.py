@@ -3,15 +3,17 @@
 import argparse
 import json
 import re
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gpuopt.program import Program, load
 from gpuopt.runtime.devices import list_devices
+from gpuopt.runtime.output import write_text
 from gpuopt.runtime.profiling import profile
-from gpuopt.support.errors import Error
-from gpuopt.support.signature import Scalar, Type
+from gpuopt.support.errors import CompileError, Error
+from gpuopt.support.signature import Char, Scalar, Type
 from gpuopt.tools.command import open_output, run_command
 from gpuopt.tools.values import numpy_files
 from gpuopt.tools.values.arguments import read_arguments
@@ -24,7 +26,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gpu-run",
         usage="%(prog)s FILE [ARG ...] [options]\n       %(prog)s --list-devices",
-        description="Compile a program and run it. An ARG is a literal (5, -2.5, [1,2,3]) or "
+        description="Compile a program and run it. An ARG is a literal (5, [1,2,3], text) or "
         "@FILE (.npy, .npz, text or CSV), in declared order or as name=ARG.",
         allow_abbrev=False,
     )
@@ -74,12 +76,20 @@ def _run() -> int:
     )
     if options.remarks:
         sys.stderr.writelines(f"{remark}\n" for remark in program.remarks)
-    type_ = program.signature.result
+    try:
+        type_ = program.signature.result
+    except CompileError as error:
+        raise Error(f"{error.message} with --entry") from None
     if type_ is None and options.output:
         raise Error(f"{program.signature} has no result to save")
     arguments = read_arguments(words[1:], program.signature)
     with _profiled(options):
-        result = program(*arguments)
+        try:
+            result = program(*arguments)
+        except BrokenPipeError:
+            # The thread that printed was one of the runtime's, which take no signals.
+            signal.raise_signal(signal.SIGPIPE)
+            raise
 
     if options.entry is None and not options.output and _returns_exit_status(program):
         return int(result) % 256
@@ -108,13 +118,15 @@ def _profiled(options: argparse.Namespace) -> Iterator[None]:
 
 def _returns_exit_status(program: Program) -> bool:
     result = program.signature.result
-    return program.signature.name == "main" and isinstance(result, Scalar) and "int" in result.dtype
+    is_number = isinstance(result, Scalar) and "int" in result.dtype and result != Char()
+    return program.signature.name == "main" and is_number
 
 
 def _deliver(result: object, type_: Type, path: str | None) -> None:
     arrays = list(leaf_arrays(result, type_))
     if path is None:
-        sys.stdout.writelines(format_value(arrays, type_))
+        for piece in format_value(arrays, type_):
+            write_text(piece)
         print()
     else:
         with open_output(path) as file:

@@ -6,6 +6,9 @@
 
 #include "core.h"
 
+/* Keeps a rare path's registers and stack out of the common one, which runs for each element. */
+#define OUT_OF_LINE __attribute__((noinline))
+
 #define LARGEST_MAPPED (4 * KiB)
 /* Fetching one element takes about as long as copying this many bytes more. */
 #define PEEK_COST (128 * KiB)
@@ -113,11 +116,11 @@ gpuopt_status gpuopt_peek(gpuopt_context *context, gpuopt_site site, gpuopt_buff
 }
 
 /* Lengthens one valid copy to `bytes`, and drops the other. */
-static gpuopt_status grow(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
-                          size_t bytes) {
+static OUT_OF_LINE gpuopt_status grow(gpuopt_context *context, gpuopt_site site,
+                                      gpuopt_buffer *buffer, size_t bytes) {
     int space = valid_copies(buffer) & bit(GPUOPT_HOST) ? GPUOPT_HOST : GPUOPT_DEVICE;
     size_t kept = bytes_of(buffer);
-    if (buffer->copies[!space].address) gpuopt_give(context, &buffer->copies[!space]);
+    gpuopt_give(context, &buffer->copies[!space]);
     set_valid(buffer, bit(space));
 
     if (buffer->copies[space].capacity < bytes) {
@@ -132,17 +135,32 @@ static gpuopt_status grow(gpuopt_context *context, gpuopt_site site, gpuopt_buff
     return gpuopt_clear(context, site, place_of(context, buffer, space, kept), bytes - kept);
 }
 
+/* The usual case of an append: the only copy is on the host, and has room for a little more. */
+static bool grow_in_place(gpuopt_buffer *buffer, size_t bytes) {
+    const gpuopt_block *copy = &buffer->copies[GPUOPT_HOST];
+    size_t kept = bytes_of(buffer);
+    if (buffer->copies[GPUOPT_DEVICE].address || copy->capacity < bytes || bytes - kept > 4 * KiB)
+        return false;
+    if (buffer->flags & GPUOPT_ZEROED) memset((char *)copy->address + kept, 0, bytes - kept);
+    return true;
+}
+
+static OUT_OF_LINE void shorten(gpuopt_context *context, gpuopt_buffer *buffer, int64_t length) {
+    gpuopt_buffer **handles = gpuopt_handles_in(buffer);
+    for (int64_t i = length; handles && i < buffer->length; i++)
+        gpuopt_release(context, handles[i]);
+    buffer->length = length;
+}
+
 gpuopt_status gpuopt_resize(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
                             int64_t length) {
     if (length == gpuopt_length(buffer)) return 0;
     if (!buffer) return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it resized no buffer");
     size_t bytes;
     if (gpuopt_size_of(context, site, length, buffer->element_size, &bytes)) return 1;
-    if (bytes > bytes_of(buffer) && valid_copies(buffer) && grow(context, site, buffer, bytes))
+    if (length < buffer->length) return shorten(context, buffer, length), 0;
+    if (valid_copies(buffer) && !grow_in_place(buffer, bytes) && grow(context, site, buffer, bytes))
         return 1;
-    gpuopt_buffer **handles = gpuopt_handles_in(buffer);
-    for (int64_t i = length; handles && i < buffer->length; i++)
-        gpuopt_release(context, handles[i]);
     buffer->length = length;
     return 0;
 }
@@ -172,18 +190,24 @@ static gpuopt_status duplicate(gpuopt_context *context, gpuopt_site site, gpuopt
     return 0;
 }
 
-gpuopt_buffer *gpuopt_own(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
-                          int64_t offset, int64_t length, int64_t element_size, int32_t flags) {
-    if (buffer && !offset && length <= buffer->length && element_size == buffer->element_size &&
-        (buffer->flags & (GPUOPT_READ_ONLY | GPUOPT_HANDLES)) == flags &&
-        atomic_load_explicit(&buffer->counted.references, memory_order_acquire) == 1)
-        return gpuopt_resize(context, site, buffer, length) ? NULL : buffer;
-
+static OUT_OF_LINE gpuopt_buffer *own_copy(gpuopt_context *context, gpuopt_site site,
+                                           gpuopt_buffer *buffer, int64_t offset, int64_t length,
+                                           int64_t element_size, int32_t flags) {
     gpuopt_buffer *copy = gpuopt_alloc(context, site, length, element_size, flags);
     if (!copy || (length && duplicate(context, site, copy, buffer, offset * element_size)))
         return NULL;
     gpuopt_release(context, buffer);
     return copy;
+}
+
+gpuopt_buffer *gpuopt_own(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                          int64_t offset, int64_t length, int64_t element_size, int32_t flags) {
+    if (!buffer || offset || length > buffer->length || element_size != buffer->element_size ||
+        (buffer->flags & (GPUOPT_READ_ONLY | GPUOPT_HANDLES)) != flags ||
+        atomic_load_explicit(&buffer->counted.references, memory_order_acquire) != 1)
+        return own_copy(context, site, buffer, offset, length, element_size, flags);
+    if (length < buffer->length) shorten(context, buffer, length);
+    return buffer;
 }
 
 bool gpuopt_bring_home(gpuopt_context *context, gpuopt_buffer *buffer, size_t offset,

@@ -48,7 +48,11 @@ SIGNATURES = {
     "print": ({"bytes": Array(Scalar("uint8")), "times": INT, "fault": INT}, None),
     "print_lines": ({"n": INT}, None),
     "print_around_kernel": ({"xs": INTS}, None),
+    "add_reversed": ({"xs": INTS, "ys": INTS}, INT),
+    "divide_in_place": ({"xs": INTS}, None),
+    "swap": ({"xs": INTS, "ys": INTS}, INTS),
 }
+WRITTEN = {"add_reversed": ["xs"], "divide_in_place": ["xs"], "swap": ["xs", "ys"]}
 KERNELS = Kernel("divide", "mm8"), Kernel("sum", "mm8")
 SITES = (
     Site(Position("test.src", 1, 1), ""),
@@ -76,8 +80,9 @@ def executable(cc):
     code = cc("-c", "-fPIC", "programs.c").read_bytes()
 
     def find(name, device=None):
-        parameters, result = SIGNATURES[name]
-        signature = Signature(name, tuple(Parameter(*p) for p in parameters.items()), result)
+        types, result = SIGNATURES[name]
+        parameters = (Parameter(n, t, n in WRITTEN.get(name, ())) for n, t in types.items())
+        signature = Signature(name, tuple(parameters), result)
         kernels = ()
         if device is not None:
             file = "kernels.cl" if device.kind == "opencl" else "kernels.ptx"

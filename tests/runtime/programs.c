@@ -337,3 +337,29 @@ ENTRY(print_around_kernel) {
     gpuopt_release(c, ys);
     return 0;
 }
+
+/* ---- Written parameters ---- */
+
+/* Adds `ys`, reversed, to `xs` on the host. Returns the address that it wrote to. */
+ENTRY(add_reversed) {
+    gpuopt_buffer *buffer = gpuopt_own(c, ALLOCATION, BUFFER(in[0]), 0, in[1], 4, 0);
+    int32_t *xs = on_host(c, buffer, UPDATE), *ys = on_host(c, BUFFER(in[2]), GPUOPT_READ);
+    TRY(xs && ys);
+    for (uint64_t i = 0; i < in[1]; i++) xs[i] += ys[in[3] - 1 - i];
+    return out[0] = (uint64_t)xs, give(out + 1, buffer, 0, in[1]);
+}
+
+/* Replaces each element by 100 / x on the device. */
+ENTRY(divide_in_place) {
+    gpuopt_buffer *buffer = gpuopt_own(c, ALLOCATION, BUFFER(in[0]), 0, in[1], 4, 0);
+    uint64_t xs = on_device(c, buffer, UPDATE), arguments[] = {xs, xs, in[1]};
+    TRY(xs && !gpuopt_launch(c, 0, DIVIDE_KERNEL, 1 + in[1] / THREADS, THREADS, arguments, 3, 1));
+    return give(out, buffer, 0, in[1]);
+}
+
+/* Swaps its arguments, and returns what the first one was. */
+ENTRY(swap) {
+    gpuopt_retain(BUFFER(in[0]));
+    return give(out, BUFFER(in[0]), 0, in[1]) || give(out + 3, BUFFER(in[2]), 0, in[3]) ||
+           give(out + 6, BUFFER(in[0]), 0, in[1]);
+}

@@ -8,6 +8,7 @@
 
 extern const gpuopt_device_table mock_table;
 gpuopt_entry scan, divide, sum, chain, dirty_slots, shelve, print_lines;
+gpuopt_entry constant, divide_in_place, swap;
 
 enum { CALLERS = 3, ROUNDS = 40, LENGTH = 20011, OUTER = 6, INNER = 50 };
 
@@ -145,10 +146,38 @@ static void check_device(bool faulty) {
     gpuopt_free_array(&resident, false);
 }
 
+/* Lent memory is written on the device and comes home, and is then swapped with other data. */
+static void check_lending(void) {
+    int32_t xs[] = {50, 25, 20, 10};
+    gpuopt_leaf written = {4, 1, true}, leaves[] = {array_then_scalar[0], written, written};
+    gpuopt_array host = {.block.address = xs, .bytes = sizeof xs};
+    gpuopt_value arguments[2] = {{.array = host, .extents = {4}}};
+    gpuopt_value numbers[] = {{.scalar = 1}, {.scalar = 1}}, results[3];
+    gpuopt_program program = on_device;
+    gpuopt_hooks none = {0};
+
+    program.entry = constant, program.parameter_count = 2;
+    program.parameters = (gpuopt_leaf[]){scalar, scalar}, program.results = leaves;
+    assert(!gpuopt_invoke(&program, numbers, &arguments[1], GPUOPT_TO_DEVICE, none).kind);
+
+    program.entry = divide_in_place, program.parameter_count = 1;
+    program.parameters = program.results = &leaves[1];
+    assert(!gpuopt_invoke(&program, arguments, results, GPUOPT_TO_HOST, none).kind);
+    assert(results[0].in_place && xs[3] == 10 && xs[0] == 2);
+
+    program.entry = swap, program.parameter_count = 2;
+    program.results = leaves, program.result_count = 3;
+    assert(!gpuopt_invoke(&program, arguments, results, GPUOPT_TO_HOST, none).kind);
+    assert(!gpuopt_copy_array(&arguments[0].array, &results[1].array).kind && xs[0] == 3);
+    for (int i = 0; i < 3; i++) gpuopt_free_array(&results[i].array, false);
+    gpuopt_free_array(&arguments[1].array, false);
+}
+
 static void *keep_calling(void *unused) {
     for (int round = 0; round < ROUNDS; round++) {
         check_nested(round % 3 ? -1 : round);
         check_device(round % 4 == 1);
+        check_lending();
         if (round % 4 == 0) check_handles_and_output();
         if (round % 16 == 0) gpuopt_trim(on_device.device);
     }

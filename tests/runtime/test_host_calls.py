@@ -60,7 +60,7 @@ def test_chunks_pass_through_the_ordered_section_in_order(program, n):
 
 def test_a_fault_is_located_and_quoted(program):
     scan = program("scan")
-    scan.source = ("test.src", "first\nlet second\n")
+    scan.sources = {"test.src": b"first\nlet second\n"}
     xs = divisors(50_000)
     xs[31_234] = 0
     with pytest.raises(RunError) as caught:

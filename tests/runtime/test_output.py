@@ -1,6 +1,10 @@
 """What programs print, natively and through the interpreter's function."""
 
 import io
+import pickle
+import signal
+import subprocess
+import sys
 from collections import Counter
 from contextlib import redirect_stdout
 
@@ -92,6 +96,28 @@ def test_threads_do_not_mix_their_writes(program, capsys):
 def test_an_exception_from_the_stream_ends_the_call(program, lines):
     with redirect_stdout(BrokenPipe()), pytest.raises(BrokenPipeError):
         program("print_lines")(lines)
+
+
+ENDLESS = """
+import pickle, sys
+from gpuopt.runtime.devices import open_device
+from gpuopt.runtime.function import Function
+from gpuopt.tools import gpu_run
+
+with open(sys.argv[1], "rb") as file:
+    gpu_run.load = lambda *_, f=pickle.load(file), **__: Function.load(f, open_device("cpu"))
+gpu_run.main()
+"""
+
+
+def test_gpu_run_ends_quietly_when_its_reader_leaves(executable, tmp_path, monkeypatch):
+    monkeypatch.setenv("GPUOPT_THREADS", "8")
+    (tmp_path / "program").write_bytes(pickle.dumps(executable("print_lines")))
+    words = [sys.executable, "-c", ENDLESS, tmp_path / "program", str(2**60)]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", -signal.SIGPIPE)
 
 
 def test_nothing_is_printed_after_a_kernel_has_faulted(program, gpu, capsys):

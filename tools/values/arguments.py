@@ -2,11 +2,17 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
+from gpuopt.runtime.arguments import Leaves, make_reader
+from gpuopt.runtime.conversion import Mismatch
+from gpuopt.runtime.devices import open_device
+from gpuopt.runtime.text import decode_rows
 from gpuopt.support.errors import InputError
-from gpuopt.support.signature import Parameter, Signature
+from gpuopt.support.signature import Array, Parameter, Signature, Text, Tuple, Type
 from gpuopt.support.spelling import did_you_mean
 from gpuopt.tools.values.literals import parse_literal
 
@@ -36,7 +42,31 @@ def read_arguments(words: Sequence[str], signature: Signature) -> list[Any]:
     if missing := remaining[len(unnamed) :]:
         raise InputError(f"{signature} needs a value for {', '.join(map(repr, missing))}")
     given.update(zip(remaining, unnamed, strict=True))
-    return [_read(given[parameter.name], parameter) for parameter in signature.parameters]
+    values = ((_read(given[p.name], p), p) for p in signature.parameters)
+    return [_writable(value, p) if p.written else value for value, p in values]
+
+
+def _writable(value: Any, parameter: Parameter) -> Any:
+    """A copy of the value, with the exact type that a written parameter asks for."""
+    leaves: Leaves = []
+    try:
+        make_reader(parameter.type, open_device("cpu"))(value, leaves)
+    except Mismatch as mismatch:
+        raise InputError(f"argument '{parameter.name}': {mismatch}") from None
+    return _from_leaves((np.array(leaf[0]) for leaf in leaves), parameter.type, 0)
+
+
+def _from_leaves(arrays: Iterator[Any], type_: Type, rank: int) -> Any:
+    match type_:
+        case Text() if rank:
+            return decode_rows(next(arrays)).astype(object)  # These strings may grow.
+        case Array(element):
+            return _from_leaves(arrays, element, rank + 1)
+        case Tuple(()):
+            return np.empty(next(arrays).shape, [])
+        case Tuple(fields):
+            return tuple(_from_leaves(arrays, field, rank) for field in fields)
+    return next(arrays)
 
 
 def _read(word: str, parameter: Parameter) -> Any:

@@ -1,22 +1,29 @@
-"""Values written the way that they print: `5`, `-2.5`, `true`, `[1, 2]`, `[(1, 2.0)]`."""
+"""Values written the way that they print: `5`, `-2.5`, `[1, 2]`, `[(1, 2.0)]`, `Point(1, 2)`."""
 
 import re
+from collections.abc import Callable
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from gpuopt.support.errors import InputError
-from gpuopt.support.signature import Array, Scalar, Tuple, Type
+from gpuopt.support.signature import Array, Char, Record, Scalar, Text, Tuple, Type
 from gpuopt.support.source import Position
 from gpuopt.tools.values.scalars import scalar_parser
+from gpuopt.tools.values.strings import QUOTED, parse_character, parse_text
 
-_TOKEN = re.compile(r"[\[\](),]|[^\[\](),\s]+")
+_TOKEN = re.compile(rf"[\[\](),]|{QUOTED.pattern}|[^\[\](),\s]+", re.DOTALL)
 _END = ""
 
 
 def parse_literal(text: str, type_: Type, file: str) -> Any:
     """The value as the Python API takes it. Errors point into `text`, which they call `file`."""
+    if isinstance(type_, Char | Text):
+        try:
+            return _parser_of(type_)(text)  # Bare text may hold anything.
+        except ValueError as error:
+            raise InputError(f"{_shown(text)} {error}") from None
     reader = _Reader(text, file)
     value = reader.value(type_)
     reader.expect(_END, "the end of the value")
@@ -33,7 +40,7 @@ class _Reader:
 
     def value(self, type_: Type) -> Any:
         match type_:
-            case Scalar():
+            case Scalar() | Text():
                 return self._scalar(type_)
             case Array():
                 return self._array(type_)
@@ -44,14 +51,14 @@ class _Reader:
         if not self._accept(token):
             raise self._unexpected(description)
 
-    def _scalar(self, type_: Scalar) -> Any:
+    def _scalar(self, type_: Scalar | Text) -> Any:
         token = self._tokens[self._next]
         if token in "[](),":
             raise self._unexpected(f"a value of type {type_}")
         try:
-            value = scalar_parser(type_.dtype)(token)
+            value = _parser_of(type_)(token)
         except ValueError as error:
-            raise self._error(f"'{token}' {error}", self._next) from None
+            raise self._error(f"{_shown(token)} {error}", self._next) from None
         self._next += 1
         return value
 
@@ -69,6 +76,8 @@ class _Reader:
             raise self._error("the lists in this list differ in length", start) from None
 
     def _tuple(self, type_: Tuple) -> Any:
+        if isinstance(type_, Record) and type_.name:
+            self._accept(type_.name)
         # JSON has no tuples, and writes them as lists.
         closer = "]" if self._accept("[") else ")"
         if closer == ")":
@@ -98,9 +107,23 @@ class _Reader:
         return InputError(message, position).quoting(self._file, self._text)
 
 
+def _parser_of(type_: Scalar | Text) -> Callable[[str], Any]:
+    if isinstance(type_, Text):
+        return parse_text
+    if isinstance(type_, Char):
+        return lambda word: parse_character(parse_text(word))
+    return scalar_parser(type_.dtype)
+
+
+def _shown(word: str) -> str:
+    return word if QUOTED.fullmatch(word) else f"'{word}'"
+
+
 def _stack(items: list[Any], type_: Type, rank: int = 0) -> Any:
     """One value for a list of values of `type_`: an array, or for tuples a tuple of them."""
     match type_:
+        case Text():
+            return np.array(items, bytes) if items else np.empty((0,) * (rank + 1), bytes)
         case Scalar(dtype):
             return np.array(items, dtype) if items else np.empty((0,) * (rank + 1), dtype)
         case Array(element):

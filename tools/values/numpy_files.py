@@ -7,8 +7,9 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpuopt.support.errors import InputError
-from gpuopt.support.signature import Array, Scalar, Tuple, Type, leaves
+from gpuopt.runtime.records import structured
+from gpuopt.support.errors import InputError, RunError
+from gpuopt.support.signature import Array, Record, Scalar, Text, Tuple, Type, leaves, parts_of
 
 SUFFIXES = (".npy", ".npz")
 
@@ -25,6 +26,9 @@ def load(data: bytes, type_: Type, path: str) -> Any:
     except Exception as error:
         # A damaged file fails in NumPy, zipfile, zlib or Python's tokenizer.
         raise InputError(f"cannot read '{path}': {error}") from None
+    has_records = any(isinstance(part, Record) for part in parts_of(type_))
+    if has_records and len(arrays) == 1 and arrays[0].dtype.names is not None:
+        return arrays[0]  # Its fields go by name.
     parts, wanted = [part for array in arrays for part in _fields(array)], leaves(type_)
     if len(parts) == 1 < len(wanted) and parts[0].shape[wanted[0].rank :] == (len(wanted),):
         parts = list(np.moveaxis(parts[0], -1, 0))
@@ -59,19 +63,14 @@ def _assemble(parts: Iterator[NDArray[Any]], type_: Type) -> Any:
 
 def _pack(arrays: Iterator[NDArray[Any]], type_: Type, rank: int) -> NDArray[Any]:
     match type_:
-        case Scalar() | Tuple(()):
+        case Scalar() | Text() | Tuple(()):
             return next(arrays)
         case Array(element):
             return _pack(arrays, element, rank + 1)
         case Tuple(fields):
             parts = [_pack(arrays, field, rank) for field in fields]
             try:
-                dtype = np.dtype([("", part.dtype, part.shape[rank:]) for part in parts])
-            except ValueError:
-                raise InputError(
-                    "the result is too large for one record; save it as .npz"
-                ) from None
-            packed = np.empty(parts[0].shape[:rank], dtype)
-            for name, part in zip(dtype.names or (), parts, strict=True):
-                packed[name] = part
-            return packed
+                return structured(type_, parts, rank)
+            except RunError:
+                message = "the result is too large for one record; save it as .npz"
+                raise InputError(message) from None

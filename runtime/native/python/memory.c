@@ -129,9 +129,33 @@ static PyObject *copy(PyObject *module, PyObject *arguments) {
     return result;
 }
 
+static bool intersect(const gpuopt_array *a, const gpuopt_array *b) {
+    uintptr_t first = (uintptr_t)a->block.address + a->offset;
+    uintptr_t second = (uintptr_t)b->block.address + b->offset;
+    return a->device == b->device && a->bytes && b->bytes && first < second + b->bytes &&
+           second < first + a->bytes;
+}
+
+static PyObject *overlap(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *first, *second, *result = NULL;
+    Py_buffer first_view, second_view;
+    gpuopt_array a, b;
+    if (!PyArg_ParseTuple(arguments, "OO", &first, &second) ||
+        view_array(first, PyBUF_SIMPLE, &first_view, &a))
+        return NULL;
+    if (!view_array(second, PyBUF_SIMPLE, &second_view, &b)) {
+        result = PyBool_FromLong(intersect(&a, &b));
+        PyBuffer_Release(&second_view);
+    }
+    PyBuffer_Release(&first_view);
+    return result;
+}
+
 PyMethodDef memory_functions[] = {
     {"allocate", allocate, METH_VARARGS, NULL},
     {"borrow", borrow, METH_VARARGS, NULL},
     {"copy", copy, METH_VARARGS, NULL},
+    {"overlap", overlap, METH_VARARGS, NULL},
     {0},
 };

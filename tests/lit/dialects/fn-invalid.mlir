@@ -66,3 +66,23 @@ func.func @f(%f: !fn.closure<(i32) -> i32>, %x: i32) {
   %r = fn.apply %f(%x) : (!fn.closure<(i32) -> i32>, i32) -> f32
   func.return
 }
+
+// -----
+
+// expected-error @below {{each field must have one name}}
+func.func private @f(!fn.record<"P", ["x"], tuple<i32, i32>>)
+
+// -----
+
+// expected-error @below {{the names of fields must differ}}
+func.func private @f(!fn.record<"P", ["x", "x"], tuple<i32, i32>>)
+
+// -----
+
+// expected-error @below {{only an array can be written}}
+func.func private @f(!fn.written<i32>)
+
+// -----
+
+// expected-error @below {{only a whole parameter can be written}}
+func.func private @f() attributes {fn.signature = #fn.signature<"f", [], () -> !fn.written<!fn.text>, loc(unknown)>}

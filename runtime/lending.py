@@ -1,0 +1,130 @@
+"""Lends the memory of written arguments to a call, and leaves their final values there.
+
+An argument whose memory a program cannot use as it is, or which another argument reads, is
+replaced by a copy for the length of the call.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuopt.runtime import _native
+from gpuopt.runtime.arguments import Leaves
+from gpuopt.runtime.conversion import Mismatch
+from gpuopt.runtime.device_array import DeviceArray, HostArray, Shape, allocate, copy_bytes
+from gpuopt.runtime.devices import Device
+from gpuopt.runtime.filling import Target, targets_in
+from gpuopt.runtime.records import require_one_shape
+from gpuopt.support.errors import InputError, RunError
+from gpuopt.support.signature import Array, Parameter, Tuple, Type, leaves
+
+
+class _Loan(NamedTuple):
+    name: str
+    target: Target
+    place: int
+    """Among the call's leaves."""
+
+
+class Loans:
+    """The written arguments of one call. It stands in for the entry, whose `call` it wraps."""
+
+    def __init__(self, device: Device, call: Callable[[Leaves, int], tuple[Any, ...]]) -> None:
+        self._device = device
+        self._call = call
+        self._loans: list[_Loan] = []
+
+    def call(self, arguments: Leaves, destination: int, /) -> tuple[Any, ...]:
+        self._separate(arguments)
+        return self._settle(arguments, self._call(arguments, destination))
+
+    def lend(self, parameter: Parameter, value: object, arguments: Leaves) -> bool:
+        """Appends the leaves, as a reader does, and says whether any lay on the device."""
+        targets = list(targets_in(value, parameter.type))
+        _require_common_shapes([target.array.shape for target in targets], parameter.type)
+        for target in targets:
+            self._loans.append(_Loan(parameter.name, target, len(arguments)))
+            arguments.append(self._leaf_of(target))
+        return any(self._is_resident(t.array) for t in targets) or self._is_resident(value)
+
+    def _separate(self, arguments: list[Any]) -> None:
+        """Makes sure that a write shows through no other one."""
+        for first, second in combinations(self._loans, 2):
+            if _share_memory(first.target.array, second.target.array):
+                if first.name == second.name:
+                    raise InputError(f"argument '{first.name}' is written, but its fields overlap")
+                names = f"'{first.name}' and '{second.name}'"
+                raise InputError(f"arguments {names} overlap, and both are written")
+        lent = {loan.place for loan in self._loans}
+        arrays = enumerate(arguments)
+        read = [leaf[0] for place, leaf in arrays if place not in lent and isinstance(leaf, tuple)]
+        for loan in self._loans:
+            memory, shape = arguments[loan.place]
+            if any(_native.overlap(memory, other) for other in read):
+                arguments[loan.place] = self._copy(loan.target), shape
+
+    def _settle(self, arguments: list[Any], parts: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Stores the final values, which come last among a call's results, and gives the others."""
+        count = len(parts) - len(self._loans)
+        stores = []
+        for (name, target, place), final in zip(self._loans, parts[count:], strict=True):
+            lent = arguments[place]
+            if final is None and lent[0] is _memory_of(target.array):
+                continue
+            try:
+                stores.append((target, target.prepare(self._device, *(final or lent))))
+            except Mismatch as mismatch:
+                message = f"argument '{name}' cannot take its final value: it has {mismatch}"
+                raise RunError(message) from None
+        for target, source in stores:
+            target.store(source)
+        return parts[:count]
+
+    def _leaf_of(self, target: Target) -> tuple[_native.Memory | HostArray, Shape]:
+        array = target.array
+        if isinstance(array, DeviceArray):
+            fits = array.device is self._device
+        else:
+            fits = array.dtype.kind in "biuf" and array.flags.c_contiguous and array.flags.aligned
+        if fits:
+            return _memory_of(array), array.shape
+        copy = target.read()
+        return copy, copy.shape
+
+    def _copy(self, target: Target) -> _native.Memory | HostArray:
+        if not isinstance(target.array, DeviceArray):
+            return target.read()
+        memory = allocate(self._device, target.array.nbytes)
+        copy_bytes(memory, target.array._memory, self._device)
+        return memory
+
+    def _is_resident(self, value: object) -> bool:
+        if isinstance(value, tuple | dict):
+            return any(map(self._is_resident, value.values() if isinstance(value, dict) else value))
+        return isinstance(value, DeviceArray) and value.device is self._device
+
+
+def _memory_of(array: DeviceArray | HostArray) -> _native.Memory | HostArray:
+    return array._memory if isinstance(array, DeviceArray) else array
+
+
+def _share_memory(a: DeviceArray | HostArray, b: DeviceArray | HostArray) -> bool:
+    if isinstance(a, DeviceArray) and isinstance(b, DeviceArray):
+        return _native.overlap(a._memory, b._memory)
+    return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and np.shares_memory(a, b)
+
+
+def _require_common_shapes(shapes: Sequence[Shape], type_: Type, rank: int = 0) -> None:
+    """`shapes` are those of the leaves of `rank` levels of array around `type_`."""
+    if isinstance(type_, Array):
+        _require_common_shapes(shapes, type_.element, rank + 1)
+    elif isinstance(type_, Tuple):
+        require_one_shape([shape[:rank] for shape in shapes])
+        for field in type_.fields:
+            count = len(leaves(field))
+            _require_common_shapes(shapes[:count], field, rank)
+            shapes = shapes[count:]

@@ -1,0 +1,118 @@
+"""A table whose rows are records: its columns go by the names in its header, if it has them."""
+
+import csv
+from collections.abc import Iterator, Sequence
+from io import StringIO
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gpuopt.support.errors import InputError
+from gpuopt.support.signature import Record, Scalar, Text, Tuple, Type
+from gpuopt.support.source import Position
+from gpuopt.tools.values.layout import find_layout, without_comments
+from gpuopt.tools.values.scalars import scalar_parser
+from gpuopt.tools.values.strings import is_textual, parse_character, to_bytes
+from gpuopt.tools.values.tables import Table
+
+_SEPARATORS = ",;\t|"
+
+
+class _Column(NamedTuple):
+    name: str
+    """That of the field; `outer.inner` for a field of a field."""
+    type: Type
+
+
+def fits_a_table(type_: Tuple) -> bool:
+    return all(isinstance(column.type, Scalar | Text) for column in _columns(type_))
+
+
+def read_records(text: str, type_: Tuple, path: str) -> tuple[Any, ...]:
+    """An array for each field."""
+    columns = list(_columns(type_))
+    read = _read_cells if is_textual(type_) else _read_numbers
+    arrays = read(text, columns, path)
+    fields: tuple[Any, ...] = _assemble((arrays[column] for column in columns), type_)
+    return fields
+
+
+def _columns(type_: Type, name: str = "") -> Iterator[_Column]:
+    if not isinstance(type_, Tuple) or not type_.fields:
+        yield _Column(name, type_)
+        return
+    for index, field in enumerate(type_.fields):
+        own = type_.names[index] if isinstance(type_, Record) else f"f{index}"
+        yield from _columns(field, f"{name}.{own}" if name else own)
+
+
+def _assemble(arrays: Iterator[Any], type_: Type) -> Any:
+    if isinstance(type_, Tuple):
+        return tuple(_assemble(arrays, field) for field in type_.fields)
+    return next(arrays)
+
+
+def _arrange(columns: list[_Column], header: Sequence[str], path: str) -> list[_Column] | None:
+    """The columns in the order of the header, or None if that names none of them."""
+    exact = {column.name: column for column in columns}
+    by_name = {name.casefold(): column for name, column in exact.items()}
+    titles = [title for title in map(str.strip, header) if title]
+    found = [exact.get(title) or by_name.get(title.casefold()) for title in titles]
+    if not any(found):
+        return None
+    problems = [f"has no column '{column.name}'" for column in columns if column not in found]
+    for index, (title, column) in enumerate(zip(titles, found, strict=True)):
+        if column is None:
+            problems.append(f"has a column '{title}', which is no field")
+        elif column in found[:index]:
+            problems.append(f"has the column '{title}' twice")
+    if problems:
+        raise InputError(f"'{path}' {', and '.join(problems)}")
+    return list(filter(None, found))
+
+
+def _read_numbers(text: str, columns: list[_Column], path: str) -> dict[_Column, Any]:
+    has_truth_values = any(column.type == Scalar("bool") for column in columns)
+    header = find_layout(without_comments(text), path, has_truth_values).header
+    columns = _arrange(columns, header, path) or columns
+    table = Table(text, path, [c.type.dtype for c in columns if isinstance(c.type, Scalar)])
+    if table.shape[1] != len(columns):
+        raise table.misfit(f"{len(columns)} column{'s' * (len(columns) > 1)}")
+    return {column: part.ravel() for column, part in zip(columns, table.values(), strict=True)}
+
+
+def _read_cells(text: str, columns: list[_Column], path: str) -> dict[_Column, Any]:
+    """Any line may be data where cells hold text, so this is strict CSV, with no titles."""
+
+    def error(message: str, line: int) -> InputError:
+        return InputError(message, Position(path, line, 1)).quoting(path, text)
+
+    first = text.lstrip("\n").partition("\n")[0]
+    widths = {s: len(next(csv.reader([first], delimiter=s), [])) for s in _SEPARATORS}
+    separator = min(widths, key=lambda s: (widths[s] != len(columns), -widths[s]))
+    reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        rows = [(reader.line_num, cells) for cells in reader if cells]
+    except csv.Error as problem:
+        raise error(f"this is not CSV: {problem}", reader.line_num) from None
+    if rows and (arranged := _arrange(columns, rows[0][1], path)):
+        columns, rows = arranged, rows[1:]
+
+    values: dict[_Column, list[Any]] = {column: [] for column in columns}
+    for line, cells in rows:
+        if len(cells) != len(columns):
+            raise error(f"expected {len(columns)} values, but this line has {len(cells)}", line)
+        for column, cell in zip(columns, cells, strict=True):
+            try:
+                values[column].append(_parse(cell, column.type))
+            except ValueError as problem:
+                raise error(f"{cell!r} in the column '{column.name}' {problem}", line) from None
+    return {c: np.array(v, getattr(c.type, "dtype", bytes)) for c, v in values.items()}
+
+
+def _parse(cell: str, type_: Type) -> Any:
+    if not isinstance(type_, Scalar):
+        return to_bytes(cell)
+    if is_textual(type_):
+        return parse_character(to_bytes(cell))
+    return scalar_parser(type_.dtype)(cell.strip())
