@@ -15,6 +15,7 @@ ALL_DIALECTS = lazy_table(
         "fn": "fn:Fn",
         "rec": "rec:Rec",
         "check": "check:Check",
+        "text": "text:Text",
         "simd": "simd:SIMD",
         "simt": "simt:SIMT",
         "llvmx": "llvmx:LLVMX",

@@ -1,19 +1,24 @@
 """`fa`: functional arrays.
 
 An array is an immutable value. Its elements may be scalars, tuples, closures or arrays, so rank is
-nesting, and inner arrays may differ in length. Regions have no effect other than a fault, and one
-whose value is never used need not run. An op over several arrays stops at the shortest.
+nesting, and inner arrays may differ in length. An op over several arrays stops at the shortest.
+
+A region whose value is never used need not run, though it may fault. One that prints or changes a
+variable from outside runs in order: `order-effects` makes it a loop before any pass could tell.
 
 Front ends write `map`, `filter`, `reduce`, `scan`, `histogram` and the views. Fusion restates them
 as *traversals*, the ops whose names start with `generate`: one loop over an index, whose body reads
 arrays with `extract` and hands elements to one consumer.
+
+`update` and `append` give a new array too, but take constant time where the old one is not needed
+again. `forall` is a loop of updates that may all happen at once.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import FileLineColLoc, IndexType, UnitAttr, i1
+from xdsl.dialects.builtin import FileLineColLoc, IndexType, StringAttr, UnitAttr, i1, i8
 from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, Region, SSAValue, TypeAttribute
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -22,6 +27,7 @@ from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
     opt_prop_def,
+    prop_def,
     region_def,
     result_def,
     traits_def,
@@ -102,6 +108,21 @@ class LiteralOp(IRDLOperation):
     def verify_(self) -> None:
         element = self.result.type.element
         require(all(e.type == element for e in self.elements), f"each element must be {element}")
+
+
+@irdl_op_definition
+class StringOp(IRDLOperation):
+    """The UTF-8 bytes of a constant."""
+
+    name = "fa.string"
+    content = prop_def(StringAttr)
+    result = result_def(ArrayType(i8))
+
+    traits = traits_def(Pure())
+    assembly_format = "$content attr-dict"
+
+    def __init__(self, content: str):
+        super().__init__(result_types=[ArrayType(i8)], properties={"content": StringAttr(content)})
 
 
 @irdl_op_definition
@@ -232,6 +253,115 @@ class ConcatOp(_View):
     def verify_(self) -> None:
         require(self.arrays, "there must be at least one array")
         super().verify_()
+
+
+class Change(IRDLOperation):
+    """An op that gives an array much like `array`, and may reuse its memory."""
+
+    array = operand_def(ArrayType)
+    result = result_def(ArrayType)
+
+    traits = traits_def(NoMemoryEffect())
+
+    def verify_(self) -> None:
+        require_types("the result", self.result_types, [self.array.type])
+
+
+@irdl_op_definition
+class UpdateOp(Change):
+    """The array with one element replaced. Each index after the first leads one level inwards.
+
+    The indices must be in range.
+    """
+
+    name = "fa.update"
+    array = operand_def(ArrayType)
+    indices = var_operand_def(IndexType)
+    element = operand_def()
+
+    assembly_format = (
+        "$array `[` $indices `]` `=` $element attr-dict `:` type($array) `,` type($element) "
+        "`->` type($result)"
+    )
+
+    def __init__(self, array: SSAValue, indices: Sequence[SSAValue], element: SSAValue):
+        super().__init__(operands=[array, indices, element], result_types=[array.type])
+
+    def verify_(self) -> None:
+        super().verify_()
+        require(self.indices, "there must be at least one index")
+        type_ = self.element.type
+        for _ in self.indices:
+            type_ = ArrayType(type_)
+        require_types("the array", [self.array.type], [type_])
+
+
+@irdl_op_definition
+class AppendOp(Change):
+    """The array with one more element at its end."""
+
+    name = "fa.append"
+    array = operand_def(ArrayType)
+    element = operand_def()
+
+    assembly_format = "$array `,` $element attr-dict `:` functional-type(operands, results)"
+
+    def __init__(self, array: SSAValue, element: SSAValue):
+        super().__init__(operands=[array, element], result_types=[array.type])
+
+    def verify_(self) -> None:
+        super().verify_()
+        require_types("the element", [self.element.type], _elements([self.array]))
+
+
+@irdl_op_definition
+class OwnOp(Change):
+    """The same elements, in memory that no other array shares. `own-arrays` places these."""
+
+    name = "fa.own"
+
+    assembly_format = "$array attr-dict `:` type($array) `->` type($result)"
+
+    def __init__(self, array: SSAValue):
+        super().__init__(operands=[array], result_types=[array.type])
+
+
+@irdl_op_definition
+class ForAllOp(IRDLOperation):
+    """A loop over 0 to `length` - 1, in which no iteration touches an element that another updates.
+
+    The body takes the index and the carried values. It yields an element for each array that the
+    loop generates, and then the carried values. The results are those arrays, and then the last
+    carried values. The loop always runs, and in parallel if it only updates elements in place.
+    """
+
+    name = "fa.forall"
+    length = operand_def(IndexType)
+    carried = var_operand_def()
+    body = region_def("single_block")
+    outputs = var_result_def()
+
+    assembly_format = (
+        "$length (`carrying` `(` $carried^ `:` type($carried) `)`)? (`->` type($outputs)^)? "
+        "attr-dict-with-keyword $body"
+    )
+
+    def __init__(self, length: SSAValue, carried: Sequence[SSAValue], body: Region):
+        elements = yielded(body)[: len(yielded(body)) - len(carried)]
+        outputs = [*_arrays_of(elements), *(value.type for value in carried)]
+        super().__init__(operands=[length, carried], regions=[body], result_types=[outputs])
+
+    @property
+    def generated(self) -> Sequence[SSAValue]:
+        return self.outputs[: len(self.outputs) - len(self.carried)]
+
+    def verify_(self) -> None:
+        carried = self.carried.types
+        require_types("the last results", self.result_types[len(self.generated) :], carried)
+        arrays = all(isinstance(value.type, ArrayType) for value in self.generated)
+        require(arrays, "the first results must be arrays")
+        yields = [*_elements(self.generated), *carried]
+        require_region("body", self.body, [index, *carried], YieldOp, yields)
 
 
 class Primitive(IRDLOperation):
@@ -511,6 +641,7 @@ FA = Dialect(
     "fa",
     [
         LiteralOp,
+        StringOp,
         LengthOp,
         WidthOp,
         ExtractOp,
@@ -518,6 +649,10 @@ FA = Dialect(
         ReverseOp,
         ConcatOp,
         TransposeOp,
+        UpdateOp,
+        AppendOp,
+        OwnOp,
+        ForAllOp,
         MapOp,
         FilterOp,
         ReduceOp,

@@ -3,13 +3,15 @@
 A buffer is a counted handle to a row of scalars whose copies live in host or device memory. Code
 reaches the elements through `acquire`, which yields a `memref`; the runtime copies only what is
 stale. Such a `memref` is good until the buffer is resized, released, or written in another space.
+
+A buffer of boxes stays on the host. It starts out empty, and holds a reference to each element.
 """
 
 from __future__ import annotations
 
 from enum import auto
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType, UnitAttr
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType, StringAttr, UnitAttr, i8
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import (
     Attribute,
@@ -32,11 +34,16 @@ from xdsl.irdl import (
 from xdsl.traits import MemoryReadEffect, Pure
 from xdsl.utils.str_enum import StrEnum
 
+from gpuopt.dialects.rec import BoxType, box
 from gpuopt.dialects.types import index, is_scalar
 from gpuopt.dialects.verification import require, require_types
 
 COUNTED = "place.counted"
 """Marks a module whose buffers are retained and released explicitly."""
+ON_DEVICE = "place.on_device"
+"""Marks an array op or a loop that the program wants to run on the device."""
+EXPLICIT = "place.explicit"
+"""Marks a module in which nothing else goes there."""
 
 
 class Space(StrEnum):
@@ -63,13 +70,17 @@ class AccessAttr(EnumAttribute[Access], SpacedOpaqueSyntaxAttribute):
 
 @irdl_attr_definition
 class BufferType(ParametrizedAttribute, TypeAttribute):
-    """`!place.buffer<T>`: a handle to scalars of type `T`."""
+    """`!place.buffer<T>`: a handle to scalars of type `T`, or to boxes."""
 
     name = "place.buffer"
     element: Attribute
 
     def verify(self) -> None:
-        require(is_scalar(self.element), "a buffer holds scalars")
+        require(is_scalar(self.element) or self.element == box, "a buffer holds scalars or boxes")
+
+
+def is_counted(type_: Attribute) -> bool:
+    return isinstance(type_, (BufferType, BoxType))
 
 
 def element_of(memory: SSAValue) -> Attribute:
@@ -110,6 +121,44 @@ class AllocOp(IRDLOperation):
                 "mapped": UnitAttr() if mapped else None,
             },
         )
+
+
+@irdl_op_definition
+class ConstantOp(IRDLOperation):
+    """A buffer, with one reference, of the UTF-8 bytes of a constant. It cannot be written."""
+
+    name = "place.constant"
+    content = prop_def(StringAttr)
+    result = result_def(BufferType(i8))
+
+    assembly_format = "$content attr-dict"
+
+    def __init__(self, content: StringAttr):
+        super().__init__(result_types=[BufferType(i8)], properties={"content": content})
+
+
+@irdl_op_definition
+class OwnOp(IRDLOperation):
+    """A buffer that nothing else refers to, which starts with `length` elements from `offset` on.
+
+    It takes over a reference to its operand, and copies only if that was not the last one.
+    """
+
+    name = "place.own"
+    buffer = operand_def(BufferType)
+    offset = operand_def(IndexType)
+    length = operand_def(IndexType)
+    result = result_def(BufferType)
+
+    assembly_format = (
+        "$buffer `[` $offset `,` $length `]` attr-dict `:` type($buffer) `->` type($result)"
+    )
+
+    def __init__(self, buffer: SSAValue, offset: SSAValue, length: SSAValue):
+        super().__init__(operands=[buffer, offset, length], result_types=[buffer.type])
+
+    def verify_(self) -> None:
+        require_types("the result", self.result_types, [self.buffer.type])
 
 
 @irdl_op_definition
@@ -206,12 +255,12 @@ class ResizeOp(IRDLOperation):
 
 
 class _Count(IRDLOperation):
-    buffer = operand_def(BufferType)
+    handle = operand_def(BufferType | BoxType)
 
-    assembly_format = "$buffer attr-dict `:` type($buffer)"
+    assembly_format = "$handle attr-dict `:` type($handle)"
 
-    def __init__(self, buffer: SSAValue):
-        super().__init__(operands=[buffer])
+    def __init__(self, handle: SSAValue):
+        super().__init__(operands=[handle])
 
 
 @irdl_op_definition
@@ -223,13 +272,24 @@ class RetainOp(_Count):
 
 @irdl_op_definition
 class ReleaseOp(_Count):
-    """Drops a reference, and frees the buffer with the last one."""
+    """Drops a reference, and frees the buffer or the box with the last one."""
 
     name = "place.release"
 
 
 Place = Dialect(
     "place",
-    [AllocOp, AcquireOp, WindowOp, PeekOp, LengthOp, ResizeOp, RetainOp, ReleaseOp],
+    [
+        AllocOp,
+        ConstantOp,
+        OwnOp,
+        AcquireOp,
+        WindowOp,
+        PeekOp,
+        LengthOp,
+        ResizeOp,
+        RetainOp,
+        ReleaseOp,
+    ],
     [BufferType, SpaceAttr, AccessAttr],
 )

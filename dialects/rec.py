@@ -1,11 +1,16 @@
-"""`rec`: records, as values of the builtin `tuple` type."""
+"""`rec`: records, as values of the builtin `tuple` type, and boxes, which hold values by reference.
+
+A box does not show what it holds, so that a value can contain others of its own type. It is freed
+with its last reference. Whatever takes values out must name the types that were put in.
+"""
 
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import I64, ArrayAttr, IntegerAttr, TupleType, i64
-from xdsl.ir import Attribute, Dialect, SSAValue, TypeAttribute
+from xdsl.ir import Attribute, Dialect, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import (
     IRDLOperation,
+    irdl_attr_definition,
     irdl_op_definition,
     operand_def,
     prop_def,
@@ -14,7 +19,7 @@ from xdsl.irdl import (
     var_operand_def,
     var_result_def,
 )
-from xdsl.traits import NoMemoryEffect, Pure
+from xdsl.traits import MemoryReadEffect, NoMemoryEffect, Pure
 
 from gpuopt.dialects.verification import require, require_types
 
@@ -73,37 +78,83 @@ class GetOp(IRDLOperation):
         require_types("the result", self.result_types, [fields[field]])
 
 
-@irdl_op_definition
-class BoxOp(IRDLOperation):
-    """A handle to a copy of its operands on the host's heap, where they stay until the call ends.
-
-    This is how a value can contain others of its own type.
-    """
+@irdl_attr_definition
+class BoxType(ParametrizedAttribute, TypeAttribute):
+    """`!rec.box`: a counted handle to values on the host's heap."""
 
     name = "rec.box"
-    fields = var_operand_def()
-    result = result_def(i64)
 
-    traits = traits_def(NoMemoryEffect())
+
+box = BoxType()
+
+
+class Pack(IRDLOperation):
+    """An op that makes a box."""
+
+    fields = var_operand_def()
+    result = result_def(box)
+
     assembly_format = "`(` ($fields^ `:` type($fields))? `)` attr-dict"
 
     def __init__(self, fields: Sequence[SSAValue]):
-        super().__init__(operands=[fields], result_types=[i64])
+        super().__init__(operands=[fields], result_types=[box])
+
+
+class Unpack(IRDLOperation):
+    """An op that reads a box."""
+
+    handle = operand_def(box)
+    fields = var_result_def()
+
+    assembly_format = "$handle attr-dict (`:` type($fields)^)?"
+
+    def __init__(self, handle: SSAValue, types: Sequence[Attribute]):
+        super().__init__(operands=[handle], result_types=[types])
 
 
 @irdl_op_definition
-class UnboxOp(IRDLOperation):
-    """The operands of the `box` that made the handle, which must have had these types."""
+class BoxOp(Pack):
+    """A box that holds its operands for ever."""
+
+    name = "rec.box"
+    traits = traits_def(NoMemoryEffect())
+
+
+@irdl_op_definition
+class UnboxOp(Unpack):
+    """The operands of the `box` that made the handle."""
 
     name = "rec.unbox"
-    box = operand_def(i64)
-    fields = var_result_def()
-
     traits = traits_def(NoMemoryEffect())
-    assembly_format = "$box attr-dict (`:` type($fields)^)?"
-
-    def __init__(self, box: SSAValue, types: Sequence[Attribute]):
-        super().__init__(operands=[box], result_types=[types])
 
 
-Rec = Dialect("rec", [MakeOp, GetOp, BoxOp, UnboxOp], [])
+@irdl_op_definition
+class CellOp(Pack):
+    """A variable: a new box, whose contents can be replaced."""
+
+    name = "rec.cell"
+
+
+@irdl_op_definition
+class LoadOp(Unpack):
+    """What a cell holds now."""
+
+    name = "rec.load"
+    traits = traits_def(MemoryReadEffect())
+
+
+@irdl_op_definition
+class StoreOp(IRDLOperation):
+    """Replaces what a cell holds by values of the same types."""
+
+    name = "rec.store"
+    handle = operand_def(box)
+    fields = var_operand_def()
+
+    assembly_format = "$handle `(` ($fields^ `:` type($fields))? `)` attr-dict"
+
+    def __init__(self, handle: SSAValue, fields: Sequence[SSAValue]):
+        super().__init__(operands=[handle, fields])
+
+
+Rec = Dialect("rec", [MakeOp, GetOp, BoxOp, UnboxOp, CellOp, LoadOp, StoreOp], [BoxType])

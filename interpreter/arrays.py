@@ -13,7 +13,8 @@ from gpuopt.dialects.types import bit_width
 from gpuopt.interpreter.faults import Fault, fault, require_room, undefined
 from gpuopt.interpreter.machine import Machine
 from gpuopt.interpreter.meanings import meaning, yields
-from gpuopt.interpreter.numbers import wrapped
+from gpuopt.interpreter.numbers import from_bytes, wrapped
+from gpuopt.interpreter.versions import Version
 from gpuopt.support.source import Position
 
 
@@ -62,6 +63,18 @@ def _rows(arrays: Sequence[Sequence[Any]]) -> list[PythonValues]:
     return list(zip(*arrays, strict=False))
 
 
+def _element(op: Operation, array: Sequence[Any], position: int) -> Any:
+    if not 0 <= position < len(array):
+        raise undefined(op, f"reads element {position} of {len(array)}")
+    return array[position]
+
+
+def _updated(op: Operation, array: Sequence[Any], path: Sequence[int], element: Any) -> Version:
+    old = _element(op, array, path[0])
+    new = _updated(op, old, path[1:], element) if path[1:] else element
+    return Version.of(array).changed(path[0], new)
+
+
 def _counts(op: Operation, bins: int, keys: Iterable[int]) -> PythonValues:
     require_room(op, bins)
     counts = [0] * bins
@@ -81,6 +94,10 @@ class Arrays(InterpreterFunctions):
     def literal(self, machine: Machine, op: fa.LiteralOp, args: PythonValues) -> PythonValues:
         return (list(args),)
 
+    @meaning(fa.StringOp)
+    def string(self, machine: Machine, op: fa.StringOp, args: PythonValues) -> PythonValues:
+        return (from_bytes(op.content.data.encode()),)
+
     @meaning(fa.LengthOp)
     def length(self, machine: Machine, op: fa.LengthOp, args: PythonValues) -> PythonValues:
         return (len(args[0]),)
@@ -96,10 +113,7 @@ class Arrays(InterpreterFunctions):
 
     @meaning(fa.ExtractOp)
     def extract(self, machine: Machine, op: fa.ExtractOp, args: PythonValues) -> PythonValues:
-        array, position = args
-        if not 0 <= position < len(array):
-            raise undefined(op, f"reads element {position} of {len(array)}")
-        return (array[position],)
+        return (_element(op, *args),)
 
     @meaning(fa.SliceOp)
     def slice(self, machine: Machine, op: fa.SliceOp, args: PythonValues) -> PythonValues:
@@ -116,6 +130,30 @@ class Arrays(InterpreterFunctions):
     def concat(self, machine: Machine, op: fa.ConcatOp, args: PythonValues) -> PythonValues:
         require_room(op, sum(map(len, args)))
         return ([element for array in args for element in array],)
+
+    @meaning(fa.UpdateOp)
+    def update(self, machine: Machine, op: fa.UpdateOp, args: PythonValues) -> PythonValues:
+        return (_updated(op, args[0], args[1:-1], args[-1]),)
+
+    @meaning(fa.AppendOp)
+    def append(self, machine: Machine, op: fa.AppendOp, args: PythonValues) -> PythonValues:
+        return (Version.of(args[0]).changed(len(args[0]), args[1]),)
+
+    @meaning(fa.OwnOp)
+    def own(self, machine: Machine, op: fa.OwnOp, args: PythonValues) -> PythonValues:
+        return args
+
+    @meaning(fa.ForAllOp)
+    def forall(self, machine: Machine, op: fa.ForAllOp, args: PythonValues) -> PythonValues:
+        carried, count = args[1:], len(op.generated)
+        require_room(op, args[0] * count)
+        arrays: list[list[Any]] = [[] for _ in range(count)]
+        for i in range(args[0]):
+            values = machine.run_ssacfg_region(op.body, (i, *carried))
+            for array, element in zip(arrays, values, strict=False):
+                array.append(element)
+            carried = values[count:]
+        return (*arrays, *carried)
 
     @meaning(fa.MapOp)
     def map(self, machine: Machine, op: fa.MapOp, args: PythonValues) -> PythonValues:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Self
 
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects.place import Access, Space
+from gpuopt.dialects.types import is_scalar
 from gpuopt.interpreter.faults import require_room, undefined
 from gpuopt.interpreter.numbers import scalar
 
@@ -17,25 +18,52 @@ _RUBBISH = 0x5B5B5B5B5B5B5B5B
 def new_elements(op: Operation, type_: Attribute, length: int, zeroed: bool = False) -> list[Any]:
     """Unless they are zeroed they hold rubbish, so that using them unwritten shows."""
     require_room(op, length)
-    return [scalar(0 if zeroed else _RUBBISH, type_)] * length
+    return [scalar(0 if zeroed else _RUBBISH, type_) if is_scalar(type_) else None] * length
+
+
+class Counted:
+    """Values that live until their last reference is released, and hold references themselves."""
+
+    elements: list[Any]
+    counted = True
+    references = 1
+
+    def alive(self, op: Operation) -> Self:
+        if not self.references:
+            raise undefined(op, f"uses a {type(self).__name__.lower()} that has been freed")
+        return self
+
+    def retain(self, op: Operation) -> None:
+        self.alive(op).references += self.counted
+
+    def release(self, op: Operation) -> None:
+        pending: list[Counted] = [self]
+        while pending:
+            handle = pending.pop().alive(op)
+            handle.references -= handle.counted
+            if not handle.references:
+                pending += handles_among(handle.elements)
+
+
+def handles_among(values: list[Any]) -> list[Counted]:
+    return [value for value in values if isinstance(value, Counted)]
 
 
 @dataclass(eq=False)
-class Buffer:
+class Box(Counted):
+    elements: list[Any]
+
+
+@dataclass(eq=False)
+class Buffer(Counted):
     """There is one list of elements, and a note of which spaces would have it up to date."""
 
     type: Attribute
     elements: list[Any]
     zeroed: bool = False
     counted: bool = True
-    references: int = 1
     valid: set[Space] = field(default_factory=set)
     resizes: int = 0
-
-    def alive(self, op: Operation) -> Buffer:
-        if not self.references:
-            raise undefined(op, "uses a buffer that has been freed")
-        return self
 
     def acquire(self, op: Operation, space: Space | None, access: Access) -> View:
         self.alive(op)
@@ -48,6 +76,8 @@ class Buffer:
     def resize(self, op: Operation, length: int) -> None:
         require_room(op, length)
         self.alive(op).resizes += length != len(self.elements)
+        for dropped in handles_among(self.elements[length:]):
+            dropped.release(op)
         added = max(length - len(self.elements), 0)
         self.elements[length:] = new_elements(op, self.type, added, self.zeroed)
 

@@ -11,6 +11,7 @@ from gpuopt.dialects import check, fn, rec
 from gpuopt.dialects.kernels import may_not_end
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.regions import free_values
+from gpuopt.interpreter.buffers import Box
 from gpuopt.interpreter.faults import Fault, undefined
 from gpuopt.interpreter.machine import Closure, Machine, TailCall
 from gpuopt.interpreter.meanings import meaning, yields
@@ -136,11 +137,27 @@ class Records(InterpreterFunctions):
 
     @meaning(rec.BoxOp)
     def box(self, machine: Machine, op: rec.BoxOp, args: PythonValues) -> PythonValues:
-        machine.run.boxes.append(args)
-        return (len(machine.run.boxes),)
+        return (Box(list(args)),)
+
+    @meaning(rec.CellOp)
+    def cell(self, machine: Machine, op: rec.CellOp, args: PythonValues) -> PythonValues:
+        return (Box(list(args)),)
 
     @meaning(rec.UnboxOp)
     def unbox(self, machine: Machine, op: rec.UnboxOp, args: PythonValues) -> PythonValues:
-        if not 1 <= args[0] <= len(machine.run.boxes):
-            raise undefined(op, "is given no box")
-        return machine.run.boxes[int(args[0]) - 1]
+        return tuple(_contents(op, args[0], len(op.fields)))
+
+    @meaning(rec.LoadOp)
+    def load(self, machine: Machine, op: rec.LoadOp, args: PythonValues) -> PythonValues:
+        return tuple(_contents(op, args[0], len(op.fields)))
+
+    @meaning(rec.StoreOp)
+    def store(self, machine: Machine, op: rec.StoreOp, args: PythonValues) -> PythonValues:
+        _contents(op, args[0], len(op.fields))[:] = args[1:]
+        return ()
+
+
+def _contents(op: Operation, box: Box | None, count: int) -> list[Any]:
+    if box is None or len(box.alive(op).elements) != count:
+        raise undefined(op, f"is given no box of {count} values")
+    return box.elements

@@ -20,6 +20,7 @@ from gpuopt.interpreter.machine import MOST_NESTED_CALLS, Closure, Machine, Run
 from gpuopt.interpreter.memory import MemRefs, Place, Vectors
 from gpuopt.interpreter.parallel import Loops
 from gpuopt.interpreter.scalars import formula_of
+from gpuopt.interpreter.text import Text
 from gpuopt.runtime.arguments import Leaves
 from gpuopt.runtime.device_array import allocate, view
 from gpuopt.runtime.output import finish_output
@@ -37,6 +38,7 @@ MEANINGS: Sequence[Callable[[], InterpreterFunctions]] = (
     Place,
     MemRefs,
     Vectors,
+    Text,
     Kernels,
 )
 

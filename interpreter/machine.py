@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -40,7 +40,6 @@ class Run:
 
     fault: Fault | None = None
     """The first that a guard has contained."""
-    boxes: list[PythonValues] = field(default_factory=list)
     cancelled: bool = False
 
 

@@ -8,12 +8,12 @@ from xdsl.ir import Operation
 
 from gpuopt.dialects import place, simd
 from gpuopt.dialects.builder.memory import ARITH_ADDI, WORKGROUP_SPACE
-from gpuopt.dialects.types import bit_width
-from gpuopt.interpreter.buffers import Buffer, View, new_elements
+from gpuopt.dialects.types import bit_width, i8
+from gpuopt.interpreter.buffers import Buffer, View, handles_among, new_elements
 from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.machine import Machine
 from gpuopt.interpreter.meanings import meaning, no_effect
-from gpuopt.interpreter.numbers import wrapped
+from gpuopt.interpreter.numbers import from_bytes, wrapped
 from gpuopt.interpreter.scalars import named
 
 
@@ -23,6 +23,25 @@ class Place(InterpreterFunctions):
     def alloc(self, machine: Machine, op: place.AllocOp, args: PythonValues) -> PythonValues:
         type_, zeroed = op.result.type.element, op.zeroed is not None
         return (Buffer(type_, new_elements(op, type_, args[0], zeroed), zeroed),)
+
+    @meaning(place.ConstantOp)
+    def constant(self, machine: Machine, op: place.ConstantOp, args: PythonValues) -> PythonValues:
+        elements = from_bytes(op.content.data.encode())
+        return (Buffer(i8, elements, valid={place.Space.HOST}),)
+
+    @meaning(place.OwnOp)
+    def own(self, machine: Machine, op: place.OwnOp, args: PythonValues) -> PythonValues:
+        """Until references are counted, any buffer may be shared."""
+        old, offset, length = args
+        counting = place.COUNTED in machine.module.attributes
+        if old.alive(op).references == 1 and old.counted and counting and not offset:
+            return (old,)
+        new = Buffer(old.type, View(old.elements).read(op, offset, length), valid=set(old.valid))
+        if counting:
+            for handle in handles_among(new.elements):
+                handle.retain(op)
+            old.release(op)
+        return (new,)
 
     @meaning(place.AcquireOp)
     def acquire(self, machine: Machine, op: place.AcquireOp, args: PythonValues) -> PythonValues:
@@ -47,12 +66,14 @@ class Place(InterpreterFunctions):
 
     @meaning(place.RetainOp)
     def retain(self, machine: Machine, op: place.RetainOp, args: PythonValues) -> PythonValues:
-        args[0].alive(op).references += args[0].counted
+        if args[0] is not None:
+            args[0].retain(op)
         return ()
 
     @meaning(place.ReleaseOp)
     def release(self, machine: Machine, op: place.ReleaseOp, args: PythonValues) -> PythonValues:
-        args[0].alive(op).references -= args[0].counted
+        if args[0] is not None:
+            args[0].release(op)
         return ()
 
 

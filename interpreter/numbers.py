@@ -22,6 +22,10 @@ def from_numpy(array: np.ndarray[Any, Any]) -> list[Any]:
     return list(flat) if flat.dtype.kind == "f" else list(flat.astype(np.int64).tolist())
 
 
+def from_bytes(data: bytes) -> list[int]:
+    return from_numpy(np.frombuffer(data, np.int8))
+
+
 def scalar(number: int | float, type_: Attribute) -> Any:
     if is_float(type_):
         return dtype_of(type_).type(number)

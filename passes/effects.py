@@ -12,11 +12,14 @@ from gpuopt.dialects.folding import DIVISIONS, constant_of
 from gpuopt.dialects.regions import nested_ops
 
 _MOST_TRIVIAL_OPS = 64
+_QUICK = (fa.LengthOp, fa.LiteralOp, fa.StringOp, fa.YieldOp)
 
 
 @cache
 def is_functional(kind: type[Operation]) -> bool:
     """Whether ops of this kind depend on their operands alone, and at worst fault."""
+    if kind is fa.ForAllOp:
+        return False
     # xDSL leaves the traits off some arith ops.
     return kind.dialect_name() in ("arith", "math", "fa") or kind.has_trait(NoMemoryEffect)
 
@@ -42,8 +45,7 @@ def is_trivial(*ops: Operation) -> bool:
     """Whether the ops are speculatable, and take a short time whatever their operands are."""
     walked = list(islice((inner for op in ops for inner in op.walk()), _MOST_TRIVIAL_OPS + 1))
     return len(walked) <= _MOST_TRIVIAL_OPS and all(
-        _is_speculatable_alone(op)
-        and (op.dialect_name() != "fa" or isinstance(op, (fa.LengthOp, fa.LiteralOp, fa.YieldOp)))
+        _is_speculatable_alone(op) and (op.dialect_name() != "fa" or isinstance(op, _QUICK))
         for op in walked
     )
 

@@ -8,12 +8,15 @@ from xdsl.ir import Attribute, Operation, Region, SSAValue
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Memory, Value
+from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition, yielded
+from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.effects import is_functional, is_terminator
 from gpuopt.passes.rewriting import contains, defined_in
 
 _LONGEST_LIGHT_BODY = 250
+_LONGEST_SHORT_LOOP = 256
 
 LOOPS = (scf.ForOp, scf.WhileOp, par.Loop)
 
@@ -24,6 +27,12 @@ def is_heavy(*regions: Region) -> bool:
         len(nested_ops(region)) > _LONGEST_LIGHT_BODY or contains(region, func.CallOp, *LOOPS)
         for region in regions
     )
+
+
+def is_short(loop: par.Loop) -> bool:
+    """Whether the loop is over before a thread or a kernel could start."""
+    length = constant_of(loop.length)
+    return length is not None and length <= _LONGEST_SHORT_LOOP and not is_heavy(loop.body)
 
 
 def can_fault(region: Region) -> bool:
@@ -97,13 +106,22 @@ def _streams(
     for op in ops:
         if isinstance(op, kind):
             shifts = _shifts(op.indices[0], loop) if len(op.indices) == 1 else None
-            if shifts is not None and not defined_in(op.memref, loop):
+            if shifts is not None and _can_stream(op, loop):
                 found.append(Stream(op, shifts))
             elif kind is memref.StoreOp:
                 break
         elif not all(_may_cross(inner, kind) for inner in (op, *nested_ops(op))):
             break
     return found
+
+
+def _can_stream(op: memref.LoadOp | memref.StoreOp, loop: par.Loop) -> bool:
+    """An iteration that faults stores all the same. Only the loop's own output is sure of room."""
+    if defined_in(op.memref, loop) or not is_scalar(place.element_of(op.memref)):
+        return False
+    source = op.memref.owner
+    is_output = isinstance(source, place.AcquireOp) and source.access.data is place.Access.WRITE
+    return isinstance(op, memref.LoadOp) or is_output or not can_fault(loop.body)
 
 
 def _may_cross(op: Operation, kind: type[Operation]) -> bool:

@@ -14,12 +14,14 @@ from xdsl.passes import ModulePass
 from gpuopt.passes.arrays.fuse import Fuse
 from gpuopt.passes.arrays.hoist_invariants import HoistInvariants
 from gpuopt.passes.arrays.infer_associativity import InferAssociativity
+from gpuopt.passes.arrays.order_effects import OrderEffects
 from gpuopt.passes.cpu.expand_math import ExpandMath
 from gpuopt.passes.cpu.to_loops import ParToLoops
 from gpuopt.passes.cpu.to_threads import ParToThreads
 from gpuopt.passes.functions.defunctionalize import Defunctionalize
 from gpuopt.passes.functions.inline import Inline
 from gpuopt.passes.functions.lift_lambdas import LiftLambdas
+from gpuopt.passes.functions.promote_cells import PromoteCells
 from gpuopt.passes.functions.seal_entries import SealEntries
 from gpuopt.passes.functions.specialize import Specialize
 from gpuopt.passes.functions.split_tuples import SplitTuples
@@ -34,7 +36,11 @@ from gpuopt.passes.llvm.to_spirv import GPUToSPIRV
 from gpuopt.passes.memory.bufferize import Bufferize
 from gpuopt.passes.memory.free_buffers import FreeBuffers
 from gpuopt.passes.memory.hoist_acquires import HoistAcquires
+from gpuopt.passes.memory.keep_on_stack import KeepOnStack
+from gpuopt.passes.memory.own_arrays import OwnArrays
 from gpuopt.passes.memory.place import Place
+from gpuopt.passes.scalar.expand_formats import ExpandFormats
+from gpuopt.passes.scalar.hoist_checks import HoistChecks
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.support.capabilities import Capabilities
 
@@ -73,18 +79,23 @@ class Optimize(Pipeline):
         ]
         loops = [
             Inline(),  # Before the tail calls, which may pass through helpers.
+            OrderEffects(),
             Simplify(),
             TailCallsToLoops(),
             Inline(),
             Simplify(),
+            PromoteCells(),  # After the tail calls, which further results would spoil.
+            OrderEffects(heap=True),
         ]
         arrays = [InferAssociativity(), Simplify(), HoistInvariants(), Fuse()]
         return [*first_order, *loops, *arrays]
 
 
 def _memory(place: Place) -> list[ModulePass]:
+    buffers = [OwnArrays(), Bufferize(), ExpandFormats(), Simplify()]
+    for_loops = [HoistChecks(), KeepOnStack()]  # Only now do loops no longer carry the lengths.
     # Where a buffer is acquired decides how long it lives, so freeing comes last.
-    return [Bufferize(), Simplify(), place, HoistAcquires(), FreeBuffers()]
+    return [*buffers, *for_loops, place, HoistAcquires(), FreeBuffers()]
 
 
 def _host() -> list[ModulePass]:

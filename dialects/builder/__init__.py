@@ -8,12 +8,12 @@ Values have Python's operators, with the meaning that every device shares. Each 
 builder's current source location, and constants fold as they are built.
 """
 
-from gpuopt.dialects.builder.functional import FunctionalBuilder
+from gpuopt.dialects.builder.imperative import ImperativeBuilder
 from gpuopt.dialects.builder.memory import Memory, MemoryBuilder, Variables
 from gpuopt.dialects.builder.value import Operand, Value, unwrap
 
 __all__ = ["Builder", "Memory", "Operand", "Value", "Variables", "unwrap"]
 
 
-class Builder(FunctionalBuilder, MemoryBuilder):
+class Builder(ImperativeBuilder, MemoryBuilder):
     """Inserts ops at a moving point. Its methods are in its base classes, one a subject."""

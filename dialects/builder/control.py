@@ -20,6 +20,9 @@ from gpuopt.dialects.types import i1, i32, index
 Branch: TypeAlias = Callable[[], Sequence[Value]]
 Condition: TypeAlias = Callable[[], Value]
 
+NO_INLINE = "no_inline"
+"""Marks a function whose calls stay calls."""
+
 _LONGEST_NESTED_CHAIN = 4
 
 
@@ -67,8 +70,7 @@ class ControlBuilder(ScalarBuilder):
     @contextmanager
     def else_(self) -> Iterator[None]:
         """The other branch of the `if_` that has just ended."""
-        before = self.point.insert_before
-        previous = before.prev_op if before else self.point.block.last_op
+        previous = self.previous
         if not isinstance(previous, scf.IfOp) or previous.false_region.blocks:
             raise ValueError("else_ must directly follow if_")
         previous.false_region.add_block(block := Block())
@@ -157,11 +159,18 @@ class ControlBuilder(ScalarBuilder):
 
     @contextmanager
     def function(
-        self, name: str, parameters: Sequence[tuple[str, Attribute]], *, public: bool = True
+        self,
+        name: str,
+        parameters: Sequence[tuple[str, Attribute]],
+        *,
+        public: bool = True,
+        inline: bool = True,
     ) -> Iterator[list[Value]]:
         """A function, whose block must end in `return_`. A public one is an entry point."""
         block = Block(arg_types=[type_ for _, type_ in parameters])
         op = func.FuncOp(name, (block.arg_types, []), Region(block), None if public else "private")
+        if not inline:
+            op.attributes[NO_INLINE] = UnitAttr()
         self.insert(op)
         with self.at(InsertPoint.at_end(block)):
             yield [self.value(a).named(n) for a, (n, _) in zip(block.args, parameters, strict=True)]

@@ -46,6 +46,12 @@ class Cursor:
             self.point.block.insert_op_before(op, self.point.insert_before)
         return op
 
+    @property
+    def previous(self) -> Operation | None:
+        """The op just before the insertion point."""
+        following = self.point.insert_before
+        return following.prev_op if following else self.point.block.last_op
+
     @contextmanager
     def located(self, where: Position | Operation) -> Iterator[None]:
         """Give the ops built in the `with` block this position, or that of this op."""

@@ -26,11 +26,18 @@ class FunctionalBuilder(ControlBuilder):
         return [self.field(record, n) for n in range(len(rec.fields_of(record.type)))]
 
     def lambda_(
-        self, parameters: Sequence[Attribute], body: Callable[..., Value], label: str = "lambda"
+        self,
+        parameters: Sequence[Attribute],
+        body: Callable[..., Value | Sequence[Value]],
+        label: str = "lambda",
     ) -> Value:
         """A function value. `body` may use any value that is visible here."""
-        region = self.region(parameters, lambda *values: [body(*values)], fn.YieldOp)
-        return self.emit(fn.LambdaOp(label, region))
+
+        def results(*values: Value) -> Sequence[Value]:
+            result = body(*values)
+            return [result] if isinstance(result, Value) else result
+
+        return self.emit(fn.LambdaOp(label, self.region(parameters, results, fn.YieldOp)))
 
     def letrec(
         self,
@@ -50,7 +57,12 @@ class FunctionalBuilder(ControlBuilder):
         return self.emit_all(fn.LetRecOp(labels, types, bodies))
 
     def apply(self, function: Value, *arguments: Value) -> Value:
-        return self.emit(fn.ApplyOp(function.ssa, unwrap(arguments)))
+        """Call a function value that has one result."""
+        (result,) = self.apply_all(function, *arguments)
+        return result
+
+    def apply_all(self, function: Value, *arguments: Value) -> list[Value]:
+        return self.emit_all(fn.ApplyOp(function.ssa, unwrap(arguments)))
 
     def array(self, elements: Sequence[Value], element_type: Attribute) -> Value:
         return self.emit(fa.LiteralOp(unwrap(elements), element_type))
@@ -64,10 +76,14 @@ class FunctionalBuilder(ControlBuilder):
         return self.emit(fa.LengthOp(array.ssa))
 
     def element(self, array: Value, position: Operand) -> Value:
-        position, length = self.index(position), self.length(array)
+        position = self.index(position)
+        self.check_index(array, position)
+        return self.emit(fa.ExtractOp(array.ssa, position.ssa))
+
+    def check_index(self, array: Value, position: Value) -> None:
+        length = self.length(array)
         message = "index {0} is out of range for length {1}"
         self.check(self.in_range(position, length), message, position, length)
-        return self.emit(fa.ExtractOp(array.ssa, position.ssa))
 
     def take(self, count: Operand, array: Value) -> Value:
         """The first `count` elements, or as many as there are."""

@@ -6,11 +6,13 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.terminators import keep_condition
+from gpuopt.passes.arrays.fences import Fences
 from gpuopt.passes.arrays.fuse_choices import fuse_choices
 from gpuopt.passes.arrays.fuse_filters import fuse_filter
 from gpuopt.passes.arrays.fuse_producers import fuse_producer
 from gpuopt.passes.arrays.fuse_reductions import fuse_reductions
 from gpuopt.passes.arrays.traversals import ToTraversals
+from gpuopt.passes.footprints import Footprints
 from gpuopt.passes.rewriting import contains, find
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.symbols import Functions
@@ -20,7 +22,8 @@ from gpuopt.passes.symbols import Functions
 class Fuse(ModulePass):
     """Merge producers and filters into their consumer, and reductions of equal length into one.
 
-    Work is repeated only where it costs less than the memory traffic that it saves.
+    Work is repeated only where it costs less than the memory traffic that it saves. Nothing
+    moves past output or an update, or from the device to the host.
 
         %ys = fa.filter %xs { even }
         %zs = fa.map %ys { square }
@@ -39,14 +42,17 @@ class Fuse(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         ToTraversals().apply(ctx, op)
-        for function in Functions(op).values():
+        functions = Functions(op)
+        footprints = Footprints(functions)
+        for function in functions.values():
             changed = contains(function, fa.Traversal)
             while changed:
                 simplify(function)
+                fences = Fences(function, footprints)
                 # Going backwards, each body moves once: straight into the last consumer.
                 producers = reversed(find(function, fa.GenerateOp))
-                fused = [_fuse(producer) for producer in producers if producer.parent is not None]
-                changed = any(fused) or fuse_reductions(function) or fuse_choices(function)
+                fused = [_fuse(p) for p in producers if p.parent is not None and fences.free(p)]
+                changed = any(fused) or fuse_reductions(function, fences) or fuse_choices(function)
 
 
 def _fuse(producer: fa.GenerateOp) -> bool:

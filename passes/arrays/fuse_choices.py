@@ -22,7 +22,7 @@ def fuse_choices(function: Operation) -> bool:
     fused = False
     for op in find(function, scf.IfOp):
         arrays = [r for r in op.results if isinstance(r.type, fa.ArrayType) and r.uses]
-        if arrays and enclosing(op, fa.Traversal) is not None and _can_repeat(op):
+        if arrays and enclosing(op, fa.Traversal, fa.ForAllOp) is not None and _can_repeat(op):
             for array in filter(_is_only_read, arrays):
                 _choose_at_reads(array)
                 fused = True
@@ -39,7 +39,7 @@ def _takes_constant_time_per_element(op: Operation) -> bool:
         flat = all(is_scalar(fa.element_of(type_)) for type_ in op.result_types)
         yielded = all(isinstance(u, scf.YieldOp) for result in op.results for u in users(result))
         return flat and yielded and keep_condition(op.body) is None
-    if isinstance(op, (fa.LengthOp, fa.ExtractOp, fa.SliceOp, scf.IfOp, check.ThatOp)):
+    if isinstance(op, (fa.StringOp, fa.LengthOp, fa.ExtractOp, fa.SliceOp, scf.IfOp, check.ThatOp)):
         return True
     return is_terminator(type(op)) or (is_functional(type(op)) and op.dialect_name() != "fa")
 

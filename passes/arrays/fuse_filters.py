@@ -17,6 +17,7 @@ from gpuopt.passes.arrays.fuse_producers import (
 )
 from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.rewriting import erase, move_before, splice, terminator, users
+from gpuopt.passes.sides import on_side_of
 
 
 def fuse_filter(producer: fa.GenerateOp) -> bool:
@@ -99,11 +100,13 @@ def _count_separately(length: fa.LengthOp, consumers: Sequence[Operation]) -> bo
     zero = b.index(0)
     body = b.region([index], lambda i: [b.index(1)], fa.YieldOp)
     add = b.region([index, index], lambda m, n: [m + n], fa.YieldOp)
-    count = b.emit(
-        fa.GenerateReduceOp(
-            length.result, [zero.ssa], body, add, associative=True, commutative=True
+    assert isinstance(length.array.owner, Operation)
+    with on_side_of(b, length.array.owner):
+        count = b.emit(
+            fa.GenerateReduceOp(
+                length.result, [zero.ssa], body, add, associative=True, commutative=True
+            )
         )
-    )
     for use in others:
         use.operation.operands[use.index] = count.ssa
     return True

@@ -7,30 +7,34 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import index
+from gpuopt.passes.arrays.fences import Fences
 from gpuopt.passes.arrays.fuse_producers import remark_fused
 from gpuopt.passes.effects import is_functional
 from gpuopt.passes.rewriting import find, move_before, replace
+from gpuopt.passes.sides import on_side_of
 
 _FURTHEST = 200
 """How many ops ahead a partner is sought, which keeps the search linear."""
 _MOST_ACCUMULATORS = 16
 
 
-def fuse_reductions(function: Operation) -> bool:
+def fuse_reductions(function: Operation, fences: Fences) -> bool:
     fused = False
     for first in find(function, fa.GenerateReduceOp):
-        while first.parent is not None and first.associative and (found := _partner(first)):
+        while first.parent is not None and first.associative and (found := _partner(first, fences)):
             first, fused = _merge(first, *found), True
     return fused
 
 
-def _partner(first: fa.GenerateReduceOp) -> tuple[fa.GenerateReduceOp, list[Operation]] | None:
+def _partner(
+    first: fa.GenerateReduceOp, fences: Fences
+) -> tuple[fa.GenerateReduceOp, list[Operation]] | None:
     """A later reduction that can wait for `first`, and the ops between that need its results."""
     dependent: set[SSAValue] = set(first.results)
     delayed: list[Operation] = []
     op = first.next_op
     for _ in range(_FURTHEST):
-        if op is None or op.next_op is None:
+        if op is None or op.next_op is None or op in fences:
             break
         if not dependent.isdisjoint([*op.operands, *free_values(*op.regions)]):
             if not (is_functional(type(op)) or isinstance(op, check.ThatOp)):
@@ -45,7 +49,8 @@ def _partner(first: fa.GenerateReduceOp) -> tuple[fa.GenerateReduceOp, list[Oper
 
 def _are_alike(first: fa.GenerateReduceOp, second: fa.GenerateReduceOp) -> bool:
     few = len(first.init) + len(second.init) <= _MOST_ACCUMULATORS
-    return few and first.length is second.length and first.properties == second.properties
+    same = first.properties == second.properties and first.attributes == second.attributes
+    return few and same and first.length is second.length
 
 
 def _merge(
@@ -76,7 +81,8 @@ def _merge(
         associative=True,
         commutative=first.commutative is not None,
     )
-    results = unwrap(b.emit_all(merged))
+    with on_side_of(b, first):
+        results = unwrap(b.emit_all(merged))
     move_before(second, *delayed)
     replace(first, results[:split])
     replace(second, results[split:])

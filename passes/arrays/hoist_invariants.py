@@ -4,15 +4,17 @@ from typing import TypeAlias
 from xdsl.context import Context
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.place import ON_DEVICE
 from gpuopt.dialects.regions import free_values, nested_ops
 from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.arrays.fuse_producers import is_cheap
+from gpuopt.passes.arrays.order_effects import OrderEffects
 from gpuopt.passes.arrays.traversals import shortest
 from gpuopt.passes.effects import is_speculatable, is_trivial
 from gpuopt.passes.rewriting import defined_in, move_before, replace, users
@@ -37,8 +39,11 @@ class HoistInvariants(ModulePass):
     name = "hoist-invariants"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        OrderEffects(heap=True).apply(ctx, op)
         for loop in reversed(nested_ops(op)):
-            if isinstance(loop, (fa.Primitive, fa.Traversal)):
+            if isinstance(loop, fa.ForAllOp) or (loop.regions and ON_DEVICE in loop.attributes):
+                _hoist_trivial(loop, loop)  # Real work would leave the device.
+            elif isinstance(loop, (fa.Primitive, fa.Traversal)):
                 _hoist_from(loop)
 
 
@@ -48,23 +53,31 @@ def _hoist_from(loop: _Loop) -> None:
         if _is_invariant(op, loop):
             _hoist(op, loop)
         elif isinstance(op, scf.IfOp):
-            _hoist_from_branches(op, loop)
+            _hoist_trivial(op, loop)  # A branch may be rare.
     for op in ops:
         if isinstance(op, (fa.GenerateOp, fa.HistogramOp)) and op.parent is loop.parent:
             _empty_unless_run(op, loop)
 
 
-def _is_invariant(op: Operation, loop: _Loop) -> bool:
-    if any(defined_in(value, loop) for value in op.operands):
+def _is_invariant(op: Operation, loop: Operation) -> bool:
+    if any(defined_in(value, loop) for value in op.operands) or any(map(_may_change, op.results)):
         return False
     return not any(defined_in(value, loop) for value in free_values(*op.regions))
 
 
-def _hoist_from_branches(conditional: scf.IfOp, loop: _Loop) -> None:
-    """A branch may be rare, so only what costs next to nothing leaves it, such as a table."""
-    for op in (op for r in conditional.regions for b in r.blocks for op in list(b.ops)[:-1]):
-        if isinstance(op, scf.IfOp):
-            _hoist_from_branches(op, loop)
+def _may_change(value: SSAValue) -> bool:
+    """Each iteration would have to copy such an array, which costs more than making it."""
+    changers = (fa.Change, fa.ForAllOp, scf.ForOp, scf.WhileOp)
+    return isinstance(value.type, fa.ArrayType) and any(
+        isinstance(user, changers) for user in users(value)
+    )
+
+
+def _hoist_trivial(within: Operation, loop: Operation) -> None:
+    """Hoist only what costs next to nothing, such as a table."""
+    for op in (op for r in within.regions for b in r.blocks for op in list(b.ops)[:-1]):
+        if isinstance(op, (scf.IfOp, scf.ForOp, scf.WhileOp)):
+            _hoist_trivial(op, loop)
         elif not op.regions and _is_invariant(op, loop) and is_trivial(op):
             move_before(loop, op)
 

@@ -16,9 +16,11 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import i1, index, is_scalar
 from gpuopt.passes.arrays.operators import neutral_of, plain_operators
+from gpuopt.passes.arrays.order_effects import OrderEffects
 from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.rewriting import enclosing, replace, rewrite, take_region, terminator
 from gpuopt.passes.scalar.peepholes import known_length
+from gpuopt.passes.sides import on_side_of
 
 _LONGEST_SELECTED_LITERAL = 8
 _LONGEST_SELECTED_INNER_LITERAL = 64
@@ -44,10 +46,12 @@ class ToTraversals(ModulePass):
     name = "to-traversals"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
+        OrderEffects(heap=True).apply(ctx, op)
         rewrite(op, fa.LiteralOp, _flatten_literal)
         for inner in list(op.walk(region_first=True)):
             if inner.dialect_name() == "fa" and inner.results:
-                values = _restate(Builder.before(inner), inner)
+                with on_side_of(b := Builder.before(inner), inner):
+                    values = _restate(b, inner)
                 if values is not None:
                     replace(inner, unwrap(values))
 

@@ -22,7 +22,7 @@ from gpuopt.passes.cpu.chunks import (
 )
 from gpuopt.passes.cpu.prefixes import scan_or_compact
 from gpuopt.passes.cpu.to_loops import allow_regrouping, count_key
-from gpuopt.passes.loops import Body, is_heavy
+from gpuopt.passes.loops import Body, is_heavy, is_short
 from gpuopt.passes.rewriting import error, rewrite
 
 _MOST_STAGED_STORES = 32
@@ -52,6 +52,8 @@ def _on_threads(b: Builder, loop: par.Loop) -> Sequence[Value] | None:
         return None
     if loop.on_device:
         raise error(loop, "this loop was placed on a device, so it cannot run on CPU threads")
+    if is_short(loop):
+        return None
     match loop:
         case par.ForOp():
             return _for(b, loop)

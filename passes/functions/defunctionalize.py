@@ -12,7 +12,7 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import fa, fn, rec
 from gpuopt.dialects.builder import Builder, Value, unwrap
-from gpuopt.dialects.types import i32, i64
+from gpuopt.dialects.types import i32
 from gpuopt.passes.conversion import Splitter
 from gpuopt.passes.functions.slots import Layout, lay_out
 from gpuopt.passes.rewriting import error, find
@@ -90,7 +90,7 @@ class _ClosureConverter(Splitter):
     def layout(self, type_: fn.ClosureType) -> Layout:
         if type_ not in self.layouts:
             fields = [
-                [i64] if self.is_boxed(type_, v) else self.all_parts(v.captures)
+                [rec.box] if self.is_boxed(type_, v) else self.all_parts(v.captures)
                 for v in self.variants[type_]
             ]
             self.layouts[type_] = lay_out(fields)

@@ -10,13 +10,19 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, unwrap
+from gpuopt.dialects.builder.control import NO_INLINE
+from gpuopt.dialects.place import ON_DEVICE
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.rewriting import find, replace
-from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.passes.symbols import Functions, callee_of, references
 from gpuopt.support.graphs import depth_first
 
 _SMALL = 60
 _SMALL_WITH_ARRAYS = 500
 """Inlining array code lets it fuse and run in kernels, which is worth more room."""
+_SMALL_FOR_KERNELS = 20_000
+"""A kernel cannot pass arrays or variables to a function at all."""
 _DEEPEST = 64
 
 
@@ -40,13 +46,21 @@ class Inline(ModulePass):
         graph = functions.call_graph()
         reached, recursive = depth_first(graph, functions.public())
         mentions = Counter(callee for name in reached for callee in graph[name])
+        kernels = [inner for inner in nested_ops(op) if ON_DEVICE in inner.attributes]
+        in_kernels = set(depth_first(graph, [n for k in kernels for n in references(k)])[0])
         chosen: dict[str, _Extent] = {}
         for name in reached:
             function = functions[name]
-            if name in recursive or len(function.body.blocks) != 1:
+            if (
+                name in recursive
+                or len(function.body.blocks) != 1
+                or NO_INLINE in function.attributes
+            ):
                 continue
             extent = _measure(function.body, chosen)
             small = extent.size <= (_SMALL_WITH_ARRAYS if extent.has_arrays else _SMALL)
+            if name in in_kernels and (extent.has_arrays or not _takes_scalars(function)):
+                small = extent.size <= _SMALL_FOR_KERNELS
             if (small or mentions[name] == 1) and extent.depth <= _DEEPEST:
                 chosen[name] = extent
         public = set(functions.public())
@@ -54,6 +68,10 @@ class Inline(ModulePass):
             if name in public or name not in chosen:
                 _inline_calls(functions[name], functions, chosen)
         functions.remove_unused()
+
+
+def _takes_scalars(function: func.FuncOp) -> bool:
+    return all(map(is_scalar, function.function_type.inputs))
 
 
 class _Extent(NamedTuple):

@@ -13,8 +13,8 @@ from gpuopt.dialects.kernels import device_functions, may_not_end, name_of, thre
 from gpuopt.dialects.types import i1, i32, i64
 from gpuopt.passes.llvm.control import CONTROL
 from gpuopt.passes.llvm.emitter import stored_type
-from gpuopt.passes.llvm.lowering import Function, Lowering, Rules
-from gpuopt.passes.llvm.memory import MEMORY, SCRATCH_ALIGNMENT, scratch_shape
+from gpuopt.passes.llvm.lowering import SCRATCH_ALIGNMENT, Function, Lowering, Rules
+from gpuopt.passes.llvm.memory import MEMORY, scratch_shape
 from gpuopt.passes.llvm.scalars import SCALARS
 from gpuopt.passes.loops import can_fault
 

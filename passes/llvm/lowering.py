@@ -13,12 +13,15 @@ from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from xdsl.dialects import func, llvm
 from xdsl.dialects.builtin import (
+    DenseIntOrFPElementsAttr,
     IndexType,
     IntAttr,
     IntegerAttr,
+    IntegerType,
     MemRefType,
     ModuleOp,
     NoneAttr,
+    TensorType,
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
@@ -32,6 +35,8 @@ Rule: TypeAlias = Callable[["Function", Any], Sequence[SSAValue]]
 """Emits an op, and returns its results."""
 Rules: TypeAlias = dict[type[Operation] | str, Rule]
 """By the class of an op, or else by the name of its dialect."""
+
+SCRATCH_ALIGNMENT = 32
 
 _SCALARS = {i1, i8, i16, i32, i64, f32, f64}
 """Another width would overflow a slot, or have a different size in LLVM than in the runtime."""
@@ -70,7 +75,7 @@ class Lowering(ABC):
     def type(self, type_: Attribute, op: Operation) -> Attribute:
         if isinstance(type_, IndexType):
             return i64
-        if isinstance(type_, place.BufferType):
+        if place.is_counted(type_):
             return PTR
         if isinstance(type_, MemRefType) and isinstance(type_.layout, NoneAttr):
             space = type_.memory_space
@@ -84,6 +89,18 @@ class Lowering(ABC):
     def symbol(self, kind: str) -> str:
         """A new name for something that the compiler made."""
         return f"gpuopt_{kind}_{len(self.globals)}"
+
+    def table(self, name: str, numbers: Sequence[int], type_: IntegerType, origin: Emitter) -> None:
+        """Define a constant array."""
+        self.globals[name] = table = llvm.GlobalOp(
+            llvm.LLVMArrayType(IntAttr(len(numbers)), type_),
+            name,
+            "internal",
+            constant=True,
+            value=DenseIntOrFPElementsAttr.from_list(TensorType(type_, [len(numbers)]), numbers),
+            alignment=SCRATCH_ALIGNMENT,
+        )
+        table.location = origin.location
 
     def declare(
         self, name: str, arguments: Sequence[SSAValue], result: Attribute | None, *flags: str

@@ -3,24 +3,16 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import llvm, memref
-from xdsl.dialects.builtin import (
-    DenseArrayBase,
-    DenseIntOrFPElementsAttr,
-    IntAttr,
-    TensorType,
-    VectorType,
-)
+from xdsl.dialects.builtin import DenseArrayBase, VectorType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from gpuopt.dialects import llvmx, place, simd
 from gpuopt.dialects.builder.memory import ARITH_ADDI
 from gpuopt.dialects.types import byte_width, f32, i32, i64
 from gpuopt.passes.llvm.emitter import PTR, stored_type
-from gpuopt.passes.llvm.lowering import Function, Rules
+from gpuopt.passes.llvm.lowering import SCRATCH_ALIGNMENT, Function, Rules
 from gpuopt.passes.llvm.scalars import compute
 from gpuopt.passes.rewriting import error
-
-SCRATCH_ALIGNMENT = 32
 
 
 def element_type(f: Function, memory: SSAValue, op: Operation) -> Attribute:
@@ -122,15 +114,7 @@ def _permutations(f: Function) -> SSAValue:
         lanes = range(simd.LANES)
         masks = range(2**simd.LANES)
         table = [lane for mask in masks for lane in sorted(lanes, key=lambda n: ~mask >> n & 1)]
-        f.lowering.globals[_PERMUTATIONS] = table_op = llvm.GlobalOp(
-            llvm.LLVMArrayType(IntAttr(len(table)), i32),
-            _PERMUTATIONS,
-            "internal",
-            constant=True,
-            value=DenseIntOrFPElementsAttr.from_list(TensorType(i32, [len(table)]), table),
-            alignment=SCRATCH_ALIGNMENT,
-        )
-        table_op.location = f.location
+        f.lowering.table(_PERMUTATIONS, table, i32, f)
     return f.value(llvm.AddressOfOp(_PERMUTATIONS, PTR))
 
 

@@ -8,13 +8,14 @@ from xdsl.dialects import arith, func, scf, ub
 from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from gpuopt.dialects import entries, fa, fn
+from gpuopt.dialects import entries, fa, fn, place, text
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.locations import to_position
+from gpuopt.dialects.place import Access
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import index
 from gpuopt.passes.conversion import Converter
-from gpuopt.passes.memory.views import Dense, Ragged, View, from_parts, part_types
+from gpuopt.passes.memory.views import Appender, Dense, Ragged, View, from_parts, part_types
 
 Item: TypeAlias = Value | View
 
@@ -80,6 +81,15 @@ class ArrayValues(Converter[Item]):
                 return [self.view(op.array).at(b, self.scalar(op.index))]
             case fa.SliceOp():
                 return [self.view(op.array).slice(b, self.scalar(op.start), self.scalar(op.length))]
+            case fa.StringOp():
+                length = b.index(len(op.content.data.encode()))
+                return [Dense(b.emit(place.ConstantOp(op.content)), b.index(0), [length])]
+            case fa.Change():
+                return [self._change(op)]
+            case text.PrintOp():
+                buffer, start, count = self.flatten(op.text)
+                b.insert(text.WriteOp(b.acquire(buffer, Access.READ).ssa, start.ssa, count.ssa))
+                return []
             case ub.PoisonOp():
                 parts = [b.undefined(part) for part in self.parts(op.result.type)]
                 if isinstance(op.result.type, fa.ArrayType):
@@ -92,6 +102,25 @@ class ArrayValues(Converter[Item]):
             case _:
                 return super().convert(op)
         return self.unflatten_all(op.result_types, parts)
+
+    def _change(self, op: fa.Change) -> View:
+        b, view = self.b, self.view(op.array)
+        if isinstance(op, fa.OwnOp):
+            return view.own(b)
+        *path, element = (self.known[operand] for operand in op.operands[1:])
+        if not isinstance(element, Value):
+            appender = Appender.resume(b, view)
+            appender.append(element)
+            return appender.finish()
+        row: Item = view
+        for position in scalars(path[:-1]):
+            assert not isinstance(row, Value)
+            row = row.at(b, position)
+        assert isinstance(row, Dense)
+        if isinstance(op, fa.AppendOp):
+            return row.append(b, element)
+        row.store(b, scalars(path)[-1], element)
+        return view
 
     def _conditional(self, op: scf.IfOp) -> list[Value]:
         """A part that both branches share passes it by, so that a shape stays visibly invariant."""

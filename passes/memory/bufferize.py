@@ -13,13 +13,14 @@ from gpuopt.dialects.place import Access, BufferType
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.dialects.types import index, is_scalar
-from gpuopt.passes.arrays.traversals import ToTraversals
 from gpuopt.passes.functions.seal_entries import SealEntries
 from gpuopt.passes.functions.split_tuples import SplitTuples
 from gpuopt.passes.memory.array_values import ArrayValues, Item, RaggedAtJoin, scalars
+from gpuopt.passes.memory.own_arrays import OwnArrays
 from gpuopt.passes.memory.rows import collect, keep_on_host
 from gpuopt.passes.memory.views import Appender, Dense, View, allocate, size
 from gpuopt.passes.rewriting import contains, error, users
+from gpuopt.passes.sides import on_side_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Bufferize(ModulePass):
         for inner in nested_ops(op):
             if inner.dialect_name() == "fn":
                 raise error(inner, "closures must be removed before bufferize: run optimize")
-        for prerequisite in (SealEntries(), SplitTuples(), ToTraversals()):
+        for prerequisite in (SealEntries(), SplitTuples(), OwnArrays()):
             prerequisite.apply(ctx, op)
         ragged_types: set[Attribute] = set()
         while True:
@@ -56,10 +57,18 @@ class Bufferize(ModulePass):
 
 class _Bufferizer(ArrayValues):
     def concerns(self, function: func.FuncOp) -> bool:
-        return super().concerns(function) or contains(function, fa.Traversal)
+        return super().concerns(function) or contains(function, fa.Traversal, fa.ForAllOp)
 
     def convert(self, op: Operation) -> Sequence[Item]:
+        if not isinstance(op, (fa.LiteralOp, fa.Traversal, fa.ForAllOp)):
+            return super().convert(op)
+        with on_side_of(self.b, op):
+            return self.produce(op)
+
+    def produce(self, op: fa.LiteralOp | fa.Traversal | fa.ForAllOp) -> Sequence[Item]:
         match op:
+            case fa.ForAllOp():
+                return self.forall(op)
             case fa.LiteralOp():
                 return [self.literal(op)]
             case fa.GenerateOp():
@@ -70,9 +79,8 @@ class _Bufferizer(ArrayValues):
                 return self.fold_in_sequence(op)
             case fa.GenerateReduceOp():
                 return self.reduce(op)
-            case fa.GenerateScanOp():
-                return self.scan(op)
-        return super().convert(op)
+        assert isinstance(op, fa.GenerateScanOp)
+        return self.scan(op)
 
     def literal(self, op: fa.LiteralOp) -> View:
         b, items = self.b, [self.known[element] for element in op.elements]
@@ -80,7 +88,7 @@ class _Bufferizer(ArrayValues):
         rows = [item for item in items if isinstance(item, Dense)]
         shapes = {tuple(_identity(extent) for extent in row.shape) for row in rows}
         if rank > 1 and items and (len(rows) < len(items) or len(shapes) > 1):
-            appender = Appender(b, rank, leaf)
+            appender = Appender.empty(b, rank, leaf)
             for element in op.elements:
                 appender.append(self.view(element))
             return appender.finish()
@@ -100,6 +108,15 @@ class _Bufferizer(ArrayValues):
         with self.b.inside(body):
             items = self.run(op.body, self.b.value(body.args[0]))
         return collect(self.b, self.scalar(op.length), body, items, op.result_types)
+
+    def forall(self, op: fa.ForAllOp) -> Sequence[Item]:
+        """`own-arrays` has made sure that the body leaves the carried arrays where they are."""
+        carried = self.unflatten_all(op.carried.types, self.flatten_all(op.carried))
+        body, count = Block(arg_types=[index]), len(op.generated)
+        with self.b.inside(body):
+            items = self.run(op.body, self.b.value(body.args[0]), *carried)[:count]
+        length = self.scalar(op.length)
+        return [*collect(self.b, length, body, items, op.result_types[:count]), *carried]
 
     def compact(self, op: fa.GenerateOp) -> Sequence[View]:
         if not all(is_scalar(value.type) for value in yielded(op.body)):
@@ -217,7 +234,7 @@ class _History:
         self.outputs: list[Value | Appender] = [
             self.b.alloc(length if _is_read(result) else 0, leaf)
             if rank == 1
-            else Appender(self.b, rank, leaf)
+            else Appender.empty(self.b, rank, leaf)
             for result in op.results
             for rank, leaf in [fa.rank_and_leaf(result.type)]
         ]

@@ -1,24 +1,32 @@
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import arith, func, scf
+from xdsl.dialects import arith, func, memref, scf
 from xdsl.dialects.builtin import MemRefType, ModuleOp, UnitAttr
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import place, rec
+from gpuopt.dialects import entries, fn, place, rec
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.rewriting import CONSTANTS
+from gpuopt.passes.channels import sources_in, value_in
+from gpuopt.passes.rewriting import CONSTANTS, find
+from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.support.signature import leaves
+
+_LENDERS = (arith.SelectOp, rec.Unpack, memref.LoadOp)
+"""These only pass on a reference that another value owns."""
 
 
 @dataclass(frozen=True)
 class FreeBuffers(ModulePass):
-    """Release each buffer after its last use, counting references only where it is shared.
+    """Release each buffer and box after its last use, counting references only where it is shared.
 
-    Functions borrow their parameters. Results, yields, loop-carried values and boxes each own a
-    reference, which is handed over rather than counted if its owner has no further use for it.
+    Results, yields, loop-carried values and the contents of boxes each own a reference, which is
+    handed over rather than counted if its owner has no further use for it. Functions and branches
+    borrow, except a buffer that may reach a `place.own`: a spare reference would make that copy.
 
         %t = place.alloc %n  ...  %x = memref.load %m[%i]      // %m = place.acquire %t
         func.return %x, %xs
@@ -37,43 +45,109 @@ class FreeBuffers(ModulePass):
         if place.COUNTED in op.attributes:
             return
         op.attributes[place.COUNTED] = UnitAttr()
-        for block in [b for inner in nested_ops(op) for r in inner.regions for b in r.blocks]:
-            _count_references(block)
+        counter, ops = _Counter(Functions(op)), nested_ops(op)
+        for block in [b for inner in ops for r in inner.regions for b in r.blocks]:
+            counter.count_references(block)
+        for inner in ops:
+            _release_overwritten(inner)
 
 
-def _is_buffer(value: SSAValue) -> bool:
-    return isinstance(value.type, place.BufferType) and not isinstance(value.owner, CONSTANTS)
+def _is_counted(value: SSAValue) -> bool:
+    return place.is_counted(value.type) and not isinstance(value.owner, CONSTANTS)
 
 
-def _consumed(op: Operation) -> Sequence[SSAValue]:
-    """The buffers of which `op` takes over a reference, once for each reference."""
-    takes = op.next_op is None or isinstance(op, (scf.ForOp, scf.WhileOp, rec.BoxOp))
-    return [value for value in op.operands if _is_buffer(value)] if takes else []
+class _Counter:
+    def __init__(self, functions: Functions):
+        self.functions = functions
+        self.precious = _precious(functions)
+        self.inherited: dict[Block, list[SSAValue]] = defaultdict(list)
+        """The references that a block is given, beside those of a loop's block arguments."""
+        for function in functions.values():
+            if not function.is_declaration:
+                self.inherited[function.body.blocks[0]] = self.owned_parameters(function)
+
+    def owned_parameters(self, function: func.FuncOp) -> list[SSAValue]:
+        signature = function.attributes.get(entries.SIGNATURE)
+        if not isinstance(signature, fn.SignatureAttr):
+            return [arg for arg in function.args if arg in self.precious]
+        parameters = entries.to_signature(signature).parameters
+        written = (p.written for p in parameters for leaf in leaves(p.type) if leaf.rank)
+        buffers = filter(_is_counted, function.args)
+        return [buffer for buffer, is_written in zip(buffers, written, strict=False) if is_written]
+
+    def consumed(self, op: Operation) -> Sequence[SSAValue]:
+        """The handles of which `op` takes over a reference, once for each reference."""
+        taken: Sequence[SSAValue] = ()
+        if op.next_op is None or isinstance(op, (scf.ForOp, scf.WhileOp, rec.Pack, place.OwnOp)):
+            taken = op.operands
+        elif isinstance(op, rec.StoreOp):
+            taken = op.fields
+        elif isinstance(op, memref.StoreOp):
+            taken = [op.value]
+        elif isinstance(op, func.CallOp) and self.precious:
+            taken = [given for given, to in _passed(op, self.functions) if to in self.precious]
+        return list(filter(_is_counted, taken))
+
+    def count_references(self, block: Block) -> None:
+        ops = list(block.ops)
+        order = {op: number for number, op in enumerate(ops)}
+        owned: list[SSAValue] = [r for op in ops for r in op.results if _is_counted(r)]
+        for handle in owned:
+            if isinstance(handle.owner, _LENDERS):
+                Builder.after(handle.owner).insert(place.RetainOp(handle))
+        owned += self.inherited[block]
+        if not isinstance(block.parent_op(), func.FuncOp):
+            owned += filter(_is_counted, block.args)
+        consumed = {op: list(values) for op in ops if (values := self.consumed(op))}
+        for handle in owned:
+            uses = _uses(handle)
+            tops = [top for use in uses if (top := block.find_ancestor_op_in_block(use)) in order]
+            last = max(tops, key=order.__getitem__, default=None)
+            used_inside = any(use is not last and last.is_ancestor(use) for use in uses if last)
+            if last is not None and self._hands_over(last, handle, consumed) and not used_inside:
+                consumed[last].remove(handle)
+            elif (
+                isinstance(last, scf.IfOp) and handle in self.precious and last.false_region.blocks
+            ):
+                for branch in last.regions:
+                    self.inherited[branch.block].append(handle)
+            else:
+                own = handle.owner if handle.owner in order else block
+                _release_after(last or own, handle, order)
+        for op, handles in consumed.items():
+            for handle in handles:
+                Builder.before(op).insert(place.RetainOp(handle))
+
+    def _hands_over(
+        self, op: Operation, handle: SSAValue, consumed: dict[Operation, list[SSAValue]]
+    ) -> bool:
+        """Not if the op borrows the handle as well, since it would then outlive its owner."""
+        taken = consumed.get(op, []).count(handle)
+        return taken > 0 and taken == list(op.operands).count(handle)
 
 
-def _count_references(block: Block) -> None:
-    ops = list(block.ops)
-    order = {op: number for number, op in enumerate(ops)}
-    owned: list[SSAValue] = [result for op in ops for result in op.results if _is_buffer(result)]
-    if not isinstance(block.parent_op(), func.FuncOp):
-        owned += filter(_is_buffer, block.args)
-    consumed = {op: list(values) for op in ops if (values := _consumed(op))}
-    for buffer in owned:
-        if isinstance(buffer.owner, (arith.SelectOp, rec.UnboxOp)):
-            # These only pass on a reference that another value owns.
-            Builder.after(buffer.owner).insert(place.RetainOp(buffer))
-    for buffer in owned:
-        uses = _uses(buffer)
-        tops = [top for use in uses if (top := block.find_ancestor_op_in_block(use)) in order]
-        last = max(tops, key=order.__getitem__, default=None)
-        used_inside = any(use is not last and last.is_ancestor(use) for use in uses if last)
-        if last is not None and buffer in consumed.get(last, ()) and not used_inside:
-            consumed[last].remove(buffer)
-        else:
-            _release_after(last or buffer.owner, buffer, order)
-    for op, buffers in consumed.items():
-        for buffer in buffers:
-            Builder.before(op).insert(place.RetainOp(buffer))
+def _passed(call: func.CallOp, functions: Functions) -> list[tuple[SSAValue, BlockArgument]]:
+    callee = functions.get(callee_of(call) or "")
+    if callee is None or callee.is_declaration or entries.SIGNATURE in callee.attributes:
+        return []
+    return list(zip(call.arguments, callee.args, strict=True))
+
+
+def _precious(functions: Functions) -> set[SSAValue]:
+    """The buffers that may reach a `place.own`, through joins and calls."""
+    pending: list[SSAValue] = [own.buffer for own in find(functions.module, place.OwnOp)]
+    if not pending:
+        return set()
+    origins = {v: list(map(value_in, slots)) for v, slots in sources_in(functions.module).items()}
+    for call in find(functions.module, func.CallOp):
+        for argument, parameter in _passed(call, functions):
+            origins.setdefault(parameter, []).append(argument)
+    found: set[SSAValue] = set()
+    while pending:
+        if (buffer := pending.pop()) not in found:
+            found.add(buffer)
+            pending += origins.get(buffer, ())
+    return found
 
 
 def _uses(value: SSAValue) -> list[Operation]:
@@ -83,11 +157,23 @@ def _uses(value: SSAValue) -> list[Operation]:
     return users + [user for view in views for user in _uses(view)]
 
 
-def _release_after(last: Operation | Block, buffer: SSAValue, order: dict[Operation, int]) -> None:
+def _release_after(last: Operation | Block, handle: SSAValue, order: dict[Operation, int]) -> None:
     """Insert the release just before the next op that was there to begin with."""
     following = last.first_op if isinstance(last, Block) else last.next_op
     while following not in order:
         assert following is not None
         following = following.next_op
     assert following is not None
-    Builder.before(following).insert(place.ReleaseOp(buffer))
+    Builder.before(following).insert(place.ReleaseOp(handle))
+
+
+def _release_overwritten(op: Operation) -> None:
+    old: Operation
+    if isinstance(op, rec.StoreOp) and any(map(place.is_counted, op.fields.types)):
+        old = rec.LoadOp(op.handle, op.fields.types)
+    elif isinstance(op, memref.StoreOp) and place.is_counted(op.value.type):
+        old = memref.LoadOp.get(op.memref, op.indices)
+    else:
+        return
+    for handle in filter(_is_counted, Builder.before(op).insert(old).results):
+        Builder.after(op).insert(place.ReleaseOp(handle))

@@ -13,6 +13,8 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, move_before
 
+_FRESH = (place.AllocOp, place.ConstantOp, place.OwnOp)
+
 
 @dataclass(frozen=True)
 class HoistAcquires(ModulePass):
@@ -75,9 +77,9 @@ def _may_alias(used: SSAValue, outer: SSAValue, loop: Operation) -> bool:
         return True
     if used.type != outer.type:
         return False
-    if isinstance(used.owner, place.AllocOp) and defined_in(used, loop):
+    if isinstance(used.owner, _FRESH) and defined_in(used, loop):
         return False
-    fresh = [isinstance(value.owner, place.AllocOp) for value in (used, outer)]
+    fresh = [isinstance(value.owner, _FRESH) for value in (used, outer)]
     return not (all(fresh) or (any(fresh) and any(map(_is_parameter, (used, outer)))))
 
 

@@ -8,10 +8,9 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place, rec
 from gpuopt.dialects.builder import Builder
-from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.regions import free_values, nested_ops
-from gpuopt.passes.loops import LOOPS, is_heavy
+from gpuopt.passes.loops import LOOPS, is_short
 from gpuopt.passes.needs import lacking, parameter_bytes
 from gpuopt.passes.rewriting import (
     CONSTANTS,
@@ -26,12 +25,13 @@ from gpuopt.passes.rewriting import (
     terminator,
     users,
 )
+from gpuopt.passes.sides import wants_device
 from gpuopt.passes.symbols import Functions, callee_of, references
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.graphs import depth_first
 
-_LONGEST_TRIVIAL_LOOP = 256
 _SKELETON_BYTES = 96
+_HEAP = (place.AllocOp, place.ConstantOp, place.OwnOp, place.ResizeOp, place.LengthOp, place.PeekOp)
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Place(ModulePass):
     """Choose where each outermost parallel loop runs, and so where each buffer is acquired.
 
     With `offload`, a loop goes to the device unless it needs what only the host has: a heap, a
-    call stack, or more than the other options allow. A lone read on the host then fetches just its
-    element.
+    call stack, or more than the other options allow. In a module marked `place.explicit` it must
+    also have asked to. A lone read on the host then fetches just its element.
 
         %m = place.acquire write %ys
         par.for %n { %a = place.acquire read %xs ... }
@@ -91,13 +91,19 @@ class _Chooser:
         self.inside_loops = set(depth_first(graph, in_loops)[0])
 
     def choose(self, loop: par.Loop, function: str) -> Space:
-        if function in self.inside_loops or _is_trivial(loop):
+        if function in self.inside_loops or not (wants_device(loop) or self._is_worth_it(loop)):
             return Space.HOST
         if (obstacle := self._obstacle_in_loop(loop)) is not None:
             remark(loop, f"runs on the CPU: {obstacle}")
             return Space.HOST
         remark(loop, "offloaded to the device")
         return Space.DEVICE
+
+    def _is_worth_it(self, loop: par.Loop) -> bool:
+        """A short loop is not, unless it reads what the host might have to fetch."""
+        if place.EXPLICIT in self.functions.module.attributes:
+            return False
+        return not is_short(loop) or contains(loop, memref.LoadOp)
 
     def _obstacle_in_callee(self, name: str) -> str | None:
         function = self.functions[name]
@@ -120,20 +126,13 @@ class _Chooser:
             if isinstance(op, func.CallOp) and (found := self.obstacles.get(callee_of(op) or "")):
                 return found
         for op in ops:
-            if isinstance(op, (place.AllocOp, place.ResizeOp, place.LengthOp, place.PeekOp)):
+            if isinstance(op, _HEAP):
                 return "it makes a temporary array for each element"
-            if isinstance(op, (rec.BoxOp, rec.UnboxOp)):
-                return "it uses a function value that lives on the heap"
+            if rec.box in op.operand_types or rec.box in op.result_types:
+                return "it uses a value that lives on the heap"
             if isinstance(op, place.AcquireOp) and defined_in(op.buffer, root):
                 return "it chooses among arrays for each element"
         return next(filter(None, (lacking(op, self.device) for op in (root, *ops))), None)
-
-
-def _is_trivial(loop: par.Loop) -> bool:
-    """Whether the loop is over before a launch would be, and reads nothing that it might fetch."""
-    length = constant_of(loop.length)
-    short = length is not None and length <= _LONGEST_TRIVIAL_LOOP
-    return short and not is_heavy(loop.body) and not contains(loop, memref.LoadOp)
 
 
 def _most_parameter_bytes(loop: par.Loop) -> int:

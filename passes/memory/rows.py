@@ -33,7 +33,7 @@ def collect(
             alone = sum(item.buffer.ssa is part.ssa for part in _parts(items)) == 1
             outputs.append(_store_rows(b, length, body, item, may_redirect=alone))
         else:
-            outputs.append(appender := Appender(b, rank, leaf))
+            outputs.append(appender := Appender.empty(b, rank, leaf))
             with b.inside(body):
                 appender.append(item)
     region = Region(body)

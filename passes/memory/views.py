@@ -66,6 +66,18 @@ class Dense:
         inner = Dense(self.buffer, self.offset, (rows * width, *rest))
         return Ragged(Dense(starts, b.index(0), (rows,)), inner.ragged(b))
 
+    def own(self, b: Builder) -> Dense:
+        own = place.OwnOp(self.buffer.ssa, self.offset.ssa, size(b, self.shape).ssa)
+        return Dense(b.emit(own), b.index(0), self.shape)
+
+    def store(self, b: Builder, i: Value, element: Value) -> None:
+        b.acquire(self.buffer, Access.READWRITE)[self.offset + i] = element
+
+    def append(self, b: Builder, element: Value) -> Dense:
+        b.insert(place.ResizeOp(self.buffer.ssa, (self.offset + self.length + 1).ssa))
+        self.store(b, self.length, element)
+        return Dense(self.buffer, self.offset, [self.length + 1])
+
     def copy_to(self, b: Builder, target: Memory, start: Value) -> None:
         with b.parallel_for(size(b, self.shape)) as i:
             target[start + i] = b.acquire(self.buffer, Access.READ)[self.offset + i]
@@ -85,19 +97,19 @@ class Ragged:
     def parts(self) -> list[Value]:
         return [*self.starts.parts(), *self.inner.parts()]
 
-    def _start(self, b: Builder, i: Value) -> Value:
+    def start(self, b: Builder, i: Value) -> Value:
         return b.acquire(self.starts.buffer, Access.READ)[self.starts.offset + i]
 
     def at(self, b: Builder, i: Value) -> View:
-        start = self._start(b, i)
-        return self.inner.slice(b, start, self._start(b, i + 1) - start)
+        start = self.start(b, i)
+        return self.inner.slice(b, start, self.start(b, i + 1) - start)
 
     def slice(self, b: Builder, start: Value, length: Value) -> Ragged:
         return Ragged(self.starts.slice(b, start, length), self.inner)
 
     def width(self, b: Builder, complaint: str) -> Value:
         """The common length of the rows. If they have none, fault with the complaint."""
-        first = self._start(b, b.min(self.length, 1)) - self._start(b, b.index(0))
+        first = self.start(b, b.min(self.length, 1)) - self.start(b, b.index(0))
         with b.for_(1, self.length) as i:
             length = self.at(b, i).length
             message = f"{complaint}: it is ragged, with rows of length {{0}} and {{1}}"
@@ -106,12 +118,16 @@ class Ragged:
 
     def dense(self, b: Builder, complaint: str) -> Dense:
         width = self.width(b, complaint)
-        rows = self.inner.slice(b, self._start(b, b.index(0)), self.length * width)
+        rows = self.inner.slice(b, self.start(b, b.index(0)), self.length * width)
         flat = rows.dense(b, complaint)
         return Dense(flat.buffer, flat.offset, (self.length, width, *flat.shape[1:]))
 
     def ragged(self, b: Builder) -> Ragged:
         return self
+
+    def own(self, b: Builder) -> Ragged:
+        table = Dense(self.starts.buffer, self.starts.offset, [self.length + 1]).own(b)
+        return Ragged(table.slice(b, b.index(0), self.length), self.inner.own(b))
 
 
 View: TypeAlias = Dense | Ragged
@@ -148,10 +164,26 @@ def allocate(
 class Appender:
     """Builds a ragged array row by row, in buffers that grow."""
 
-    def __init__(self, b: Builder, rank: int, element: Attribute):
+    def __init__(self, b: Builder, levels: Sequence[Value]):
         self.b = b
-        self.levels = [b.alloc(1, index, zeroed=True) for _ in range(rank - 1)]
-        self.levels.append(b.alloc(0, element))
+        self.levels = levels
+
+    @staticmethod
+    def empty(b: Builder, rank: int, element: Attribute) -> Appender:
+        tables = [b.alloc(1, index, zeroed=True) for _ in range(rank - 1)]
+        return Appender(b, [*tables, b.alloc(0, element)])
+
+    @staticmethod
+    def resume(b: Builder, owned: View) -> Appender:
+        """Go on after the last row of an array, whose buffers may have room to spare."""
+        levels, view = [], owned.ragged(b)
+        count = view.length
+        while isinstance(view, Ragged):
+            levels.append(view.starts.buffer)
+            b.insert(place.ResizeOp(levels[-1].ssa, (count + 1).ssa))
+            count, view = view.start(b, count), view.inner
+        b.insert(place.ResizeOp(view.buffer.ssa, count.ssa))
+        return Appender(b, [*levels, view.buffer])
 
     def append(self, row: View, level: int = 0) -> None:
         b = self.b

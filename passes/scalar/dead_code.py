@@ -4,60 +4,23 @@ It marks from the effects outwards, so a value that only feeds itself around a l
 """
 
 from functools import cache
-from typing import NamedTuple
 
-from xdsl.dialects import memref, scf
+from xdsl.dialects import memref
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue, SSAValues
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, RecursiveMemoryEffect
 
-from gpuopt.dialects import fa, place
+from gpuopt.dialects import place, rec
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.dialects.terminators import keep_condition
+from gpuopt.passes.channels import Channel, Slot, channels, element_channels
 from gpuopt.passes.effects import is_functional, is_terminator
-from gpuopt.passes.rewriting import erase, terminator
+from gpuopt.passes.rewriting import erase
 
-_Slot = tuple[Operation, int]
-
-
-class _Channel(NamedTuple):
-    """Operands that only pass a value on, and the results and block arguments that receive it."""
-
-    sources: list[_Slot]
-    targets: list[SSAValue]
-
-
-def _channels(op: Operation) -> list[_Channel]:
-    numbered = list(enumerate(op.results))
-    match op:
-        case scf.IfOp():
-            return [_Channel([(terminator(r), k) for r in op.regions], [v]) for k, v in numbered]
-        case scf.ForOp():
-            end, carried = terminator(op.body), op.body.block.args[1:]
-            return [_Channel([(op, 3 + k), (end, k)], [v, carried[k]]) for k, v in numbered]
-        case scf.WhileOp():
-            condition, end = map(terminator, op.regions)
-            before, after = (region.block.args for region in op.regions)
-            return [_Channel([(op, k), (end, k)], [v]) for k, v in enumerate(before)] + [
-                _Channel([(condition, 1 + k)], [v, after[k]]) for k, v in numbered
-            ]
-        case fa.GenerateOp():
-            return [_Channel([_element(op, k)], [v]) for k, v in numbered]
-        case fa.FoldTraversal() if op.associative:
-            end, sides = terminator(op.combine), op.combine.block.args
-            return [
-                _Channel([(op, 1 + k), (end, k), _element(op, k)], [v, *sides[k :: len(numbered)]])
-                for k, v in numbered
-            ]
-    return []
-
-
-def _element(op: fa.Traversal, number: int) -> _Slot:
-    return terminator(op.body), number + (keep_condition(op.body) is not None)
+_ALLOCATIONS = (place.AllocOp, place.ConstantOp, place.OwnOp, memref.AllocaOp, rec.CellOp)
 
 
 @cache
 def _only_gives_results(kind: type[Operation]) -> bool:
-    if is_functional(kind) or kind in (place.AllocOp, place.AcquireOp, memref.AllocaOp):
+    if is_functional(kind) or kind in _ALLOCATIONS or kind is place.AcquireOp:
         return True
     return kind.has_trait(MemoryReadEffect) and not kind.has_trait(MemoryWriteEffect)
 
@@ -71,17 +34,17 @@ class _Liveness:
     def __init__(self, function: Operation):
         self.ops: set[Operation] = set()
         self.values: set[SSAValue] = set()
-        self.channels: dict[Operation, list[_Channel]] = {}
-        self._channel_of: dict[SSAValue, _Channel] = {}
-        self._passed_on: set[_Slot] = set()
+        self.channels: dict[Operation, list[Channel]] = {}
+        self._channel_of: dict[SSAValue, Channel] = {}
+        self._passed_on: set[Slot] = set()
         self._effectful: set[Operation] = set()
         self._pending: list[SSAValue] = []
         for op in reversed(nested_ops(function)):
             if self._has_effect(op):
                 self._effectful.add(op)
-            if op.regions and (channels := _channels(op)):
-                self.channels[op] = channels
-                for channel in channels:
+            if op.regions and (found := channels(op) or element_channels(op)):
+                self.channels[op] = found
+                for channel in found:
                     self._passed_on.update(channel.sources)
                     self._channel_of.update(dict.fromkeys(channel.targets, channel))
         self._mark(function)
@@ -122,8 +85,8 @@ def remove_dead_code(function: Operation) -> None:
     live = _Liveness(function)
     dead = [
         channel
-        for op, channels in live.channels.items()
-        for channel in channels
+        for op, found in live.channels.items()
+        for channel in found
         if op in live.ops and channel.targets[0] not in live.values
     ]
     slots = {slot for channel in dead for slot in channel.sources}

@@ -49,6 +49,8 @@ def known_length(b: Builder, array: SSAValue) -> Value | None:
     match array.owner:
         case fa.LiteralOp(elements=elements):
             return b.index(len(elements))
+        case fa.StringOp(content=content):
+            return b.index(len(content.data.encode()))
         case fa.SliceOp(length=length) | fa.GenerateHistogramOp(bins=length):
             return b.value(length)
         case fa.GenerateOp() | fa.GenerateScanOp() as producer:
@@ -85,7 +87,8 @@ def _slice(b: Builder, op: fa.SliceOp) -> _Replacement:
 def _copies(b: Builder, op: fa.GenerateOp) -> _Replacement:
     """A result that only copies an array is a slice of it, as after `zip` and `unzip`."""
     ops, position = list(op.body.block.ops), op.body.block.args[0]
-    if keep_condition(op.body) is not None:
+    # A copy of fixed size needs no heap, and leaves the original free to be updated in place.
+    if keep_condition(op.body) is not None or constant_of(op.length) is not None:
         return None
     copied = [
         (result, source.array)

@@ -10,6 +10,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, place
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.folding import fold
+from gpuopt.passes.arrays.order_effects import OrderEffects
 from gpuopt.passes.effects import is_functional, is_terminator
 from gpuopt.passes.rewriting import CONSTANTS, detach, replace
 from gpuopt.passes.scalar.dead_code import remove_dead_code
@@ -35,6 +36,7 @@ class Simplify(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if place.COUNTED in op.attributes:
             return  # Bypassing a join would unbalance the references that pass through it.
+        OrderEffects().apply(ctx, op)
         for function in op.ops:
             if isinstance(function, func.FuncOp) and len(function.body.blocks) == 1:
                 simplify(function)

@@ -1,0 +1,177 @@
+"""Updates in place, with copy on write as the safety net.
+
+An array is *owned* if nothing else refers to its memory: it is new, or it results from a change, or
+every path that leads to it hands an owned array over. A change of an owned array that is not needed
+again takes no test at all. Any other first passes through `fa.own`, which at run time copies unless
+the count of references is one, as in Lean and Koka (Ullrich and de Moura, 2019).
+"""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import scf, ub
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import fa
+from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.terminators import yielded
+from gpuopt.dialects.types import index
+from gpuopt.passes.arrays.order_effects import put_in_order
+from gpuopt.passes.arrays.traversals import ToTraversals
+from gpuopt.passes.channels import Slot, sources_in, value_in
+from gpuopt.passes.memory.liveness import Liveness
+from gpuopt.passes.rewriting import contains, find, rewrite
+from gpuopt.passes.symbols import Functions
+
+_NEW = (fa.LiteralOp, fa.GenerateOp, fa.GenerateScanOp, fa.GenerateHistogramOp, ub.PoisonOp)
+_LOOPS = (scf.ForOp, scf.WhileOp, fa.ForAllOp)
+
+
+@dataclass(frozen=True)
+class OwnArrays(ModulePass):
+    """See to it that every update and append can work in place, with as few tests as possible.
+
+    A loop that keeps changing an array takes it over once, before it starts. A `forall` that does
+    more than update elements in place becomes a plain loop.
+
+        scf.for ... iter_args(%a = %xs) { %b = fa.update %a[%i] = %x  scf.yield %b }
+
+    becomes
+
+        %own = fa.own %xs
+        scf.for ... iter_args(%a = %own) { %b = fa.update %a[%i] = %x  scf.yield %b }
+    """
+
+    name = "own-arrays"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        ToTraversals().apply(ctx, op)
+        for function in Functions(op).values():
+            if contains(function, fa.Change, fa.ForAllOp):
+                _place_owns(function)
+
+
+def _place_owns(function: Operation) -> None:
+    while True:
+        # Those that are there may be out of date, since other passes treat them as plain values.
+        rewrite(function, fa.OwnOp, lambda b, own: [b.value(own.array)])
+        rewrite(function, fa.UpdateOp, _replace_row)
+        sources = sources_in(function)
+        for op, position in _unowned_slots(function, sources):
+            own = Builder.before(op).insert(fa.OwnOp(op.operands[position]))
+            op.operands[position] = own.result
+        stuck = [loop for loop in find(function, fa.ForAllOp) if not _is_in_place(loop, sources)]
+        if not stuck:
+            return
+        for loop in reversed(stuck):
+            put_in_order(loop, "it changes a variable other than by setting elements in place")
+
+
+def _unowned_slots(function: Operation, sources: dict[SSAValue, list[Slot]]) -> list[Slot]:
+    liveness = Liveness(function)
+    changes: list[Slot] = [(op, 0) for op in find(function, fa.Change)]
+    entries = _loop_entries(changes, sources)
+    owned = {value for value in sources if isinstance(value.type, fa.ArrayType)}
+
+    def hands_over(slot: Slot) -> bool:
+        array = value_in(slot)
+        return (array in owned or _is_new(array)) and liveness.is_last(slot)
+
+    feeds: dict[SSAValue, list[SSAValue]] = defaultdict(list)
+    for target in owned:
+        for slot in sources[target]:
+            feeds[value_in(slot)].append(target)
+    doubted = list(owned)
+    while doubted:
+        target = doubted.pop()
+        if target in owned and not all(s in entries or hands_over(s) for s in sources[target]):
+            owned.remove(target)
+            doubted += feeds[target]
+    worth_it = [slot for slot, target in entries.items() if target in owned]
+    return [slot for slot in (*changes, *worth_it) if not hands_over(slot)]
+
+
+def _is_new(array: SSAValue) -> bool:
+    op = array.owner
+    return isinstance(op, (fa.Change, *_NEW)) or (
+        isinstance(op, fa.ForAllOp) and array in op.generated
+    )
+
+
+def _loop_entries(changes: list[Slot], sources: dict[SSAValue, list[Slot]]) -> dict[Slot, SSAValue]:
+    """The operands through which loops receive arrays that they change, and who receives each."""
+    entries: dict[Slot, SSAValue] = {}
+    pending, seen = [(value_in(slot), slot[0]) for slot in changes], set[SSAValue]()
+    while pending:
+        array, change = pending.pop()
+        if array not in seen:
+            seen.add(array)
+            for slot in sources.get(array, ()):
+                if isinstance(slot[0], _LOOPS) and slot[0].is_ancestor(change):
+                    entries[slot] = array
+                pending.append((value_in(slot), change))
+    return entries
+
+
+def _is_in_place(loop: fa.ForAllOp, sources: dict[SSAValue, list[Slot]]) -> bool:
+    """Whether each carried value leaves the body in the memory in which it came."""
+    leaving = yielded(loop.body)[len(loop.generated) :]
+    for given, last in zip(loop.body.block.args[1:], leaving, strict=True):
+        pending, seen = [last], set[SSAValue]([given])
+        while pending:
+            if (value := pending.pop()) in seen or isinstance(value.owner, ub.PoisonOp):
+                continue
+            seen.add(value)
+            if isinstance(value.owner, fa.UpdateOp):
+                pending.append(value.owner.array)
+            elif value in sources and value.owner is not loop.body.block:
+                pending += map(value_in, sources[value])
+            else:
+                return False
+    return True
+
+
+def _replace_row(b: Builder, op: fa.UpdateOp) -> Sequence[Value] | None:
+    if not isinstance(op.element.type, fa.ArrayType):
+        return None
+    row = b.value(op.element)
+    if isinstance(op.element.owner, (fa.ExtractOp, fa.SliceOp)):  # It may lie in the very array.
+        row = b.generate(b.length(row), lambda i: _at(b, b.value(op.element), i))
+    return [_with(b, b.value(op.array), b.values(op.indices), row)]
+
+
+def _with(b: Builder, array: Value, path: list[Value], new: Value) -> Value:
+    """Rows lie end to end. So one of the same length is copied in, and another moves them all."""
+    if not isinstance(new.type, fa.ArrayType):
+        return b.emit(fa.UpdateOp(array.ssa, unwrap(path), new.ssa))
+
+    def copy(i: Value, partly: Value) -> list[Value]:
+        return [_with(b, partly, [*path, i], _at(b, new, i))]
+
+    fits = b.length(_at(b, array, *path)).eq(b.length(new))
+    return b.if_else(
+        fits,
+        lambda: b.accumulate(b.length(new), [array], copy),
+        lambda: [_rebuilt(b, array, path, new)],
+    )[0]
+
+
+def _rebuilt(b: Builder, array: Value, path: list[Value], new: Value) -> Value:
+    if not path:
+        return new
+
+    def row(i: Value) -> list[Value]:
+        old = _at(b, array, i)
+        return b.if_else(i.eq(path[0]), lambda: [_rebuilt(b, old, path[1:], new)], lambda: [old])
+
+    return b.emit(fa.GenerateOp(b.length(array).ssa, b.region([index], row, fa.YieldOp)))
+
+
+def _at(b: Builder, array: Value, *path: Value) -> Value:
+    for position in path:
+        array = b.emit(fa.ExtractOp(array.ssa, position.ssa))
+    return array
