@@ -2,4 +2,4 @@
 
 from gpuopt.support.registry import lazy_table
 
-ALL_FRONTENDS = lazy_table(__name__, {"hywar": "hywar:HywarFrontend"})
+ALL_FRONTENDS = lazy_table(__name__, {"fugl": "fugl:FuGLFrontend", "hywar": "hywar:HywarFrontend"})

@@ -1,0 +1,157 @@
+"""Implicit casts. They sink into branches and literals, which so take the type asked for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gpuopt.frontends.fugl import core, types
+from gpuopt.frontends.fugl.core import Expression, Variable
+from gpuopt.frontends.fugl.types import CHAR, DOUBLE, FLOAT, INT, INT64, NUMBERS, VOID, Type
+from gpuopt.support.errors import CompileError
+
+_BOUNDS = {
+    CHAR: (0, 255),
+    INT: (-(2**31), 2**31 - 1),
+    INT64: (-(2**63), 2**63 - 1),
+    FLOAT: (-3.4028235677973362e38, 3.4028235677973362e38),
+    DOUBLE: (-float("inf"), float("inf")),
+}
+
+
+def fits(number: float, type_: Type) -> bool:
+    if not isinstance(type_, types.Basic) or type_ not in _BOUNDS:
+        return False
+    low, high = _BOUNDS[type_]
+    return low <= number <= high and (isinstance(number, int) or type_ in types.FLOATS)
+
+
+def is_literal(value: Expression) -> bool:
+    return isinstance(value, (core.Constant, core.Arithmetic)) and value.is_literal
+
+
+def coerce(value: Expression, type_: Type) -> Expression:
+    """`value` as a `type_`, or a `CompileError`. An array may move between host and device."""
+    if value.type == type_ and not isinstance(value, core.Generic):
+        return value
+    if type_ is VOID:
+        return discard(value)
+    if types.is_unknown(value.type, type_):
+        return Expression(value.position, type_)
+    if (sunk := _sink(value, type_)) is not None:
+        return sunk
+    match value.type, type_:
+        case types.Function() as source, types.Function() as target:
+            return _adapt(value, source, target)
+        case types.Array(source), types.Array(target) if source in (target, types.NOTHING):
+            return core.Convert(value.position, type_, [value])
+        case source, target if source is types.NOTHING or _is_upcast(source, target):
+            return core.Convert(value.position, type_, [value])
+    raise mismatch(value, type_)
+
+
+def _is_upcast(source: Type, target: Type) -> bool:
+    return source in NUMBERS and types.join(source, target) == target
+
+
+def mismatch(value: Expression, type_: Type) -> CompileError:
+    hint = ""
+    if value.type in NUMBERS and type_ in NUMBERS:
+        hint = f"; to cast it, write to{type_}(...)"
+    return CompileError(f"expected {type_}, found {value.type}{hint}", value.position)
+
+
+def _sink(value: Expression, type_: Type) -> Expression | None:
+    def each(operands: Sequence[Expression], target: Type) -> list[Expression]:
+        return [coerce(operand, target) for operand in operands]
+
+    match value, type_:
+        case core.Constant(value=int() | float() as number, is_literal=True), _:
+            if type_ in _BOUNDS and not fits(number, type_) and fits(number * 0, type_):
+                raise CompileError(f"{number} is out of range for {type_}", value.position)
+            return replace(value, type=type_) if fits(number, type_) else None
+        case core.Arithmetic(is_literal=True), _:
+            widens = (value.type, type_) in ((INT, INT64), (FLOAT, DOUBLE))
+            return (
+                replace(value, type=type_, operands=each(value.operands, type_)) if widens else None
+            )
+        case core.Convert(operands=[operand]), _ if _is_upcast(value.type, type_):
+            return coerce(operand, type_)
+        case core.ArrayLiteral(), types.Array(element):
+            return replace(value, type=type_, operands=each(value.operands, element))
+        case core.Concatenate(), types.Array() if not types.is_on_device(value.type):
+            host = types.placed(type_, False)
+            return (
+                coerce(replace(value, type=host, operands=each(value.operands, host)), type_)
+                if host != value.type
+                else None
+            )
+        case core.Construct(type=types.Tuple(names)), types.Tuple(others, fields) if (
+            names == others
+        ):
+            return replace(value, type=type_, operands=list(map(coerce, value.operands, fields)))
+        case core.Block(operands=[*others, last]), _:
+            return replace(value, type=type_, operands=[*others, coerce(last, type_)])
+        case core.Let(), _:
+            return replace(value, type=type_, body=coerce(value.body, type_))
+        case core.If(), _ if value.type is not VOID:
+            return replace(value, type=type_, branches=each(value.branches, type_))
+        case core.If(), _:
+            message = f"expected {type_}, but this 'if' lacks an 'else' or has a Void branch"
+            raise CompileError(message, value.position)
+        case core.Generic(), types.Function(parameters) if len(parameters) == value.arity:
+            return coerce(value.resolve(parameters), type_)
+    return None
+
+
+def _adapt(function: Expression, source: types.Function, target: types.Function) -> Expression:
+    """A function may take wider arguments than it will be given, and return a narrower result."""
+    at, variables = function.position, list[Variable]()
+    parameters = [Variable.parameter("x", type_) for type_ in target.parameters]
+    pairs = zip(parameters, source.parameters, strict=True)
+    try:
+        arguments = [coerce(parameter.passed_on(at), type_) for parameter, type_ in pairs]
+        call = core.Apply(at, source.result, [hold(function, variables), *arguments])
+        return core.let(
+            variables, core.Lambda(at, target, parameters, coerce(call, target.result)), at
+        )
+    except (CompileError, ValueError):
+        raise mismatch(function, target) from None
+
+
+def discard(value: Expression) -> Expression:
+    """`value`, run for its effects alone."""
+    for outcome in core.outcomes(value):
+        if isinstance(outcome, (core.Generic, core.Lambda)):
+            message = "this function is never called: are some arguments missing?"
+            raise CompileError(message, outcome.position)
+    return value if value.type is VOID else core.Convert(value.position, VOID, [value])
+
+
+def settle(value: Expression) -> Expression:
+    """`value`, where no context will say what type it should have."""
+    if isinstance(value, core.Generic):
+        return value.resolve(None)
+    if types.GENERIC in types.within(value.type, lambda t: not isinstance(t, types.Record)):
+        raise CompileError("declare the type of this, since it is generic", value.position)
+    return value
+
+
+def hold(value: Expression, variables: list[Variable]) -> Expression:
+    """What gives `value` again and again without effects, once `variables` have been bound."""
+    if isinstance(value, core.Let) and isinstance(value.body, core.Lambda):
+        variables += value.variables
+        return value.body
+    if isinstance(value, core.Generic) and value.given:
+        return hold(settle(value), variables)
+    if isinstance(value, (core.Constant, core.Lambda, core.Generic, core.Reference)):
+        return value
+    variables.append(Variable("held", value.type, value=value))
+    return core.Local(value.position, value.type, variables[-1])
+
+
+def common_type(values: Sequence[Expression], what: str) -> Type:
+    common: Type = types.NOTHING
+    for value in values:
+        if (joined := types.join(common, value.type)) is None:
+            raise CompileError(f"{what} differ in type: {common} and {value.type}", value.position)
+        common = value.type if common is types.NOTHING else joined
+    return common

@@ -1,0 +1,143 @@
+"""The functions that each type has by itself: to compare its values, and to show them."""
+
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Attribute
+from xdsl.rewriter import InsertPoint
+
+from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.types import i1, i8
+from gpuopt.frontends.fugl import types
+from gpuopt.frontends.fugl.representation import ir_type, opened
+from gpuopt.frontends.fugl.types import BOOL, CHAR, STRING, Type
+
+_TEXT = ir_type(STRING)
+
+
+class Derived:
+    def __init__(self, b: Builder, module: ModuleOp):
+        self.b, self.module = b, module
+        self.symbols: dict[Hashable, str] = {}
+
+    def _call(
+        self,
+        key: tuple[str, Type],
+        arguments: Sequence[Value],
+        results: Sequence[Attribute],
+        body: Callable[..., Sequence[Value] | None],
+        *,
+        inline: bool = True,
+    ) -> list[Value]:
+        """Call a function, which is made when it is first needed."""
+        b = self.b
+        if key not in self.symbols:
+            self.symbols[key] = symbol = f"{key[0]}<{key[1]}>"
+            parameters = [("x", argument.type) for argument in arguments]
+            with (
+                b.at(InsertPoint.at_end(self.module.body.block)),
+                b.function(symbol, parameters, public=False, inline=inline) as values,
+            ):
+                b.return_(*body(*values) or ())
+        return b.call(self.symbols[key], arguments, results)
+
+    # ---- Equality ----
+
+    def equal(self, x: Value, y: Value, type_: Type) -> Value:
+        if type_ in (*types.NUMBERS, types.GPU):
+            return x.eq(y)
+        compare = self._equal_arrays if isinstance(type_, types.Array) else self._equal_fields
+        return self._call(("equal", type_), [x, y], [i1], partial(compare, type_))[0]
+
+    def _equal_fields(self, type_: Type, x: Value, y: Value) -> list[Value]:
+        b, same = self.b, self.b.constant(1, i1)
+        xs, ys = (b.fields(opened(b, record, type_)) for record in (x, y))
+        for triple in zip(xs, ys, types.parts(type_), strict=True):
+            same = b.and_then(same, partial(self.equal, *triple))
+        return [same]
+
+    def _equal_arrays(self, type_: Type, xs: Value, ys: Value) -> list[Value]:
+        b, (element,), length = self.b, types.parts(type_), self.b.length(xs)
+
+        def step(i: Value) -> list[Value]:
+            same = b.and_then(
+                i < length, lambda: self.equal(b.element(xs, i), b.element(ys, i), element)
+            )
+            return [same, i + 1]
+
+        def elements_agree() -> Value:
+            return b.repeat([b.index(0)], step)[0] > length
+
+        return [b.and_then(length.eq(b.length(ys)), elements_agree)]
+
+    # ---- Text. It goes to the variable in `out`, or if there is none, to the output. ----
+
+    def print(self, value: Value, type_: Type) -> None:
+        def line(value: Value) -> None:
+            self._show(type_, value)
+            self.b.print(self.b.string("\n"))
+
+        self._call(("println", type_), [value], [], line, inline=False)
+
+    def to_string(self, value: Value, type_: Type) -> Value:
+        """That of a number needs no heap."""
+        b = self.b
+        if type_ == STRING:
+            return value
+        if type_ is CHAR:
+            return b.array([value], i8)
+        if type_ is BOOL:
+            return b.take(
+                5 - value.to(ir_type(types.INT)), b.drop(b.index(~value) * 4, b.string("truefalse"))
+            )
+        if type_ in types.NUMBERS:
+            return b.format(value)
+        out = b.cell(b.array([], i8))
+        self._show(type_, value, out)
+        return b.load(out, _TEXT)
+
+    def _show(self, type_: Type, value: Value, *out: Value) -> None:
+        key = ("show" if out else "print", type_)
+        self._call(key, [value, *out], [], partial(self._parts, type_), inline=False)
+
+    def _parts(self, type_: Type, value: Value, *out: Value) -> None:
+        b = self.b
+
+        def put(text: str) -> None:
+            self._show(STRING, b.string(text), *out)
+
+        if type_ == STRING and out:
+            self._extend(out[0], value)
+        elif type_ == STRING:
+            b.print(value)
+        elif type_ in types.NUMBERS:
+            self._show(STRING, self.to_string(value, type_), *out)
+        elif isinstance(type_, types.Function):
+            put("<function>")
+        elif isinstance(type_, types.Array):
+            put("[")
+            with b.for_(0, b.length(value)) as i:
+                with b.if_(i > 0):
+                    put(", ")
+                self._show(type_.element, b.element(value, i), *out)
+            put("]")
+        else:
+            is_gpu = type_ is types.GPU
+            fields = [value] if is_gpu else b.fields(opened(b, value, type_))
+            name = (
+                str(type_).rpartition(".")[2] if is_gpu or isinstance(type_, types.Record) else ""
+            )
+            put(f"{name}(")
+            for number, pair in enumerate(
+                zip([types.INT64] if is_gpu else types.parts(type_), fields, strict=True)
+            ):
+                if number:
+                    put(", ")
+                self._show(*pair, *out)
+            put(")")
+
+    def _extend(self, out: Value, text: Value) -> None:
+        b = self.b
+        with b.for_(0, b.length(text)) as i:
+            b.modify(out, _TEXT, lambda old: b.append(old, b.element(text, i)))

@@ -1,0 +1,88 @@
+"""Finding what the type variables of a function stand for in one call."""
+
+from collections.abc import Sequence
+
+from gpuopt.frontends.fugl import core, types
+from gpuopt.frontends.fugl.coercion import settle
+from gpuopt.frontends.fugl.core import Expression
+from gpuopt.frontends.fugl.types import Type
+
+_MOST_ROUNDS = len(types.NUMBERS)
+
+
+def variables_in(*patterns: Type) -> list[str]:
+    found = (
+        t for p in patterns for t in types.within(p, lambda t: not isinstance(t, types.Record))
+    )
+    return list(dict.fromkeys(t.name for t in found if isinstance(t, types.Variable)))
+
+
+def infer(patterns: Sequence[Type], arguments: Sequence[Expression]) -> dict[str, Type]:
+    """The best guess. If the arguments conflict, casting them to it will say how."""
+    bounds, pairs = _Bounds(), list(zip(patterns, arguments, strict=False))
+    for pattern, argument in pairs:
+        bounds.take(pattern, argument)
+    # What a generic argument returns may widen what it is given, as in reduce(floats, 0, max).
+    for _ in range(_MOST_ROUNDS):
+        known = bounds.solution()
+        for pattern, argument in pairs:
+            if isinstance(argument, core.Generic) and isinstance(pattern, types.Function):
+                bounds.try_generic(pattern, argument)
+        if bounds.solution() == known:
+            break
+    return bounds.solution()
+
+
+class _Bounds:
+    def __init__(self) -> None:
+        self.exact: dict[str, Type] = {}
+        self.lower: dict[str, Type] = {}
+        self.upper: dict[str, Type] = {}
+
+    def solution(self) -> dict[str, Type]:
+        lower = {
+            n: t for n, t in self.lower.items() if t is not types.NOTHING or n not in self.upper
+        }
+        return self.upper | lower | self.exact
+
+    def take(self, pattern: Type, argument: Expression) -> None:
+        match pattern, argument:
+            case types.Array(element), core.ArrayLiteral(type=types.Array(actual)):
+                self.match(element, actual, self.lower)
+            case types.Function(), core.Generic():
+                pass
+            case _:
+                self.match(pattern, settle(argument).type, self.lower)
+
+    def try_generic(self, pattern: types.Function, argument: core.Generic) -> None:
+        known = self.solution()
+        if len(pattern.parameters) != argument.arity:
+            return
+        wanted = None
+        if set(variables_in(*pattern.parameters)) <= set(known):
+            wanted = [types.substitute(p, lambda v: known[v.name]) for p in pattern.parameters]
+        self.match(pattern, argument.resolve(wanted).type, self.lower)
+
+    def match(self, pattern: Type, actual: Type, side: dict[str, Type]) -> None:
+        match pattern, actual:
+            case types.Variable(name), _ if side is self.lower or types.has_nothing(actual):
+                self.lower[name] = (
+                    types.join(self.lower.get(name, actual), actual) or self.lower[name]
+                )
+            case types.Variable(name), _:
+                side.setdefault(name, actual)
+            case _, types.Basic.UNKNOWN:
+                self.exact.update(dict.fromkeys(variables_in(pattern), actual))
+            case (types.Array(inner), types.Array(given)) | (
+                types.Mutable(inner),
+                types.Mutable(given),
+            ):
+                self.match(inner, given, self.upper if side is self.upper else self.exact)
+            case types.Tuple(_, fields), types.Tuple(_, given_fields):
+                for field, given in zip(fields, given_fields, strict=False):
+                    self.match(field, given, side)
+            case types.Function(parameters, result), types.Function(taken, given):
+                other = self.lower if side is self.upper else self.upper
+                for parameter, accepted in zip(parameters, taken, strict=False):
+                    self.match(parameter, accepted, self.exact if side is self.exact else other)
+                self.match(result, given, side)
