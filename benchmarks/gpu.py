@@ -7,9 +7,9 @@ from typing import Any
 
 import gpuopt
 from case import OURS, Case, Workload
-from cub_build import start_build
-from gpuopt.runtime.devices import open_device
+from gpuopt.runtime.devices import Device, open_device
 from machine import Unavailable, require
+from peer_build import start_cuda_build
 from report import Table, make_row
 from timing import Invalid, Schedule, Timing, race
 
@@ -18,13 +18,17 @@ SCHEDULE = Schedule(rounds=10, turn_seconds=0.004)
 DEVICE = "cuda"
 
 
-def run(only: str, log2_size: int | None) -> Iterator[Table]:
+def open_gpu() -> Device:
     try:
-        device = open_device(DEVICE)
+        return open_device(DEVICE)
     except gpuopt.DeviceError as error:
         raise Unavailable(error.message) from None
+
+
+def run(only: str, log2_size: int | None) -> Iterator[Table]:
+    device = open_gpu()
     require(torch="torch", cupy="cupy-cuda13x")
-    cub_library = start_build(device.arch)
+    cub_library = start_cuda_build("cub_peers.cu", device.arch)
     import gpu_cases
 
     # All compiling overlaps nvcc, and is over before any timing. A future keeps its own error.

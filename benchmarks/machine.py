@@ -24,4 +24,4 @@ def describe_processor() -> str:
     info = Path("/proc/cpuinfo")
     lines = info.read_text().splitlines() if info.exists() else []
     models = [line.partition(":")[2].strip() for line in lines if line.startswith("model name")]
-    return f"{models[0] if models else platform.machine()}, {THREADS} threads"
+    return f"{models[0] if models else platform.machine()}, {THREADS} thread{'s' * (THREADS > 1)}"

@@ -11,13 +11,22 @@ import sys
 from pathlib import Path
 
 import cpu
+import fugl_cpu
+import fugl_gpu
 import gpu
 import opencl
 import report
 import startup
 from machine import Unavailable
 
-SUITES = {"gpu": gpu.run, "opencl": opencl.run, "cpu": cpu.run, "startup": startup.run}
+SUITES = {
+    "gpu": gpu.run,
+    "opencl": opencl.run,
+    "cpu": cpu.run,
+    "startup": startup.run,
+    "fugl-gpu": fugl_gpu.run,
+    "fugl-cpu": fugl_cpu.run,
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,7 +38,7 @@ def parse_arguments() -> argparse.Namespace:
         "--log2-size",
         type=int,
         metavar="N",
-        help=f"use 2^N int32 (on a GPU: {gpu.LOG2_SIZE}, cpu: {cpu.LOG2_SIZE})",
+        help=f"use 2^N int32 (on a GPU: {gpu.LOG2_SIZE}, cpu: {cpu.LOG2_SIZE}); not for FuGL",
     )
     arguments = parser.parse_args()
     for suite in arguments.suites:
