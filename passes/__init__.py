@@ -38,6 +38,8 @@ ALL_PASSES = lazy_table(
         "par-to-loops": "cpu.to_loops:ParToLoops",
         "expand-math": "cpu.expand_math:ExpandMath",
         "collapse-loops": "gpu.collapse_loops:CollapseLoops",
+        "batch-loads": "gpu.batch_loads:BatchLoads",
+        "spread-private-arrays": "gpu.private_arrays:SpreadPrivateArrays",
         "par-to-kernels": "gpu.to_kernels:ParToKernels",
         "par-to-portable-kernels": "gpu.to_portable_kernels:ParToPortableKernels",
         "legalize-for-opencl": "gpu.legalize:LegalizeForOpenCL",

@@ -26,8 +26,10 @@ from gpuopt.passes.functions.seal_entries import SealEntries
 from gpuopt.passes.functions.specialize import Specialize
 from gpuopt.passes.functions.split_tuples import SplitTuples
 from gpuopt.passes.functions.tail_calls import TailCallsToLoops
+from gpuopt.passes.gpu.batch_loads import BatchLoads
 from gpuopt.passes.gpu.collapse_loops import CollapseLoops
 from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
+from gpuopt.passes.gpu.private_arrays import SpreadPrivateArrays
 from gpuopt.passes.gpu.to_kernels import ParToKernels
 from gpuopt.passes.gpu.to_portable_kernels import ParToPortableKernels
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
@@ -121,7 +123,13 @@ class LowerToCUDA(Pipeline):
     arch: str = "sm_90"
 
     def passes(self) -> Sequence[ModulePass]:
-        kernels = [CollapseLoops(), ParToKernels(), GPUToNVVM(self.arch)]
+        kernels = [
+            CollapseLoops(),
+            BatchLoads(),
+            ParToKernels(),
+            SpreadPrivateArrays(),
+            GPUToNVVM(self.arch),
+        ]
         return [Optimize(), *_memory(Place(offload=True)), *kernels, *_host()]
 
 
@@ -145,7 +153,9 @@ class LowerToOpenCL(Pipeline):
         limits = self.parameter_bytes, self.doubles, self.atomics64
         kernels = [
             CollapseLoops(),
+            BatchLoads(),
             ParToPortableKernels(self.threads, self.local_bytes),
+            SpreadPrivateArrays(min(self.local_bytes * 3 // 4, SpreadPrivateArrays.shared_bytes)),
             LegalizeForOpenCL(self.threads, self.local_bytes, *limits),
             *([GPUToSPIRV()] if self.spirv else []),
         ]

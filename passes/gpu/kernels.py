@@ -17,7 +17,7 @@ from gpuopt.passes.loops import can_fault
 from gpuopt.passes.rewriting import contains, isolate
 from gpuopt.passes.symbols import Functions, references
 
-_X = gpu.DimensionAttr(gpu.DimensionEnum.X)
+X = gpu.DimensionAttr(gpu.DimensionEnum.X)
 _MODULE = "kernels"
 
 
@@ -29,8 +29,8 @@ class Thread:
         self.threads = threads
         self.lanes = min(threads, simt.WARP)
         self.warps = threads // self.lanes
-        self.group = b.emit(gpu.BlockIdOp(_X)).named("group")
-        self.number = b.emit(gpu.ThreadIdOp(_X)).named("thread")
+        self.group = b.emit(gpu.BlockIdOp(X)).named("group")
+        self.number = b.emit(gpu.ThreadIdOp(X)).named("thread")
         self.warp = (self.number // self.lanes).named("warp")
         self.lane = (self.number % self.lanes).named("lane")
 

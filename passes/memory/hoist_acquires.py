@@ -41,7 +41,7 @@ class HoistAcquires(ModulePass):
             target, loop = None, enclosing(acquire, *LOOPS)
             while loop is not None and not defined_in(acquire.buffer, loop):
                 hazards = disturbed(loop, acquire.space, acquire.access.data)
-                if any(_may_alias(buffer, acquire.buffer, loop) for buffer in hazards):
+                if any(may_alias(buffer, acquire.buffer, loop) for buffer in hazards):
                     break
                 target, loop = loop, enclosing(loop, *LOOPS)
             if target is None:
@@ -72,7 +72,8 @@ def _disturbs(op: Operation, space: Attribute | None, access: Access, loop: Oper
     return isinstance(op, (place.ResizeOp, place.ReleaseOp))
 
 
-def _may_alias(used: SSAValue, outer: SSAValue, loop: Operation) -> bool:
+def may_alias(used: SSAValue, outer: SSAValue, loop: Operation) -> bool:
+    """Whether a buffer that is used in the loop may be the one from outside it."""
     if used is outer:
         return True
     if used.type != outer.type:

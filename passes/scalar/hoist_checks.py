@@ -1,30 +1,29 @@
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import arith, scf
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import check, par, place
+from gpuopt.dialects import check, place
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.dialects.types import bit_width, index, is_integer
-from gpuopt.passes.effects import is_speculatable
+from gpuopt.dialects.types import index
 from gpuopt.passes.footprints import Does, Footprints
-from gpuopt.passes.rewriting import defined_in, erase
+from gpuopt.passes.induction import Induction, counts_by_one
+from gpuopt.passes.rewriting import erase
+from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.symbols import Functions
-
-_LONGEST_CHAIN = 32
 
 
 @dataclass(frozen=True)
 class HoistChecks(ModulePass):
     """Make once, before a loop, each check that all its iterations make and that can be foreseen.
 
-    Those are the invariant ones, and those of an index that moves by one. The fault is the one that
-    the check would have met first. A loop that prints keeps its checks.
+    Those are the invariant ones, and those of an index that moves in even steps. The fault is the
+    one that the check would have met first. A loop that prints keeps its checks.
 
         scf.for %i = %c0 to %n { %ok = arith.cmpi ult, %i, %length  check.that %ok ... }
 
@@ -43,89 +42,71 @@ class HoistChecks(ModulePass):
         functions = Functions(op)
         footprints = Footprints(functions)
         for function in functions.values():
-            for loop in reversed(nested_ops(function)):
-                if not _counts_by_one(loop):
-                    continue
+            changed = False
+            for loop in filter(counts_by_one, reversed(nested_ops(function))):
                 checks = [that for that in loop.regions[0].ops if isinstance(that, check.ThatOp)]
                 if checks and Does.PRINT not in footprints.of(loop).does:
-                    hoister = _Hoister(loop)
+                    induction = Induction(loop)
                     for that in checks:
-                        hoister.try_to_hoist(that)
+                        changed |= _hoist(that, induction)
+            if changed and len(function.body.blocks) == 1:
+                simplify(function)
 
 
-def _counts_by_one(op: Operation) -> bool:
-    if isinstance(op, scf.ForOp):
-        return constant_of(op.step) == 1 and op.step.type == index
-    return isinstance(op, par.Loop)
+def _hoist(that: check.ThatOp, loop: Induction) -> bool:
+    position = _tested_index(that.condition, loop)
+    fixed = [v for v in that.details if v is not position] + [that.condition] * (position is None)
+    if any(loop.slope(value) != 0 for value in fixed):
+        return False
+    b = Builder.before(loop.loop)
+    start, stop = loop.bounds(b)
+
+    def require(holds: Value, culprit: Value) -> None:
+        details = (culprit if v is position else loop.at(b, v, start) for v in that.details)
+        b.check((stop <= start) | holds, that.message.data, *details)
+
+    with b.located(that):
+        if position is None:
+            require(loop.at(b, that.condition, start), start)
+        else:
+            assert isinstance(that.condition.owner, arith.CmpiOp)
+            limit = loop.at(b, that.condition.owner.rhs, start)
+            first, slope = loop.at(b, position, start), loop.slope(position)
+            known = isinstance(slope, int)
+            stride = b.index(slope or 0) if known else loop.at(b, position, start + 1) - first
+            _require_range(b, first, stride, stop - start - 1, limit, require)
+    erase(that)
+    return True
 
 
-class _Hoister:
-    def __init__(self, loop: Operation):
-        self.loop, self.b = loop, Builder.before(loop)
-        self.counter = loop.regions[0].block.args[0]
-        self.slopes: dict[SSAValue, int | None] = {self.counter: 1}
-        self.firsts: dict[SSAValue, SSAValue] = {}
+def _tested_index(condition: SSAValue, loop: Induction) -> SSAValue | None:
+    test = condition.owner
+    if not isinstance(test, arith.CmpiOp) or test.lhs.type != index:
+        return None
+    is_below = arith.CMPI_COMPARISON_OPERATIONS[test.predicate.value.data] == "ult"
+    return test.lhs if is_below and loop.slope(test.lhs) and loop.slope(test.rhs) == 0 else None
 
-    def try_to_hoist(self, that: check.ThatOp) -> None:
-        b, comparison = self.b, that.condition.owner
-        position = None
-        if self.slope(that.condition) != 0:
-            if not (isinstance(comparison, arith.CmpiOp) and self.tests_range(comparison)):
-                return
-            position = comparison.lhs
-        if any(detail is not position and self.slope(detail) != 0 for detail in that.details):
-            return
-        with b.located(that):
-            if isinstance(self.loop, scf.ForOp):
-                start, stop = b.values(self.loop.operands[:2])
-            else:
-                start, stop = b.index(0), b.value(self.loop.operands[0])
-            self.firsts[self.counter] = start.ssa
-            holds, details = self.first(that.condition), list(map(self.first, that.details))
-            if position is not None:
-                assert isinstance(comparison, arith.CmpiOp)
-                first, limit = self.first(position), self.first(comparison.rhs)
-                rising = self.slope(position) == 1
-                culprit = b.select(holds, limit if rising else b.index(-1), first)
-                pairs = zip(that.details, details, strict=True)
-                details = [culprit if old is position else new for old, new in pairs]
-                holds &= b.in_range(stop - start - 1, limit - first if rising else first + 1)
-            b.check((stop <= start) | holds, that.message.data, *details)
-        erase(that)
 
-    def tests_range(self, comparison: arith.CmpiOp) -> bool:
-        relation = arith.CMPI_COMPARISON_OPERATIONS[comparison.predicate.value.data]
-        moves = comparison.lhs.type == index and self.slope(comparison.lhs) in (1, -1)
-        return relation == "ult" and moves and self.slope(comparison.rhs) == 0
+def _require_range(
+    b: Builder,
+    first: Value,
+    stride: Value,
+    steps: Value,
+    limit: Value,
+    require: Callable[[Value, Value], None],
+) -> None:
+    """Every comparison is unsigned, and nothing is multiplied that could overflow."""
+    starts_inside, distance = b.in_range(first, limit), abs(stride)
+    room = b.select(stride < 0, first, limit - 1 - first)
 
-    def slope(self, value: SSAValue, depth: int = 0) -> int | None:
-        """How much the value grows in each iteration, if it can be computed before the loop."""
-        if value not in self.slopes:
-            self.slopes[value] = self._slope(value, depth) if defined_in(value, self.loop) else 0
-        return self.slopes[value]
+    def exactly() -> None:
+        most = room // b.select(distance.eq(0), 1, distance)
+        holds = starts_inside & (distance.eq(0) | ~b.in_range(most, steps))
+        require(holds, b.select(starts_inside, first + (most + 1) * stride, first))
 
-    def _slope(self, value: SSAValue, depth: int) -> int | None:
-        op = value.owner
-        if isinstance(op, Block) or op.dialect_name() != "arith" or depth > _LONGEST_CHAIN:
-            return None
-        # A float might round differently here and there, and so pass a check that it should fail.
-        if not (is_speculatable(op) and all(map(is_integer, op.operand_types))):
-            return None
-        slopes = [s for v in op.operands if (s := self.slope(v, depth + 1)) is not None]
-        if len(slopes) < len(op.operands):
-            return None
-        if not any(slopes):
-            return 0
-        if isinstance(op, (arith.AddiOp, arith.SubiOp)):
-            return slopes[0] + (slopes[1] if isinstance(op, arith.AddiOp) else -slopes[1])
-        keeps_bits = isinstance(op, arith.IndexCastOp) and bit_width(value.type) == 64
-        return slopes[0] if keeps_bits else None
-
-    def first(self, value: SSAValue) -> Value:
-        """What the value is in the first iteration."""
-        if value not in self.firsts and defined_in(value, self.loop):
-            assert isinstance(value.owner, Operation)
-            for operand in value.owner.operands:
-                self.first(operand)
-            self.b.copy(value.owner, self.firsts)
-        return self.b.value(self.firsts.get(value, value))
+    if distance.constant is not None:
+        exactly()
+        return
+    modest = b.in_range(steps | distance, 2**31)
+    with b.if_(~(starts_inside & modest & ~b.in_range(room, steps * distance))):
+        exactly()  # Dividing is slow, so it is left for when a fault is likely.
