@@ -4,7 +4,10 @@
 supply only what xDSL lacks.
 """
 
+from gpuopt.dialects.strings import read_utf8_as_text
 from gpuopt.support.registry import lazy_table
+
+read_utf8_as_text()
 
 ALL_DIALECTS = lazy_table(
     __name__,

@@ -88,7 +88,7 @@ def signatures(module: ModuleOp) -> dict[str, Signature]:
 def find_default_entry(module: ModuleOp) -> str | None:
     """The entry point that the module names, else `main`, else its only one; None for a library."""
     named = module.attributes.get(DEFAULT_ENTRY)
-    if named is not None and isinstance(named := fn.as_text(named), StringAttr):
+    if isinstance(named, StringAttr):
         return named.data
     names = list(signatures(module))
     if not names:

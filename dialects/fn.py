@@ -10,7 +10,6 @@ from collections.abc import Iterator, Sequence
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
-    BytesAttr,
     FileLineColLoc,
     FlatSymbolRefAttrConstr,
     FunctionType,
@@ -34,7 +33,6 @@ from xdsl.irdl import (
     var_region_def,
     var_result_def,
 )
-from xdsl.parser import AttrParser
 from xdsl.traits import Pure, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
@@ -63,15 +61,6 @@ class ClosureType(ParametrizedAttribute, TypeAttribute):
         return self.function.outputs.data
 
 
-def as_text(attribute: Attribute) -> Attribute:
-    """xDSL reads back a string that is not ASCII as bytes. This undoes that, in arrays too."""
-    if isinstance(attribute, ArrayAttr):
-        return ArrayAttr(map(as_text, attribute))
-    if isinstance(attribute, BytesAttr):
-        return StringAttr(attribute.data.decode(errors="replace"))
-    return attribute
-
-
 @irdl_attr_definition
 class TextType(ParametrizedAttribute, TypeAttribute):
     """`!fn.text`, in a signature: an `!fa.array<i8>` that callers see as a string.
@@ -93,10 +82,6 @@ class RecordType(ParametrizedAttribute, TypeAttribute):
     record: StringAttr
     names: ArrayAttr[StringAttr]
     fields: TupleType
-
-    @classmethod
-    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
-        return [as_text(parameter) for parameter in super().parse_parameters(parser)]
 
     def verify(self) -> None:
         require(len(self.names) == len(self.fields.types), "each field must have one name")
@@ -130,10 +115,6 @@ class SignatureAttr(ParametrizedAttribute):
     names: ArrayAttr[StringAttr]
     function: FunctionType
     at: FileLineColLoc | UnknownLoc
-
-    @classmethod
-    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
-        return [as_text(parameter) for parameter in super().parse_parameters(parser)]
 
     def verify(self) -> None:
         require(len(self.names) == len(self.function.inputs), "each parameter must have one name")

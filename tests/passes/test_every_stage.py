@@ -1,8 +1,10 @@
 """What must hold after every pass of every pipeline, on programs that use all of the compiler."""
 
+import io
 import re
 from collections import Counter
 from collections.abc import Callable
+from contextlib import redirect_stdout
 from functools import cache
 from itertools import accumulate
 from math import gcd
@@ -16,6 +18,7 @@ from xdsl.targets.mlir import MLIRTarget
 import gpuopt
 from gpuopt import driver, registry
 from gpuopt.dialects import llvmx
+from gpuopt.passes.functions.select_entry import SelectEntry
 from gpuopt.runtime.devices import open_device
 from gpuopt.runtime.function import Function
 from gpuopt.targets.executable import build_executable
@@ -23,7 +26,7 @@ from gpuopt.targets.kernels import kernels_for
 from gpuopt.targets.llvm_text import export
 from gpuopt.targets.machines import ptx
 
-FILE = "sample.hywar"
+FILE = "échantillon"
 
 
 class Sample(NamedTuple):
@@ -31,6 +34,9 @@ class Sample(NamedTuple):
 
     marked: str
     reference: Callable[[list[int]], object]
+    language: str = "hywar"
+    output: str = ""
+    """What it prints for `INPUT`."""
 
     @property
     def fault_position(self):
@@ -71,6 +77,55 @@ SAMPLES = {
             [Counter(xs)[key] for key in range(4)],
         ),
     ),
+    "variables": Sample(
+        """func rotate(mutable [Int] xs, mutable Int moves, Int64 i -> Void) {
+            if i > 0 {
+                let Int x = get(xs, i) { set(xs, i, get(xs, i - 1))  set(xs, i - 1, x) }
+                rotate(xs, moves, i - 1)
+                moves = moves + 1
+            }
+        }
+        func sample([Int] xs -> [Int]) {
+            let mutable [Int] ys = xs, mutable Int moves = 0 {
+                §set(ys, 1, 0)
+                rotate(ys, moves, length(ys) - 1)
+                for(1, 2, func (Int64 i -> Void) { push(ys, moves + get(xs, 1)) })
+                ys
+            }
+        }""",
+        lambda xs: [xs[-1], xs[0], 0, *xs[2:-1], *[len(xs) - 1 + xs[1]] * 2],
+        "fugl",
+    ),
+    "boxes": Sample(
+        """func counter(Int start -> (Int -> Int)) {
+            let mutable Int total = start { func (Int x -> Int) { total = total + x  total } }
+        }
+        func sample([Int] xs -> [Int]) {
+            let [(Int -> Int)] counters = map(xs, counter) {
+                map(xs, func (Int x -> Int) { §get(counters, 1)(x) })
+            }
+        }""",
+        lambda xs: list(accumulate(xs, initial=xs[1]))[1:],
+        "fugl",
+    ),
+    "kernel-and-output": Sample(
+        """gpu func divide(Int n, mutable [Int] xs -> Void) {
+            let mutable [Int] own = [n, n] {
+                set(own, gpu.threadID % 2, n §/ get(xs, gpu.threadID))
+                set(xs, gpu.threadID, get(own, 0))
+            }
+        }
+        func sample([Int] xs -> [Int]) {
+            let mutable [Int] ys = xs {
+                gpu(length(ys)).divide(100, ys)
+                print("«größe»\\t" ++ toString(length(ys)))
+                ys
+            }
+        }""",
+        lambda xs: [100 if i % 2 else 100 // x for i, x in enumerate(xs)],
+        "fugl",
+        "«größe»\t7\n",
+    ),
 }
 INPUT = [3, 24, 1, 2, 5, 7, 3]
 SMALL_OPENCL = "lower-to-opencl{threads=4}"
@@ -110,7 +165,9 @@ def problems(module):
 
 @cache
 def stages(name, pipeline):
-    module = parse(SAMPLES[name].marked.replace("§", ""), "hywar", FILE)
+    module = parse(SAMPLES[name].marked.replace("§", ""), SAMPLES[name].language, FILE)
+    if SAMPLES[name].language == "fugl":
+        SelectEntry("sample").apply(registry.new_context(), module)
     found = [Stage("the front end", render(module), problems(module))]
     for number, pass_ in enumerate(passes(pipeline), 1):
         pass_.apply(registry.new_context(), module)
@@ -146,7 +203,9 @@ def resumed(name, pipeline):
 
 
 def check(function, sample, author):
-    assert plain(function(INPUT)) == sample.reference(INPUT), author
+    with redirect_stdout(io.StringIO()) as output:
+        assert plain(function(INPUT)) == sample.reference(INPUT), author
+    assert output.getvalue() == sample.output, author
     with pytest.raises(gpuopt.RunError) as raised:
         function([0])
     assert raised.value.position == sample.fault_position, author

@@ -172,3 +172,83 @@ func.func @f(%n: index) {
   %r = fa.generate_histogram %n bins %n -> !fa.array<f32> { ^bb0(%i: index): fa.yield %i : index }
   func.return
 }
+
+// -----
+
+func.func @f(%xs: !fa.array<i32>, %x: i32) {
+  // expected-error @below {{there must be at least one index}}
+  %r = fa.update %xs[] = %x : !fa.array<i32>, i32 -> !fa.array<i32>
+  func.return
+}
+
+// -----
+
+func.func @f(%xs: !fa.array<i32>, %i: index, %x: i32) {
+  // expected-error @below {{the array must be (!fa.array<!fa.array<i32>>), not (!fa.array<i32>)}}
+  %r = fa.update %xs[%i, %i] = %x : !fa.array<i32>, i32 -> !fa.array<i32>
+  func.return
+}
+
+// -----
+
+func.func @f(%xs: !fa.array<i32>, %i: index, %x: i32) {
+  // expected-error @below {{the result must be (!fa.array<i32>), not (!fa.array<f32>)}}
+  %r = fa.update %xs[%i] = %x : !fa.array<i32>, i32 -> !fa.array<f32>
+  func.return
+}
+
+// -----
+
+func.func @f(%xs: !fa.array<i32>, %x: f32) {
+  // expected-error @below {{the element must be (i32), not (f32)}}
+  %r = fa.append %xs, %x : (!fa.array<i32>, f32) -> !fa.array<i32>
+  func.return
+}
+
+// -----
+
+func.func @f(%xs: !fa.array<i32>) {
+  // expected-error @below {{the result must be (!fa.array<i32>), not (!fa.array<f32>)}}
+  %r = fa.own %xs : !fa.array<i32> -> !fa.array<f32>
+  func.return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @below {{string}}
+  %r = fa.string "\FF"
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index, %xs: !fa.array<i32>) {
+  // expected-error @below {{the last results must be (!fa.array<i32>), not ()}}
+  fa.forall %n carrying(%xs : !fa.array<i32>) { ^bb0(%i: index, %a: !fa.array<i32>): fa.yield %a : !fa.array<i32> }
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @below {{the first results must be arrays}}
+  %r = fa.forall %n -> index { ^bb0(%i: index): fa.yield %i : index }
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index, %xs: !fa.array<i32>) {
+  // expected-error @below {{must be (index, !fa.array<i32>), not (index)}}
+  %r = fa.forall %n carrying(%xs : !fa.array<i32>) -> !fa.array<i32> { ^bb0(%i: index): fa.yield %xs : !fa.array<i32> }
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @below {{must be (i32), not (index)}}
+  %r = fa.forall %n -> !fa.array<i32> { ^bb0(%i: index): fa.yield %i : index }
+  func.return
+}

@@ -204,3 +204,54 @@ func.func @generate_scan(%n: index, %x: i32, %y: f32) {
 // CHECK-NEXT:    }
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func @string() {
+  %empty = fa.string ""
+  %word = fa.string "word"
+  func.return
+}
+// CHECK-LABEL: func.func @string() {
+// CHECK-NEXT:    %empty = fa.string ""
+// CHECK-NEXT:    %word = fa.string "word"
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @changes(%xs: !fa.array<i32>, %rows: !fa.array<!fa.array<i32>>, %i: index, %x: i32) {
+  %set = fa.update %xs[%i] = %x : !fa.array<i32>, i32 -> !fa.array<i32>
+  %deep = fa.update %rows[%i, %i] = %x : !fa.array<!fa.array<i32>>, i32 -> !fa.array<!fa.array<i32>>
+  %row = fa.update %rows[%i] = %xs : !fa.array<!fa.array<i32>>, !fa.array<i32> -> !fa.array<!fa.array<i32>>
+  %longer = fa.append %xs, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+  %own = fa.own %xs : !fa.array<i32> -> !fa.array<i32>
+  func.return
+}
+// CHECK-LABEL: func.func @changes(%xs: !fa.array<i32>, %rows: !fa.array<!fa.array<i32>>, %i: index, %x: i32) {
+// CHECK-NEXT:    %set = fa.update %xs[%i] = %x : !fa.array<i32>, i32 -> !fa.array<i32>
+// CHECK-NEXT:    %deep = fa.update %rows[%i, %i] = %x : !fa.array<!fa.array<i32>>, i32 -> !fa.array<!fa.array<i32>>
+// CHECK-NEXT:    %row = fa.update %rows[%i] = %xs : !fa.array<!fa.array<i32>>, !fa.array<i32> -> !fa.array<!fa.array<i32>>
+// CHECK-NEXT:    %longer = fa.append %xs, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+// CHECK-NEXT:    %own = fa.own %xs : !fa.array<i32> -> !fa.array<i32>
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @forall(%n: index, %xs: !fa.array<i32>, %y: f32) {
+  fa.forall %n attributes {place.on_device} {
+  ^bb0(%i: index):
+    fa.yield
+  }
+  %ys, %last = fa.forall %n carrying(%xs : !fa.array<i32>) -> !fa.array<f32>, !fa.array<i32> {
+  ^bb0(%j: index, %carried: !fa.array<i32>):
+    fa.yield %y, %carried : f32, !fa.array<i32>
+  }
+  func.return
+}
+// CHECK-LABEL: func.func @forall(%n: index, %xs: !fa.array<i32>, %y: f32) {
+// CHECK-NEXT:    fa.forall %n attributes {place.on_device} {
+// CHECK-NEXT:    ^bb0(%i: index):
+// CHECK-NEXT:      fa.yield
+// CHECK-NEXT:    }
+// CHECK-NEXT:    %ys, %last = fa.forall %n carrying(%xs : !fa.array<i32>) -> !fa.array<f32>, !fa.array<i32> {
+// CHECK-NEXT:    ^bb0(%j: index, %carried: !fa.array<i32>):
+// CHECK-NEXT:      fa.yield %y, %carried : f32, !fa.array<i32>
+// CHECK-NEXT:    }
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

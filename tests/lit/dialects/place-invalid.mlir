@@ -1,6 +1,6 @@
 // RUN: gpu-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @below {{a buffer holds scalars}}
+// expected-error @below {{a buffer holds scalars or boxes}}
 func.func private @f(!place.buffer<tuple<i32>>)
 
 // -----
@@ -38,7 +38,23 @@ func.func @f(%b: !place.buffer<i32>, %i: index) {
 // -----
 
 func.func @f(%m: memref<?xi32>) {
-  // expected-error @below {{place.buffer}}
+  // expected-error @below {{Unexpected attribute memref<?xi32>}}
   place.release %m : memref<?xi32>
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<i32>, %i: index) {
+  // expected-error @below {{the result must be (!place.buffer<i32>), not (!place.buffer<f32>)}}
+  %r = place.own %b[%i, %i] : !place.buffer<i32> -> !place.buffer<f32>
+  func.return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @below {{i8}}
+  %r = "place.constant"() <{content = "a"}> : () -> !place.buffer<i32>
   func.return
 }

@@ -48,3 +48,27 @@ func.func @elements(%b: !place.buffer<i32>, %i: index) {
 // CHECK-NEXT:    %x = place.peek %b[%i] : !place.buffer<i32> -> i32
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func @sharing(%i: index, %n: index) {
+  %constant = place.constant "word"
+  %own = place.own %constant[%i, %n] : !place.buffer<i8> -> !place.buffer<i8>
+  func.return
+}
+// CHECK-LABEL: func.func @sharing(%i: index, %n: index) {
+// CHECK-NEXT:    %constant = place.constant "word"
+// CHECK-NEXT:    %own = place.own %constant[%i, %n] : !place.buffer<i8> -> !place.buffer<i8>
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @boxes(%box: !rec.box, %n: index) {
+  %boxes = place.alloc %n : !place.buffer<!rec.box>
+  place.retain %box : !rec.box
+  place.release %box : !rec.box
+  func.return
+}
+// CHECK-LABEL: func.func @boxes(%box: !rec.box, %n: index) {
+// CHECK-NEXT:    %boxes = place.alloc %n : !place.buffer<!rec.box>
+// CHECK-NEXT:    place.retain %box : !rec.box
+// CHECK-NEXT:    place.release %box : !rec.box
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

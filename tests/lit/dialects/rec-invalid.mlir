@@ -29,3 +29,35 @@ func.func @f(%t: tuple<i32>) {
   %r = rec.get %t[0] : tuple<i32> -> f32
   func.return
 }
+
+// -----
+
+func.func @f(%x: i64) {
+  // expected-error @below {{rec.box}}
+  %r = "rec.unbox"(%x) : (i64) -> i32
+  func.return
+}
+
+// -----
+
+func.func @f(%x: i64) {
+  // expected-error @below {{rec.box}}
+  %r = "rec.load"(%x) : (i64) -> i32
+  func.return
+}
+
+// -----
+
+func.func @f(%x: i64) {
+  // expected-error @below {{rec.box}}
+  "rec.store"(%x, %x) : (i64, i64) -> ()
+  func.return
+}
+
+// -----
+
+func.func @f(%x: i64) {
+  // expected-error @below {{rec.box}}
+  %r = "rec.cell"(%x) : (i64) -> i64
+  func.return
+}

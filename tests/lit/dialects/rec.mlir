@@ -27,3 +27,25 @@ func.func @boxes(%x: i32, %y: f32) {
 // CHECK-NEXT:    %a, %b = rec.unbox %full : i32, f32
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func private @type(!rec.box) -> ()
+// CHECK-LABEL: func.func private @type(!rec.box) -> ()
+
+func.func @cells(%x: i32, %y: f32) {
+  %empty = rec.cell()
+  %full = rec.cell(%x, %y : i32, f32)
+  rec.load %empty
+  %a, %b = rec.load %full : i32, f32
+  rec.store %empty()
+  rec.store %full(%a, %b : i32, f32)
+  func.return
+}
+// CHECK-LABEL: func.func @cells(%x: i32, %y: f32) {
+// CHECK-NEXT:    %empty = rec.cell()
+// CHECK-NEXT:    %full = rec.cell(%x, %y : i32, f32)
+// CHECK-NEXT:    rec.load %empty
+// CHECK-NEXT:    %a, %b = rec.load %full : i32, f32
+// CHECK-NEXT:    rec.store %empty()
+// CHECK-NEXT:    rec.store %full(%a, %b : i32, f32)
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

@@ -161,3 +161,49 @@ func.func @skips_rows(%n: index, %keep: i1, %xs: !fa.array<i32>) -> !fa.array<!f
   }
   func.return %rows : !fa.array<!fa.array<i32>>
 }
+
+// -----
+
+// CHECK-LABEL: func.func private @changes(
+// CHECK-SAME:    %[[XS:\w+]]: !place.buffer<i32>, %[[OFFSET:\w+]]: index, %[[N:\w+]]: index,
+// CHECK:         %[[OWN:.*]] = place.own %[[XS]][%[[OFFSET]], %[[N]]]
+// CHECK:         %[[M:.*]] = place.acquire readwrite %[[OWN]]
+// CHECK-NEXT:    memref.store %x, %[[M]][%i]
+// CHECK-NOT:     place.own
+// CHECK:         place.resize %[[OWN]]
+// CHECK:         memref.store %x, %{{\w+}}[%[[N]]]
+// CHECK:         func.return %[[OWN]],
+func.func private @changes(%xs: !fa.array<i32>, %i: index, %x: i32) -> !fa.array<i32> {
+  %a = fa.update %xs[%i] = %x : !fa.array<i32>, i32 -> !fa.array<i32>
+  %b = fa.append %a, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+  func.return %b : !fa.array<i32>
+}
+
+// -----
+
+// CHECK-LABEL: func.func private @kernel(
+// CHECK:         %[[OWN:.*]] = place.own
+// CHECK:         par.for %n {{.*}}place.on_device
+// CHECK:         place.acquire readwrite %[[OWN]]
+// CHECK:         func.return %[[OWN]],
+func.func private @kernel(%xs: !fa.array<i32>, %n: index, %x: i32) -> !fa.array<i32> {
+  %r = fa.forall %n carrying(%xs : !fa.array<i32>) -> !fa.array<i32> attributes {place.on_device} {
+  ^bb0(%i: index, %a: !fa.array<i32>):
+    %b = fa.update %a[%i] = %x : !fa.array<i32>, i32 -> !fa.array<i32>
+    fa.yield %b : !fa.array<i32>
+  }
+  func.return %r : !fa.array<i32>
+}
+
+// -----
+
+// CHECK-LABEL: func.func private @output(
+// CHECK-DAG:     %[[BYTES:.*]] = arith.constant 5 : index
+// CHECK-DAG:     %[[S:.*]] = place.constant "caf\C3\A9"
+// CHECK:         %[[M:.*]] = place.acquire read %[[S]]
+// CHECK-NEXT:    text.write %[[M]][%{{\w+}}, %[[BYTES]]]
+func.func private @output() {
+  %s = fa.string "café"
+  text.print %s
+  func.return
+}

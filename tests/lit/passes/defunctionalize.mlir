@@ -28,8 +28,8 @@ func.func private @same(i32) -> i32
 // -----
 
 // A closure that captures one of its own type would have no fixed size.
-// CHECK-LABEL: func.func private @wraps(%f: tuple<i32, i64>)
-// CHECK:         rec.box(%f : tuple<i32, i64>)
+// CHECK-LABEL: func.func private @wraps(%f: tuple<i32, !rec.box>)
+// CHECK:         rec.box(%f : tuple<i32, !rec.box>)
 // CHECK-LABEL: func.func private @apply(
 // CHECK:         %[[INNER:.*]] = rec.unbox
 // CHECK-NEXT:    func.call @call(%[[INNER]],

@@ -117,3 +117,54 @@ func.func @sequential_consumer(%xs: !fa.array<i32>, %k: i32) -> i32 {
   }
   func.return %r : i32
 }
+
+// -----
+
+// A fault would come after the output.
+// CHECK-LABEL: func.func @past_output(
+// CHECK:         %[[YS:.*]] = fa.generate %
+// CHECK:         text.print
+// CHECK:         fa.extract %[[YS]]
+func.func @past_output(%xs: !fa.array<i32>, %i: index, %s: !fa.array<i8>) -> i32 {
+  %ys = fa.map %xs : (!fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%x: i32):
+    %y = arith.divsi %x, %x : i32
+    fa.yield %y : i32
+  }
+  text.print %s
+  %r = fa.extract %ys[%i] : !fa.array<i32> -> i32
+  func.return %r : i32
+}
+
+// -----
+
+// The update would have to copy the array.
+// CHECK-LABEL: func.func @past_an_update(
+// CHECK:         %[[YS:.*]] = fa.generate %
+// CHECK:         fa.update
+// CHECK:         fa.extract %[[YS]]
+func.func @past_an_update(%xs: !fa.array<i32>, %i: index, %k: i32) -> (i32, !fa.array<i32>) {
+  %ys = fa.map %xs : (!fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%x: i32):
+    %y = arith.divsi %x, %x : i32
+    fa.yield %y : i32
+  }
+  %zs = fa.update %xs[%i] = %k : !fa.array<i32>, i32 -> !fa.array<i32>
+  %r = fa.extract %ys[%i] : !fa.array<i32> -> i32
+  func.return %r, %zs : i32, !fa.array<i32>
+}
+
+// -----
+
+// CHECK-LABEL: func.func @off_the_device(
+// CHECK:         %[[YS:.*]] = fa.generate {{.*}}place.on_device
+// CHECK:         fa.extract %[[YS]]
+func.func @off_the_device(%xs: !fa.array<i32>, %i: index) -> i32 {
+  %ys = "fa.map"(%xs) ({
+  ^bb0(%x: i32):
+    %y = arith.muli %x, %x : i32
+    fa.yield %y : i32
+  }) {place.on_device} : (!fa.array<i32>) -> !fa.array<i32>
+  %r = fa.extract %ys[%i] : !fa.array<i32> -> i32
+  func.return %r : i32
+}

@@ -143,3 +143,37 @@ func.func private @f(%m: memref<?xi32, strided<[2]>>) {
 
 // expected-error @below {{the function 'declared' has no body}}
 func.func private @declared()
+
+// -----
+
+// Handles lie first in a box, where the runtime finds them.
+// CHECK-LABEL: llvm.func internal @f_cell(
+// CHECK-SAME:    %[[X:\w+]]: i32, %[[XS:\w+]]: !llvm.ptr)
+// CHECK-DAG:     %[[SLOTS:.*]] = llvm.mlir.constant(2) : i64
+// CHECK-DAG:     %[[ONE:.*]] = llvm.mlir.constant(1) : i64
+// CHECK:         %[[BOX:.*]] = llvm.call @gpuopt_box(%{{\w+}}, %{{\w+}}, %[[SLOTS]], %[[ONE]])
+// CHECK:         %[[FIRST:.*]] = llvm.call @gpuopt_slots(%[[BOX]])
+// CHECK:         %[[SECOND:.*]] = llvm.getelementptr %[[FIRST]][%[[ONE]]]
+// CHECK-NEXT:    llvm.store %[[X]], %[[SECOND]]
+// CHECK-NEXT:    llvm.store %[[XS]], %[[FIRST]]
+func.func private @cell(%x: i32, %xs: !place.buffer<i32>) {
+  %v = rec.cell(%x, %xs : i32, !place.buffer<i32>)
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: llvm.mlir.global internal constant @gpuopt_text_0(dense<[-61, -87]>
+// CHECK:       llvm.func internal @f_output(
+// CHECK:         llvm.mlir.addressof @gpuopt_text_0
+// CHECK:         %[[S:.*]] = llvm.call @gpuopt_constant(
+// CHECK:         %[[OWN:.*]] = llvm.call @gpuopt_own(%{{\w+}}, %{{\w+}}, %[[S]],
+// CHECK:         llvm.call @gpuopt_acquire(%{{\w+}}, %{{\w+}}, %[[OWN]],
+// CHECK:         llvm.call @gpuopt_write(
+func.func private @output(%i: index, %n: index) {
+  %s = place.constant "é"
+  %own = place.own %s[%i, %n] : !place.buffer<i8> -> !place.buffer<i8>
+  %m = place.acquire read %own in host : !place.buffer<i8> -> memref<?xi8>
+  text.write %m[%i, %n] : memref<?xi8>
+  func.return
+}

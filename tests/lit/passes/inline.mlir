@@ -45,3 +45,15 @@ func.func @external() {
   func.return
 }
 func.func private @declared()
+
+// -----
+
+// CHECK-LABEL: func.func @marked(
+// CHECK-NEXT:    func.call @kept(
+func.func @marked() {
+  func.call @kept() : () -> ()
+  func.return
+}
+func.func private @kept() attributes {no_inline} {
+  func.return
+}

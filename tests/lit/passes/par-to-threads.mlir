@@ -105,7 +105,26 @@ func.func @tally(%counts: memref<?xi32>, %n: index, %bins: index) {
 // CHECK:         check.that %{{.*}}, "too large"
 // CHECK:         scf.if
 // CHECK:         check.that %{{.*}}, "too large"
-func.func @checked(%ys: memref<?xindex>, %n: index, %limit: index) {
+func.func @checked(%output: !place.buffer<index>, %n: index, %limit: index) {
+  %ys = place.acquire write %output in host : !place.buffer<index> -> memref<?xindex>
+  par.for %n on host {
+  ^bb0(%i: index):
+    %ok = arith.cmpi ult, %i, %limit : index
+    check.that %ok, "too large"
+    memref.store %i, %ys[%i] : memref<?xindex>
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// Here the check may be all that keeps the store inside the array.
+// CHECK-LABEL: func.func @checked_update(
+// CHECK:         par.chunks
+// CHECK-NOT:     check.guard
+// CHECK:         func.return
+func.func @checked_update(%ys: memref<?xindex>, %n: index, %limit: index) {
   par.for %n on host {
   ^bb0(%i: index):
     %ok = arith.cmpi ult, %i, %limit : index

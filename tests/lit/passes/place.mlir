@@ -102,3 +102,41 @@ func.func @lone_read(%xs: !place.buffer<i32>, %i: index) -> i32 {
   %x = memref.load %m[%i] : memref<?xi32>
   func.return %x : i32
 }
+
+// -----
+
+// CHECK-LABEL: func.func @explicit(
+// CHECK-NEXT:    par.for %n on device
+// CHECK:         par.for %n on host
+builtin.module attributes {place.explicit} {
+  func.func @explicit(%n: index) {
+    // expected-remark @below {{offloaded to the device}}
+    par.for %n attributes {place.on_device} { ^bb0(%i: index): par.yield }
+    par.for %n { ^bb0(%i: index): par.yield }
+    func.return
+  }
+}
+
+// -----
+
+// CHECK-LABEL: func.func @short(
+// CHECK:         par.for %n on host
+func.func @short() {
+  %n = arith.constant 4 : index
+  par.for %n { ^bb0(%i: index): par.yield }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @boxed(
+// CHECK-NEXT:    par.for %n on host
+func.func @boxed(%n: index, %box: !rec.box) {
+  // expected-remark @below {{runs on the CPU: it uses a value that lives on the heap}}
+  par.for %n {
+  ^bb0(%i: index):
+    %x = rec.load %box : i32
+    par.yield
+  }
+  func.return
+}

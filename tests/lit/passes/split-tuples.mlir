@@ -47,3 +47,19 @@ func.func @blocks(%p: tuple<i32>) {
 ^exit:
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @changes(
+// CHECK-SAME:    %[[XS:\w+]]: !fa.array<i32>, %[[YS:\w+]]: !fa.array<f32>, %i: index, %[[X:\w+]]: i32, %[[Y:\w+]]: f32)
+// CHECK-NEXT:    %[[A:.*]] = fa.update %[[XS]][%i] = %[[X]]
+// CHECK-NEXT:    %[[B:.*]] = fa.update %[[YS]][%i] = %[[Y]]
+// CHECK-NEXT:    %[[C:.*]] = fa.append %[[A]], %[[X]]
+// CHECK-NEXT:    %[[D:.*]] = fa.append %[[B]], %[[Y]]
+// CHECK-NEXT:    rec.cell(%[[C]], %[[D]] :
+func.func @changes(%ps: !fa.array<tuple<i32, f32>>, %i: index, %p: tuple<i32, f32>) {
+  %qs = fa.update %ps[%i] = %p : !fa.array<tuple<i32, f32>>, tuple<i32, f32> -> !fa.array<tuple<i32, f32>>
+  %rs = fa.append %qs, %p : (!fa.array<tuple<i32, f32>>, tuple<i32, f32>) -> !fa.array<tuple<i32, f32>>
+  %v = rec.cell(%rs : !fa.array<tuple<i32, f32>>)
+  func.return
+}

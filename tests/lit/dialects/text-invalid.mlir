@@ -1,0 +1,31 @@
+// RUN: gpu-opt %s --split-input-file --verify-diagnostics
+
+func.func @f(%x: i1) {
+  // expected-error @below {{it takes a number}}
+  %n, %a, %b, %c = text.format %x : i1 -> i64, i64, i64
+  func.return
+}
+
+// -----
+
+func.func @f(%x: i32) {
+  // expected-error @below {{the words must be (i64, i64, i64), not (i64)}}
+  %n, %a = text.format %x : i32 -> i64
+  func.return
+}
+
+// -----
+
+func.func @f(%xs: !fa.array<i32>) {
+  // expected-error @below {{i8}}
+  "text.print"(%xs) : (!fa.array<i32>) -> ()
+  func.return
+}
+
+// -----
+
+func.func @f(%m: memref<?xi32>, %i: index) {
+  // expected-error @below {{the elements must be (i8), not (i32)}}
+  text.write %m[%i, %i] : memref<?xi32>
+  func.return
+}

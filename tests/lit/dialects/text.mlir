@@ -1,0 +1,21 @@
+// RUN: ROUNDTRIP
+
+func.func @format(%x: f32) {
+  %length, %a, %b, %c = text.format %x : f32 -> i64, i64, i64
+  func.return
+}
+// CHECK-LABEL: func.func @format(%x: f32) {
+// CHECK-NEXT:    %length, %a, %b, %c = text.format %x : f32 -> i64, i64, i64
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @output(%line: !fa.array<i8>, %bytes: memref<?xi8>, %i: index, %n: index) {
+  text.print %line
+  text.write %bytes[%i, %n] : memref<?xi8>
+  func.return
+}
+// CHECK-LABEL: func.func @output(%line: !fa.array<i8>, %bytes: memref<?xi8>, %i: index, %n: index) {
+// CHECK-NEXT:    text.print %line
+// CHECK-NEXT:    text.write %bytes[%i, %n] : memref<?xi8>
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

@@ -1,0 +1,120 @@
+// RUN: gpu-opt %s -p own-arrays --split-input-file --verify-diagnostics --remarks | filecheck %s
+
+// The caller may still need its array, but nobody needs the one in between.
+// CHECK-LABEL: func.func @chain(
+// CHECK-NEXT:    %[[OWN:.*]] = fa.own %xs
+// CHECK-NEXT:    %a = fa.update %[[OWN]][
+// CHECK-NEXT:    %y = fa.extract %a[
+// CHECK-NEXT:    %b = fa.append %a, %y
+func.func @chain(%xs: !fa.array<i32>, %i: index, %x: i32) -> !fa.array<i32> {
+  %a = fa.update %xs[%i] = %x : !fa.array<i32>, i32 -> !fa.array<i32>
+  %y = fa.extract %a[%i] : !fa.array<i32> -> i32
+  %b = fa.append %a, %y : (!fa.array<i32>, i32) -> !fa.array<i32>
+  func.return %b : !fa.array<i32>
+}
+
+// -----
+
+// CHECK-LABEL: func.func @slice_outlives(
+// CHECK:         %[[OWN:.*]] = fa.own %a
+// CHECK-NEXT:    %b = fa.update %[[OWN]][
+func.func @slice_outlives(%xs: !fa.array<i32>, %i: index, %x: i32) -> (!fa.array<i32>, i32) {
+  %a = fa.append %xs, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+  %part = fa.slice %a[%i, %i] : !fa.array<i32> -> !fa.array<i32>
+  %b = fa.update %a[%i] = %x : !fa.array<i32>, i32 -> !fa.array<i32>
+  %y = fa.extract %part[%i] : !fa.array<i32> -> i32
+  func.return %b, %y : !fa.array<i32>, i32
+}
+
+// -----
+
+// CHECK-LABEL: func.func @once_before_a_loop(
+// CHECK-NEXT:    %[[OWN:.*]] = fa.own %xs
+// CHECK-NEXT:    scf.for {{.*}} iter_args(%a = %[[OWN]])
+// CHECK-NOT:     fa.own
+func.func @once_before_a_loop(%xs: !fa.array<i32>, %n: index, %x: i32, %c: i1) -> !fa.array<i32> {
+  %r = scf.for %i = %n to %n step %n iter_args(%a = %xs) -> (!fa.array<i32>) {
+    %b = scf.if %c -> (!fa.array<i32>) {
+      %changed = fa.update %a[%i] = %x : !fa.array<i32>, i32 -> !fa.array<i32>
+      scf.yield %changed : !fa.array<i32>
+    } else {
+      scf.yield %a : !fa.array<i32>
+    }
+    scf.yield %b : !fa.array<i32>
+  }
+  func.return %r : !fa.array<i32>
+}
+
+// -----
+
+// The next iteration needs the array as it was.
+// CHECK-LABEL: func.func @from_outside_a_loop(
+// CHECK:         scf.for
+// CHECK-NEXT:    fa.own %a
+func.func @from_outside_a_loop(%xs: !fa.array<i8>, %n: index, %x: i8) {
+  %a = fa.append %xs, %x : (!fa.array<i8>, i8) -> !fa.array<i8>
+  scf.for %i = %n to %n step %n {
+    %b = fa.update %a[%i] = %x : !fa.array<i8>, i8 -> !fa.array<i8>
+    text.print %b
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @shared_by_two(
+// CHECK:         scf.for
+// CHECK-NEXT:    fa.own %a
+func.func @shared_by_two(%xs: !fa.array<i32>, %n: index, %x: i32) -> !fa.array<i32> {
+  %r, %s = scf.for %i = %n to %n step %n iter_args(%a = %xs, %b = %xs) -> (!fa.array<i32>, !fa.array<i32>) {
+    %c = fa.update %a[%i] = %x : !fa.array<i32>, i32 -> !fa.array<i32>
+    scf.yield %c, %c : !fa.array<i32>, !fa.array<i32>
+  }
+  func.return %s : !fa.array<i32>
+}
+
+// -----
+
+// A row of the same length is copied in. Any other makes a new array.
+// CHECK-LABEL: func.func @row(
+// CHECK:         scf.if
+// CHECK:         fa.own %rows
+// CHECK:         scf.for %[[J:\w+]] =
+// CHECK:         fa.update %{{\w+}}[%i, %[[J]]]
+// CHECK:         } else {
+// CHECK:         fa.generate
+func.func @row(%rows: !fa.array<!fa.array<i32>>, %i: index, %xs: !fa.array<i32>) -> !fa.array<!fa.array<i32>> {
+  %r = fa.update %rows[%i] = %xs : !fa.array<!fa.array<i32>>, !fa.array<i32> -> !fa.array<!fa.array<i32>>
+  func.return %r : !fa.array<!fa.array<i32>>
+}
+
+// -----
+
+// CHECK-LABEL: func.func @kernel(
+// CHECK-NEXT:    %[[OWN:.*]] = fa.own %xs
+// CHECK-NEXT:    fa.forall %n carrying(%[[OWN]] :
+// CHECK-NOT:     fa.own
+func.func @kernel(%xs: !fa.array<i32>, %n: index) -> !fa.array<i32> {
+  %r = fa.forall %n carrying(%xs : !fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%i: index, %a: !fa.array<i32>):
+    %x = fa.extract %xs[%i] : !fa.array<i32> -> i32
+    %b = fa.update %a[%i] = %x : !fa.array<i32>, i32 -> !fa.array<i32>
+    fa.yield %b : !fa.array<i32>
+  }
+  func.return %r : !fa.array<i32>
+}
+
+// -----
+
+// CHECK-LABEL: func.func @kernel_that_appends(
+// CHECK-NOT:     fa.forall
+// CHECK:         scf.for
+func.func @kernel_that_appends(%xs: !fa.array<i32>, %n: index, %x: i32) -> !fa.array<i32> {
+  // expected-remark @below {{runs in sequence: it changes a variable other than by setting}}
+  %r = fa.forall %n carrying(%xs : !fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%i: index, %a: !fa.array<i32>):
+    %b = fa.append %a, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+    fa.yield %b : !fa.array<i32>
+  }
+  func.return %r : !fa.array<i32>
+}
