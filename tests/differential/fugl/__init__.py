@@ -6,7 +6,8 @@ program is made as text and as meaning at once. In reading order:
     model           types, values, variables and scopes
     expressions     what gives a value
     statements      what changes variables and prints
-    programs        functions, and whole programs that end soon and without a fault
+    devices         kernels and `gpu` arrays
+    programs        functions, and whole programs that end soon, some of them with a fault
 
 `GPUOPT_FUZZ_EXAMPLES=1000` gives each test that many programs from a random seed.
 """

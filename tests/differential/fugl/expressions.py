@@ -4,6 +4,7 @@ import operator
 from abc import ABC, abstractmethod
 from functools import reduce
 from itertools import accumulate, count
+from math import fmod
 
 from .model import (
     ARRAYS,
@@ -15,9 +16,11 @@ from .model import (
     RECORDS,
     STRING,
     Code,
+    Unwrapped,
     Variable,
     element_at,
     element_of,
+    holds_closure,
     lambda_,
     let,
     parts_of,
@@ -67,8 +70,9 @@ class Expressions(ABC):
         weights = {self.variable: 10, self.literal: 2, self.part: 6}
         if scope.depth > 0:
             weights |= {self.number: 8, self.choice: 1, self.after_effects: 1, self.local: 1}
+            weights |= {self.tabulated: 1, self.folded: 1, self.call: 3}
         if scope.depth > 0 and not scope.in_kernel:
-            weights |= {self.array: 5, self.mapped: 4, self.folded: 1, self.call: 3}
+            weights |= {self.array: 5, self.mapped: 3}
         return self.first_of(weights, scope.inner(), type_)
 
     def variable(self, scope, type_):
@@ -82,6 +86,11 @@ class Expressions(ABC):
         if type_ == STRING:
             word = self.pick(["a", "bc", "def", "ghi"])
             return constant(f'"{word}"', tuple(word))
+        if type_ == CLOSURE and self.chance(0.2):
+            operands = self.value(scope, INTS), self.value(scope, INT)
+            return strict(
+                "lookUp({}, {})", lambda xs, k: lambda x: wrapped(len(xs) * x + k), *operands
+            )
         if type_ == CLOSURE:
             return self.function(scope.for_closure(), [INT], INT, effects=0.7)
         if type_ == "[Tree]" and scope.depth < 0 and self.chance(0.7):
@@ -101,7 +110,25 @@ class Expressions(ABC):
 
     def index(self, scope, array):
         """Into `array`, which is computed again and so must have no effect."""
-        return strict("wrap({}, length({}))", position, self.value(scope.inner(), INT), array)
+        wrap = "wrap({}, length({}))"
+        return self.unwrapped(scope) or strict(
+            wrap, position, self.value(scope.inner(), INT), array
+        )
+
+    def unwrapped(self, scope):
+        """An index that follows a loop's counter or a thread's number, wherever that leads."""
+        counter = self.pick([v for v in scope.variables if v.type == "Int64"])
+        if not (counter and scope.eager and self.chance(0.6)):
+            return None
+        slope, start = self.pick([(1, -1), (1, -1), (1, 0), (-1, 3), (2, -2), (0, 1)])
+        factor = self.chance(0.3) and self.variable(scope, INT)
+        stride = (
+            strict("({} % 2)", lambda x: int(fmod(x, 2)), factor)
+            if factor
+            else constant(slope, slope)
+        )
+        text = f"{counter.name} * {stride} + {start}"
+        return Code(text, lambda f: Unwrapped(counter.read(f) * stride(f) + start, text, f.run))
 
     def get(self, scope, array):
         return strict("get({}, {})", element_at, array, self.index(scope, array))
@@ -131,7 +158,7 @@ class Expressions(ABC):
         if type_ != INT:
             return None
         array = self.pick([v for v in scope.variables if element_of(v.type)])
-        closures = any(CLOSURE in v.type for v in scope.variables)
+        closures = any(holds_closure(v.type) for v in scope.variables)
         if closures and self.chance(0.6):
             callee = self.variable(scope, CLOSURE) or self.part(scope, CLOSURE)
             return callee and strict("{}({})", lambda g, x: g(x), callee, self.value(scope, INT))
@@ -141,6 +168,10 @@ class Expressions(ABC):
         return strict(f"({{}} {name} {{}})", lambda *xs: wrapped(_OPERATORS[name](*xs)), *operands)
 
     def condition(self, scope):
+        type_ = self.pick(self.types)
+        if self.chance(0.2) and not (holds_closure(type_) or scope.in_kernel):
+            operands = [self.value(scope.inner().inner(), type_) for _ in range(2)]
+            return strict("({} == {})", operator.eq, *operands)
         return strict("even({})", lambda x: x % 2 == 0, self.value(scope.inner(), INT))
 
     def choice(self, scope, type_):
@@ -156,10 +187,10 @@ class Expressions(ABC):
 
     def local(self, scope, type_):
         """A value that has a variable of its own, which a closure takes along."""
-        own = self.fresh(type_ if CLOSURE not in type_ else self.pick([INT, INTS]), mutable=True)
+        own = self.fresh(self.pick([INT, INTS]) if holds_closure(type_) else type_, mutable=True)
         inner = scope.inner(own)
-        last = self.literal(inner, type_) if CLOSURE in type_ else own.read
-        start = (self.literal if scope.in_kernel else self.value)(scope, own.type)
+        last = self.literal(inner, type_) if holds_closure(type_) else own.read
+        start = self.value(scope, own.type)
         body = sequence(*self.statements(inner, 2), last)
         return strict("({})", lambda x: x, let(own, start, body))
 
@@ -182,17 +213,24 @@ class Expressions(ABC):
 
     def source(self, scope):
         """An array to traverse, and the type of its elements."""
-        type_ = self.pick([t for t in self.types if element_of(t)]) or INTS
+        types = [v.type for v in scope.variables] if scope.in_kernel else self.types
+        type_ = self.pick([t for t in types if element_of(t) and self.fits(scope, t)]) or INTS
         return self.value(scope, type_), element_of(type_)
+
+    def fits(self, scope, type_):
+        return not (scope.in_kernel and ("Tree" in type_ or holds_closure(type_)))
+
+    def tabulated(self, scope, type_):
+        if not (result := element_of(type_)):
+            return None
+        last, f = self.random.randrange(5), self.function(scope.lazily(), ["Int64"], result)
+        return strict(f"list(0, {last}, {{}})", lambda g: _tabulate(g, last), f)
 
     def mapped(self, scope, type_):
         if not (result := element_of(type_)):
             return None
-        last = self.random.randrange(4)
-        match self.random.randrange(7):
-            case 0:
-                f = self.function(scope, ["Int64"], result)
-                return strict(f"list(0, {last}, {{}})", lambda g: _tabulate(g, last), f)
+        last, scope = self.random.randrange(4), scope.lazily()
+        match self.random.randrange(1, 7):
             case 1 if result in (INT, "Pair", INTS):
                 f = self.function(scope.for_kernel(), ["Int64"], result)
                 return strict(f"gpu({last + 1}).each({{}})", lambda g: _tabulate(g, last), f)
@@ -214,7 +252,7 @@ class Expressions(ABC):
 
     def folded(self, scope, type_):
         (xs, x), start = self.source(scope), self.value(scope, type_)
-        f = self.function(scope, [type_, x], type_)
+        f = self.function(scope.lazily(), [type_, x], type_)
         return strict("reduce({}, {}, {})", lambda a, s, g: reduce(g, a, s), xs, start, f)
 
 

@@ -9,20 +9,25 @@ RECORDS = {
     "Pair": {"a": INT, "b": INT},
     "Bag": {"count": INT, "items": INTS},
     "Tree": {"label": INT, "children": "[Tree]"},
+    "Tool": {"step": CLOSURE, "items": INTS},
 }
 ARRAYS = [INTS, "[Pair]", "[[Int]]", STRING, "[[Char]]", f"[{CLOSURE}]", "[Bag]", "[Tree]"]
-RARE = ["[[[Int]]]", "[[Pair]]", f"[[{CLOSURE}]]", "Bag", "Tree", "Pair", CLOSURE]
+RARE = ["[[[Int]]]", "[[Pair]]", f"[[{CLOSURE}]]", "[Tool]", *RECORDS, CLOSURE]
 
 _MOST_STEPS = 3000
 _LONGEST_ARRAY = 60
 
 
 class Unfit(Exception):
-    """The program would fault, or take too long."""
+    """The program would take too long, or fault where that need not be reported."""
 
 
 def element_of(type_):
     return type_[1:-1] if type_.startswith("[") else None
+
+
+def leaf_of(type_):
+    return type_.strip("[]")
 
 
 def parts_of(type_):
@@ -32,6 +37,10 @@ def parts_of(type_):
         inner = [element_of(outer)] if element_of(outer) else RECORDS.get(outer, {}).values()
         found += [part for part in dict.fromkeys(inner) if part not in found]
     return found
+
+
+def holds_closure(type_):
+    return CLOSURE in parts_of(type_)
 
 
 def wrapped(number):
@@ -44,17 +53,34 @@ def position(number, array):
     return (number & 255) % len(array)
 
 
-def element_at(array, at):
+class Unwrapped(NamedTuple):
+    """An index that may be out of range."""
+
+    number: int
+    text: str
+    run: "Run"
+
+
+def _checked(at, array):
+    if isinstance(at, Unwrapped):
+        if not 0 <= at.number < len(array):
+            at.run.fault(Fault(at.text, at.number, len(array)))
+            return position(0, array)
+        return at.number
     if at >= len(array):
         raise Unfit
-    return array[at]
+    return at
+
+
+def element_at(array, at):
+    return array[_checked(at, array)]
 
 
 def changed(array, path, change):
     if not path:
         return change(array)
-    at, *rest = path
-    return (*array[:at], changed(element_at(array, at), rest, change), *array[at + 1 :])
+    at = _checked(path[0], array)
+    return (*array[:at], changed(array[at], path[1:], change), *array[at + 1 :])
 
 
 def shown(value, type_):
@@ -72,10 +98,29 @@ class Cell:
     value: Any
 
 
+class Fault(NamedTuple):
+    text: str
+    index: int
+    length: int
+
+
 @dataclass
 class Run:
+    """It goes on after a fault, since any other before the next output may be reported instead."""
+
     lines: list[str] = field(default_factory=list)
     steps: int = 0
+    faults: set[Fault] = field(default_factory=set)
+    over: bool = False
+
+    def fault(self, fault):
+        if not self.over:
+            self.faults.add(fault)
+
+    def print(self, line):
+        self.over = bool(self.faults)
+        if not self.over:
+            self.lines.append(line)
 
 
 @dataclass(frozen=True)
@@ -126,9 +171,10 @@ class Variable(NamedTuple):
     type: str
     mutable: bool = False
     is_parameter: bool = False
+    on_device: bool = False
 
     def __str__(self):
-        return f"{'mutable ' * self.mutable}{self.type} {self.name}"
+        return f"{'mutable ' * self.mutable}{'gpu ' * self.on_device}{self.type} {self.name}"
 
     @property
     def read(self):
@@ -157,23 +203,30 @@ class Scope:
     depth: int = 4
     """How much deeper code may nest."""
     in_kernel: bool = False
+    on_device: tuple[Variable, ...] = ()
+    """The `gpu` arrays, which only kernels may index."""
+    eager: bool = False
+    """Whether the code runs even if its value is not used, so that a fault must be reported."""
 
     def inner(self, *variables):
         return replace(self, variables=self.variables + variables, depth=self.depth - 1)
+
+    def lazily(self):
+        return replace(self, eager=False)
 
     def of_type(self, type_):
         return [v for v in self.variables if v.type.replace("Int64", INT) == type_]
 
     def for_closure(self):
         """A closure that could be stored in a variable that it captures would never be freed."""
-        kept = (v for v in self.variables if not (v.mutable and CLOSURE in v.type))
-        return replace(self, variables=tuple(kept))
+        kept = (v for v in self.variables if not (v.mutable and holds_closure(v.type)))
+        return replace(self, variables=tuple(kept), eager=False)
 
     def for_kernel(self, written=None):
         """Without what could race: closures, `written`, and parameters that may be aliases."""
         kept = (
             v._replace(mutable=False)
-            for v in self.variables
-            if v != written and CLOSURE not in v.type and not (v.mutable and v.is_parameter)
+            for v in self.variables + self.on_device
+            if v != written and not holds_closure(v.type) and not (v.mutable and v.is_parameter)
         )
-        return Scope(tuple(kept), 3, in_kernel=True)
+        return Scope(tuple(kept), 3, in_kernel=True, eager=self.eager)

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
+from .devices import Devices
 from .expressions import constant
 from .model import (
     INT,
+    INTS,
     RECORDS,
     Cell,
     Code,
@@ -20,10 +22,11 @@ from .model import (
     sequence,
     strict,
 )
-from .statements import VOID, Statements, show
+from .statements import VOID, show
 
 _PRELUDE = """\
 func wrap(Int n, Int64 count -> Int64) { (n & 255) % count }
+func lookUp([Int] xs, Int k, Int x -> Int) { toInt(length(xs)) * x + k }
 func noTrees(-> [Tree]) { [] }
 func tryAll([(Int -> Int)] fs -> [Int]) { map(fs, func ((Int -> Int) f -> Int) { f(1) }) }
 gpu func each((Int64 -> A) f -> A) { f(gpu.threadID) }
@@ -36,6 +39,8 @@ _LONGEST_TEXT = 3500
 class Program(NamedTuple):
     text: str
     output: str
+    faults: set[tuple[int, int, int]]
+    """The line, the index and the length of each that may end it."""
 
 
 @dataclass
@@ -45,6 +50,7 @@ class Function:
     name: str
     parameters: list[Variable]
     result: str
+    for_kernels: bool
     body: Code | None = None
 
     def __str__(self):
@@ -52,13 +58,14 @@ class Function:
         return f"func {self.name}({parameters} -> {self.result}) {self.body}"
 
 
-class _Generator(Statements):
+class _Generator(Devices):
     def __init__(self, random):
         super().__init__(random)
         self.functions = []
 
     def call(self, scope, result):
-        function = self.pick([f for f in self.functions if f.result == result])
+        callable_ = [f for f in self.functions if f.for_kernels or not scope.in_kernel]
+        function = self.pick([f for f in callable_ if f.result == result])
         rounds = self.random.randrange(4)
         return function and self.call_of(scope, function, constant(rounds, rounds))
 
@@ -81,11 +88,14 @@ class _Generator(Statements):
         return Code(f"{function.name}({', '.join(map(str, arguments))})", meaning)
 
     def define(self):
-        types = self.random.choices(self.types, k=self.random.randint(1, 3))
+        for_kernels = self.chance(0.25)
+        choices = [INT, INTS] if for_kernels else self.types
+        types = self.random.choices(choices, k=self.random.randint(1, 3))
         own = [self.fresh(t, self.chance(0.7))._replace(is_parameter=True) for t in types]
-        result = VOID if self.chance(0.6) else self.pick(self.types)
-        function = Function(f"f{len(self.functions)}", [rounds := self.fresh(INT), *own], result)
-        scope = Scope(tuple(function.parameters), depth=2)
+        result = VOID if self.chance(0.6) else self.pick(choices)
+        parameters = [rounds := self.fresh(INT), *own]
+        function = Function(f"f{len(self.functions)}", parameters, result, for_kernels)
+        scope = Scope(tuple(parameters), depth=2, in_kernel=for_kernels)
 
         def ending(most):
             last = [] if result == VOID else [self.value(scope, result)]
@@ -95,7 +105,7 @@ class _Generator(Statements):
             function.body = sequence(*ending(3))
         else:
             again = self.call_of(scope, function, strict("{} - 1", lambda n: n - 1, rounds.read))
-            after = ending(1) if self.chance(0.5) else []
+            after = ending(1) if self.chance(0.5) and not for_kernels else []
             base, step = sequence(*ending(0)), sequence(*self.statements(scope, 2), again, *after)
             text = f"if {rounds.name} <= 0 {base} else {step}"
             function.body = sequence(Code(text, lambda f: (step if rounds.read(f) else base)(f)))
@@ -107,7 +117,7 @@ class _Generator(Statements):
         types = dict.fromkeys(self.types)
         variables = [self.fresh(t, mutable=True) for t in (*types, self.pick(self.types))]
         shows = [show(variable.read, variable.type) for variable in variables]
-        statements = [self.statement(Scope(tuple(variables), 3)) for _ in range(3)]
+        statements = [self.statement(Scope(tuple(variables), 3, eager=True)) for _ in range(3)]
         body = sequence(*statements, *shows)
         for number, variable in reversed(list(enumerate(variables))):
             make = self.literal if self.chance(0.6) else self.value
@@ -121,7 +131,14 @@ class _Generator(Statements):
         if len(text) > _LONGEST_TEXT:
             raise Unfit
         body(Frame(run := Run()))
-        return Program("\n".join([*records, _PRELUDE, text]), "\n".join([*run.lines, ""]))
+        text = "\n".join([*records, _PRELUDE, text])
+        faults = {
+            (number, fault.index, fault.length)
+            for fault in run.faults
+            for number, line in enumerate(text.splitlines(), 1)
+            if fault.text in line
+        }
+        return Program(text, "\n".join([*run.lines, ""]), faults)
 
 
 def generate(seed):

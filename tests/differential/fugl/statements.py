@@ -1,5 +1,7 @@
 """Code that changes variables and prints."""
 
+from abc import abstractmethod
+
 from .expressions import Expressions, constant
 from .model import (
     CLOSURE,
@@ -28,8 +30,7 @@ def show(value, type_):
         value, type_ = strict("tryAll({})", lambda gs: tuple(g(1) for g in gs), value), INTS
 
     def meaning(frame):
-        line = shown(value(frame), type_)
-        frame.run.lines.append(line)
+        frame.run.print(shown(value(frame), type_))
 
     return Code(f"print({value})", meaning)
 
@@ -56,6 +57,9 @@ def change(variable, path, element, *, push=False):
 
 
 class Statements(Expressions):
+    @abstractmethod
+    def device_work(self, scope): ...
+
     def statements(self, scope, most):
         return [self.statement(scope) for _ in range(self.random.randint(min(most, 1), most))]
 
@@ -67,9 +71,9 @@ class Statements(Expressions):
         if not scope.in_kernel:
             weights |= {self.output: 1, self.exchange: 1, self.swap: 1}
         if scope.depth > 0:
-            weights |= {self.binding: 3, self.conditional: 2, self.loop: 3}
+            weights |= {self.binding: 3, self.conditional: 2, self.loop: 3, self.procedure: 4}
         if scope.depth > 0 and not scope.in_kernel:
-            weights |= {self.snapshot: 3, self.kernel: 2, self.procedure: 4}
+            weights |= {self.snapshot: 3, self.device_work: 10 if scope.on_device else 3}
         return self.first_of(weights, scope)
 
     def nothing(self, scope):
@@ -86,15 +90,20 @@ class Statements(Expressions):
         return show(self.value(scope.inner(), type_), type_)
 
     def assignment(self, scope):
-        variable = self.target(scope, lambda type_: not (scope.in_kernel and element_of(type_)))
+        variable = self.target(scope)
         return variable and assign(variable, self.value(scope, variable.type))
 
-    def path(self, scope, variable, length):
+    def path(self, scope, variable, length, first=()):
         """Positions that lead into the variable, and the type of what they lead to."""
         path, array, type_ = [], variable.read, variable.type
-        for _ in range(length):
+        for at in [*first, *[None] * (length - len(first))]:
             number = (self.chance(0.6) and self.variable(scope, INT)) or self.literal(scope, INT)
-            path.append(at := strict("wrap({}, length({}))", position, number, array))
+            at = (
+                at
+                or self.unwrapped(scope)
+                or strict("wrap({}, length({}))", position, number, array)
+            )
+            path.append(at)
             array, type_ = strict("get({}, {})", element_at, array, at), element_of(type_)
         return path, type_
 
@@ -126,7 +135,7 @@ class Statements(Expressions):
     def binding(self, scope):
         type_ = self.pick([INT, INTS, "[Pair]"] if scope.in_kernel else self.types)
         variable = self.fresh(type_, mutable=self.chance(0.7))
-        value = (self.literal if scope.in_kernel else self.value)(scope.inner(), type_)
+        value = self.value(scope.inner(), type_)
         return self.watched(scope, variable, value)
 
     def snapshot(self, scope):
@@ -159,19 +168,6 @@ class Statements(Expressions):
         if self.chance(0.2):
             return strict("forDown({} & 3, 1, {})", _count_down, bound, body)
         return strict("for(1, {} & 3, {})", _count_up, bound, body)
-
-    def kernel(self, scope):
-        """Each thread replaces its own element."""
-        if not (variable := self.target(scope, (INTS, "[Pair]").__contains__)):
-            return None
-        element = element_of(variable.type)
-        f = self.function(scope.for_kernel(variable), ["Int64", element], element, effects=0.6)
-
-        def meaning(frame):
-            cell, thread = frame.cells[variable.name], f(frame)
-            cell.value = tuple(thread(*pair) for pair in enumerate(cell.value))
-
-        return Code(f"gpu(length({variable.name})).renew({variable.name}, {f})", meaning)
 
 
 def _count_up(bound, body):

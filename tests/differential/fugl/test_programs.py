@@ -3,6 +3,7 @@
 import io
 import os
 import random
+import re
 from contextlib import redirect_stdout
 
 import pytest
@@ -29,9 +30,13 @@ def check(seed, device, after=None):
     compiled = gpuopt.compile(program.text, "fugl", device=device)
     if after is not None:
         compiled = gpuopt.compile(compiled.ir(after=after), "mlir", device="interp")
-    before = _native.counters()
+    before, fault = _native.counters(), None
     with redirect_stdout(io.StringIO()) as output:
-        compiled()
+        try:
+            compiled()
+        except gpuopt.RunError as error:
+            fault = error.position.line, *map(int, re.findall(r"-?\d+", error.message))
+    assert fault in (program.faults or {None}), context
     assert output.getvalue() == program.output, context
     now = _native.counters()
     assert now["leaked_buffers"] == before["leaked_buffers"], context
