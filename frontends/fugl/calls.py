@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 from gpuopt.frontends.fugl import core, syntax, types
-from gpuopt.frontends.fugl.coercion import coerce, hold, mismatch
+from gpuopt.frontends.fugl.coercion import coerce, hold, is_literal, mismatch, widens
 from gpuopt.frontends.fugl.core import Expression, Variable
-from gpuopt.frontends.fugl.generics import infer, variables_in
+from gpuopt.frontends.fugl.generics import asked_for, infer, variables_in
 from gpuopt.frontends.fugl.modules import Declared
 from gpuopt.frontends.fugl.operators import on_device_only
 from gpuopt.frontends.fugl.program import Program, Signature
@@ -53,7 +53,29 @@ class Calls:
             raise _wrong_count(target, count, len(arguments), at)
         if len(arguments) < count:
             return self.partial(target, arguments, at)
-        return self._complete(target, arguments, at, lambda argument: argument)
+        return self._pliable(target, arguments, at)
+
+    def _pliable(self, target: Target, arguments: Sequence[Expression], at: Position) -> Expression:
+        """So `sqrt(2)` is exact to a Double where one is asked for."""
+        call = self._complete(target, arguments, at)
+        patterns, result, _ = self.signature(target)
+        free = set(variables_in(result or VOID))
+        deciding = [
+            x for x, p in zip(arguments, patterns, strict=True) if free & {*variables_in(p)}
+        ]
+        if result is None or not (free and all(map(is_literal, deciding))):
+            return call
+
+        def retyped(wanted: Type) -> Expression | None:
+            fixed = asked_for(result, wanted)
+            found = infer(patterns, arguments)
+            if set(fixed) != free or any(
+                types.join(found.get(name, type_), type_) != type_ for name, type_ in fixed.items()
+            ):
+                return None
+            return coerce(self._complete(target, arguments, at, fixed=fixed), wanted)
+
+        return core.Pliable(at, call.type, [call], retyped)
 
     def partial(self, target: Target, given: Sequence[Expression], at: Position) -> Expression:
         """A function that takes the other arguments."""
@@ -118,10 +140,11 @@ class Calls:
         target: Target,
         arguments: Sequence[Expression],
         at: Position,
-        keep: Callable[[Expression], Expression],
+        keep: Callable[[Expression], Expression] = lambda argument: argument,
+        fixed: Mapping[str, Type] = {},
     ) -> Expression:
         """`keep` gets each argument in turn, once it has its parameter's type."""
-        meanings, parameters, result = self._specialise(target, arguments)
+        meanings, parameters, result = self._specialise(target, arguments, fixed)
         pairs = list(zip(arguments, parameters, strict=True))
         operands = [keep(self._pass(argument, type_)) for argument, type_ in pairs]
         if types.is_unknown(*meanings.values()):
@@ -132,19 +155,21 @@ class Calls:
         return call
 
     def _specialise(
-        self, target: Target, arguments: Sequence[Expression]
+        self, target: Target, arguments: Sequence[Expression], fixed: Mapping[str, Type]
     ) -> tuple[dict[str, Type], list[Type], Type | None]:
         """A generic array may be a `gpu` one, and then an array that is returned is too."""
         patterns, result, variables = self.signature(target)
         if not variables:
             return {}, list(patterns), result
-        found = infer(patterns, arguments)
+        found = infer(patterns, arguments, fixed)
         meanings = {name: found.get(name, types.NOTHING) for name in variables}
         assert isinstance(target, Declared)
         if target.in_prelude and (least := _LEAST_NUMBER.get(target.name)):
             if (raised := types.join(meanings["A"], least)) is None:
                 message = f"{_name(target)} takes a number, not {meanings['A']}"
                 raise CompileError(message, arguments[0].position)
+            if result and widens(raised, result) and is_literal(arguments[0]):
+                raised = result  # A cast is the context of its literal.
             meanings["A"] = types.UNKNOWN if meanings["A"] is types.UNKNOWN else raised
         parameters, on_device = [], False
         for pattern, argument in zip(patterns, arguments, strict=True):

@@ -184,7 +184,8 @@ class _Checker:
         parameters = list(map(Variable.parameter, (p.name for p in node.parameters), taken))
         result = self.resolve(node.result)
         body = self.body(parameters, node.body, result)
-        return core.Lambda(at, types.Function(taken, result or body.type), parameters, body)
+        type_ = types.Function(taken, result or body.type)
+        return core.Lambda(at, type_, parameters, body, is_inferred=result is None)
 
     # ---- Names ----
 

@@ -25,7 +25,24 @@ def fits(number: float, type_: Type) -> bool:
 
 
 def is_literal(value: Expression) -> bool:
-    return isinstance(value, (core.Constant, core.Arithmetic)) and value.is_literal
+    """Whether it owes the widths of its numbers to literals alone."""
+    match value:
+        case core.Constant() | core.Arithmetic():
+            return value.is_literal
+        case core.Pliable():
+            return True
+        case core.ArrayLiteral(operands=parts) | core.If(branches=parts):
+            return all(map(is_literal, parts))
+        case core.Block(operands=[*_, last]) | core.Let(body=last):
+            return is_literal(last)
+        case core.Lambda():
+            return value.is_inferred and is_literal(value.body)
+    return False
+
+
+def widens(source: Type, target: Type) -> bool:
+    """Whether literals may follow. They do not become floats, since `7 / 2` would change."""
+    return (source, target) in ((INT, INT64), (FLOAT, DOUBLE))
 
 
 def coerce(value: Expression, type_: Type) -> Expression:
@@ -41,6 +58,8 @@ def coerce(value: Expression, type_: Type) -> Expression:
     match value.type, type_:
         case types.Function() as source, types.Function() as target:
             return _adapt(value, source, target)
+        case types.Tuple() as source, types.Tuple() as target if source.names == target.names:
+            return _cast_fields(value, source, target)
         case types.Array(source), types.Array(target) if source in (target, types.NOTHING):
             return core.Convert(value.position, type_, [value])
         case source, target if source is types.NOTHING or _is_upcast(source, target):
@@ -68,26 +87,27 @@ def _sink(value: Expression, type_: Type) -> Expression | None:
             if type_ in _BOUNDS and not fits(number, type_) and fits(number * 0, type_):
                 raise CompileError(f"{number} is out of range for {type_}", value.position)
             return replace(value, type=type_) if fits(number, type_) else None
-        case core.Arithmetic(is_literal=True), _:
-            widens = (value.type, type_) in ((INT, INT64), (FLOAT, DOUBLE))
-            return (
-                replace(value, type=type_, operands=each(value.operands, type_)) if widens else None
-            )
+        case core.Arithmetic(is_literal=True), _ if widens(value.type, type_):
+            return replace(value, type=type_, operands=each(value.operands, type_))
+        case core.Pliable(operands=[call]), _:
+            may_change = value.type not in NUMBERS or widens(value.type, type_)
+            return (value.retyped(type_) if may_change else None) or coerce(call, type_)
+        case core.Lambda(is_inferred=True), types.Function(parameters, result) if is_literal(
+            value
+        ) and types.parts(value.type)[:-1] == list(parameters):
+            return replace(value, type=type_, body=coerce(value.body, result))
         case core.Convert(operands=[operand]), _ if _is_upcast(value.type, type_):
             return coerce(operand, type_)
         case core.ArrayLiteral(), types.Array(element):
             return replace(value, type=type_, operands=each(value.operands, element))
-        case core.Concatenate(), types.Array() if not types.is_on_device(value.type):
-            host = types.placed(type_, False)
-            return (
-                coerce(replace(value, type=host, operands=each(value.operands, host)), type_)
-                if host != value.type
-                else None
-            )
-        case core.Construct(type=types.Tuple(names)), types.Tuple(others, fields) if (
-            names == others
+        case core.Concatenate(type=types.Array(source, False)), types.Array(element) if (
+            source != element
         ):
-            return replace(value, type=type_, operands=list(map(coerce, value.operands, fields)))
+            host = types.Array(element)
+            return coerce(replace(value, type=host, operands=each(value.operands, host)), type_)
+        case core.Construct(type=types.Tuple(names)), types.Tuple() if names == type_.names:
+            fields = list(map(coerce, value.operands, type_.fields))
+            return replace(value, type=type_, operands=fields)
         case core.Block(operands=[*others, last]), _:
             return replace(value, type=type_, operands=[*others, coerce(last, type_)])
         case core.Let(), _:
@@ -100,6 +120,17 @@ def _sink(value: Expression, type_: Type) -> Expression | None:
         case core.Generic(), types.Function(parameters) if len(parameters) == value.arity:
             return coerce(value.resolve(parameters), type_)
     return None
+
+
+def _cast_fields(value: Expression, source: types.Tuple, target: types.Tuple) -> Expression:
+    at, variables = value.position, list[Variable]()
+    held = hold(value, variables)
+    fields = [core.Field(at, type_, [held], n) for n, type_ in enumerate(source.fields)]
+    try:
+        cast = list(map(coerce, fields, target.fields))
+    except CompileError:
+        raise mismatch(value, target) from None
+    return core.let(variables, core.Construct(at, target, cast), at)
 
 
 def _adapt(function: Expression, source: types.Function, target: types.Function) -> Expression:

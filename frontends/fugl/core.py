@@ -142,6 +142,13 @@ class Block(Compound):
     """The value of its last operand."""
 
 
+@dataclass(eq=False)
+class Pliable(Block):
+    """A generic call whose type only literals gave it, so that its context may ask for another."""
+
+    retyped: Callable[[Type], Expression | None]
+
+
 class Apply(Compound):
     """A function value, and its arguments."""
 
@@ -216,6 +223,8 @@ class Let(Expression):
 class Lambda(Expression):
     parameters: Sequence[Variable]
     body: Expression
+    is_inferred: bool = False
+    """Whether its result has no declared type."""
 
     def children(self) -> Sequence[Expression]:
         return [self.body]

@@ -1,6 +1,6 @@
 """Finding what the type variables of a function stand for in one call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gpuopt.frontends.fugl import core, types
 from gpuopt.frontends.fugl.coercion import settle
@@ -17,9 +17,19 @@ def variables_in(*patterns: Type) -> list[str]:
     return list(dict.fromkeys(t.name for t in found if isinstance(t, types.Variable)))
 
 
-def infer(patterns: Sequence[Type], arguments: Sequence[Expression]) -> dict[str, Type]:
+def asked_for(pattern: Type, wanted: Type) -> dict[str, Type]:
+    """What the variables of a result must be for it to have the type that is wanted."""
+    bounds = _Bounds()
+    bounds.match(pattern, wanted, bounds.exact)
+    return bounds.solution()
+
+
+def infer(
+    patterns: Sequence[Type], arguments: Sequence[Expression], fixed: Mapping[str, Type] = {}
+) -> dict[str, Type]:
     """The best guess. If the arguments conflict, casting them to it will say how."""
     bounds, pairs = _Bounds(), list(zip(patterns, arguments, strict=False))
+    bounds.exact.update(fixed)
     for pattern, argument in pairs:
         bounds.take(pattern, argument)
     # What a generic argument returns may widen what it is given, as in reduce(floats, 0, max).
