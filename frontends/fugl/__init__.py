@@ -35,6 +35,7 @@ class FuGLFrontend(TextFrontend):
 
     def translate(self, text: str, file: str) -> ModuleOp:
         with Sources() as sources, Diagnostics() as diagnostics:
-            instances = check(sources.load(text, file, diagnostics), diagnostics)
+            top = sources.load(text, file, diagnostics)
+            instances = check(top, diagnostics)
             check_kernels(instances, diagnostics)
-        return lower(instances)
+        return lower(instances, top.main)

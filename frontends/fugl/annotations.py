@@ -1,26 +1,28 @@
 """The types that a program writes, and the records that it declares."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
+from itertools import chain
 from typing import TypeAlias
 
 from gpuopt.frontends.fugl import syntax, types
 from gpuopt.frontends.fugl.modules import Declared, Member, Namespace
 from gpuopt.frontends.fugl.types import Type
-from gpuopt.frontends.kit import did_you_mean, strong_components
+from gpuopt.frontends.kit import strong_components
 from gpuopt.support.errors import CompileError
 from gpuopt.support.limits import MAX_NESTING
 from gpuopt.support.source import Position
 
 Report: TypeAlias = Callable[[str, Position], None]
+Suggest: TypeAlias = Callable[[str, Iterable[str]], str]
 
 _MOST_PARTS = 10_000
 """Each field is a value of its own in the IR, and each level can double their number."""
 
 
 class Annotations:
-    def __init__(self, top: Namespace, report: Report):
-        self.report = report
+    def __init__(self, top: Namespace, report: Report, suggest: Suggest):
+        self.report, self.suggest = report, suggest
         self.records = {
             declared: types.Record(declared.name)
             for declared in top.declarations()
@@ -101,9 +103,17 @@ class Annotations:
             return found
         if not rest and known is None:
             return types.Variable(first)
-        name, names = ".".join(node.path), [*types.NAMED_TYPES, *map(str, self.records.values())]
-        self.report(f"there is no type '{name}'{did_you_mean(name, names)}", node.position)
+        name = ".".join(node.path)
+        self.report(f"there is no type '{name}'{self._suggestion(name)}", node.position)
         return types.UNKNOWN
+
+    def doubt(self, variable: str) -> str:
+        """The end of a message, if this type variable looks like a misspelt type."""
+        suggestion = self._suggestion(variable) if len(variable) > 2 else ""
+        return suggestion and f"; '{variable}' is a type variable{suggestion}"
+
+    def _suggestion(self, name: str) -> str:
+        return self.suggest(name, chain(types.NAMED_TYPES, map(str, self.records.values())))
 
     def _find_cycles(self) -> None:
         def graph(through: tuple[type, ...]) -> dict[types.Record, list[types.Record]]:

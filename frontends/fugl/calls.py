@@ -91,7 +91,7 @@ class Calls:
                     )
                 wanted = [types.substitute(pattern, lambda v: known[v.name]) for pattern in later]
             variables, parameters = list[Variable](), [Variable.parameter("x", t) for t in wanted]
-            own = [parameter.passed_on(at) for parameter in parameters]
+            own = [x.passed_as(pattern, at) for x, pattern in zip(parameters, later, strict=True)]
             callee = hold(target, variables) if isinstance(target, Expression) else target
             kept = iter([True] * len(given))
 
@@ -151,7 +151,7 @@ class Calls:
             return Expression(at, result or types.UNKNOWN)
         call = self._invoke(target, meanings, operands, result, at)
         if any(types.is_on_device(x.type) and not types.is_on_device(t) for x, t in pairs):
-            return on_device_only(call, "passed as a host array")
+            return on_device_only(call, "passed to a parameter that is not 'gpu'")
         return call
 
     def _specialise(
@@ -205,14 +205,9 @@ class Calls:
         result: Type | None,
         at: Position,
     ) -> Expression:
-        if (
-            isinstance(target, Declared)
-            and not target.in_prelude
-            and not isinstance(target.syntax, syntax.Record)
-        ):
-            instance = self.program.instance(
-                target, meanings, [x.type for x in operands], result, at
-            )
+        if isinstance(target, Declared) and _has_instances(target):
+            given = [operand.type for operand in operands]
+            instance = self.program.instance(target, meanings, given, result, at)
             return core.Call(at, self.program.result_of(instance), operands, instance)
         assert result is not None
         if isinstance(target, Expression):
@@ -224,6 +219,10 @@ class Calls:
         pairs = zip(target.syntax.parameters, operands, strict=True)
         variables = [Variable(parameter.name, x.type, value=x) for parameter, x in pairs]
         return core.let(variables, coerce(self.expand(target, meanings, variables, at), result), at)
+
+
+def _has_instances(target: Declared) -> bool:
+    return isinstance(target.syntax, syntax.Function) and not target.in_prelude
 
 
 def _primitive(name: str, operands: Sequence[Expression], result: Type, at: Position) -> Expression:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple, NoReturn
+from itertools import chain
+from typing import NamedTuple
 
 from gpuopt.frontends.fugl import core, operators, syntax, types
 from gpuopt.frontends.fugl.calls import Calls
@@ -14,26 +15,37 @@ from gpuopt.frontends.fugl.core import Expression, Instance, Variable
 from gpuopt.frontends.fugl.modules import Declared, Member, Namespace
 from gpuopt.frontends.fugl.program import Program
 from gpuopt.frontends.fugl.types import BOOL, INT64, VOID, Type
-from gpuopt.frontends.kit import Diagnostics, did_you_mean
+from gpuopt.frontends.kit import Diagnostics
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
 _THREAD = ("threadID", "threadCount", "blockID", "blockSize", "localID")
+_FOREIGN = {
+    "return": "the value of a block is that of its last expression",
+    "not": "write '!'",
+    "var": "write 'let mutable'",
+}
 
 
 def check(top: Namespace, diagnostics: Diagnostics) -> list[Instance]:
     program = Program(top, _check_body)
     program.check_all()
-    if isinstance(main := top.members.get("main"), Declared):
-        instance = next((i for i in program.instances.values() if i.declared is main), None)
-        results = (VOID, types.INT, types.UNKNOWN)
-        if not instance or instance.parameters or instance.is_gpu or instance.result not in results:
-            message = "main must be 'func main(-> Void)' or 'func main(-> Int)'"
-            program.report(message, main.syntax.position)
+    for instance in program.instances.values():
+        if instance.declared is top.main and (complaint := _unfit_for_main(instance)):
+            program.report(complaint, instance.declared.syntax.position)
     # A mistake in a generic function comes up once for each instance.
-    for position, message in {at: text for text, at in reversed(program.errors)}.items():
-        diagnostics.error(message, position)
+    first = {at: text for text, at in reversed(program.errors)}
+    for position in sorted(first, key=lambda at: at or ("", 0, 0)):
+        diagnostics.error(first[position], position)
     return list(program.instances.values())
+
+
+def _unfit_for_main(instance: Instance) -> str | None:
+    rule = "main must be 'func main(-> Void)' or 'func main(-> Int)'"
+    if instance.parameters or instance.is_gpu or instance.types:
+        return rule
+    fits = instance.result in (VOID, types.INT, types.UNKNOWN)
+    return None if fits else f"{rule}, but this one returns {instance.result}"
 
 
 def _check_body(program: Program, instance: Instance) -> Expression:
@@ -162,13 +174,15 @@ class _Checker:
         """`let x = e` assigns if `x` is mutable, and then binds nothing that can be named."""
         outer, at = self.scope.get(node.name), self.at(node)
         if outer and outer.mutable and node.type is None and not node.mutable:
-            return Variable("", VOID, value=self.assign(outer.passed_on(at), node.value, at))
+            target = core.Reference(at, outer.declared, outer)
+            return Variable("", VOID, value=self.assign(target, node.value, at))
         type_ = self.resolve(node.type)
         value = self.expecting(node.value, type_)
         if value.type is VOID:
             self.program.report(f"this is Void, so '{node.name}' has no value", value.position)
         elif node.mutable and type_ is None and types.has_nothing(value.type):
             self.program.report(f"declare the type of '{node.name}', since it starts empty", at)
+            type_ = types.UNKNOWN
         self.program.annotations.require_modest(value.type, at)
         self.scope[node.name] = Variable(node.name, type_ or value.type, node.mutable, value)
         return self.scope[node.name]
@@ -197,41 +211,46 @@ class _Checker:
             case syntax.Name(name=name) if variable := self.scope.get(name):
                 return core.Local(at, variable.type, variable)
             case syntax.Name(name=name):
-                known = [*self.scope, *self.home.visible()] if not self.home.find(name) else []
-                return self.home.find(name) or _missing(
-                    f"'{name}' is not declared", name, known, at
-                )
+                return self.declared(name, at)
             case syntax.Member(owner=syntax.Name(name="gpu"), name=name):
                 if name not in _THREAD:
-                    _missing(f"there is no gpu.{name}", name, _THREAD, at)
+                    raise self.missing(f"there is no gpu.{name}", name, _THREAD, at)
                 return core.Thread(self.at(node.owner), INT64, name)
             case syntax.Member():
                 return self.member(self.meaning(node.owner), node.name, at)
         return self.expression(node)
+
+    def declared(self, name: str, at: Position) -> Member:
+        if found := self.home.find(name):
+            return found
+        if name in _FOREIGN:
+            raise CompileError(f"FuGL has no '{name}': {_FOREIGN[name]}", at)
+        known = chain(*self.scope.maps, self.home.visible(), ("true", "false"))
+        raise self.missing(f"'{name}' is not declared", name, known, at)
+
+    def missing(self, message: str, name: str, known: Iterable[str], at: Position) -> CompileError:
+        return CompileError(message + self.program.suggest(name, known), at)
 
     def member(
         self, owner: Expression | Member | _Launcher, name: str, at: Position
     ) -> Expression | Member | _Launcher:
         match owner:
             case Namespace(prefix, _, members):
-                return members.get(name) or _missing(
-                    f"'{prefix}{name}' is not declared", name, list(members), at
-                )
+                if name not in members:
+                    raise self.missing(f"'{prefix}{name}' is not declared", name, members, at)
+                return members[name]
             case _Launcher(count, Namespace() as namespace):
                 inner = self.member(namespace, name, at)
                 assert isinstance(inner, (Namespace, Declared))
                 return _Launcher(count, inner)
             case Expression(type=types.Basic.GPU):
-                kernel = self.home.find(name) or _missing(
-                    f"'{name}' is not declared", name, self.home.visible(), at
-                )
-                return _Launcher(owner, None if name == "for" else kernel)
+                return _Launcher(owner, None if name == "for" else self.declared(name, at))
         value = self.as_value(owner, at)
         if value.type is types.UNKNOWN:
             return value
         names = value.type.names if isinstance(value.type, (types.Record, types.Tuple)) else ()
         if name not in names:
-            _missing(f"{value.type} has no field '{name}'", name, names, at)
+            raise self.missing(f"{value.type} has no field '{name}'", name, names, at)
         number = names.index(name)
         return core.Field(at, types.parts(value.type)[number], [settle(value)], number)
 
@@ -254,15 +273,8 @@ class _Checker:
                 value, path = read[0], [read[1], *path]
             if value.type is types.UNKNOWN:
                 return value
-            if not isinstance(value, core.Local):
-                hint = "; a record cannot change, but can be replaced" * isinstance(
-                    value, core.Field
-                )
-                raise CompileError(f"only a mutable variable can be changed{hint}", at)
-            if not value.variable.mutable:
-                raise CompileError(
-                    f"'{value.variable.name}' is not mutable, so it cannot be changed", at
-                )
+            if not (isinstance(value, core.Local) and value.variable.mutable):
+                raise CompileError(_why_unchangeable(value), at)
             return core.Reference(at, types.Mutable(type_), value.variable, path)
 
         return self.attempt(node, build)
@@ -322,11 +334,14 @@ def _all_as(values: Sequence[Expression], type_: Type) -> list[Expression]:
     return [value if value.type == type_ else coerce(value, type_) for value in values]
 
 
+def _why_unchangeable(value: Expression) -> str:
+    if isinstance(value, core.Local):
+        return f"'{value.variable.name}' is not mutable, so it cannot be changed"
+    hint = "; a record cannot change, but can be replaced" if isinstance(value, core.Field) else ""
+    return f"only a mutable variable can be changed{hint}"
+
+
 def _element_read(value: Expression) -> Sequence[Expression] | None:
     """The array and the index, if this is a `get`."""
     value = value.operands[0] if isinstance(value, core.DeviceOnly) else value
     return value.operands if isinstance(value, core.Primitive) and value.name == "get" else None
-
-
-def _missing(message: str, name: str, known: Sequence[str], at: Position) -> NoReturn:
-    raise CompileError(message + did_you_mean(name, known), at)

@@ -139,7 +139,7 @@ def _adapt(function: Expression, source: types.Function, target: types.Function)
     parameters = [Variable.parameter("x", type_) for type_ in target.parameters]
     pairs = zip(parameters, source.parameters, strict=True)
     try:
-        arguments = [coerce(parameter.passed_on(at), type_) for parameter, type_ in pairs]
+        arguments = [coerce(parameter.passed_as(type_, at), type_) for parameter, type_ in pairs]
         call = core.Apply(at, source.result, [hold(function, variables), *arguments])
         return core.let(
             variables, core.Lambda(at, target, parameters, coerce(call, target.result)), at
@@ -159,11 +159,14 @@ def discard(value: Expression) -> Expression:
 
 def settle(value: Expression) -> Expression:
     """`value`, where no context will say what type it should have."""
-    if isinstance(value, core.Generic):
-        return value.resolve(None)
-    if types.GENERIC in types.within(value.type, lambda t: not isinstance(t, types.Record)):
-        raise CompileError("declare the type of this, since it is generic", value.position)
-    return value
+    if types.GENERIC not in types.spelt_in(value.type):
+        return value
+    match value:
+        case core.Generic():
+            return value.resolve(None)
+        case core.Block(operands=[*_, last]) | core.Let(body=last):
+            return coerce(value, settle(last).type)
+    raise CompileError("declare the type of this, since it is generic", value.position)
 
 
 def hold(value: Expression, variables: list[Variable]) -> Expression:

@@ -28,9 +28,9 @@ class Variable:
     def declared(self) -> Type:
         return Mutable(self.type) if self.mutable else self.type
 
-    def passed_on(self, position: Position) -> Expression:
-        """A parameter as an argument of the same kind."""
-        if self.mutable:
+    def passed_as(self, parameter: Type, position: Position) -> Expression:
+        """The variable itself if that is asked for and can be given, and else its value."""
+        if self.mutable and isinstance(parameter, Mutable):
             return Reference(position, self.declared, self)
         return Local(position, self.type, self)
 

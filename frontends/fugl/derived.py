@@ -88,9 +88,8 @@ class Derived:
         if type_ is CHAR:
             return b.array([value], i8)
         if type_ is BOOL:
-            return b.take(
-                5 - value.to(ir_type(types.INT)), b.drop(b.index(~value) * 4, b.string("truefalse"))
-            )
+            start, length = b.index(~value) * len("true"), len("false") - b.index(value)
+            return b.take(length, b.drop(start, b.string("truefalse")))
         if type_ in types.NUMBERS:
             return b.format(value)
         out = b.cell(b.array([], i8))
@@ -122,19 +121,17 @@ class Derived:
                     put(", ")
                 self._show(type_.element, b.element(value, i), *out)
             put("]")
+        elif type_ is types.GPU:
+            put("gpu(")
+            self._show(types.INT64, value, *out)
+            put(")")
         else:
-            is_gpu = type_ is types.GPU
-            fields = [value] if is_gpu else b.fields(opened(b, value, type_))
-            name = (
-                str(type_).rpartition(".")[2] if is_gpu or isinstance(type_, types.Record) else ""
-            )
-            put(f"{name}(")
-            for number, pair in enumerate(
-                zip([types.INT64] if is_gpu else types.parts(type_), fields, strict=True)
-            ):
+            put(f"{types.constructor_name(type_)}(")
+            fields = zip(types.parts(type_), b.fields(opened(b, value, type_)), strict=True)
+            for number, (field_type, field) in enumerate(fields):
                 if number:
                     put(", ")
-                self._show(*pair, *out)
+                self._show(field_type, field, *out)
             put(")")
 
     def _extend(self, out: Value, text: Value) -> None:

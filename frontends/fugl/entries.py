@@ -17,11 +17,12 @@ from gpuopt.dialects.types import i8
 from gpuopt.frontends.fugl import types
 from gpuopt.frontends.fugl.core import Instance
 from gpuopt.frontends.fugl.lowering import Lowering, symbol_of
+from gpuopt.frontends.fugl.modules import Declared
 from gpuopt.frontends.fugl.representation import ir_results, ir_type
 from gpuopt.frontends.fugl.types import CHAR, VOID, Type
 
 
-def lower(instances: Sequence[Instance]) -> ModuleOp:
+def lower(instances: Sequence[Instance], main: Declared | None) -> ModuleOp:
     module = ModuleOp([], {place.EXPLICIT: UnitAttr()})
     lowering = Lowering(module)
     for instance in instances:
@@ -30,8 +31,8 @@ def lower(instances: Sequence[Instance]) -> ModuleOp:
                 lowering.function(instance, symbol_of(instance))
                 if _is_entry(instance):
                     _define_entry(lowering.b, instance)
-    if any(instance.symbol == "main" for instance in instances):
-        lowering.b.set_default_entry("main")
+    if main is not None:
+        lowering.b.set_default_entry(main.name)
     return module
 
 
@@ -52,14 +53,12 @@ def _define_entry(b: Builder, instance: Instance) -> None:
     parameters, result = instance.parameters, instance.result or VOID
     written = [p for p in parameters if p.mutable and isinstance(p.type, types.Array)]
     with b.function(instance.symbol, [(p.name, ir_type(p.type)) for p in parameters]) as given:
-        values = [
-            _each_text(b, x, p.type, _stripped) for x, p in zip(given, parameters, strict=True)
-        ]
-        passed = {p: b.cell(x) if p.mutable else x for x, p in zip(values, parameters, strict=True)}
-        results = [
-            (x, result)
-            for x in b.call(symbol_of(instance), list(passed.values()), ir_results(result))
-        ]
+        passed = {}
+        for parameter, argument in zip(parameters, given, strict=True):
+            value = _each_text(b, argument, parameter.type, _stripped)
+            passed[parameter] = b.cell(value) if parameter.mutable else value
+        returned = b.call(symbol_of(instance), list(passed.values()), ir_results(result))
+        results = [(value, result) for value in returned]
         results += [(b.load(passed[p], ir_type(p.type)), p.type) for p in written]
         b.return_(*(_padded(b, *pair) for pair in results))
     inputs = [
@@ -76,7 +75,7 @@ def _outside(type_: Type) -> Attribute:
         case types.Array(element):
             return fn.TextType() if element is CHAR else fa.ArrayType(_outside(element))
         case types.Record() | types.Tuple():
-            name = str(type_).rpartition(".")[2] if isinstance(type_, types.Record) else ""
+            name = types.constructor_name(type_)
             fields = rec.tuple_type(list(map(_outside, type_.fields)))
             return fn.RecordType(StringAttr(name), ArrayAttr(map(StringAttr, type_.names)), fields)
     return entries.CHAR if type_ is CHAR else ir_type(type_)

@@ -11,9 +11,7 @@ _MOST_ROUNDS = len(types.NUMBERS)
 
 
 def variables_in(*patterns: Type) -> list[str]:
-    found = (
-        t for p in patterns for t in types.within(p, lambda t: not isinstance(t, types.Record))
-    )
+    found = (inner for pattern in patterns for inner in types.spelt_in(pattern))
     return list(dict.fromkeys(t.name for t in found if isinstance(t, types.Variable)))
 
 
@@ -50,9 +48,10 @@ class _Bounds:
         self.upper: dict[str, Type] = {}
 
     def solution(self) -> dict[str, Type]:
-        lower = {
-            n: t for n, t in self.lower.items() if t is not types.NOTHING or n not in self.upper
-        }
+        lower = dict(self.lower)
+        for name in self.upper:
+            if lower.get(name) is types.NOTHING:
+                del lower[name]
         return self.upper | lower | self.exact
 
     def take(self, pattern: Type, argument: Expression) -> None:
@@ -75,18 +74,17 @@ class _Bounds:
 
     def match(self, pattern: Type, actual: Type, side: dict[str, Type]) -> None:
         match pattern, actual:
+            case types.Variable(), types.Mutable(held):
+                self.match(pattern, held, side)
             case types.Variable(name), _ if side is self.lower or types.has_nothing(actual):
-                self.lower[name] = (
-                    types.join(self.lower.get(name, actual), actual) or self.lower[name]
-                )
+                least = self.lower.setdefault(name, actual)
+                self.lower[name] = types.join(least, actual) or least
             case types.Variable(name), _:
                 side.setdefault(name, actual)
             case _, types.Basic.UNKNOWN:
                 self.exact.update(dict.fromkeys(variables_in(pattern), actual))
-            case (types.Array(inner), types.Array(given)) | (
-                types.Mutable(inner),
-                types.Mutable(given),
-            ):
+            case (types.Array(), types.Array()) | (types.Mutable(), types.Mutable()):
+                (inner,), (given,) = types.parts(pattern), types.parts(actual)
                 self.match(inner, given, self.upper if side is self.upper else self.exact)
             case types.Tuple(_, fields), types.Tuple(_, given_fields):
                 for field, given in zip(fields, given_fields, strict=False):

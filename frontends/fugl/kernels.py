@@ -6,7 +6,7 @@ or a variable merely *may* run in one; if it needs the host, the `place` pass fi
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from gpuopt.frontends.fugl import core, types
 from gpuopt.frontends.fugl.core import Expression, Instance, Variable
@@ -112,9 +112,9 @@ def _declared_in(code: Expression, parameters: Sequence[Variable]) -> set[Variab
 
 
 def _beyond_a_kernel(code: Expression, parameters: Sequence[Variable]) -> dict[Position, str]:
-    own, errors = _declared_in(code, parameters), {}
+    own, constants, errors = _declared_in(code, parameters), set[Expression](), {}
     for node in code.walk():
-        if what := _allocation(node):
+        if what := _allocation(node, constants):
             errors[node.position] = f"a kernel cannot allocate memory, and {what} does"
         elif isinstance(node, core.Launch):
             errors[node.position] = "a kernel cannot launch another"
@@ -133,11 +133,11 @@ def _assigned(node: Expression) -> Variable | None:
     return node.variable if isinstance(node, core.Assign) else None
 
 
-def _allocation(node: Expression) -> str | None:
+def _allocation(node: Expression, constants: set[Expression]) -> str | None:
     match node:
         case core.Primitive(name=name) if name in _ALLOCATING:
             return f"'{name}'"
-        case core.Primitive(name="list") if not all(map(_is_constant, node.operands[:2])):
+        case core.Primitive(name="list") if not _are_constant(node.operands[:2], constants):
             return "'list' with bounds that are not constant"
         case core.Primitive(name="toString", operands=[shown]):
             is_plain = shown.type in (*types.NUMBERS, types.STRING) or types.is_unknown(shown.type)
@@ -149,39 +149,64 @@ def _allocation(node: Expression) -> str | None:
     return None
 
 
-def _is_constant(value: Expression, calls: int = 8) -> bool:
+def _are_constant(values: Sequence[Expression], constants: set[Expression]) -> bool:
+    """Whether they are integers that follow from literals alone. If so, they join `constants`."""
+    pending, seen = list(values), set[Expression]()
+    while pending:
+        if (value := pending.pop()) not in seen and value not in constants:
+            if (sources := _sources(value)) is None:
+                return False
+            seen.add(value)
+            pending += sources
+    constants |= seen
+    return True
+
+
+def _sources(value: Expression) -> Sequence[Expression] | None:
+    """The values that must be constant for this one to be, or None if it cannot be."""
     match value:
+        case _ if value.type in types.FLOATS:
+            return None
         case core.Local(variable=Variable(mutable=False, value=Expression() as inner)):
-            return _is_constant(inner, calls)
+            return [inner]
         case core.Call(operands=[], callee=Instance(body=Expression() as inner)):
-            return calls > 0 and _is_constant(inner, calls - 1)
+            return [inner]
+        case core.Let(body=inner):
+            return [inner]
         case core.Primitive(name="length", operands=[array]):
-            while (
-                isinstance(array, core.Local)
-                and array.variable.value
-                and not array.variable.mutable
-            ):
-                array = array.variable.value
-            fixed = (
-                isinstance(array, core.Primitive)
-                and array.name == "list"
-                and not _allocation(array)
-            )
-            return fixed or isinstance(array, (core.ArrayLiteral, core.Constant))
-        case (
-            core.Arithmetic()
-            | core.Convert()
-            | core.Block()
-            | core.Primitive(name="toInt64" | "toInt" | "min" | "max")
-        ):
-            return value.type not in types.FLOATS and all(
-                _is_constant(x, calls) for x in value.operands
-            )
-    return isinstance(value, core.Constant) or type(value) is Expression
+            return _bounds(array)
+        case core.Primitive(name="toInt" | "toInt64" | "min" | "max"):
+            return value.operands
+        case core.Arithmetic() | core.Convert() | core.Block():
+            return value.operands
+    return [] if isinstance(value, core.Constant) or type(value) is Expression else None
+
+
+def _bounds(array: Expression) -> Sequence[Expression] | None:
+    """The values that decide its length, if they are in sight."""
+    while True:
+        match array:
+            case core.Local(variable=Variable(mutable=False, value=Expression() as inner)):
+                array = inner
+            case core.Pliable(operands=[inner]):
+                array = inner
+            case core.Primitive(name="list"):
+                return array.operands[:2]
+            case _:
+                return [] if isinstance(array, (core.ArrayLiteral, core.Constant)) else None
 
 
 def _calls(code: Expression) -> list[core.Call]:
     return [node for node in code.walk() if isinstance(node, core.Call)]
+
+
+def _last_things(body: Expression) -> Iterator[Expression]:
+    """A lambda that is given to the last call may be the last thing that that does."""
+    for outcome in core.outcomes(body):
+        yield outcome
+        if isinstance(outcome, (core.Call, core.Apply)):
+            for operand in outcome.operands:
+                yield from _last_things(operand.body) if isinstance(operand, core.Lambda) else ()
 
 
 def _deep_recursions(bodies: dict[Instance, Expression]) -> dict[Position, str]:
@@ -191,7 +216,7 @@ def _deep_recursions(bodies: dict[Instance, Expression]) -> dict[Position, str]:
     errors = {}
     for cycle in map(set, strong_components(graph)):
         for instance in cycle:
-            last = set(core.outcomes(bodies[instance]))
+            last = set(_last_things(bodies[instance]))
             for call in _calls(bodies[instance]):
                 if call.callee in cycle and call not in last:
                     errors[call.position] = (

@@ -73,12 +73,10 @@ class Lowering:
     def _lower(self, node: Expression) -> Value | Sequence[Value]:
         b = self.b
         match node:
-            case core.Constant(value=value):
-                return (
-                    b.string(value)
-                    if isinstance(value, str)
-                    else b.constant(value, ir_type(node.type))
-                )
+            case core.Constant(value=str() as text):
+                return b.string(text)
+            case core.Constant(value=int() | float() as number):
+                return b.constant(number, ir_type(node.type))
             case core.Local(variable=Variable(mutable=True)):
                 return b.load(self.values[node.variable], ir_type(node.type))
             case core.Local() | core.Reference():
@@ -147,9 +145,8 @@ class Lowering:
     def bind(self, variable: Variable) -> None:
         assert variable.value is not None
         value = self.value(variable.value)
-        self.values[variable] = (self.b.cell(value) if variable.mutable else value).named(
-            variable.name
-        )
+        held = self.b.cell(value) if variable.mutable else value
+        self.values[variable] = held.named(variable.name)
 
     def arithmetic(self, node: core.Arithmetic) -> Value:
         b, total = self.b, self.value(node.operands[0])

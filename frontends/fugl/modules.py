@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from importlib.resources import files
 from types import TracebackType
 from typing import Self, TypeAlias
@@ -38,12 +38,23 @@ class Namespace:
         found = (n.members[name] for n in self.enclosing() if self._sees(n, name))
         return next(found, None)
 
-    def visible(self) -> list[str]:
-        return [name for n in self.enclosing() for name in n.members if self._sees(n, name)]
+    def visible(self) -> Iterator[str]:
+        return (name for n in self.enclosing() for name in n.members if self._sees(n, name))
 
     def _sees(self, namespace: Namespace, name: str) -> bool:
         is_private = namespace.outer is None and name.startswith("_")
         return name in namespace.members and (namespace is self or not is_private)
+
+    @cached_property
+    def main(self) -> Declared | None:
+        """The function of that name here, or else the only one in the namespaces inside."""
+        found = [
+            declared
+            for declared in self.declarations()
+            if declared.syntax.name == "main" and isinstance(declared.syntax, syntax.Function)
+        ]
+        own = [declared for declared in found if declared.home is self]
+        return (own or found)[0] if own or len(found) == 1 else None
 
     def declarations(self) -> Iterator[Declared]:
         for member in self.members.values():

@@ -59,7 +59,11 @@ def infix(first: Expression, steps: Sequence[Step]) -> Expression:
 
 
 def _inapplicable(operator: str, at: Position, left: Type, right: Type) -> CompileError:
-    hint = "; '++' joins arrays" * (operator == "+" and isinstance(left, types.Array))
+    hint = ""
+    if operator == "+" and isinstance(left, types.Array):
+        hint = "; '++' joins arrays"
+    elif operator == "++" and types.STRING in (left, right):
+        hint = "; toString(...) makes text of any value"
     return CompileError(f"'{operator}' does not apply to {left} and {right}{hint}", at)
 
 
@@ -113,7 +117,6 @@ def _compare(left: Expression, operator: str, at: Position, right: Expression) -
 
 
 def on_device_only(use: Expression, how: str) -> Expression:
-    complaint = (
-        f"a gpu array cannot be {how} on the host; copy it first, as in 'let [T] home = ...'"
-    )
+    advice = "copy it first, as in 'let [T] copy = ...'"
+    complaint = f"on the host, a gpu array cannot be {how}; {advice}"
     return core.DeviceOnly(use.position, use.type, [use], complaint)

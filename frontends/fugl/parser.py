@@ -76,9 +76,16 @@ class _Parser(Parser):
         others = "'type', 'namespace' or " + ("'import'" if top_level else "'}'")
         self.expect("func", None if is_gpu else f"'func', {others}")
         name = self.name()
-        parameters, result = self.signature(self.typed)
+        parameters, result = self.heading()
         body = None if self.primitives and not self.at("{") else self.block()
         return syntax.Function(name.position, name.text, is_gpu, parameters, result, body)
+
+    def heading(self) -> tuple[list[syntax.Typed], syntax.Type | None]:
+        signature = self.signature(self.typed)
+        if self.at("->"):
+            message = "the return type goes inside the parentheses, as in (Int x -> Int)"
+            raise CompileError(message, self.peek().position)
+        return signature
 
     def signature(
         self, parameter: Callable[[], syntax.Typed]
@@ -198,14 +205,23 @@ class _Parser(Parser):
                 return syntax.Tuple(start, self.bracketed("(", self.field, ")"))
             if self.accept("("):
                 inner = self.expression()
-                self.expect(")", "')' (a tuple is written (a = 1, b = 2))" * self.at(",") or None)
+                if self.at(","):
+                    message = "a tuple's fields have names, as in (a = 1, b = 2)"
+                    raise CompileError(message, self.peek().position)
+                self.expect(")")
                 return inner
             if self.accept("if"):
                 return self.conditional(start)
             if self.accept("let"):
-                return syntax.Let(start, self.separated(self.binding), self.block())
+                bindings = self.separated(self.binding)
+                if not self.at("{"):
+                    raise self.expected("',' or the '{' that starts the block of this 'let'")
+                return syntax.Let(start, bindings, self.block())
             if self.accept("func"):
-                return syntax.Lambda(start, *self.signature(self.typed), self.block())
+                return syntax.Lambda(start, *self.heading(), self.block())
+        if self.at("{"):
+            message = "a block belongs to a 'func', a 'let' or an 'if'; a loop is a call of 'for'"
+            raise CompileError(message, start)
         raise self.expected("an expression")
 
     def conditional(self, start: Position) -> syntax.If:

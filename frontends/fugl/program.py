@@ -6,7 +6,7 @@ As with C++'s templates, a generic body is checked once for each of them.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
 from gpuopt.frontends.fugl import syntax, types
@@ -15,6 +15,7 @@ from gpuopt.frontends.fugl.core import Expression, Instance, Variable
 from gpuopt.frontends.fugl.generics import variables_in
 from gpuopt.frontends.fugl.modules import Declared, Namespace
 from gpuopt.frontends.fugl.types import UNKNOWN, VOID, Type
+from gpuopt.frontends.kit import did_you_mean
 from gpuopt.support.errors import CompileError
 from gpuopt.support.limits import MAX_INSTANTIATION_DEPTH
 from gpuopt.support.source import Position
@@ -22,6 +23,7 @@ from gpuopt.support.source import Position
 _MOST_GUESSES = 8
 _MOST_INSTANCES = 20_000
 _MOST_OPEN = 1000
+_MOST_SUGGESTIONS = 40
 
 
 class Signature(NamedTuple):
@@ -42,13 +44,18 @@ class Program:
         self._guesses: dict[str, Type] = {}
         self._guessed: set[Instance] = set()
         self._generic_count = 0
-        self.annotations = Annotations(top, self.report)
+        self.annotations = Annotations(top, self.report, self.suggest)
 
     def report(self, message: str, position: Position | None) -> None:
         if self._open and (given := self._open[-1].types) and not types.is_unknown(*given.values()):
             meanings = ", ".join(f"{name} = {type_}" for name, type_ in given.items())
             message += f" (with {meanings}, for the call at {self._open[-1].origin})"
+            message += "".join(map(self.annotations.doubt, given))
         self.errors.append((message, position))
+
+    def suggest(self, name: str, known: Iterable[str]) -> str:
+        """A search takes as long as the program is, so errors that few will read get none."""
+        return did_you_mean(name, known) if len(self.errors) < _MOST_SUGGESTIONS else ""
 
     def recover(self, error: CompileError) -> None:
         if isinstance(error, Fatal):

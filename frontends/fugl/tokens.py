@@ -28,6 +28,7 @@ LEXER = Lexer(
         Rule("name", r"[^\W\d][\w\u0300-\u036f]*"),
         Reject(r"&&|\|\|", "the logical operators are written 'and' and 'or'"),
         Reject(";", "expressions need no ';' between them"),
+        Reject(r"[-+*/%]=", "write the assignment out, as in 'x = x + 1'"),
         Rule("symbol", r"->|\+\+|<<|>>|[=!<>]=|[-+*/%&|^<>=!.,()\[\]{}]"),
     ],
     reserved=[

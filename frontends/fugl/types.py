@@ -17,8 +17,8 @@ class Basic(Enum):
     DOUBLE = "Double"
     VOID = "Void"
     GPU = "gpu"
-    NOTHING = ""
-    """Of the elements of `[]`."""
+    NOTHING = "_"
+    """Of the elements of `[]`, and of a type variable that no argument decides."""
     GENERIC = "a generic function"
     """Of one whose context has yet to say what it is given."""
     UNKNOWN = "?"
@@ -109,6 +109,11 @@ def parts(type_: Type) -> Sequence[Type]:
     return []
 
 
+def constructor_name(type_: Type) -> str:
+    """That of a record, without its namespace. A tuple has none."""
+    return type_.name.rpartition(".")[2] if isinstance(type_, Record) else ""
+
+
 def within(type_: Type, enters: Callable[[Type], bool] = lambda _: True) -> Iterator[Type]:
     """The type and those that it is made of. A record comes once."""
     pending, records = [type_], set[Record]()
@@ -126,12 +131,17 @@ def held_by(type_: Type) -> Iterator[Type]:
     return within(type_, lambda inner: not isinstance(inner, Function))
 
 
+def spelt_in(type_: Type) -> Iterator[Type]:
+    """The types that writing this one would name: not the fields of its records."""
+    return within(type_, lambda inner: not isinstance(inner, Record))
+
+
 def is_unknown(*types: Type) -> bool:
-    return any(UNKNOWN in within(t, lambda inner: not isinstance(inner, Record)) for t in types)
+    return any(UNKNOWN in spelt_in(type_) for type_ in types)
 
 
 def has_nothing(type_: Type) -> bool:
-    return NOTHING in within(type_, lambda inner: isinstance(inner, Array))
+    return NOTHING in within(type_, lambda inner: isinstance(inner, (Array, Tuple)))
 
 
 def is_on_device(type_: Type) -> bool:

@@ -94,9 +94,10 @@ class _Line:
 
 
 def _count_digits(b: Builder, number: Value) -> Value:
-    return b.repeat([b.index(0), number], lambda n, rest: [(rest // 10).ne(0), n + 1, rest // 10])[
-        0
-    ]
+    def step(count: Value, rest: Value) -> list[Value]:
+        return [(rest // 10).ne(0), count + 1, rest // 10]
+
+    return b.repeat([b.index(0), number], step)[0]
 
 
 def _write_float(b: Builder, line: _Line, number: Value) -> None:
