@@ -73,7 +73,7 @@ class Body:
         self.stores = _streams(loop, last_first, memref.StoreOp)[::-1]
         stored = {stream.op for stream in self.stores}
         self._ops = [op for op in ops if op not in stored]
-        self.writes = not all(_only_reads(op) or isinstance(op, check.ThatOp) for op in self._all())
+        self.writes = not all(only_reads(op) or isinstance(op, check.ThatOp) for op in self._all())
         """Whether it has effects other than faults and its streams."""
 
     def _all(self) -> list[Operation]:
@@ -95,7 +95,7 @@ class Body:
         return b.values(mapping.get(output, output) for output in outputs)
 
 
-def _only_reads(op: Operation) -> bool:
+def only_reads(op: Operation) -> bool:
     return is_functional(type(op)) or is_terminator(type(op)) or isinstance(op, memref.LoadOp)
 
 
@@ -127,7 +127,7 @@ def _can_stream(op: memref.LoadOp | memref.StoreOp, loop: par.Loop) -> bool:
 def _may_cross(op: Operation, kind: type[Operation]) -> bool:
     if isinstance(op, memref.LoadOp):
         return kind is memref.LoadOp
-    return isinstance(op, scf.IfOp) or _only_reads(op)
+    return isinstance(op, scf.IfOp) or only_reads(op)
 
 
 def _shifts(position: SSAValue, loop: par.Loop) -> list[SSAValue] | None:

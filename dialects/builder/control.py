@@ -140,12 +140,20 @@ class ControlBuilder(ScalarBuilder):
             loop.attributes[llvmx.UNROLL] = UnitAttr()
 
     def accumulate(
-        self, count: Operand, initial: Sequence[Value], step: Callable[..., Sequence[Value]]
+        self,
+        count: Operand,
+        initial: Sequence[Value],
+        step: Callable[..., Sequence[Value]],
+        *,
+        unroll: bool = False,
     ) -> list[Value]:
         """Apply `step(i, *values)` for each `i` from 0 to `count` - 1."""
         start, stop, one = unwrap(map(self.index, (0, count, 1)))
         body = self.region([index, *(value.type for value in initial)], step, scf.YieldOp)
-        return self.emit_all(scf.ForOp(start, stop, one, unwrap(initial), body))
+        loop = scf.ForOp(start, stop, one, unwrap(initial), body)
+        if unroll:
+            loop.attributes[llvmx.UNROLL] = UnitAttr()
+        return self.emit_all(loop)
 
     def repeat(self, initial: Sequence[Value], step: Callable[..., Sequence[Value]]) -> list[Value]:
         """Apply `step(*values)`, which returns whether to go on and then the next values.

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import check, llvmx, par, place, simd
+from gpuopt.dialects import check, par, place, simd
 from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, index
@@ -16,14 +16,14 @@ from gpuopt.passes.gpu.private_arrays import MOST_UNROLLED_TRIPS, unrolled_size
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
 from gpuopt.passes.induction import Induction, counts_by_one, trip_count
 from gpuopt.passes.memory.hoist_acquires import may_alias
-from gpuopt.passes.rewriting import contains, defined_in, find, rewrite
+from gpuopt.passes.rewriting import contains, defined_in, find
 
 BATCHED = "gpu.batched"
 """Marks the two loops that this pass makes of one, which it then leaves alone."""
 
 _BATCH_BYTES = 64
 _MOST_TRIPS = 16
-_MOST_OPS = 2048
+_MOST_OPS = 4096
 
 
 @dataclass(frozen=True)
@@ -49,49 +49,73 @@ class BatchLoads(ModulePass):
         for kernel in find(op, par.Loop):
             if kernel.on_device:
                 run_in_order(kernel)
-                rewrite(kernel, scf.ForOp, _batch)
+                for loop in reversed(find(kernel, scf.ForOp)):
+                    _batch(loop, kernel)
 
 
-def _batch(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
+def _batch(loop: scf.ForOp, kernel: par.Loop) -> None:
     trips, size = trip_count(loop), unrolled_size(loop.body)
     is_short = trips is not None and trips <= MOST_UNROLLED_TRIPS
     if is_short or size is None or BATCHED in loop.attributes or not counts_by_one(loop):
-        return None
+        return
     induction = Induction(loop)
     loads = _foreseeable_loads(loop, induction)
     held_bytes = sum(max(byte_width(load.res.type), 4) for load in loads) or _BATCH_BYTES
-    most = min(_BATCH_BYTES // held_bytes, _MOST_OPS // size, _MOST_TRIPS)
-    if most < 2:
-        return None
-    count = 1 << most.bit_length() - 1
+    span = _power_of_two(min(_MOST_OPS // size, _MOST_TRIPS))
+    count = _power_of_two(min(_BATCH_BYTES // held_bytes, span))
+    if count < 2:
+        return
+    b = Builder.before(loop)
+    fetches = {load: _Fetch(b, load, induction, count) for load in loads}
     start, stop = induction.bounds(b)
-    whole = b.select(start < stop, stop - (stop - start) % count, start)
+    ready = start < stop
+    # Where all threads agree on an alignment, one test serves the whole loop.
+    agreed = [f for f in fetches.values() if f.adjoins and _is_uniform(f.load, loop, kernel)]
+    for fetch in agreed:
+        ready &= fetch.is_aligned(start)
+    whole = b.select(ready, stop - (stop - start) % span, start)
 
     def batch(first: Value, *carried: Value) -> list[Value]:
-        held = {load: _fetch(b, load, induction, first, count) for load in loads}
+        held = {load: f.run(first, aligned=f in agreed) for load, f in fetches.items()}
 
         def iteration(k: Value, *carried: Value) -> list[Value]:
             mapping = dict[SSAValue, SSAValue](
                 zip(loop.body.block.args, unwrap([first + k, *carried]), strict=True)
             )
             for load, memory in held.items():
-                falls = induction.slope(load.indices[0]) == -1
-                mapping[load.res] = memory[count - 1 - k if falls else k].ssa
+                mapping[load.res] = memory[count - 1 - k if fetches[load].slope == -1 else k].ssa
             *ops, end = loop.body.block.ops
             for op in (op for op in ops if op not in held):
                 b.copy(op, mapping)
             return b.values(mapping.get(value, value) for value in end.operands)
 
-        results = b.accumulate(count, carried, iteration)
-        assert b.previous is not None
-        b.previous.attributes[llvmx.UNROLL] = UnitAttr()
-        return results
+        return b.accumulate(count, carried, iteration, unroll=True)
 
-    body = b.region([index, *loop.iter_args.types], batch, scf.YieldOp)
-    batches = b.insert(scf.ForOp(start.ssa, whole.ssa, b.index(count).ssa, loop.iter_args, body))
+    def several(first: Value, *carried: Value) -> list[Value]:
+        return b.accumulate(
+            span // count, carried, lambda n, *c: batch(first + n * count, *c), unroll=True
+        )
+
+    body = b.region([index, *loop.iter_args.types], several if span > count else batch, scf.YieldOp)
+    batches = b.insert(scf.ForOp(start.ssa, whole.ssa, b.index(span).ssa, loop.iter_args, body))
     loop.operands = [whole.ssa, loop.ub, loop.step, *batches.results]
     loop.attributes[BATCHED] = batches.attributes[BATCHED] = UnitAttr()
-    return None
+
+
+def _power_of_two(most: int) -> int:
+    return 1 << max(most, 1).bit_length() - 1
+
+
+def _is_uniform(load: memref.LoadOp, loop: scf.ForOp, kernel: par.Loop) -> bool:
+    """Whether every thread makes its first load from the same address."""
+    pending = [load.memref, load.indices[0], loop.lb]
+    for value in pending:
+        if defined_in(value, kernel) and value is not loop.body.block.args[0]:
+            op = value.owner
+            if not isinstance(op, Operation) or op.dialect_name() != "arith":
+                return False
+            pending += [operand for operand in op.operands if operand not in pending]
+    return True
 
 
 def _foreseeable_loads(loop: scf.ForOp, induction: Induction) -> list[memref.LoadOp]:
@@ -126,25 +150,41 @@ def _is_left_alone(source: object, written: Sequence[object], loop: Operation) -
     )
 
 
-def _fetch(
-    b: Builder, load: memref.LoadOp, induction: Induction, first: Value, count: int
-) -> Memory:
-    """What `count` iterations from `first` load, in the order of their addresses if they adjoin."""
-    held, source = b.scratch(load.res.type, count), b.memory(load.memref)
-    slope = induction.slope(load.indices[0])
-    if slope not in (1, -1):
-        with b.for_(0, count, unroll=True) as k:
-            held[k] = source[induction.at(b, load.indices[0], first + k)]
+class _Fetch:
+    """Makes a load for `count` iterations, in the order of their addresses if those adjoin."""
+
+    def __init__(self, b: Builder, load: memref.LoadOp, induction: Induction, count: int):
+        self.b, self.load, self.induction, self.count = b, load, induction, count
+        self.slope = induction.slope(load.indices[0])
+        self.adjoins = self.slope in (1, -1)
+        self.lanes = min(VECTOR_BYTES // byte_width(load.res.type), count)
+
+    def _position(self, counter: Value) -> Value:
+        return self.induction.at(self.b, self.load.indices[0], counter)
+
+    def _lowest(self, first: Value) -> Value:
+        return self._position(first if self.slope == 1 else first + (self.count - 1))
+
+    def is_aligned(self, first: Value) -> Value:
+        return self.b.emit(simd.IsAlignedOp(self.lanes, self.load.memref, self._lowest(first).ssa))
+
+    def run(self, first: Value, *, aligned: bool) -> Memory:
+        b, source = self.b, self.b.memory(self.load.memref)
+        held = b.scratch(self.load.res.type, self.count)
+
+        def copy(lanes: int) -> None:
+            lowest = self._lowest(first)
+            with b.for_(0, self.count, lanes, unroll=True) as k:
+                b.insert(simd.CopyOp(lanes, source.ssa, (lowest + k).ssa, held.ssa, k.ssa))
+
+        if not self.adjoins:
+            with b.for_(0, self.count, unroll=True) as k:
+                held[k] = source[self._position(first + k)]
+        elif aligned:
+            copy(self.lanes)
+        else:
+            with b.if_(self.is_aligned(first)):
+                copy(self.lanes)
+            with b.else_():
+                copy(1)
         return held
-    lowest = induction.at(b, load.indices[0], first if slope == 1 else first + (count - 1))
-
-    def copy(lanes: int) -> None:
-        with b.for_(0, count, lanes, unroll=True) as k:
-            b.insert(simd.CopyOp(lanes, source.ssa, (lowest + k).ssa, held.ssa, k.ssa))
-
-    lanes = min(VECTOR_BYTES // byte_width(load.res.type), count)
-    with b.if_(b.emit(simd.IsAlignedOp(lanes, source.ssa, lowest.ssa))):
-        copy(lanes)
-    with b.else_():
-        copy(1)
-    return held
