@@ -34,6 +34,8 @@ KERNELS = "llvmx.kernels"
 """The attribute of a lowered `gpu.module` that lists its kernels, in the launches' numbering."""
 THREADS = "llvmx.threads"
 """Marks an `llvm.func` as a kernel, and gives the size of its work-groups."""
+RESIDENT = "llvmx.resident"
+"""On a kernel: how many of its work-groups must fit in the registers of one multiprocessor."""
 CAN_FAULT = "llvmx.can_fault"
 """Marks a kernel that may write the fault record."""
 

@@ -39,7 +39,7 @@ ALL_PASSES = lazy_table(
         "defer-assignments": "cpu.defer_assignments:DeferAssignments",
         "expand-math": "cpu.expand_math:ExpandMath",
         "collapse-loops": "gpu.collapse_loops:CollapseLoops",
-        "batch-loads": "gpu.batch_loads:BatchLoads",
+        "batch-accesses": "gpu.batch_accesses:BatchAccesses",
         "spread-private-arrays": "gpu.private_arrays:SpreadPrivateArrays",
         "par-to-kernels": "gpu.to_kernels:ParToKernels",
         "par-to-portable-kernels": "gpu.to_portable_kernels:ParToPortableKernels",

@@ -27,7 +27,7 @@ from gpuopt.passes.functions.seal_entries import SealEntries
 from gpuopt.passes.functions.specialize import Specialize
 from gpuopt.passes.functions.split_tuples import SplitTuples
 from gpuopt.passes.functions.tail_calls import TailCallsToLoops
-from gpuopt.passes.gpu.batch_loads import BatchLoads
+from gpuopt.passes.gpu.batch_accesses import BatchAccesses
 from gpuopt.passes.gpu.collapse_loops import CollapseLoops
 from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
 from gpuopt.passes.gpu.private_arrays import SpreadPrivateArrays
@@ -126,7 +126,7 @@ class LowerToCUDA(Pipeline):
     def passes(self) -> Sequence[ModulePass]:
         kernels = [
             CollapseLoops(),
-            BatchLoads(),
+            BatchAccesses(),
             ParToKernels(),
             SpreadPrivateArrays(),
             GPUToNVVM(self.arch),
@@ -154,7 +154,7 @@ class LowerToOpenCL(Pipeline):
         limits = self.parameter_bytes, self.doubles, self.atomics64
         kernels = [
             CollapseLoops(),
-            BatchLoads(),
+            BatchAccesses(),
             ParToPortableKernels(self.threads, self.local_bytes),
             SpreadPrivateArrays(min(self.local_bytes * 3 // 4, SpreadPrivateArrays.shared_bytes)),
             LegalizeForOpenCL(self.threads, self.local_bytes, *limits),

@@ -40,10 +40,17 @@ class Conventions(NamedTuple):
     kernel: str = ""
     threads: str = ""
     """Gives the size of a kernel's work-groups, in place of `{}`."""
+    resident: str = ""
+    """Likewise, how many of them must fit on a multiprocessor."""
 
 
 HOST = Conventions()
-NVPTX = Conventions('syncscope("device") monotonic', "", "ptx_kernel ", '"nvvm.reqntid"="{}"')
+NVPTX = Conventions(
+    ordering='syncscope("device") monotonic',
+    kernel="ptx_kernel ",
+    threads='"nvvm.reqntid"="{}"',
+    resident='"nvvm.minctasm"="{}"',
+)
 SPIR = Conventions(
     function="spir_func ",
     kernel="spir_kernel ",
@@ -158,6 +165,8 @@ class _Function:
         if isinstance(threads := op.attributes.get(llvmx.THREADS), IntegerAttr):
             convention = self.conventions.kernel
             flags.append(self.conventions.threads.format(threads.value.data))
+        if isinstance(resident := op.attributes.get(llvmx.RESIDENT), IntegerAttr):
+            flags.append(self.conventions.resident.format(resident.value.data))
         head = f"{convention}{_type(type_.output)} {_symbol(op.sym_name.data)}"
         if not self.labels:
             yield f"declare {head}({', '.join(map(_type, type_.inputs))}) {' '.join(flags)}"

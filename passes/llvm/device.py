@@ -79,6 +79,8 @@ class DeviceLowering(Lowering):
         f.put(llvm.ReturnOp())
         kernel = self.define(name_of(function), f, None, public=True)
         kernel.attributes[llvmx.THREADS] = IntegerAttr(threads_of(function), i32)
+        if llvmx.RESIDENT in function.attributes:
+            kernel.attributes[llvmx.RESIDENT] = function.attributes[llvmx.RESIDENT]
         if can_fault(function.body):
             kernel.attributes[llvmx.CAN_FAULT] = UnitAttr()
 

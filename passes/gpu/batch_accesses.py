@@ -7,43 +7,43 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import check, par, place, simd
+from gpuopt.dialects import check, par, simd
 from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
-from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, index
 from gpuopt.passes.cpu.to_loops import run_in_order
+from gpuopt.passes.gpu.movable import foreseeable_loads, postponable
 from gpuopt.passes.gpu.private_arrays import MOST_UNROLLED_TRIPS, unrolled_size
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
 from gpuopt.passes.induction import Induction, counts_by_one, trip_count
-from gpuopt.passes.memory.hoist_acquires import may_alias
 from gpuopt.passes.rewriting import contains, defined_in, find
 
 BATCHED = "gpu.batched"
 """Marks the two loops that this pass makes of one, which it then leaves alone."""
 
 _BATCH_BYTES = 64
-_MOST_TRIPS = 16
+_MOST_TRIPS = 32
 _MOST_OPS = 4096
 
 
 @dataclass(frozen=True)
-class BatchLoads(ModulePass):
-    """In the loops that a thread of a kernel runs, load the input of several iterations at once.
+class BatchAccesses(ModulePass):
+    """In the loops that a thread of a kernel runs, load and store for several iterations at once.
 
-    The loads are then in flight together, and neighbouring ones move as 128-bit vectors.
+    The accesses are then in flight together, and neighbouring loads move as 128-bit vectors.
 
-        scf.for %j = %c0 to %n { %x = memref.load %xs[%j] ... }
+        scf.for %j = %c0 to %n { %x = memref.load %xs[%j] ... memref.store %y, %ys[%at] }
 
     becomes
 
         scf.for %j = %c0 to %whole step %c16 {
-          simd.copy 4 %xs[%j] to %held[%c0] ...
+          simd.copy 4, %xs[%j] to %held[%c0] ...
           scf.for %k = %c0 to %c16 { %x = memref.load %held[%k] ... }      // unrolled
+          scf.for %k = %c0 to %c16 { ... memref.store %y, %ys[%at] }       // unrolled
         }
-        scf.for %j = %whole to %n { %x = memref.load %xs[%j] ... }
+        scf.for %j = %whole to %n { %x = memref.load %xs[%j] ... memref.store %y, %ys[%at] }
     """
 
-    name = "batch-loads"
+    name = "batch-accesses"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in find(op, par.Loop):
@@ -58,38 +58,30 @@ def _batch(loop: scf.ForOp, kernel: par.Loop) -> None:
     is_short = trips is not None and trips <= MOST_UNROLLED_TRIPS
     if is_short or size is None or BATCHED in loop.attributes or not counts_by_one(loop):
         return
+    if contains(loop, func.CallOp):
+        return
     induction = Induction(loop)
-    loads = _foreseeable_loads(loop, induction)
+    loads = foreseeable_loads(loop, induction)
     held_bytes = sum(max(byte_width(load.res.type), 4) for load in loads) or _BATCH_BYTES
     span = _power_of_two(min(_MOST_OPS // size, _MOST_TRIPS))
     count = _power_of_two(min(_BATCH_BYTES // held_bytes, span))
     if count < 2:
         return
     b = Builder.before(loop)
-    fetches = {load: _Fetch(b, load, induction, count) for load in loads}
+    fetches = [_Fetch(b, load, induction, count) for load in loads]
     start, stop = induction.bounds(b)
     ready = start < stop
     # Where all threads agree on an alignment, one test serves the whole loop.
-    agreed = [f for f in fetches.values() if f.adjoins and _is_uniform(f.load, loop, kernel)]
+    agreed = [f for f in fetches if f.adjoins and _is_uniform(f.load, loop, kernel)]
     for fetch in agreed:
         ready &= fetch.is_aligned(start)
+    # A thread's own stretch may be short, but one that all threads share is worth a longer step.
+    span = span if agreed == fetches else count
     whole = b.select(ready, stop - (stop - start) % span, start)
 
     def batch(first: Value, *carried: Value) -> list[Value]:
-        held = {load: f.run(first, aligned=f in agreed) for load, f in fetches.items()}
-
-        def iteration(k: Value, *carried: Value) -> list[Value]:
-            mapping = dict[SSAValue, SSAValue](
-                zip(loop.body.block.args, unwrap([first + k, *carried]), strict=True)
-            )
-            for load, memory in held.items():
-                mapping[load.res] = memory[count - 1 - k if fetches[load].slope == -1 else k].ssa
-            *ops, end = loop.body.block.ops
-            for op in (op for op in ops if op not in held):
-                b.copy(op, mapping)
-            return b.values(mapping.get(value, value) for value in end.operands)
-
-        return b.accumulate(count, carried, iteration, unroll=True)
+        held = {fetch: fetch.run(first, aligned=fetch in agreed) for fetch in fetches}
+        return _iterate(b, loop, first, count, held, carried)
 
     def several(first: Value, *carried: Value) -> list[Value]:
         return b.accumulate(
@@ -116,38 +108,6 @@ def _is_uniform(load: memref.LoadOp, loop: scf.ForOp, kernel: par.Loop) -> bool:
                 return False
             pending += [operand for operand in op.operands if operand not in pending]
     return True
-
-
-def _foreseeable_loads(loop: scf.ForOp, induction: Induction) -> list[memref.LoadOp]:
-    """Those that every iteration makes before any check, of memory that the loop leaves alone."""
-    writers = (memref.StoreOp, memref.AtomicRMWOp)
-    written = [_origin(op.memref) for op in nested_ops(loop) if isinstance(op, writers)]
-    found = []
-    for op in loop.body.ops:
-        if isinstance(op, (check.ThatOp, func.CallOp)) or contains(op, check.ThatOp, func.CallOp):
-            break
-        if isinstance(op, memref.LoadOp) and len(op.indices) == 1:
-            moves = not defined_in(op.memref, loop) and induction.slope(op.indices[0])
-            if moves and _is_left_alone(_origin(op.memref), written, loop):
-                found.append(op)
-    return found
-
-
-def _origin(memory: SSAValue) -> object:
-    while isinstance(memory.owner, place.WindowOp):
-        memory = memory.owner.source
-    return memory.owner
-
-
-def _is_left_alone(source: object, written: Sequence[object], loop: Operation) -> bool:
-    return isinstance(source, place.AcquireOp) and all(
-        isinstance(target, memref.AllocaOp)
-        or (
-            isinstance(target, place.AcquireOp)
-            and not may_alias(target.buffer, source.buffer, loop)
-        )
-        for target in written
-    )
 
 
 class _Fetch:
@@ -188,3 +148,39 @@ class _Fetch:
             with b.else_():
                 copy(1)
         return held
+
+
+def _iterate(
+    b: Builder,
+    loop: scf.ForOp,
+    first: Value,
+    count: int,
+    held: dict[_Fetch, Memory],
+    carried: Sequence[Value],
+) -> list[Value]:
+    """Run `count` iterations: first what cannot wait, then their last checks, then their stores."""
+    late = postponable(loop)
+    skipped = {*late, *(fetch.load for fetch in held)}
+    needed = dict.fromkeys(v for op in late for v in op.operands if defined_in(v, loop))
+    kept = {value: b.scratch(value.type, count) for value in needed}
+
+    def iteration(k: Value, *carried: Value) -> list[Value]:
+        mapping = dict[SSAValue, SSAValue](
+            zip(loop.body.block.args, unwrap([first + k, *carried]), strict=True)
+        )
+        for fetch, memory in held.items():
+            mapping[fetch.load.res] = memory[count - 1 - k if fetch.slope == -1 else k].ssa
+        *ops, end = loop.body.block.ops
+        for op in (op for op in ops if op not in skipped):
+            b.copy(op, mapping)
+        for value, memory in kept.items():
+            memory[k] = b.value(mapping[value])
+        return b.values(mapping.get(value, value) for value in end.operands)
+
+    results = b.accumulate(count, carried, iteration, unroll=True)
+    for kind in (check.ThatOp, memref.StoreOp):
+        if ops := [op for op in late if isinstance(op, kind)]:
+            with b.for_(0, count, unroll=True) as k:
+                for op in ops:
+                    b.copy(op, {v: kept[v][k].ssa for v in op.operands if v in kept})
+    return results

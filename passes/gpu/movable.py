@@ -1,0 +1,71 @@
+"""Which of a loop's memory accesses may move past its other iterations. It must make no call."""
+
+from collections.abc import Iterable
+
+from xdsl.dialects import memref, scf
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import check, place
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.types import index
+from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.induction import Induction
+from gpuopt.passes.memory.hoist_acquires import may_alias
+from gpuopt.passes.rewriting import contains, defined_in
+
+_WRITERS = (memref.StoreOp, memref.AtomicRMWOp)
+_MOST_POSTPONED = 2
+"""Each holds registers until the end of its batch."""
+
+
+def foreseeable_loads(loop: scf.ForOp, induction: Induction) -> list[memref.LoadOp]:
+    """Those that every iteration makes before any check, of memory that the loop leaves alone."""
+    written = [op.memref for op in nested_ops(loop) if isinstance(op, _WRITERS)]
+    found = []
+    for op in loop.body.ops:
+        if isinstance(op, check.ThatOp) or contains(op, check.ThatOp):
+            break
+        if isinstance(op, memref.LoadOp) and len(op.indices) == 1:
+            moves = induction.slope(op.indices[0])
+            if moves and _is_apart(op.memref, written, loop):
+                found.append(op)
+    return found
+
+
+def postponable(loop: scf.ForOp) -> list[Operation]:
+    """The checks and stores that end an iteration, if nothing else touches what they store to."""
+    if index in loop.result_types:  # It may be the extent of a view, which a check vouches for.
+        return []
+    late: list[Operation] = []
+    for op in reversed(loop.body.ops):
+        if isinstance(op, check.ThatOp) or _stores_to_buffer(op):
+            late.insert(0, op)
+        elif not is_speculatable(op):
+            break
+    stores = [op for op in late if isinstance(op, memref.StoreOp)]
+    others = (op for op in nested_ops(loop) if op not in stores)
+    touched = [op.memref for op in others if isinstance(op, (memref.LoadOp, *_WRITERS))]
+    apart = all(_is_apart(store.memref, touched, loop) for store in stores)
+    return late if apart and 0 < len(stores) <= _MOST_POSTPONED else []
+
+
+def _stores_to_buffer(op: Operation) -> bool:
+    return isinstance(op, memref.StoreOp) and isinstance(_origin(op.memref), place.AcquireOp)
+
+
+def _origin(memory: SSAValue) -> object:
+    while isinstance(memory.owner, place.WindowOp):
+        memory = memory.owner.source
+    return memory.owner
+
+
+def _is_apart(memory: SSAValue, others: Iterable[SSAValue], loop: Operation) -> bool:
+    """Whether it is a buffer's, from outside the loop, and overlaps none of the others."""
+    own = _origin(memory)
+    if not isinstance(own, place.AcquireOp) or defined_in(memory, loop):
+        return False
+    return all(
+        isinstance(other, memref.AllocaOp)
+        or (isinstance(other, place.AcquireOp) and not may_alias(other.buffer, own.buffer, loop))
+        for other in map(_origin, others)
+    )
