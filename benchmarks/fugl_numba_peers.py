@@ -156,6 +156,13 @@ def _count_digits(keys, shift, threads, counts):
         counts[uint32(d * threads + thread)] = own[d, t]
 
 
+@cuda.jit(device=True)
+def _claim(own, key, shift, t):
+    bucket = _digit(key, shift)
+    own[bucket, t] = place = uint32(own[bucket, t] - 1)
+    return place
+
+
 @cuda.jit
 def _scatter(keys, shift, threads, ends, result):
     own = cuda.shared.array((BUCKETS, BLOCK), uint32)
@@ -164,12 +171,19 @@ def _scatter(keys, shift, threads, ends, result):
         return
     for d in range(BUCKETS):
         own[d, t] = ends[uint32(d * threads + thread)]
-    for i in range(min(thread * RUN + RUN, len(keys)) - 1, thread * RUN - 1, -1):
-        key = keys[uint32(i)]
-        bucket = _digit(key, shift)
-        place = uint32(own[bucket, t] - 1)
-        own[bucket, t] = place
-        result[place] = key
+    start = thread * RUN
+    if start + RUN > len(keys):
+        for i in range(len(keys) - 1, start - 1, -1):
+            result[_claim(own, keys[i], shift, t)] = keys[i]
+        return
+    held, places = cuda.local.array(RUN, int32), cuda.local.array(RUN, uint32)
+    for i in range(RUN):
+        held[i] = keys[uint32(start + RUN - 1 - i)]
+    for i in range(RUN):
+        places[i] = _claim(own, held[i], shift, t)
+    cuda.syncwarp(cuda.activemask())  # The stores then leave together, and merge in the cache.
+    for i in range(RUN):
+        result[places[i]] = held[i]
 
 
 def radix_sort(keys: np.ndarray, scanner: Callable[[Any], Run]) -> Run:

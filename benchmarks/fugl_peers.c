@@ -7,23 +7,26 @@
 
 const char *compiler_version(void) { return __VERSION__; }
 
-static uint64_t mix(uint64_t hash, uint8_t letter) { return (hash ^ letter) * 0x100000001b3; }
+static uint64_t mix(uint64_t hash, uint64_t letter) { return (hash ^ letter) * 0x100000001b3; }
 
 int64_t permutations(const uint8_t *alphabet, int64_t size, int64_t letters, uint64_t wanted) {
     const uint32_t base = size;
     uint32_t prefixes = 1;
     for (int place = 2; place < letters; place++) prefixes *= base;
 
+    uint64_t codes[256]; /* Widened, or gcc would make vectors of bytes, too long for this loop. */
+    for (uint32_t i = 0; i < base; i++) codes[i] = alphabet[i];
+
     int64_t found = -1;
     for (uint32_t prefix = 0; prefix < prefixes; prefix++) {
         uint64_t start = 0xcbf29ce484222325;
         for (uint32_t place = 2, rest = prefix; place < letters; place++, rest /= base)
-            start = mix(start, alphabet[rest % base]);
+            start = mix(start, codes[rest % base]);
         for (uint32_t i = 0; i < base; i++) {
-            uint64_t hash = mix(start, alphabet[i]);
-#pragma GCC unroll 4
-            for (uint32_t j = 0; j < base; j++)
-                if (__builtin_expect(mix(hash, alphabet[j]) == wanted, 0))
+            uint64_t hash = mix(start, codes[i]), hits = 0;
+            for (int64_t j = 0; j < size; j++) hits += mix(hash, codes[j]) == wanted;
+            for (uint32_t j = 0; hits && j < base; j++)
+                if (mix(hash, codes[j]) == wanted)
                     found = prefix + (int64_t)prefixes * (i + base * j);
         }
     }

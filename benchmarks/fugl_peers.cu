@@ -108,21 +108,24 @@ __device__ unsigned digit(uint32_t key, unsigned shift) {
     return (key ^ 1u << 31) >> shift & (BUCKETS - 1);
 }
 
-// Visits a thread's keys from the last to the first.
-template <class Visit>
+// Gives each of a thread's keys to `visit`, from the last to the first, and then each with its
+// result to `finish`. Stores that are made there leave together, and merge in the cache.
+template <class Visit, class Finish>
 __device__ void for_run(const uint32_t *__restrict__ keys, unsigned count, unsigned thread,
-                        Visit visit) {
+                        Visit visit, Finish finish) {
     const unsigned start = thread * RUN;
     if (start + RUN > count) {
-        for (unsigned i = count; i > start; i--) visit(keys[i - 1]);
+        for (unsigned i = count; i > start; i--) finish(keys[i - 1], visit(keys[i - 1]));
         return;
     }
-    uint4 fours[RUN / 4];
+    __align__(16) uint32_t held[RUN], results[RUN];
 #pragma unroll
-    for (unsigned i = 0; i < RUN / 4; i++) fours[i] = ((const uint4 *)(keys + start))[i];
+    for (unsigned i = 0; i < RUN; i += 4) *(uint4 *)&held[i] = *(const uint4 *)&keys[start + i];
 #pragma unroll
-    for (int i = RUN / 4 - 1; i >= 0; i--)
-        visit(fours[i].w), visit(fours[i].z), visit(fours[i].y), visit(fours[i].x);
+    for (int i = RUN - 1; i >= 0; i--) results[i] = visit(held[i]);
+    __syncwarp(__activemask());  // Or ptxas moves each store back up.
+#pragma unroll
+    for (int i = RUN - 1; i >= 0; i--) finish(held[i], results[i]);
 }
 
 __global__ void count_digits(const uint32_t *__restrict__ keys, unsigned count, unsigned shift,
@@ -132,7 +135,9 @@ __global__ void count_digits(const uint32_t *__restrict__ keys, unsigned count, 
     if (thread >= threads) return;
 #pragma unroll
     for (unsigned d = 0; d < BUCKETS; d++) own[d][t] = 0;
-    for_run(keys, count, thread, [&](uint32_t key) { own[digit(key, shift)][t]++; });
+    for_run(
+        keys, count, thread, [&](uint32_t key) { return own[digit(key, shift)][t]++; },
+        [](uint32_t, uint32_t) {});
 #pragma unroll
     for (unsigned d = 0; d < BUCKETS; d++) counts[d * threads + thread] = own[d][t];
 }
@@ -145,7 +150,9 @@ __global__ void scatter(const uint32_t *__restrict__ keys, unsigned count, unsig
     if (thread >= threads) return;
 #pragma unroll
     for (unsigned d = 0; d < BUCKETS; d++) own[d][t] = ends[d * threads + thread];
-    for_run(keys, count, thread, [&](uint32_t key) { sorted[--own[digit(key, shift)][t]] = key; });
+    for_run(
+        keys, count, thread, [&](uint32_t key) { return --own[digit(key, shift)][t]; },
+        [&](uint32_t key, uint32_t place) { sorted[place] = key; });
 }
 
 // N-body

@@ -36,7 +36,7 @@ ALL_PASSES = lazy_table(
         "free-buffers": "memory.free_buffers:FreeBuffers",
         "par-to-threads": "cpu.to_threads:ParToThreads",
         "par-to-loops": "cpu.to_loops:ParToLoops",
-        "defer-assignments": "cpu.defer_assignments:DeferAssignments",
+        "search-backwards": "cpu.search_backwards:SearchBackwards",
         "expand-math": "cpu.expand_math:ExpandMath",
         "collapse-loops": "gpu.collapse_loops:CollapseLoops",
         "batch-accesses": "gpu.batch_accesses:BatchAccesses",

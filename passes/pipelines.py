@@ -15,8 +15,8 @@ from gpuopt.passes.arrays.fuse import Fuse
 from gpuopt.passes.arrays.hoist_invariants import HoistInvariants
 from gpuopt.passes.arrays.infer_associativity import InferAssociativity
 from gpuopt.passes.arrays.order_effects import OrderEffects
-from gpuopt.passes.cpu.defer_assignments import DeferAssignments
 from gpuopt.passes.cpu.expand_math import ExpandMath
+from gpuopt.passes.cpu.search_backwards import SearchBackwards
 from gpuopt.passes.cpu.to_loops import ParToLoops
 from gpuopt.passes.cpu.to_threads import ParToThreads
 from gpuopt.passes.functions.defunctionalize import Defunctionalize
@@ -102,7 +102,7 @@ def _memory(place: Place) -> list[ModulePass]:
 
 
 def _host() -> list[ModulePass]:
-    return [ParToThreads(), ParToLoops(), DeferAssignments(), ExpandMath(), HostToLLVM()]
+    return [ParToThreads(), ParToLoops(), SearchBackwards(), ExpandMath(), HostToLLVM()]
 
 
 @dataclass(frozen=True)

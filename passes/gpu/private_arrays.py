@@ -19,8 +19,8 @@ from gpuopt.passes.rewriting import erase, find, users
 MOST_UNROLLED_TRIPS = 64
 _MOST_UNROLLED_OPS = 2048
 _LONGEST_CHAIN = 16
-_RESIDENT_THREADS = 1024
-"""Enough to hide the latency of shared memory. It leaves each thread 64 registers."""
+_RESIDENT_THREADS = 768
+"""Enough to hide the latency of shared memory. It leaves each thread 80 registers."""
 _MOST_REGISTER_BYTES = 192
 
 

@@ -6,7 +6,7 @@
 // CHECK:         %[[ROW:.*]] = arith.muli %k,
 // CHECK-NEXT:    %[[AT:.*]] = arith.addi %[[ROW]], %[[COLUMN]]
 // CHECK-NEXT:    memref.store %{{.*}}, %[[TABLE]][%[[AT]]]
-// CHECK:         llvmx.resident = 4
+// CHECK:         llvmx.resident = 3
 func.func @unknown_index(%out: memref<?xindex>, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index

@@ -1,15 +1,12 @@
-// RUN: gpu-opt %s -p defer-assignments --split-input-file | filecheck %s
+// RUN: gpu-opt %s -p search-backwards --split-input-file | filecheck %s
 
 // CHECK-LABEL: func.func @last_match(
-// CHECK:         %[[LAST:.*]] = scf.for %[[I:.*]] = {{.*}} iter_args(%[[OLD:.*]] = %n) -> (index)
-// CHECK-NOT:       arith.muli
-// CHECK:           arith.select %hit, %[[I]], %[[OLD]]
-// CHECK:         %[[NEVER:.*]] = arith.cmpi eq, %[[LAST]], %n
-// CHECK-NEXT:    scf.if %[[NEVER]]
-// CHECK-NEXT:      scf.yield %none
-// CHECK-NEXT:    else
-// CHECK-NEXT:      %[[Y:.*]] = memref.load %ys[%[[LAST]]]
-// CHECK-NEXT:      arith.muli %[[Y]], %key
+// CHECK:         %[[FIRST:.*]], %[[END:.*]] = scf.while (%{{.*}} = %n)
+// CHECK:           scf.for {{.*}} -> (i1)
+// CHECK-NOT:         %ys
+// CHECK:             %[[HIT:.*]] = arith.cmpi eq, %{{.*}}, %key
+// CHECK-NEXT:        arith.ori %{{.*}}, %[[HIT]]
+// CHECK:         %found = scf.for %i = %[[FIRST]] to %[[END]] step %c1 iter_args(%old = %none)
 func.func @last_match(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index, %key: i32, %none: i32) -> i32 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -31,9 +28,9 @@ func.func @last_match(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index, %key: i
 // -----
 
 // CHECK-LABEL: func.func @last_mismatch(
-// CHECK:         scf.for %[[I:.*]] = {{.*}} iter_args(%[[OLD:.*]] = %n) -> (index)
-// CHECK:           %[[MISS:.*]] = arith.xori %same
-// CHECK-NEXT:      arith.select %[[MISS]], %[[I]], %[[OLD]]
+// CHECK:         %[[SAME:.*]] = arith.cmpi eq
+// CHECK:         %[[MISS:.*]] = arith.xori %[[SAME]]
+// CHECK-NEXT:    arith.ori %{{.*}}, %[[MISS]]
 func.func @last_mismatch(%xs: memref<?xi32>, %n: index, %key: i32) -> i32 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -49,7 +46,7 @@ func.func @last_mismatch(%xs: memref<?xi32>, %n: index, %key: i32) -> i32 {
 // -----
 
 // CHECK-LABEL: func.func @reads_the_variable(
-// CHECK:         iter_args(%old = %key) -> (i32)
+// CHECK-NOT:     scf.while
 func.func @reads_the_variable(%xs: memref<?xi32>, %n: index, %key: i32) -> i32 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -64,9 +61,9 @@ func.func @reads_the_variable(%xs: memref<?xi32>, %n: index, %key: i32) -> i32 {
 
 // -----
 
-// CHECK-LABEL: func.func @overwrites_the_value(
-// CHECK:         iter_args(%old = %key) -> (i32)
-func.func @overwrites_the_value(%xs: memref<?xi32>, %n: index, %key: i32) -> i32 {
+// CHECK-LABEL: func.func @has_an_effect(
+// CHECK-NOT:     scf.while
+func.func @has_an_effect(%xs: memref<?xi32>, %n: index, %key: i32) -> i32 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %found = scf.for %i = %c0 to %n step %c1 iter_args(%old = %key) -> (i32) {
@@ -82,7 +79,7 @@ func.func @overwrites_the_value(%xs: memref<?xi32>, %n: index, %key: i32) -> i32
 // -----
 
 // CHECK-LABEL: func.func @may_round_differently(
-// CHECK:         iter_args(%old = %limit) -> (f32)
+// CHECK-NOT:     scf.while
 func.func @may_round_differently(%xs: memref<?xf32>, %n: index, %limit: f32) -> f32 {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
