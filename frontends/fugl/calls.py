@@ -68,7 +68,7 @@ class Calls:
 
         def retyped(wanted: Type) -> Expression | None:
             fixed = asked_for(result, wanted)
-            found = infer(patterns, arguments)
+            found = infer(patterns, result, arguments)
             if set(fixed) != free or any(
                 types.join(found.get(name, type_), type_) != type_ for name, type_ in fixed.items()
             ):
@@ -84,7 +84,7 @@ class Calls:
 
         def resolve(wanted: Sequence[Type] | None) -> Expression:
             if wanted is None:
-                known = infer(patterns, given)
+                known = infer(patterns, None, given)
                 if not set(variables_in(*later)) <= set(known):
                     raise CompileError(
                         f"declare the type of this, since {_name(target)} is generic", at
@@ -161,7 +161,7 @@ class Calls:
         patterns, result, variables = self.signature(target)
         if not variables:
             return {}, list(patterns), result
-        found = infer(patterns, arguments, fixed)
+        found = infer(patterns, result, arguments, fixed)
         meanings = {name: found.get(name, types.NOTHING) for name in variables}
         assert isinstance(target, Declared)
         if target.in_prelude and (least := _LEAST_NUMBER.get(target.name)):

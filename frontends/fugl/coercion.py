@@ -154,7 +154,7 @@ def discard(value: Expression) -> Expression:
         if isinstance(outcome, (core.Generic, core.Lambda)):
             message = "this function is never called: are some arguments missing?"
             raise CompileError(message, outcome.position)
-    return value if value.type is VOID else core.Convert(value.position, VOID, [value])
+    return value if value.type is VOID else core.Convert(value.position, VOID, [settle(value)])
 
 
 def settle(value: Expression) -> Expression:

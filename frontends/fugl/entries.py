@@ -30,9 +30,10 @@ def lower(instances: Sequence[Instance], main: Declared | None) -> ModuleOp:
             with lowering.b.located(instance.declared.syntax.position):
                 lowering.function(instance, symbol_of(instance))
                 if _is_entry(instance):
-                    _define_entry(lowering.b, instance)
+                    name = "main" if instance.declared is main else instance.symbol
+                    _define_entry(lowering.b, instance, name)
     if main is not None:
-        lowering.b.set_default_entry(main.name)
+        lowering.b.set_default_entry("main")
     return module
 
 
@@ -48,11 +49,11 @@ def _is_entry(instance: Instance) -> bool:
     return plain and all(crosses(inner) for type_ in given for inner in types.within(type_))
 
 
-def _define_entry(b: Builder, instance: Instance) -> None:
+def _define_entry(b: Builder, instance: Instance, name: str) -> None:
     """After its result it returns each mutable array, which the caller then finds changed."""
     parameters, result = instance.parameters, instance.result or VOID
     written = [p for p in parameters if p.mutable and isinstance(p.type, types.Array)]
-    with b.function(instance.symbol, [(p.name, ir_type(p.type)) for p in parameters]) as given:
+    with b.function(name, [(p.name, ir_type(p.type)) for p in parameters]) as given:
         passed = {}
         for parameter, argument in zip(parameters, given, strict=True):
             value = _each_text(b, argument, parameter.type, _stripped)

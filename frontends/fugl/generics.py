@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from gpuopt.frontends.fugl import core, types
-from gpuopt.frontends.fugl.coercion import settle
+from gpuopt.frontends.fugl.coercion import is_literal, settle, widens
 from gpuopt.frontends.fugl.core import Expression
 from gpuopt.frontends.fugl.types import Type
 
@@ -23,13 +23,21 @@ def asked_for(pattern: Type, wanted: Type) -> dict[str, Type]:
 
 
 def infer(
-    patterns: Sequence[Type], arguments: Sequence[Expression], fixed: Mapping[str, Type] = {}
+    patterns: Sequence[Type],
+    result: Type | None,
+    arguments: Sequence[Expression],
+    fixed: Mapping[str, Type] = {},
 ) -> dict[str, Type]:
     """The best guess. If the arguments conflict, casting them to it will say how."""
     bounds, pairs = _Bounds(), list(zip(patterns, arguments, strict=False))
     bounds.exact.update(fixed)
     for pattern, argument in pairs:
         bounds.take(pattern, argument)
+    # A literal widens to what a function will take it as, unless the result would show that.
+    shown = variables_in(result) if result else variables_in(*patterns)
+    for name in bounds.upper.keys() & bounds.lower.keys() - bounds.firm - set(shown):
+        if widens(bounds.lower[name], bounds.upper[name]):
+            bounds.lower[name] = bounds.upper[name]
     # What a generic argument returns may widen what it is given, as in reduce(floats, 0, max).
     for _ in range(_MOST_ROUNDS):
         known = bounds.solution()
@@ -46,6 +54,8 @@ class _Bounds:
         self.exact: dict[str, Type] = {}
         self.lower: dict[str, Type] = {}
         self.upper: dict[str, Type] = {}
+        self.firm: set[str] = set()
+        """The variables that more than literals have a say in."""
 
     def solution(self) -> dict[str, Type]:
         lower = dict(self.lower)
@@ -55,9 +65,13 @@ class _Bounds:
         return self.upper | lower | self.exact
 
     def take(self, pattern: Type, argument: Expression) -> None:
+        if not is_literal(argument):
+            given = pattern.result if isinstance(pattern, types.Function) else pattern
+            self.firm.update(variables_in(given))
         match pattern, argument:
             case types.Array(element), core.ArrayLiteral(type=types.Array(actual)):
-                self.match(element, actual, self.lower)
+                if types.GENERIC not in types.spelt_in(actual):
+                    self.match(element, actual, self.lower)
             case types.Function(), core.Generic():
                 pass
             case _:
