@@ -70,6 +70,10 @@ def _arrays_of(values: Sequence[SSAValue]) -> list[Attribute]:
     return [ArrayType(value.type) for value in values]
 
 
+def _nested(leaf: SSAValue, rank: int) -> Attribute:
+    return ArrayType(_nested(leaf, rank - 1)) if rank else leaf.type
+
+
 def _flags(**flags: bool) -> dict[str, Attribute | None]:
     return {name: UnitAttr() if on else None for name, on in flags.items()}
 
@@ -290,28 +294,33 @@ class UpdateOp(Change):
     def verify_(self) -> None:
         super().verify_()
         require(self.indices, "there must be at least one index")
-        type_ = self.element.type
-        for _ in self.indices:
-            type_ = ArrayType(type_)
-        require_types("the array", [self.array.type], [type_])
+        require_types("the array", [self.array.type], [_nested(self.element, len(self.indices))])
 
 
 @irdl_op_definition
 class AppendOp(Change):
-    """The array with one more element at its end."""
+    """The array with one more element at its end, or at the end of the row that the indices name.
+
+    The indices must be in range.
+    """
 
     name = "fa.append"
     array = operand_def(ArrayType)
+    indices = var_operand_def(IndexType)
     element = operand_def()
 
-    assembly_format = "$array `,` $element attr-dict `:` functional-type(operands, results)"
+    assembly_format = (
+        "$array (`[` $indices^ `]`)? `,` $element attr-dict `:` "
+        "`(` type($array) `,` type($element) `)` `->` type($result)"
+    )
 
-    def __init__(self, array: SSAValue, element: SSAValue):
-        super().__init__(operands=[array, element], result_types=[array.type])
+    def __init__(self, array: SSAValue, element: SSAValue, indices: Sequence[SSAValue] = ()):
+        super().__init__(operands=[array, indices, element], result_types=[array.type])
 
     def verify_(self) -> None:
         super().verify_()
-        require_types("the element", [self.element.type], _elements([self.array]))
+        expected = _nested(self.element, len(self.indices) + 1)
+        require_types("the array", [self.array.type], [expected])
 
 
 @irdl_op_definition

@@ -137,7 +137,11 @@ class Arrays(InterpreterFunctions):
 
     @meaning(fa.AppendOp)
     def append(self, machine: Machine, op: fa.AppendOp, args: PythonValues) -> PythonValues:
-        return (Version.of(args[0]).changed(len(args[0]), args[1]),)
+        row, *path, element = args
+        for position in path:
+            row = _element(op, row, position)
+        longer = Version.of(row).changed(len(row), element)
+        return (_updated(op, args[0], args[1:-1], longer) if path else longer,)
 
     @meaning(fa.OwnOp)
     def own(self, machine: Machine, op: fa.OwnOp, args: PythonValues) -> PythonValues:

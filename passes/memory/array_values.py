@@ -15,7 +15,8 @@ from gpuopt.dialects.place import Access
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import index
 from gpuopt.passes.conversion import Converter
-from gpuopt.passes.memory.views import Appender, Dense, Ragged, View, from_parts, part_types
+from gpuopt.passes.memory.growth import Appender, dense
+from gpuopt.passes.memory.views import Dense, Ragged, View, from_parts, part_types
 
 Item: TypeAlias = Value | View
 
@@ -107,19 +108,22 @@ class ArrayValues(Converter[Item]):
         b, view = self.b, self.view(op.array)
         if isinstance(op, fa.OwnOp):
             return view.own(b)
-        *path, element = (self.known[operand] for operand in op.operands[1:])
-        if not isinstance(element, Value):
-            appender = Appender.resume(b, view)
-            appender.append(element)
-            return appender.finish()
+        path, element = list(map(self.scalar, op.operands[1:-1])), self.known[op.operands[-1]]
+        appends = isinstance(op, fa.AppendOp)
+        if not isinstance(element, Value) or (appends and path):
+            ragged = view.ragged(b)
+            assert isinstance(ragged, Ragged)
+            appender = Appender.resume(b, ragged)
+            (appender.append if appends else appender.replace)(element, path)
+            return appender.tidied(ragged.limit)
         row: Item = view
-        for position in scalars(path[:-1]):
+        for position in path[:-1]:
             assert not isinstance(row, Value)
             row = row.at(b, position)
         assert isinstance(row, Dense)
-        if isinstance(op, fa.AppendOp):
+        if appends:
             return row.append(b, element)
-        row.store(b, scalars(path)[-1], element)
+        row.store(b, path[-1], element)
         return view
 
     def _conditional(self, op: scf.IfOp) -> list[Value]:
@@ -148,7 +152,7 @@ class ArrayValues(Converter[Item]):
             results: list[Value] = []
             for item in self.run(function.body, *arguments):
                 complaint = "cannot return this array"
-                results += [item] if isinstance(item, Value) else item.dense(b, complaint).parts()
+                results += [item] if isinstance(item, Value) else dense(b, item, complaint).parts()
             b.return_(*results)
         type_ = FunctionType.from_lists(block.arg_types, [result.type for result in results])
         return self.function_like(function, type_, Region(block))

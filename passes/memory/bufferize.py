@@ -16,9 +16,10 @@ from gpuopt.dialects.types import index, is_scalar
 from gpuopt.passes.functions.seal_entries import SealEntries
 from gpuopt.passes.functions.split_tuples import SplitTuples
 from gpuopt.passes.memory.array_values import ArrayValues, Item, RaggedAtJoin, scalars
+from gpuopt.passes.memory.growth import Appender
 from gpuopt.passes.memory.own_arrays import OwnArrays
 from gpuopt.passes.memory.rows import collect, keep_on_host
-from gpuopt.passes.memory.views import Appender, Dense, View, allocate, size
+from gpuopt.passes.memory.views import Dense, View, allocate, size
 from gpuopt.passes.rewriting import contains, error, users
 from gpuopt.passes.sides import on_side_of
 

@@ -17,6 +17,20 @@ class Liveness:
 
     def is_last(self, slot: Slot) -> bool:
         """Whether this use happens at most once, and after all others, of views too, are over."""
+        rivals = self._rivals(slot)
+        return rivals is not None and all(
+            self.precedes(other[0], slot[0]) and _only_reads(other) for other in rivals
+        )
+
+    def later_uses(self, slot: Slot) -> list[Slot]:
+        """Those that are not over when this one happens, if it happens at most once."""
+        return [other for other in self._rivals(slot) or () if not self.precedes(other[0], slot[0])]
+
+    def precedes(self, first: Operation, second: Operation) -> bool:
+        return self._order[first] < self._order[second]
+
+    def _rivals(self, slot: Slot) -> list[Slot] | None:
+        """The other uses that may happen as well, or None if this one may happen again."""
         array, (op, _) = value_in(slot), slot
         home = array.owner if isinstance(array.owner, Block) else array.owner.parent
         branches: dict[Operation, Block] = {}
@@ -24,14 +38,11 @@ class Liveness:
         while (block := inner.parent) is not home:
             assert block is not None
             if not isinstance(outer := block.parent_op(), scf.IfOp):
-                return False
+                return None
             branches[inner := outer] = block
-        return all(
-            other == slot
-            or (self._order[other[0]] < self._order[op] and _only_reads(other))
-            or _in_other_branch(other[0], branches)
-            for other in _uses(array)
-        )
+        return [
+            use for use in _uses(array) if use != slot and not _in_other_branch(use[0], branches)
+        ]
 
 
 def _uses(array: SSAValue) -> Iterator[Slot]:

@@ -7,7 +7,6 @@ the count of references is one, as in Lean and Koka (Ullrich and de Moura, 2019)
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -17,13 +16,13 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa
-from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.terminators import yielded
-from gpuopt.dialects.types import index
 from gpuopt.passes.arrays.order_effects import put_in_order
 from gpuopt.passes.arrays.traversals import ToTraversals
 from gpuopt.passes.channels import Slot, sources_in, value_in
 from gpuopt.passes.memory.liveness import Liveness
+from gpuopt.passes.memory.row_changes import append_to_rows, copy_rows_in_the_way, is_array
 from gpuopt.passes.rewriting import contains, find, rewrite
 from gpuopt.passes.symbols import Functions
 
@@ -59,9 +58,12 @@ def _place_owns(function: Operation) -> None:
     while True:
         # Those that are there may be out of date, since other passes treat them as plain values.
         rewrite(function, fa.OwnOp, lambda b, own: [b.value(own.array)])
-        rewrite(function, fa.UpdateOp, _replace_row)
+        append_to_rows(function)
         sources = sources_in(function)
-        for op, position in _unowned_slots(function, sources):
+        changes: list[Slot] = [(op, 0) for op in find(function, fa.Change)]
+        entries = _loop_entries(changes, sources)
+        copy_rows_in_the_way(function, [*entries, *changes])
+        for op, position in _unowned_slots(Liveness(function), changes, entries, sources):
             own = Builder.before(op).insert(fa.OwnOp(op.operands[position]))
             op.operands[position] = own.result
         stuck = [loop for loop in find(function, fa.ForAllOp) if not _is_in_place(loop, sources)]
@@ -71,11 +73,13 @@ def _place_owns(function: Operation) -> None:
             put_in_order(loop, "it changes a variable other than by setting elements in place")
 
 
-def _unowned_slots(function: Operation, sources: dict[SSAValue, list[Slot]]) -> list[Slot]:
-    liveness = Liveness(function)
-    changes: list[Slot] = [(op, 0) for op in find(function, fa.Change)]
-    entries = _loop_entries(changes, sources)
-    owned = {value for value in sources if isinstance(value.type, fa.ArrayType)}
+def _unowned_slots(
+    liveness: Liveness,
+    changes: list[Slot],
+    entries: dict[Slot, SSAValue],
+    sources: dict[SSAValue, list[Slot]],
+) -> list[Slot]:
+    owned = {value for value in sources if is_array(value)}
 
     def hands_over(slot: Slot) -> bool:
         array = value_in(slot)
@@ -126,52 +130,10 @@ def _is_in_place(loop: fa.ForAllOp, sources: dict[SSAValue, list[Slot]]) -> bool
             if (value := pending.pop()) in seen or isinstance(value.owner, ub.PoisonOp):
                 continue
             seen.add(value)
-            if isinstance(value.owner, fa.UpdateOp):
+            if isinstance(value.owner, fa.UpdateOp) and not is_array(value.owner.element):
                 pending.append(value.owner.array)
             elif value in sources and value.owner is not loop.body.block:
                 pending += map(value_in, sources[value])
             else:
                 return False
     return True
-
-
-def _replace_row(b: Builder, op: fa.UpdateOp) -> Sequence[Value] | None:
-    if not isinstance(op.element.type, fa.ArrayType):
-        return None
-    row = b.value(op.element)
-    if isinstance(op.element.owner, (fa.ExtractOp, fa.SliceOp)):  # It may lie in the very array.
-        row = b.generate(b.length(row), lambda i: _at(b, b.value(op.element), i))
-    return [_with(b, b.value(op.array), b.values(op.indices), row)]
-
-
-def _with(b: Builder, array: Value, path: list[Value], new: Value) -> Value:
-    """Rows lie end to end. So one of the same length is copied in, and another moves them all."""
-    if not isinstance(new.type, fa.ArrayType):
-        return b.emit(fa.UpdateOp(array.ssa, unwrap(path), new.ssa))
-
-    def copy(i: Value, partly: Value) -> list[Value]:
-        return [_with(b, partly, [*path, i], _at(b, new, i))]
-
-    fits = b.length(_at(b, array, *path)).eq(b.length(new))
-    return b.if_else(
-        fits,
-        lambda: b.accumulate(b.length(new), [array], copy),
-        lambda: [_rebuilt(b, array, path, new)],
-    )[0]
-
-
-def _rebuilt(b: Builder, array: Value, path: list[Value], new: Value) -> Value:
-    if not path:
-        return new
-
-    def row(i: Value) -> list[Value]:
-        old = _at(b, array, i)
-        return b.if_else(i.eq(path[0]), lambda: [_rebuilt(b, old, path[1:], new)], lambda: [old])
-
-    return b.emit(fa.GenerateOp(b.length(array).ssa, b.region([index], row, fa.YieldOp)))
-
-
-def _at(b: Builder, array: Value, *path: Value) -> Value:
-    for position in path:
-        array = b.emit(fa.ExtractOp(array.ssa, position.ssa))
-    return array

@@ -12,7 +12,8 @@ from gpuopt.dialects.locations import to_position
 from gpuopt.dialects.place import Access
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.memory.array_values import Item
-from gpuopt.passes.memory.views import Appender, Dense, View, allocate, size
+from gpuopt.passes.memory.growth import Appender
+from gpuopt.passes.memory.views import Dense, View, allocate, size
 from gpuopt.passes.rewriting import defined_in, detach, erase, find, replace, users
 from gpuopt.support.remarks import add_remark
 

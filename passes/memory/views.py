@@ -1,15 +1,15 @@
 """How arrays lie in buffers. A view exists only while compiling: its parts are SSA values.
 
-A rectangular array is `Dense`. One whose rows may differ in length is `Ragged`: the rows lie end to
-end in an array of lower rank, beside a table of where each starts.
+A rectangular array is `Dense`. One whose rows may differ in length is `Ragged`: the rows lie in an
+array of lower rank, beside a table of where each is.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
-from operator import mul
+from operator import add, mul
 from typing import TypeAlias
 
 from xdsl.ir import Attribute
@@ -20,6 +20,10 @@ from gpuopt.dialects.place import Access
 from gpuopt.dialects.types import index
 
 _MOST_ELEMENTS = 2**62
+_LEAST_LIMIT = 256
+
+ENTRY = 3
+START, LENGTH, ROOM = range(ENTRY)
 
 
 @dataclass(frozen=True)
@@ -52,19 +56,16 @@ class Dense:
     def width(self, b: Builder, complaint: str) -> Value:
         return b.select(self.length.eq(0), 0, self.shape[1])
 
-    def dense(self, b: Builder, complaint: str) -> Dense:
-        return self
-
     def ragged(self, b: Builder) -> View:
         if len(self.shape) == 1:
             return self
         rows, width, *rest = self.shape
-        starts = b.alloc(rows + 1, index)
-        table = b.acquire(starts, Access.WRITE)
-        with b.for_(0, rows + 1) as i:
-            table[i] = i * width
+        table = b.alloc(rows * ENTRY, index)
+        entries = b.acquire(table, Access.WRITE)
+        with b.for_(0, rows) as i:
+            set_entry(entries, i, i * width, width, width)
         inner = Dense(self.buffer, self.offset, (rows * width, *rest))
-        return Ragged(Dense(starts, b.index(0), (rows,)), inner.ragged(b))
+        return with_rows(b, table, rows, inner.ragged(b))
 
     def own(self, b: Builder) -> Dense:
         own = place.OwnOp(self.buffer.ssa, self.offset.ssa, size(b, self.shape).ssa)
@@ -85,64 +86,78 @@ class Dense:
 
 @dataclass(frozen=True)
 class Ragged:
-    """Row `i` is the part of `inner` from `starts[i]` up to `starts[i + 1]`."""
+    """Entries of a table from `first` on. Each says where in `inner` its row starts, how long it is
+    and how long it may grow there. What lies between the rows is garbage.
+    """
 
-    starts: Dense
+    table: Value
+    first: Value
+    length: Value
+    limit: Value
+    """How large the buffers may grow before the garbage is worth clearing away."""
     inner: View
 
-    @property
-    def length(self) -> Value:
-        return self.starts.length
-
     def parts(self) -> list[Value]:
-        return [*self.starts.parts(), *self.inner.parts()]
-
-    def start(self, b: Builder, i: Value) -> Value:
-        return b.acquire(self.starts.buffer, Access.READ)[self.starts.offset + i]
+        return [self.table, self.first, self.length, self.limit, *self.inner.parts()]
 
     def at(self, b: Builder, i: Value) -> View:
-        start = self.start(b, i)
-        return self.inner.slice(b, start, self.start(b, i + 1) - start)
+        table, entry = b.acquire(self.table, Access.READ), (self.first + i) * ENTRY
+        return self.inner.slice(b, table[entry + START], table[entry + LENGTH])
 
     def slice(self, b: Builder, start: Value, length: Value) -> Ragged:
-        return Ragged(self.starts.slice(b, start, length), self.inner)
+        return replace(self, first=self.first + start, length=length)
 
     def width(self, b: Builder, complaint: str) -> Value:
         """The common length of the rows. If they have none, fault with the complaint."""
-        first = self.start(b, b.min(self.length, 1)) - self.start(b, b.index(0))
+        (first,) = b.if_else(
+            self.length.eq(0), lambda: [self.length], lambda: [self.at(b, b.index(0)).length]
+        )
         with b.for_(1, self.length) as i:
             length = self.at(b, i).length
             message = f"{complaint}: it is ragged, with rows of length {{0}} and {{1}}"
             b.check(length.eq(first), message, first, length)
         return first
 
-    def dense(self, b: Builder, complaint: str) -> Dense:
-        width = self.width(b, complaint)
-        rows = self.inner.slice(b, self.start(b, b.index(0)), self.length * width)
-        flat = rows.dense(b, complaint)
-        return Dense(flat.buffer, flat.offset, (self.length, width, *flat.shape[1:]))
-
     def ragged(self, b: Builder) -> Ragged:
         return self
 
     def own(self, b: Builder) -> Ragged:
-        table = Dense(self.starts.buffer, self.starts.offset, [self.length + 1]).own(b)
-        return Ragged(table.slice(b, b.index(0), self.length), self.inner.own(b))
+        table = Dense(self.table, self.first * ENTRY, [self.length * ENTRY]).own(b)
+        return replace(self, table=table.buffer, first=table.offset, inner=self.inner.own(b))
 
 
 View: TypeAlias = Dense | Ragged
 
 
+def with_rows(b: Builder, table: Value, length: Value, inner: View) -> Ragged:
+    """A new array, which may double in size before it is first tidied."""
+    return Ragged(table, b.index(0), length, (length + extent(inner)) * 2 + _LEAST_LIMIT, inner)
+
+
+def set_entry(table: Memory, row: Value, start: Value, length: Value, room: Value) -> None:
+    entry = row * ENTRY
+    table[entry + START], table[entry + LENGTH], table[entry + ROOM] = start, length, room
+
+
+def levels(view: View) -> list[View]:
+    return [view, *levels(view.inner)] if isinstance(view, Ragged) else [view]
+
+
+def extent(view: View) -> Value:
+    """How many rows and elements it has at all levels, garbage included."""
+    return reduce(add, (level.length for level in levels(view)))
+
+
 def part_types(rank: int, element: Attribute, *, ragged: bool) -> list[Attribute]:
     if ragged and rank > 1:
-        return [place.BufferType(index), index, index, *part_types(rank - 1, element, ragged=True)]
+        return [place.BufferType(index), *[index] * 3, *part_types(rank - 1, element, ragged=True)]
     return [place.BufferType(element), index, *[index] * rank]
 
 
 def from_parts(rank: int, parts: Sequence[Value], *, ragged: bool) -> View:
     if ragged and rank > 1:
-        starts = Dense(parts[0], parts[1], parts[2:3])
-        return Ragged(starts, from_parts(rank - 1, parts[3:], ragged=True))
+        table, first, length, limit, *rest = parts
+        return Ragged(table, first, length, limit, from_parts(rank - 1, rest, ragged=True))
     return Dense(parts[0], parts[1], parts[2:])
 
 
@@ -154,61 +169,8 @@ def allocate(
     b: Builder, shape: Sequence[Value], element: Attribute, *, zeroed: bool = False
 ) -> Dense:
     count = shape[0]
-    for extent in shape[1:]:
-        fits = count <= b.index(_MOST_ELEMENTS) // b.max(extent, 1)
-        b.check(fits, "out of memory for an array of {0} by {1} elements", count, extent)
-        count = count * extent
+    for factor in shape[1:]:
+        fits = count <= b.index(_MOST_ELEMENTS) // b.max(factor, 1)
+        b.check(fits, "out of memory for an array of {0} by {1} elements", count, factor)
+        count = count * factor
     return Dense(b.alloc(count, element, zeroed=zeroed), b.index(0), shape, whole=True)
-
-
-class Appender:
-    """Builds a ragged array row by row, in buffers that grow."""
-
-    def __init__(self, b: Builder, levels: Sequence[Value]):
-        self.b = b
-        self.levels = levels
-
-    @staticmethod
-    def empty(b: Builder, rank: int, element: Attribute) -> Appender:
-        tables = [b.alloc(1, index, zeroed=True) for _ in range(rank - 1)]
-        return Appender(b, [*tables, b.alloc(0, element)])
-
-    @staticmethod
-    def resume(b: Builder, owned: View) -> Appender:
-        """Go on after the last row of an array, whose buffers may have room to spare."""
-        levels, view = [], owned.ragged(b)
-        count = view.length
-        while isinstance(view, Ragged):
-            levels.append(view.starts.buffer)
-            b.insert(place.ResizeOp(levels[-1].ssa, (count + 1).ssa))
-            count, view = view.start(b, count), view.inner
-        b.insert(place.ResizeOp(view.buffer.ssa, count.ssa))
-        return Appender(b, [*levels, view.buffer])
-
-    def append(self, row: View, level: int = 0) -> None:
-        b = self.b
-        if isinstance(row, Dense) and len(row.shape) == 1:
-            memory, start = self._grow(level + 1, row.length)
-            row.copy_to(b, memory, start)
-        else:
-            with b.for_(0, row.length) as i:
-                inner = row.at(b, i)
-                assert not isinstance(inner, Value)
-                self.append(inner, level + 1)
-        end = self._count(level + 1)
-        starts, position = self._grow(level, b.index(1))
-        starts[position] = end
-
-    def finish(self, level: int = 0) -> View:
-        own = Dense(self.levels[level], self.b.index(0), (self._count(level),))
-        return own if level == len(self.levels) - 1 else Ragged(own, self.finish(level + 1))
-
-    def _count(self, level: int) -> Value:
-        length = self.b.emit(place.LengthOp(self.levels[level].ssa))
-        return length if level == len(self.levels) - 1 else length - 1
-
-    def _grow(self, level: int, more: Value) -> tuple[Memory, Value]:
-        buffer = self.levels[level]
-        old = self.b.emit(place.LengthOp(buffer.ssa))
-        self.b.insert(place.ResizeOp(buffer.ssa, (old + more).ssa))
-        return self.b.acquire(buffer, Access.READWRITE), old

@@ -200,11 +200,27 @@ static OUT_OF_LINE gpuopt_buffer *own_copy(gpuopt_context *context, gpuopt_site 
     return copy;
 }
 
+/* Drops elements from the front in constant time, so that an array can be a queue. */
+static OUT_OF_LINE bool skip(gpuopt_context *context, gpuopt_buffer *buffer, int64_t count) {
+    gpuopt_block *copy = &buffer->copies[GPUOPT_HOST];
+    size_t bytes = count * buffer->element_size;
+    if (valid_copies(buffer) != bit(GPUOPT_HOST) || copy->capacity <= bytes) return false;
+    gpuopt_buffer **handles = gpuopt_handles_in(buffer);
+    for (int64_t i = 0; handles && i < count; i++) gpuopt_release(context, handles[i]);
+    copy->address = (char *)copy->address + bytes;
+    copy->capacity -= bytes;
+    copy->skipped += bytes;
+    buffer->length -= count;
+    return true;
+}
+
 gpuopt_buffer *gpuopt_own(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
                           int64_t offset, int64_t length, int64_t element_size, int32_t flags) {
-    if (!buffer || offset || length > buffer->length || element_size != buffer->element_size ||
+    if (!buffer || offset < 0 || length > buffer->length - offset ||
+        element_size != buffer->element_size ||
         (buffer->flags & (GPUOPT_READ_ONLY | GPUOPT_HANDLES)) != flags ||
-        atomic_load_explicit(&buffer->counted.references, memory_order_acquire) != 1)
+        atomic_load_explicit(&buffer->counted.references, memory_order_acquire) != 1 ||
+        (offset && !skip(context, buffer, offset)))
         return own_copy(context, site, buffer, offset, length, element_size, flags);
     if (length < buffer->length) shorten(context, buffer, length);
     return buffer;
@@ -237,7 +253,8 @@ gpuopt_status gpuopt_detach(gpuopt_context *context, gpuopt_buffer *buffer, size
 
     gpuopt_block *copy = &buffer->copies[source];
     gpuopt_place from = place_of(context, buffer, source, offset);
-    bool fits = copy->capacity <= HARMLESS_WASTE || copy->capacity / MOST_WASTE <= bytes;
+    size_t taken = copy->capacity + copy->skipped;
+    bool fits = taken <= HARMLESS_WASTE || taken / MOST_WASTE <= bytes;
     if (from.memory == (gpuopt_memory)space && copy->capacity && fits) {
         array->block = *copy;
         array->offset = offset;

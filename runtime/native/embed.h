@@ -59,6 +59,7 @@ typedef struct gpuopt_block {
     void *address;
     size_t capacity; /* 0 if the memory is someone else's. */
     gpuopt_pool *pool;
+    size_t skipped; /* Bytes of host memory before `address`, which are not in `capacity`. */
 } gpuopt_block;
 
 typedef struct gpuopt_array {

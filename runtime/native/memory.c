@@ -19,7 +19,7 @@ static gpuopt_block take_small(size_t bytes) {
     if (!start) return (gpuopt_block){0};
     void **address = (void **)gpuopt_round_up((uintptr_t)start + 1, GPUOPT_CACHE_LINE);
     address[-1] = start;
-    return (gpuopt_block){address, capacity, NULL};
+    return (gpuopt_block){address, capacity, NULL, 0};
 }
 
 static void give_small(gpuopt_block block) { free(((void **)block.address)[-1]); }
@@ -98,6 +98,9 @@ void gpuopt_give(gpuopt_context *context, gpuopt_block *block) {
     gpuopt_block given = *block;
     *block = (gpuopt_block){0};
     if (!given.capacity) return;
+    given = (gpuopt_block){.address = (char *)given.address - given.skipped,
+                           .capacity = given.capacity + given.skipped,
+                           .pool = given.pool};
     if (context)
         context->blocks--;
     else

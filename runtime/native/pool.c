@@ -62,7 +62,7 @@ gpuopt_error gpuopt_pool_take(gpuopt_pool *pool, size_t bytes, gpuopt_block *blo
         gpuopt_pool_trim(pool);
         error = pool->obtain(pool->owner, capacity, &address);
     }
-    if (!error && address) *block = (gpuopt_block){address, capacity, pool};
+    if (!error && address) *block = (gpuopt_block){address, capacity, pool, 0};
     return error;
 }
 

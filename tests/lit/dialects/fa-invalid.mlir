@@ -200,7 +200,7 @@ func.func @f(%xs: !fa.array<i32>, %i: index, %x: i32) {
 // -----
 
 func.func @f(%xs: !fa.array<i32>, %x: f32) {
-  // expected-error @below {{the element must be (i32), not (f32)}}
+  // expected-error @below {{the array must be (!fa.array<f32>), not (!fa.array<i32>)}}
   %r = fa.append %xs, %x : (!fa.array<i32>, f32) -> !fa.array<i32>
   func.return
 }

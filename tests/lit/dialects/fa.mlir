@@ -221,6 +221,7 @@ func.func @changes(%xs: !fa.array<i32>, %rows: !fa.array<!fa.array<i32>>, %i: in
   %deep = fa.update %rows[%i, %i] = %x : !fa.array<!fa.array<i32>>, i32 -> !fa.array<!fa.array<i32>>
   %row = fa.update %rows[%i] = %xs : !fa.array<!fa.array<i32>>, !fa.array<i32> -> !fa.array<!fa.array<i32>>
   %longer = fa.append %xs, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+  %wider = fa.append %rows[%i], %x : (!fa.array<!fa.array<i32>>, i32) -> !fa.array<!fa.array<i32>>
   %own = fa.own %xs : !fa.array<i32> -> !fa.array<i32>
   func.return
 }
@@ -229,6 +230,7 @@ func.func @changes(%xs: !fa.array<i32>, %rows: !fa.array<!fa.array<i32>>, %i: in
 // CHECK-NEXT:    %deep = fa.update %rows[%i, %i] = %x : !fa.array<!fa.array<i32>>, i32 -> !fa.array<!fa.array<i32>>
 // CHECK-NEXT:    %row = fa.update %rows[%i] = %xs : !fa.array<!fa.array<i32>>, !fa.array<i32> -> !fa.array<!fa.array<i32>>
 // CHECK-NEXT:    %longer = fa.append %xs, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+// CHECK-NEXT:    %wider = fa.append %rows[%i], %x : (!fa.array<!fa.array<i32>>, i32) -> !fa.array<!fa.array<i32>>
 // CHECK-NEXT:    %own = fa.own %xs : !fa.array<i32> -> !fa.array<i32>
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
