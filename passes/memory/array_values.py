@@ -1,6 +1,6 @@
 """Converting array values to views, wherever they are read, passed or joined."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import TypeAlias
 
@@ -12,11 +12,13 @@ from gpuopt.dialects import entries, fa, fn, place, text
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.locations import to_position
 from gpuopt.dialects.place import Access
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import index
 from gpuopt.passes.conversion import Converter
 from gpuopt.passes.memory.growth import Appender, dense
 from gpuopt.passes.memory.views import Dense, Ragged, View, from_parts, part_types
+from gpuopt.passes.rewriting import defined_in
 
 Item: TypeAlias = Value | View
 
@@ -32,13 +34,15 @@ class ArrayValues(Converter[Item]):
     def __init__(self, ragged_types: set[Attribute]):
         super().__init__()
         self.ragged_types = ragged_types
+        self.tabled: dict[SSAValue, View] = {}
+        """Dense arrays that the loops around this point pass on as ragged ones."""
 
     def parts(self, type_: Attribute) -> Sequence[Attribute]:
         rank, leaf = fa.rank_and_leaf(type_)
         return part_types(rank, leaf, ragged=type_ in self.ragged_types) if rank else [type_]
 
     def flatten(self, value: SSAValue) -> Sequence[Value]:
-        return self.flatten_item(self.known[value], value.type)
+        return self.flatten_item(self.tabled.get(value) or self.known[value], value.type)
 
     def flatten_item(self, item: Item, type_: Attribute) -> Sequence[Value]:
         if isinstance(item, Value):
@@ -70,6 +74,25 @@ class ArrayValues(Converter[Item]):
         self.bind(region.block.args, arguments)
         self.convert_ops(ops)
         return [self.known[operand] for operand in end.operands]
+
+    def convert_ops(self, ops: Iterable[Operation]) -> None:
+        for op in ops:
+            outer = self.tabled
+            if self.ragged_types and op.regions and not isinstance(op, scf.IfOp):
+                with self.b.located(op):
+                    self.tabled = outer | self._tables_for(op)
+            super().convert_ops([op])
+            self.tabled = outer
+
+    def _tables_for(self, loop: Operation) -> dict[SSAValue, View]:
+        """A table of rows takes a loop to make, so it is not left to each iteration."""
+        passers = (op for op in nested_ops(loop) if op.dialect_name() != "fa")
+        passed = dict.fromkeys(v for op in passers for v in op.operands if v not in self.tabled)
+        return {
+            array: self.view(array).ragged(self.b)
+            for array in passed
+            if array.type in self.ragged_types and not defined_in(array, loop)
+        }
 
     def convert(self, op: Operation) -> Sequence[Item]:
         b = self.b

@@ -1,7 +1,7 @@
 """Adding to ragged arrays and replacing their rows, in amortised constant time an element.
 
 Nothing is ever moved aside. A new row goes to the end of its level's buffer, and so does a row that
-outgrows its room, which doubles. Once the buffers have doubled too, the rows are packed again.
+outgrows its room, which doubles. When the buffers have grown fourfold, the rows are packed again.
 """
 
 from __future__ import annotations

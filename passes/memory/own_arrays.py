@@ -15,12 +15,13 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import fa
-from gpuopt.dialects.builder import Builder
+from gpuopt.dialects import fa, rec
+from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.terminators import yielded
 from gpuopt.passes.arrays.order_effects import put_in_order
 from gpuopt.passes.arrays.traversals import ToTraversals
 from gpuopt.passes.channels import Slot, sources_in, value_in
+from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.memory.row_changes import append_to_rows, copy_rows_in_the_way, is_array
 from gpuopt.passes.rewriting import contains, find, rewrite
@@ -49,9 +50,32 @@ class OwnArrays(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         ToTraversals().apply(ctx, op)
-        for function in Functions(op).values():
+        functions = Functions(op)
+        footprints = Footprints(functions)
+        for function in functions.values():
+            for store in find(function, rec.StoreOp):
+                _empty_early(store, footprints)
             if contains(function, fa.Change, fa.ForAllOp):
                 _place_owns(function)
+
+
+def _empty_early(store: rec.StoreOp, footprints: Footprints) -> None:
+    """In `xs = append(xs, x)`, a variable on the heap would share the array while it is changed."""
+    if not any(
+        is_array(field) and not isinstance(field.owner, ub.PoisonOp) for field in store.fields
+    ):
+        return
+    first_change, op = None, store.prev_op
+    while op is not None and op is not store.handle.owner:
+        footprint = footprints.of(op)
+        if isinstance(op, rec.StoreOp) and op.handle is store.handle:
+            return
+        if footprint.reads or footprint.writes:
+            break
+        first_change, op = op if Does.CHANGE in footprint.does else first_change, op.prev_op
+    if first_change is not None:
+        b = Builder.before(first_change)
+        b.insert(rec.StoreOp(store.handle, unwrap(map(b.undefined, store.fields.types))))
 
 
 def _place_owns(function: Operation) -> None:

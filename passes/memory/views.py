@@ -130,8 +130,8 @@ View: TypeAlias = Dense | Ragged
 
 
 def with_rows(b: Builder, table: Value, length: Value, inner: View) -> Ragged:
-    """A new array, which may double in size before it is first tidied."""
-    return Ragged(table, b.index(0), length, (length + extent(inner)) * 2 + _LEAST_LIMIT, inner)
+    """A new array. Pushing once onto each row triples its size, which must not get it tidied."""
+    return Ragged(table, b.index(0), length, (length + extent(inner)) * 4 + _LEAST_LIMIT, inner)
 
 
 def set_entry(table: Memory, row: Value, start: Value, length: Value, room: Value) -> None:
