@@ -75,17 +75,79 @@ func.func @shared_by_two(%xs: !fa.array<i32>, %n: index, %x: i32) -> !fa.array<i
 
 // -----
 
-// A row of the same length is copied in. Any other makes a new array.
-// CHECK-LABEL: func.func @row(
-// CHECK:         scf.if
-// CHECK:         fa.own %rows
-// CHECK:         scf.for %[[J:\w+]] =
-// CHECK:         fa.update %{{\w+}}[%i, %[[J]]]
-// CHECK:         } else {
-// CHECK:         fa.generate
-func.func @row(%rows: !fa.array<!fa.array<i32>>, %i: index, %xs: !fa.array<i32>) -> !fa.array<!fa.array<i32>> {
-  %r = fa.update %rows[%i] = %xs : !fa.array<!fa.array<i32>>, !fa.array<i32> -> !fa.array<!fa.array<i32>>
+// CHECK-LABEL: func.func @push_onto_a_row(
+// CHECK:         %[[OWN:.*]] = fa.own %rows
+// CHECK-NEXT:    fa.append %[[OWN]][%i], %x
+// CHECK-NEXT:    func.return
+func.func @push_onto_a_row(%rows: !fa.array<!fa.array<i32>>, %i: index, %x: i32) -> !fa.array<!fa.array<i32>> {
+  %row = fa.extract %rows[%i] : !fa.array<!fa.array<i32>> -> !fa.array<i32>
+  %longer = fa.append %row, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+  %r = fa.update %rows[%i] = %longer : !fa.array<!fa.array<i32>>, !fa.array<i32> -> !fa.array<!fa.array<i32>>
   func.return %r : !fa.array<!fa.array<i32>>
+}
+
+// -----
+
+// CHECK-LABEL: func.func @into_another_row(
+// CHECK:         %longer = fa.append
+// CHECK:         fa.update %{{\w+}}[%j] = %longer
+func.func @into_another_row(%rows: !fa.array<!fa.array<i32>>, %i: index, %j: index, %x: i32) -> !fa.array<!fa.array<i32>> {
+  %row = fa.extract %rows[%i] : !fa.array<!fa.array<i32>> -> !fa.array<i32>
+  %longer = fa.append %row, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+  %r = fa.update %rows[%j] = %longer : !fa.array<!fa.array<i32>>, !fa.array<i32> -> !fa.array<!fa.array<i32>>
+  func.return %r : !fa.array<!fa.array<i32>>
+}
+
+// -----
+
+// The row is copied, so that all the others need not be.
+// CHECK-LABEL: func.func @row_outlives(
+// CHECK:         %[[COPY:.*]] = fa.generate
+// CHECK-NOT:     fa.own
+// CHECK:         %b = fa.update %a[
+// CHECK-NEXT:    func.return %b, %[[COPY]]
+func.func @row_outlives(%xs: !fa.array<i32>, %i: index, %x: i32) -> (!fa.array<!fa.array<i32>>, !fa.array<i32>) {
+  %a = fa.literal[%xs, %xs : !fa.array<i32>, !fa.array<i32>] : !fa.array<!fa.array<i32>>
+  %row = fa.extract %a[%i] : !fa.array<!fa.array<i32>> -> !fa.array<i32>
+  %b = fa.update %a[%i, %i] = %x : !fa.array<!fa.array<i32>>, i32 -> !fa.array<!fa.array<i32>>
+  func.return %b, %row : !fa.array<!fa.array<i32>>, !fa.array<i32>
+}
+
+// -----
+
+// CHECK-LABEL: func.func @all_rows_outlive(
+// CHECK-NOT:     fa.generate
+// CHECK:         fa.own %a
+func.func @all_rows_outlive(%xs: !fa.array<i32>, %i: index, %x: i32) -> (!fa.array<!fa.array<i32>>, !fa.array<!fa.array<i32>>, !fa.array<i32>) {
+  %a = fa.literal[%xs, %xs : !fa.array<i32>, !fa.array<i32>] : !fa.array<!fa.array<i32>>
+  %row = fa.extract %a[%i] : !fa.array<!fa.array<i32>> -> !fa.array<i32>
+  %b = fa.update %a[%i, %i] = %x : !fa.array<!fa.array<i32>>, i32 -> !fa.array<!fa.array<i32>>
+  func.return %a, %b, %row : !fa.array<!fa.array<i32>>, !fa.array<!fa.array<i32>>, !fa.array<i32>
+}
+
+// -----
+
+// CHECK-LABEL: func.func @variable_lets_go(
+// CHECK:         %[[NOTHING:.*]] = ub.poison
+// CHECK-NEXT:    rec.store %v(%[[NOTHING]] :
+// CHECK-NEXT:    fa.own %xs
+func.func @variable_lets_go(%v: !rec.box, %x: i32) {
+  %xs = rec.load %v : !fa.array<i32>
+  %ys = fa.append %xs, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+  rec.store %v(%ys : !fa.array<i32>)
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @variable_may_be_read(
+// CHECK-NOT:     ub.poison
+func.func @variable_may_be_read(%v: !rec.box, %alias: !rec.box, %x: i32) -> !fa.array<i32> {
+  %xs = rec.load %v : !fa.array<i32>
+  %ys = fa.append %xs, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+  %old = rec.load %alias : !fa.array<i32>
+  rec.store %v(%ys : !fa.array<i32>)
+  func.return %old : !fa.array<i32>
 }
 
 // -----

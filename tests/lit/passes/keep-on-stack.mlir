@@ -1,0 +1,143 @@
+// RUN: gpu-opt %s -p keep-on-stack --split-input-file | filecheck %s
+
+// CHECK-LABEL: func.func @small(
+// CHECK:         par.for
+// CHECK-NOT:     place.
+// CHECK:         %[[M:.*]] = memref.alloca() : memref<4xindex>
+// CHECK-NEXT:    memref.store %i, %[[M]][%k]
+// CHECK-NEXT:    memref.load %[[M]][%k]
+func.func @small(%n: index, %k: index) {
+  %four = arith.constant 4 : index
+  par.for %n {
+  ^bb0(%i: index):
+    %t = place.alloc %four : !place.buffer<index>
+    %w = place.acquire write %t : !place.buffer<index> -> memref<?xindex>
+    memref.store %i, %w[%k] : memref<?xindex>
+    %r = place.acquire read %t : !place.buffer<index> -> memref<?xindex>
+    %x = memref.load %r[%k] : memref<?xindex>
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @refused(
+// CHECK-NOT:     memref.alloca
+// CHECK:         %outside = place.alloc
+// CHECK-NEXT:    par.for
+// CHECK:         %dynamic = place.alloc
+// CHECK-NEXT:    %large = place.alloc
+// CHECK-NEXT:    %grows = place.alloc
+// CHECK-NEXT:    place.resize
+// CHECK-NEXT:    %escapes = place.alloc
+func.func @refused(%n: index) {
+  %four = arith.constant 4 : index
+  %many = arith.constant 4097 : index
+  %outside = place.alloc %four : !place.buffer<i32>
+  par.for %n {
+  ^bb0(%i: index):
+    %dynamic = place.alloc %n : !place.buffer<i32>
+    %large = place.alloc %many : !place.buffer<i32>
+    %grows = place.alloc %four : !place.buffer<i32>
+    place.resize %grows to %i : !place.buffer<i32>
+    %escapes = place.alloc %four : !place.buffer<i32>
+    %box = rec.box(%escapes : !place.buffer<i32>)
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// The arrays of one loop share its room.
+// CHECK-LABEL: func.func @room(
+// CHECK:         memref.alloca() : memref<3000xi32>
+// CHECK-NEXT:    %second = place.alloc
+func.func @room(%n: index) {
+  %many = arith.constant 3000 : index
+  par.for %n {
+  ^bb0(%i: index):
+    %first = place.alloc %many : !place.buffer<i32>
+    %second = place.alloc %many : !place.buffer<i32>
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @zeroed(
+// CHECK:         par.for
+// CHECK:         %[[M:.*]] = memref.alloca() : memref<4xi32>
+// CHECK:         scf.for %[[J:\w+]] =
+// CHECK:         memref.store %{{.*}}, %[[M]][%[[J]]]
+func.func @zeroed(%n: index) {
+  %four = arith.constant 4 : index
+  par.for %n {
+  ^bb0(%i: index):
+    %t = place.alloc zeroed %four : !place.buffer<i32>
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// A thread that changes a constant gets a copy of its own.
+// CHECK-LABEL: func.func @changes_a_constant(
+// CHECK:         %s = place.constant "abcd"
+// CHECK-NEXT:    par.for
+// CHECK-NOT:     place.own
+// CHECK:         %[[M:.*]] = memref.alloca() : memref<4xi8>
+// CHECK:         place.acquire read %s
+// CHECK:         scf.for
+// CHECK:         memref.store %x, %[[M]][%k]
+func.func @changes_a_constant(%n: index, %k: index, %x: i8) {
+  %zero = arith.constant 0 : index
+  %four = arith.constant 4 : index
+  par.for %n {
+  ^bb0(%i: index):
+    %s = place.constant "abcd"
+    %t = place.own %s[%zero, %four] : !place.buffer<i8> -> !place.buffer<i8>
+    %m = place.acquire readwrite %t : !place.buffer<i8> -> memref<?xi8>
+    memref.store %x, %m[%k] : memref<?xi8>
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @on_the_host(
+// CHECK:         scf.for
+// CHECK-NEXT:    memref.alloca() : memref<4xi32>
+// CHECK-NEXT:    %for_a_kernel = place.alloc
+func.func @on_the_host(%n: index, %x: i32) {
+  %four = arith.constant 4 : index
+  scf.for %i = %four to %n step %four {
+    %plain = place.alloc %four : !place.buffer<i32>
+    %for_a_kernel = place.alloc %four : !place.buffer<i32>
+    %m = place.acquire write %for_a_kernel : !place.buffer<i32> -> memref<?xi32>
+    par.for %four attributes {place.on_device} {
+    ^bb0(%j: index):
+      memref.store %x, %m[%j] : memref<?xi32>
+      par.yield
+    }
+  }
+  func.return
+}
+
+// -----
+
+// Each frame would hold the array.
+// CHECK-LABEL: func.func @recursive(
+// CHECK:         %t = place.alloc
+func.func @recursive(%n: index) {
+  %four = arith.constant 4 : index
+  scf.for %i = %four to %n step %four {
+    %t = place.alloc %four : !place.buffer<i32>
+    func.call @recursive(%i) : (index) -> ()
+  }
+  func.return
+}
