@@ -28,9 +28,9 @@ class Variable:
     def declared(self) -> Type:
         return Mutable(self.type) if self.mutable else self.type
 
-    def passed_on(self, position: Position) -> Expression:
-        """A parameter as an argument of the same kind."""
-        if self.mutable:
+    def passed_as(self, parameter: Type, position: Position) -> Expression:
+        """The variable itself if that is asked for and can be given, and else its value."""
+        if self.mutable and isinstance(parameter, Mutable):
             return Reference(position, self.declared, self)
         return Local(position, self.type, self)
 
@@ -142,6 +142,13 @@ class Block(Compound):
     """The value of its last operand."""
 
 
+@dataclass(eq=False)
+class Pliable(Block):
+    """A generic call whose type only literals gave it, so that its context may ask for another."""
+
+    retyped: Callable[[Type], Expression | None]
+
+
 class Apply(Compound):
     """A function value, and its arguments."""
 
@@ -216,6 +223,8 @@ class Let(Expression):
 class Lambda(Expression):
     parameters: Sequence[Variable]
     body: Expression
+    is_inferred: bool = False
+    """Whether its result has no declared type."""
 
     def children(self) -> Sequence[Expression]:
         return [self.body]

@@ -1,6 +1,6 @@
 """Finding what the type variables of a function stand for in one call."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gpuopt.frontends.fugl import core, types
 from gpuopt.frontends.fugl.coercion import settle
@@ -11,15 +11,23 @@ _MOST_ROUNDS = len(types.NUMBERS)
 
 
 def variables_in(*patterns: Type) -> list[str]:
-    found = (
-        t for p in patterns for t in types.within(p, lambda t: not isinstance(t, types.Record))
-    )
+    found = (inner for pattern in patterns for inner in types.spelt_in(pattern))
     return list(dict.fromkeys(t.name for t in found if isinstance(t, types.Variable)))
 
 
-def infer(patterns: Sequence[Type], arguments: Sequence[Expression]) -> dict[str, Type]:
+def asked_for(pattern: Type, wanted: Type) -> dict[str, Type]:
+    """What the variables of a result must be for it to have the type that is wanted."""
+    bounds = _Bounds()
+    bounds.match(pattern, wanted, bounds.exact)
+    return bounds.solution()
+
+
+def infer(
+    patterns: Sequence[Type], arguments: Sequence[Expression], fixed: Mapping[str, Type] = {}
+) -> dict[str, Type]:
     """The best guess. If the arguments conflict, casting them to it will say how."""
     bounds, pairs = _Bounds(), list(zip(patterns, arguments, strict=False))
+    bounds.exact.update(fixed)
     for pattern, argument in pairs:
         bounds.take(pattern, argument)
     # What a generic argument returns may widen what it is given, as in reduce(floats, 0, max).
@@ -40,9 +48,10 @@ class _Bounds:
         self.upper: dict[str, Type] = {}
 
     def solution(self) -> dict[str, Type]:
-        lower = {
-            n: t for n, t in self.lower.items() if t is not types.NOTHING or n not in self.upper
-        }
+        lower = dict(self.lower)
+        for name in self.upper:
+            if lower.get(name) is types.NOTHING:
+                del lower[name]
         return self.upper | lower | self.exact
 
     def take(self, pattern: Type, argument: Expression) -> None:
@@ -65,18 +74,17 @@ class _Bounds:
 
     def match(self, pattern: Type, actual: Type, side: dict[str, Type]) -> None:
         match pattern, actual:
+            case types.Variable(), types.Mutable(held):
+                self.match(pattern, held, side)
             case types.Variable(name), _ if side is self.lower or types.has_nothing(actual):
-                self.lower[name] = (
-                    types.join(self.lower.get(name, actual), actual) or self.lower[name]
-                )
+                least = self.lower.setdefault(name, actual)
+                self.lower[name] = types.join(least, actual) or least
             case types.Variable(name), _:
                 side.setdefault(name, actual)
             case _, types.Basic.UNKNOWN:
                 self.exact.update(dict.fromkeys(variables_in(pattern), actual))
-            case (types.Array(inner), types.Array(given)) | (
-                types.Mutable(inner),
-                types.Mutable(given),
-            ):
+            case (types.Array(), types.Array()) | (types.Mutable(), types.Mutable()):
+                (inner,), (given,) = types.parts(pattern), types.parts(actual)
                 self.match(inner, given, self.upper if side is self.upper else self.exact)
             case types.Tuple(_, fields), types.Tuple(_, given_fields):
                 for field, given in zip(fields, given_fields, strict=False):
