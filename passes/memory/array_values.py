@@ -1,6 +1,6 @@
 """Converting array values to views, wherever they are read, passed or joined."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import TypeAlias
 
@@ -12,10 +12,13 @@ from gpuopt.dialects import entries, fa, fn, place, text
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.locations import to_position
 from gpuopt.dialects.place import Access
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import index
 from gpuopt.passes.conversion import Converter
-from gpuopt.passes.memory.views import Appender, Dense, Ragged, View, from_parts, part_types
+from gpuopt.passes.memory.growth import Appender, dense
+from gpuopt.passes.memory.views import Dense, Ragged, View, from_parts, part_types
+from gpuopt.passes.rewriting import defined_in
 
 Item: TypeAlias = Value | View
 
@@ -31,13 +34,15 @@ class ArrayValues(Converter[Item]):
     def __init__(self, ragged_types: set[Attribute]):
         super().__init__()
         self.ragged_types = ragged_types
+        self.tabled: dict[SSAValue, View] = {}
+        """Dense arrays that the loops around this point pass on as ragged ones."""
 
     def parts(self, type_: Attribute) -> Sequence[Attribute]:
         rank, leaf = fa.rank_and_leaf(type_)
         return part_types(rank, leaf, ragged=type_ in self.ragged_types) if rank else [type_]
 
     def flatten(self, value: SSAValue) -> Sequence[Value]:
-        return self.flatten_item(self.known[value], value.type)
+        return self.flatten_item(self.tabled.get(value) or self.known[value], value.type)
 
     def flatten_item(self, item: Item, type_: Attribute) -> Sequence[Value]:
         if isinstance(item, Value):
@@ -69,6 +74,25 @@ class ArrayValues(Converter[Item]):
         self.bind(region.block.args, arguments)
         self.convert_ops(ops)
         return [self.known[operand] for operand in end.operands]
+
+    def convert_ops(self, ops: Iterable[Operation]) -> None:
+        for op in ops:
+            outer = self.tabled
+            if self.ragged_types and op.regions and not isinstance(op, scf.IfOp):
+                with self.b.located(op):
+                    self.tabled = outer | self._tables_for(op)
+            super().convert_ops([op])
+            self.tabled = outer
+
+    def _tables_for(self, loop: Operation) -> dict[SSAValue, View]:
+        """A table of rows takes a loop to make, so it is not left to each iteration."""
+        passers = (op for op in nested_ops(loop) if op.dialect_name() != "fa")
+        passed = dict.fromkeys(v for op in passers for v in op.operands if v not in self.tabled)
+        return {
+            array: self.view(array).ragged(self.b)
+            for array in passed
+            if array.type in self.ragged_types and not defined_in(array, loop)
+        }
 
     def convert(self, op: Operation) -> Sequence[Item]:
         b = self.b
@@ -107,19 +131,22 @@ class ArrayValues(Converter[Item]):
         b, view = self.b, self.view(op.array)
         if isinstance(op, fa.OwnOp):
             return view.own(b)
-        *path, element = (self.known[operand] for operand in op.operands[1:])
-        if not isinstance(element, Value):
-            appender = Appender.resume(b, view)
-            appender.append(element)
-            return appender.finish()
+        path, element = list(map(self.scalar, op.operands[1:-1])), self.known[op.operands[-1]]
+        appends = isinstance(op, fa.AppendOp)
+        if not isinstance(element, Value) or (appends and path):
+            ragged = view.ragged(b)
+            assert isinstance(ragged, Ragged)
+            appender = Appender.resume(b, ragged)
+            (appender.append if appends else appender.replace)(element, path)
+            return appender.tidied(ragged.limit)
         row: Item = view
-        for position in scalars(path[:-1]):
+        for position in path[:-1]:
             assert not isinstance(row, Value)
             row = row.at(b, position)
         assert isinstance(row, Dense)
-        if isinstance(op, fa.AppendOp):
+        if appends:
             return row.append(b, element)
-        row.store(b, scalars(path)[-1], element)
+        row.store(b, path[-1], element)
         return view
 
     def _conditional(self, op: scf.IfOp) -> list[Value]:
@@ -148,7 +175,7 @@ class ArrayValues(Converter[Item]):
             results: list[Value] = []
             for item in self.run(function.body, *arguments):
                 complaint = "cannot return this array"
-                results += [item] if isinstance(item, Value) else item.dense(b, complaint).parts()
+                results += [item] if isinstance(item, Value) else dense(b, item, complaint).parts()
             b.return_(*results)
         type_ = FunctionType.from_lists(block.arg_types, [result.type for result in results])
         return self.function_like(function, type_, Region(block))
