@@ -13,6 +13,7 @@ from pathlib import Path
 import cpu
 import fugl_cpu
 import fugl_gpu
+import fugl_memory
 import gpu
 import opencl
 import report
@@ -26,6 +27,7 @@ SUITES = {
     "startup": startup.run,
     "fugl-gpu": fugl_gpu.run,
     "fugl-cpu": fugl_cpu.run,
+    "fugl-memory": fugl_memory.run,
 }
 
 

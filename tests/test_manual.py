@@ -5,6 +5,10 @@ import shlex
 import sys
 from pathlib import Path
 
+import pytest
+
+import gpuopt
+
 DOCS = Path(__file__).parents[1] / "docs"
 
 
@@ -14,13 +18,25 @@ def blocks(page, language):
 
 def test_getting_started(command, tmp_path):
     (tmp_path / "squares.hywar").write_text(*blocks("getting-started.md", "haskell"))
-    (session,) = blocks("getting-started.md", "console")
-    typed, shown = session.removeprefix("$ ").split("\n", 1)
-    done = command(*shlex.split(typed))
-    assert done.stderr + done.stdout == shown
+    (tmp_path / "squares.fugl").write_text(*blocks("getting-started.md", "fugl"))
+    for session in blocks("getting-started.md", "console"):
+        typed, shown = session.removeprefix("$ ").split("\n", 1)
+        done = command(*shlex.split(typed))
+        assert done.stderr + done.stdout == shown
     command(sys.executable, "-c", *blocks("getting-started.md", "python"))
     for line in re.findall(r"`(gpu-opt squares.*?)`", (DOCS / "getting-started.md").read_text()):
         assert command(*shlex.split(line)).stdout
+
+
+@pytest.mark.parametrize("text", blocks("fugl.md", "fugl"), ids=lambda text: text.split()[1])
+def test_fugl(text, capsys):
+    gpuopt.compile(text, "fugl", device="interp")()
+    assert capsys.readouterr().out.splitlines() == re.findall(r"//> (.*)", text) != []
+
+
+def test_fugl_from_python():
+    (code,) = blocks("fugl.md", "python")
+    exec(code, {})
 
 
 def test_front_end(command, install_plugin, tmp_path):

@@ -111,6 +111,8 @@ def _stripped(b: Builder, text: Value) -> Value:
 
 
 def _padded(b: Builder, value: Value, type_: Type) -> Value:
+    if _is_text(type_) or not _has_text(type_):
+        return value
     width = _longest_text(b, value, type_)
 
     def pad(b: Builder, text: Value) -> Value:

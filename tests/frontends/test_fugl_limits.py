@@ -62,7 +62,7 @@ def test_nesting_limit(translate_fugl, opening, closing):
     def nested(levels):
         return function(opening * levels + "x" + closing * levels)
 
-    assert "f" in signatures(translate_fugl(nested(256)))
+    assert "f" in [op.sym_name.data for op in translate_fugl(nested(256)).ops]
     with pytest.raises(CompileError, match="limit of 256 levels"):
         translate_fugl(nested(257))
 
