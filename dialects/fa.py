@@ -324,6 +324,24 @@ class AppendOp(Change):
 
 
 @irdl_op_definition
+class ExtendOp(Change):
+    """The array with the elements of another at its end. `extend-in-place` makes these."""
+
+    name = "fa.extend"
+    array = operand_def(ArrayType)
+    more = operand_def(ArrayType)
+
+    assembly_format = "$array `,` $more attr-dict `:` functional-type(operands, results)"
+
+    def __init__(self, array: SSAValue, more: SSAValue):
+        super().__init__(operands=[array, more], result_types=[array.type])
+
+    def verify_(self) -> None:
+        super().verify_()
+        require_types("the second array", [self.more.type], [self.array.type])
+
+
+@irdl_op_definition
 class OwnOp(Change):
     """The same elements, in memory that no other array shares. `own-arrays` places these."""
 
@@ -660,6 +678,7 @@ FA = Dialect(
         TransposeOp,
         UpdateOp,
         AppendOp,
+        ExtendOp,
         OwnOp,
         ForAllOp,
         MapOp,

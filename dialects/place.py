@@ -223,6 +223,7 @@ class PeekOp(IRDLOperation):
 
     def verify_(self) -> None:
         require_types("the result", self.result_types, [element_of(self.buffer)])
+        require(is_scalar(self.result.type), "boxes are always on the host, and are loaded")
 
 
 @irdl_op_definition

@@ -126,6 +126,14 @@ class Arrays(InterpreterFunctions):
     def reverse(self, machine: Machine, op: fa.ReverseOp, args: PythonValues) -> PythonValues:
         return (args[0][::-1],)
 
+    @meaning(fa.ExtendOp)
+    def extend(self, machine: Machine, op: fa.ExtendOp, args: PythonValues) -> PythonValues:
+        require_room(op, sum(map(len, args)))
+        longer = Version.of(args[0])
+        for element in list(args[1]):
+            longer = longer.changed(len(longer), element)
+        return (longer,)
+
     @meaning(fa.ConcatOp)
     def concat(self, machine: Machine, op: fa.ConcatOp, args: PythonValues) -> PythonValues:
         require_room(op, sum(map(len, args)))

@@ -25,6 +25,7 @@ ALL_PASSES = lazy_table(
         "expand-formats": "scalar.expand_formats:ExpandFormats",
         "order-effects": "arrays.order_effects:OrderEffects",
         "infer-associativity": "arrays.infer_associativity:InferAssociativity",
+        "extend-in-place": "arrays.extend_in_place:ExtendInPlace",
         "hoist-invariants": "arrays.hoist_invariants:HoistInvariants",
         "to-traversals": "arrays.traversals:ToTraversals",
         "fuse": "arrays.fuse:Fuse",

@@ -85,6 +85,7 @@ _DOES: dict[type[Operation], Does] = {
     text.WriteOp: Does.PRINT,
     fa.UpdateOp: Does.CHANGE,
     fa.AppendOp: Does.CHANGE,
+    fa.ExtendOp: Does.CHANGE,
     fa.ForAllOp: Does.CHANGE,
 }
 

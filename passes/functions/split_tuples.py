@@ -56,6 +56,7 @@ _FIELDWISE = (
     fa.ExtractOp,
     fa.UpdateOp,
     fa.AppendOp,
+    fa.ExtendOp,
     fa.OwnOp,
     fa.SliceOp,
     fa.ReverseOp,

@@ -131,23 +131,22 @@ class ArrayValues(Converter[Item]):
         b, view = self.b, self.view(op.array)
         if isinstance(op, fa.OwnOp):
             return view.own(b)
-        path, element = list(map(self.scalar, op.operands[1:-1])), self.known[op.operands[-1]]
-        appends = isinstance(op, fa.AppendOp)
-        if not isinstance(element, Value) or (appends and path):
-            ragged = view.ragged(b)
-            assert isinstance(ragged, Ragged)
-            appender = Appender.resume(b, ragged)
-            (appender.append if appends else appender.replace)(element, path)
-            return appender.tidied(ragged.limit)
-        row: Item = view
-        for position in path[:-1]:
-            assert not isinstance(row, Value)
-            row = row.at(b, position)
-        assert isinstance(row, Dense)
-        if appends:
-            return row.append(b, element)
-        row.store(b, path[-1], element)
-        return view
+        path, new = list(map(self.scalar, op.operands[1:-1])), self.known[op.operands[-1]]
+        if isinstance(op, fa.UpdateOp) and isinstance(new, Value):
+            _row_at(b, view, path[:-1]).store(b, path[-1], new)
+            return view
+        if isinstance(view, Dense) and len(view.shape) == 1:
+            return (
+                view.append(b, new) if isinstance(new, Value) else view.extend(b, _row_at(b, new))
+            )
+        ragged = view.ragged(b)
+        assert isinstance(ragged, Ragged)
+        appender = Appender.resume(b, ragged)
+        if isinstance(op, fa.ExtendOp):
+            appender.extend(self.view(op.more))
+        else:
+            (appender.append if isinstance(op, fa.AppendOp) else appender.replace)(new, path)
+        return appender.tidied(ragged.limit)
 
     def _conditional(self, op: scf.IfOp) -> list[Value]:
         """A part that both branches share passes it by, so that a shape stays visibly invariant."""
@@ -179,6 +178,14 @@ class ArrayValues(Converter[Item]):
             b.return_(*results)
         type_ = FunctionType.from_lists(block.arg_types, [result.type for result in results])
         return self.function_like(function, type_, Region(block))
+
+
+def _row_at(b: Builder, array: Item, path: Sequence[Value] = ()) -> Dense:
+    for position in path:
+        assert not isinstance(array, Value)
+        array = array.at(b, position)
+    assert isinstance(array, Dense)
+    return array
 
 
 def _argument_types(rank: int, leaf: Attribute) -> list[Attribute]:

@@ -62,6 +62,10 @@ class Appender:
         set_entry(self._memory(level - 1), row, start, length + 1, room)
         self._put(level, start + length, item)
 
+    def extend(self, more: View) -> None:
+        with self.b.for_(0, more.length) as i:
+            self.append(more.at(self.b, i))
+
     def replace(self, item: Value | View, path: Sequence[Value]) -> None:
         self._put(len(path) - 1, self._locate(path), item)
 
@@ -129,8 +133,7 @@ def _packed(b: Builder, view: Ragged) -> View:
     """A copy whose rows lie end to end."""
     inner = levels(view)
     copy = Appender.empty(b, len(inner), place.element_of(inner[-1].parts()[0].ssa))
-    with b.for_(0, view.length) as i:
-        copy.append(view.at(b, i))
+    copy.extend(view)
     return copy.finish()
 
 

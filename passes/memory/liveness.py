@@ -22,6 +22,10 @@ class Liveness:
             self.precedes(other[0], slot[0]) and _only_reads(other) for other in rivals
         )
 
+    def may_be_last(self, slot: Slot) -> bool:
+        """Like `is_last`, but an earlier use may have kept a reference."""
+        return self._rivals(slot) is not None and not self.later_uses(slot)
+
     def later_uses(self, slot: Slot) -> list[Slot]:
         """Those that are not over when this one happens, if it happens at most once."""
         return [other for other in self._rivals(slot) or () if not self.precedes(other[0], slot[0])]

@@ -10,6 +10,7 @@ from gpuopt.dialects import par, place, rec
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.regions import free_values, nested_ops
+from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.loops import LOOPS, is_short
 from gpuopt.passes.needs import lacking, parameter_bytes
 from gpuopt.passes.rewriting import (
@@ -165,7 +166,7 @@ def _acquire_on_host(acquire: place.AcquireOp, *, peek: bool) -> None:
         case []:
             erase(acquire)
         case [memref.LoadOp() as load] if peek and enclosing(load, *LOOPS) is None:
-            if acquire.access.data is Access.READ:
+            if acquire.access.data is Access.READ and is_scalar(load.res.type):
                 b = Builder.before(load)
                 replace(load, [b.peek(b.value(acquire.buffer), b.value(load.indices[0])).ssa])
                 erase(acquire)

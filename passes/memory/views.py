@@ -79,6 +79,12 @@ class Dense:
         self.store(b, self.length, element)
         return Dense(self.buffer, self.offset, [self.length + 1])
 
+    def extend(self, b: Builder, more: Dense) -> Dense:
+        end = self.offset + self.length
+        b.insert(place.ResizeOp(self.buffer.ssa, (end + more.length).ssa))
+        more.copy_to(b, b.acquire(self.buffer, Access.READWRITE), end)
+        return Dense(self.buffer, self.offset, [self.length + more.length])
+
     def copy_to(self, b: Builder, target: Memory, start: Value) -> None:
         with b.parallel_for(size(b, self.shape)) as i:
             target[start + i] = b.acquire(self.buffer, Access.READ)[self.offset + i]

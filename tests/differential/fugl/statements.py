@@ -69,7 +69,7 @@ class Statements(Expressions):
     def statement(self, scope):
         weights = {self.assignment: 4, self.update: 10, self.nothing: 0.01}
         if not scope.in_kernel:
-            weights |= {self.output: 1, self.exchange: 1, self.swap: 1}
+            weights |= {self.output: 1, self.exchange: 1, self.extension: 3, self.swap: 1}
         if scope.depth > 0:
             weights |= {self.binding: 3, self.conditional: 2, self.loop: 3, self.procedure: 4}
         if scope.depth > 0 and not scope.in_kernel:
@@ -92,6 +92,15 @@ class Statements(Expressions):
     def assignment(self, scope):
         variable = self.target(scope)
         return variable and assign(variable, self.value(scope, variable.type))
+
+    def extension(self, scope):
+        if not (variable := self.target(scope, element_of)):
+            return None
+        more = [self.value(scope.inner(), variable.type) for _ in range(self.pick([1, 1, 2]))]
+        template = self.pick(["{}", "{}", "tail({})"])
+        start = strict(template, lambda xs: xs[template != "{}" :], variable.read)
+        joined = strict("{}" + " ++ {}" * len(more), lambda *xs: sum(xs, ()), start, *more)
+        return assign(variable, joined)
 
     def path(self, scope, variable, length, first=()):
         """Positions that lead into the variable, and the type of what they lead to."""

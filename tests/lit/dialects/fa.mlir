@@ -222,6 +222,7 @@ func.func @changes(%xs: !fa.array<i32>, %rows: !fa.array<!fa.array<i32>>, %i: in
   %row = fa.update %rows[%i] = %xs : !fa.array<!fa.array<i32>>, !fa.array<i32> -> !fa.array<!fa.array<i32>>
   %longer = fa.append %xs, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
   %wider = fa.append %rows[%i], %x : (!fa.array<!fa.array<i32>>, i32) -> !fa.array<!fa.array<i32>>
+  %both = fa.extend %xs, %xs : (!fa.array<i32>, !fa.array<i32>) -> !fa.array<i32>
   %own = fa.own %xs : !fa.array<i32> -> !fa.array<i32>
   func.return
 }
@@ -231,6 +232,7 @@ func.func @changes(%xs: !fa.array<i32>, %rows: !fa.array<!fa.array<i32>>, %i: in
 // CHECK-NEXT:    %row = fa.update %rows[%i] = %xs : !fa.array<!fa.array<i32>>, !fa.array<i32> -> !fa.array<!fa.array<i32>>
 // CHECK-NEXT:    %longer = fa.append %xs, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
 // CHECK-NEXT:    %wider = fa.append %rows[%i], %x : (!fa.array<!fa.array<i32>>, i32) -> !fa.array<!fa.array<i32>>
+// CHECK-NEXT:    %both = fa.extend %xs, %xs : (!fa.array<i32>, !fa.array<i32>) -> !fa.array<i32>
 // CHECK-NEXT:    %own = fa.own %xs : !fa.array<i32> -> !fa.array<i32>
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }

@@ -1,0 +1,99 @@
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func, scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import BlockArgument, SSAValue
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import entries, fa, rec
+from gpuopt.dialects.builder import Builder
+from gpuopt.passes.arrays.order_effects import OrderEffects
+from gpuopt.passes.channels import channels, value_in
+from gpuopt.passes.memory.liveness import Liveness
+from gpuopt.passes.rewriting import find, replace
+from gpuopt.passes.sides import wants_device
+from gpuopt.passes.symbols import Functions
+
+_LOOPS = (scf.ForOp, scf.WhileOp)
+_KEEPERS = (*_LOOPS, scf.YieldOp, scf.ConditionOp, func.ReturnOp, func.CallOp, rec.StoreOp)
+
+
+@dataclass(frozen=True)
+class ExtendInPlace(ModulePass):
+    """Let a concatenation onto an accumulator cost only what it adds.
+
+    That is one whose first array comes from an earlier iteration or call and is not needed again,
+    and whose result is passed on. Any other is left to fuse.
+
+        scf.for ... iter_args(%s = %empty) { %t = fa.concat %s, %word  scf.yield %t }
+
+    becomes
+
+        scf.for ... iter_args(%s = %empty) { %t = fa.extend %s, %word  scf.yield %t }
+    """
+
+    name = "extend-in-place"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        OrderEffects(heap=True).apply(ctx, op)
+        for function in Functions(op).values():
+            if concats := find(function, fa.ConcatOp):
+                liveness = Liveness(function)
+                for concat in [c for c in concats if _accumulates(c, liveness)]:
+                    b, (array, *others) = Builder.before(concat), concat.arrays
+                    for other in others:
+                        array = b.emit(fa.ExtendOp(array, other)).ssa
+                    replace(concat, [array])
+
+
+def _accumulates(concat: fa.ConcatOp, liveness: Liveness) -> bool:
+    if wants_device(concat) or not liveness.may_be_last((concat, 0)):
+        return False
+    return _is_handed_in(concat.arrays[0]) and _is_passed_on(concat.result)
+
+
+def _is_handed_in(array: SSAValue) -> bool:
+    pending, seen = [array], set[SSAValue]()
+    while pending:
+        if (array := pending.pop()) in seen:
+            continue
+        seen.add(array)
+        if isinstance(array, BlockArgument):
+            if _is_accumulator(array):
+                return True
+        elif isinstance(op := array.owner, (*_LOOPS, func.CallOp, rec.LoadOp)):
+            return True
+        elif isinstance(op, (fa.Change, fa.ConcatOp, fa.SliceOp)):
+            pending.append(op.operands[0])
+        elif isinstance(op, scf.IfOp):
+            pending += (value_in(s) for c in channels(op) if array in c.targets for s in c.sources)
+    return False
+
+
+def _is_accumulator(argument: BlockArgument) -> bool:
+    match op := argument.block.parent_op():
+        case func.FuncOp():
+            return entries.SIGNATURE not in op.attributes
+        case fa.ReduceOp():
+            return argument.index < len(op.results)
+    return isinstance(op, _LOOPS)
+
+
+def _is_passed_on(array: SSAValue) -> bool:
+    pending, seen = [array], set[SSAValue]()
+    while pending:
+        if (array := pending.pop()) in seen:
+            continue
+        seen.add(array)
+        for use in array.uses:
+            op = use.operation
+            if isinstance(op, fa.YieldOp) and isinstance(op.parent_op(), fa.ReduceOp):
+                return True
+            if isinstance(op, scf.YieldOp) and isinstance(branching := op.parent_op(), scf.IfOp):
+                pending.append(branching.results[use.index])
+            elif isinstance(op, (fa.Change, fa.ConcatOp, fa.SliceOp)) and use.index == 0:
+                pending.append(op.results[0])
+            elif isinstance(op, _KEEPERS):
+                return True
+    return False
