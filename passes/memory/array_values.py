@@ -9,7 +9,7 @@ from xdsl.dialects.builtin import FunctionType
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuopt.dialects import entries, fa, fn, place, text
-from gpuopt.dialects.builder import Value
+from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.locations import to_position
 from gpuopt.dialects.place import Access
 from gpuopt.dialects.regions import nested_ops
