@@ -11,6 +11,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from gpuopt.passes.arrays.extend_in_place import ExtendInPlace
 from gpuopt.passes.arrays.fuse import Fuse
 from gpuopt.passes.arrays.hoist_invariants import HoistInvariants
 from gpuopt.passes.arrays.infer_associativity import InferAssociativity
@@ -90,7 +91,7 @@ class Optimize(Pipeline):
             PromoteCells(),  # After the tail calls, which further results would spoil.
             OrderEffects(heap=True),
         ]
-        arrays = [InferAssociativity(), Simplify(), HoistInvariants(), Fuse()]
+        arrays = [InferAssociativity(), Simplify(), ExtendInPlace(), HoistInvariants(), Fuse()]
         return [*first_order, *loops, *arrays]
 
 
