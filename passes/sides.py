@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 from gpuopt.dialects import fa, par
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.place import ON_DEVICE
+from gpuopt.passes.rewriting import remark
 
 
 def wants_device(op: Operation | None) -> bool:
@@ -15,6 +16,10 @@ def wants_device(op: Operation | None) -> bool:
     while op is not None and ON_DEVICE not in op.attributes:
         op = op.parent_op()
     return op is not None
+
+
+def remark_in_sequence(op: Operation, why: str) -> None:
+    remark(op, f"runs in sequence{' on the CPU' * wants_device(op)}: {why}")
 
 
 @contextmanager

@@ -11,8 +11,8 @@ from gpuopt.dialects import fa, rec, text
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.passes.footprints import Does, Footprint, Footprints
-from gpuopt.passes.rewriting import contains, error, remark, replace, rewrite
-from gpuopt.passes.sides import wants_device
+from gpuopt.passes.rewriting import contains, error, replace, rewrite
+from gpuopt.passes.sides import remark_in_sequence, wants_device
 from gpuopt.passes.symbols import Functions
 
 _ARRAY_LOOPS = (fa.Primitive, fa.Traversal, fa.ForAllOp)
@@ -61,7 +61,7 @@ class OrderEffects(ModulePass):
 
 
 def put_in_order(op: Operation, why: str) -> None:
-    remark(op, f"runs in sequence{' on the CPU' * wants_device(op)}: {why}")
+    remark_in_sequence(op, why)
     replace(op, unwrap(_as_loop(Builder.before(op), op)))
 
 

@@ -108,7 +108,7 @@ class _Bufferizer(ArrayValues):
         body = Block(arg_types=[index])
         with self.b.inside(body):
             items = self.run(op.body, self.b.value(body.args[0]))
-        return collect(self.b, self.scalar(op.length), body, items, op.result_types)
+        return collect(self.b, op, self.scalar(op.length), body, items)
 
     def forall(self, op: fa.ForAllOp) -> Sequence[Item]:
         """`own-arrays` has made sure that the body leaves the carried arrays where they are."""
@@ -117,7 +117,7 @@ class _Bufferizer(ArrayValues):
         with self.b.inside(body):
             items = self.run(op.body, self.b.value(body.args[0]), *carried)[:count]
         length = self.scalar(op.length)
-        return [*collect(self.b, length, body, items, op.result_types[:count]), *carried]
+        return [*collect(self.b, op, length, body, items), *carried]
 
     def compact(self, op: fa.GenerateOp) -> Sequence[View]:
         if not all(is_scalar(value.type) for value in yielded(op.body)):

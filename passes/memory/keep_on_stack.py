@@ -77,8 +77,8 @@ def _copy(b: Builder, own: place.OwnOp) -> Sequence[Value] | None:
 def _move_to_stack(loop: Operation) -> None:
     room = MOST_STACK_BYTES
     for alloc in find(loop, place.AllocOp):
-        size = _bytes(alloc.result, alloc.length)
-        if size is not None and size <= room and not alloc.mapped and _stays_here(alloc):
+        size = _bytes(alloc.result, alloc.length) or 0
+        if is_fixed(alloc) and size <= room and _stays_here(alloc):
             room -= size
             b, length = Builder.before(alloc), int(constant_of(alloc.length) or 0)
             memory = b.scratch(place.element_of(alloc.result), max(length, 1))
@@ -90,10 +90,16 @@ def _move_to_stack(loop: Operation) -> None:
             erase(alloc)
 
 
+def is_fixed(alloc: place.AllocOp) -> bool:
+    """Whether it has a known size, and is only read and written."""
+    known = _bytes(alloc.result, alloc.length) is not None and not alloc.mapped
+    return known and all(isinstance(op, place.AcquireOp) for op in users(alloc.result))
+
+
 def _stays_here(alloc: place.AllocOp) -> bool:
-    """Whether it is only read and written, and by no loop that might go to the device."""
-    acquires = users(alloc.result)
-    if not all(isinstance(op, place.AcquireOp) and op.space is None for op in acquires):
+    """Whether no loop that might go to the device uses it."""
+    acquires = [op for op in users(alloc.result) if isinstance(op, place.AcquireOp)]
+    if any(op.space is not None for op in acquires):
         return False
     if enclosing(alloc, par.Loop) is not None:
         return True

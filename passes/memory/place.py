@@ -12,6 +12,7 @@ from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.regions import free_values, nested_ops
 from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.loops import LOOPS, is_short
+from gpuopt.passes.memory.keep_on_stack import MOST_STACK_BYTES, is_fixed
 from gpuopt.passes.needs import lacking, parameter_bytes
 from gpuopt.passes.rewriting import (
     CONSTANTS,
@@ -127,6 +128,8 @@ class _Chooser:
             if isinstance(op, func.CallOp) and (found := self.obstacles.get(callee_of(op) or "")):
                 return found
         for op in ops:
+            if isinstance(op, place.AllocOp) and is_fixed(op):
+                return f"its arrays need more than the {MOST_STACK_BYTES >> 10} KiB of a thread"
             if isinstance(op, _HEAP):
                 return "it makes a temporary array for each element"
             if rec.box in op.operand_types or rec.box in op.result_types:

@@ -4,29 +4,28 @@ from collections.abc import Sequence
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Attribute, Block, Operation, Region
+from xdsl.ir import Block, Operation, Region
 
 from gpuopt.dialects import fa, par, place
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.locations import to_position
 from gpuopt.dialects.place import Access
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.memory.array_values import Item
 from gpuopt.passes.memory.growth import Appender
 from gpuopt.passes.memory.views import Dense, View, allocate, size
 from gpuopt.passes.rewriting import defined_in, detach, erase, find, replace, users
-from gpuopt.support.remarks import add_remark
+from gpuopt.passes.sides import remark_in_sequence
 
 
 def collect(
-    b: Builder, length: Value, body: Block, items: Sequence[Item], types: Sequence[Attribute]
+    b: Builder, op: Operation, length: Value, body: Block, items: Sequence[Item]
 ) -> list[View]:
-    """Finish and insert a loop whose `body` computes `items`, and return the arrays of them.
+    """Insert a loop for `op`, whose `body` computes `items`, and return the arrays of them.
 
     If rows have a shape that is known before the loop, the array is dense and the loop parallel.
     """
     outputs: list[Dense | Appender] = []
-    for item, type_ in zip(items, types, strict=True):
+    for item, type_ in zip(items, op.result_types, strict=False):
         rank, leaf = fa.rank_and_leaf(type_)
         if isinstance(item, Value):
             outputs.append(_store_scalars(b, length, body, item))
@@ -43,7 +42,7 @@ def collect(
             b.insert(par.YieldOp())
         b.insert(par.ForOp(length.ssa, region))
     else:
-        add_remark(to_position(b.location), "runs in sequence: its rows may differ in length")
+        remark_in_sequence(op, "its rows may differ in length")
         with b.inside(body):
             b.insert(scf.YieldOp())
         keep_on_host(b.insert(scf.ForOp(b.index(0).ssa, length.ssa, b.index(1).ssa, [], region)))

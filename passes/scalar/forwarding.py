@@ -9,8 +9,11 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects import arith, scf, ub
 from xdsl.ir import Operation, OpResult, SSAValue
 
+from gpuopt.dialects import fa, place
 from gpuopt.dialects.terminators import yielded
-from gpuopt.passes.rewriting import defined_in, terminator
+from gpuopt.passes.rewriting import defined_in, terminator, users
+
+_READERS = (fa.ExtractOp, fa.LengthOp, place.AcquireOp, place.ResizeOp)
 
 
 def forward_through(op: scf.IfOp | scf.ForOp | scf.WhileOp) -> None:
@@ -30,8 +33,17 @@ def forward_through(op: scf.IfOp | scf.ForOp | scf.WhileOp) -> None:
         for receivers in (op.after_region.block.args, op.results):
             incoming.update(zip(receivers, passed, strict=True))
     for value, equal in search.solve(incoming).items():
-        if equal is not None:
+        if equal is not None and not _would_be_kept_alive(equal, op, incoming[value]):
             value.replace_all_uses_with(equal)
+
+
+def _would_be_kept_alive(array: SSAValue, op: Operation, sources: Sequence[SSAValue]) -> bool:
+    """A branch that does not yield an array may change it in place, unless it is used later."""
+    if not (isinstance(op, scf.IfOp) and isinstance(array.type, (fa.ArrayType, place.BufferType))):
+        return False
+    return any(source is not array for source in sources) and any(
+        not isinstance(user, _READERS) and op.is_ancestor(user) for user in users(array)
+    )
 
 
 def _choices(result: OpResult) -> list[SSAValue]:
