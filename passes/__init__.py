@@ -17,6 +17,7 @@ ALL_PASSES = lazy_table(
         "defunctionalize": "functions.defunctionalize:Defunctionalize",
         "inline": "functions.inline:Inline",
         "tail-calls-to-loops": "functions.tail_calls:TailCallsToLoops",
+        "unroll-recursion": "functions.unroll_recursion:UnrollRecursion",
         "promote-cells": "functions.promote_cells:PromoteCells",
         "simplify": "scalar.simplify:Simplify",
         "drop-checks": "scalar.drop_checks:DropChecks",

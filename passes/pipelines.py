@@ -27,6 +27,7 @@ from gpuopt.passes.functions.seal_entries import SealEntries
 from gpuopt.passes.functions.specialize import Specialize
 from gpuopt.passes.functions.split_tuples import SplitTuples
 from gpuopt.passes.functions.tail_calls import TailCallsToLoops
+from gpuopt.passes.functions.unroll_recursion import UnrollRecursion
 from gpuopt.passes.gpu.batch_accesses import BatchAccesses
 from gpuopt.passes.gpu.collapse_loops import CollapseLoops
 from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
@@ -102,7 +103,8 @@ def _memory(place: Place) -> list[ModulePass]:
 
 
 def _host() -> list[ModulePass]:
-    return [ParToThreads(), ParToLoops(), SearchBackwards(), ExpandMath(), HostToLLVM()]
+    loops = [ParToThreads(), ParToLoops(), SearchBackwards()]
+    return [UnrollRecursion(), *loops, ExpandMath(), HostToLLVM()]
 
 
 @dataclass(frozen=True)

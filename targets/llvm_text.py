@@ -29,12 +29,13 @@ from gpuopt.support.errors import CompileError
 _BINARY = "add sub mul sdiv udiv srem urem and or xor shl ashr lshr fadd fsub fmul fdiv".split()  # noqa: SIM905
 _CASTS = "trunc zext sext sitofp fpext fptrunc bitcast ptrtoint inttoptr".split()  # noqa: SIM905
 _LISTS = "select fneg insertelement extractelement".split()  # noqa: SIM905
+_ORDERINGS = ("", "unordered", "monotonic", "consume", "acquire", "release", "acq_rel", "seq_cst")
 
 
 class Conventions(NamedTuple):
     """What the text says differently for each kind of machine."""
 
-    ordering: str = "monotonic"
+    scope: str = ""
     """Of atomic accesses."""
     function: str = ""
     kernel: str = ""
@@ -46,7 +47,7 @@ class Conventions(NamedTuple):
 
 HOST = Conventions()
 NVPTX = Conventions(
-    ordering='syncscope("device") monotonic',
+    scope=' syncscope("device")',
     kernel="ptx_kernel ",
     threads='"nvvm.reqntid"="{}"',
     resident='"nvvm.minctasm"="{}"',
@@ -141,7 +142,6 @@ class _Function:
         self.op = op
         self.metadata = metadata
         self.conventions = conventions
-        self.ordering = f" {conventions.ordering}"
         self.labels = {block: f"b{number}" for number, block in enumerate(op.body.blocks)}
         self.names: dict[SSAValue, str] = {}
         self.incoming: dict[Block, list[tuple[Block, Sequence[SSAValue]]]] = defaultdict(list)
@@ -210,7 +210,7 @@ class _Function:
         return self.memory_access(op, result) or self.control(op, result)
 
     def memory_access(self, op: Operation, result: str) -> str | None:
-        operands = self.typed(*op.operands)
+        operands, scope = self.typed(*op.operands), self.conventions.scope
         match op:
             case llvm.AllocaOp() if isinstance(op.size.owner, llvm.ConstantOp):
                 # SPIR-V takes any count as a variable one.
@@ -220,15 +220,15 @@ class _Function:
             case llvm.GEPOp() if op.rawConstantIndices.get_values() == (llvm.GEP_USE_SSA_VAL,):
                 return f"getelementptr {_type(op.elem_type)}, {operands}"
             case llvm.LoadOp() | llvm.StoreOp():
-                atomic = op.ordering is not None and op.ordering.value.data != 0
+                ordering = _ORDERINGS[op.ordering.value.data] if op.ordering is not None else ""
                 what = f"{result}, {operands}" if op.results else operands
                 what = f"volatile {what}" if llvmx.VOLATILE in op.attributes else what
-                what = f"atomic {what}{self.ordering}" if atomic else what
+                what = f"atomic {what}{scope} {ordering}" if ordering else what
                 return f"{op.name.removeprefix('llvm.')} {what}{_alignment(op)}"
             case llvmx.AtomicAddOp():
-                return f"atomicrmw add {operands}{self.ordering}"
+                return f"atomicrmw add {operands}{scope} monotonic"
             case llvmx.CompareExchangeOp():
-                return f"cmpxchg {operands}{self.ordering} monotonic"
+                return f"cmpxchg {operands}{scope} monotonic monotonic"
             case llvm.ExtractValueOp():
                 return f"extractvalue {operands}, {', '.join(map(str, op.position.get_values()))}"
             case llvm.ShuffleVectorOp():

@@ -20,8 +20,8 @@ from gpuopt.dialects.folding import wrap
 from gpuopt.dialects.types import i1, i8, i64
 
 PTR = llvm.LLVMPointerType()
-MONOTONIC = 2
-"""LLVM's number for the weakest atomic ordering."""
+MONOTONIC, ACQUIRE = 2, 4
+"""LLVM's numbers for two atomic orderings."""
 
 Index: TypeAlias = SSAValue | int
 

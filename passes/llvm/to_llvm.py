@@ -10,6 +10,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import entries, llvmx
 from gpuopt.dialects.types import i32, i64
 from gpuopt.passes.functions.seal_entries import SealEntries
+from gpuopt.passes.llvm.buffers import BUFFERS
 from gpuopt.passes.llvm.control import CONTROL
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Lowering, inner_name
@@ -53,7 +54,7 @@ class HostToLLVM(ModulePass):
 
 
 class _Host(Lowering):
-    rules = CONTROL | SCALARS | MEMORY | RUNTIME_CALLS
+    rules = CONTROL | SCALARS | MEMORY | BUFFERS | RUNTIME_CALLS
     side = "host"
 
     def __init__(self, module: ModuleOp, recursive: set[str]):

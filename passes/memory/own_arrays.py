@@ -24,7 +24,7 @@ from gpuopt.passes.channels import Slot, sources_in, value_in
 from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.memory.row_changes import append_to_rows, copy_rows_in_the_way, is_array
-from gpuopt.passes.rewriting import contains, find, rewrite
+from gpuopt.passes.rewriting import contains, enclosing, find, rewrite
 from gpuopt.passes.symbols import Functions
 
 _NEW = (fa.LiteralOp, fa.GenerateOp, fa.GenerateScanOp, fa.GenerateHistogramOp, ub.PoisonOp)
@@ -133,15 +133,17 @@ def _is_new(array: SSAValue) -> bool:
 def _loop_entries(changes: list[Slot], sources: dict[SSAValue, list[Slot]]) -> dict[Slot, SSAValue]:
     """The operands through which loops receive arrays that they change, and who receives each."""
     entries: dict[Slot, SSAValue] = {}
-    pending, seen = [(value_in(slot), slot[0]) for slot in changes], set[SSAValue]()
+    pending = [(value_in(slot), loop) for slot in changes if (loop := enclosing(slot[0], *_LOOPS))]
+    seen = set(pending)
     while pending:
-        array, change = pending.pop()
-        if array not in seen:
-            seen.add(array)
-            for slot in sources.get(array, ()):
-                if isinstance(slot[0], _LOOPS) and slot[0].is_ancestor(change):
-                    entries[slot] = array
-                pending.append((value_in(slot), change))
+        array, loop = pending.pop()
+        for slot in sources.get(array, ()):
+            outer: Operation | None = loop
+            if isinstance(slot[0], _LOOPS) and slot[0].is_ancestor(loop):
+                entries[slot], outer = array, enclosing(slot[0], *_LOOPS)
+            if outer is not None and (earlier := (value_in(slot), outer)) not in seen:
+                seen.add(earlier)
+                pending.append(earlier)
     return entries
 
 

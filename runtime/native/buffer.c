@@ -3,6 +3,7 @@
  * Both lie in their maker's arena, so they last as long as the call. A freed one goes back to its
  * maker for reuse, so that neither making nor freeing takes a lock. A box holds no other memory.
  * Buffers do, so each context lists all that it has made: the ledger which gpuopt_sweep reads. */
+#include <stddef.h>
 #include <string.h>
 
 #include "core.h"
@@ -11,6 +12,17 @@ typedef struct {
     gpuopt_counted counted;
     uint64_t slots[];
 } box;
+
+#define LIES_AT(type, field, offset) _Static_assert(offsetof(type, field) == offset, #offset)
+LIES_AT(box, slots, GPUOPT_SLOTS_AT);
+LIES_AT(gpuopt_buffer, counted.references, GPUOPT_REFERENCES_AT);
+LIES_AT(gpuopt_buffer, length, GPUOPT_LENGTH_AT);
+LIES_AT(gpuopt_buffer, element_size, GPUOPT_ELEMENT_SIZE_AT);
+LIES_AT(gpuopt_buffer, flags, GPUOPT_FLAGS_AT);
+LIES_AT(gpuopt_buffer, valid, GPUOPT_VALID_AT);
+LIES_AT(gpuopt_buffer, copies[GPUOPT_HOST].address, GPUOPT_HOST_ADDRESS_AT);
+LIES_AT(gpuopt_buffer, copies[GPUOPT_HOST].capacity, GPUOPT_HOST_CAPACITY_AT);
+LIES_AT(gpuopt_buffer, copies[GPUOPT_DEVICE].address, GPUOPT_DEVICE_ADDRESS_AT);
 
 /* ---- Reuse ---- */
 
@@ -113,8 +125,6 @@ gpuopt_buffer *gpuopt_box(gpuopt_context *context, gpuopt_site site, int64_t slo
     memset(made->slots, 0, 8 * slots);
     return (gpuopt_buffer *)made;
 }
-
-uint64_t *gpuopt_slots(gpuopt_buffer *handle) { return ((box *)handle)->slots; }
 
 /* ---- References ---- */
 

@@ -138,9 +138,6 @@ typedef struct gpuopt_counted {
     int32_t handles; /* Of a box. */
 } gpuopt_counted;
 
-/* A flag beside gpuopt_alloc_flags, for memory that is only borrowed. */
-enum { GPUOPT_READ_ONLY = 256 };
-
 struct gpuopt_buffer {
     gpuopt_counted counted;
     int64_t length, element_size;

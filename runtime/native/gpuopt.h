@@ -30,6 +30,19 @@ void gpuopt_stack_exhausted(gpuopt_context *, gpuopt_site);
 /* A counted handle to elements whose copies live in host or device memory. */
 typedef struct gpuopt_buffer gpuopt_buffer;
 
+/* The offsets of the fields with which generated code does the usual cases by itself. */
+enum gpuopt_layout {
+    GPUOPT_REFERENCES_AT = 0,
+    GPUOPT_SLOTS_AT = 32, /* Of a box. */
+    GPUOPT_LENGTH_AT = 32,
+    GPUOPT_ELEMENT_SIZE_AT = 40,
+    GPUOPT_FLAGS_AT = 48,
+    GPUOPT_VALID_AT = 56,
+    GPUOPT_HOST_ADDRESS_AT = 72,
+    GPUOPT_HOST_CAPACITY_AT = 80,
+    GPUOPT_DEVICE_ADDRESS_AT = 104,
+};
+
 enum gpuopt_alloc_flags {
     GPUOPT_ZEROED = 1,
     /* A few bytes that a kernel writes for the host: best kept where both can address them. */
@@ -37,6 +50,8 @@ enum gpuopt_alloc_flags {
     /* The elements are buffers, boxes or NULL, on the host only. They start as NULL, and each is
      * released when the buffer drops it or is freed. Loads and stores do their own counting. */
     GPUOPT_HANDLES = 4,
+    /* Only the runtime sets this, on memory that is borrowed. */
+    GPUOPT_READ_ONLY = 256,
 };
 enum gpuopt_space { GPUOPT_HOST = 0, GPUOPT_DEVICE = 1 };
 /* WRITE alone drops the old contents, so nothing is copied. */
@@ -66,7 +81,9 @@ void gpuopt_release(gpuopt_context *, gpuopt_buffer *);
  * are released when the box is freed. Of the functions above, only retain and release take one. */
 gpuopt_buffer *gpuopt_box(gpuopt_context *, gpuopt_site, int64_t slots, int64_t handles);
 /* Their address, which never changes. */
-uint64_t *gpuopt_slots(gpuopt_buffer *box);
+static inline uint64_t *gpuopt_slots(gpuopt_buffer *box) {
+    return (uint64_t *)((char *)box + GPUOPT_SLOTS_AT);
+}
 
 /* Copies past the caches, for output too large to stay in them. Any alignment will do. The bytes
  * are visible to other threads once the chunk that wrote them has ended. */

@@ -148,8 +148,8 @@ static PyObject *symbols(PyObject *module, PyObject *unused) {
         SYMBOL(gpuopt_length),      SYMBOL(gpuopt_retain),          SYMBOL(gpuopt_release),
         SYMBOL(gpuopt_box),         SYMBOL(gpuopt_stream_out),      SYMBOL(gpuopt_parallel),
         SYMBOL(gpuopt_ordered_end), SYMBOL(gpuopt_ordered_begin),   SYMBOL(gpuopt_launch),
-        SYMBOL(gpuopt_own),         SYMBOL(gpuopt_constant),        SYMBOL(gpuopt_slots),
-        SYMBOL(gpuopt_write),       SYMBOL(gpuopt_thread_count),    SYMBOL(gpuopt_compute_units),
+        SYMBOL(gpuopt_own),         SYMBOL(gpuopt_constant),        SYMBOL(gpuopt_write),
+        SYMBOL(gpuopt_thread_count), SYMBOL(gpuopt_compute_units),
     };
     PyObject *addresses = PyDict_New();
     for (size_t i = 0; addresses && i < sizeof table / sizeof *table; i++) {

@@ -152,7 +152,7 @@ func.func private @declared()
 // CHECK-DAG:     %[[SLOTS:.*]] = llvm.mlir.constant(2) : i64
 // CHECK-DAG:     %[[ONE:.*]] = llvm.mlir.constant(1) : i64
 // CHECK:         %[[BOX:.*]] = llvm.call @gpuopt_box(%{{\w+}}, %{{\w+}}, %[[SLOTS]], %[[ONE]])
-// CHECK:         %[[FIRST:.*]] = llvm.call @gpuopt_slots(%[[BOX]])
+// CHECK:         %[[FIRST:.*]] = llvm.getelementptr %[[BOX]]
 // CHECK:         %[[SECOND:.*]] = llvm.getelementptr %[[FIRST]][%[[ONE]]]
 // CHECK-NEXT:    llvm.store %[[X]], %[[SECOND]]
 // CHECK-NEXT:    llvm.store %[[XS]], %[[FIRST]]
@@ -164,16 +164,35 @@ func.func private @cell(%x: i32, %xs: !place.buffer<i32>) {
 // -----
 
 // CHECK-LABEL: llvm.mlir.global internal constant @gpuopt_text_0(dense<[-61, -87]>
-// CHECK:       llvm.func internal @f_output(
+// CHECK:       llvm.func @gpuopt_f_output(
 // CHECK:         llvm.mlir.addressof @gpuopt_text_0
 // CHECK:         %[[S:.*]] = llvm.call @gpuopt_constant(
 // CHECK:         %[[OWN:.*]] = llvm.call @gpuopt_own(%{{\w+}}, %{{\w+}}, %[[S]],
 // CHECK:         llvm.call @gpuopt_acquire(%{{\w+}}, %{{\w+}}, %[[OWN]],
 // CHECK:         llvm.call @gpuopt_write(
-func.func private @output(%i: index, %n: index) {
+func.func @output(%i: index, %n: index) {
   %s = place.constant "é"
   %own = place.own %s[%i, %n] : !place.buffer<i8> -> !place.buffer<i8>
   %m = place.acquire read %own in host : !place.buffer<i8> -> memref<?xi8>
   text.write %m[%i, %n] : memref<?xi8>
+  func.return
+}
+
+// -----
+
+// An entry point calls the runtime, except in its loops, where the call is the unlikely way.
+// CHECK-LABEL: llvm.func @gpuopt_f_shortcuts(
+// CHECK-NOT:     llvm.expect
+// CHECK:         llvm.call @gpuopt_acquire(
+// CHECK:         llvm.load %{{.*}} atomic acquire
+// CHECK:         llvm.expect
+// CHECK:         llvm.load %{{.*}} -> !llvm.ptr
+// CHECK:         llvm.call @gpuopt_acquire(
+func.func @shortcuts(%n: index) {
+  %xs = place.alloc %n : !place.buffer<i32>
+  %once = place.acquire write %xs in host : !place.buffer<i32> -> memref<?xi32>
+  scf.for %i = %n to %n step %n {
+    %often = place.acquire read %xs in host : !place.buffer<i32> -> memref<?xi32>
+  }
   func.return
 }

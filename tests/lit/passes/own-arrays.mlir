@@ -180,3 +180,18 @@ func.func @kernel_that_appends(%xs: !fa.array<i32>, %n: index, %x: i32) -> !fa.a
   }
   func.return %r : !fa.array<i32>
 }
+
+// -----
+
+// A change after a loop does not hide the ones in it.
+// CHECK-LABEL: func.func @during_and_after(
+// CHECK-NEXT:    fa.own %xs
+// CHECK-NOT:     fa.own
+func.func @during_and_after(%xs: !fa.array<index>, %n: index) -> !fa.array<index> {
+  %ys = scf.for %i = %n to %n step %n iter_args(%a = %xs) -> (!fa.array<index>) {
+    %b = fa.update %a[%i] = %i : !fa.array<index>, index -> !fa.array<index>
+    scf.yield %b : !fa.array<index>
+  }
+  %zs = fa.update %ys[%n] = %n : !fa.array<index>, index -> !fa.array<index>
+  func.return %zs : !fa.array<index>
+}
