@@ -182,7 +182,7 @@ func.func @output(%i: index, %n: index) {
 
 // An entry point calls the runtime, except in its loops, where the call is the unlikely way.
 // CHECK-LABEL: llvm.func @gpuopt_f_shortcuts(
-// CHECK-NOT:     llvm.expect
+// CHECK-NOT:     atomic
 // CHECK:         llvm.call @gpuopt_acquire(
 // CHECK:         llvm.load %{{.*}} atomic acquire
 // CHECK:         llvm.expect
