@@ -11,6 +11,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from gpuopt.passes.arrays.extend_in_place import ExtendInPlace
 from gpuopt.passes.arrays.fuse import Fuse
 from gpuopt.passes.arrays.hoist_invariants import HoistInvariants
 from gpuopt.passes.arrays.infer_associativity import InferAssociativity
@@ -27,6 +28,7 @@ from gpuopt.passes.functions.seal_entries import SealEntries
 from gpuopt.passes.functions.specialize import Specialize
 from gpuopt.passes.functions.split_tuples import SplitTuples
 from gpuopt.passes.functions.tail_calls import TailCallsToLoops
+from gpuopt.passes.functions.unroll_recursion import UnrollRecursion
 from gpuopt.passes.gpu.batch_accesses import BatchAccesses
 from gpuopt.passes.gpu.collapse_loops import CollapseLoops
 from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
@@ -90,7 +92,7 @@ class Optimize(Pipeline):
             PromoteCells(),  # After the tail calls, which further results would spoil.
             OrderEffects(heap=True),
         ]
-        arrays = [InferAssociativity(), Simplify(), HoistInvariants(), Fuse()]
+        arrays = [InferAssociativity(), Simplify(), ExtendInPlace(), HoistInvariants(), Fuse()]
         return [*first_order, *loops, *arrays]
 
 
@@ -102,7 +104,8 @@ def _memory(place: Place) -> list[ModulePass]:
 
 
 def _host() -> list[ModulePass]:
-    return [ParToThreads(), ParToLoops(), SearchBackwards(), ExpandMath(), HostToLLVM()]
+    loops = [ParToThreads(), ParToLoops(), SearchBackwards()]
+    return [UnrollRecursion(), *loops, ExpandMath(), HostToLLVM()]
 
 
 @dataclass(frozen=True)

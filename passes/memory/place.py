@@ -10,7 +10,9 @@ from gpuopt.dialects import par, place, rec
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.regions import free_values, nested_ops
+from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.loops import LOOPS, is_short
+from gpuopt.passes.memory.keep_on_stack import MOST_STACK_BYTES, is_fixed
 from gpuopt.passes.needs import lacking, parameter_bytes
 from gpuopt.passes.rewriting import (
     CONSTANTS,
@@ -126,6 +128,8 @@ class _Chooser:
             if isinstance(op, func.CallOp) and (found := self.obstacles.get(callee_of(op) or "")):
                 return found
         for op in ops:
+            if isinstance(op, place.AllocOp) and is_fixed(op):
+                return f"its arrays need more than the {MOST_STACK_BYTES >> 10} KiB of a thread"
             if isinstance(op, _HEAP):
                 return "it makes a temporary array for each element"
             if rec.box in op.operand_types or rec.box in op.result_types:
@@ -165,7 +169,7 @@ def _acquire_on_host(acquire: place.AcquireOp, *, peek: bool) -> None:
         case []:
             erase(acquire)
         case [memref.LoadOp() as load] if peek and enclosing(load, *LOOPS) is None:
-            if acquire.access.data is Access.READ:
+            if acquire.access.data is Access.READ and is_scalar(load.res.type):
                 b = Builder.before(load)
                 replace(load, [b.peek(b.value(acquire.buffer), b.value(load.indices[0])).ssa])
                 erase(acquire)
