@@ -42,6 +42,7 @@ ALL_PASSES = lazy_table(
         "collapse-loops": "gpu.collapse_loops:CollapseLoops",
         "batch-accesses": "gpu.batch_accesses:BatchAccesses",
         "spread-private-arrays": "gpu.private_arrays:SpreadPrivateArrays",
+        "budget-registers": "gpu.budget_registers:BudgetRegisters",
         "par-to-kernels": "gpu.to_kernels:ParToKernels",
         "par-to-portable-kernels": "gpu.to_portable_kernels:ParToPortableKernels",
         "legalize-for-opencl": "gpu.legalize:LegalizeForOpenCL",

@@ -29,6 +29,7 @@ from gpuopt.passes.functions.split_tuples import SplitTuples
 from gpuopt.passes.functions.tail_calls import TailCallsToLoops
 from gpuopt.passes.functions.unroll_recursion import UnrollRecursion
 from gpuopt.passes.gpu.batch_accesses import BatchAccesses
+from gpuopt.passes.gpu.budget_registers import BudgetRegisters
 from gpuopt.passes.gpu.collapse_loops import CollapseLoops
 from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
 from gpuopt.passes.gpu.private_arrays import SpreadPrivateArrays
@@ -131,6 +132,7 @@ class LowerToCUDA(Pipeline):
             BatchAccesses(),
             ParToKernels(),
             SpreadPrivateArrays(),
+            BudgetRegisters(),
             GPUToNVVM(self.arch),
         ]
         return [Optimize(), *_memory(Place(offload=True)), *kernels, *_host()]

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import gpu, memref, scf
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp, UnitAttr
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
@@ -11,7 +11,7 @@ from gpuopt.dialects import llvmx
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
 from gpuopt.dialects.kernels import device_functions, threads_of
-from gpuopt.dialects.types import byte_width, i32
+from gpuopt.dialects.types import byte_width
 from gpuopt.passes.gpu.kernels import X
 from gpuopt.passes.induction import trip_count
 from gpuopt.passes.rewriting import erase, find, users
@@ -19,9 +19,6 @@ from gpuopt.passes.rewriting import erase, find, users
 MOST_UNROLLED_TRIPS = 64
 _MOST_UNROLLED_OPS = 2048
 _LONGEST_CHAIN = 16
-_RESIDENT_THREADS = 768
-"""Enough to hide the latency of shared memory. It leaves each thread 80 registers."""
-_MOST_REGISTER_BYTES = 192
 
 
 @dataclass(frozen=True)
@@ -52,8 +49,7 @@ class SpreadPrivateArrays(ModulePass):
     def _spread(self, kernel: gpu.FuncOp) -> None:
         arrays, threads = find(kernel, memref.AllocaOp), threads_of(kernel)
         shared = [array for array in arrays if array.memref.type.memory_space == WORKGROUP_SPACE]
-        room = self.shared_bytes - sum(map(_bytes, shared))
-        spread, in_registers = False, 0
+        room = self.shared_bytes - sum(map(bytes_of, shared))
         for array in arrays:
             accesses = [
                 a for a in users(array.memref) if isinstance(a, (memref.LoadOp, memref.StoreOp))
@@ -65,17 +61,14 @@ class SpreadPrivateArrays(ModulePass):
                 continue
             loops: set[scf.ForOp] = set()
             if all(_is_static(access.indices[0], loops) for access in accesses):
-                in_registers += _bytes(array)
                 for loop in loops:
                     loop.attributes[llvmx.UNROLL] = UnitAttr()
-            elif (size := _bytes(array) * threads) <= room:
-                spread, room = True, room - size
+            elif (size := bytes_of(array) * threads) <= room:
+                room -= size
                 _give_column(kernel, array, accesses)
-        if spread and in_registers <= _MOST_REGISTER_BYTES:
-            kernel.attributes[llvmx.RESIDENT] = IntegerAttr(_RESIDENT_THREADS // threads, i32)
 
 
-def _bytes(array: memref.AllocaOp) -> int:
+def bytes_of(array: memref.AllocaOp) -> int:
     return array.memref.type.element_count() * byte_width(array.memref.type.element_type)
 
 

@@ -6,7 +6,6 @@
 // CHECK:         %[[ROW:.*]] = arith.muli %k,
 // CHECK-NEXT:    %[[AT:.*]] = arith.addi %[[ROW]], %[[COLUMN]]
 // CHECK-NEXT:    memref.store %{{.*}}, %[[TABLE]][%[[AT]]]
-// CHECK:         llvmx.resident = 3
 func.func @unknown_index(%out: memref<?xindex>, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -30,7 +29,6 @@ func.func @unknown_index(%out: memref<?xindex>, %n: index) {
 // CHECK:         %own = memref.alloca() : memref<4xindex>
 // CHECK:         memref.store %{{.*}}, %own[%k]
 // CHECK-NEXT:    llvmx.unroll
-// CHECK-NOT:     llvmx.resident
 func.func @known_indices(%out: memref<?xindex>, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
@@ -53,7 +51,6 @@ func.func @known_indices(%out: memref<?xindex>, %n: index) {
 // CHECK-LABEL: func.func @too_large(
 // CHECK-NOT:     3 : i32>
 // CHECK:         %own = memref.alloca() : memref<25xindex>
-// CHECK-NOT:     llvmx.resident
 func.func @too_large(%out: memref<?xindex>, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
