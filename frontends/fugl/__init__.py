@@ -12,7 +12,7 @@ The files, in the order of their stages:
     checker       expressions to the typed tree, with `operators`, `calls` and `coercion`
     program       an instance of each function for each use, with `generics`
     kernels       what only the host, or only a kernel, may do
-    lowering      the typed tree to IR, with `representation`, `primitives` and `derived`
+    lowering      the typed tree to IR, with `representation`, `primitives`, `derived`, `tables`
     entries       the functions that can be called from outside
 """
 

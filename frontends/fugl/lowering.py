@@ -17,6 +17,7 @@ from gpuopt.frontends.fugl.core import Expression, Instance, Variable
 from gpuopt.frontends.fugl.derived import Derived
 from gpuopt.frontends.fugl.primitives import lower_change, lower_primitive
 from gpuopt.frontends.fugl.representation import cast, construct, ir_results, ir_type, opened
+from gpuopt.frontends.fugl.tables import is_table, lower_table
 from gpuopt.frontends.fugl.types import FLOATS, NUMBERS, VOID
 
 BLOCK_SIZE = 256
@@ -103,6 +104,8 @@ class Lowering:
                 return self.arithmetic(node)
             case core.Convert(operands=[operand]):
                 return self.convert(operand, node.type)
+            case core.ArrayLiteral(type=types.Array(element)) if is_table(node):
+                return lower_table(b, node.operands, element)
             case core.Lambda():
                 taken = [ir_type(parameter.declared) for parameter in node.parameters]
                 return b.lambda_(taken, partial(self.body, node.parameters, node.body))

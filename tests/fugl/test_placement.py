@@ -105,11 +105,11 @@ gpu func tooLarge() { let mutable a = list(0, 4096, toInt) { set(a, gpu.threadID
 OUTCOMES = [
     ("gpu(2).loud()", ["0", "1"], "on the CPU: it prints"),
     ("print(gpu(2).either(xs, xs ++ [7]))", ["[6, 7]"], "on the CPU"),
-    ("print(gpu(3).ragged())", ["[0, 50, 100]"], "rows may differ"),
+    ("print(gpu(3).ragged())", ["[0, 50, 100]"], "on the CPU: its rows may differ"),
     ("let mutable m = [xs] { gpu(1).replace(m) print(m) }", ["[[1, 2]]"], "on the CPU"),
     ("let gpu [Int] d = xs, [Int] h = map(d, fib) { print(h) }", ["[5, 8]"], "recursive"),
     ("print(gpu(2).largest())", ["[0, 1]"], "offloaded"),
-    ("print(gpu(2).tooLarge())", ["[9, 0]"], "on the CPU"),
+    ("print(gpu(2).tooLarge())", ["[9, 0]"], "16 KiB"),
 ]
 
 
