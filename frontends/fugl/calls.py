@@ -8,7 +8,7 @@ from typing import TypeAlias
 from gpuopt.frontends.fugl import core, syntax, types
 from gpuopt.frontends.fugl.coercion import coerce, hold, is_literal, mismatch, widens
 from gpuopt.frontends.fugl.core import Expression, Variable
-from gpuopt.frontends.fugl.generics import asked_for, infer, variables_in
+from gpuopt.frontends.fugl.generics import asked_for, infer, left_to_literals, variables_in
 from gpuopt.frontends.fugl.modules import Declared
 from gpuopt.frontends.fugl.operators import on_device_only
 from gpuopt.frontends.fugl.program import Program, Signature
@@ -59,19 +59,12 @@ class Calls:
         """So `sqrt(2)` is exact to a Double where one is asked for."""
         call = self._complete(target, arguments, at)
         patterns, result, _ = self.signature(target)
-        free = set(variables_in(result or VOID))
-        deciding = [
-            x for x, p in zip(arguments, patterns, strict=True) if free & {*variables_in(p)}
-        ]
-        if result is None or not (free and all(map(is_literal, deciding))):
+        if result is None or not left_to_literals(patterns, result, arguments):
             return call
 
         def retyped(wanted: Type) -> Expression | None:
-            fixed = asked_for(result, wanted)
-            found = infer(patterns, result, arguments)
-            if set(fixed) != free or any(
-                types.join(found.get(name, type_), type_) != type_ for name, type_ in fixed.items()
-            ):
+            fixed = asked_for(result, wanted, infer(patterns, result, arguments))
+            if fixed is None:
                 return None
             return coerce(self._complete(target, arguments, at, fixed=fixed), wanted)
 
@@ -81,6 +74,8 @@ class Calls:
         """A function that takes the other arguments."""
         patterns, _, generic = self.signature(target)
         later = patterns[len(given) :]
+        if any(isinstance(x, core.Reference) and x.path for x in given):
+            raise _wrong_count(target, len(patterns), len(given), at)
 
         def resolve(wanted: Sequence[Type] | None) -> Expression:
             if wanted is None:
@@ -93,14 +88,7 @@ class Calls:
             variables, parameters = list[Variable](), [Variable.parameter("x", t) for t in wanted]
             own = [x.passed_as(pattern, at) for x, pattern in zip(parameters, later, strict=True)]
             callee = hold(target, variables) if isinstance(target, Expression) else target
-            kept = iter([True] * len(given))
-
-            def keep(argument: Expression) -> Expression:
-                return hold(argument, variables) if next(kept, False) else argument
-
-            if any(isinstance(x, core.Reference) and x.path for x in given):
-                raise _wrong_count(target, len(patterns), len(given), at)
-            body = self._complete(callee, [*given, *own], at, keep)
+            body = self._complete(callee, [*given, *own], at, early=(len(given), variables))
             function = core.Lambda(at, types.Function(tuple(wanted), body.type), parameters, body)
             return core.let(variables, function, at)
 
@@ -120,7 +108,7 @@ class Calls:
             raise _wrong_count(kernel, needed, len(arguments), at)
         variables: list[Variable] = []
         count = hold(count, variables)
-        body = self._complete(kernel, arguments, at, lambda argument: hold(argument, variables))
+        body = self._complete(kernel, arguments, at, early=(len(arguments), variables))
         type_ = VOID if body.type is VOID else types.Array(body.type)
         return core.let(variables, core.Launch(at, type_, count, body), at)
 
@@ -140,13 +128,16 @@ class Calls:
         target: Target,
         arguments: Sequence[Expression],
         at: Position,
-        keep: Callable[[Expression], Expression] = lambda argument: argument,
+        early: tuple[int, list[Variable]] | None = None,
         fixed: Mapping[str, Type] = {},
     ) -> Expression:
-        """`keep` gets each argument in turn, once it has its parameter's type."""
+        """`early` says how many arguments are computed ahead of the call, into which variables."""
         meanings, parameters, result = self._specialise(target, arguments, fixed)
         pairs = list(zip(arguments, parameters, strict=True))
-        operands = [keep(self._pass(argument, type_)) for argument, type_ in pairs]
+        operands = [self._pass(argument, type_) for argument, type_ in pairs]
+        if early is not None:
+            count, variables = early
+            operands[:count] = [hold(operand, variables) for operand in operands[:count]]
         if types.is_unknown(*meanings.values()):
             return Expression(at, result or types.UNKNOWN)
         call = self._invoke(target, meanings, operands, result, at)
@@ -164,13 +155,12 @@ class Calls:
         found = infer(patterns, result, arguments, fixed)
         meanings = {name: found.get(name, types.NOTHING) for name in variables}
         assert isinstance(target, Declared)
-        if target.in_prelude and (least := _LEAST_NUMBER.get(target.name)):
-            if (raised := types.join(meanings["A"], least)) is None:
-                message = f"{_name(target)} takes a number, not {meanings['A']}"
-                raise CompileError(message, arguments[0].position)
-            if result and widens(raised, result) and is_literal(arguments[0]):
-                raised = result  # A cast is the context of its literal.
-            meanings["A"] = types.UNKNOWN if meanings["A"] is types.UNKNOWN else raised
+        if (
+            target.in_prelude
+            and target.name in _LEAST_NUMBER
+            and not types.is_unknown(meanings["A"])
+        ):
+            meanings["A"] = _number_for(target, meanings["A"], arguments[0], result)
         parameters, on_device = [], False
         for pattern, argument in zip(patterns, arguments, strict=True):
             type_ = types.substitute(pattern, lambda v: meanings[v.name])
@@ -219,6 +209,13 @@ class Calls:
         pairs = zip(target.syntax.parameters, operands, strict=True)
         variables = [Variable(parameter.name, x.type, value=x) for parameter, x in pairs]
         return core.let(variables, coerce(self.expand(target, meanings, variables, at), result), at)
+
+
+def _number_for(primitive: Declared, given: Type, first: Expression, result: Type | None) -> Type:
+    """The type that it computes in. A cast is the context of its literal."""
+    if (raised := types.join(given, _LEAST_NUMBER[primitive.name])) is None:
+        raise CompileError(f"{_name(primitive)} takes a number, not {given}", first.position)
+    return result if result and widens(raised, result) and is_literal(first) else raised
 
 
 def _has_instances(target: Declared) -> bool:

@@ -92,10 +92,9 @@ def _sink(value: Expression, type_: Type) -> Expression | None:
         case core.Pliable(operands=[call]), _:
             may_change = value.type not in NUMBERS or widens(value.type, type_)
             return (value.retyped(type_) if may_change else None) or coerce(call, type_)
-        case core.Lambda(is_inferred=True), types.Function(parameters, result) if is_literal(
-            value
-        ) and types.parts(value.type)[:-1] == list(parameters):
-            return replace(value, type=type_, body=coerce(value.body, result))
+        case core.Lambda(type=types.Function(taken)), types.Function() if is_literal(value):
+            if taken == type_.parameters:
+                return replace(value, type=type_, body=coerce(value.body, type_.result))
         case core.Convert(operands=[operand]), _ if _is_upcast(value.type, type_):
             return coerce(operand, type_)
         case core.ArrayLiteral(), types.Array(element):

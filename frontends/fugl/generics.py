@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from gpuopt.frontends.fugl import core, types
 from gpuopt.frontends.fugl.coercion import is_literal, settle, widens
 from gpuopt.frontends.fugl.core import Expression
-from gpuopt.frontends.fugl.types import Type
+from gpuopt.frontends.fugl.types import NOTHING, Type
 
 _MOST_ROUNDS = len(types.NUMBERS)
 
@@ -15,11 +15,28 @@ def variables_in(*patterns: Type) -> list[str]:
     return list(dict.fromkeys(t.name for t in found if isinstance(t, types.Variable)))
 
 
-def asked_for(pattern: Type, wanted: Type) -> dict[str, Type]:
-    """What the variables of a result must be for it to have the type that is wanted."""
+def left_to_literals(
+    patterns: Sequence[Type], result: Type, arguments: Sequence[Expression]
+) -> bool:
+    """Whether the result has variables, in which nothing but literals has a say."""
+    shown = set(variables_in(result))
+    for pattern, argument in zip(patterns, arguments, strict=True):
+        # Even a lambda that returns a literal has declared its parameters.
+        declared = pattern.parameters if isinstance(pattern, types.Function) else ()
+        if shown & set(variables_in(*declared) if is_literal(argument) else variables_in(pattern)):
+            return False
+    return bool(shown)
+
+
+def asked_for(result: Type, wanted: Type, found: Mapping[str, Type]) -> dict[str, Type] | None:
+    """What a result's variables must be for it to be `wanted`, if those `found` can be cast so."""
     bounds = _Bounds()
-    bounds.match(pattern, wanted, bounds.exact)
-    return bounds.solution()
+    bounds.match(result, wanted, bounds.exact)
+    asked = bounds.solution()
+    for name in variables_in(result):
+        if name not in asked or types.join(asked[name], found.get(name, NOTHING)) != asked[name]:
+            return None
+    return asked
 
 
 def infer(
@@ -60,7 +77,7 @@ class _Bounds:
     def solution(self) -> dict[str, Type]:
         lower = dict(self.lower)
         for name in self.upper:
-            if lower.get(name) is types.NOTHING:
+            if lower.get(name) is NOTHING:
                 del lower[name]
         return self.upper | lower | self.exact
 

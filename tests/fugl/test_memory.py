@@ -41,7 +41,8 @@ def test_the_peak_does_not_grow_with_the_turns(build):
         assert churn(turns, SIZE) == sum(2 * t + 1 + ord(str(t)[-1]) for t in range(1, turns + 1))
         return _native.counters()["pool_misses"] - before
 
-    assert 0 < blocks_from_the_system(200) <= blocks_from_the_system(10)
+    # Longer numbers make a few sizes new. A block kept from each turn would make hundreds.
+    assert 0 < blocks_from_the_system(500) < 2 * blocks_from_the_system(10)
 
 
 @pytest.mark.parametrize("device", ["cpu"])

@@ -40,3 +40,18 @@ def test_a_lambda_leaves_nothing_behind(body, expected, allocations):
     ir = program.ir(after="free-buffers")
     assert not re.findall(r"func\.call|\bfn\.(?:lambda|apply|closure)|\brec\.", ir)
     assert ir.count("place.alloc") == allocations
+
+
+@pytest.mark.parametrize(
+    ("body", "is_parallel"),
+    [
+        ("gpu(length(xs)).twice(xs)", True),
+        ("map(xs, add(k))", True),
+        ("let mutable t = k { map(xs, func (Int x) { t = t + x t }) }", False),
+    ],
+)
+def test_kernels_and_pure_maps_use_the_threads_of_the_cpu(body, is_parallel):
+    kernel = "gpu func twice([Int] xs) { 2 * get(xs, gpu.threadID) }"
+    text = f"{HELPERS} {kernel} func f([Int] xs, Int k) {{ {body} }}"
+    program = gpuopt.compile(text, "fugl", device="cpu", entry="f")
+    assert ("gpuopt_parallel" in program.emit("llvm-ir")) == is_parallel
