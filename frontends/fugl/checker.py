@@ -271,7 +271,7 @@ class _Checker:
             type_ = value.type
             while elements and (read := _element_read(value)):
                 value, path = read[0], [read[1], *path]
-            if value.type is types.UNKNOWN:
+            if core.is_invalid(value):
                 return value
             if not (isinstance(value, core.Local) and value.variable.mutable):
                 raise CompileError(_why_unchangeable(value), at)

@@ -73,6 +73,11 @@ def invalid(position: Position) -> Expression:
     return Expression(position, UNKNOWN)
 
 
+def is_invalid(value: Expression) -> bool:
+    """Whether it had an error, or an operand of unknown type, and so is not worth a second look."""
+    return type(value) is Expression
+
+
 @dataclass(eq=False)
 class Constant(Expression):
     value: int | float | str

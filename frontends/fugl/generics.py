@@ -83,12 +83,20 @@ class _Bounds:
 
     def take(self, pattern: Type, argument: Expression) -> None:
         if not is_literal(argument):
-            given = pattern.result if isinstance(pattern, types.Function) else pattern
-            self.firm.update(variables_in(given))
+            decided = pattern.result if isinstance(pattern, types.Function) else pattern
+            self.firm.update(variables_in(decided))
         match pattern, argument:
+            case types.Array(element), core.ArrayLiteral(operands=[_, *_]):
+                for operand in argument.children():
+                    if operand.type is not types.GENERIC:
+                        self.take(element, operand)
             case types.Array(element), core.ArrayLiteral(type=types.Array(actual)):
-                if types.GENERIC not in types.spelt_in(actual):
-                    self.match(element, actual, self.lower)
+                self.match(element, actual, self.lower)
+            case types.Tuple(names, fields), core.Construct(type=types.Tuple(given)) if (
+                names == given
+            ):
+                for field, operand in zip(fields, argument.children(), strict=True):
+                    self.take(field, operand)
             case types.Function(), core.Generic():
                 pass
             case _:

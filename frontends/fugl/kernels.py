@@ -179,7 +179,7 @@ def _sources(value: Expression) -> Sequence[Expression] | None:
             return value.operands
         case core.Arithmetic() | core.Convert() | core.Block():
             return value.operands
-    return [] if isinstance(value, core.Constant) or type(value) is Expression else None
+    return [] if isinstance(value, core.Constant) or core.is_invalid(value) else None
 
 
 def _bounds(array: Expression) -> Sequence[Expression] | None:

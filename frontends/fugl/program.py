@@ -106,9 +106,7 @@ class Program:
                 raise Fatal(f"generic instantiation exceeds the limit of {limit}", origin)
             names = (parameter.name for parameter in node.parameters)
             variables = list(map(Variable.parameter, names, parameters))
-            symbol = declared.name
-            if meanings:
-                symbol += str(types.Function(tuple(parameters), result or types.NOTHING))
+            symbol = declared.name + (_spelling(parameters, result) if meanings else "")
             new = Instance(
                 declared, symbol, node.is_gpu, variables, result, meanings, origin, depth
             )
@@ -156,6 +154,12 @@ class Program:
         instance.body = self._check_body(self, instance)
         self._open.pop()
         return instance.body
+
+
+def _spelling(parameters: Sequence[Type], result: Type | None) -> str:
+    if result is None:
+        return f"({', '.join(map(str, parameters))})"
+    return str(types.Function(tuple(parameters), result))
 
 
 class Fatal(CompileError):

@@ -17,7 +17,7 @@ class Basic(Enum):
     DOUBLE = "Double"
     VOID = "Void"
     GPU = "gpu"
-    NOTHING = "_"
+    NOTHING = "<unknown>"
     """Of the elements of `[]`, and of a type variable that no argument decides."""
     GENERIC = "a generic function"
     """Of one whose context has yet to say what it is given."""
