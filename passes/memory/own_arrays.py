@@ -23,7 +23,13 @@ from gpuopt.passes.arrays.traversals import ToTraversals
 from gpuopt.passes.channels import Slot, sources_in, value_in
 from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.memory.liveness import Liveness
-from gpuopt.passes.memory.row_changes import append_to_rows, copy_rows_in_the_way, is_array
+from gpuopt.passes.memory.row_changes import (
+    append_to_rows,
+    copy_of,
+    copy_rows_in_the_way,
+    is_array,
+    may_be_a_row,
+)
 from gpuopt.passes.rewriting import contains, enclosing, find, rewrite
 from gpuopt.passes.symbols import Functions
 
@@ -88,13 +94,18 @@ def _place_owns(function: Operation) -> None:
         entries = _loop_entries(changes, sources)
         copy_rows_in_the_way(function, [*entries, *changes])
         for op, position in _unowned_slots(Liveness(function), changes, entries, sources):
-            own = Builder.before(op).insert(fa.OwnOp(op.operands[position]))
-            op.operands[position] = own.result
+            op.operands[position] = _owned(Builder.before(op), op.operands[position])
         stuck = [loop for loop in find(function, fa.ForAllOp) if not _is_in_place(loop, sources)]
         if not stuck:
             return
         for loop in reversed(stuck):
             put_in_order(loop, "it changes a variable other than by setting elements in place")
+
+
+def _owned(b: Builder, array: SSAValue) -> SSAValue:
+    """To own a ragged row is to own the elements of all its neighbours too."""
+    is_nested_row = fa.rank_and_leaf(array.type)[0] > 1 and may_be_a_row(array)
+    return copy_of(b, array) if is_nested_row else b.insert(fa.OwnOp(array)).result
 
 
 def _unowned_slots(

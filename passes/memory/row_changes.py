@@ -50,7 +50,7 @@ def copy_rows_in_the_way(function: Operation, changes: Sequence[Slot]) -> None:
             _copy_for(change, row, [use for use in uses if value_in(use) is row])
     # Two reads of a variable on the heap are different values, but may be one array.
     for op in find(function, fa.Change):
-        if isinstance(op, (fa.UpdateOp, fa.AppendOp)) and _may_be_a_row(op.element):
+        if isinstance(op, (fa.UpdateOp, fa.AppendOp)) and may_be_a_row(op.element):
             _copy_for(op, op.element, [(op, len(op.operands) - 1)])
 
 
@@ -68,13 +68,13 @@ def _rows_in_the_way(slot: Slot, liveness: Liveness) -> dict[SSAValue, list[Slot
     return found
 
 
-def _may_be_a_row(value: SSAValue) -> bool:
+def may_be_a_row(value: SSAValue) -> bool:
     if not (isinstance(value, OpResult) and is_array(value)):
         return False
     if isinstance(value.op, scf.IfOp):
-        return any(_may_be_a_row(yielded(branch)[value.index]) for branch in value.op.regions)
+        return any(may_be_a_row(yielded(branch)[value.index]) for branch in value.op.regions)
     if isinstance(value.op, fa.SliceOp):
-        return _may_be_a_row(value.op.array)
+        return may_be_a_row(value.op.array)
     return isinstance(value.op, fa.ExtractOp)
 
 
@@ -86,7 +86,10 @@ def _copy_for(change: Operation, row: SSAValue, uses: Sequence[Slot]) -> None:
         outer = change.parent_op()
         assert outer is not None
         change = outer
-    b = Builder.before(change)
-    copy = b.generate(b.length(b.value(row)), lambda i: b.emit(fa.ExtractOp(row, i.ssa)))
+    copy = copy_of(Builder.before(change), row)
     for op, position in uses:
-        op.operands[position] = copy.ssa
+        op.operands[position] = copy
+
+
+def copy_of(b: Builder, array: SSAValue) -> SSAValue:
+    return b.generate(b.length(b.value(array)), lambda i: b.emit(fa.ExtractOp(array, i.ssa))).ssa

@@ -9,7 +9,7 @@ from .programs import generate
 from .running import check
 
 FUZZ_EXAMPLES = int(os.environ.get("GPUOPT_FUZZ_EXAMPLES") or 0)
-EXAMPLES = {"interp": 20, "cpu": 5, "cuda": 4, "opencl": 1}
+EXAMPLES = {"interp": 20, "cpu": 4, "cuda": 4, "opencl": 2}
 STAGE_EXAMPLES = 4
 
 

@@ -140,3 +140,30 @@ func.func @boxed(%n: index, %box: !rec.box) {
   }
   func.return
 }
+
+// -----
+
+// A box that was peeked at would not be counted.
+// CHECK-LABEL: func.func @lone_box(
+// CHECK-NEXT:    place.acquire read %boxes in host
+// CHECK-NEXT:    memref.load
+func.func @lone_box(%boxes: !place.buffer<!rec.box>, %i: index) -> !rec.box {
+  %m = place.acquire read %boxes : !place.buffer<!rec.box> -> memref<?x!rec.box>
+  %box = memref.load %m[%i] : memref<?x!rec.box>
+  func.return %box : !rec.box
+}
+
+// -----
+
+// CHECK-LABEL: func.func @too_large_for_a_thread(
+// CHECK:         par.for %n on host
+func.func @too_large_for_a_thread(%n: index) {
+  %many = arith.constant 5000 : index
+  // expected-remark @below {{runs on the CPU: its arrays need more than the 16 KiB of a thread}}
+  par.for %n {
+  ^bb0(%i: index):
+    %t = place.alloc %many : !place.buffer<i32>
+    par.yield
+  }
+  func.return
+}
