@@ -32,13 +32,14 @@ class Devices(Statements):
         return Code(f"gpu(length({variable.name})).renew({variable.name}, {f})", meaning)
 
     def scatter(self, scope):
-        """Each thread sets one element of its own row, or the row itself if that is no array."""
+        """Each thread replaces its own row, or a part of it."""
         variable = self.target(scope, lambda t: element_of(t) and leaf_of(t) in (INT, "Pair"))
         if not variable:
             return None
         inner = scope.for_kernel(variable).inner(i := self.fresh("Int64"))
         own = Code(i.name, i.read.meaning)
-        path, type_ = self.path(inner, variable, variable.type.count("["), [own])
+        length = variable.type.count("[") if self.chance(0.7) else 1
+        path, type_ = self.path(inner, variable, length, [own])
         body = sequence(
             *self.statements(inner, 1), change(variable, path, self.value(inner, type_))
         )

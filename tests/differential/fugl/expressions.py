@@ -43,6 +43,7 @@ class Expressions(ABC):
         self.random, self._numbers = random, count()
         # Few types to a program, so that its variables meet.
         self.types = [INT, *random.choices([INTS] * 3 + ARRAYS * 2 + RARE, k=2) * 2]
+        self.device_weight = random.choice([1, 3, 30])
 
     @abstractmethod
     def statements(self, scope, most): ...
@@ -83,6 +84,8 @@ class Expressions(ABC):
             return constant(number := self.random.randrange(100), number)
         if type_ == CHAR:
             return constant(repr(letter := self.pick("pqrs")), letter)
+        if type_ == STRING and (number := self.chance(0.3) and self.variable(scope, INT)):
+            return strict("toString({})", lambda x: tuple(str(x)), number)
         if type_ == STRING:
             word = self.pick(["a", "bc", "def", "ghi"])
             return constant(f'"{word}"', tuple(word))
@@ -231,7 +234,7 @@ class Expressions(ABC):
             return None
         last, scope = self.random.randrange(4), scope.lazily()
         match self.random.randrange(1, 7):
-            case 1 if result in (INT, "Pair", INTS):
+            case 1 if result in (INT, "Pair", INTS, STRING):
                 f = self.function(scope.for_kernel(), ["Int64"], result)
                 return strict(f"gpu({last + 1}).each({{}})", lambda g: _tabulate(g, last), f)
             case 2:

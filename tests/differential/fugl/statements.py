@@ -7,6 +7,7 @@ from .model import (
     CLOSURE,
     INT,
     INTS,
+    STRING,
     Code,
     changed,
     element_at,
@@ -73,7 +74,10 @@ class Statements(Expressions):
         if scope.depth > 0:
             weights |= {self.binding: 3, self.conditional: 2, self.loop: 3, self.procedure: 4}
         if scope.depth > 0 and not scope.in_kernel:
-            weights |= {self.snapshot: 3, self.device_work: 10 if scope.on_device else 3}
+            weights |= {
+                self.snapshot: 3,
+                self.device_work: 10 if scope.on_device else self.device_weight,
+            }
         return self.first_of(weights, scope)
 
     def nothing(self, scope):
@@ -142,7 +146,9 @@ class Statements(Expressions):
         return let(held, at_i, sequence(change(variable, i, at_j), change(variable, j, held.read)))
 
     def binding(self, scope):
-        type_ = self.pick([INT, INTS, "[Pair]"] if scope.in_kernel else self.types)
+        type_ = self.pick(
+            [INT, INTS, INTS, "[Pair]", "[[Int]]", STRING] if scope.in_kernel else self.types
+        )
         variable = self.fresh(type_, mutable=self.chance(0.7))
         value = self.value(scope.inner(), type_)
         return self.watched(scope, variable, value)

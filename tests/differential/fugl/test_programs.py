@@ -9,23 +9,21 @@ from .programs import generate
 from .running import check
 
 FUZZ_EXAMPLES = int(os.environ.get("GPUOPT_FUZZ_EXAMPLES") or 0)
-EXAMPLES = {"interp": 20, "cpu": 4, "cuda": 4, "opencl": 2}
-STAGE_EXAMPLES = 4
+SEEDS = {"interp": range(30), "cpu": range(30, 38), "cuda": range(40, 48), "opencl": range(50, 56)}
+STAGE_SEEDS = range(60, 66)
 
 
-def seeds(count, first=0):
-    if FUZZ_EXAMPLES:
-        count, first = FUZZ_EXAMPLES, random.randrange(2**32)
-    return range(first, first + count)
+def seeds(usual):
+    return random.sample(range(2**32), FUZZ_EXAMPLES) or usual
 
 
 def test_program_prints_what_the_model_does(device):
-    for seed in seeds(EXAMPLES[device]):
+    for seed in seeds(SEEDS[device]):
         check(generate(seed), device)
 
 
 @pytest.mark.parametrize("device", ["opencl"])
 def test_no_buffer_is_used_after_its_release(device):
     """The interpreter notices that, and stale copies too, where machine code might get away."""
-    for seed in seeds(STAGE_EXAMPLES, first=100):
+    for seed in seeds(STAGE_SEEDS):
         check(generate(seed), device, after="free-buffers")
