@@ -8,6 +8,7 @@ from gpuopt.support.errors import CompileError
 from gpuopt.support.executable import Executable
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature
+from gpuopt.support.spelling import did_you_mean
 
 
 class Request(NamedTuple):
@@ -47,5 +48,5 @@ def no_default_entry(known: Collection[str]) -> CompileError:
 
 
 def no_such_entry(name: str, known: Collection[str]) -> CompileError:
-    choices = f"; these can: {', '.join(known)}" if known else ""
-    return CompileError(f"the program has no function '{name}' that can be called{choices}")
+    hint = did_you_mean(name, known) or (f"; these can: {', '.join(known)}" if known else "")
+    return CompileError(f"the program has no function '{name}' that can be called{hint}")

@@ -92,7 +92,7 @@ def find_default_entry(module: ModuleOp) -> str | None:
         return named.data
     names = list(signatures(module))
     if not names:
-        raise CompileError("the module has no public function over scalars, tuples and arrays")
+        raise CompileError("the program has no 'main', and no other function that can be called")
     return "main" if "main" in names else names[0] if len(names) == 1 else None
 
 

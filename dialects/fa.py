@@ -275,17 +275,18 @@ class Change(IRDLOperation):
 class UpdateOp(Change):
     """The array with one element replaced. Each index after the first leads one level inwards.
 
-    The indices must be in range.
+    The indices must be in range. `fits` promises that `fa.reserve` has made room for a new row.
     """
 
     name = "fa.update"
     array = operand_def(ArrayType)
     indices = var_operand_def(IndexType)
     element = operand_def()
+    fits = opt_prop_def(UnitAttr)
 
     assembly_format = (
-        "$array `[` $indices `]` `=` $element attr-dict `:` type($array) `,` type($element) "
-        "`->` type($result)"
+        "(`fits` $fits^)? $array `[` $indices `]` `=` $element attr-dict `:` "
+        "type($array) `,` type($element) `->` type($result)"
     )
 
     def __init__(self, array: SSAValue, indices: Sequence[SSAValue], element: SSAValue):
@@ -295,6 +296,8 @@ class UpdateOp(Change):
         super().verify_()
         require(self.indices, "there must be at least one index")
         require_types("the array", [self.array.type], [_nested(self.element, len(self.indices))])
+        is_row = len(self.indices) == 1 and rank_and_leaf(self.array.type)[0] == 2
+        require(is_row or not self.fits, "only a row of scalars can be said to fit")
 
 
 @irdl_op_definition
@@ -339,6 +342,24 @@ class ExtendOp(Change):
     def verify_(self) -> None:
         super().verify_()
         require_types("the second array", [self.more.type], [self.array.type])
+
+
+@irdl_op_definition
+class ReserveOp(Change):
+    """The same rows of scalars, each with room for `room` of them. `own-arrays` places these."""
+
+    name = "fa.reserve"
+    array = operand_def(ArrayType)
+    room = operand_def(IndexType)
+
+    assembly_format = "$array `,` $room attr-dict `:` type($array) `->` type($result)"
+
+    def __init__(self, array: SSAValue, room: SSAValue):
+        super().__init__(operands=[array, room], result_types=[array.type])
+
+    def verify_(self) -> None:
+        super().verify_()
+        require(rank_and_leaf(self.array.type)[0] == 2, "the array must hold rows of scalars")
 
 
 @irdl_op_definition
@@ -679,6 +700,7 @@ FA = Dialect(
         UpdateOp,
         AppendOp,
         ExtendOp,
+        ReserveOp,
         OwnOp,
         ForAllOp,
         MapOp,

@@ -151,6 +151,10 @@ class Arrays(InterpreterFunctions):
         longer = Version.of(row).changed(len(row), element)
         return (_updated(op, args[0], args[1:-1], longer) if path else longer,)
 
+    @meaning(fa.ReserveOp)
+    def reserve(self, machine: Machine, op: fa.ReserveOp, args: PythonValues) -> PythonValues:
+        return args[:1]
+
     @meaning(fa.OwnOp)
     def own(self, machine: Machine, op: fa.OwnOp, args: PythonValues) -> PythonValues:
         return args

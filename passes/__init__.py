@@ -32,6 +32,7 @@ ALL_PASSES = lazy_table(
         "fuse": "arrays.fuse:Fuse",
         "own-arrays": "memory.own_arrays:OwnArrays",
         "bufferize": "memory.bufferize:Bufferize",
+        "bound-arrays": "memory.bound_arrays:BoundArrays",
         "keep-on-stack": "memory.keep_on_stack:KeepOnStack",
         "place": "memory.place:Place",
         "hoist-acquires": "memory.hoist_acquires:HoistAcquires",

@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, TypeAlias
 
-from xdsl.dialects import scf
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects import arith, scf
+from xdsl.ir import Block, Operation, SSAValue
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.regions import nested_ops
@@ -67,6 +67,22 @@ def sources_in(root: Operation) -> dict[SSAValue, list[Slot]]:
     """Where each value that a channel inside `root` delivers comes from."""
     found = (channel for op in nested_ops(root) if op.regions for channel in channels(op))
     return {target: channel.sources for channel in found for target in channel.targets}
+
+
+def origins(value: SSAValue) -> list[SSAValue]:
+    """The values that may arrive as this one, through any number of channels and selections."""
+    reached, found = {value: None}, []
+    pending = [value]
+    while pending:
+        owner = (inner := pending.pop()).owner
+        op = owner.parent_op() if isinstance(owner, Block) else owner
+        passing = (c for c in (channels(op) if op else ()) if inner in c.targets)
+        sources = [value_in(slot) for channel in passing for slot in channel.sources]
+        sources += op.operands[1:] if isinstance(op, arith.SelectOp) else []
+        found += [] if sources else [inner]
+        pending += [source for source in dict.fromkeys(sources) if source not in reached]
+        reached.update(dict.fromkeys(sources))
+    return found
 
 
 def value_in(slot: Slot) -> SSAValue:

@@ -86,6 +86,7 @@ _DOES: dict[type[Operation], Does] = {
     fa.UpdateOp: Does.CHANGE,
     fa.AppendOp: Does.CHANGE,
     fa.ExtendOp: Does.CHANGE,
+    fa.ReserveOp: Does.CHANGE,
     fa.ForAllOp: Does.CHANGE,
 }
 

@@ -39,6 +39,7 @@ from gpuopt.passes.gpu.to_portable_kernels import ParToPortableKernels
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
 from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
 from gpuopt.passes.llvm.to_spirv import GPUToSPIRV
+from gpuopt.passes.memory.bound_arrays import BoundArrays
 from gpuopt.passes.memory.bufferize import Bufferize
 from gpuopt.passes.memory.free_buffers import FreeBuffers
 from gpuopt.passes.memory.hoist_acquires import HoistAcquires
@@ -99,7 +100,8 @@ class Optimize(Pipeline):
 
 def _memory(place: Place) -> list[ModulePass]:
     buffers = [OwnArrays(), Bufferize(), ExpandFormats(), Simplify()]
-    for_loops = [HoistChecks(), KeepOnStack()]  # Only now do loops no longer carry the lengths.
+    # Only now do loops no longer carry the lengths.
+    for_loops = [BoundArrays(), HoistChecks(), KeepOnStack()]
     # Where a buffer is acquired decides how long it lives, so freeing comes last.
     return [*buffers, *for_loops, place, HoistAcquires(), FreeBuffers()]
 

@@ -29,6 +29,6 @@ def on_side_of(b: Builder, op: Operation) -> Iterator[None]:
     yield
     new = b.previous
     while wish is not None and new is not None and new is not before:
-        if isinstance(new, (fa.Traversal, par.Loop)):
+        if isinstance(new, (fa.Primitive, fa.Traversal, par.Loop)):
             new.attributes[ON_DEVICE] = wish
         new = new.prev_op

@@ -85,5 +85,6 @@ def _element_type(given: DTypeLike) -> np.dtype[Any]:
     except (TypeError, ValueError):
         raise InputError(f"{given!r} is not a NumPy type") from None
     if dtype.kind not in DLPACK_TYPE_CODES or dtype.itemsize > 8:
-        raise InputError(f"a device holds bools, integers and floats of up to 64 bits, not {dtype}")
+        message = f"a device holds bools, integers and floats of up to 64 bits, not {dtype}"
+        raise InputError(message + "; give each field an array of its own" * bool(dtype.names))
     return dtype.newbyteorder("=")

@@ -13,7 +13,7 @@ from gpuopt.frontends.fugl.calls import Calls
 from gpuopt.frontends.fugl.coercion import coerce, common_type, discard, settle
 from gpuopt.frontends.fugl.core import Expression, Instance, Variable
 from gpuopt.frontends.fugl.modules import Declared, Member, Namespace
-from gpuopt.frontends.fugl.program import Program
+from gpuopt.frontends.fugl.program import Fatal, Program
 from gpuopt.frontends.fugl.types import BOOL, INT64, VOID, Type
 from gpuopt.frontends.kit import Diagnostics
 from gpuopt.support.errors import CompileError
@@ -29,7 +29,10 @@ _FOREIGN = {
 
 def check(top: Namespace, diagnostics: Diagnostics) -> list[Instance]:
     program = Program(top, _check_body)
-    program.check_all()
+    try:
+        program.check_all()
+    except Fatal as error:
+        raise CompileError(error.message, error.position) from None
     for instance in program.instances.values():
         if instance.declared is top.main and (complaint := _unfit_for_main(instance)):
             program.report(complaint, instance.declared.syntax.position)
@@ -44,7 +47,7 @@ def _unfit_for_main(instance: Instance) -> str | None:
     rule = "main must be 'func main(-> Void)' or 'func main(-> Int)'"
     if instance.parameters or instance.is_gpu or instance.types:
         return rule
-    fits = instance.result in (VOID, types.INT, types.UNKNOWN)
+    fits = instance.result in (VOID, types.INT) or types.is_unknown(instance.result or VOID)
     return None if fits else f"{rule}, but this one returns {instance.result}"
 
 
@@ -337,6 +340,8 @@ def _all_as(values: Sequence[Expression], type_: Type) -> list[Expression]:
 def _why_unchangeable(value: Expression) -> str:
     if isinstance(value, core.Local):
         return f"'{value.variable.name}' is not mutable, so it cannot be changed"
+    if _element_read(value):
+        return "only 'set' and 'push' can change an element; change a copy of it, and set that"
     hint = "; a record cannot change, but can be replaced" if isinstance(value, core.Field) else ""
     return f"only a mutable variable can be changed{hint}"
 

@@ -81,7 +81,7 @@ class Derived:
         self._call(("println", type_), [value], [], line, inline=False)
 
     def to_string(self, value: Value, type_: Type) -> Value:
-        """That of a number needs no heap."""
+        """It needs no heap if the type `is_flat`."""
         b = self.b
         if type_ == STRING:
             return value
@@ -92,9 +92,17 @@ class Derived:
             return b.take(length, b.drop(start, b.string("truefalse")))
         if type_ in types.NUMBERS:
             return b.format(value)
+        if types.is_flat(type_):
+            return self._call(("text", type_), [value], [_TEXT], partial(self._flat_text, type_))[0]
         out = b.cell(b.array([], i8))
         self._show(type_, value, out)
         return b.load(out, _TEXT)
+
+    def _flat_text(self, type_: Type, value: Value) -> list[Value]:
+        b, pieces = self.b, []
+        for field, field_type in zip(b.fields(value), types.parts(type_), strict=True):
+            pieces += [b.string(", "), self.to_string(field, field_type)]
+        return [b.concat(b.string(f"{types.constructor_name(type_)}("), *pieces[1:], b.string(")"))]
 
     def _show(self, type_: Type, value: Value, *out: Value) -> None:
         key = ("show" if out else "print", type_)

@@ -120,7 +120,7 @@ def _beyond_a_kernel(code: Expression, parameters: Sequence[Variable]) -> dict[P
             errors[node.position] = "a kernel cannot launch another"
         elif (variable := _assigned(node)) and variable not in own:
             errors[node.position] = (
-                f"a kernel cannot assign '{variable.name}', which it has captured from the host;"
+                f"a kernel cannot assign '{variable.name}', which belongs to the host;"
                 " it can set the elements of a mutable array, or return a value"
             )
     return errors
@@ -140,8 +140,9 @@ def _allocation(node: Expression, constants: set[Expression]) -> str | None:
         case core.Primitive(name="list") if not _are_constant(node.operands[:2], constants):
             return "'list' with bounds that are not constant"
         case core.Primitive(name="toString", operands=[shown]):
-            is_plain = shown.type in (*types.NUMBERS, types.STRING) or types.is_unknown(shown.type)
-            return None if is_plain else f"'toString' of {shown.type}"
+            type_ = shown.type
+            is_plain = types.is_flat(type_) or type_ == types.STRING or types.is_unknown(type_)
+            return None if is_plain else f"'toString' of {type_}"
         case core.Concatenate():
             return "'++'"
         case core.Construct(type=types.Record(name, recursive=True)):

@@ -225,12 +225,17 @@ class _Parser(Parser):
         raise self.expected("an expression")
 
     def conditional(self, start: Position) -> syntax.If:
-        arms = [(self.expression(), self.block())]
+        arms = [self.arm()]
         while token := self.accept("elseif", "else"):
             if token.kind == "else" and not self.accept("if"):
                 return syntax.If(start, arms, self.block())
-            arms.append((self.expression(), self.block()))
+            arms.append(self.arm())
         return syntax.If(start, arms, None)
+
+    def arm(self) -> tuple[syntax.Node, syntax.Block]:
+        if isinstance(condition := self.expression(), syntax.Assign):
+            raise CompileError("'=' assigns; to compare, write '=='", condition.position)
+        return condition, self.block()
 
     def field(self) -> syntax.Binding:
         name = self.expect("name", "the name of a field")

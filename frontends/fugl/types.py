@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
+from itertools import islice
 from typing import TypeAlias
 
 
@@ -33,6 +34,7 @@ BOOL, CHAR, INT, INT64, FLOAT, DOUBLE, VOID, GPU, NOTHING, GENERIC, UNKNOWN = Ba
 NUMBERS = (BOOL, CHAR, INT, INT64, FLOAT, DOUBLE)
 """Each is cast implicitly to those after it."""
 FLOATS = (FLOAT, DOUBLE)
+_MOST_FLAT_PARTS = 9
 
 
 @dataclass(frozen=True)
@@ -134,6 +136,13 @@ def held_by(type_: Type) -> Iterator[Type]:
 def spelt_in(type_: Type) -> Iterator[Type]:
     """The types that writing this one would name: not the fields of its records."""
     return within(type_, lambda inner: not isinstance(inner, Record))
+
+
+def is_flat(type_: Type) -> bool:
+    """Whether it is a number, or a record or tuple of a few, so that its text is short."""
+    inner = list(islice(within(type_), _MOST_FLAT_PARTS + 1))
+    plain = all(isinstance(t, (Record, Tuple)) or t in NUMBERS for t in inner)
+    return plain and len(inner) <= _MOST_FLAT_PARTS
 
 
 def is_unknown(*types: Type) -> bool:

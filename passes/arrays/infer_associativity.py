@@ -12,6 +12,7 @@ from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.terminators import yielded
 from gpuopt.passes.arrays.operators import plain_operator
 from gpuopt.passes.arrays.proofs import Proof, prove_by_algebra, prove_by_cases
+from gpuopt.passes.arrays.terms import split_off_terms
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.rewriting import enclosing, find, remark, terminator
 
@@ -21,7 +22,8 @@ class InferAssociativity(ModulePass):
     """Flag the reductions and scans whose operator is provably associative, or commutative too.
 
     Fields of a tuple that do not depend on each other are proved separately. A min or max is
-    rewritten to the `arith` op, however it was spelt, which gives it a neutral element.
+    rewritten to the `arith` op, however it was spelt, which gives it a neutral element. A
+    reduction that only adds a term for each element becomes a map and a plain one.
 
         fa.reduce %xs { ^bb0(%a, %b): %c = arith.cmpi slt, %a, %b  %r = arith.select %c, %a, %b }
 
@@ -35,7 +37,9 @@ class InferAssociativity(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for fold in find(op, fa.Fold):
             _infer(fold)
-            if not fold.associative and enclosing(fold, fa.Primitive, fa.Traversal) is None:
+            if fold.associative or enclosing(fold, fa.Primitive, fa.Traversal, fa.ForAllOp):
+                continue
+            if not (isinstance(fold, fa.ReduceOp) and split_off_terms(fold)):
                 remark(fold, "runs in sequence: its operator is not known to be associative")
 
 

@@ -57,6 +57,7 @@ _FIELDWISE = (
     fa.UpdateOp,
     fa.AppendOp,
     fa.ExtendOp,
+    fa.ReserveOp,
     fa.OwnOp,
     fa.SliceOp,
     fa.ReverseOp,

@@ -16,7 +16,7 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import index
 from gpuopt.passes.conversion import Converter
-from gpuopt.passes.memory.growth import Appender, dense
+from gpuopt.passes.memory.growth import Appender, dense, reserve
 from gpuopt.passes.memory.views import Dense, Ragged, View, from_parts, part_types
 from gpuopt.passes.rewriting import defined_in
 
@@ -131,6 +131,8 @@ class ArrayValues(Converter[Item]):
         b, view = self.b, self.view(op.array)
         if isinstance(op, fa.OwnOp):
             return view.own(b)
+        if isinstance(op, fa.ReserveOp):
+            return reserve(b, self._with_table(view), self.scalar(op.room))
         path, new = list(map(self.scalar, op.operands[1:-1])), self.known[op.operands[-1]]
         if isinstance(op, fa.UpdateOp) and isinstance(new, Value):
             _row_at(b, view, path[:-1]).store(b, path[-1], new)
@@ -139,14 +141,21 @@ class ArrayValues(Converter[Item]):
             return (
                 view.append(b, new) if isinstance(new, Value) else view.extend(b, _row_at(b, new))
             )
-        ragged = view.ragged(b)
-        assert isinstance(ragged, Ragged)
+        ragged = self._with_table(view)
+        if isinstance(op, fa.UpdateOp) and op.fits:
+            ragged.overwrite(b, path[0], _row_at(b, new))
+            return ragged
         appender = Appender.resume(b, ragged)
         if isinstance(op, fa.ExtendOp):
             appender.extend(self.view(op.more))
         else:
             (appender.append if isinstance(op, fa.AppendOp) else appender.replace)(new, path)
         return appender.tidied(ragged.limit)
+
+    def _with_table(self, rows: View) -> Ragged:
+        ragged = rows.ragged(self.b)
+        assert isinstance(ragged, Ragged)
+        return ragged
 
     def _conditional(self, op: scf.IfOp) -> list[Value]:
         """A part that both branches share passes it by, so that a shape stays visibly invariant."""

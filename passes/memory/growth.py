@@ -7,6 +7,7 @@ outgrows its room, which doubles. When the buffers have grown fourfold, the rows
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from xdsl.ir import Attribute
 
@@ -56,9 +57,12 @@ class Appender:
             return
         row = self._locate(path)
         start, length, room = (self._read(level - 1, row, field) for field in (START, LENGTH, ROOM))
-        start, room = b.if_else(
-            length < room, lambda: [start, room], lambda: self._relocate(level, start, length)
-        )
+
+        def relocate() -> list[Value]:
+            doubled = length * 2 + 2
+            return [self._relocate(level, start, length, doubled), doubled]
+
+        start, room = b.if_else(length < room, lambda: [start, room], relocate)
         set_entry(self._memory(level - 1), row, start, length + 1, room)
         self._put(level, start + length, item)
 
@@ -68,6 +72,13 @@ class Appender:
 
     def replace(self, item: Value | View, path: Sequence[Value]) -> None:
         self._put(len(path) - 1, self._locate(path), item)
+
+    def make_room(self, row: Value, room: Value) -> None:
+        """The table is only read if there is enough, so that a device keeps its copy."""
+        table = self.b.acquire(self.buffers[0], Access.READ)
+        with self.b.if_(table[row * ENTRY + ROOM] < room):
+            start, length = (self._read(0, row, field) for field in (START, LENGTH))
+            set_entry(self._memory(0), row, self._relocate(1, start, length, room), length, room)
 
     def finish(self, level: int = 0) -> View:
         buffer, count = self.buffers[level], self._count(level)
@@ -93,13 +104,12 @@ class Appender:
             self._put(level + 1, start + i, item.at(b, i))
         set_entry(self._memory(level), position, start, item.length, item.length)
 
-    def _relocate(self, level: int, start: Value, length: Value) -> list[Value]:
-        room, unit = length * 2 + 2, self._unit(level)
-        new = self._grow(level, room)
+    def _relocate(self, level: int, start: Value, length: Value, room: Value) -> Value:
+        new, unit = self._grow(level, room), self._unit(level)
         memory = self._memory(level)
         with self.b.for_(0, length * unit) as i:
             memory[new * unit + i] = memory[start * unit + i]
-        return [new, room]
+        return new
 
     def _locate(self, path: Sequence[Value]) -> Value:
         """The position, in its level's buffer, of what the path leads to."""
@@ -127,6 +137,16 @@ class Appender:
         old = self._count(level)
         self._resize(level, old + more)
         return old
+
+
+def reserve(b: Builder, owned: Ragged, room: Value) -> Ragged:
+    """The same rows, each with that much room, which does not count as garbage."""
+    appender = Appender.resume(b, owned)
+    with b.for_(0, owned.length) as row:
+        appender.make_room(row, room)
+    view = appender.finish()
+    assert isinstance(view, Ragged)
+    return replace(view, limit=b.max(owned.limit, owned.length * (room + 1) * 4))
 
 
 def _packed(b: Builder, view: Ragged) -> View:

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -7,11 +6,11 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
-from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import byte_width, is_scalar
 from gpuopt.passes.loops import LOOPS, is_short
-from gpuopt.passes.rewriting import enclosing, erase, find, move_before, rewrite, users
+from gpuopt.passes.rewriting import enclosing, erase, find, users
 from gpuopt.passes.sides import wants_device
 from gpuopt.passes.symbols import Functions
 from gpuopt.support.graphs import strong_components
@@ -24,7 +23,7 @@ MOST_STACK_BYTES = 16 << 10
 class KeepOnStack(ModulePass):
     """Give the small arrays of fixed size that a loop makes a thread's own memory, not the heap.
 
-    Constants leave parallel loops. So such a loop can be a kernel.
+    A parallel loop that needs no other memory can be a kernel.
 
         par.for %n { %t = place.alloc %c16  %m = place.acquire write %t ... }
 
@@ -43,9 +42,6 @@ class KeepOnStack(ModulePass):
         for cycle in strong_components(graph):
             recursive = len(cycle) > 1 or cycle[0] in graph[cycle[0]]
             for name in cycle:
-                for loop in _outermost(functions[name], par.Loop):
-                    move_before(loop, *find(loop, place.ConstantOp))
-                    rewrite(loop, place.OwnOp, _copy)
                 # The body of a parallel loop is no part of a frame that recursion would repeat.
                 for loop in _outermost(functions[name], *([par.Loop] if recursive else LOOPS)):
                     _move_to_stack(loop)
@@ -60,18 +56,6 @@ def _bytes(buffer: SSAValue, length: SSAValue) -> int | None:
     count, element = constant_of(length), place.element_of(buffer)
     known = isinstance(count, int) and count >= 0 and is_scalar(element)
     return int(count or 0) * byte_width(element) if known else None
-
-
-def _copy(b: Builder, own: place.OwnOp) -> Sequence[Value] | None:
-    """A thread's arrays are its own already, unless it really does share them."""
-    if (size := _bytes(own.buffer, own.length)) is None or size > MOST_STACK_BYTES:
-        return None
-    copy = b.alloc(b.value(own.length), place.element_of(own.buffer))
-    source = b.acquire(b.value(own.buffer), place.Access.READ)
-    target = b.acquire(copy, place.Access.WRITE)
-    with b.for_(0, b.value(own.length)) as i:
-        target[i] = source[b.value(own.offset) + i]
-    return [copy]
 
 
 def _move_to_stack(loop: Operation) -> None:

@@ -17,11 +17,11 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa, rec
 from gpuopt.dialects.builder import Builder, unwrap
-from gpuopt.dialects.terminators import yielded
 from gpuopt.passes.arrays.order_effects import put_in_order
 from gpuopt.passes.arrays.traversals import ToTraversals
 from gpuopt.passes.channels import Slot, sources_in, value_in
 from gpuopt.passes.footprints import Does, Footprints
+from gpuopt.passes.memory.in_place import is_in_place, reserve_rows
 from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.memory.row_changes import (
     append_to_rows,
@@ -42,7 +42,7 @@ class OwnArrays(ModulePass):
     """See to it that every update and append can work in place, with as few tests as possible.
 
     A loop that keeps changing an array takes it over once, before it starts. A `forall` that does
-    more than update elements in place becomes a plain loop.
+    more than update elements, or rows whose room can be reserved, becomes a plain loop.
 
         scf.for ... iter_args(%a = %xs) { %b = fa.update %a[%i] = %x  scf.yield %b }
 
@@ -89,13 +89,15 @@ def _place_owns(function: Operation) -> None:
         # Those that are there may be out of date, since other passes treat them as plain values.
         rewrite(function, fa.OwnOp, lambda b, own: [b.value(own.array)])
         append_to_rows(function)
+        for loop in find(function, fa.ForAllOp):
+            reserve_rows(loop, sources_in(loop))
         sources = sources_in(function)
         changes: list[Slot] = [(op, 0) for op in find(function, fa.Change)]
         entries = _loop_entries(changes, sources)
         copy_rows_in_the_way(function, [*entries, *changes])
         for op, position in _unowned_slots(Liveness(function), changes, entries, sources):
             op.operands[position] = _owned(Builder.before(op), op.operands[position])
-        stuck = [loop for loop in find(function, fa.ForAllOp) if not _is_in_place(loop, sources)]
+        stuck = [loop for loop in find(function, fa.ForAllOp) if not is_in_place(loop, sources)]
         if not stuck:
             return
         for loop in reversed(stuck):
@@ -156,21 +158,3 @@ def _loop_entries(changes: list[Slot], sources: dict[SSAValue, list[Slot]]) -> d
                 seen.add(earlier)
                 pending.append(earlier)
     return entries
-
-
-def _is_in_place(loop: fa.ForAllOp, sources: dict[SSAValue, list[Slot]]) -> bool:
-    """Whether each carried value leaves the body in the memory in which it came."""
-    leaving = yielded(loop.body)[len(loop.generated) :]
-    for given, last in zip(loop.body.block.args[1:], leaving, strict=True):
-        pending, seen = [last], set[SSAValue]([given])
-        while pending:
-            if (value := pending.pop()) in seen or isinstance(value.owner, ub.PoisonOp):
-                continue
-            seen.add(value)
-            if isinstance(value.owner, fa.UpdateOp) and not is_array(value.owner.element):
-                pending.append(value.owner.array)
-            elif value in sources and value.owner is not loop.body.block:
-                pending += map(value_in, sources[value])
-            else:
-                return False
-    return True

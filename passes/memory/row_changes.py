@@ -50,8 +50,9 @@ def copy_rows_in_the_way(function: Operation, changes: Sequence[Slot]) -> None:
             _copy_for(change, row, [use for use in uses if value_in(use) is row])
     # Two reads of a variable on the heap are different values, but may be one array.
     for op in find(function, fa.Change):
-        if isinstance(op, (fa.UpdateOp, fa.AppendOp)) and may_be_a_row(op.element):
-            _copy_for(op, op.element, [(op, len(op.operands) - 1)])
+        adds = isinstance(op, fa.AppendOp) or (isinstance(op, fa.UpdateOp) and not op.fits)
+        if adds and may_be_a_row(op.operands[-1]):
+            _copy_for(op, op.operands[-1], [(op, len(op.operands) - 1)])
 
 
 def _rows_in_the_way(slot: Slot, liveness: Liveness) -> dict[SSAValue, list[Slot]]:

@@ -9,10 +9,21 @@ from xdsl.ir import Block, Operation, Region
 from gpuopt.dialects import fa, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.place import Access
+from gpuopt.dialects.types import index
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.memory.array_values import Item
 from gpuopt.passes.memory.growth import Appender
-from gpuopt.passes.memory.views import Dense, View, allocate, size
+from gpuopt.passes.memory.views import (
+    ENTRY,
+    Dense,
+    Ragged,
+    View,
+    allocate,
+    set_entry,
+    size,
+    with_rows,
+)
+from gpuopt.passes.ranges import MOST_ROUNDED, Ranges
 from gpuopt.passes.rewriting import defined_in, detach, erase, find, replace, users
 from gpuopt.passes.sides import remark_in_sequence
 
@@ -23,8 +34,9 @@ def collect(
     """Insert a loop for `op`, whose `body` computes `items`, and return the arrays of them.
 
     If rows have a shape that is known before the loop, the array is dense and the loop parallel.
+    It is parallel too if they are sure to be short: each then gets room for the longest.
     """
-    outputs: list[Dense | Appender] = []
+    outputs: list[View | Appender] = []
     for item, type_ in zip(items, op.result_types, strict=False):
         rank, leaf = fa.rank_and_leaf(type_)
         if isinstance(item, Value):
@@ -32,12 +44,15 @@ def collect(
         elif isinstance(item, Dense) and all(_hoist(b, extent, body) for extent in item.shape):
             alone = sum(item.buffer.ssa is part.ssa for part in _parts(items)) == 1
             outputs.append(_store_rows(b, length, body, item, may_redirect=alone))
+        elif rank == 2 and (most := Ranges().most(item.length.ssa)) <= MOST_ROUNDED:
+            assert isinstance(item, Dense)
+            outputs.append(_store_short_rows(b, length, body, item, max(most, 0)))
         else:
             outputs.append(appender := Appender.empty(b, rank, leaf))
             with b.inside(body):
                 appender.append(item)
     region = Region(body)
-    if all(isinstance(output, Dense) for output in outputs):
+    if not any(isinstance(output, Appender) for output in outputs):
         with b.inside(body):
             b.insert(par.YieldOp())
         b.insert(par.ForOp(length.ssa, region))
@@ -90,6 +105,17 @@ def _store_rows(b: Builder, length: Value, body: Block, row: Dense, *, may_redir
         with b.inside(body):
             row.copy_to(b, b.acquire(output.buffer, Access.READWRITE), i * row_size)
     return output
+
+
+def _store_short_rows(b: Builder, length: Value, body: Block, row: Dense, room: int) -> Ragged:
+    elements = allocate(b, [length, b.index(room)], place.element_of(row.buffer.ssa), zeroed=True)
+    table = allocate(b, [length, b.index(ENTRY)], index).buffer
+    entries, memory = b.acquire(table, Access.WRITE), b.acquire(elements.buffer, Access.READWRITE)
+    with b.inside(body):
+        i = b.value(body.args[0])
+        set_entry(entries, i, i * room, row.length, b.index(room))
+        row.copy_to(b, memory, i * room)
+    return with_rows(b, table, length, Dense(elements.buffer, b.index(0), [length * room]))
 
 
 def _is_scratch(temporary: place.AllocOp, row: Dense, body: Block) -> bool:

@@ -127,6 +127,14 @@ class Ragged:
     def ragged(self, b: Builder) -> Ragged:
         return self
 
+    def overwrite(self, b: Builder, i: Value, row: Dense) -> None:
+        """Replace a row of scalars by one for which it has room."""
+        assert isinstance(self.inner, Dense)
+        table, entry = b.acquire(self.table, Access.READWRITE), (self.first + i) * ENTRY
+        table[entry + LENGTH] = row.length
+        start = self.inner.offset + table[entry + START]
+        row.copy_to(b, b.acquire(self.inner.buffer, Access.READWRITE), start)
+
     def own(self, b: Builder) -> Ragged:
         table = Dense(self.table, self.first * ENTRY, [self.length * ENTRY]).own(b)
         return replace(self, table=table.buffer, first=table.offset, inner=self.inner.own(b))

@@ -1,5 +1,7 @@
 """What runs on the device, what is copied there and back, and what the remarks say of it."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -94,20 +96,23 @@ def test_device_arrays_are_used_where_they_lie(build, device):
 
 KERNELS = """
 func fib(Int n -> Int) { if n < 2 { n } else { fib(n - 1) + fib(n - 2) } }
+type Tree { Int value, [Tree] children }
+gpu func root(Tree tree) { tree.value }
 gpu func loud() { print(gpu.threadID) }
 func turn([Int] xs, [Int] ys, Int64 n) { if n == 0 { last(xs) } else { turn(ys, xs, n - 1) } }
 gpu func either([Int] xs, [Int] ys) { turn(xs, ys, gpu.threadID) }
-gpu func ragged() { toString(gpu.threadID * 50) }
-gpu func replace(mutable [[Int]] m) { set(m, gpu.threadID, [1, 2]) }
+gpu func ragged([Int] xs) { if gpu.threadID == 0 { xs } else { tail(xs) } }
+gpu func shorten(mutable [[Int]] m) { set(m, gpu.threadID, tail(get(m, gpu.threadID))) }
 gpu func largest() { let mutable a = list(1, 4096, toInt) { set(a, gpu.threadID, 0) first(a) } }
 gpu func tooLarge() { let mutable a = list(0, 4096, toInt) { set(a, gpu.threadID, 9) first(a) } }
 """
 OUTCOMES = [
     ("gpu(2).loud()", ["0", "1"], "on the CPU: it prints"),
     ("print(gpu(2).either(xs, xs ++ [7]))", ["[6, 7]"], "on the CPU"),
-    ("print(gpu(3).ragged())", ["[0, 50, 100]"], "on the CPU: its rows may differ"),
-    ("let mutable m = [xs] { gpu(1).replace(m) print(m) }", ["[[1, 2]]"], "on the CPU"),
+    ("print(gpu(2).ragged(xs))", ["[[5, 6], [6]]"], "on the CPU: its rows may differ"),
+    ("let mutable m = [xs] { gpu(1).shorten(m) print(m) }", ["[[6]]"], "on the CPU"),
     ("let gpu [Int] d = xs, [Int] h = map(d, fib) { print(h) }", ["[5, 8]"], "recursive"),
+    ("print(gpu(2).root(Tree(4, [])))", ["[4, 4]"], "lives on the heap"),
     ("print(gpu(2).largest())", ["[0, 1]"], "offloaded"),
     ("print(gpu(2).tooLarge())", ["[9, 0]"], "16 KiB"),
 ]
@@ -121,3 +126,22 @@ def test_a_kernel_that_needs_the_host_runs_there_with_a_remark(build, printed):
     assert p.launches == sum(said == "offloaded" for _, _, said in OUTCOMES)
     for line, (code, _, said) in enumerate(OUTCOMES, 2):
         assert any(said in r.message for r in program.remarks if r.position.line == line), code
+
+
+def test_a_fold_that_adds_a_term_for_each_element_runs_in_parallel(build):
+    program = build("""func f(gpu [Int] xs) {
+        reduce(xs, (odds = 0, squares = toInt64(5)), func ((Int odds, Int64 squares) s, Int x) {
+            (odds = if odd(x) { s.odds + 1 } else { s.odds }, squares = s.squares - toInt64(x) * x)
+        })
+    }""")
+    with gpuopt.profile() as p:
+        assert tuple(program(XS)) == ((XS % 2).sum(), 5 - (XS.astype(int) ** 2).sum())
+    assert p.launches > 0
+    assert not any("sequence" in remark.message for remark in program.remarks)
+
+
+def test_kernels_with_small_arrays_and_new_rows_stay_on_the_device(device, printed):
+    path = Path(__file__).parent / "programs" / "kernels" / "small_arrays.fugl"
+    with gpuopt.profile() as p:
+        printed(gpuopt.load(path, device=device))
+    assert p.launches == 7

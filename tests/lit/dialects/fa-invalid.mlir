@@ -252,3 +252,19 @@ func.func @f(%n: index) {
   %r = fa.forall %n -> !fa.array<i32> { ^bb0(%i: index): fa.yield %i : index }
   func.return
 }
+
+// -----
+
+func.func @f(%xs: !fa.array<i32>, %n: index) {
+  // expected-error @below {{the array must hold rows of scalars}}
+  %r = fa.reserve %xs, %n : !fa.array<i32> -> !fa.array<i32>
+  func.return
+}
+
+// -----
+
+func.func @f(%xs: !fa.array<index>, %n: index) {
+  // expected-error @below {{only a row of scalars can be said to fit}}
+  %r = fa.update fits %xs[%n] = %n : !fa.array<index>, index -> !fa.array<index>
+  func.return
+}

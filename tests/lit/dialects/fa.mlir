@@ -259,3 +259,12 @@ func.func @forall(%n: index, %xs: !fa.array<i32>, %y: f32) {
 // CHECK-NEXT:    }
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+// CHECK-LABEL: func.func @rooms(
+// CHECK-NEXT:    %roomy = fa.reserve %m, %n : !fa.array<!fa.array<i8>> -> !fa.array<!fa.array<i8>>
+// CHECK-NEXT:    %new = fa.update fits %roomy[%n] = %row
+func.func @rooms(%m: !fa.array<!fa.array<i8>>, %row: !fa.array<i8>, %n: index) {
+  %roomy = fa.reserve %m, %n : !fa.array<!fa.array<i8>> -> !fa.array<!fa.array<i8>>
+  %new = fa.update fits %roomy[%n] = %row : !fa.array<!fa.array<i8>>, !fa.array<i8> -> !fa.array<!fa.array<i8>>
+  func.return
+}

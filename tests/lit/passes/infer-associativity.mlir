@@ -71,3 +71,25 @@ func.func @checked_sum(%xs: !fa.array<i32>) -> i32 {
   }
   func.return %r : i32
 }
+
+// -----
+
+// CHECK-LABEL: func.func @terms(
+// CHECK:         %[[TERMS:.*]], %[[HITS:.*]] = fa.map %xs
+// CHECK:           arith.subf
+// CHECK:         fa.reduce associative commutative %[[TERMS]], %[[HITS]] init(%sum, %count
+// CHECK-NEXT:    ^bb
+// CHECK-NEXT:      arith.addf
+// CHECK-NEXT:      arith.addi
+func.func @terms(%xs: !fa.array<f32>, %sum: f32, %count: i64, %one: i64) -> (f32, i64) {
+  %0, %1 = fa.reduce %xs init(%sum, %count : f32, i64) : (!fa.array<f32>) -> (f32, i64) {
+  ^bb0(%s: f32, %n: i64, %x: f32):
+    %square = arith.mulf %x, %x : f32
+    %less = arith.subf %s, %square : f32
+    %hit = arith.cmpf olt, %x, %square : f32
+    %more = arith.addi %one, %n : i64
+    %next = arith.select %hit, %more, %n : i64
+    fa.yield %less, %next : f32, i64
+  }
+  func.return %0, %1 : f32, i64
+}

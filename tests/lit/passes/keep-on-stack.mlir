@@ -1,4 +1,4 @@
-// RUN: gpu-opt %s -p keep-on-stack --split-input-file | filecheck %s
+// RUN: gpu-opt %s -p bound-arrays,keep-on-stack --split-input-file | filecheck %s
 
 // CHECK-LABEL: func.func @small(
 // CHECK:         par.for

@@ -195,3 +195,20 @@ func.func @during_and_after(%xs: !fa.array<index>, %n: index) -> !fa.array<index
   %zs = fa.update %ys[%n] = %n : !fa.array<index>, index -> !fa.array<index>
   func.return %zs : !fa.array<index>
 }
+
+// -----
+
+// CHECK-LABEL: func.func @short_rows(
+// CHECK:         %[[TWO:.*]] = arith.constant 2
+// CHECK:         %[[ROOMY:.*]] = fa.reserve %{{.*}}, %[[TWO]]
+// CHECK-NEXT:    fa.forall %n carrying(%[[ROOMY]]
+// CHECK:           fa.update fits
+func.func @short_rows(%m: !fa.array<!fa.array<index>>, %n: index) -> !fa.array<!fa.array<index>> {
+  %r = fa.forall %n carrying(%m : !fa.array<!fa.array<index>>) -> !fa.array<!fa.array<index>> {
+  ^bb0(%i: index, %a: !fa.array<!fa.array<index>>):
+    %row = fa.literal[%i, %n : index, index] : !fa.array<index>
+    %b = fa.update %a[%i] = %row : !fa.array<!fa.array<index>>, !fa.array<index> -> !fa.array<!fa.array<index>>
+    fa.yield %b : !fa.array<!fa.array<index>>
+  }
+  func.return %r : !fa.array<!fa.array<index>>
+}

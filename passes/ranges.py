@@ -1,0 +1,78 @@
+"""The least and the most that an integer, or the length of an array, can be."""
+
+from typing import NamedTuple
+
+from xdsl.dialects import arith, ub
+from xdsl.ir import Block, Operation, SSAValue
+
+from gpuopt.dialects import fa
+from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.types import bit_width
+from gpuopt.passes.channels import origins
+
+MOST_ROUNDED = 256
+"""An array with at most this many elements may be given room for the most that it can have."""
+
+_LONGEST_CHAIN = 256
+
+
+class Range(NamedTuple):
+    """Signed, and with both ends."""
+
+    least: int
+    most: int
+
+
+class Ranges:
+    def __init__(self) -> None:
+        self._known: dict[SSAValue, Range] = {}
+
+    def most(self, value: SSAValue) -> int:
+        return self._of(value, 0).most
+
+    def _of(self, value: SSAValue, depth: int) -> Range:
+        if value not in self._known:
+            is_array = isinstance(value.type, fa.ArrayType)
+            half = 1 << (64 if is_array else bit_width(value.type)) - 1
+            # This stands while the rest runs, so it is the answer for a value that feeds itself.
+            self._known[value] = whole = Range(0 if is_array else -half, half - 1)
+            sources = [v for v in origins(value) if not isinstance(v.owner, ub.PoisonOp)]
+            if depth > _LONGEST_CHAIN or not sources:
+                return whole
+            if sources == [value]:
+                found = self._computed(value.owner, depth + 1) or whole
+            else:
+                lows, highs = zip(*(self._of(v, depth + 1) for v in sources), strict=True)
+                found = Range(min(lows), max(highs))
+            if -half <= found.least and found.most < half:
+                self._known[value] = found
+        return self._known[value]
+
+    def _computed(self, op: Operation | Block, depth: int) -> Range | None:
+        def of(value: SSAValue) -> Range:
+            return self._of(value, depth)
+
+        match op:
+            case arith.ConstantOp() if bit_width(op.result.type) > 1:
+                number = int(constant_of(op.result) or 0)
+                return Range(number, number)
+            case arith.MinSIOp() | arith.MaxSIOp():
+                pick = min if isinstance(op, arith.MinSIOp) else max
+                return Range(*map(pick, of(op.lhs), of(op.rhs)))
+            case arith.AddiOp():
+                return Range(*map(int.__add__, of(op.lhs), of(op.rhs)))
+            case arith.SubiOp():
+                return Range(*map(int.__sub__, of(op.lhs), of(op.rhs)[::-1]))
+            case arith.ExtUIOp():
+                return Range(0, (1 << bit_width(op.input.type)) - 1)
+            case arith.ExtSIOp() | arith.IndexCastOp() | fa.LengthOp():
+                return of(op.operands[0])
+            case fa.UpdateOp() | fa.OwnOp():
+                return of(op.array)
+            case fa.SliceOp() | fa.GenerateOp():
+                return Range(0, max(of(op.length).most, 0))
+            case fa.LiteralOp():
+                return Range(len(op.elements), len(op.elements))
+            case fa.StringOp():
+                return Range(0, len(op.content.data.encode()))
+        return None
