@@ -31,6 +31,7 @@ ALL_PASSES = lazy_table(
         "to-traversals": "arrays.traversals:ToTraversals",
         "fuse": "arrays.fuse:Fuse",
         "own-arrays": "memory.own_arrays:OwnArrays",
+        "outline-changes": "memory.outline_changes:OutlineChanges",
         "bufferize": "memory.bufferize:Bufferize",
         "bound-arrays": "memory.bound_arrays:BoundArrays",
         "keep-on-stack": "memory.keep_on_stack:KeepOnStack",

@@ -44,6 +44,7 @@ from gpuopt.passes.memory.bufferize import Bufferize
 from gpuopt.passes.memory.free_buffers import FreeBuffers
 from gpuopt.passes.memory.hoist_acquires import HoistAcquires
 from gpuopt.passes.memory.keep_on_stack import KeepOnStack
+from gpuopt.passes.memory.outline_changes import OutlineChanges
 from gpuopt.passes.memory.own_arrays import OwnArrays
 from gpuopt.passes.memory.place import Place
 from gpuopt.passes.scalar.expand_formats import ExpandFormats
@@ -99,7 +100,7 @@ class Optimize(Pipeline):
 
 
 def _memory(place: Place) -> list[ModulePass]:
-    buffers = [OwnArrays(), Bufferize(), ExpandFormats(), Simplify()]
+    buffers = [OwnArrays(), OutlineChanges(), Bufferize(), ExpandFormats(), Simplify()]
     # Only now do loops no longer carry the lengths.
     for_loops = [BoundArrays(), HoistChecks(), KeepOnStack()]
     # Where a buffer is acquired decides how long it lives, so freeing comes last.

@@ -7,6 +7,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import bit_width
 from gpuopt.passes.channels import origins
 
@@ -28,9 +29,9 @@ class Ranges:
         self._known: dict[SSAValue, Range] = {}
 
     def most(self, value: SSAValue) -> int:
-        return self._of(value, 0).most
+        return self.of(value).most
 
-    def _of(self, value: SSAValue, depth: int) -> Range:
+    def of(self, value: SSAValue, depth: int = 0) -> Range:
         if value not in self._known:
             is_array = isinstance(value.type, fa.ArrayType)
             half = 1 << (64 if is_array else bit_width(value.type)) - 1
@@ -42,7 +43,7 @@ class Ranges:
             if sources == [value]:
                 found = self._computed(value.owner, depth + 1) or whole
             else:
-                lows, highs = zip(*(self._of(v, depth + 1) for v in sources), strict=True)
+                lows, highs = zip(*(self.of(v, depth + 1) for v in sources), strict=True)
                 found = Range(min(lows), max(highs))
             if -half <= found.least and found.most < half:
                 self._known[value] = found
@@ -50,7 +51,7 @@ class Ranges:
 
     def _computed(self, op: Operation | Block, depth: int) -> Range | None:
         def of(value: SSAValue) -> Range:
-            return self._of(value, depth)
+            return self.of(value, depth)
 
         match op:
             case arith.ConstantOp() if bit_width(op.result.type) > 1:
@@ -70,9 +71,11 @@ class Ranges:
             case fa.UpdateOp() | fa.OwnOp():
                 return of(op.array)
             case fa.SliceOp() | fa.GenerateOp():
-                return Range(0, max(of(op.length).most, 0))
+                least, most = (max(end, 0) for end in of(op.length))
+                skips = isinstance(op, fa.GenerateOp) and keep_condition(op.body) is not None
+                return Range(0 if skips else least, most)
             case fa.LiteralOp():
                 return Range(len(op.elements), len(op.elements))
             case fa.StringOp():
-                return Range(0, len(op.content.data.encode()))
+                return Range(*[len(op.content.data.encode())] * 2)
         return None

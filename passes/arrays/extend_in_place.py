@@ -1,9 +1,10 @@
+from collections import defaultdict
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import BlockArgument, SSAValue
+from xdsl.ir import Attribute, BlockArgument, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import entries, fa, rec
@@ -11,7 +12,8 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.passes.arrays.order_effects import OrderEffects
 from gpuopt.passes.channels import channels, value_in
 from gpuopt.passes.memory.liveness import Liveness
-from gpuopt.passes.rewriting import find, replace
+from gpuopt.passes.memory.outline_changes import MOST_COPIES
+from gpuopt.passes.rewriting import enclosing, find, replace, users
 from gpuopt.passes.sides import wants_device
 from gpuopt.passes.symbols import Functions
 
@@ -24,7 +26,8 @@ class ExtendInPlace(ModulePass):
     """Let a concatenation onto an accumulator cost only what it adds.
 
     That is one whose first array comes from an earlier iteration or call and is not needed again,
-    and whose result is passed on. Any other is left to fuse.
+    and whose result is passed on. Others are left to fuse. If many cannot, they become extensions
+    too, since `outline-changes` lets those share their code.
 
         scf.for ... iter_args(%s = %empty) { %t = fa.concat %s, %word  scf.yield %t }
 
@@ -37,18 +40,31 @@ class ExtendInPlace(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         OrderEffects(heap=True).apply(ctx, op)
+        chosen, stored = [], defaultdict[Attribute, list[fa.ConcatOp]](list)
         for function in Functions(op).values():
-            if concats := find(function, fa.ConcatOp):
+            if concats := [c for c in find(function, fa.ConcatOp) if not wants_device(c)]:
                 liveness = Liveness(function)
-                for concat in [c for c in concats if _accumulates(c, liveness)]:
-                    b, (array, *others) = Builder.before(concat), concat.arrays
-                    for other in others:
-                        array = b.emit(fa.ExtendOp(array, other)).ssa
-                    replace(concat, [array])
+                for concat in concats:
+                    if _accumulates(concat, liveness):
+                        chosen.append(concat)
+                    elif _is_stored(concat):
+                        stored[concat.result.type].append(concat)
+        chosen += (c for alike in stored.values() if len(alike) > MOST_COPIES for c in alike)
+        for concat in chosen:
+            b, (array, *others) = Builder.before(concat), concat.arrays
+            for other in others:
+                array = b.emit(fa.ExtendOp(array, other)).ssa
+            replace(concat, [array])
+
+
+def _is_stored(concat: fa.ConcatOp) -> bool:
+    whole = (fa.Change, fa.LiteralOp)
+    needed = any(op.dialect_name() != "fa" or isinstance(op, whole) for op in users(concat.result))
+    return needed and not enclosing(concat, fa.Primitive, fa.Traversal, fa.ForAllOp)
 
 
 def _accumulates(concat: fa.ConcatOp, liveness: Liveness) -> bool:
-    if wants_device(concat) or not liveness.may_be_last((concat, 0)):
+    if not liveness.may_be_last((concat, 0)):
         return False
     return _is_handed_in(concat.arrays[0]) and _is_passed_on(concat.result)
 

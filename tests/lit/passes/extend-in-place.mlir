@@ -48,3 +48,22 @@ func.func @would_fuse(%v: !rec.box, %word: !fa.array<i8>, %i: index) -> (i8, !fa
   %t = fa.concat %made_here, %word : (!fa.array<i8>, !fa.array<i8>) -> !fa.array<i8>
   func.return %x, %t : i8, !fa.array<i8>
 }
+
+// -----
+
+// CHECK-LABEL:   func.func @many_that_cannot_fuse(
+// CHECK-COUNT-4:   fa.extend
+// CHECK:           %read = fa.concat
+func.func @many_that_cannot_fuse(%s: !fa.array<i8>, %i: index) -> i8 {
+  %a = fa.concat %s, %s : (!fa.array<i8>, !fa.array<i8>) -> !fa.array<i8>
+  text.print %a
+  %b = fa.concat %s, %s : (!fa.array<i8>, !fa.array<i8>) -> !fa.array<i8>
+  text.print %b
+  %c = fa.concat %s, %s : (!fa.array<i8>, !fa.array<i8>) -> !fa.array<i8>
+  text.print %c
+  %d = fa.concat %s, %s : (!fa.array<i8>, !fa.array<i8>) -> !fa.array<i8>
+  text.print %d
+  %read = fa.concat %s, %s : (!fa.array<i8>, !fa.array<i8>) -> !fa.array<i8>
+  %x = fa.extract %read[%i] : !fa.array<i8> -> i8
+  func.return %x : i8
+}
