@@ -41,9 +41,11 @@ def _would_be_kept_alive(array: SSAValue, op: Operation, sources: Sequence[SSAVa
     """A branch that does not yield an array may change it in place, unless it is used later."""
     if not (isinstance(op, scf.IfOp) and isinstance(array.type, (fa.ArrayType, place.BufferType))):
         return False
-    return any(source is not array for source in sources) and any(
-        not isinstance(user, _READERS) and op.is_ancestor(user) for user in users(array)
-    )
+    inside = {user for user in users(array) if op.is_ancestor(user)} - {
+        *map(terminator, op.regions)
+    }
+    may_change = not all(isinstance(user, _READERS) for user in inside)
+    return may_change and any(source is not array for source in sources)
 
 
 def _choices(result: OpResult) -> list[SSAValue]:

@@ -98,3 +98,33 @@ func.func @memory(%m: memref<?xi32>, %i: index, %x: i32) -> (i32, i32) {
   %after = memref.load %m[%i] : memref<?xi32>
   func.return %before, %after : i32, i32
 }
+
+// -----
+
+// CHECK-LABEL: func.func @array_or_nothing(
+// CHECK-NEXT:    func.return %xs
+func.func @array_or_nothing(%xs: !fa.array<i32>, %c: i1) -> !fa.array<i32> {
+  %nothing = ub.poison : !fa.array<i32>
+  %r = scf.if %c -> (!fa.array<i32>) {
+    scf.yield %xs : !fa.array<i32>
+  } else {
+    scf.yield %nothing : !fa.array<i32>
+  }
+  func.return %r : !fa.array<i32>
+}
+
+// -----
+
+// If %xs were returned, the append would have to copy it.
+// CHECK-LABEL: func.func @array_or_changed(
+// CHECK:         func.return %same, %longer
+func.func @array_or_changed(%xs: !fa.array<i32>, %x: i32, %c: i1) -> (!fa.array<i32>, !fa.array<i32>) {
+  %nothing = ub.poison : !fa.array<i32>
+  %same, %longer = scf.if %c -> (!fa.array<i32>, !fa.array<i32>) {
+    scf.yield %xs, %nothing : !fa.array<i32>, !fa.array<i32>
+  } else {
+    %ys = fa.append %xs, %x : (!fa.array<i32>, i32) -> !fa.array<i32>
+    scf.yield %nothing, %ys : !fa.array<i32>, !fa.array<i32>
+  }
+  func.return %same, %longer : !fa.array<i32>, !fa.array<i32>
+}
