@@ -89,6 +89,11 @@ def enclosing(op: Operation, *kinds: type[Operation]) -> Operation | None:
     return parent
 
 
+def outermost(root: Operation, *kinds: type[OpT]) -> list[OpT]:
+    """The ops of these kinds that no other one contains."""
+    return [op for kind in kinds for op in find(root, kind) if enclosing(op, *kinds) is None]
+
+
 def defined_in(value: SSAValue, scope: Operation | Region | Block) -> bool:
     """Whether `value` is defined inside `scope`. An op's own results are not inside it."""
     owner = value.owner

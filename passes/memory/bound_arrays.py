@@ -17,7 +17,7 @@ from gpuopt.dialects.types import byte_width, is_scalar
 from gpuopt.passes.channels import Channel, channels, origins, value_in
 from gpuopt.passes.memory.keep_on_stack import MOST_STACK_BYTES
 from gpuopt.passes.ranges import MOST_ROUNDED, Ranges
-from gpuopt.passes.rewriting import defined_in, enclosing, find, move_before, rewrite
+from gpuopt.passes.rewriting import defined_in, find, move_before, outermost, rewrite
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.sides import wants_device
 from gpuopt.passes.symbols import Functions
@@ -43,8 +43,7 @@ class BoundArrays(ModulePass):
         if place.COUNTED in op.attributes:
             return
         for function in Functions(op).values():
-            loops = [loop for loop in find(function, par.Loop) if not enclosing(loop, par.Loop)]
-            if sum(map(_bound, loops)) and len(function.body.blocks) == 1:
+            if sum(map(_bound, outermost(function, par.Loop))) and len(function.body.blocks) == 1:
                 simplify(function)
 
 

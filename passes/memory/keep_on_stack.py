@@ -10,7 +10,7 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import byte_width, is_scalar
 from gpuopt.passes.loops import LOOPS, is_short
-from gpuopt.passes.rewriting import enclosing, erase, find, users
+from gpuopt.passes.rewriting import enclosing, erase, find, outermost, users
 from gpuopt.passes.sides import wants_device
 from gpuopt.passes.symbols import Functions
 from gpuopt.support.graphs import strong_components
@@ -43,13 +43,8 @@ class KeepOnStack(ModulePass):
             recursive = len(cycle) > 1 or cycle[0] in graph[cycle[0]]
             for name in cycle:
                 # The body of a parallel loop is no part of a frame that recursion would repeat.
-                for loop in _outermost(functions[name], *([par.Loop] if recursive else LOOPS)):
+                for loop in outermost(functions[name], *([par.Loop] if recursive else LOOPS)):
                     _move_to_stack(loop)
-
-
-def _outermost(function: Operation, *kinds: type[Operation]) -> list[Operation]:
-    loops = [op for kind in kinds for op in find(function, kind)]
-    return [loop for loop in loops if enclosing(loop, *kinds) is None]
 
 
 def _bytes(buffer: SSAValue, length: SSAValue) -> int | None:

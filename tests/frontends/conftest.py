@@ -3,6 +3,7 @@ import io
 import pytest
 from xdsl.context import Context
 
+from gpuopt.dialects.locations import position_of
 from gpuopt.frontends.fugl import FuGLFrontend
 from gpuopt.frontends.hywar import HywarFrontend
 
@@ -22,3 +23,21 @@ def translate_fugl():
         return FuGLFrontend().parse(Context(), io.BytesIO(data), str(file))
 
     return translate
+
+
+def depth(op):
+    inner = (depth(each) for region in op.regions for each in region.block.ops)
+    return 1 + max(inner, default=0)
+
+
+@pytest.fixture(scope="session")
+def assert_modest():
+    """The IR is flat, has at most that many ops and operands, and has all its locations."""
+
+    def check(module, most):
+        _, *ops = module.walk()
+        assert sum(1 + len(op.operands) for op in ops) < most
+        assert depth(module) < 20
+        assert all(map(position_of, ops))
+
+    return check

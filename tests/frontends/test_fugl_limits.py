@@ -3,7 +3,6 @@
 import pytest
 
 from gpuopt.dialects.entries import signatures
-from gpuopt.dialects.locations import position_of
 from gpuopt.support.errors import CompileError
 
 
@@ -13,11 +12,6 @@ def series(item, count, separator=" "):
 
 def function(body):
     return f"func f(Int x) {{ {body} }}"
-
-
-def depth(op):
-    inner = (depth(each) for region in op.regions for each in region.block.ops)
-    return 1 + max(inner, default=0)
 
 
 N = 600
@@ -38,12 +32,8 @@ LONG = {
 
 
 @pytest.mark.parametrize("name", LONG)
-def test_long_program_gives_flat_located_ir_in_proportion(translate_fugl, name):
-    module = translate_fugl(LONG[name])
-    _, *ops = module.walk()
-    assert sum(1 + len(op.operands) for op in ops) < 50 * N
-    assert depth(module) < 20
-    assert all(map(position_of, ops))
+def test_long_program_gives_flat_located_ir_in_proportion(translate_fugl, assert_modest, name):
+    assert_modest(translate_fugl(LONG[name]), most=50 * N)
 
 
 @pytest.mark.parametrize(

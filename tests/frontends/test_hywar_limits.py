@@ -3,7 +3,6 @@
 import pytest
 
 from gpuopt.dialects.entries import signatures
-from gpuopt.dialects.locations import position_of
 from gpuopt.support.errors import CompileError
 from gpuopt.support.remarks import collect_remarks
 
@@ -14,11 +13,6 @@ def chain(symbol, operand, count):
 
 def bindings(first, following, count):
     return ", ".join([first, *(following.format(n=n, m=n - 1) for n in range(1, count + 1))])
-
-
-def depth(op):
-    inner = (depth(each) for region in op.regions for each in region.block.ops)
-    return 1 + max(inner, default=0)
 
 
 N = 1000
@@ -50,12 +44,8 @@ PROGRAMS = {name: f"let x :: Int in {body}" for name, body in LONG.items()} | {
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_long_program_gives_flat_located_ir_in_proportion(translate, name):
-    module = translate(PROGRAMS[name])
-    _, *ops = module.walk()
-    assert sum(1 + len(op.operands) for op in ops) < 50 * N
-    assert depth(module) < 20
-    assert all(map(position_of, ops))
+def test_long_program_gives_flat_located_ir_in_proportion(translate, assert_modest, name):
+    assert_modest(translate(PROGRAMS[name]), most=50 * N)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
-"""Loops that are batched or searched backwards give what they would one iteration at a time."""
+"""Loops that are batched, split or searched give what they would one iteration at a time."""
 
-from functools import cache
+from functools import cache, reduce
 
 import numpy as np
 import pytest
@@ -116,3 +116,26 @@ def test_the_last_match_is_found_in_any_block():
 )
 def test_these_programs_are_rewritten(name, pipeline, mark):
     assert mark in function(name, "opencl").ir(after=pipeline)
+
+
+FOLDS = {
+    "s + x * x": (True, lambda s, x: s + x * x),
+    "(s - x) + 3": (True, lambda s, x: s - x + 3),
+    "if x > 50 { s + 1 } else { s - x }": (True, lambda s, x: s + 1 if x > 50 else s - x),
+    "max(s, 1000 / (x + 1))": (True, lambda s, x: max(s, 1000 // (x + 1))),
+    "x - s": (False, lambda s, x: x - s),
+    "(s + s) + x": (False, lambda s, x: 2 * s + x),
+    "(s + x) ^ 5": (False, lambda s, x: (s + x) ^ 5),
+    "if s > 500 { s - x } else { s + x }": (False, lambda s, x: s - x if s > 500 else s + x),
+    "if x == 7 { 0 } else { s + x }": (False, lambda s, x: 0 if x == 7 else s + x),
+}
+
+
+@pytest.mark.parametrize("step", FOLDS)
+def test_only_folds_that_add_a_term_are_split(step):
+    is_parallel, reference = FOLDS[step]
+    text = f"func f([Int] xs) {{ reduce(xs, 9, func (Int64 s, Int x -> Int64) {{ {step} }}) }}"
+    program = gpuopt.compile(text, "fugl", device="cpu")
+    xs = np.random.default_rng(0).integers(100, size=40_000).tolist()
+    assert program(xs) % 2**64 == reduce(reference, xs, 9) % 2**64
+    assert is_parallel != any("in sequence" in remark.message for remark in program.remarks)
