@@ -3,7 +3,7 @@
 from typing import NamedTuple, TypeAlias
 
 from xdsl.dialects import arith, scf
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Block, Operation, OpResult, SSAValue
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.regions import nested_ops
@@ -67,6 +67,13 @@ def sources_in(root: Operation) -> dict[SSAValue, list[Slot]]:
     """Where each value that a channel inside `root` delivers comes from."""
     found = (channel for op in nested_ops(root) if op.regions for channel in channels(op))
     return {target: channel.sources for channel in found for target in channel.targets}
+
+
+def alternatives(value: SSAValue) -> list[SSAValue]:
+    """What a conditional or a selection gives if its condition holds, and if not; else nothing."""
+    if isinstance(value, OpResult) and isinstance(value.op, scf.IfOp):
+        return [terminator(branch).operands[value.index] for branch in value.op.regions]
+    return list(value.owner.operands[1:]) if isinstance(value.owner, arith.SelectOp) else []
 
 
 def origins(value: SSAValue) -> list[SSAValue]:

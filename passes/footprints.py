@@ -13,7 +13,7 @@ from gpuopt.dialects import fa, fn, place, rec, text
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.rewriting import defined_in
 from gpuopt.passes.symbols import Functions, callee_of
-from gpuopt.support.graphs import strong_components
+from gpuopt.support.graphs import is_cycle, strong_components
 
 Cells: TypeAlias = dict[SSAValue | None, None]
 """An ordered set, in which None stands for cells that cannot be named here."""
@@ -47,8 +47,8 @@ class Footprints:
                 old = [self._summaries[name] for name in cycle]
                 for name in cycle:
                     self._summaries[name] = self.of(functions[name])
-                recursive = len(cycle) > 1 or cycle[0] in graph[cycle[0]]
-                unsettled = recursive and old != [self._summaries[name] for name in cycle]
+                changed = old != [self._summaries[name] for name in cycle]
+                unsettled = changed and is_cycle(cycle, graph)
 
     def of(self, root: Operation) -> Footprint:
         """Of an op and those inside it. Cells that are made inside do not count."""

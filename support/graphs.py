@@ -1,6 +1,6 @@
 """Directed graphs, given as each node's successors. Nothing here recurses."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 Node = TypeVar("Node", bound=Hashable)
@@ -48,3 +48,8 @@ def strong_components(graph: Mapping[Node, Iterable[Node]]) -> list[list[Node]]:
     finished, _ = depth_first(graph, graph)
     found = (depth_first(predecessors, [node], seen)[0] for node in reversed(finished))
     return [sorted(nodes, key=rank.__getitem__) for nodes in found if nodes][::-1]
+
+
+def is_cycle(component: Sequence[Node], graph: Mapping[Node, Iterable[Node]]) -> bool:
+    """Whether the nodes of a strong component reach themselves. A lone one need not."""
+    return len(component) > 1 or component[0] in graph[component[0]]

@@ -10,6 +10,7 @@ from gpuopt.frontends.fugl.modules import Declared, Member, Namespace
 from gpuopt.frontends.fugl.types import Type
 from gpuopt.frontends.kit import strong_components
 from gpuopt.support.errors import CompileError
+from gpuopt.support.graphs import is_cycle
 from gpuopt.support.limits import MAX_NESTING
 from gpuopt.support.source import Position
 
@@ -129,14 +130,15 @@ class Annotations:
 
         at = {record: declared.syntax.position for declared, record in self.records.items()}
         holds = graph((types.Tuple,))
-        for first, *others in strong_components(holds):
-            if others or first in holds[first]:
+        for cycle in strong_components(holds):
+            if is_cycle(cycle, holds):
+                first = cycle[0]
                 self.report(
                     f"'{first}' contains itself, other than in an array or a function", at[first]
                 )
         reaches = graph((types.Tuple, types.Array, types.Function, types.Mutable))
         for cycle in strong_components(reaches):
             for record in cycle:
-                record.recursive = len(cycle) > 1 or record in reaches[record]
+                record.recursive = is_cycle(cycle, reaches)
             for record in cycle:
                 self.require_modest(record, at[record])

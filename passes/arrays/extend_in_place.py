@@ -10,7 +10,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import entries, fa, rec
 from gpuopt.dialects.builder import Builder
 from gpuopt.passes.arrays.order_effects import OrderEffects
-from gpuopt.passes.channels import channels, value_in
+from gpuopt.passes.channels import alternatives
 from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.memory.outline_changes import MOST_COPIES
 from gpuopt.passes.rewriting import enclosing, find, replace, users
@@ -83,7 +83,7 @@ def _is_handed_in(array: SSAValue) -> bool:
         elif isinstance(op, (fa.Change, fa.ConcatOp, fa.SliceOp)):
             pending.append(op.operands[0])
         elif isinstance(op, scf.IfOp):
-            pending += (value_in(s) for c in channels(op) if array in c.targets for s in c.sources)
+            pending += alternatives(array)
     return False
 
 

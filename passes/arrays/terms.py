@@ -10,7 +10,7 @@ from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import bit_width
 from gpuopt.passes.arrays.operators import NEUTRALS
-from gpuopt.passes.channels import Slot, channels, value_in
+from gpuopt.passes.channels import Slot, alternatives
 from gpuopt.passes.rewriting import replace, terminator
 from gpuopt.passes.sides import on_side_of
 
@@ -62,7 +62,7 @@ def _operator(total: SSAValue, end: Slot) -> type[Operation] | None:
                 stages += [] if onward in stages else [onward]
     for stage in stages[1:]:
         assert isinstance(stage, OpResult)
-        choices = _choices(stage)
+        choices = alternatives(stage)
         if not all(value in stages for value in choices):
             return None
         if not choices:
@@ -78,9 +78,3 @@ def _next_stage(op: Operation, position: int) -> SSAValue | None:
     is_chosen = isinstance(op, arith.SelectOp) and position > 0
     is_joined = type(op) in NEUTRALS or (type(op) in _INVERSES and position == 0)
     return op.results[0] if is_chosen or is_joined else None
-
-
-def _choices(stage: OpResult) -> list[SSAValue]:
-    if isinstance(stage.op, scf.IfOp):
-        return list(map(value_in, channels(stage.op)[stage.index].sources))
-    return list(stage.op.operands[1:]) if isinstance(stage.op, arith.SelectOp) else []

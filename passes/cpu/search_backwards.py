@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import arith, memref, scf
+from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
@@ -10,6 +10,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, is_integer
+from gpuopt.passes.channels import alternatives
 from gpuopt.passes.induction import counts_by_one, trip_count
 from gpuopt.passes.loops import only_reads
 from gpuopt.passes.rewriting import find
@@ -78,15 +79,11 @@ def _narrow(loop: scf.ForOp) -> None:
 
 def _match(old: SSAValue, new: SSAValue) -> tuple[SSAValue, bool] | None:
     """If the loop never reads a variable: the condition, and its value, that has it assigned."""
-    choice = new.owner
-    if isinstance(choice, scf.IfOp):
-        options = [yielded(region)[choice.results.index(new)] for region in choice.regions]
-    elif isinstance(choice, arith.SelectOp):
-        options = list(choice.operands[1:])
-    else:
+    options, choice = alternatives(new), new.owner
+    if not (old in options and old.has_one_use() and new.has_one_use()):
         return None
-    is_unread = old in options and old.has_one_use() and new.has_one_use()
-    return (choice.operands[0], options[1] is old) if is_unread else None
+    assert isinstance(choice, Operation)
+    return choice.operands[0], options[1] is old
 
 
 def _only_computes(loop: scf.ForOp) -> bool:

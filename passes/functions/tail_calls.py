@@ -14,7 +14,7 @@ from gpuopt.dialects.types import i1, i32
 from gpuopt.passes.functions.slots import lay_out, undefined
 from gpuopt.passes.rewriting import take_region
 from gpuopt.passes.symbols import Functions
-from gpuopt.support.graphs import strong_components
+from gpuopt.support.graphs import is_cycle, strong_components
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class TailCallsToLoops(ModulePass):
         functions = Functions(op)
         graph = {name: list(_tail_callees(f.body)) for name, f in functions.items()}
         for cycle in strong_components(graph):
-            if len(cycle) > 1 or cycle[0] in graph[cycle[0]]:
+            if is_cycle(cycle, graph):
                 _Loop([functions[name] for name in cycle]).build(functions)
 
 

@@ -13,7 +13,7 @@ from gpuopt.passes.loops import LOOPS, is_short
 from gpuopt.passes.rewriting import enclosing, erase, find, outermost, users
 from gpuopt.passes.sides import wants_device
 from gpuopt.passes.symbols import Functions
-from gpuopt.support.graphs import strong_components
+from gpuopt.support.graphs import is_cycle, strong_components
 
 MOST_STACK_BYTES = 16 << 10
 """For each outermost loop. An OpenCL driver for CPUs puts a whole work-group's on one stack."""
@@ -40,7 +40,7 @@ class KeepOnStack(ModulePass):
         functions = Functions(op)
         graph = functions.call_graph()
         for cycle in strong_components(graph):
-            recursive = len(cycle) > 1 or cycle[0] in graph[cycle[0]]
+            recursive = is_cycle(cycle, graph)
             for name in cycle:
                 # The body of a parallel loop is no part of a frame that recursion would repeat.
                 for loop in outermost(functions[name], *([par.Loop] if recursive else LOOPS)):

@@ -11,8 +11,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder
-from gpuopt.dialects.terminators import yielded
-from gpuopt.passes.channels import Slot, value_in
+from gpuopt.passes.channels import Slot, alternatives, value_in
 from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.rewriting import erase, find, replace
 
@@ -73,7 +72,7 @@ def may_be_a_row(value: SSAValue) -> bool:
     if not (isinstance(value, OpResult) and is_array(value)):
         return False
     if isinstance(value.op, scf.IfOp):
-        return any(may_be_a_row(yielded(branch)[value.index]) for branch in value.op.regions)
+        return any(map(may_be_a_row, alternatives(value)))
     if isinstance(value.op, fa.SliceOp):
         return may_be_a_row(value.op.array)
     return isinstance(value.op, fa.ExtractOp)

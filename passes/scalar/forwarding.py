@@ -6,11 +6,11 @@ and an undefined value agrees with anything.
 
 from collections.abc import Iterable, Sequence
 
-from xdsl.dialects import arith, scf, ub
-from xdsl.ir import Operation, OpResult, SSAValue
+from xdsl.dialects import scf, ub
+from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import fa, place
-from gpuopt.dialects.terminators import yielded
+from gpuopt.passes.channels import alternatives, channels, value_in
 from gpuopt.passes.rewriting import defined_in, terminator, users
 
 _READERS = (fa.ExtractOp, fa.LengthOp, place.AcquireOp, place.ResizeOp)
@@ -18,21 +18,12 @@ _READERS = (fa.ExtractOp, fa.LengthOp, place.AcquireOp, place.ResizeOp)
 
 def forward_through(op: scf.IfOp | scf.ForOp | scf.WhileOp) -> None:
     """Make the users of such results and block arguments use the outer value instead."""
-    search = _Search(op)
-    incoming: dict[SSAValue, Sequence[SSAValue]] = {}
-    if isinstance(op, scf.IfOp):
-        incoming.update((result, _choices(result)) for result in op.output)
-    elif isinstance(op, scf.ForOp):
-        flows = list(zip(op.iter_args, yielded(op.body), strict=True))
-        for receivers in (op.body.block.args[1:], op.results):
-            incoming.update(zip(receivers, flows, strict=True))
-    else:
-        flows = list(zip(op.arguments, yielded(op.after_region), strict=True))
-        incoming.update(zip(op.before_region.block.args, flows, strict=True))
-        passed = [[value] for value in yielded(op.before_region)[1:]]
-        for receivers in (op.after_region.block.args, op.results):
-            incoming.update(zip(receivers, passed, strict=True))
-    for value, equal in search.solve(incoming).items():
+    incoming: dict[SSAValue, Sequence[SSAValue]] = {
+        target: list(map(value_in, channel.sources))
+        for channel in channels(op)
+        for target in channel.targets
+    }
+    for value, equal in _Search(op).solve(incoming).items():
         if equal is not None and not _would_be_kept_alive(equal, op, incoming[value]):
             value.replace_all_uses_with(equal)
 
@@ -46,10 +37,6 @@ def _would_be_kept_alive(array: SSAValue, op: Operation, sources: Sequence[SSAVa
     }
     may_change = not all(isinstance(user, _READERS) for user in inside)
     return may_change and any(source is not array for source in sources)
-
-
-def _choices(result: OpResult) -> list[SSAValue]:
-    return [terminator(branch).operands[result.index] for branch in result.op.regions]
 
 
 class _Search:
@@ -83,17 +70,10 @@ class _Search:
             return None
         if value not in self.resolved:
             self.resolved[value] = value
-            if not isinstance(self.op, scf.IfOp) and (sources := self.alternatives(value)):
+            looks_inside = not isinstance(self.op, scf.IfOp)
+            if looks_inside and (sources := alternatives(value)) and defined_in(value, self.op):
                 self.resolved[value] = self.meet(value, map(self.resolve, sources))
         return self.resolved[value]
-
-    def alternatives(self, value: SSAValue) -> Sequence[SSAValue]:
-        if isinstance(value, OpResult) and defined_in(value, self.op):
-            if isinstance(value.op, scf.IfOp):
-                return _choices(value)
-            if isinstance(value.op, arith.SelectOp):
-                return [value.op.lhs, value.op.rhs]
-        return []
 
     @staticmethod
     def meet(value: SSAValue, candidates: Iterable[SSAValue | None]) -> SSAValue | None:
