@@ -1,11 +1,13 @@
 """What all suites share: a private cache, the markers and the `device` fixture."""
 
+import gc
 import os
 import subprocess
 from functools import cache
 
 import pytest
 
+from gpuopt.runtime import _native
 from gpuopt.tools.lit_config import search_path
 
 
@@ -25,6 +27,24 @@ def environment(tmp_path_factory):
 )
 def device(request):
     return request.param
+
+
+@pytest.fixture
+def cycles():
+    """A test that makes cycles of references notes here how many boxes they hold."""
+    return []
+
+
+@pytest.fixture
+def nothing_outlives_a_test(cycles):
+    """The runtime sweeps up what a call forgets, and counts it as leaked. Neither may be left."""
+    before = _native.counters()
+    yield
+    if _native.counters()["live_blocks"] > before["live_blocks"]:
+        gc.collect()
+    after = _native.counters()
+    assert after["live_blocks"] <= before["live_blocks"]
+    assert after["leaked_buffers"] == before["leaked_buffers"] + sum(cycles)
 
 
 @pytest.fixture

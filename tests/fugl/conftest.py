@@ -1,29 +1,14 @@
-import gc
 import io
 from contextlib import redirect_stdout
 
 import pytest
 
 import gpuopt
-from gpuopt.runtime import _native
-
-
-@pytest.fixture
-def cycles():
-    """A test that makes cycles of references notes here how many boxes they hold."""
-    return []
 
 
 @pytest.fixture(autouse=True)
-def nothing_outlives_a_test(cycles):
-    """The runtime sweeps up what a call forgets, and counts it as leaked. Neither may be left."""
-    before = _native.counters()
-    yield
-    if _native.counters()["live_blocks"] > before["live_blocks"]:
-        gc.collect()
-    after = _native.counters()
-    assert after["live_blocks"] <= before["live_blocks"]
-    assert after["leaked_buffers"] == before["leaked_buffers"] + sum(cycles)
+def every_program_frees_all(nothing_outlives_a_test):
+    """Applies that check to every test in this folder."""
 
 
 @pytest.fixture

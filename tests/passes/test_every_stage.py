@@ -130,7 +130,10 @@ SAMPLES = {
 INPUT = [3, 24, 1, 2, 5, 7, 3]
 SMALL_OPENCL = "lower-to-opencl{threads=4}"
 
-pytestmark = pytest.mark.parametrize("name", SAMPLES)
+pytestmark = [
+    pytest.mark.parametrize("name", SAMPLES),
+    pytest.mark.usefixtures("nothing_outlives_a_test"),
+]
 
 
 class Stage(NamedTuple):

@@ -7,7 +7,7 @@ import pytest
 
 import gpuopt
 
-pytestmark = pytest.mark.compiled
+pytestmark = [pytest.mark.compiled, pytest.mark.usefixtures("nothing_outlives_a_test")]
 
 LENGTHS = [0, 1, 3, 4, 15, 16, 17, 31, 32, 33, 64, 100, 255, 256, 257, 700]
 
