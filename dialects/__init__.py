@@ -19,6 +19,7 @@ ALL_DIALECTS = lazy_table(
         "rec": "rec:Rec",
         "check": "check:Check",
         "text": "text:Text",
+        "ffi": "ffi:FFI",
         "simd": "simd:SIMD",
         "simt": "simt:SIMT",
         "llvmx": "llvmx:LLVMX",

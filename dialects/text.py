@@ -1,11 +1,12 @@
 """`text`: numbers as text, and the program's output. Text is an array of UTF-8 bytes."""
 
-from xdsl.dialects.builtin import IndexType, MemRefType
+from xdsl.dialects.builtin import IndexType, MemRefType, UnitAttr
 from xdsl.ir import Dialect, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
     operand_def,
+    opt_prop_def,
     result_def,
     traits_def,
     var_result_def,
@@ -29,14 +30,21 @@ class FormatOp(IRDLOperation):
 
     name = "text.format"
     number = operand_def()
+    unsigned = opt_prop_def(UnitAttr)
     length = result_def(IndexType)
     words = var_result_def(i64)
 
     traits = traits_def(Pure())
-    assembly_format = "$number attr-dict `:` type($number) `->` type($words)"
+    assembly_format = (
+        "(`unsigned` $unsigned^)? $number attr-dict `:` type($number) `->` type($words)"
+    )
 
-    def __init__(self, number: SSAValue):
-        super().__init__(operands=[number], result_types=[index, [i64] * WORDS])
+    def __init__(self, number: SSAValue, *, unsigned: bool = False):
+        super().__init__(
+            operands=[number],
+            result_types=[index, [i64] * WORDS],
+            properties={"unsigned": UnitAttr() if unsigned else None},
+        )
 
     def verify_(self) -> None:
         require(is_scalar(self.number.type) and self.number.type != i1, "it takes a number")
@@ -74,4 +82,22 @@ class WriteOp(IRDLOperation):
         require_types("the elements", [place.element_of(self.source)], [i8])
 
 
-Text = Dialect("text", [FormatOp, PrintOp, WriteOp], [])
+@irdl_op_definition
+class BeginOp(IRDLOperation):
+    """What this task prints from here to the next `end` stays together in the output."""
+
+    name = "text.begin"
+
+    assembly_format = "attr-dict"
+
+
+@irdl_op_definition
+class EndOp(IRDLOperation):
+    """Ends what `begin` began. No task may be spawned or waited for in between."""
+
+    name = "text.end"
+
+    assembly_format = "attr-dict"
+
+
+Text = Dialect("text", [FormatOp, PrintOp, WriteOp, BeginOp, EndOp], [])

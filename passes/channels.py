@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, OpResult, SSAValue
 
-from gpuopt.dialects import fa
+from gpuopt.dialects import fa, par
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.passes.rewriting import terminator
@@ -24,7 +24,7 @@ class Channel(NamedTuple):
 def channels(op: Operation) -> list[Channel]:
     numbered = list(enumerate(op.results))
     match op:
-        case scf.IfOp():
+        case scf.IfOp() | par.Scope():
             return [Channel([(terminator(r), k) for r in op.regions], [v]) for k, v in numbered]
         case scf.ForOp():
             end, carried = terminator(op.body), op.body.block.args[1:]

@@ -6,6 +6,7 @@ from typing import TypeVar
 from xdsl.dialects import arith, ub
 from xdsl.ir import Block, Operation, Region, SSAValue
 
+from gpuopt.dialects import place
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.regions import free_values, nested_ops
@@ -14,7 +15,7 @@ from gpuopt.support.remarks import add_remark
 
 OpT = TypeVar("OpT", bound=Operation)
 
-CONSTANTS = (arith.ConstantOp, ub.PoisonOp)
+CONSTANTS = (arith.ConstantOp, ub.PoisonOp, place.NullOp)
 
 
 def find(root: Operation | Region, kind: type[OpT]) -> list[OpT]:

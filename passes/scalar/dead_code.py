@@ -15,7 +15,15 @@ from gpuopt.passes.channels import Channel, Slot, channels, element_channels
 from gpuopt.passes.effects import is_functional, is_terminator
 from gpuopt.passes.rewriting import erase
 
-_ALLOCATIONS = (place.AllocOp, place.ConstantOp, place.OwnOp, memref.AllocaOp, rec.CellOp)
+_ALLOCATIONS = (
+    place.AllocOp,
+    place.ConstantOp,
+    place.OwnOp,
+    place.NewOp,
+    place.CopyOp,
+    memref.AllocaOp,
+    rec.CellOp,
+)
 
 
 @cache

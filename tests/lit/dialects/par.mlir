@@ -167,3 +167,81 @@ func.func @chunks(%n: index) {
 // CHECK-NEXT:    }
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func @tasks(%c: i1) -> i1 {
+  %r = par.sync if %c -> i1 {
+    par.spawn if %c {
+      par.yield
+    }
+    par.yield %c : i1
+  }
+  par.sync {
+    par.spawn {
+      par.yield
+    }
+    par.yield
+  }
+  func.return %r : i1
+}
+// CHECK-LABEL: func.func @tasks(%c: i1) -> i1 {
+// CHECK-NEXT:    %r = par.sync if %c -> i1 {
+// CHECK-NEXT:      par.spawn if %c {
+// CHECK-NEXT:        par.yield
+// CHECK-NEXT:      }
+// CHECK-NEXT:      par.yield %c : i1
+// CHECK-NEXT:    }
+// CHECK-NEXT:    par.sync {
+// CHECK-NEXT:      par.spawn {
+// CHECK-NEXT:        par.yield
+// CHECK-NEXT:      }
+// CHECK-NEXT:      par.yield
+// CHECK-NEXT:    }
+// CHECK-NEXT:    func.return %r : i1
+// CHECK-NEXT:  }
+
+func.func @locks(%b: !place.buffer<none>, %m: memref<?xi32>, %at: index, %x: i32) {
+  par.release {
+    par.atomic reeval 1 {
+      par.take {
+        %held = par.want "n" %b[%at]
+        %raw = par.want "n" [%at]
+        par.yield
+      }
+      %y = par.locked "n" %b[%at] -> i32 {
+        par.yield %x : i32
+      }
+      par.take {
+        par.yield
+      }
+      par.yield
+    }
+    par.yield
+  }
+  %old = par.update add "n" %b[%at], %x : !place.buffer<none>, i32 -> i32
+  %now = par.update keep %m[%at], %x : memref<?xi32>, i32 -> i32
+  "test.op"() {change = #par<change umax>} : () -> ()
+  func.return
+}
+// CHECK-LABEL: func.func @locks(%b: !place.buffer<none>, %m: memref<?xi32>, %at: index, %x: i32) {
+// CHECK-NEXT:    par.release {
+// CHECK-NEXT:      par.atomic reeval 1 {
+// CHECK-NEXT:        par.take {
+// CHECK-NEXT:          %held = par.want "n" %b[%at]
+// CHECK-NEXT:          %raw = par.want "n"[%at]
+// CHECK-NEXT:          par.yield
+// CHECK-NEXT:        }
+// CHECK-NEXT:        %y = par.locked "n" %b[%at] -> i32 {
+// CHECK-NEXT:          par.yield %x : i32
+// CHECK-NEXT:        }
+// CHECK-NEXT:        par.take {
+// CHECK-NEXT:          par.yield
+// CHECK-NEXT:        }
+// CHECK-NEXT:        par.yield
+// CHECK-NEXT:      }
+// CHECK-NEXT:      par.yield
+// CHECK-NEXT:    }
+// CHECK-NEXT:    %old = par.update add "n" %b[%at], %x : !place.buffer<none>, i32 -> i32
+// CHECK-NEXT:    %now = par.update keep %m[%at], %x : memref<?xi32>, i32 -> i32
+// CHECK-NEXT:    "test.op"() {change = #par<change umax>} : () -> ()
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

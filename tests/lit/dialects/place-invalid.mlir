@@ -1,6 +1,6 @@
 // RUN: gpu-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @below {{a buffer holds scalars or boxes}}
+// expected-error @below {{a buffer holds scalars, boxes or records}}
 func.func private @f(!place.buffer<tuple<i32>>)
 
 // -----

@@ -72,3 +72,38 @@ func.func @boxes(%box: !rec.box, %n: index) {
 // CHECK-NEXT:    place.release %box : !rec.box
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func @fields(%n: index, %x: f32) {
+  %v = place.new %n of #place.layout<4>
+  %s = place.new freeable %n of #place.layout<24, shared [8], owned [16]>
+  %null = place.null
+  %same = place.same %v, %null
+  %count = place.count %v
+  place.store "element" %v[%n] = %x : f32
+  %h = place.load "S.items" %s[%n] : !place.buffer<none>
+  %copy = place.copy %h of ["element"]
+  %moved = place.copy last %v of ["element"]
+  %m = place.acquire read %copy : !place.buffer<none> -> memref<?xf32>
+  %done = place.free %s
+  %freed = place.is_freed %s
+  %address = place.pin %moved
+  place.keep %moved
+  func.return
+}
+// CHECK-LABEL: func.func @fields(%n: index, %x: f32) {
+// CHECK-NEXT:    %v = place.new %n of #place.layout<4>
+// CHECK-NEXT:    %s = place.new freeable %n of #place.layout<24, shared [8], owned [16]>
+// CHECK-NEXT:    %null = place.null
+// CHECK-NEXT:    %same = place.same %v, %null
+// CHECK-NEXT:    %count = place.count %v
+// CHECK-NEXT:    place.store "element" %v[%n] = %x : f32
+// CHECK-NEXT:    %h = place.load "S.items" %s[%n] : !place.buffer<none>
+// CHECK-NEXT:    %copy = place.copy %h of ["element"]
+// CHECK-NEXT:    %moved = place.copy last %v of ["element"]
+// CHECK-NEXT:    %m = place.acquire read %copy : !place.buffer<none> -> memref<?xf32>
+// CHECK-NEXT:    %done = place.free %s
+// CHECK-NEXT:    %freed = place.is_freed %s
+// CHECK-NEXT:    %address = place.pin %moved
+// CHECK-NEXT:    place.keep %moved
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

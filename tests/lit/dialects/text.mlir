@@ -19,3 +19,16 @@ func.func @output(%line: !fa.array<i8>, %bytes: memref<?xi8>, %i: index, %n: ind
 // CHECK-NEXT:    text.write %bytes[%i, %n] : memref<?xi8>
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func @together(%x: i64) {
+  text.begin
+  %length, %a, %b, %c = text.format unsigned %x : i64 -> i64, i64, i64
+  text.end
+  func.return
+}
+// CHECK-LABEL: func.func @together(%x: i64) {
+// CHECK-NEXT:    text.begin
+// CHECK-NEXT:    %length, %a, %b, %c = text.format unsigned %x : i64 -> i64, i64, i64
+// CHECK-NEXT:    text.end
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

@@ -1,4 +1,4 @@
-"""`place`: where memory lives.
+"""Buffers, and their copies.
 
 A buffer is a counted handle to a row of scalars whose copies live in host or device memory. Code
 reaches the elements through `acquire`, which yields a `memref`; the runtime copies only what is
@@ -11,11 +11,18 @@ from __future__ import annotations
 
 from enum import auto
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType, StringAttr, UnitAttr, i8
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    IndexType,
+    MemRefType,
+    NoneType,
+    StringAttr,
+    UnitAttr,
+    i8,
+)
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import (
     Attribute,
-    Dialect,
     ParametrizedAttribute,
     SpacedOpaqueSyntaxAttribute,
     SSAValue,
@@ -70,13 +77,17 @@ class AccessAttr(EnumAttribute[Access], SpacedOpaqueSyntaxAttribute):
 
 @irdl_attr_definition
 class BufferType(ParametrizedAttribute, TypeAttribute):
-    """`!place.buffer<T>`: a handle to scalars of type `T`, or to boxes."""
+    """`!place.buffer<T>`: a handle to scalars of type `T`, to boxes, or with `none` to records."""
 
     name = "place.buffer"
     element: Attribute
 
     def verify(self) -> None:
-        require(is_scalar(self.element) or self.element == box, "a buffer holds scalars or boxes")
+        known = is_scalar(self.element) or self.element in (box, NoneType())
+        require(known, "a buffer holds scalars, boxes or records")
+
+
+records = BufferType(NoneType())
 
 
 def is_counted(type_: Attribute) -> bool:
@@ -163,7 +174,10 @@ class OwnOp(IRDLOperation):
 
 @irdl_op_definition
 class AcquireOp(IRDLOperation):
-    """An up-to-date copy of the buffer in `space`, which the `place` pass chooses if it is open."""
+    """An up-to-date copy of the buffer in `space`, which the `place` pass chooses if it is open.
+
+    Records are acquired as a `memref` of any type, through which their fields of that type show.
+    """
 
     name = "place.acquire"
     buffer = operand_def(BufferType)
@@ -175,16 +189,22 @@ class AcquireOp(IRDLOperation):
         "$access $buffer (`in` $space^)? attr-dict `:` type($buffer) `->` type($result)"
     )
 
-    def __init__(self, buffer: SSAValue, access: Access, space: Space | None = None):
+    def __init__(
+        self,
+        buffer: SSAValue,
+        access: Access,
+        space: Space | None = None,
+        element: Attribute | None = None,
+    ):
         super().__init__(
             operands=[buffer],
-            result_types=[MemRefType(element_of(buffer), [DYNAMIC_INDEX])],
+            result_types=[MemRefType(element or element_of(buffer), [DYNAMIC_INDEX])],
             properties={"access": AccessAttr(access), "space": SpaceAttr(space) if space else None},
         )
 
     def verify_(self) -> None:
-        expected = MemRefType(element_of(self.buffer), [DYNAMIC_INDEX])
-        require_types("the result", self.result_types, [expected])
+        element = element_of(self.result if self.buffer.type == records else self.buffer)
+        require_types("the result", self.result_types, [MemRefType(element, [DYNAMIC_INDEX])])
 
 
 @irdl_op_definition
@@ -276,21 +296,3 @@ class ReleaseOp(_Count):
     """Drops a reference, and frees the buffer or the box with the last one."""
 
     name = "place.release"
-
-
-Place = Dialect(
-    "place",
-    [
-        AllocOp,
-        ConstantOp,
-        OwnOp,
-        AcquireOp,
-        WindowOp,
-        PeekOp,
-        LengthOp,
-        ResizeOp,
-        RetainOp,
-        ReleaseOp,
-    ],
-    [BufferType, SpaceAttr, AccessAttr],
-)

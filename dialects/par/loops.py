@@ -1,13 +1,13 @@
-"""`par`: regions that may run in parallel, on buffers.
+"""Loops that may run in parallel.
 
-No iteration of a loop may touch what another one writes, and running them in order is always legal.
+No iteration may touch what another one writes, except under a lock or by an `update`.
 A loop has no `space` until the `place` pass gives it one. Loops that still have none run in order.
 """
 
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import DenseArrayBase, IndexType, MemRefType, UnitAttr, i32
-from xdsl.ir import Attribute, Dialect, Region, SSAValue
+from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
@@ -273,21 +273,3 @@ class ThreadsOp(IRDLOperation):
 
 def _elements(memrefs: Sequence[SSAValue]) -> list[Attribute]:
     return [element_of(memref) for memref in memrefs]
-
-
-Par = Dialect(
-    "par",
-    [
-        ForOp,
-        ReduceOp,
-        ScanOp,
-        CompactOp,
-        HistogramOp,
-        ChunksOp,
-        OrderedOp,
-        ThreadsOp,
-        YieldOp,
-        YieldIfOp,
-    ],
-    [],
-)
