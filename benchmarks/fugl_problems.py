@@ -82,7 +82,7 @@ def _cluster(
 def radix_sort(count: int) -> Problem:
     keys = np.random.default_rng(0).integers(-(2**31), 2**31, count, np.int32)
     expected = np.sort(keys)
-    return Problem((keys,), lambda result: np.array_equal(_on_host(result), expected))
+    return Problem((keys,), lambda result: np.array_equal(on_host(result), expected))
 
 
 def nbody(count: int) -> Problem:
@@ -117,7 +117,7 @@ def nbody(count: int) -> Problem:
     return Problem((tuple(bodies), dt), check)
 
 
-def _on_host(array: Any) -> np.ndarray:
+def on_host(array: Any) -> np.ndarray:
     if isinstance(array, gpuopt.DeviceArray):
         return array.numpy()
     return array.copy_to_host() if hasattr(array, "copy_to_host") else array
@@ -126,4 +126,4 @@ def _on_host(array: Any) -> np.ndarray:
 def _columns(records: Any) -> Columns:
     if isinstance(records, np.ndarray):
         return tuple(records[field] for field in records.dtype.names)
-    return tuple(map(_on_host, records))
+    return tuple(map(on_host, records))
