@@ -20,6 +20,7 @@ from gpuopt.interpreter.machine import MOST_NESTED_CALLS, Closure, Machine, Run
 from gpuopt.interpreter.memory import MemRefs, Place, Vectors
 from gpuopt.interpreter.parallel import Loops
 from gpuopt.interpreter.scalars import formula_of
+from gpuopt.interpreter.tasks import Tasks, synced
 from gpuopt.interpreter.text import Text
 from gpuopt.runtime.arguments import Leaves
 from gpuopt.runtime.device_array import allocate, view
@@ -35,6 +36,7 @@ MEANINGS: Sequence[Callable[[], InterpreterFunctions]] = (
     Records,
     Arrays,
     Loops,
+    Tasks,
     Place,
     MemRefs,
     Vectors,
@@ -72,7 +74,8 @@ class InterpretedEntry:
         try:
             with np.errstate(all="ignore"):
                 arguments = to_arguments(type_.inputs.data, iter(arrays))
-                results = self._machine.fork(run).call(Closure(function.body, {}), arguments)
+                with synced(machine := self._machine.fork(run)):
+                    results = machine.call(Closure(function.body, {}), arguments)
             if run.fault:
                 raise run.fault
             kinds = [leaf for value in self.signature.returned() for leaf in leaves(value.type)]

@@ -14,6 +14,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import SymbolTable
 
 from gpuopt.interpreter.faults import Fault, fault, undefined
+from gpuopt.interpreter.task_state import Task
 
 MOST_NESTED_CALLS = 200_000
 
@@ -87,6 +88,7 @@ class Machine(Interpreter):
         self.run = Run()
         self.thread: Any = None
         """In a kernel, this thread's place in it."""
+        self.task = Task()
         self._depth = 0
         self._formula_of = formula_of
         self._plans: dict[int, tuple[list[int], list[_Step]]] = {}
@@ -96,6 +98,7 @@ class Machine(Interpreter):
         """Another thread of control, for the same module."""
         other = copy(self)
         other.values, other.run, other.thread, other._depth = {}, run, thread, 0
+        other.task = Task()
         return other
 
     def knows(self, op: Operation) -> bool:

@@ -12,6 +12,7 @@ from gpuopt.interpreter.buffers import View
 from gpuopt.interpreter.machine import Machine
 from gpuopt.interpreter.meanings import meaning, yields
 from gpuopt.interpreter.numbers import wrapped
+from gpuopt.interpreter.tasks import run_iterations
 
 
 def _store(
@@ -29,8 +30,7 @@ class Loops(InterpreterFunctions):
 
     @meaning(par.ForOp)
     def for_(self, machine: Machine, op: par.ForOp, args: PythonValues) -> PythonValues:
-        for i in range(args[0]):
-            machine.run_ssacfg_region(op.body, (i,))
+        run_iterations(machine, op.body, args[0])
         return ()
 
     @meaning(par.ReduceOp)
@@ -59,8 +59,7 @@ class Loops(InterpreterFunctions):
 
     @meaning(par.ChunksOp)
     def chunks(self, machine: Machine, op: par.ChunksOp, args: PythonValues) -> PythonValues:
-        for chunk in range(args[0]):
-            machine.run_ssacfg_region(op.body, (chunk,))
+        run_iterations(machine, op.body, args[0])
         return ()
 
     @meaning(par.OrderedOp)

@@ -9,6 +9,8 @@ from gpuopt.support.errors import DeviceError, Error, RunError
 from gpuopt.support.executable import Site
 from gpuopt.support.text import decode_leniently
 
+DEADLOCK = "deadlock: the lock that this waits for will never be free"
+
 
 def explain(failure: _native.Failure, device: Device, sites: Sequence[Site] = ()) -> Error:
     kind, site, first, second, text = failure.args
@@ -27,6 +29,8 @@ def explain(failure: _native.Failure, device: Device, sites: Sequence[Site] = ()
             return RunError(message, position)
         case "stack":
             return RunError("stack exhausted: the recursion is too deep", position)
+        case "deadlock":
+            return RunError(DEADLOCK, position)
         case "device":
             return DeviceError(f"{device} failed: {text}", position)
         case "miscompiled":

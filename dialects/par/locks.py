@@ -10,6 +10,7 @@ that can never end is a fault.
 
 from collections.abc import Sequence
 from enum import auto
+from typing import cast
 
 from xdsl.dialects.builtin import I64, IndexType, IntegerAttr, MemRefType, StringAttr, i1, i64
 from xdsl.dialects.utils import EnumAttribute
@@ -32,7 +33,7 @@ from xdsl.traits import HasParent
 from xdsl.utils.str_enum import StrEnum
 
 from gpuopt.dialects.par.loops import YieldOp
-from gpuopt.dialects.par.tasks import RESULTS_AND_BODY, Scope
+from gpuopt.dialects.par.tasks import RESULTS_AND_BODY, Scope, SpawnOp
 from gpuopt.dialects.place import element_of, records
 from gpuopt.dialects.types import is_float, is_scalar
 from gpuopt.dialects.verification import require, require_region, require_types
@@ -58,6 +59,11 @@ class AtomicOp(Scope):
         number = None if reeval is None else IntegerAttr(reeval, i64)
         super().__init__(regions=[body], result_types=[types], properties={"reeval": number})
 
+    def verify_(self) -> None:
+        super().verify_()
+        takes = sum(isinstance(op, TakeOp) for op in self.body.ops)
+        require(self.reeval is None or takes == 2, "with 'reeval', it must have two 'par.take's")
+
 
 @irdl_op_definition
 class ReleaseOp(Scope):
@@ -75,7 +81,7 @@ class ReleaseOp(Scope):
 class TakeOp(IRDLOperation):
     """Takes all the locks that the body, with its callees, `want`s. The body has no other effect.
 
-    If one is not free, all that this attempt took are let go before any wait. They are then taken
+    If one is not free, all that this attempt took are let go before any wait. They are then tried
     in order of address, and the body runs again, since it may want others by now. A lock that this
     task has parked is a deadlock, unless the `atomic` has `reeval` or lies in one that holds it.
     """
@@ -89,8 +95,20 @@ class TakeOp(IRDLOperation):
     def __init__(self, body: Region):
         super().__init__(regions=[body])
 
+    @property
+    def atomic(self) -> AtomicOp:
+        return cast(AtomicOp, self.parent_op())
+
+    @property
+    def parks(self) -> bool:
+        """Whether this is the last `take` of an `atomic` with `reeval`."""
+        takes = [op for op in self.atomic.body.ops if isinstance(op, TakeOp)]
+        return self.atomic.reeval is not None and self is takes[-1]
+
     def verify_(self) -> None:
         require_region("body", self.body, [], YieldOp, [])
+        for op in self.body.walk():
+            require(not isinstance(op, (Scope, SpawnOp)), f"'{op.name}' cannot lie in a 'par.take'")
 
 
 @irdl_op_definition

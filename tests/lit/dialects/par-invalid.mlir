@@ -105,3 +105,52 @@ func.func @f(%n: index) {
   }
   func.return
 }
+
+// -----
+
+func.func @f(%x: i32) {
+  // expected-error @below {{the values that the body yields must be (), not (i32)}}
+  par.spawn { par.yield %x : i32 }
+  func.return
+}
+
+// -----
+
+func.func @f(%x: i32) {
+  // expected-error @below {{the values that the body yields must be (i64), not (i32)}}
+  %y = par.sync -> i64 { par.yield %x : i32 }
+  func.return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @below {{par.atomic}}
+  par.take { par.yield }
+  func.return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @below {{with 'reeval', it must have two 'par.take's}}
+  par.atomic reeval 0 {
+    par.take { par.yield }
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+func.func @f(%at: index) {
+  par.atomic {
+    // expected-error @below {{'par.locked' cannot lie in a 'par.take'}}
+    par.take {
+      par.locked "n"[%at] { par.yield }
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}
