@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import Flag, auto
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from xdsl.dialects import func
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from gpuopt.dialects import fa, fn, place, rec, text
-from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects import fa, ffi, fn, par, place, rec, text
+from gpuopt.passes.aliases import is_fresh, may_be_same
 from gpuopt.passes.rewriting import defined_in
 from gpuopt.passes.symbols import Functions, callee_of
 from gpuopt.support.graphs import is_cycle, strong_components
@@ -26,6 +27,30 @@ class Does(Flag):
     """Work that asks for the device."""
     CHANGE = auto()
     """An update of an array, which copies if the old one is still needed."""
+    SPAWN = auto()
+    """A task that may still be running afterwards."""
+    LOCK = auto()
+    """Taking a lock, or using what an `update` found. Other tasks' stores may then show."""
+    PARK = auto()
+    """Leaving a lock to a `release` outside."""
+    FREE = auto()
+    CALL_C = auto()
+    READ_RAW = auto()
+    WRITE_RAW = auto()
+
+
+class Fields(NamedTuple):
+    """Those of one kind, in a buffer of records or, with None, in any."""
+
+    kind: str
+    buffer: SSAValue | None
+
+    @staticmethod
+    def of(op: place.Field | par.UpdateOp) -> Fields:
+        return Fields(op.kind.data if op.kind else "", op.operands[0])
+
+    def overlap(self, others: Iterable[Fields]) -> bool:
+        return any(o.kind == self.kind and may_be_same(o.buffer, self.buffer) for o in others)
 
 
 @dataclass
@@ -33,6 +58,23 @@ class Footprint:
     does: Does = Does.NOTHING
     reads: Cells = field(default_factory=dict)
     writes: Cells = field(default_factory=dict)
+    loads: set[Fields] = field(default_factory=set)
+    stores: set[Fields] = field(default_factory=set)
+    locks: set[str] = field(default_factory=set)
+    """The kinds of those that it takes."""
+
+    def add(self, other: Footprint) -> None:
+        self.does |= other.does
+        self.reads |= other.reads
+        self.writes |= other.writes
+        self.loads |= other.loads
+        self.stores |= other.stores
+        self.locks |= other.locks
+
+    @property
+    def only_reads(self) -> bool:
+        """Whether at worst it faults."""
+        return not (self.does & ~Does.READ_RAW or self.writes or self.stores)
 
 
 class Footprints:
@@ -50,15 +92,30 @@ class Footprints:
                 changed = old != [self._summaries[name] for name in cycle]
                 unsettled = changed and is_cycle(cycle, graph)
 
-    def of(self, root: Operation) -> Footprint:
-        """Of an op and those inside it. Cells that are made inside do not count."""
+    def of(self, root: Operation, without: Collection[Operation] = ()) -> Footprint:
+        """Of an op and those inside it. Cells and records that are made inside do not count."""
         total = Footprint()
-        for op in (root, *nested_ops(root)):
-            if (own := self._alone(op)) is not None:
-                total.does |= own.does
-                total.reads |= _seen_from_outside(own.reads, root)
-                total.writes |= _seen_from_outside(own.writes, root)
+        self._gather(root, without, total)
+        if root.regions:
+            total.reads, total.writes = (
+                _cells_outside(c, root) for c in (total.reads, total.writes)
+            )
+            total.loads, total.stores = (
+                _fields_outside(f, root) for f in (total.loads, total.stores)
+            )
         return total
+
+    def _gather(self, op: Operation, without: Collection[Operation], total: Footprint) -> None:
+        before = total.does
+        for region in op.regions:
+            for block in region.blocks:
+                for inner in block.ops:
+                    if inner not in without:
+                        self._gather(inner, without, total)
+        if op.regions:
+            total.does = before | total.does & ~_contained_by(op)
+        if (own := self._alone(op)) is not None:
+            total.add(own)
 
     def written_parameters(self, function: str) -> list[int]:
         cells = self._summaries[function].writes
@@ -67,13 +124,15 @@ class Footprints:
     def _alone(self, op: Operation) -> Footprint | None:
         kind = type(op)
         if kind is func.CallOp and (callee := self._summaries.get(callee_of(op) or "")):
-            return Footprint(callee.does, _passed(callee.reads, op), _passed(callee.writes, op))
+            return _at_call(callee, op)
         if kind is fn.ApplyOp:
             return Footprint(~Does.NOTHING, {None: None}, {None: None})
         if kind is rec.LoadOp:
             return Footprint(reads={op.operands[0]: None})
         if kind is rec.StoreOp:
             return Footprint(writes={op.operands[0]: None})
+        if kind in _ON_RECORDS:
+            return _on_records(op)
         does = _DOES.get(kind, Does.NOTHING)
         if place.ON_DEVICE in op.attributes:
             does |= Does.LAUNCH
@@ -88,19 +147,80 @@ _DOES: dict[type[Operation], Does] = {
     fa.ExtendOp: Does.CHANGE,
     fa.ReserveOp: Does.CHANGE,
     fa.ForAllOp: Does.CHANGE,
+    par.SpawnOp: Does.SPAWN,
+    place.FreeOp: Does.FREE,
+    ffi.CallOp: Does.CALL_C | Does.PRINT | Does.READ_RAW | Does.WRITE_RAW,
+    ffi.LoadOp: Does.READ_RAW,
+    ffi.StoreOp: Does.WRITE_RAW,
+}
+_ON_RECORDS = {
+    *(place.LoadOp, place.StoreOp, place.CopyOp),
+    *(par.UpdateOp, par.WantOp, par.LockedOp, par.AtomicOp),
 }
 
 
-def _passed(cells: Cells, call: Operation) -> Cells:
-    return {call.operands[c.index] if isinstance(c, BlockArgument) else None: None for c in cells}
+def _on_records(op: Operation) -> Footprint:
+    match op:
+        case place.LoadOp():
+            return Footprint(loads={Fields.of(op)})
+        case place.StoreOp():
+            return Footprint(stores={Fields.of(op)})
+        case place.CopyOp():
+            return Footprint(loads=copied_fields(op))
+        case par.UpdateOp():
+            changed = set() if op.change.data is par.Change.KEEP else {Fields.of(op)}
+            does = Does.LOCK if op.old.uses else Does.NOTHING
+            return Footprint(does, loads={Fields.of(op)}, stores=changed)
+        case par.AtomicOp():
+            return Footprint(Does.NOTHING if op.reeval is None else Does.PARK)
+    assert isinstance(op, (par.WantOp, par.LockedOp))
+    return Footprint(Does.LOCK, locks={op.kind.data})
 
 
-def _seen_from_outside(cells: Cells, root: Operation) -> Cells:
+def copied_fields(copy: place.CopyOp) -> set[Fields]:
+    """If there are several kinds, some may lie in buffers that the records own."""
+    buffer = copy.buffer if len(copy.kinds) == 1 else None
+    return {Fields(kind.data, buffer) for kind in copy.kinds}
+
+
+def _contained_by(op: Operation) -> Does:
+    if isinstance(op, par.SyncOp) and op.condition is None:
+        return Does.SPAWN
+    return Does.PARK if isinstance(op, par.ReleaseOp) else Does.NOTHING
+
+
+def _at_call(callee: Footprint, call: Operation) -> Footprint:
+    def passed(value: SSAValue | None) -> SSAValue | None:
+        return call.operands[value.index] if isinstance(value, BlockArgument) else None
+
+    reads, writes = (dict.fromkeys(map(passed, cells)) for cells in (callee.reads, callee.writes))
+    loads, stores = (
+        {Fields(kind, passed(buffer)) for kind, buffer in fields}
+        for fields in (callee.loads, callee.stores)
+    )
+    return Footprint(callee.does, reads, writes, loads, stores, callee.locks)
+
+
+def _is_visible(value: SSAValue, root: Operation) -> bool:
+    is_parameter = isinstance(root, func.FuncOp) and value.owner is root.body.first_block
+    return is_parameter or not defined_in(value, root)
+
+
+def _fields_outside(fields: set[Fields], root: Operation) -> set[Fields]:
+    seen = set()
+    for kind, buffer in fields:
+        if buffer is None or _is_visible(buffer, root):
+            seen.add(Fields(kind, buffer))
+        elif not is_fresh(buffer):
+            seen.add(Fields(kind, None))
+    return seen
+
+
+def _cells_outside(cells: Cells, root: Operation) -> Cells:
     seen: Cells = {}
     for cell in cells:
-        if cell is None or not defined_in(cell, root):
+        if cell is None or _is_visible(cell, root):
             seen[cell] = None
         elif not isinstance(cell.owner, rec.CellOp):
-            is_parameter = isinstance(root, func.FuncOp) and cell.owner is root.body.first_block
-            seen[cell if is_parameter else None] = None
+            seen[None] = None
     return seen

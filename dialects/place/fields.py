@@ -136,15 +136,18 @@ class _OfBuffer(IRDLOperation):
 
 @irdl_op_definition
 class CountOp(_OfBuffer):
-    """The number of records, which never changes."""
+    """The number of records, or of their `bytes`. It never changes."""
 
     name = "place.count"
+    bytes = opt_prop_def(UnitAttr)
     result = result_def(IndexType)
 
     traits = traits_def(Pure())
+    assembly_format = "(`bytes` $bytes^)? $buffer attr-dict"
 
-    def __init__(self, buffer: SSAValue):
-        super().__init__(operands=[buffer], result_types=[index])
+    def __init__(self, buffer: SSAValue, *, bytes: bool = False):
+        properties = {"bytes": UnitAttr() if bytes else None}
+        super().__init__(operands=[buffer], result_types=[index], properties=properties)
 
 
 class Field(IRDLOperation):
@@ -165,13 +168,16 @@ class Field(IRDLOperation):
 
 @irdl_op_definition
 class LoadOp(Field):
-    """What a field holds."""
+    """What a field holds. For a `speculative` load, one that does not exist holds zero or null."""
 
     name = "place.load"
+    speculative = opt_prop_def(UnitAttr)
     result = result_def()
 
     traits = traits_def(MemoryReadEffect())
-    assembly_format = "$kind $buffer `[` $index `]` attr-dict `:` type($result)"
+    assembly_format = (
+        "(`speculative` $speculative^)? $kind $buffer `[` $index `]` attr-dict `:` type($result)"
+    )
 
     def __init__(self, kind: str, buffer: SSAValue, index: SSAValue, type_: Attribute):
         super().__init__(
