@@ -1,12 +1,13 @@
 """`llvmx`: the LLVM instructions that xDSL's `llvm` dialect lacks."""
 
-from xdsl.dialects.builtin import StringAttr, VectorType, i1
+from xdsl.dialects.builtin import StringAttr, UnitAttr, VectorType, i1
 from xdsl.dialects.llvm import LLVMPointerType, LLVMStructType
 from xdsl.ir import Attribute, Dialect, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_op_definition,
     operand_def,
+    opt_prop_def,
     prop_def,
     result_def,
     traits_def,
@@ -38,6 +39,9 @@ RESIDENT = "llvmx.resident"
 """On a kernel: how many of its work-groups must fit in the registers of one multiprocessor."""
 CAN_FAULT = "llvmx.can_fault"
 """Marks a kernel that may write the fault record."""
+
+_INTEGER_ATOMICS = ("xchg", "add", "min", "max", "umin", "umax", "and", "or", "xor")
+_FLOAT_ATOMICS = ("xchg", "fadd", "fminimum", "fmaximum")
 
 
 @irdl_op_definition
@@ -84,40 +88,59 @@ class ExtractElementOp(IRDLOperation):
 
 
 @irdl_op_definition
-class AtomicAddOp(IRDLOperation):
-    """`atomicrmw add`, with monotonic ordering."""
+class AtomicRMWOp(IRDLOperation):
+    """`atomicrmw`, which is sequentially consistent if it is `ordered`, and else monotonic."""
 
-    name = "llvmx.atomic_add"
+    name = "llvmx.atomic_rmw"
+    kind = prop_def(StringAttr)
+    ordered = opt_prop_def(UnitAttr)
     address = operand_def(LLVMPointerType)
     value = operand_def()
     result = result_def()
 
-    assembly_format = "$address `,` $value attr-dict `:` functional-type(operands, results)"
+    assembly_format = (
+        "(`ordered` $ordered^)? $kind $address `,` $value attr-dict `:` "
+        "functional-type(operands, results)"
+    )
 
-    def __init__(self, address: SSAValue, value: SSAValue):
-        super().__init__(operands=[address, value], result_types=[value.type])
+    def __init__(self, kind: str, address: SSAValue, value: SSAValue, *, ordered: bool = False):
+        super().__init__(
+            operands=[address, value],
+            result_types=[value.type],
+            properties={"kind": StringAttr(kind), "ordered": UnitAttr() if ordered else None},
+        )
 
     def verify_(self) -> None:
-        require(is_integer(self.value.type), "only integers can be added")
-        require_types("the result", self.result_types, [self.value.type])
+        kind, type_ = self.kind.data, self.value.type
+        known = _INTEGER_ATOMICS if is_integer(type_) else _FLOAT_ATOMICS
+        require(kind in known, f"there is no atomic '{kind}' of {type_}")
+        require_types("the result", self.result_types, [type_])
 
 
 @irdl_op_definition
 class CompareExchangeOp(IRDLOperation):
-    """`cmpxchg`, with monotonic ordering. It returns the old value, and whether it swapped."""
+    """`cmpxchg`, ordered like `atomic_rmw`. It returns the old value, and whether it swapped."""
 
     name = "llvmx.cmpxchg"
+    ordered = opt_prop_def(UnitAttr)
     address = operand_def(LLVMPointerType)
     expected = operand_def()
     value = operand_def()
     result = result_def()
 
     assembly_format = (
-        "$address `,` $expected `,` $value attr-dict `:` functional-type(operands, results)"
+        "(`ordered` $ordered^)? $address `,` $expected `,` $value attr-dict `:` "
+        "functional-type(operands, results)"
     )
 
-    def __init__(self, address: SSAValue, expected: SSAValue, value: SSAValue):
-        super().__init__(operands=[address, expected, value], result_types=[_outcome(value)])
+    def __init__(
+        self, address: SSAValue, expected: SSAValue, value: SSAValue, *, ordered: bool = False
+    ):
+        super().__init__(
+            operands=[address, expected, value],
+            result_types=[_outcome(value)],
+            properties={"ordered": UnitAttr() if ordered else None},
+        )
 
     def verify_(self) -> None:
         types = [self.expected.type, self.result.type]
@@ -128,4 +151,4 @@ def _outcome(value: SSAValue) -> Attribute:
     return LLVMStructType.from_type_list([value.type, i1])
 
 
-LLVMX = Dialect("llvmx", [CastOp, ExtractElementOp, AtomicAddOp, CompareExchangeOp], [])
+LLVMX = Dialect("llvmx", [CastOp, ExtractElementOp, AtomicRMWOp, CompareExchangeOp], [])

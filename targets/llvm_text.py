@@ -109,6 +109,10 @@ def _alignment(op: llvm.GlobalOp | llvm.AllocaOp | llvm.LoadOp | llvm.StoreOp) -
     return f", align {op.alignment.value.data}" if op.alignment is not None else ""
 
 
+def _ordering(op: llvmx.AtomicRMWOp | llvmx.CompareExchangeOp) -> str:
+    return "monotonic" if op.ordered is None else "seq_cst"
+
+
 def _global(op: llvm.GlobalOp) -> str:
     value = "undef"
     if isinstance(op.value, DenseIntOrFPElementsAttr):
@@ -225,10 +229,10 @@ class _Function:
                 what = f"volatile {what}" if llvmx.VOLATILE in op.attributes else what
                 what = f"atomic {what}{scope} {ordering}" if ordering else what
                 return f"{op.name.removeprefix('llvm.')} {what}{_alignment(op)}"
-            case llvmx.AtomicAddOp():
-                return f"atomicrmw add {operands}{scope} monotonic"
+            case llvmx.AtomicRMWOp():
+                return f"atomicrmw {op.kind.data} {operands}{scope} {_ordering(op)}"
             case llvmx.CompareExchangeOp():
-                return f"cmpxchg {operands}{scope} monotonic monotonic"
+                return f"cmpxchg {operands}{scope} {_ordering(op)} {_ordering(op)}"
             case llvm.ExtractValueOp():
                 return f"extractvalue {operands}, {', '.join(map(str, op.position.get_values()))}"
             case llvm.ShuffleVectorOp():

@@ -22,7 +22,7 @@ from gpuopt.support.errors import CompileError
 from gpuopt.targets.llvm_text import SPIR, export
 
 _SCALARS = (i1, i8, i16, i32, i64, f32, f64)
-_UNSAFE = (llvm.CallIntrinsicOp, llvmx.AtomicAddOp, llvmx.CompareExchangeOp, llvm.ShuffleVectorOp)
+_UNSAFE = (llvm.CallIntrinsicOp, llvmx.AtomicRMWOp, llvmx.CompareExchangeOp, llvm.ShuffleVectorOp)
 
 _BACK_END = """
 import sys

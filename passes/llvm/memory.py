@@ -47,7 +47,7 @@ def atomic_address(f: Function, op: memref.AtomicRMWOp) -> SSAValue:
 
 
 def _atomic(f: Function, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
-    return [f.value(llvmx.AtomicAddOp(atomic_address(f, op), f[op.value]))]
+    return [f.value(llvmx.AtomicRMWOp("add", atomic_address(f, op), f[op.value]))]
 
 
 def _is_aligned(f: Function, op: simd.IsAlignedOp) -> Sequence[SSAValue]:

@@ -18,15 +18,15 @@ func.func @f(%v: vector<4xf32>, %i: i32) {
 
 func.func @f(%p: !llvm.ptr, %x: i32) {
   // expected-error @below {{the result must be (i32), not (i64)}}
-  %r = llvmx.atomic_add %p, %x : (!llvm.ptr, i32) -> i64
+  %r = llvmx.atomic_rmw "add" %p, %x : (!llvm.ptr, i32) -> i64
   func.return
 }
 
 // -----
 
 func.func @f(%p: !llvm.ptr, %x: f32) {
-  // expected-error @below {{only integers can be added}}
-  %r = llvmx.atomic_add %p, %x : (!llvm.ptr, f32) -> f32
+  // expected-error @below {{there is no atomic 'add' of f32}}
+  %r = llvmx.atomic_rmw "add" %p, %x : (!llvm.ptr, f32) -> f32
   func.return
 }
 

@@ -14,12 +14,12 @@ func.func @values(%x: i32, %p: !llvm.ptr, %v: vector<4xf32>) {
 // CHECK-NEXT:  }
 
 func.func @atomics(%p: !llvm.ptr, %x: i32, %y: i32) {
-  %old = llvmx.atomic_add %p, %x : (!llvm.ptr, i32) -> i32
-  %swap = llvmx.cmpxchg %p, %x, %y : (!llvm.ptr, i32, i32) -> !llvm.struct<(i32, i1)>
+  %old = llvmx.atomic_rmw "add" %p, %x : (!llvm.ptr, i32) -> i32
+  %swap = llvmx.cmpxchg ordered %p, %x, %y : (!llvm.ptr, i32, i32) -> !llvm.struct<(i32, i1)>
   func.return
 }
 // CHECK-LABEL: func.func @atomics(%p: !llvm.ptr, %x: i32, %y: i32) {
-// CHECK-NEXT:    %old = llvmx.atomic_add %p, %x : (!llvm.ptr, i32) -> i32
-// CHECK-NEXT:    %swap = llvmx.cmpxchg %p, %x, %y : (!llvm.ptr, i32, i32) -> !llvm.struct<(i32, i1)>
+// CHECK-NEXT:    %old = llvmx.atomic_rmw "add" %p, %x : (!llvm.ptr, i32) -> i32
+// CHECK-NEXT:    %swap = llvmx.cmpxchg ordered %p, %x, %y : (!llvm.ptr, i32, i32) -> !llvm.struct<(i32, i1)>
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
