@@ -33,8 +33,12 @@ SIGNATURE = "fn.signature"
 """The attribute that holds a function's `fn.SignatureAttr`."""
 DEFAULT_ENTRY = "fn.default_entry"
 """The attribute of a module that names the entry point to run when none is asked for."""
-CHAR = IntegerType(8, Signedness.UNSIGNED)
-"""In a signature, an `i8` that callers see as a character."""
+
+
+def unsigned(bits: int) -> IntegerType:
+    """In a signature, an integer that callers see as unsigned."""
+    return IntegerType(bits, Signedness.UNSIGNED)
+
 
 _DTYPES: dict[Attribute, str] = {
     i1: "bool",
@@ -45,6 +49,11 @@ _DTYPES: dict[Attribute, str] = {
     index: "int64",
     f32: "float32",
     f64: "float64",
+}
+_ONLY_IN_SIGNATURES: dict[Attribute, Type] = {
+    fn.CharType(): Char(),
+    fn.TextType(): Text(),
+    **{unsigned(bits): Scalar(f"uint{bits}") for bits in (8, 16, 32, 64)},
 }
 
 
@@ -138,7 +147,7 @@ def _crosses_boundary(type_: Attribute, in_signature: bool) -> bool:
         case fn.WrittenType() if in_signature:
             parts = (type_.array,)
         case _:
-            return type_ in _DTYPES or (in_signature and type_ in (CHAR, fn.TextType()))
+            return type_ in _DTYPES or (in_signature and type_ in _ONLY_IN_SIGNATURES)
     return all(
         not isinstance(t, FunctionType) and _crosses_boundary(t, in_signature) for t in parts
     )
@@ -150,11 +159,9 @@ def _external(type_: Attribute) -> Type:
             return Array(_external(type_.element))
         case TupleType():
             return Tuple(tuple(map(_external, type_.types)))
-        case fn.TextType():
-            return Text()
         case fn.RecordType():
             fields = tuple(map(_external, type_.fields.types))
             return Record(fields, tuple(name.data for name in type_.names), type_.record.data)
         case fn.WrittenType():
             return _external(type_.array)
-    return Char() if type_ == CHAR else Scalar(_DTYPES[type_])
+    return _ONLY_IN_SIGNATURES.get(type_) or Scalar(_DTYPES[type_])

@@ -1,6 +1,7 @@
 """`ffi`: C's functions, and raw addresses on the host. Nothing here is checked."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from xdsl.dialects.builtin import I64, IndexType, IntegerAttr, StringAttr, i64
 from xdsl.ir import Attribute, Dialect, SSAValue
@@ -17,15 +18,19 @@ from xdsl.irdl import (
 )
 from xdsl.traits import MemoryReadEffect, Pure
 
-from gpuopt.dialects.types import index, is_scalar
+from gpuopt.dialects.locations import position_of
+from gpuopt.dialects.types import bit_width, f32, index, is_scalar
 from gpuopt.dialects.verification import require
+from gpuopt.support.c_functions import c_function
+from gpuopt.support.errors import CompileError
 
 
 @irdl_op_definition
 class CallOp(IRDLOperation):
     """Calls a C function of this process. If it is variadic, `fixed` counts its named parameters.
 
-    An address is an `index`, and an argument narrower than 32 bits must already have been widened.
+    An address is an `index`. An integer narrower than 32 bits must already have been widened, and
+    so must a variadic `f32`. What it prints keeps its place among what the program prints.
     """
 
     name = "ffi.call"
@@ -58,6 +63,18 @@ class CallOp(IRDLOperation):
     def verify_(self) -> None:
         types = (*self.operand_types, *self.result_types)
         require(all(map(is_scalar, types)), "only scalars pass to and from C")
+        require(all(bit_width(t) >= 32 for t in self.operand_types), "an argument is too narrow")
+        if self.fixed is not None:
+            fixed = self.fixed.value.data
+            require(0 <= fixed <= len(self.arguments), "it has too few arguments")
+            require(f32 not in self.operand_types[fixed:], "a variadic float must be an f64")
+
+    def resolve(self) -> Any:
+        """The function, as ctypes knows it."""
+        if (found := c_function(self.function.data)) is None:
+            message = f"there is no C function '{self.function.data}' in the loaded libraries"
+            raise CompileError(message, position_of(self))
+        return found
 
 
 @irdl_op_definition

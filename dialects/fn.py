@@ -62,6 +62,13 @@ class ClosureType(ParametrizedAttribute, TypeAttribute):
 
 
 @irdl_attr_definition
+class CharType(ParametrizedAttribute, TypeAttribute):
+    """`!fn.char`, in a signature: an `i8` that callers see as a character."""
+
+    name = "fn.char"
+
+
+@irdl_attr_definition
 class TextType(ParametrizedAttribute, TypeAttribute):
     """`!fn.text`, in a signature: an `!fa.array<i8>` that callers see as a string.
 
@@ -107,7 +114,7 @@ class WrittenType(ParametrizedAttribute, TypeAttribute):
 class SignatureAttr(ParametrizedAttribute):
     """An entry point as its callers see it. Lowering changes the function's type, not this.
 
-    Besides the three types above, it may have `ui8` for a character, where the function has `i8`.
+    Besides the four types above, it may have `ui8` to `ui64`, where the function has `i8` to `i64`.
     """
 
     name = "fn.signature"
@@ -251,5 +258,5 @@ class ApplyOp(IRDLOperation):
 Fn = Dialect(
     "fn",
     [LambdaOp, LetRecOp, ClosureOp, ApplyOp, YieldOp],
-    [ClosureType, TextType, RecordType, WrittenType, SignatureAttr],
+    [ClosureType, CharType, TextType, RecordType, WrittenType, SignatureAttr],
 )

@@ -14,7 +14,7 @@ from xdsl.irdl import (
 from xdsl.traits import Pure
 
 from gpuopt.dialects import fa, place
-from gpuopt.dialects.types import i1, i8, i64, index, is_scalar
+from gpuopt.dialects.types import i1, i8, i64, index, is_float, is_scalar
 from gpuopt.dialects.verification import require, require_types
 
 WORDS = 3
@@ -48,6 +48,7 @@ class FormatOp(IRDLOperation):
 
     def verify_(self) -> None:
         require(is_scalar(self.number.type) and self.number.type != i1, "it takes a number")
+        require(not (self.unsigned and is_float(self.number.type)), "only an integer is unsigned")
         require_types("the words", self.words.types, [i64] * WORDS)
 
 

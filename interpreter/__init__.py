@@ -9,5 +9,5 @@ the dialects leave undefined, such as a read outside a buffer, is an error here.
     integer, index    int, signed; an i1 is 0 or 1        fa.array     list
     float             np.float32 or np.float64            tuple        tuple
     fn.closure        machine.Closure                     place.buffer buffers.Buffer
-    memref            buffers.View
+    memref            buffers.View                        records      records.RecordBuffer, or None
 """

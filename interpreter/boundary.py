@@ -13,14 +13,17 @@ from xdsl.dialects.builtin import TupleType
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects import fa, place
+from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
 from gpuopt.interpreter.arrays import common_length
-from gpuopt.interpreter.buffers import Buffer, View
-from gpuopt.interpreter.numbers import from_numpy
+from gpuopt.interpreter.buffers import Buffer
+from gpuopt.interpreter.numbers import dtype_of, from_numpy
+from gpuopt.interpreter.records import RecordBuffer, contents
 from gpuopt.support.signature import Leaf
 from gpuopt.support.source import Position
 
 Array: TypeAlias = np.ndarray[Any, Any]
 """A leaf. A scalar has no dimensions."""
+_TYPES = {dtype_of(type_): type_ for type_ in (i1, i8, i16, i32, i64, f32, f64)}
 
 
 def held_as(leaf: Leaf) -> np.dtype[Any]:
@@ -34,11 +37,16 @@ def to_arguments(types: Sequence[Attribute], leaves: Iterator[Array]) -> list[An
         type_ = types[len(arguments)]
         if isinstance(type_, place.BufferType):
             leaf = next(leaves)
-            buffer = Buffer(type_.element, from_numpy(leaf), valid={place.Space.HOST})
-            arguments += [buffer, *leaf.shape]
+            arguments += [_to_buffer(type_, leaf), *leaf.shape]
         else:
             arguments.append(_join(type_, leaves, 0))
     return arguments
+
+
+def _to_buffer(type_: place.BufferType, leaf: Array) -> Buffer:
+    if type_ == place.records:
+        return RecordBuffer.of(leaf)
+    return Buffer(type_.element, from_numpy(leaf), valid={place.Space.HOST})
 
 
 def _join(type_: Attribute, leaves: Iterator[Array], depth: int) -> Any:
@@ -74,8 +82,10 @@ def from_results(
     arrays: list[Array] = []
     for type_, value in typed:
         if isinstance(type_, place.BufferType):
-            offset, *shape = (next(typed)[1] for _ in range(1 + leaves[len(arrays)].rank))
-            parts = [(View(value.alive(entry).elements).read(entry, offset, prod(shape)), shape)]
+            leaf = leaves[len(arrays)]
+            offset, *shape = (next(typed)[1] for _ in range(1 + leaf.rank))
+            elements = contents(entry, value, _TYPES[held_as(leaf)])
+            parts = [(elements.read(entry, offset, prod(shape)), shape)]
         else:
             parts = list(_split(type_, [value], [], at))
         for flat, shape in parts:

@@ -65,6 +65,10 @@ class Buffer(Counted):
     valid: set[Space] = field(default_factory=set)
     resizes: int = 0
 
+    @property
+    def length(self) -> int:
+        return len(self.elements)
+
     def acquire(self, op: Operation, space: Space | None, access: Access) -> View:
         self.alive(op)
         if space is not None:
@@ -86,7 +90,7 @@ class Buffer(Counted):
 class View:
     """A `memref`. One with no buffer is a thread's or a work-group's own."""
 
-    elements: list[Any]
+    elements: Any
     offset: int = 0
     buffer: Buffer | None = None
     space: Space | None = None
@@ -104,7 +108,7 @@ class View:
 
     def read(self, op: Operation, position: int, count: int) -> list[Any]:
         start = self._checked(op, position, count)
-        return self.elements[start : start + count]
+        return list(self.elements[start : start + count])
 
     def write(self, op: Operation, position: int, values: list[Any]) -> None:
         if not self.writable:

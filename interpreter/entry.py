@@ -9,12 +9,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.interpreter import InterpreterFunctions
 from xdsl.interpreters.cf import CfFunctions
 
-from gpuopt.dialects import entries, llvmx
+from gpuopt.dialects import entries, ffi, llvmx
 from gpuopt.dialects.kernels import arch_of, kernel_of
 from gpuopt.dialects.locations import position_of, to_position
 from gpuopt.interpreter.arrays import Arrays
 from gpuopt.interpreter.boundary import Array, from_results, held_as, to_arguments
 from gpuopt.interpreter.control import Control, Functions, Records
+from gpuopt.interpreter.fields import Fields
+from gpuopt.interpreter.foreign import Foreign
 from gpuopt.interpreter.kernels import Kernels
 from gpuopt.interpreter.machine import MOST_NESTED_CALLS, Closure, Machine, Run
 from gpuopt.interpreter.memory import MemRefs, Place, Vectors
@@ -38,6 +40,8 @@ MEANINGS: Sequence[Callable[[], InterpreterFunctions]] = (
     Loops,
     Tasks,
     Place,
+    Fields,
+    Foreign,
     MemRefs,
     Vectors,
     Text,
@@ -60,8 +64,8 @@ class InterpretedEntry:
         self.signature = entries.to_signature(declared)
 
     def call(self, given: Leaves, destination: int, /) -> tuple[Any, ...]:
-        kinds = [leaf for p in self.signature.parameters for leaf in leaves(p.type)]
-        arrays = [_to_array(*pair) for pair in zip(given, kinds, strict=True)]
+        kinds = [(leaf, p.written) for p in self.signature.parameters for leaf in leaves(p.type)]
+        arrays = [_to_array(leaf, *kind) for leaf, kind in zip(given, kinds, strict=True)]
         run = Run()
         try:
             frames = MOST_NESTED_CALLS * _FRAMES_PER_CALL
@@ -107,11 +111,16 @@ def _require_meanings(machine: Machine, container: ModuleOp | gpu.ModuleOp) -> N
     for op in container.walk():
         if isinstance(op, gpu.LaunchFuncOp):
             kernel_of(op)
+        elif isinstance(op, ffi.CallOp):
+            op.resolve()
 
 
-def _to_array(leaf: Any, kind: Leaf) -> Array:
+def _to_array(leaf: Any, kind: Leaf, written: bool) -> Array:
     memory, shape = leaf if kind.rank else (leaf, ())
-    return view(memory, shape, held_as(kind))
+    array = view(memory, shape, held_as(kind))
+    if not written:
+        array.flags.writeable = False
+    return array
 
 
 def _to_leaf(array: Array) -> Any:

@@ -23,9 +23,9 @@ def undefined(op: Operation, what: str) -> RunError:
     return RunError(f"undefined behaviour: '{op.name}' {what}", position_of(op))
 
 
-def require_room(op: Operation, length: int) -> None:
+def require_room(op: Operation, length: int, size: int = _BYTES_PER_ELEMENT) -> None:
     """The system would rather kill the process than refuse it a list that grows."""
     if length < 0:
         raise fault(op, "out of memory: the size of an array overflows")
-    if length * _BYTES_PER_ELEMENT > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"):
+    if length * size > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"):
         raise fault(op, f"out of memory: cannot allocate {length:,} elements")

@@ -14,6 +14,7 @@ from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.machine import Machine
 from gpuopt.interpreter.meanings import meaning, no_effect
 from gpuopt.interpreter.numbers import from_bytes, wrapped
+from gpuopt.interpreter.records import contents, fields_of
 from gpuopt.interpreter.scalars import named
 
 
@@ -45,7 +46,10 @@ class Place(InterpreterFunctions):
 
     @meaning(place.AcquireOp)
     def acquire(self, machine: Machine, op: place.AcquireOp, args: PythonValues) -> PythonValues:
-        return (args[0].acquire(op, op.space.data if op.space else None, op.access.data),)
+        space, access = op.space.data if op.space else None, op.access.data
+        if op.buffer.type == place.records:
+            return (fields_of(op, args[0], place.element_of(op.result), space, access),)
+        return (args[0].acquire(op, space, access),)
 
     @meaning(place.WindowOp)
     def window(self, machine: Machine, op: place.WindowOp, args: PythonValues) -> PythonValues:
@@ -53,11 +57,11 @@ class Place(InterpreterFunctions):
 
     @meaning(place.PeekOp)
     def peek(self, machine: Machine, op: place.PeekOp, args: PythonValues) -> PythonValues:
-        return (View(args[0].alive(op).elements).load(op, args[1]),)
+        return (contents(op, args[0], op.result.type).load(op, args[1]),)
 
     @meaning(place.LengthOp)
     def length(self, machine: Machine, op: place.LengthOp, args: PythonValues) -> PythonValues:
-        return (len(args[0].alive(op).elements),)
+        return (args[0].alive(op).length if args[0] else 0,)
 
     @meaning(place.ResizeOp)
     def resize(self, machine: Machine, op: place.ResizeOp, args: PythonValues) -> PythonValues:

@@ -163,7 +163,7 @@ def blank(type_: Attribute) -> Any:
             return []
         case TupleType():
             return tuple(map(blank, type_.types))
-        case place.BufferType():
+        case place.BufferType() if type_ != place.records:
             return Buffer(type_.element, [], counted=False)
         case MemRefType():
             return View([])

@@ -44,6 +44,12 @@ def finish_output() -> None:
     _interpreted.finish()
 
 
+def flush_output() -> None:
+    """Pass on all that has been written, so that what C prints next comes after it."""
+    if sys.stdout is not None and hasattr(sys.stdout, "flush"):
+        sys.stdout.flush()
+
+
 def write_text(text: str) -> None:
     """Write it as UTF-8, with each lone surrogate as the byte that it stands for."""
     stream: TextIO | None = sys.stdout

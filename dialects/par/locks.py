@@ -34,7 +34,7 @@ from xdsl.utils.str_enum import StrEnum
 
 from gpuopt.dialects.par.loops import YieldOp
 from gpuopt.dialects.par.tasks import RESULTS_AND_BODY, Scope, SpawnOp
-from gpuopt.dialects.place import element_of, records
+from gpuopt.dialects.place import Access, element_of, records
 from gpuopt.dialects.types import is_float, is_scalar
 from gpuopt.dialects.verification import require, require_region, require_types
 
@@ -174,6 +174,13 @@ class Change(StrEnum):
     OR = auto()
     XOR = auto()
 
+    def arith_name(self, type_: Attribute) -> str:
+        """That of the op which joins the old scalar with the value."""
+        on_floats = {"min": "minimum", "max": "maximum"}
+        on_integers = {"min": "mins", "max": "maxs", "umin": "minu", "umax": "maxu"}
+        names, suffix = (on_floats, "f") if is_float(type_) else (on_integers, "i")
+        return f"arith.{names.get(self.value, self.value)}{suffix}"
+
 
 _ON_INTEGERS = (Change.UMIN, Change.UMAX, Change.AND, Change.OR, Change.XOR)
 
@@ -220,6 +227,10 @@ class UpdateOp(IRDLOperation):
                 "kind": None if kind is None else StringAttr(kind),
             },
         )
+
+    @property
+    def access(self) -> Access:
+        return Access.READ if self.change.data is Change.KEEP else Access.READWRITE
 
     def verify_(self) -> None:
         type_, is_field = self.value.type, self.memory.type == records

@@ -177,16 +177,19 @@ class AcquireOp(IRDLOperation):
     """An up-to-date copy of the buffer in `space`, which the `place` pass chooses if it is open.
 
     Records are acquired as a `memref` of any type, through which their fields of that type show.
+    If it has a `kind`, only fields of that kind are touched through it. Records that are read-only
+    may be acquired for writing, as long as nothing is written.
     """
 
     name = "place.acquire"
     buffer = operand_def(BufferType)
     access = prop_def(AccessAttr)
     space = opt_prop_def(SpaceAttr)
+    kind = opt_prop_def(StringAttr)
     result = result_def(MemRefType)
 
     assembly_format = (
-        "$access $buffer (`in` $space^)? attr-dict `:` type($buffer) `->` type($result)"
+        "$access ($kind^)? $buffer (`in` $space^)? attr-dict `:` type($buffer) `->` type($result)"
     )
 
     def __init__(
@@ -195,16 +198,26 @@ class AcquireOp(IRDLOperation):
         access: Access,
         space: Space | None = None,
         element: Attribute | None = None,
+        kind: StringAttr | None = None,
     ):
         super().__init__(
             operands=[buffer],
             result_types=[MemRefType(element or element_of(buffer), [DYNAMIC_INDEX])],
-            properties={"access": AccessAttr(access), "space": SpaceAttr(space) if space else None},
+            properties={
+                "access": AccessAttr(access),
+                "space": SpaceAttr(space) if space else None,
+                "kind": kind,
+            },
         )
 
     def verify_(self) -> None:
         element = element_of(self.result if self.buffer.type == records else self.buffer)
         require_types("the result", self.result_types, [MemRefType(element, [DYNAMIC_INDEX])])
+        if self.buffer.type == records:
+            require(is_scalar(element), "only the scalars of records can be acquired")
+            require(self.access.data is not Access.WRITE, "other fields need their old contents")
+        else:
+            require(self.kind is None, "only records have kinds")
 
 
 @irdl_op_definition
@@ -228,7 +241,7 @@ class WindowOp(IRDLOperation):
 
 @irdl_op_definition
 class PeekOp(IRDLOperation):
-    """One element, fetched for the host from wherever it is up to date."""
+    """One element or field, fetched for the host from wherever it is up to date."""
 
     name = "place.peek"
     buffer = operand_def(BufferType)
@@ -238,11 +251,12 @@ class PeekOp(IRDLOperation):
     traits = traits_def(MemoryReadEffect())
     assembly_format = "$buffer `[` $index `]` attr-dict `:` type($buffer) `->` type($result)"
 
-    def __init__(self, buffer: SSAValue, index: SSAValue):
-        super().__init__(operands=[buffer, index], result_types=[element_of(buffer)])
+    def __init__(self, buffer: SSAValue, index: SSAValue, element: Attribute | None = None):
+        super().__init__(operands=[buffer, index], result_types=[element or element_of(buffer)])
 
     def verify_(self) -> None:
-        require_types("the result", self.result_types, [element_of(self.buffer)])
+        if self.buffer.type != records:
+            require_types("the result", self.result_types, [element_of(self.buffer)])
         require(is_scalar(self.result.type), "boxes are always on the host, and are loaded")
 
 

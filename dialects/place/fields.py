@@ -27,7 +27,7 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, Pure
 
 from gpuopt.dialects.place.buffers import records
-from gpuopt.dialects.types import index, is_scalar
+from gpuopt.dialects.types import byte_width, index, is_scalar
 from gpuopt.dialects.verification import require
 
 HANDLE_BYTES = 8
@@ -151,7 +151,10 @@ class CountOp(_OfBuffer):
 
 
 class Field(IRDLOperation):
-    """An access to the field that lies `index` times its own size from the start. It must exist."""
+    """An access to the field that lies `index` times its own size from the start. It must exist.
+
+    Once references are counted, a field owns one, but neither op changes any count.
+    """
 
     buffer = operand_def(records)
     index = operand_def(IndexType)
@@ -160,6 +163,10 @@ class Field(IRDLOperation):
     @property
     def field_type(self) -> Attribute:
         return (self.results[0] if self.results else self.operands[-1]).type
+
+    @property
+    def field_bytes(self) -> int:
+        return HANDLE_BYTES if self.field_type == records else byte_width(self.field_type)
 
     def verify_(self) -> None:
         known = is_scalar(self.field_type) or self.field_type == records

@@ -79,7 +79,7 @@ def _outside(type_: Type) -> Attribute:
             name = types.constructor_name(type_)
             fields = rec.tuple_type(list(map(_outside, type_.fields)))
             return fn.RecordType(StringAttr(name), ArrayAttr(map(StringAttr, type_.names)), fields)
-    return entries.CHAR if type_ is CHAR else ir_type(type_)
+    return fn.CharType() if type_ is CHAR else ir_type(type_)
 
 
 def _is_text(type_: Type) -> bool:

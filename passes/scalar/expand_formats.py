@@ -32,26 +32,31 @@ class ExpandFormats(ModulePass):
     name = "expand-formats"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        functions, names = Functions(op), dict[Attribute, str]()
+        functions, names = Functions(op), dict[str, str]()
 
         def call(b: Builder, format_: text.FormatOp) -> Sequence[Value]:
-            number = b.value(format_.number)
-            number = number if is_float(number.type) else number.to(i64)
-            if number.type not in names:
-                names[number.type] = functions.fresh_name(f"format_{number.type}")
+            number, unsigned = b.value(format_.number), format_.unsigned is not None
+            if not is_float(number.type):
+                number, width = number.to(i64), bit_width(number.type)
+                if unsigned and width < 64:
+                    number, unsigned = number & 2**width - 1, False
+            if (kind := "u" * unsigned + str(number.type)) not in names:
+                names[kind] = functions.fresh_name(f"format_{kind}")
                 top = Builder.for_module(op)
                 with top.located(format_):
-                    _define(top, names[number.type], number.type)
-            return b.call(names[number.type], [number], format_.result_types)
+                    _define(top, names[kind], number.type, unsigned)
+            return b.call(names[kind], [number], format_.result_types)
 
         rewrite(op, text.FormatOp, call)
 
 
-def _define(b: Builder, name: str, type_: Attribute) -> None:
+def _define(b: Builder, name: str, type_: Attribute, unsigned: bool) -> None:
     with b.function(name, [("number", type_)], public=False) as (number,):
         line = _Line(b)
         if is_float(type_):
             _write_float(b, line, number)
+        elif unsigned:
+            line.put_number(b.index(number))
         else:
             line.put_if(number < 0, "-")
             line.put_number(b.index(abs(number)))

@@ -1,7 +1,7 @@
 // Functions with every kind of type that only a signature has, and no entry point.
 
 func.func @next(%c: i8) -> i8
-    attributes {fn.signature = #fn.signature<"text.next", ["c"], (ui8) -> ui8, loc(unknown)>} {
+    attributes {fn.signature = #fn.signature<"text.next", ["c"], (!fn.char) -> !fn.char, loc(unknown)>} {
   %one = arith.constant 1 : i8
   %next = arith.addi %c, %one : i8
   func.return %next : i8

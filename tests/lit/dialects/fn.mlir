@@ -9,8 +9,8 @@ func.func private @located(i32) -> () attributes {fn.signature = #fn.signature<"
 func.func private @unlocated() -> () attributes {fn.signature = #fn.signature<"g", [], () -> (), loc(unknown)>}
 // CHECK-LABEL: func.func private @unlocated() -> () attributes {fn.signature = #fn.signature<"g", [], () -> (), loc(unknown)>}
 
-func.func private @boundary(i8, !fa.array<i8>, !fa.array<tuple<i32, f32>>) -> (tuple<>, !fa.array<tuple<i32, f32>>) attributes {fn.signature = #fn.signature<"h", ["c", "s", "ps"], (ui8, !fn.text, !fn.written<!fa.array<!fn.record<"Point", ["x", "y"], tuple<i32, f32>>>>) -> !fn.record<"", [], tuple<>>, loc(unknown)>}
-// CHECK-LABEL: func.func private @boundary(i8, !fa.array<i8>, !fa.array<tuple<i32, f32>>) -> (tuple<>, !fa.array<tuple<i32, f32>>) attributes {fn.signature = #fn.signature<"h", ["c", "s", "ps"], (ui8, !fn.text, !fn.written<!fa.array<!fn.record<"Point", ["x", "y"], tuple<i32, f32>>>>) -> !fn.record<"", [], tuple<>>, loc(unknown)>}
+func.func private @boundary(i8, !fa.array<i8>, !fa.array<tuple<i32, f32>>) -> (tuple<>, !fa.array<tuple<i32, f32>>) attributes {fn.signature = #fn.signature<"h", ["c", "s", "ps"], (!fn.char, !fn.text, !fn.written<!fa.array<!fn.record<"Point", ["x", "y"], tuple<i32, f32>>>>) -> !fn.record<"", [], tuple<>>, loc(unknown)>}
+// CHECK-LABEL: func.func private @boundary(i8, !fa.array<i8>, !fa.array<tuple<i32, f32>>) -> (tuple<>, !fa.array<tuple<i32, f32>>) attributes {fn.signature = #fn.signature<"h", ["c", "s", "ps"], (!fn.char, !fn.text, !fn.written<!fa.array<!fn.record<"Point", ["x", "y"], tuple<i32, f32>>>>) -> !fn.record<"", [], tuple<>>, loc(unknown)>}
 
 func.func private @binary(i32, i32) -> i32
 // CHECK-LABEL: func.func private @binary(i32, i32) -> i32
