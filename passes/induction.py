@@ -1,6 +1,7 @@
 """Integers that grow by the same amount in every iteration of a loop."""
 
 import math
+from collections.abc import Sequence
 
 from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -23,6 +24,16 @@ def counts_by_one(op: Operation) -> bool:
     return isinstance(op, par.Loop)
 
 
+def limits_of(loop: Operation) -> Sequence[SSAValue]:
+    return loop.operands[: 2 if isinstance(loop, scf.ForOp) else 1]
+
+
+def bounds_of(b: Builder, loop: Operation) -> list[Value]:
+    """Where the counter starts, and where it stops."""
+    *start, stop = b.values(limits_of(loop))
+    return [*(start or [b.index(0)]), stop]
+
+
 def trip_count(loop: scf.ForOp) -> int | None:
     start, stop, step = map(constant_of, loop.operands[:3])
     if not (isinstance(start, int) and isinstance(stop, int) and isinstance(step, int)):
@@ -37,9 +48,7 @@ class Induction:
         self._slopes: dict[SSAValue, float | None] = {self.counter: 1}
 
     def bounds(self, b: Builder) -> list[Value]:
-        if isinstance(self.loop, scf.ForOp):
-            return b.values(self.loop.operands[:2])
-        return [b.index(0), b.value(self.loop.operands[0])]
+        return bounds_of(b, self.loop)
 
     def slope(self, value: SSAValue, depth: int = 0) -> float | None:
         """How much the value grows in each iteration, if `at` can compute it."""

@@ -50,6 +50,16 @@ from gpuopt.passes.memory.place import Place
 from gpuopt.passes.scalar.expand_formats import ExpandFormats
 from gpuopt.passes.scalar.hoist_checks import HoistChecks
 from gpuopt.passes.scalar.simplify import Simplify
+from gpuopt.passes.tasks.hoist_loads import HoistLoads
+from gpuopt.passes.tasks.independent_loops import FindIndependentLoops
+from gpuopt.passes.tasks.lock_updates import LockUpdates
+from gpuopt.passes.tasks.promote_variables import PromoteVariables
+from gpuopt.passes.tasks.prune_tasks import PruneTasks
+from gpuopt.passes.tasks.reductions import UpdatesToReductions
+from gpuopt.passes.tasks.remove_copies import RemoveCopies
+from gpuopt.passes.tasks.spawns_to_loops import SpawnsToLoops
+from gpuopt.passes.tasks.while_to_for import WhileToFor
+from gpuopt.passes.tasks.widen_indices import WidenIndices
 from gpuopt.support.capabilities import Capabilities
 
 
@@ -86,6 +96,7 @@ class Optimize(Pipeline):
             SplitTuples(),  # The closures that were left have become tuples.
         ]
         loops = [
+            PromoteVariables(),  # Early too, so that functions are measured by what they compute.
             Inline(),  # Before the tail calls, which may pass through helpers.
             OrderEffects(),
             Simplify(),
@@ -96,7 +107,16 @@ class Optimize(Pipeline):
             OrderEffects(heap=True),
         ]
         arrays = [InferAssociativity(), Simplify(), ExtendInPlace(), HoistInvariants(), Fuse()]
-        return [*first_order, *loops, *arrays]
+        return [*first_order, *loops, *_tasks(), *arrays]
+
+
+def _tasks() -> list[ModulePass]:
+    variables = [PromoteVariables(), RemoveCopies(), HoistLoads()]
+    # A task that no longer takes a lock can be given more variables by value.
+    locks = [LockUpdates(), PromoteVariables()]
+    nests = [WhileToFor(), SpawnsToLoops(), PruneTasks(), HoistLoads()]
+    reductions = [UpdatesToReductions(), PromoteVariables(), PruneTasks()]
+    return [*variables, *locks, *nests, *reductions, WidenIndices(), FindIndependentLoops()]
 
 
 def _memory(place: Place) -> list[ModulePass]:

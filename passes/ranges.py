@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
-from xdsl.dialects import arith, ub
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.dialects import arith, scf, ub
+from xdsl.ir import Block, Operation, Region, SSAValue
 
-from gpuopt.dialects import fa
+from gpuopt.dialects import fa, par, place
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import bit_width
@@ -15,6 +15,7 @@ MOST_ROUNDED = 256
 """An array with at most this many elements may be given room for the most that it can have."""
 
 _LONGEST_CHAIN = 256
+_MOST_RECORDS = 2**62
 
 
 class Range(NamedTuple):
@@ -40,7 +41,7 @@ class Ranges:
             sources = [v for v in origins(value) if not isinstance(v.owner, ub.PoisonOp)]
             if depth > _LONGEST_CHAIN or not sources:
                 return whole
-            if sources == [value]:
+            if sources == [value]:  # Of a loop's arguments, only the counter is its own origin.
                 found = self._computed(value.owner, depth + 1) or whole
             else:
                 lows, highs = zip(*(self.of(v, depth + 1) for v in sources), strict=True)
@@ -68,6 +69,12 @@ class Ranges:
                 return Range(0, (1 << bit_width(op.input.type)) - 1)
             case arith.ExtSIOp() | arith.IndexCastOp() | fa.LengthOp():
                 return of(op.operands[0])
+            case place.CountOp():
+                return Range(0, _MOST_RECORDS)
+            case Block(parent=Region(parent=scf.ForOp() as loop)):
+                return Range(of(loop.lb).least, max(of(loop.ub).most - 1, of(loop.lb).least))
+            case Block(parent=Region(parent=par.Loop() as loop) as region) if region is loop.body:
+                return Range(0, max(of(loop.length).most - 1, 0))
             case fa.UpdateOp() | fa.OwnOp():
                 return of(op.array)
             case fa.SliceOp() | fa.GenerateOp():

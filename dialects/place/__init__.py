@@ -3,6 +3,7 @@
 from xdsl.ir import Dialect
 
 from gpuopt.dialects.place.buffers import (
+    ANYWHERE,
     COUNTED,
     EXPLICIT,
     ON_DEVICE,
@@ -43,6 +44,7 @@ from gpuopt.dialects.place.fields import (
 )
 
 __all__ = [
+    "ANYWHERE",
     "COUNTED",
     "EXPLICIT",
     "HANDLE_BYTES",

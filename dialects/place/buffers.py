@@ -49,6 +49,8 @@ COUNTED = "place.counted"
 """Marks a module whose buffers are retained and released explicitly."""
 ON_DEVICE = "place.on_device"
 """Marks an array op or a loop that the program wants to run on the device."""
+ANYWHERE = "place.anywhere"
+"""Marks a loop that was made from tasks, and whose side may be chosen as the program runs."""
 EXPLICIT = "place.explicit"
 """Marks a module in which nothing else goes there."""
 

@@ -17,6 +17,8 @@ NEUTRALS: dict[type[Operation], Callable[[int], int | float]] = {
     arith.XOrIOp: lambda width: 0,
     arith.MinSIOp: lambda width: 2 ** (width - 1) - 1,
     arith.MaxSIOp: lambda width: -(2 ** (width - 1)),
+    arith.MinUIOp: lambda width: -1,
+    arith.MaxUIOp: lambda width: 0,
     arith.AddfOp: lambda width: -0.0,
     arith.MulfOp: lambda width: 1.0,
     arith.MinimumfOp: lambda width: math.inf,

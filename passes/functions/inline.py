@@ -3,18 +3,18 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from xdsl.context import Context
-from xdsl.dialects import func
+from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Region
+from xdsl.ir import Operation, Region
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import fa
+from gpuopt.dialects import fa, par, place
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.builder.control import NO_INLINE
 from gpuopt.dialects.place import ON_DEVICE
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import is_scalar
-from gpuopt.passes.rewriting import find, replace
+from gpuopt.passes.rewriting import enclosing, find, replace
 from gpuopt.passes.symbols import Functions, callee_of, references
 from gpuopt.support.graphs import depth_first
 
@@ -46,7 +46,7 @@ class Inline(ModulePass):
         graph = functions.call_graph()
         reached, recursive = depth_first(graph, functions.public())
         mentions = Counter(callee for name in reached for callee in graph[name])
-        kernels = [inner for inner in nested_ops(op) if ON_DEVICE in inner.attributes]
+        kernels = filter(_may_be_kernel, nested_ops(op))
         in_kernels = set(depth_first(graph, [n for k in kernels for n in references(k)])[0])
         chosen: dict[str, _Extent] = {}
         for name in reached:
@@ -70,6 +70,12 @@ class Inline(ModulePass):
         functions.remove_unused()
 
 
+def _may_be_kernel(op: Operation) -> bool:
+    if isinstance(op, par.SpawnOp):
+        return enclosing(op, scf.ForOp, scf.WhileOp) is not None
+    return ON_DEVICE in op.attributes
+
+
 def _takes_scalars(function: func.FuncOp) -> bool:
     return all(map(is_scalar, function.function_type.inputs))
 
@@ -86,7 +92,8 @@ def _measure(region: Region, inlined: dict[str, _Extent]) -> _Extent:
         if isinstance(op, func.CallOp) and (extent := inlined.get(callee_of(op) or "")):
             parts.append(extent)
             continue
-        has_arrays = any(isinstance(v.type, fa.ArrayType) for v in (*op.operands, *op.results))
+        types = (*op.operand_types, *op.result_types)
+        has_arrays = any(isinstance(type_, (fa.ArrayType, place.BufferType)) for type_ in types)
         parts.append(_Extent(not isinstance(op, func.ReturnOp), 0, has_arrays))
         for inner in (_measure(inner, inlined) for inner in op.regions):
             parts.append(inner._replace(depth=inner.depth + 1))

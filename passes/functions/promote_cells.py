@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import FunctionType, ModuleOp
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import fa, fn, rec
+from gpuopt.dialects import fa, fn, par, rec
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.arrays.order_effects import OrderEffects
@@ -17,7 +17,7 @@ from gpuopt.passes.rewriting import erase, find, replace, take_region, terminato
 from gpuopt.passes.symbols import Functions, callee_of
 from gpuopt.support.graphs import strong_components
 
-_JOINS = (scf.IfOp, scf.ForOp, scf.WhileOp, fa.ForAllOp)
+_JOINS = (scf.IfOp, scf.ForOp, scf.WhileOp, fa.ForAllOp, par.Scope)
 """The ops through which a changed value can be passed."""
 
 
@@ -82,7 +82,7 @@ def _is_only_accessed(cell: SSAValue) -> bool:
             return False
         while op.parent is not home and (outer := op.parent_op()) is not None:
             # `order-effects` has seen to it that other array ops only read.
-            if not isinstance(op := outer, (*_JOINS, fa.Primitive, fa.Traversal)):
+            if not isinstance(op := outer, (*_JOINS, fa.Primitive, fa.Traversal, par.TakeOp)):
                 return False
     return True
 
@@ -144,7 +144,7 @@ class _Promoter:
 
     def join(self, op: Operation) -> None:
         written = [c for c in self.footprints.of(op).writes if c and c in self.contents]
-        initial, is_loop = self.values(written), not isinstance(op, scf.IfOp)
+        initial, is_loop = self.values(written), not isinstance(op, (scf.IfOp, par.Scope))
         for region in op.regions:
             if not region.blocks:
                 region.add_block(Block([end := scf.YieldOp()]))

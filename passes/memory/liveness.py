@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from xdsl.dialects import func, scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from gpuopt.dialects import fa, rec, text
+from gpuopt.dialects import fa, par, rec, text
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.channels import Slot, value_in
@@ -41,7 +41,7 @@ class Liveness:
         inner = op
         while (block := inner.parent) is not home:
             assert block is not None
-            if not isinstance(outer := block.parent_op(), scf.IfOp):
+            if not isinstance(outer := block.parent_op(), (scf.IfOp, par.Scope)):
                 return None
             branches[inner := outer] = block
         return [

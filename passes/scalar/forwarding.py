@@ -9,14 +9,14 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects import scf, ub
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import fa, place
+from gpuopt.dialects import fa, par, place
 from gpuopt.passes.channels import alternatives, channels, value_in
 from gpuopt.passes.rewriting import defined_in, terminator, users
 
 _READERS = (fa.ExtractOp, fa.LengthOp, place.AcquireOp, place.ResizeOp)
 
 
-def forward_through(op: scf.IfOp | scf.ForOp | scf.WhileOp) -> None:
+def forward_through(op: scf.IfOp | scf.ForOp | scf.WhileOp | par.Scope) -> None:
     """Make the users of such results and block arguments use the outer value instead."""
     incoming: dict[SSAValue, Sequence[SSAValue]] = {
         target: list(map(value_in, channel.sources))
@@ -30,7 +30,8 @@ def forward_through(op: scf.IfOp | scf.ForOp | scf.WhileOp) -> None:
 
 def _would_be_kept_alive(array: SSAValue, op: Operation, sources: Sequence[SSAValue]) -> bool:
     """A branch that does not yield an array may change it in place, unless it is used later."""
-    if not (isinstance(op, scf.IfOp) and isinstance(array.type, (fa.ArrayType, place.BufferType))):
+    is_array = isinstance(array.type, (fa.ArrayType, place.BufferType))
+    if not (isinstance(op, scf.IfOp) and is_array) or array.type == place.records:
         return False
     inside = {user for user in users(array) if op.is_ancestor(user)} - {
         *map(terminator, op.regions)

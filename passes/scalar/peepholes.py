@@ -6,11 +6,11 @@ from typing import Any
 from xdsl.dialects import arith, scf
 from xdsl.ir import Operation, OpResult, SSAValue
 
-from gpuopt.dialects import check, fa, rec
+from gpuopt.dialects import check, fa, place, rec
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.terminators import keep_condition, yielded
-from gpuopt.dialects.types import is_scalar
+from gpuopt.dialects.types import i1, is_scalar
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.rewriting import defined_in, splice
 
@@ -110,6 +110,37 @@ def _extremum(b: Builder, op: arith.MinSIOp | arith.MaxSIOp) -> _Replacement:
     return None
 
 
+def _count(b: Builder, op: place.CountOp) -> _Replacement:
+    match source := op.buffer.owner:
+        case place.NullOp():
+            return [b.index(0)]
+        case place.NewOp():
+            return [b.value(source.count) * (source.layout.size.data if op.bytes else 1)]
+        case place.CopyOp():  # Before the copy, which may be the original's last use.
+            earlier = place.CountOp(source.buffer, bytes=op.bytes is not None)
+            return [b.value(Builder.before(source).insert(earlier).result)]
+    return None
+
+
+def _same(b: Builder, op: place.SameOp) -> _Replacement:
+    kinds = [type(handle.owner) for handle in op.operands]
+    if op.lhs is op.rhs or all(kind in (place.NewOp, place.NullOp) for kind in kinds):
+        return [b.constant(op.lhs is op.rhs or place.NewOp not in kinds, i1)]
+    return None
+
+
+def _is_freed(b: Builder, op: place.IsFreedOp) -> _Replacement:
+    source = op.buffer.owner
+    lasts = isinstance(source, place.NewOp) and source.freeable is None
+    return (
+        [b.constant(0, i1)] if lasts or isinstance(source, (place.NullOp, place.CopyOp)) else None
+    )
+
+
+def _copy(b: Builder, op: place.CopyOp) -> _Replacement:
+    return [b.value(op.buffer)] if isinstance(op.buffer.owner, place.NullOp) else None
+
+
 PEEPHOLES: dict[type[Operation], Callable[[Builder, Any], _Replacement]] = {
     scf.IfOp: _conditional,
     check.ThatOp: _check,
@@ -118,6 +149,10 @@ PEEPHOLES: dict[type[Operation], Callable[[Builder, Any], _Replacement]] = {
     fa.ExtractOp: _extract,
     fa.SliceOp: _slice,
     fa.GenerateOp: _copies,
+    place.CountOp: _count,
+    place.SameOp: _same,
+    place.IsFreedOp: _is_freed,
+    place.CopyOp: _copy,
     arith.MinSIOp: _extremum,
     arith.MaxSIOp: _extremum,
 }

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import check, place
+from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.folding import fold
 from gpuopt.passes.arrays.order_effects import OrderEffects
@@ -86,7 +86,7 @@ class _Sweep:
         for region in op.regions:
             for block in region.blocks:
                 self.visit(block)
-        if isinstance(op, (scf.IfOp, scf.ForOp, scf.WhileOp)):
+        if isinstance(op, (scf.IfOp, scf.ForOp, scf.WhileOp, par.Scope)):
             forward_through(op)
 
     def share(self, op: Operation) -> None:

@@ -1,0 +1,51 @@
+"""Where tasks start and end, and taking their regions apart."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import par, place
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.rewriting import erase, find, replace, splice
+
+
+def shares_records(module: ModuleOp) -> bool:
+    """Whether the module is one for these passes. Others are spared their time."""
+    if place.COUNTED in module.attributes:
+        return False
+    return any(
+        place.records in op.result_types or isinstance(op, (par.SpawnOp, par.Scope, place.Field))
+        for op in nested_ops(module)
+    )
+
+
+def around(op: Operation, limit: Operation | SSAValue) -> Iterator[Operation]:
+    """The ops that contain `op`, inner ones first, within an op or within the scope of a value."""
+    while (outer := op.parent_op()) is not None and outer is not limit:
+        if isinstance(limit, SSAValue) and op.parent in (limit.owner, limit.owner.parent):
+            return
+        yield (op := outer)
+
+
+def open_spawn(op: Operation, limit: Operation | SSAValue) -> par.SpawnOp | None:
+    """The outermost spawn that is or contains `op`, if no `sync` within the limit waits for it."""
+    found = op if isinstance(op, par.SpawnOp) else None
+    for outer in around(op, limit):
+        if isinstance(outer, par.SpawnOp):
+            found = outer
+        elif isinstance(outer, par.SyncOp) and outer.condition is None:
+            found = None
+    return found
+
+
+def open_spawns(root: Operation) -> list[par.SpawnOp]:
+    """The outermost ones that no `sync` inside waits for."""
+    return [spawn for spawn in find(root, par.SpawnOp) if open_spawn(spawn, root) is spawn]
+
+
+def dissolve(op: par.SpawnOp | par.Scope) -> None:
+    """Leave the body in the op's place."""
+    for take in [inner for inner in op.body.ops if isinstance(inner, par.TakeOp)]:
+        erase(take)
+    replace(op, splice(op.body, [], op))

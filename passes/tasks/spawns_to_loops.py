@@ -1,0 +1,102 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.ir import Block, Operation, Region
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import par, place
+from gpuopt.dialects.builder import Builder
+from gpuopt.passes.footprints import Does, Footprints
+from gpuopt.passes.induction import counts_by_one
+from gpuopt.passes.rewriting import defined_in, erase, find, remark
+from gpuopt.passes.symbols import Functions
+from gpuopt.passes.tasks.scopes import around, dissolve, open_spawns, shares_records
+
+
+@dataclass(frozen=True)
+class SpawnsToLoops(ModulePass):
+    """Make a `for` whose iterations do nothing but spawn one task, which is a parallel loop.
+
+    The spawns may stand anywhere inside, and the code around them may compute, read and fault. If
+    they have a condition that is fixed before the loop, that chooses between two versions of it.
+
+        scf.for %i = %zero to %m { scf.for %j = %zero to %n { par.spawn { body } } }
+
+    becomes
+
+        par.spawn { par.for %m { ^bb0(%i): par.for %n { ^bb0(%j): body } } }
+    """
+
+    name = "spawns-to-loops"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        if not shares_records(op):
+            return
+        replaced: set[Operation] = set()
+        for loop in find(op, scf.ForOp):
+            inner = find(loop, scf.ForOp)
+            if loop not in replaced and _unswitch(loop):
+                replaced.update(inner)
+        footprints = Footprints(Functions(op))
+        for loop in reversed(find(op, scf.ForOp)):
+            if not (spawns := open_spawns(loop)):
+                continue
+            if (obstacle := _obstacle(loop, spawns, footprints)) is not None:
+                remark(loop, f"spawns its tasks one by one: {obstacle}")
+            else:
+                remark(loop, "its spawns become one parallel loop")
+                _convert(loop, spawns)
+
+
+def _obstacle(loop: scf.ForOp, spawns: Sequence[par.SpawnOp], footprints: Footprints) -> str | None:
+    if loop.res or not counts_by_one(loop):
+        return "each iteration needs a value from the one before"
+    if any(spawn.condition for spawn in spawns):
+        return "the condition of a spawn varies"
+    if any(isinstance(op, (scf.WhileOp, par.AtomicOp)) for s in spawns for op in around(s, loop)):
+        return "a spawn stands in an inner while or atomic"
+    rest = footprints.of(loop, without=set(spawns))
+    rest.does &= ~Does.SPAWN
+    return None if rest.only_reads else "the code between the spawns has effects"
+
+
+def _unswitch(loop: scf.ForOp) -> bool:
+    conditions = {spawn.condition for spawn in open_spawns(loop) if spawn.condition}
+    if len(conditions) != 1 or loop.res or defined_in(condition := conditions.pop(), loop):
+        return False
+    b = Builder.before(loop)
+    with b.if_(b.value(condition)):
+        parallel = b.insert(loop.clone())
+    with b.else_():
+        in_order = b.insert(loop.clone())
+    for spawn in open_spawns(parallel):
+        spawn.operands = []
+    for spawn in [spawn for spawn in open_spawns(in_order) if spawn.condition]:
+        dissolve(spawn)
+    erase(loop)
+    return True
+
+
+def _convert(loop: scf.ForOp, spawns: Sequence[par.SpawnOp]) -> None:
+    for spawn in spawns:
+        dissolve(spawn)
+    b = Builder.before(loop)
+    with b.inside(block := Block()):
+        as_parallel(b, loop)
+        b.insert(par.YieldOp())
+    b.insert(par.SpawnOp(Region(block)))
+    erase(loop)
+
+
+def as_parallel(b: Builder, loop: scf.ForOp) -> par.ForOp:
+    """Insert the same loop as a `par.for`."""
+    start, stop = b.values(loop.operands[:2])
+    with b.parallel_for(b.max(stop, start) - start) as i:
+        b.inline(loop.body, start + i)
+    new = b.previous
+    assert isinstance(new, par.ForOp)
+    new.attributes[place.ANYWHERE] = UnitAttr()
+    return new
