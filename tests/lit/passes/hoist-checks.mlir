@@ -109,8 +109,9 @@ func.func @growing_limit(%n: index, %k: index) {
 // -----
 
 // CHECK-LABEL: func.func @out_of_a_nest(
-// CHECK:         check.that
-// CHECK-NEXT:    par.for %n
+// CHECK:         scf.if
+// CHECK:           check.that
+// CHECK:         par.for %n
 // CHECK-NOT:     check.that
 func.func @out_of_a_nest(%m: memref<?xindex>, %n: index, %width: index, %length: index) {
   par.for %n {
