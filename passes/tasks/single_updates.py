@@ -8,9 +8,10 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, is_float
 from gpuopt.passes.aliases import is_available
-from gpuopt.passes.rewriting import terminator, users
+from gpuopt.passes.rewriting import users
 from gpuopt.passes.updates import change_of, neutral
 
 _WRAPPING = (par.Change.ADD, par.Change.MUL, par.Change.AND, par.Change.OR, par.Change.XOR)
@@ -121,5 +122,5 @@ def _extreme(old: SSAValue, write: Operation, new: SSAValue) -> Update | None:
 
 
 def _does_only(branch: scf.IfOp, write: Operation) -> bool:
-    ops = [op for region in branch.regions for op in region.ops if op is not terminator(region)]
+    ops = [op for op in nested_ops(branch) if not isinstance(op, scf.YieldOp)]
     return ops == [write] and write.parent_region() is branch.true_region and not branch.results

@@ -1,0 +1,52 @@
+// RUN: gpu-opt %s --split-input-file -p remove-copies --remarks 2>%t | filecheck %s
+// RUN: filecheck %s --check-prefix=REMARK < %t
+
+// One parameter is only read, the other is written, and the result is a local vector.
+// REMARK: remark: copy removed: neither it nor the original changes while it is used
+// REMARK: remark: copy removed, unless something else still refers to the original
+// REMARK: remark: copy removed: the original is not used again
+// CHECK-LABEL: func.func @parameters_and_result(
+// CHECK-NEXT:    %own_b = place.copy last %b
+// CHECK-NEXT:    %r = place.new
+// CHECK-NEXT:    place.load "items" %a[%i]
+// CHECK:         func.return %r
+func.func @parameters_and_result(%a: !place.buffer<none>, %b: !place.buffer<none>, %i: index) -> !place.buffer<none> {
+  %own_a = place.copy %a of ["items"]
+  %own_b = place.copy %b of ["items"]
+  %r = place.new %i of #place.layout<4>
+  %x = place.load "items" %own_a[%i] : i32
+  place.store "items" %own_b[%i] = %x : i32
+  place.store "items" %r[%i] = %x : i32
+  %y = place.load "items" %own_a[%i] : i32
+  "test.op"(%y) : (i32) -> ()
+  %result = place.copy %r of ["items"]
+  func.return %result : !place.buffer<none>
+}
+
+// -----
+
+// The reference may lead to the original.
+// CHECK-LABEL: func.func @changed_meanwhile(
+// CHECK-NEXT:    %own = place.copy %a
+func.func @changed_meanwhile(%a: !place.buffer<none>, %other: !place.buffer<none>, %i: index, %x: i32) -> i32 {
+  %own = place.copy %a of ["items"]
+  place.store "items" %other[%i] = %x : i32
+  %y = place.load "items" %own[%i] : i32
+  "test.op"(%a) : (!place.buffer<none>) -> ()
+  func.return %y : i32
+}
+
+// -----
+
+// The task may still be reading when the caller changes the original.
+// CHECK-LABEL: func.func @outlives(
+// CHECK-NEXT:    %own = place.copy last %a
+func.func @outlives(%a: !place.buffer<none>, %i: index) {
+  %own = place.copy %a of ["items"]
+  par.spawn {
+    %y = place.load "items" %own[%i] : i32
+    "test.op"(%y) : (i32) -> ()
+    par.yield
+  }
+  func.return
+}
