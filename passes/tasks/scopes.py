@@ -15,7 +15,8 @@ def shares_records(module: ModuleOp) -> bool:
     if place.COUNTED in module.attributes:
         return False
     return any(
-        place.records in op.result_types or isinstance(op, (par.SpawnOp, par.Scope, place.Field))
+        place.records in (*op.operand_types, *op.result_types)
+        or isinstance(op, (par.SpawnOp, par.Scope))
         for op in nested_ops(module)
     )
 

@@ -8,7 +8,6 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, is_float
 from gpuopt.passes.aliases import is_available
 from gpuopt.passes.rewriting import users
@@ -122,5 +121,5 @@ def _extreme(old: SSAValue, write: Operation, new: SSAValue) -> Update | None:
 
 
 def _does_only(branch: scf.IfOp, write: Operation) -> bool:
-    ops = [op for op in nested_ops(branch) if not isinstance(op, scf.YieldOp)]
-    return ops == [write] and write.parent_region() is branch.true_region and not branch.results
+    then, otherwise = ([op for b in r.blocks for op in list(b.ops)[:-1]] for r in branch.regions)
+    return then == [write] and not otherwise and not branch.results

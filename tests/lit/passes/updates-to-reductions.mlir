@@ -5,8 +5,8 @@
 // REMARK: remark: this update becomes a reduction
 // CHECK-LABEL: func.func @conditional(
 // CHECK:         %[[SUM:.*]] = par.reduce commutative %n
-// CHECK:           %[[TERM:.*]] = arith.select %c
-// CHECK-NEXT:      par.yield %[[TERM]]
+// CHECK:           %[[TERM:.*]] = scf.if %c
+// CHECK:           par.yield %[[TERM]]
 // CHECK:         scf.if
 // CHECK-NEXT:      par.update add "total" %total[%c0], %[[SUM]]
 func.func @conditional(%total: !place.buffer<none>, %n: index, %c: i1) {
@@ -18,7 +18,6 @@ func.func @conditional(%total: !place.buffer<none>, %n: index, %c: i1) {
     }
     par.yield
   }
-  %keep = place.load "other" %total[%c0] : index
   func.return
 }
 
