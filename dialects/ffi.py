@@ -21,7 +21,7 @@ from xdsl.traits import MemoryReadEffect, Pure
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.types import bit_width, f32, index, is_scalar
 from gpuopt.dialects.verification import require
-from gpuopt.support.c_functions import c_function
+from gpuopt.support.c_functions import c_function, missing
 from gpuopt.support.errors import CompileError
 
 
@@ -72,8 +72,7 @@ class CallOp(IRDLOperation):
     def resolve(self) -> Any:
         """The function, as ctypes knows it."""
         if (found := c_function(self.function.data)) is None:
-            message = f"there is no C function '{self.function.data}' in the loaded libraries"
-            raise CompileError(message, position_of(self))
+            raise CompileError(missing(self.function.data), position_of(self))
         return found
 
 

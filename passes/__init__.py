@@ -23,6 +23,7 @@ ALL_PASSES = lazy_table(
         "drop-checks": "scalar.drop_checks:DropChecks",
         "fast-math": "scalar.fast_math:FastMath",
         "hoist-checks": "scalar.hoist_checks:HoistChecks",
+        "expand-fields": "memory.expand_fields:ExpandFields",
         "expand-formats": "scalar.expand_formats:ExpandFormats",
         "promote-variables": "tasks.promote_variables:PromoteVariables",
         "remove-copies": "tasks.remove_copies:RemoveCopies",

@@ -41,6 +41,7 @@ from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
 from gpuopt.passes.llvm.to_spirv import GPUToSPIRV
 from gpuopt.passes.memory.bound_arrays import BoundArrays
 from gpuopt.passes.memory.bufferize import Bufferize
+from gpuopt.passes.memory.expand_fields import ExpandFields
 from gpuopt.passes.memory.free_buffers import FreeBuffers
 from gpuopt.passes.memory.hoist_acquires import HoistAcquires
 from gpuopt.passes.memory.keep_on_stack import KeepOnStack
@@ -120,7 +121,14 @@ def _tasks() -> list[ModulePass]:
 
 
 def _memory(place: Place) -> list[ModulePass]:
-    buffers = [OwnArrays(), OutlineChanges(), Bufferize(), ExpandFormats(), Simplify()]
+    buffers = [
+        OwnArrays(),
+        OutlineChanges(),
+        Bufferize(),
+        ExpandFields(),
+        ExpandFormats(),
+        Simplify(),
+    ]
     # Only now do loops no longer carry the lengths.
     for_loops = [BoundArrays(), HoistChecks(), KeepOnStack()]
     # Where a buffer is acquired decides how long it lives, so freeing comes last.

@@ -5,10 +5,10 @@ from contextlib import contextmanager
 
 from xdsl.ir import Operation
 
-from gpuopt.dialects import fa, par
+from gpuopt.dialects import fa, par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.place import ON_DEVICE
-from gpuopt.passes.rewriting import remark
+from gpuopt.passes.rewriting import find, remark
 
 
 def wants_device(op: Operation | None) -> bool:
@@ -16,6 +16,13 @@ def wants_device(op: Operation | None) -> bool:
     while op is not None and ON_DEVICE not in op.attributes:
         op = op.parent_op()
     return op is not None
+
+
+def records_travel(module: Operation) -> bool:
+    """Whether any records are acquired on the device. If not, no copy of them is ever stale."""
+    on_device = place.SpaceAttr(place.Space.DEVICE)
+    acquires = find(module, place.AcquireOp)
+    return any(op.space == on_device and op.buffer.type == place.records for op in acquires)
 
 
 def remark_in_sequence(op: Operation, why: str) -> None:

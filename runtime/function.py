@@ -53,7 +53,7 @@ class Function:
         signature = executable.signature
         try:
             entry = _native.Entry(
-                *load(executable.object_code, executable.symbol),
+                *load(executable.object_code, executable.symbol, executable.c_functions),
                 recursive=executable.recursive,
                 parameters=_layout(signature.parameters),
                 results=_layout(signature.returned()),

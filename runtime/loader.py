@@ -1,5 +1,7 @@
 """Links object code into the process with LLVM's ORC, against the C core and the C library."""
 
+import ctypes
+from collections.abc import Iterable
 from functools import cache
 from itertools import count
 from typing import Any
@@ -7,6 +9,7 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from gpuopt.runtime import _native
+from gpuopt.support.c_functions import c_function, missing
 from gpuopt.support.errors import CompileError
 
 _serial_numbers = count()
@@ -20,11 +23,17 @@ def _linker() -> Any:
     return llvm.create_lljit_compiler(use_jit_link=True, suppress_errors=True)
 
 
-def load(object_code: bytes, symbol: str) -> tuple[int, object]:
+def load(
+    object_code: bytes, symbol: str, c_functions: Iterable[tuple[str, str]] = ()
+) -> tuple[int, object]:
     """The address of `symbol`, and an object that keeps the code loaded for as long as it lives."""
     builder = llvm.JITLibraryBuilder().add_object_img(object_code).add_current_process()
     for name, address in _native.symbols().items():
         builder.import_symbol(name, address)
+    for alias, name in c_functions:
+        if (function := c_function(name)) is None:
+            raise CompileError(missing(name))
+        builder.import_symbol(alias, ctypes.cast(function, ctypes.c_void_p).value)
     try:
         library = builder.export_symbol(symbol).link(_linker(), f"gpuopt{next(_serial_numbers)}")
     except RuntimeError as error:

@@ -24,6 +24,11 @@ class Writer:
     def write(self, data: bytes) -> None:
         write_text(self._decoder.decode(data))
 
+    def flush(self) -> None:
+        """Pass on all that has been written, so that what C prints next comes after it."""
+        if hasattr(sys.stdout, "flush"):
+            sys.stdout.flush()
+
     def finish(self) -> None:
         write_text(self._decoder.decode(b"", final=True))
 
@@ -45,9 +50,7 @@ def finish_output() -> None:
 
 
 def flush_output() -> None:
-    """Pass on all that has been written, so that what C prints next comes after it."""
-    if sys.stdout is not None and hasattr(sys.stdout, "flush"):
-        sys.stdout.flush()
+    _interpreted.flush()
 
 
 def write_text(text: str) -> None:

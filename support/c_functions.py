@@ -16,3 +16,7 @@ def c_function(name: str) -> Any:
         return _process()[name] if name and "\0" not in name else None
     except AttributeError:
         return None
+
+
+def missing(name: str) -> str:
+    return f"there is no C function '{name}' in the loaded libraries"

@@ -37,3 +37,5 @@ class Executable:
     kernels: tuple[Kernel, ...] = ()
     """The kernels in `device_code`. Generated code names one by its place here, counting from 0."""
     device_code: bytes = b""
+    c_functions: tuple[tuple[str, str], ...] = ()
+    """The symbols in `object_code` that stand for C functions, each with that function's name."""

@@ -28,6 +28,11 @@ def build_executable(module: ModuleOp, target: CodeTarget | None = None) -> Exec
         recursive=llvmx.RECURSIVE in module.attributes,
         kernels=tuple(kernel for listing in kernels for kernel in _kernels(listing)),
         device_code=target.render(module) if kernels and target else b"",
+        c_functions=tuple(
+            (name_of(op), _text(op.attributes[llvmx.C_FUNCTION]))
+            for op in module.ops
+            if llvmx.C_FUNCTION in op.attributes
+        ),
     )
 
 

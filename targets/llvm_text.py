@@ -100,9 +100,17 @@ def _type(type_: Attribute) -> str:
     return "float" if type_ == f32 else "double"
 
 
+def _parameters(type_: llvm.LLVMFunctionType) -> str:
+    return ", ".join([*map(_type, type_.inputs), *["..."] * type_.is_variadic])
+
+
 def _symbol(name: str) -> str:
     plain = name.isascii() and name.replace(".", "_").isidentifier()
-    return f"@{name}" if plain else '@"' + "".join(f"\\{byte:02X}" for byte in name.encode()) + '"'
+    return f"@{name if plain else _quoted(name)}"
+
+
+def _quoted(text: str) -> str:
+    return '"' + "".join(f"\\{byte:02X}" for byte in text.encode()) + '"'
 
 
 def _alignment(op: llvm.GlobalOp | llvm.AllocaOp | llvm.LoadOp | llvm.StoreOp) -> str:
@@ -173,7 +181,7 @@ class _Function:
             flags.append(self.conventions.resident.format(resident.value.data))
         head = f"{convention}{_type(type_.output)} {_symbol(op.sym_name.data)}"
         if not self.labels:
-            yield f"declare {head}({', '.join(map(_type, type_.inputs))}) {' '.join(flags)}"
+            yield f"declare {head}({_parameters(type_)}) {' '.join(flags)}"
             return
         entry, *_ = self.labels
         head = f"{op.linkage.linkage.data} {head}({self.typed(*entry.args)})"
@@ -228,7 +236,7 @@ class _Function:
                 what = f"{result}, {operands}" if op.results else operands
                 what = f"volatile {what}" if llvmx.VOLATILE in op.attributes else what
                 what = f"atomic {what}{scope} {ordering}" if ordering else what
-                return f"{op.name.removeprefix('llvm.')} {what}{_alignment(op)}"
+                return f"{op.name.removeprefix('llvm.')} {what}{_alignment(op)}{self.kind(op)}"
             case llvmx.AtomicRMWOp():
                 return f"atomicrmw {op.kind.data} {operands}{scope} {_ordering(op)}"
             case llvmx.CompareExchangeOp():
@@ -243,6 +251,8 @@ class _Function:
     def control(self, op: Operation, result: str) -> str:
         match op:
             case llvm.CallOp(callee=SymbolRefAttr(root_reference=callee)):
+                if op.var_callee_type is not None:
+                    result += f" ({_parameters(op.var_callee_type)})"
                 head = f"{self.conventions.function}{result} {_symbol(callee.data)}"
                 return f"call {head}({self.typed(*op.operands)})"
             case llvm.CallIntrinsicOp():  # LLVM's parser declares it, and infers the overload.
@@ -258,6 +268,13 @@ class _Function:
             case llvm.ReturnOp():
                 return f"ret {self.typed(*op.operands) or 'void'}"
         raise _not_lowered(op)
+
+    def kind(self, op: Operation) -> str:
+        """Kinds are the types of LLVM's type-based alias analysis."""
+        if not isinstance(kind := op.attributes.get(llvmx.KIND), StringAttr):
+            return ""
+        type_ = f'!{{!{_quoted(kind.data)}, !{{!"kinds"}}, i64 0}}'
+        return f", !tbaa !{{{type_}, {type_}, i64 0}}"
 
     def unrolled_loop(self) -> int:
         number = len(self.metadata)

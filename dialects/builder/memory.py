@@ -103,8 +103,8 @@ class MemoryBuilder(ControlBuilder):
     ) -> Memory:
         return self.memory(self.emit(place.AcquireOp(buffer.ssa, access, space)).ssa)
 
-    def peek(self, buffer: Value, position: Operand) -> Value:
-        return self.emit(place.PeekOp(buffer.ssa, self.index(position).ssa))
+    def peek(self, buffer: Value, position: Operand, element: Attribute | None = None) -> Value:
+        return self.emit(place.PeekOp(buffer.ssa, self.index(position).ssa, element))
 
     def scratch(self, element: Attribute, length: int, *, shared: bool = False) -> Memory:
         """Uninitialised memory of this thread, or if `shared`, of this work-group."""

@@ -4,16 +4,16 @@ Where an op may run for each element, its usual case reads the buffer's fields a
 """
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from functools import partial
 
 from xdsl.dialects import func, llvm
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import entries, place, rec
-from gpuopt.dialects.folding import wrap
 from gpuopt.dialects.place import Access, Space
-from gpuopt.dialects.types import byte_width, i1, i8, i32, i64
-from gpuopt.passes.llvm.emitter import ACQUIRE, PTR
+from gpuopt.dialects.types import byte_width, i32, i64
+from gpuopt.passes.llvm import headers
+from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.runtime_calls import call_or_fault
 from gpuopt.passes.loops import LOOPS
@@ -21,29 +21,8 @@ from gpuopt.passes.rewriting import enclosing, error
 
 _SPACES = {Space.HOST: 0, Space.DEVICE: 1}
 _ACCESSES = {Access.READ: 1, Access.WRITE: 2, Access.READWRITE: 3}
-_ZEROED, _MAPPED, _HANDLES, _READ_ONLY = 1, 2, 4, 256
-_ON_HOST = 1
-
-
-class _Field(NamedTuple):
-    """One of `enum gpuopt_layout`."""
-
-    offset: int
-    type: Attribute
-    ordering: int = 0
-
-    def address(self, f: Function, handle: SSAValue) -> SSAValue:
-        return f.address(handle, i8, self.offset)
-
-    def load(self, f: Function, buffer: SSAValue) -> SSAValue:
-        alignment = 4 if self.type == i32 else 8
-        return f.load(self.address(f, buffer), self.type, alignment, self.ordering)
-
-
-_REFERENCES, _SLOTS = _Field(0, i64, ACQUIRE), _Field(32, i64)
-_LENGTH, _ELEMENT_SIZE, _FLAGS = _Field(32, i64), _Field(40, i64), _Field(48, i32)
-_VALID, _HOST_ADDRESS, _HOST_CAPACITY = _Field(56, i32, ACQUIRE), _Field(72, PTR), _Field(80, i64)
-_DEVICE_ADDRESS = _Field(104, i64)
+_EMPTY_BYTES = 256
+"""After a failed check, a vector loop goes on with an element that need not exist."""
 
 
 def _with_shortcut(
@@ -57,39 +36,26 @@ def _with_shortcut(
     scope = enclosing(op, *LOOPS, func.FuncOp)
     if scope is not None and entries.SIGNATURE in scope.attributes:
         return call()
-    slowly, after = Block(), Block(arg_types=f.types(op))
-
-    def require(condition: SSAValue) -> None:
-        onward = Block()
-        f.branch(f.intrinsic("expect", i1, condition, f.constant(1, i1)), onward, slowly)
-        f.start(onward)
-
-    require(f.compare("ne", f.address_bits(f[op.operands[0]]), 0))
-    for condition in applies():
-        require(condition)
-    f.jump(after, *shortcut())
-    f.start(slowly)
-    f.jump(after, *call())
-    f.start(after)
-    return after.args
+    return headers.shortcut(f, f[op.operands[0]], applies, shortcut, call)
 
 
 def _elements(f: Function, buffer: SSAValue, flags: int = 0) -> list[SSAValue]:
     """Their size, and the buffer's flags."""
     element = place.element_of(buffer)
-    size, kind = (8, _HANDLES) if element == rec.box else (byte_width(element), 0)
+    size, kind = (8, headers.HANDLES) if element == rec.box else (byte_width(element), 0)
     return [f.constant(size), f.constant(flags | kind, i32)]
 
 
 def _alloc(f: Function, op: place.AllocOp) -> Sequence[SSAValue]:
-    elements = _elements(f, op.result, _ZEROED * bool(op.zeroed) | _MAPPED * bool(op.mapped))
+    elements = _elements(
+        f, op.result, headers.ZEROED * bool(op.zeroed) | headers.MAPPED * bool(op.mapped)
+    )
     return [call_or_fault(f, op, "gpuopt_alloc", PTR, f[op.length], *elements)]
 
 
 def _constant(f: Function, op: place.ConstantOp) -> Sequence[SSAValue]:
-    name, content = f.lowering.symbol("text"), op.content.data.encode()
-    f.lowering.table(name, [wrap(byte, i8) for byte in content or b"\0"], i8, f)
-    start = f.value(llvm.AddressOfOp(name, PTR))
+    content = op.content.data.encode()
+    start = f.bytes(content or b"\0")
     return [call_or_fault(f, op, "gpuopt_constant", PTR, start, f.constant(len(content)))]
 
 
@@ -97,12 +63,14 @@ def _own(f: Function, op: place.OwnOp) -> Sequence[SSAValue]:
     (buffer, offset, length), (size, flags) = f.operands(op), _elements(f, op.result)
 
     def is_owned() -> list[SSAValue]:
-        kind = f.binary(llvm.AndOp, _FLAGS.load(f, buffer), _READ_ONLY | _HANDLES)
+        kind = f.binary(
+            llvm.AndOp, headers.FLAGS.load(f, buffer), headers.READ_ONLY | headers.HANDLES
+        )
         return [
-            f.compare("eq", _REFERENCES.load(f, buffer), 1),
+            f.compare("eq", headers.REFERENCES.load(f, buffer), 1),
             f.compare("eq", offset, 0),
-            f.compare("eq", _LENGTH.load(f, buffer), length),
-            f.compare("eq", _ELEMENT_SIZE.load(f, buffer), size),
+            f.compare("eq", headers.LENGTH.load(f, buffer), length),
+            f.compare("eq", headers.ELEMENT_SIZE.load(f, buffer), size),
             f.compare("eq", kind, flags),
         ]
 
@@ -115,20 +83,38 @@ def _own(f: Function, op: place.OwnOp) -> Sequence[SSAValue]:
 def _acquire(f: Function, op: place.AcquireOp) -> Sequence[SSAValue]:
     if op.space is None:
         raise error(op, "this buffer has not been placed: run place first")
-    buffer, space, access = f[op.buffer], op.space.data, op.access.data
+    if op.space.data is Space.DEVICE:
+        return _call_acquire(f, op, Space.DEVICE, op.access.data)
+    return [acquire_on_host(f, op, op.access.data)]
 
-    def is_up_to_date() -> list[SSAValue]:
-        valid = _VALID.load(f, buffer)
-        relevant = f.binary(llvm.AndOp, valid, _ON_HOST) if access is Access.READ else valid
-        return [f.compare("eq", relevant, _ON_HOST)]
 
-    def call() -> list[SSAValue]:
-        how = f.constant(_SPACES[space], i32), f.constant(_ACCESSES[access], i32)
-        return [call_or_fault(f, op, "gpuopt_acquire", PTR, buffer, *how)]
+def _call_acquire(f: Function, op: Operation, space: Space, access: Access) -> list[SSAValue]:
+    how = f.constant(_SPACES[space], i32), f.constant(_ACCESSES[access], i32)
+    return [call_or_fault(f, op, "gpuopt_acquire", PTR, f[op.operands[0]], *how)]
 
-    if space is Space.DEVICE:
-        return call()
-    return _with_shortcut(f, op, is_up_to_date, lambda: [_HOST_ADDRESS.load(f, buffer)], call)
+
+def _is_on_host(f: Function, buffer: SSAValue, access: Access) -> list[SSAValue]:
+    valid = headers.VALID.load(f, buffer)
+    relevant = f.binary(llvm.AndOp, valid, headers.ON_HOST) if access is Access.READ else valid
+    return [f.compare("eq", relevant, headers.ON_HOST)]
+
+
+def _stays_home(f: Function, buffer: SSAValue) -> bool:
+    return f.lowering.records_stay_home and buffer.type == place.records
+
+
+def acquire_on_host(f: Function, op: Operation, access: Access) -> SSAValue:
+    """The address of an up-to-date copy of the op's buffer."""
+    buffer = f[op.operands[0]]
+
+    def address() -> list[SSAValue]:
+        return [headers.HOST_ADDRESS.load(f, buffer)]
+
+    if _stays_home(f, op.operands[0]):
+        empty = f.table([0] * (_EMPTY_BYTES // 8), i64)
+        return headers.shortcut(f, buffer, list, address, lambda: [empty])[0]
+    call = partial(_call_acquire, f, op, Space.HOST, access)
+    return _with_shortcut(f, op, partial(_is_on_host, f, buffer, access), address, call)[0]
 
 
 def _resize(f: Function, op: place.ResizeOp) -> Sequence[SSAValue]:
@@ -136,16 +122,16 @@ def _resize(f: Function, op: place.ResizeOp) -> Sequence[SSAValue]:
 
     def has_room() -> list[SSAValue]:
         size, _ = _elements(f, op.operands[0])
-        room = f.binary(llvm.UDivOp, _HOST_CAPACITY.load(f, buffer), size)
+        room = f.binary(llvm.UDivOp, headers.HOST_CAPACITY.load(f, buffer), size)
         return [
-            f.compare("eq", _VALID.load(f, buffer), _ON_HOST),
-            f.compare("eq", f.binary(llvm.AndOp, _FLAGS.load(f, buffer), _ZEROED), 0),
-            f.compare("eq", _DEVICE_ADDRESS.load(f, buffer), 0),
+            f.compare("eq", headers.VALID.load(f, buffer), headers.ON_HOST),
+            f.compare("eq", f.binary(llvm.AndOp, headers.FLAGS.load(f, buffer), headers.ZEROED), 0),
+            f.compare("eq", headers.DEVICE_ADDRESS.load(f, buffer), 0),
             f.compare("ule", length, room),
         ]
 
     def set_length() -> list[SSAValue]:
-        f.store(length, _LENGTH.address(f, buffer))
+        f.store(length, headers.LENGTH.address(f, buffer))
         return []
 
     def call() -> list[SSAValue]:
@@ -158,19 +144,33 @@ def _resize(f: Function, op: place.ResizeOp) -> Sequence[SSAValue]:
 def _length(f: Function, op: place.LengthOp) -> Sequence[SSAValue]:
     buffer = f[op.buffer]
     return _with_shortcut(
-        f, op, list, lambda: [_LENGTH.load(f, buffer)], lambda: f.call("gpuopt_length", i64, buffer)
+        f,
+        op,
+        list,
+        lambda: [headers.LENGTH.load(f, buffer)],
+        lambda: f.call("gpuopt_length", i64, buffer),
     )
 
 
 def _peek(f: Function, op: place.PeekOp) -> Sequence[SSAValue]:
-    slot = f.alloca(i64, 1)
-    call_or_fault(f, op, "gpuopt_peek", i32, *f.operands(op), slot)
-    return f.load_slots(slot, f.types(op))
+    (buffer, position), (type_,) = f.operands(op), f.types(op)
+
+    def load() -> list[SSAValue]:
+        return [f.load(f.address(headers.HOST_ADDRESS.load(f, buffer), type_, position), type_)]
+
+    def call() -> list[SSAValue]:
+        slot, size = f.alloca(i64, 1), f.constant(byte_width(type_))
+        call_or_fault(f, op, "gpuopt_peek", i32, buffer, position, size, slot)
+        return [f.load(slot, type_)]
+
+    if _stays_home(f, op.buffer):
+        return load()
+    return _with_shortcut(f, op, partial(_is_on_host, f, buffer, Access.READ), load, call)
 
 
 def _slots(f: Function, box: SSAValue, types: Sequence[Attribute]) -> list[SSAValue]:
     """The address of each field. Handles lie first, where the runtime finds them to release."""
-    first = _SLOTS.address(f, box)
+    first = headers.SLOTS.address(f, box)
     order = sorted(range(len(types)), key=lambda n: not place.is_counted(types[n]))
     addresses = {field: f.address(first, i64, slot) for slot, field in enumerate(order)}
     return [addresses[field] for field in range(len(types))]

@@ -16,12 +16,13 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
+from gpuopt.dialects import llvmx
 from gpuopt.dialects.folding import wrap
 from gpuopt.dialects.types import i1, i8, i64
 
 PTR = llvm.LLVMPointerType()
-MONOTONIC, ACQUIRE = 2, 4
-"""LLVM's numbers for two atomic orderings."""
+MONOTONIC, ACQUIRE, SEQUENTIAL = 2, 4, 7
+"""LLVM's numbers for three atomic orderings."""
 
 Index: TypeAlias = SSAValue | int
 
@@ -41,14 +42,24 @@ class Emitter:
         self.region = Region(self.entry)
         self.block = self.entry
         self.constants: dict[tuple[str, Attribute], SSAValue] = {}
+        self._kind: str | None = None
         start = Block()
         self._prologue_end = self.put(llvm.BrOp(start))
         self.start(start)
 
     def put(self, op: Operation) -> Operation:
         op.location = self.location
+        if self._kind is not None and isinstance(op, (llvm.LoadOp, llvm.StoreOp)):
+            op.attributes[llvmx.KIND] = StringAttr(self._kind)
         self.block.add_op(op)
         return op
+
+    @contextmanager
+    def touching(self, kind: str | None) -> Iterator[None]:
+        """The loads and stores that are put meanwhile touch nothing of another kind."""
+        outer, self._kind = self._kind, kind
+        yield
+        self._kind = outer
 
     def value(self, op: Operation) -> SSAValue:
         return self.put(op).results[0]

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
 from xdsl.dialects import func, llvm
@@ -26,9 +26,12 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuopt.dialects import place
+from gpuopt.dialects.folding import wrap
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
 from gpuopt.passes.llvm.emitter import PTR, Emitter, function_attributes
-from gpuopt.passes.rewriting import erase, error
+from gpuopt.passes.rewriting import erase, error, users
+from gpuopt.passes.sides import records_travel
 from gpuopt.passes.sites import Sites
 
 Rule: TypeAlias = Callable[["Function", Any], Sequence[SSAValue]]
@@ -57,7 +60,11 @@ class Lowering(ABC):
     def __init__(self, module: ModuleOp):
         self.module = module
         self.globals: dict[str, Operation] = {}
+        self.shared: dict[Hashable, str] = {}
+        """The symbols of the globals that many ops may need, by what they stand for."""
         self.sites = Sites(module)
+        self.kinds = _kinds_in(module)
+        self.records_stay_home = not records_travel(module)
 
     @abstractmethod
     def record_fault(self, f: Function, site: SSAValue, details: Sequence[SSAValue]) -> None: ...
@@ -102,11 +109,8 @@ class Lowering(ABC):
         )
         table.location = origin.location
 
-    def declare(
-        self, name: str, arguments: Sequence[SSAValue], result: Attribute | None, *flags: str
-    ) -> Operation:
+    def declare(self, name: str, type_: llvm.LLVMFunctionType, *flags: str) -> Operation:
         if name not in self.globals:
-            type_ = llvm.LLVMFunctionType([argument.type for argument in arguments], result)
             properties = function_attributes("nounwind", *flags)
             self.globals[name] = llvm.FuncOp(name, type_, _EXTERNAL, other_props=properties)
         return self.globals[name]
@@ -145,6 +149,17 @@ class Lowering(ABC):
 
 
 _EXTERNAL = llvm.LinkageAttr("external")
+
+
+def _kinds_in(module: ModuleOp) -> dict[Operation, str]:
+    """Those of the accesses to records. Once a region is outlined, it no longer shows them."""
+    kinds: dict[Operation, str] = {}
+    for op in nested_ops(module):
+        if isinstance(op, place.Field):
+            kinds[op] = f"field {op.kind.data}"
+        elif isinstance(op, place.AcquireOp) and op.kind is not None:
+            kinds.update(dict.fromkeys(users(op.result), f"field {op.kind.data}"))
+    return kinds
 
 
 def inner_name(name: str) -> str:
@@ -203,8 +218,20 @@ class Function(Emitter):
         self, name: str, result: Attribute | None, *arguments: SSAValue, flags: Sequence[str] = ()
     ) -> Sequence[SSAValue]:
         """Call a function that is defined elsewhere."""
-        self.lowering.declare(name, arguments, result, *flags).location = self.location
+        type_ = llvm.LLVMFunctionType([argument.type for argument in arguments], result)
+        self.lowering.declare(name, type_, *flags).location = self.location
         return self.put(llvm.CallOp(name, *arguments, return_type=result)).results
+
+    def table(self, numbers: Sequence[int], type_: IntegerType) -> SSAValue:
+        """The address of a constant array."""
+        lowering, key = self.lowering, (type_, *numbers)
+        if key not in lowering.shared:
+            lowering.shared[key] = lowering.symbol("table")
+            lowering.table(lowering.shared[key], numbers, type_, self)
+        return self.value(llvm.AddressOfOp(lowering.shared[key], PTR))
+
+    def bytes(self, content: bytes) -> SSAValue:
+        return self.table([wrap(byte, i8) for byte in content], i8)
 
     def site(self, op: Operation, message: str = "") -> SSAValue:
         return self.constant(self.lowering.sites.number(op, message), i32)

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from gpuopt.dialects import llvmx, place, simd
 from gpuopt.dialects.builder.memory import ARITH_ADDI
 from gpuopt.dialects.types import byte_width, f32, i32, i64
-from gpuopt.passes.llvm.emitter import PTR, stored_type
+from gpuopt.passes.llvm.emitter import stored_type
 from gpuopt.passes.llvm.lowering import SCRATCH_ALIGNMENT, Function, Rules
 from gpuopt.passes.llvm.scalars import compute
 from gpuopt.passes.rewriting import error
@@ -32,11 +32,13 @@ def scratch_shape(f: Function, op: memref.AllocaOp) -> tuple[Attribute, int]:
 
 
 def _load(f: Function, op: memref.LoadOp) -> Sequence[SSAValue]:
-    return [f.load(address(f, op, op.memref, *op.indices), f.types(op)[0])]
+    with f.touching(f.lowering.kinds.get(op)):
+        return [f.load(address(f, op, op.memref, *op.indices), f.types(op)[0])]
 
 
 def _store(f: Function, op: memref.StoreOp) -> Sequence[SSAValue]:
-    f.store(f[op.value], address(f, op, op.memref, *op.indices))
+    with f.touching(f.lowering.kinds.get(op)):
+        f.store(f[op.value], address(f, op, op.memref, *op.indices))
     return []
 
 
@@ -83,7 +85,6 @@ def _copy(f: Function, op: simd.CopyOp) -> Sequence[SSAValue]:
 
 _GATHER_FLAGS = 0x0102040810204080
 """Multiplying 8 bytes, each 0 or 1, by this leaves them as the bits of the top byte."""
-_PERMUTATIONS = "gpuopt_compress_table"
 
 
 def _compress(f: Function, op: simd.CompressOp) -> Sequence[SSAValue]:
@@ -110,12 +111,9 @@ def _compress(f: Function, op: simd.CompressOp) -> Sequence[SSAValue]:
 
 
 def _permutations(f: Function) -> SSAValue:
-    if _PERMUTATIONS not in f.lowering.globals:
-        lanes = range(simd.LANES)
-        masks = range(2**simd.LANES)
-        table = [lane for mask in masks for lane in sorted(lanes, key=lambda n: ~mask >> n & 1)]
-        f.lowering.table(_PERMUTATIONS, table, i32, f)
-    return f.value(llvm.AddressOfOp(_PERMUTATIONS, PTR))
+    lanes, masks = range(simd.LANES), range(2**simd.LANES)
+    table = [lane for mask in masks for lane in sorted(lanes, key=lambda n: ~mask >> n & 1)]
+    return f.table(table, i32)
 
 
 def _scan(f: Function, op: simd.ScanOp) -> Sequence[SSAValue]:

@@ -33,6 +33,11 @@ def _write(f: Function, op: text.WriteOp) -> Sequence[SSAValue]:
     return []
 
 
+def _end_text(f: Function, op: text.EndOp) -> Sequence[SSAValue]:
+    call_or_fault(f, op, "gpuopt_end_text", i32)
+    return []
+
+
 def _stream(f: Function, op: simd.StreamOp) -> Sequence[SSAValue]:
     size = f.binary(llvm.MulOp, f[op.count], byte_width(place.element_of(op.source)))
     target = address(f, op, op.target, op.target_index)
@@ -97,6 +102,8 @@ def _launch(f: Function, op: gpu.LaunchFuncOp) -> Sequence[SSAValue]:
 
 RUNTIME_CALLS: Rules = {
     text.WriteOp: _write,
+    text.BeginOp: lambda f, op: f.call("gpuopt_begin_text", None, f.context),
+    text.EndOp: _end_text,
     simd.StreamOp: _stream,
     par.ChunksOp: _chunks,
     par.OrderedOp: _ordered,

@@ -7,15 +7,18 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import entries, llvmx
+from gpuopt.dialects import entries, llvmx, place
 from gpuopt.dialects.types import i32, i64
 from gpuopt.passes.functions.seal_entries import SealEntries
 from gpuopt.passes.llvm.buffers import BUFFERS
 from gpuopt.passes.llvm.control import CONTROL
 from gpuopt.passes.llvm.emitter import PTR
+from gpuopt.passes.llvm.fields import FIELDS
+from gpuopt.passes.llvm.foreign import FOREIGN
+from gpuopt.passes.llvm.host_updates import HOST_UPDATES
 from gpuopt.passes.llvm.lowering import Function, Lowering, inner_name
 from gpuopt.passes.llvm.memory import MEMORY
-from gpuopt.passes.llvm.runtime_calls import RUNTIME_CALLS
+from gpuopt.passes.llvm.runtime_calls import RUNTIME_CALLS, call_or_fault
 from gpuopt.passes.llvm.scalars import SCALARS
 from gpuopt.passes.symbols import Functions
 from gpuopt.support.graphs import depth_first
@@ -54,7 +57,7 @@ class HostToLLVM(ModulePass):
 
 
 class _Host(Lowering):
-    rules = CONTROL | SCALARS | MEMORY | BUFFERS | RUNTIME_CALLS
+    rules = CONTROL | SCALARS | MEMORY | BUFFERS | FIELDS | FOREIGN | HOST_UPDATES | RUNTIME_CALLS
     side = "host"
 
     def __init__(self, module: ModuleOp, recursive: set[str]):
@@ -72,7 +75,11 @@ class _Host(Lowering):
         f = Function(self, [PTR, PTR, PTR], function)
         _, arguments, results = f.entry.args
         types = [self.type(type_, function) for type_ in function.function_type.inputs]
-        f.succeed(f.run(function.body, *f.load_slots(arguments, types)), results)
+        given = f.load_slots(arguments, types)
+        for type_, argument in zip(function.function_type.inputs, given, strict=True):
+            if type_ == place.records and self.records_stay_home:
+                call_or_fault(f, function, "gpuopt_settle", i32, argument)
+        f.succeed(f.run(function.body, *given), results)
         entry = self.define(f"gpuopt_{inner_name(function.sym_name.data)}", f, i32, public=True)
         entry.attributes[entries.SIGNATURE] = function.attributes[entries.SIGNATURE]
 

@@ -76,7 +76,8 @@ def _bound(loop: par.Loop) -> bool:
 
 
 def _is_buffer(value: SSAValue) -> bool:
-    return isinstance(value.type, BufferType)
+    """Records have an identity, so they are never copied here."""
+    return isinstance(value.type, BufferType) and value.type != place.records
 
 
 def _only_accesses(op: Operation) -> bool:

@@ -1,22 +1,23 @@
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import arith, func, memref, scf
-from xdsl.dialects.builtin import MemRefType, ModuleOp, UnitAttr
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import entries, fn, place, rec
+from gpuopt.dialects import entries, fn, par, place, rec
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.channels import sources_in, value_in
+from gpuopt.passes.channels import Slot, sources_in, value_in
+from gpuopt.passes.memory.loans import Loans, uses_of
 from gpuopt.passes.rewriting import CONSTANTS, find
 from gpuopt.passes.symbols import Functions, callee_of
 from gpuopt.support.signature import leaves
 
-_LENDERS = (arith.SelectOp, rec.Unpack, memref.LoadOp)
+_LENDERS = (arith.SelectOp, rec.Unpack, memref.LoadOp, place.LoadOp)
 """These only pass on a reference that another value owns."""
 
 
@@ -24,9 +25,11 @@ _LENDERS = (arith.SelectOp, rec.Unpack, memref.LoadOp)
 class FreeBuffers(ModulePass):
     """Release each buffer and box after its last use, counting references only where it is shared.
 
-    Results, yields, loop-carried values and the contents of boxes each own a reference, which is
-    handed over rather than counted if its owner has no further use for it. Functions and branches
-    borrow, except a buffer that may reach a `place.own`: a spare reference would make that copy.
+    Results, yields, loop-carried values, fields and the contents of boxes each own a reference,
+    which is handed over rather than counted if its owner has no further use for it. Functions,
+    branches and tasks borrow, except a buffer that may reach a `place.own` or a `place.copy last`:
+    a spare reference would make that copy. A handle that is loaded from a field is borrowed too,
+    for as long as nothing can change the field.
 
         %t = place.alloc %n  ...  %x = memref.load %m[%i]      // %m = place.acquire %t
         func.return %x, %xs
@@ -60,6 +63,7 @@ class _Counter:
     def __init__(self, functions: Functions):
         self.functions = functions
         self.precious = _precious(functions)
+        self.loans = Loans(functions, self.precious, self.consumed)
         self.inherited: dict[Block, list[SSAValue]] = defaultdict(list)
         """The references that a block is given, beside those of a loop's block arguments."""
         for function in functions.values():
@@ -75,55 +79,77 @@ class _Counter:
         buffers = filter(_is_counted, function.args)
         return [buffer for buffer, is_written in zip(buffers, written, strict=False) if is_written]
 
-    def consumed(self, op: Operation) -> Sequence[SSAValue]:
-        """The handles of which `op` takes over a reference, once for each reference."""
-        taken: Sequence[SSAValue] = ()
-        if op.next_op is None or isinstance(op, (scf.ForOp, scf.WhileOp, rec.Pack, place.OwnOp)):
-            taken = op.operands
-        elif isinstance(op, rec.StoreOp):
-            taken = op.fields
+    def consumed(self, op: Operation) -> list[Slot]:
+        """The operands of which `op` takes over a reference, unless what receives them is lent."""
+        taken: Iterable[int] = ()
+        if op.next_op is None or isinstance(op, (scf.ForOp, scf.WhileOp, rec.Pack)) or _reuses(op):
+            taken = range(len(op.operands))
+        elif isinstance(op, (rec.StoreOp, place.StoreOp)):
+            taken = range(1, len(op.operands))
         elif isinstance(op, memref.StoreOp):
-            taken = [op.value]
+            taken = [0]
         elif isinstance(op, func.CallOp) and self.precious:
-            taken = [given for given, to in _passed(op, self.functions) if to in self.precious]
-        return list(filter(_is_counted, taken))
+            taken = [to.index for _, to in _passed(op, self.functions) if to in self.precious]
+        return [(op, position) for position in taken if _is_counted(op.operands[position])]
+
+    def owned(self, block: Block) -> list[SSAValue]:
+        values: list[SSAValue] = [result for op in block.ops for result in op.results]
+        values += self.inherited[block]
+        if not isinstance(block.parent_op(), func.FuncOp):
+            values += block.args
+        return [value for value in values if _is_counted(value) and value not in self.loans.lent]
 
     def count_references(self, block: Block) -> None:
-        ops = list(block.ops)
-        order = {op: number for number, op in enumerate(ops)}
-        owned: list[SSAValue] = [r for op in ops for r in op.results if _is_counted(r)]
+        order = {op: number for number, op in enumerate(block.ops)}
+        owned, at_end = self.owned(block), []
         for handle in owned:
-            if isinstance(handle.owner, _LENDERS):
+            if isinstance(handle.owner, _LENDERS) and handle.owner in order:
                 Builder.after(handle.owner).insert(place.RetainOp(handle))
-        owned += self.inherited[block]
-        if not isinstance(block.parent_op(), func.FuncOp):
-            owned += filter(_is_counted, block.args)
-        consumed = {op: list(values) for op in ops if (values := self.consumed(op))}
+        consumed = {
+            op: [value_in(slot) for slot in slots if slot not in self.loans.slots]
+            for op in order
+            if (slots := self.consumed(op))
+        }
         for handle in owned:
-            uses = _uses(handle)
+            uses = [*uses_of(handle), *self.loans.through_borrowers[handle]]
             tops = [top for use in uses if (top := block.find_ancestor_op_in_block(use)) in order]
             last = max(tops, key=order.__getitem__, default=None)
             used_inside = any(use is not last and last.is_ancestor(use) for use in uses if last)
             if last is not None and self._hands_over(last, handle, consumed) and not used_inside:
                 consumed[last].remove(handle)
-            elif (
-                isinstance(last, scf.IfOp) and handle in self.precious and last.false_region.blocks
-            ):
-                for branch in last.regions:
-                    self.inherited[branch.block].append(handle)
+            elif last is not None and handle in self.precious and _runs_one_region(last, handle):
+                for region in last.regions:
+                    self.inherited[region.block].append(handle)
+            elif last is block.last_op:
+                at_end.append(handle)
             else:
                 own = handle.owner if handle.owner in order else block
                 _release_after(last or own, handle, order)
         for op, handles in consumed.items():
             for handle in handles:
                 Builder.before(op).insert(place.RetainOp(handle))
+        for handle in at_end:
+            assert block.last_op is not None
+            Builder.before(block.last_op).insert(place.ReleaseOp(handle))
 
     def _hands_over(
         self, op: Operation, handle: SSAValue, consumed: dict[Operation, list[SSAValue]]
     ) -> bool:
         """Not if the op borrows the handle as well, since it would then outlive its owner."""
         taken = consumed.get(op, []).count(handle)
-        return taken > 0 and taken == list(op.operands).count(handle)
+        lends = op.next_op is not None and op in self.loans.through_borrowers[handle]
+        return taken > 0 and taken == list(op.operands).count(handle) and not lends
+
+
+def _reuses(op: Operation) -> bool:
+    return isinstance(op, place.OwnOp) or (isinstance(op, place.CopyOp) and op.last is not None)
+
+
+def _runs_one_region(op: Operation, handle: SSAValue) -> bool:
+    """Whether the op runs just one of its regions, once, and only there needs the handle."""
+    if isinstance(op, scf.IfOp):
+        return bool(op.false_region.blocks)
+    return isinstance(op, par.Scope) and handle not in op.operands
 
 
 def _passed(call: func.CallOp, functions: Functions) -> list[tuple[SSAValue, BlockArgument]]:
@@ -134,8 +160,8 @@ def _passed(call: func.CallOp, functions: Functions) -> list[tuple[SSAValue, Blo
 
 
 def _precious(functions: Functions) -> set[SSAValue]:
-    """The buffers that may reach a `place.own`, through joins and calls."""
-    pending: list[SSAValue] = [own.buffer for own in find(functions.module, place.OwnOp)]
+    """The buffers that may reach a `place.own` or a `place.copy last`, through joins and calls."""
+    pending = [op.operands[0] for op in nested_ops(functions.module) if _reuses(op)]
     if not pending:
         return set()
     origins = {v: list(map(value_in, slots)) for v, slots in sources_in(functions.module).items()}
@@ -148,13 +174,6 @@ def _precious(functions: Functions) -> set[SSAValue]:
             found.add(buffer)
             pending += origins.get(buffer, ())
     return found
-
-
-def _uses(value: SSAValue) -> list[Operation]:
-    """The ops that use a buffer, or a `memref` that it backs."""
-    users = [use.operation for use in value.uses]
-    views = (r for user in users for r in user.results if isinstance(r.type, MemRefType))
-    return users + [user for view in views for user in _uses(view)]
 
 
 def _release_after(last: Operation | Block, handle: SSAValue, order: dict[Operation, int]) -> None:
@@ -173,6 +192,8 @@ def _release_overwritten(op: Operation) -> None:
         old = rec.LoadOp(op.handle, op.fields.types)
     elif isinstance(op, memref.StoreOp) and place.is_counted(op.value.type):
         old = memref.LoadOp.get(op.memref, op.indices)
+    elif isinstance(op, place.StoreOp) and op.value.type == place.records:
+        old = place.LoadOp(op.kind.data, op.buffer, op.index, place.records)
     else:
         return
     for handle in filter(_is_counted, Builder.before(op).insert(old).results):

@@ -1,3 +1,4 @@
+from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
 
@@ -10,8 +11,11 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, place
 from gpuopt.dialects.place import Access, BufferType
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.aliases import may_be_same
 from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.memory.moves import Moves
 from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, move_before
+from gpuopt.passes.symbols import Functions
 
 _FRESH = (place.AllocOp, place.ConstantOp, place.OwnOp)
 
@@ -19,6 +23,8 @@ _FRESH = (place.AllocOp, place.ConstantOp, place.OwnOp)
 @dataclass(frozen=True)
 class HoistAcquires(ModulePass):
     """Acquire a buffer once before a loop, unless the loop could make that copy stale or move it.
+
+    An acquire never leaves a `par.spawn`: the task keeps a buffer alive, but not a `memref`.
 
         par.for %n { %a = place.acquire read %xs in host  %b = place.acquire read %xs in host ... }
 
@@ -36,17 +42,24 @@ class HoistAcquires(ModulePass):
             ops = (inner for inner in nested_ops(loop) if _disturbs(inner, space, access, loop))
             return {v for inner in ops for v in inner.operands if isinstance(v.type, BufferType)}
 
-        hoisted: dict[tuple[Operation, SSAValue, object], place.AcquireOp] = {}
+        def must_stay(acquire: place.AcquireOp, loop: Operation) -> bool:
+            if isinstance(loop, par.SpawnOp) or defined_in(acquire.buffer, loop):
+                return True
+            if acquire.buffer.type == place.records:
+                return place.COUNTED in op.attributes or moves.disturb(acquire, loop)
+            hazards = disturbed(loop, acquire.space, acquire.access.data)
+            return any(may_alias(buffer, acquire.buffer, loop) for buffer in hazards)
+
+        moves = Moves(Functions(op))
+        hoisted: dict[Hashable, place.AcquireOp] = {}
         for acquire in find(op, place.AcquireOp):
-            target, loop = None, enclosing(acquire, *LOOPS)
-            while loop is not None and not defined_in(acquire.buffer, loop):
-                hazards = disturbed(loop, acquire.space, acquire.access.data)
-                if any(may_alias(buffer, acquire.buffer, loop) for buffer in hazards):
-                    break
-                target, loop = loop, enclosing(loop, *LOOPS)
+            target, loop = None, enclosing(acquire, *LOOPS, par.SpawnOp)
+            while loop is not None and not must_stay(acquire, loop):
+                target, loop = loop, enclosing(loop, *LOOPS, par.SpawnOp)
             if target is None:
                 continue
-            first = hoisted.setdefault((target, acquire.buffer, acquire.space), acquire)
+            key = target, acquire.buffer, acquire.space, acquire.kind, acquire.result.type
+            first = hoisted.setdefault(key, acquire)
             if first is acquire:
                 move_before(target, acquire)
             else:
@@ -78,6 +91,8 @@ def may_alias(used: SSAValue, outer: SSAValue, loop: Operation) -> bool:
         return True
     if used.type != outer.type:
         return False
+    if outer.type == place.records:
+        return may_be_same(used, outer)
     if isinstance(used.owner, _FRESH) and defined_in(used, loop):
         return False
     fresh = [isinstance(value.owner, _FRESH) for value in (used, outer)]

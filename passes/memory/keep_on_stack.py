@@ -1,8 +1,9 @@
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
@@ -17,13 +18,16 @@ from gpuopt.support.graphs import is_cycle, strong_components
 
 MOST_STACK_BYTES = 16 << 10
 """For each outermost loop. An OpenCL driver for CPUs puts a whole work-group's on one stack."""
+_MOST_RECURSIVE_BYTES = 256
+"""For the records in a frame that recursion repeats."""
 
 
 @dataclass(frozen=True)
 class KeepOnStack(ModulePass):
     """Give the small arrays of fixed size that a loop makes a thread's own memory, not the heap.
 
-    A parallel loop that needs no other memory can be a kernel.
+    A parallel loop that needs no other memory can be a kernel. Small records with no handles move
+    too, in a loop or not, if every task that uses them is waited for before their block ends.
 
         par.for %n { %t = place.alloc %c16  %m = place.acquire write %t ... }
 
@@ -45,6 +49,10 @@ class KeepOnStack(ModulePass):
                 # The body of a parallel loop is no part of a frame that recursion would repeat.
                 for loop in outermost(functions[name], *([par.Loop] if recursive else LOOPS)):
                     _move_to_stack(loop)
+                in_frame = find(functions[name], place.NewOp)
+                in_frame = [new for new in in_frame if enclosing(new, par.Loop) is None]
+                room = _MOST_RECURSIVE_BYTES if recursive else MOST_STACK_BYTES
+                _move_records_to_stack(in_frame, room)
 
 
 def _bytes(buffer: SSAValue, length: SSAValue) -> int | None:
@@ -60,13 +68,40 @@ def _move_to_stack(loop: Operation) -> None:
         if is_fixed(alloc) and size <= room and _stays_here(alloc):
             room -= size
             b, length = Builder.before(alloc), int(constant_of(alloc.length) or 0)
-            memory = b.scratch(place.element_of(alloc.result), max(length, 1))
-            if alloc.zeroed:
-                with b.for_(0, length) as i:
-                    memory[i] = 0
+            memory = _scratch(b, place.element_of(alloc.result), length, zeroed=bool(alloc.zeroed))
             for acquire in users(alloc.result):
-                _replace_memref(acquire, memory.ssa)
+                _replace_memref(acquire, memory)
             erase(alloc)
+    in_threads = [new for new in find(loop, place.NewOp) if enclosing(new, par.Loop) is not None]
+    _move_records_to_stack(in_threads, room)
+
+
+def _move_records_to_stack(news: Iterable[place.NewOp], room: int) -> None:
+    """A field is only ever used at one type, so each type can have memory of its own."""
+    for new in news:
+        acquires, count = users(new.result), constant_of(new.count)
+        is_plain = not new.layout.handles and all(isinstance(a, place.AcquireOp) for a in acquires)
+        if not (isinstance(count, int) and count >= 0 and is_plain and _stays_here(new)):
+            continue
+        size = count * new.layout.size.data
+        types = dict.fromkeys(place.element_of(acquire.results[0]) for acquire in acquires)
+        if size * len(types) <= room:
+            room -= size * len(types)
+            b = Builder.before(new)
+            memories = {t: _scratch(b, t, size // byte_width(t), zeroed=True) for t in types}
+            for acquire in acquires:
+                _replace_memref(acquire, memories[place.element_of(acquire.results[0])])
+            erase(new)
+
+
+def _scratch(b: Builder, element: Attribute, length: int, *, zeroed: bool) -> SSAValue:
+    memory = b.scratch(element, max(length, 1))
+    if zeroed and length == 1:
+        memory[0] = 0
+    elif zeroed:
+        with b.for_(0, length) as i:
+            memory[i] = 0
+    return memory.ssa
 
 
 def is_fixed(alloc: place.AllocOp) -> bool:
@@ -75,20 +110,36 @@ def is_fixed(alloc: place.AllocOp) -> bool:
     return known and all(isinstance(op, place.AcquireOp) for op in users(alloc.result))
 
 
-def _stays_here(alloc: place.AllocOp) -> bool:
-    """Whether no loop that might go to the device uses it."""
+def _stays_here(alloc: place.AllocOp | place.NewOp) -> bool:
+    """Whether only code that ends in time, and that cannot go to the device without it, uses it."""
     acquires = [op for op in users(alloc.result) if isinstance(op, place.AcquireOp)]
+    accesses = [user for acquire in acquires for user in users(acquire.result)]
     if any(op.space is not None for op in acquires):
+        return False
+    # A device has no atomic operations on a thread's own memory.
+    if any(isinstance(op, par.UpdateOp) or _may_outlive(op, alloc) for op in accesses):
         return False
     if enclosing(alloc, par.Loop) is not None:
         return True
-    for user in (user for acquire in acquires for user in users(acquire.results[0])):
+    for user in accesses:
         loop = user if isinstance(user, par.Loop) else enclosing(user, par.Loop)
         while isinstance(loop, par.Loop):
-            if wants_device(loop) or not is_short(loop):
+            if isinstance(alloc, place.NewOp) or wants_device(loop) or not is_short(loop):
                 return False
             loop = enclosing(loop, par.Loop)
     return True
+
+
+def _may_outlive(access: Operation, alloc: Operation) -> bool:
+    """Whether a task may make the access when the block of `alloc` has ended."""
+    conditions: set[SSAValue | None] = set()
+    op = access
+    while op.parent is not alloc.parent and (outer := op.parent_op()) is not None:
+        if isinstance(op := outer, par.SpawnOp):
+            conditions.add(op.condition)
+        elif isinstance(op, par.SyncOp):
+            conditions = set() if op.condition is None else conditions - {op.condition}
+    return bool(conditions)
 
 
 def _replace_memref(op: Operation, memory: SSAValue) -> None:

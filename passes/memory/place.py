@@ -156,7 +156,8 @@ def _acquire_on_device(loop: par.Loop) -> None:
     for value in _memrefs(loop):
         old = value.owner
         assert isinstance(old, place.AcquireOp)
-        moved[value] = b.acquire(b.value(old.buffer), old.access.data, Space.DEVICE).ssa
+        new = b.insert(old.clone())
+        new.space, moved[value] = place.SpaceAttr(Space.DEVICE), new.result
     loop.operands = [moved.get(operand, operand) for operand in loop.operands]
     substitute(loop, moved)
     for acquire in find(loop, place.AcquireOp):
@@ -171,5 +172,6 @@ def _acquire_on_host(acquire: place.AcquireOp, *, peek: bool) -> None:
         case [memref.LoadOp() as load] if peek and enclosing(load, *LOOPS) is None:
             if acquire.access.data is Access.READ and is_scalar(load.res.type):
                 b = Builder.before(load)
-                replace(load, [b.peek(b.value(acquire.buffer), b.value(load.indices[0])).ssa])
+                buffer, position = b.values([acquire.buffer, load.indices[0]])
+                replace(load, [b.peek(buffer, position, load.res.type).ssa])
                 erase(acquire)

@@ -58,24 +58,46 @@ static void give_back(gpuopt_context *context, gpuopt_counted *freed) {
 
 /* ---- Buffers ---- */
 
-gpuopt_buffer *gpuopt_alloc(gpuopt_context *context, gpuopt_site site, int64_t length,
-                            int64_t element_size, int32_t flags) {
-    size_t bytes;
-    if (gpuopt_size_of(context, site, length, element_size, &bytes)) return NULL;
-    gpuopt_buffer *buffer = (gpuopt_buffer *)take_spare(context, GPUOPT_BUFFER_CLASS);
+/* One with `units` of room behind it, which then are its copy on the host for good. */
+static inline gpuopt_buffer *make(gpuopt_context *context, gpuopt_site site, int units,
+                                  int64_t length, int64_t element_size, int32_t flags) {
+    gpuopt_buffer *buffer = (gpuopt_buffer *)take_spare(context, units);
     if (!buffer) {
-        if (!(buffer = gpuopt_reserve(context, site, sizeof *buffer))) return NULL;
-        *buffer = (gpuopt_buffer){.counted.maker = context, .next_made = context->made};
+        buffer = gpuopt_reserve(context, site, sizeof *buffer + units * GPUOPT_LEAST_ROOM);
+        if (!buffer) return NULL;
+        *buffer = (gpuopt_buffer){.counted = {.maker = context, .size_class = units},
+                                  .copies[GPUOPT_HOST].address = units ? buffer + 1 : NULL,
+                                  .next_made = context->made};
         context->made = buffer;
     }
     context->held++;
     atomic_store_explicit(&buffer->counted.references, 1, memory_order_relaxed);
-    atomic_store_explicit(&buffer->valid, 0, memory_order_relaxed);
+    atomic_store_explicit(&buffer->valid, units ? 1u << GPUOPT_HOST : 0, memory_order_relaxed);
+    atomic_store_explicit(&buffer->flags, flags, memory_order_relaxed);
     buffer->length = length;
     buffer->element_size = element_size;
-    buffer->flags = flags & GPUOPT_HANDLES ? flags | GPUOPT_ZEROED : flags;
     buffer->site = site;
+    buffer->handles = NULL;
     buffer->peeks = 0;
+    return buffer;
+}
+
+gpuopt_buffer *gpuopt_alloc(gpuopt_context *context, gpuopt_site site, int64_t length,
+                            int64_t element_size, int32_t flags) {
+    size_t bytes;
+    if (gpuopt_size_of(context, site, length, element_size, &bytes)) return NULL;
+    if (flags & GPUOPT_HANDLES) flags |= GPUOPT_ZEROED;
+    return make(context, site, 0, length, element_size, flags);
+}
+
+gpuopt_buffer *gpuopt_alloc_records(gpuopt_context *context, gpuopt_site site, int64_t count,
+                                    int64_t size, const gpuopt_handles *handles, int32_t flags) {
+    size_t bytes;
+    if (gpuopt_size_of(context, site, count, size, &bytes)) return NULL;
+    size_t units = (gpuopt_max(bytes, 1) - 1) / GPUOPT_LEAST_ROOM + 1;
+    gpuopt_buffer *buffer =
+        make(context, site, units < GPUOPT_BUFFER_CLASSES ? units : 0, count, size, flags);
+    if (buffer) buffer->handles = handles;
     return buffer;
 }
 
@@ -117,7 +139,7 @@ gpuopt_buffer *gpuopt_box(gpuopt_context *context, gpuopt_site site, int64_t slo
         return NULL;
     }
     int64_t room;
-    int size_class = class_of(slots, &room);
+    int size_class = GPUOPT_BUFFER_CLASSES - 1 + class_of(slots, &room);
     box *made = (box *)take_spare(context, size_class);
     if (!made && !(made = gpuopt_reserve(context, site, sizeof *made + 8 * room))) return NULL;
     context->held++;
@@ -150,18 +172,28 @@ static gpuopt_counted *drop(gpuopt_context *context, gpuopt_buffer *handle, gpuo
 }
 
 static void free_copies(gpuopt_context *context, gpuopt_buffer *buffer) {
-    for (int space = GPUOPT_HOST; space <= GPUOPT_DEVICE; space++)
-        if (buffer->copies[space].address) gpuopt_give(context, &buffer->copies[space]);
+    gpuopt_block *host = &buffer->copies[GPUOPT_HOST], *device = &buffer->copies[GPUOPT_DEVICE];
+    if (host->address && !gpuopt_is_small(buffer)) gpuopt_give(context, host);
+    if (device->address) gpuopt_give(context, device);
+}
+
+static gpuopt_counted *drop_contents(gpuopt_context *context, gpuopt_buffer *buffer,
+                                     gpuopt_counted *dead) {
+    gpuopt_buffer **elements = gpuopt_handles_in(buffer);
+    for (int64_t i = 0; elements && i < buffer->length; i++)
+        dead = drop(context, elements[i], dead);
+    for (int64_t record = 0; buffer->handles && record < buffer->length; record++)
+        for (int64_t i = 0; i < buffer->handles->count; i++)
+            dead = drop(context, *gpuopt_handle_at(buffer, record, i), dead);
+    return dead;
 }
 
 void gpuopt_release(gpuopt_context *context, gpuopt_buffer *handle) {
     for (gpuopt_counted *dead = drop(context, handle, NULL), *rest; dead; dead = rest) {
         rest = dead->next;
-        if (dead->size_class == GPUOPT_BUFFER_CLASS) {
-            gpuopt_buffer *buffer = (gpuopt_buffer *)dead, **handles = gpuopt_handles_in(buffer);
-            for (int64_t i = 0; handles && i < buffer->length; i++)
-                rest = drop(context, handles[i], rest);
-            free_copies(context, buffer);
+        if (dead->size_class < GPUOPT_BUFFER_CLASSES) {
+            rest = drop_contents(context, (gpuopt_buffer *)dead, rest);
+            free_copies(context, (gpuopt_buffer *)dead);
         } else {
             for (int32_t i = 0; i < dead->handles; i++)
                 rest = drop(context, (gpuopt_buffer *)(uintptr_t)((box *)dead)->slots[i], rest);

@@ -48,11 +48,12 @@ gpuopt_status gpuopt_poll(gpuopt_context *context) {
 
 static void free_contexts(gpuopt_call *call) {
     int64_t held = 0, blocks = 0;
+    for (gpuopt_context *context = &call->caller; context; context = context->next)
+        held += context->held;
     for (gpuopt_context *context = &call->caller, *next; context; context = next) {
         next = context->next;
-        gpuopt_sweep(context);
+        if (held) gpuopt_sweep(context);
         gpuopt_free_arenas(context);
-        held += context->held;
         blocks += context->blocks;
         if (context != &call->caller) free(context);
     }
@@ -74,7 +75,7 @@ gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_hooks hooks,
         gpuopt_close_queue(context);
     }
     gpuopt_stream_fence();
-    gpuopt_flush(context);
+    gpuopt_finish_output(context);
     free_contexts(&call);
     return call.failure;
 }

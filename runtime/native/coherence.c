@@ -65,7 +65,10 @@ static gpuopt_status refresh(gpuopt_context *context, gpuopt_site site, gpuopt_b
         if (gpuopt_clear(context, site, here, bytes)) return 1;
     }
     if (access & GPUOPT_WRITE) buffer->peeks = 0;
-    set_valid(buffer, access & GPUOPT_WRITE ? bit(space) : valid | bit(space));
+    valid = access & GPUOPT_WRITE ? bit(space) : valid | bit(space);
+    /* Once pinned records are on the host, they may change there at any time, unannounced. */
+    if (gpuopt_is_pinned(buffer) && (valid & bit(GPUOPT_HOST))) valid = bit(GPUOPT_HOST);
+    set_valid(buffer, valid);
     return 0;
 }
 
@@ -80,6 +83,8 @@ void *gpuopt_acquire(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *b
     }
     if (!bytes_of(buffer)) return space == GPUOPT_HOST ? empty : gpuopt_empty_on_device(context);
 
+    /* Nothing will be written after all, and no copy may ever come back into borrowed memory. */
+    if (buffer->flags & GPUOPT_READ_ONLY) access = GPUOPT_READ;
     unsigned valid = valid_copies(buffer);
     if (access & GPUOPT_WRITE ? valid != bit(space) : !(valid & bit(space))) {
         gpuopt_lock(&buffer->lock);
@@ -100,10 +105,10 @@ static bool worth_copying_whole(gpuopt_buffer *buffer) {
 }
 
 gpuopt_status gpuopt_peek(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
-                          int64_t index, void *out) {
-    if (index < 0 || index >= gpuopt_length(buffer))
+                          int64_t index, int64_t size, void *out) {
+    if ((uint64_t)index >= bytes_of(buffer) / size)
         return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it read outside a buffer");
-    size_t size = buffer->element_size, offset = index * size;
+    size_t offset = index * size;
     if (valid_copies(buffer) == bit(GPUOPT_DEVICE) && !worth_copying_whole(buffer)) {
         gpuopt_place to = {GPUOPT_HOST_MEMORY, out, 0};
         gpuopt_place from = place_of(context, buffer, GPUOPT_DEVICE, offset);
@@ -169,8 +174,7 @@ static bool holds(const gpuopt_buffer *buffer, size_t offset, size_t bytes) {
     return offset <= bytes_of(buffer) && bytes <= bytes_of(buffer) - offset;
 }
 
-/* Fills a new buffer from `offset` on in another, in each space where that one is valid. */
-static gpuopt_status duplicate(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *to,
+gpuopt_status gpuopt_duplicate(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *to,
                                const gpuopt_buffer *from, size_t offset) {
     size_t bytes = bytes_of(to);
     if (!holds(from, offset, bytes))
@@ -190,11 +194,19 @@ static gpuopt_status duplicate(gpuopt_context *context, gpuopt_site site, gpuopt
     return 0;
 }
 
+gpuopt_status gpuopt_duplicate_on_host(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *to,
+                                       const gpuopt_buffer *from) {
+    if (!gpuopt_acquire(context, site, to, GPUOPT_HOST, GPUOPT_WRITE)) return 1;
+    int space = valid_copies(from) == bit(GPUOPT_DEVICE) ? GPUOPT_DEVICE : GPUOPT_HOST;
+    return gpuopt_transfer(context, site, place_of(context, to, GPUOPT_HOST, 0),
+                           place_of(context, from, space, 0), bytes_of(to));
+}
+
 static OUT_OF_LINE gpuopt_buffer *own_copy(gpuopt_context *context, gpuopt_site site,
                                            gpuopt_buffer *buffer, int64_t offset, int64_t length,
                                            int64_t element_size, int32_t flags) {
     gpuopt_buffer *copy = gpuopt_alloc(context, site, length, element_size, flags);
-    if (!copy || (length && duplicate(context, site, copy, buffer, offset * element_size)))
+    if (!copy || (length && gpuopt_duplicate(context, site, copy, buffer, offset * element_size)))
         return NULL;
     gpuopt_release(context, buffer);
     return copy;

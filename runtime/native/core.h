@@ -126,8 +126,10 @@ void gpuopt_stream_fence(void);
 
 /* ---- buffer.c: the life of a buffer; coherence.c: its copies ---- */
 
-/* Freed buffers and boxes are kept for reuse by class: one for buffers, the rest by their slots. */
-enum { GPUOPT_BUFFER_CLASS = 0, GPUOPT_EXACT_CLASSES = 16, GPUOPT_DOUBLING_CLASSES = 20 };
+/* Freed buffers and boxes are kept for reuse by class. That of a buffer counts the units of room
+ * behind it, where small records lie. Boxes follow, by their slots. */
+enum { GPUOPT_LEAST_ROOM = 16, GPUOPT_BUFFER_CLASSES = 17 };
+enum { GPUOPT_EXACT_CLASSES = 16, GPUOPT_DOUBLING_CLASSES = 20 };
 
 /* The start of a buffer or a box. */
 typedef struct gpuopt_counted {
@@ -141,14 +143,31 @@ typedef struct gpuopt_counted {
 struct gpuopt_buffer {
     gpuopt_counted counted;
     int64_t length, element_size;
-    int32_t flags;
+    _Atomic int32_t flags;
     gpuopt_site site;       /* Where it was made. */
     _Atomic unsigned valid; /* Bit `space` is set while that copy is up to date. */
     gpuopt_spin_lock lock;  /* Held to change the copies. */
-    size_t peeks;           /* Since the device's copy was last acquired for writing. */
+    const gpuopt_handles *handles;
     gpuopt_block copies[2];
+    size_t peeks; /* Since the device's copy was last acquired for writing. */
     gpuopt_buffer *next_made;
 };
+
+/* Whether its copy on the host lies right behind it. */
+static inline bool gpuopt_is_small(const gpuopt_buffer *buffer) {
+    return buffer->counted.size_class != 0;
+}
+
+static inline bool gpuopt_is_pinned(const gpuopt_buffer *buffer) {
+    return buffer && (buffer->flags & GPUOPT_PINNED);
+}
+
+/* The field that holds a record's nth handle. */
+static inline gpuopt_buffer **gpuopt_handle_at(const gpuopt_buffer *buffer, int64_t record,
+                                               int64_t n) {
+    char *start = (char *)buffer->copies[GPUOPT_HOST].address + record * buffer->element_size;
+    return (gpuopt_buffer **)(start + buffer->handles->offsets[n]);
+}
 
 /* The elements of a buffer of handles; NULL if it is of another kind, or has not been used yet. */
 static inline gpuopt_buffer **gpuopt_handles_in(const gpuopt_buffer *buffer) {
@@ -156,6 +175,15 @@ static inline gpuopt_buffer **gpuopt_handles_in(const gpuopt_buffer *buffer) {
     return has_handles ? buffer->copies[GPUOPT_HOST].address : NULL;
 }
 
+/* Like gpuopt_alloc, but a small one is valid on the host at once, whatever it holds. */
+gpuopt_buffer *gpuopt_alloc_records(gpuopt_context *, gpuopt_site, int64_t count, int64_t size,
+                                    const gpuopt_handles *, int32_t flags);
+/* Fills a new buffer from `offset` on in another, in each space where that one is valid. */
+gpuopt_status gpuopt_duplicate(gpuopt_context *, gpuopt_site, gpuopt_buffer *to,
+                               const gpuopt_buffer *from, size_t offset);
+/* Fills it on the host alone, from the start of one that has been used. */
+gpuopt_status gpuopt_duplicate_on_host(gpuopt_context *, gpuopt_site, gpuopt_buffer *to,
+                                       const gpuopt_buffer *from);
 /* A buffer over someone else's memory, or NULL after a fault. */
 gpuopt_buffer *gpuopt_borrow(gpuopt_context *, gpuopt_site, const gpuopt_array *,
                              int64_t element_size, int32_t flags);
@@ -175,9 +203,19 @@ typedef struct gpuopt_output {
     char *bytes; /* NULL until the call first prints. */
     size_t used;
     bool interactive;
+    bool calls_c;            /* Whether C's own buffer may hold output too. */
+    _Atomic bool handed_on; /* Whether nothing of ours, or of the embedder's, is still held. */
 } gpuopt_output;
 
-void gpuopt_flush(gpuopt_context *);
+/* What a thread has written since gpuopt_begin_text. */
+typedef struct gpuopt_text {
+    char *bytes;
+    size_t used, capacity;
+    bool open;
+} gpuopt_text;
+
+/* When no other thread is left in the call. */
+void gpuopt_finish_output(gpuopt_context *);
 
 /* ---- call.c: the state of one call ---- */
 
@@ -196,7 +234,8 @@ struct gpuopt_context {
     int64_t blocks; /* Taken less given back: a private share of `live_blocks`. */
     int64_t held;   /* Buffers and boxes made less freed. */
     gpuopt_buffer *made;
-    gpuopt_counted *spare[1 + GPUOPT_EXACT_CLASSES + GPUOPT_DOUBLING_CLASSES];
+    gpuopt_counted *spare[GPUOPT_BUFFER_CLASSES + GPUOPT_EXACT_CLASSES + GPUOPT_DOUBLING_CLASSES];
+    gpuopt_text text;
     /* What was made here and freed by other threads. */
     _Alignas(GPUOPT_CACHE_LINE) gpuopt_counted *_Atomic returned;
 };
@@ -220,8 +259,6 @@ gpuopt_status gpuopt_fail(gpuopt_context *, gpuopt_failure);
 gpuopt_status gpuopt_fail_with(gpuopt_context *, gpuopt_site, gpuopt_failure_kind, const char *);
 /* Passes on a status from generated code, and makes sure that a failure is on record for it. */
 gpuopt_status gpuopt_returned(gpuopt_context *, gpuopt_status);
-/* The call's status, after asking the embedder whether to stop. */
-gpuopt_status gpuopt_poll(gpuopt_context *);
 
 static inline gpuopt_status gpuopt_status_of(const gpuopt_context *context) {
     return atomic_load_explicit(&context->call->failed, memory_order_relaxed);

@@ -48,6 +48,8 @@ typedef struct gpuopt_hooks {
     bool (*is_interactive)(void *);
     /* Takes output, from one thread of the call at a time. False cancels the call. */
     bool (*write)(void *, const char *bytes, size_t count);
+    /* Likewise, passes on all output that the embedder holds, since C is about to print. */
+    bool (*flush)(void *);
     void *state;
 } gpuopt_hooks;
 

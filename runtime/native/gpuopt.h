@@ -2,6 +2,7 @@
 #ifndef GPUOPT_H
 #define GPUOPT_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* 0, or non-zero once a fault is on record. Generated code that sees one returns it at once, and
@@ -24,6 +25,8 @@ typedef gpuopt_status gpuopt_entry(gpuopt_context *, const uint64_t *arguments, 
 
 void gpuopt_fault(gpuopt_context *, gpuopt_site, int64_t detail0, int64_t detail1);
 void gpuopt_stack_exhausted(gpuopt_context *, gpuopt_site);
+/* The call's status, after asking the embedder whether to stop. */
+gpuopt_status gpuopt_poll(gpuopt_context *);
 
 /* ---- Buffers. Any thread of a call may use these. NULL is a valid, empty buffer. ---- */
 
@@ -50,8 +53,13 @@ enum gpuopt_alloc_flags {
     /* The elements are buffers, boxes or NULL, on the host only. They start as NULL, and each is
      * released when the buffer drops it or is freed. Loads and stores do their own counting. */
     GPUOPT_HANDLES = 4,
-    /* Only the runtime sets this, on memory that is borrowed. */
+    GPUOPT_FREEABLE = 8,
+    /* The records get their memory on the host at once. */
+    GPUOPT_AT_HOME = 16,
+    /* Only the runtime sets the rest. This one is for memory that is borrowed. */
     GPUOPT_READ_ONLY = 256,
+    GPUOPT_FREED = 512,
+    GPUOPT_PINNED = 1024,
 };
 enum gpuopt_space { GPUOPT_HOST = 0, GPUOPT_DEVICE = 1 };
 /* WRITE alone drops the old contents, so nothing is copied. */
@@ -69,8 +77,9 @@ gpuopt_buffer *gpuopt_own(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_
                           int64_t length, int64_t element_size, int32_t flags);
 /* The address of an up-to-date copy in `space`; NULL only after a fault, even if it is empty. */
 void *gpuopt_acquire(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int32_t space, int32_t access);
-/* Copies one element to `out`, from wherever it is up to date. */
-gpuopt_status gpuopt_peek(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t index, void *out);
+/* Copies one element or field, of `size` bytes, to `out` from wherever it is up to date. */
+gpuopt_status gpuopt_peek(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t index,
+                          int64_t size, void *out);
 /* Changes the length, in amortised constant time an element. The contents stay, but may move. */
 gpuopt_status gpuopt_resize(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t length);
 int64_t gpuopt_length(const gpuopt_buffer *);
@@ -89,11 +98,35 @@ static inline uint64_t *gpuopt_slots(gpuopt_buffer *box) {
  * are visible to other threads once the chunk that wrote them has ended. */
 void gpuopt_stream_out(void *to, const void *from, int64_t bytes);
 
+/* ---- Records: buffers whose elements have fields. dialects/place/fields.py has the rules. ---- */
+
+/* Where the handles of a record lie, in bytes. Those that it owns come first. */
+typedef struct gpuopt_handles {
+    int64_t count, owned, offsets[];
+} gpuopt_handles;
+
+/* Zeroed records with one reference, or NULL after a fault. `handles` is NULL or outlives the call.
+ * `flags` may have GPUOPT_FREEABLE and GPUOPT_AT_HOME. */
+gpuopt_buffer *gpuopt_new(gpuopt_context *, gpuopt_site, int64_t count, int64_t size,
+                          const gpuopt_handles *handles, int32_t flags);
+/* Leaves an argument as GPUOPT_AT_HOME leaves new records: its host address is good, and stays so
+ * as long as nothing acquires it on the device. */
+gpuopt_status gpuopt_settle(gpuopt_context *, gpuopt_site, gpuopt_buffer *);
+/* Trades a reference for one to a deep copy, which reuses the buffers that nothing else has. */
+gpuopt_status gpuopt_copy(gpuopt_context *, gpuopt_site, gpuopt_buffer **);
+gpuopt_status gpuopt_free(gpuopt_context *, gpuopt_site, gpuopt_buffer *, bool *done);
+gpuopt_status gpuopt_pin(gpuopt_context *, gpuopt_site, gpuopt_buffer *, void **address);
+
 /* ---- Output ---- */
 
 /* Prints, unless the call or a kernel that it has queued faults. Any thread of a call may print,
  * and the bytes of one write stay together. */
 gpuopt_status gpuopt_write(gpuopt_context *, gpuopt_site, const char *bytes, int64_t count);
+/* Between these, this thread's writes are held back, and then made as one. */
+void gpuopt_begin_text(gpuopt_context *);
+gpuopt_status gpuopt_end_text(gpuopt_context *, gpuopt_site);
+/* Comes before a C function that may print, to keep its output in order with ours. */
+gpuopt_status gpuopt_before_c(gpuopt_context *, gpuopt_site);
 
 /* ---- Threads ---- */
 

@@ -1,4 +1,5 @@
 /* What a program prints: gathered for each call, and handed to the embedder in large pieces. */
+#include <stdio.h>
 #include <string.h>
 
 #include "core.h"
@@ -6,7 +7,7 @@
 #define CAPACITY (32 * KiB)
 
 /* The output is locked, or no other thread is left in the call. */
-void gpuopt_flush(gpuopt_context *context) {
+static void flush(gpuopt_context *context) {
     gpuopt_output *output = &context->call->output;
     const gpuopt_hooks *hooks = &context->call->hooks;
     if (output->used && !hooks->write(hooks->state, output->bytes, output->used))
@@ -21,21 +22,76 @@ static void append(gpuopt_context *context, gpuopt_site site, const char *bytes,
         if (!(output->bytes = gpuopt_reserve(context, site, CAPACITY))) return;
         output->interactive = hooks->is_interactive && hooks->is_interactive(hooks->state);
     }
+    if (output->calls_c) fflush(stdout);
+    atomic_store_explicit(&output->handed_on, false, memory_order_relaxed);
     for (size_t done = 0, piece; done < count && !gpuopt_status_of(context); done += piece) {
         piece = gpuopt_min(count - done, CAPACITY - output->used);
         memcpy(output->bytes + output->used, bytes + done, piece);
         output->used += piece;
-        if (output->used == CAPACITY) gpuopt_flush(context);
+        if (output->used == CAPACITY) flush(context);
     }
-    if (output->interactive && memchr(bytes, '\n', count)) gpuopt_flush(context);
+    if (output->interactive && memchr(bytes, '\n', count)) flush(context);
+}
+
+/* No lock is held meanwhile, so a fault needs no cleaning up. */
+static gpuopt_status hold_back(gpuopt_context *context, gpuopt_site site, const char *bytes,
+                               size_t count) {
+    gpuopt_text *text = &context->text;
+    if (count > text->capacity - text->used) {
+        size_t capacity = 2 * gpuopt_max(text->used + count, 128);
+        char *larger = gpuopt_reserve(context, site, capacity);
+        if (!larger) return 1;
+        if (text->used) memcpy(larger, text->bytes, text->used);
+        text->bytes = larger;
+        text->capacity = capacity;
+    }
+    memcpy(text->bytes + text->used, bytes, count);
+    text->used += count;
+    return 0;
 }
 
 gpuopt_status gpuopt_write(gpuopt_context *context, gpuopt_site site, const char *bytes,
                            int64_t count) {
     if (gpuopt_await_faults(context, site)) return 1;
     if (count <= 0 || !context->call->hooks.write) return 0;
+    if (context->text.open) return hold_back(context, site, bytes, count);
     pthread_mutex_lock(&context->call->output.lock);
     append(context, site, bytes, count);
     pthread_mutex_unlock(&context->call->output.lock);
     return gpuopt_status_of(context);
+}
+
+void gpuopt_begin_text(gpuopt_context *context) { context->text.open = true; }
+
+gpuopt_status gpuopt_end_text(gpuopt_context *context, gpuopt_site site) {
+    gpuopt_text text = context->text;
+    context->text.open = false;
+    context->text.used = 0;
+    return gpuopt_write(context, site, text.bytes, text.used);
+}
+
+/* C prints through a buffer of its own. Each side empties the other's before it adds to its own. */
+static __attribute__((noinline)) gpuopt_status hand_on(gpuopt_context *context, gpuopt_site site) {
+    gpuopt_output *output = &context->call->output;
+    const gpuopt_hooks *hooks = &context->call->hooks;
+    if (gpuopt_await_faults(context, site)) return 1;
+    if (atomic_load_explicit(&output->handed_on, memory_order_acquire)) return 0;
+    pthread_mutex_lock(&output->lock);
+    flush(context);
+    if (hooks->flush && !hooks->flush(hooks->state))
+        gpuopt_fail_with(context, 0, GPUOPT_CANCELLED, NULL);
+    output->calls_c = true;
+    atomic_store_explicit(&output->handed_on, true, memory_order_release);
+    pthread_mutex_unlock(&output->lock);
+    return gpuopt_status_of(context);
+}
+
+gpuopt_status gpuopt_before_c(gpuopt_context *context, gpuopt_site site) {
+    bool handed_on = atomic_load_explicit(&context->call->output.handed_on, memory_order_acquire);
+    return handed_on && !gpuopt_device_of(context) ? 0 : hand_on(context, site);
+}
+
+void gpuopt_finish_output(gpuopt_context *context) {
+    if (context->call->output.calls_c) fflush(stdout);
+    flush(context);
 }

@@ -187,7 +187,7 @@ ENTRY(sum) {
     uint64_t arguments[] = {on_device(c, total, GPUOPT_READ | GPUOPT_WRITE),
                             on_device(c, BUFFER(in[0]), GPUOPT_READ), in[1]};
     TRY(arguments[0] && arguments[1] && !gpuopt_launch(c, 0, SUM_KERNEL, 1, 1, arguments, 3, 0));
-    TRY(!gpuopt_peek(c, 0, total, 0, out));
+    TRY(!gpuopt_peek(c, 0, total, 0, 8, out));
     gpuopt_release(c, total);
     return 0;
 }
@@ -198,7 +198,7 @@ ENTRY(peek) {
     TRY(ys);
     for (uint64_t i = 0; i < in[2]; i++) {
         int32_t y;
-        TRY(!gpuopt_peek(c, 0, ys, i, &y));
+        TRY(!gpuopt_peek(c, 0, ys, i, sizeof y, &y));
         out[0] += y;
     }
     gpuopt_release(c, ys);

@@ -32,7 +32,7 @@ static gpuopt_status sum_row(gpuopt_context *c, void *captures, int64_t i) {
     row r = {.faulty = i == OUTER / 2 ? state[0] : -1};
     if (gpuopt_parallel(c, fill_cell, &r, INNER)) return 1;
     for (int cell = 0; cell < INNER; cell++) {
-        if (gpuopt_peek(c, 1, r.cells[cell], 0, &value)) return 1;
+        if (gpuopt_peek(c, 1, r.cells[cell], 0, sizeof value, &value)) return 1;
         total += value;
         gpuopt_release(c, r.cells[cell]);
     }

@@ -56,8 +56,18 @@ static bool write_bytes(void *state, const char *bytes, size_t count) {
     return may_go_on;
 }
 
+static bool flush(void *state) {
+    Caller *caller = state;
+    PyGILState_STATE gil = PyGILState_Ensure();
+    PyObject *writer = writer_of(caller);
+    settle(caller, writer ? PyObject_CallMethod(writer, "flush", NULL) : NULL);
+    bool may_go_on = !caller->type;
+    PyGILState_Release(gil);
+    return may_go_on;
+}
+
 gpuopt_hooks hooks_for(Caller *caller) {
-    return (gpuopt_hooks){signal_handler_raised, is_interactive, write_bytes, caller};
+    return (gpuopt_hooks){signal_handler_raised, is_interactive, write_bytes, flush, caller};
 }
 
 int finish_call(Caller *caller) {

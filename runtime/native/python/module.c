@@ -150,6 +150,9 @@ static PyObject *symbols(PyObject *module, PyObject *unused) {
         SYMBOL(gpuopt_ordered_end), SYMBOL(gpuopt_ordered_begin),   SYMBOL(gpuopt_launch),
         SYMBOL(gpuopt_own),         SYMBOL(gpuopt_constant),        SYMBOL(gpuopt_write),
         SYMBOL(gpuopt_thread_count), SYMBOL(gpuopt_compute_units),
+        SYMBOL(gpuopt_new),         SYMBOL(gpuopt_settle),          SYMBOL(gpuopt_copy),
+        SYMBOL(gpuopt_free),        SYMBOL(gpuopt_pin),             SYMBOL(gpuopt_poll),
+        SYMBOL(gpuopt_begin_text),  SYMBOL(gpuopt_end_text),        SYMBOL(gpuopt_before_c),
     };
     PyObject *addresses = PyDict_New();
     for (size_t i = 0; addresses && i < sizeof table / sizeof *table; i++) {

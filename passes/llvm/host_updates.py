@@ -1,0 +1,69 @@
+"""`par.update` on the host, where all updates are sequentially consistent."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import func, llvm, scf
+from xdsl.dialects.builtin import DenseArrayBase, IntegerType
+from xdsl.ir import Block, SSAValue
+
+from gpuopt.dialects import entries, llvmx, par
+from gpuopt.dialects.par import Change
+from gpuopt.dialects.types import byte_width, i1, i8, i32, i64, is_float
+from gpuopt.passes.llvm.emitter import MONOTONIC, SEQUENTIAL
+from gpuopt.passes.llvm.lowering import Function, Rules
+from gpuopt.passes.llvm.memory import address
+from gpuopt.passes.llvm.scalars import compute
+from gpuopt.passes.rewriting import enclosing, error
+
+
+def _update(f: Function, op: par.UpdateOp) -> Sequence[SSAValue]:
+    if op.kind is not None:
+        raise error(op, "this access has not been expanded: run expand-fields first")
+    where, value, change = address(f, op, op.memory, op.index), f[op.value], op.change.data
+    if change is Change.KEEP:
+        old = f.load(where, value.type, byte_width(value.type), SEQUENTIAL)
+    elif change is Change.MUL or value.type == i1 or is_float(value.type):
+        old = _swap_until_done(f, where, value, change)
+    else:
+        kind = "xchg" if change is Change.REPLACE else change.value
+        old = f.value(llvmx.AtomicRMWOp(kind, where, value, ordered=True))
+    if _may_be_polled(op):
+        f.require_success(*f.call("gpuopt_poll", i32, f.context))
+    return [old]
+
+
+def _may_be_polled(op: par.UpdateOp) -> bool:
+    """The task for which a loop waits may have faulted. That loop may be a caller's."""
+    scope = enclosing(op, scf.WhileOp, func.FuncOp)
+    return bool(op.old.uses) and scope is not None and entries.SIGNATURE not in scope.attributes
+
+
+def _swap_until_done(f: Function, where: SSAValue, value: SSAValue, change: Change) -> SSAValue:
+    """It compares bits, since a NaN differs from itself."""
+    type_, width = value.type, byte_width(value.type)
+    bits = IntegerType(8 * width)
+    attempt, retry, done = Block(arg_types=[bits]), Block(), Block()
+    f.jump(attempt, f.load(where, bits, width, MONOTONIC))
+    f.start(attempt)
+    (expected,) = attempt.args
+    old = f.compare("ne", expected, 0) if type_ == i1 else f.op(llvm.BitcastOp, type_, expected)
+    new = (
+        value
+        if change is Change.REPLACE
+        else compute(f, change.arith_name(type_), type_, old, value)
+    )
+    assert new is not None
+    stored = f.resize(new, i8) if type_ == i1 else f.op(llvm.BitcastOp, bits, new)
+    outcome = f.value(llvmx.CompareExchangeOp(where, expected, stored, ordered=True))
+    found, swapped = (
+        f.value(llvm.ExtractValueOp(DenseArrayBase.from_list(i64, [n]), outcome, part))
+        for n, part in enumerate((bits, i1))
+    )
+    f.branch(swapped, done, retry)
+    f.start(retry)
+    f.jump(attempt, found)
+    f.start(done)
+    return old
+
+
+HOST_UPDATES: Rules = {par.UpdateOp: _update}

@@ -1,0 +1,141 @@
+"""Which handles to records need no reference of their own, because another one keeps them alive.
+
+A handle that is loaded from a field is *lent* by the buffer that has the field, as long as nothing
+can change that field. The same goes for all that a conditional or a loop makes of such handles and
+of those from outside it, so that a search of a list or a tree counts nothing.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Block, Operation, SSAValue
+
+from gpuopt.dialects import place
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.channels import Slot, channels, sources_in, value_in
+from gpuopt.passes.footprints import Does, Fields, Footprint, Footprints
+from gpuopt.passes.rewriting import CONSTANTS, defined_in
+from gpuopt.passes.symbols import Functions
+
+
+@dataclass
+class _Loan:
+    op: Operation
+    handles: set[SSAValue] = field(default_factory=set)
+    lenders: set[SSAValue] = field(default_factory=set)
+    """The handles from before the op, from which the others are reached."""
+    path: set[Fields] = field(default_factory=set)
+    """The fields through which they are reached."""
+
+
+class Loans:
+    """A `precious` buffer is never made to wait for a borrower where it could be `consumed`."""
+
+    def __init__(
+        self,
+        functions: Functions,
+        precious: Collection[SSAValue],
+        consumed: Callable[[Operation], Sequence[Slot]],
+    ):
+        self.lent: set[SSAValue] = set()
+        self.slots: set[Slot] = set()
+        """The operands that only pass a value on to a lent one."""
+        self.through_borrowers: dict[SSAValue, set[Operation]] = defaultdict(set)
+        """For each lender, the ops that use what it has lent."""
+        self._precious, self._consumed = precious, consumed
+        ops = nested_ops(functions.module)
+        # Later handles come first, since they decide how long earlier ones are needed.
+        candidates = [(op, handle) for op in reversed(ops) for handle in _candidates(op)]
+        if candidates:
+            self._sources = sources_in(functions.module)
+            self._footprint = cache(Footprints(functions).of)
+            self._order = {op: number for number, op in enumerate(ops)}
+        for op, handle in candidates:
+            if handle not in self.lent and (loan := self._trace(op, handle)):
+                self._grant_if_safe(loan)
+
+    def _trace(self, op: Operation, handle: SSAValue) -> _Loan | None:
+        loan, pending = _Loan(op), [handle]
+        while pending:
+            value = pending.pop()
+            if value in loan.handles or isinstance(owner := value.owner, CONSTANTS):
+                continue
+            if owner is not op and not defined_in(value, op):
+                loan.lenders.add(value)
+                continue
+            loan.handles.add(value)
+            if isinstance(owner, place.LoadOp):
+                loan.path.add(Fields.of(owner))
+                pending.append(owner.buffer)
+            elif isinstance(owner, arith.SelectOp):
+                pending += owner.operands[1:]
+            elif value in self._sources and value not in self._precious:
+                pending += map(value_in, self._sources[value])
+                pending += _fellows(value)
+            else:
+                return None
+        return loan
+
+    def _grant_if_safe(self, loan: _Loan) -> None:
+        uses = {op for h in loan.handles for op in (*uses_of(h), *self.through_borrowers[h])}
+        span = self._span(loan.op, uses)
+        if self._delays_a_precious_one(loan, span):
+            return
+        if span and isinstance(span[-1], place.StoreOp):
+            span.pop()  # What it overwrites is released only afterwards.
+        if loan.path and any(_may_change(self._footprint(op), loan.path) for op in span):
+            return
+        self.lent |= loan.handles
+        self.slots.update(slot for h in loan.handles for slot in self._sources.get(h, ()))
+        for lender in loan.lenders:
+            self.through_borrowers[lender] |= uses
+
+    def _span(self, first: Operation, uses: Collection[Operation]) -> list[Operation]:
+        """The ops of a block, from the first to the last that contains a use."""
+        end = max(map(self._order.__getitem__, uses), default=0)
+        span = [first]
+        while (op := span[-1].next_op) is not None and self._order[op] <= end:
+            span.append(op)
+        return span
+
+    def _delays_a_precious_one(self, loan: _Loan, span: Sequence[Operation]) -> bool:
+        return any(
+            (use.operation, use.index) in self._consumed(use.operation)
+            and any(op.is_ancestor(use.operation) for op in span[1:])
+            for lender in loan.lenders
+            if lender in self._precious
+            for use in lender.uses
+        )
+
+
+def _candidates(op: Operation) -> Iterator[SSAValue]:
+    handles: Sequence[SSAValue] = op.results
+    if not isinstance(op, (place.LoadOp, arith.SelectOp)):
+        handles = [channel.targets[0] for channel in channels(op)] if op.regions else ()
+    return (handle for handle in handles if handle.type == place.records)
+
+
+def _fellows(target: SSAValue) -> list[SSAValue]:
+    """All that receive the same channel."""
+    op = target.owner.parent_op() if isinstance(target.owner, Block) else target.owner
+    assert op is not None
+    return next(channel.targets for channel in channels(op) if target in channel.targets)
+
+
+def _may_change(footprint: Footprint, path: Collection[Fields]) -> bool:
+    """Whether this task may change one of the fields, or tell another that it may."""
+    if footprint.does & (Does.FREE | Does.LOCK | Does.CALL_C):
+        return True
+    updates_a_memref = any(not stored.kind for stored in footprint.stores)
+    return updates_a_memref or any(fields.overlap(footprint.stores) for fields in path)
+
+
+def uses_of(value: SSAValue) -> list[Operation]:
+    """The ops that use a buffer, or a `memref` that it backs."""
+    users = [use.operation for use in value.uses]
+    views = (r for user in users for r in user.results if isinstance(r.type, MemRefType))
+    return users + [user for view in views for user in uses_of(view)]
