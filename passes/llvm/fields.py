@@ -96,7 +96,7 @@ def _copy(f: Function, op: place.CopyOp) -> Sequence[SSAValue]:
 FIELDS: Rules = {
     place.NewOp: _new,
     place.NullOp: lambda f, op: [f.constant(0, PTR)],
-    place.SameOp: lambda f, op: [f.compare("eq", *f.operands(op))],
+    place.SameOp: lambda f, op: [f.compare("eq", *map(f.address_bits, f.operands(op)))],
     place.CountOp: _count,
     place.IsFreedOp: _is_freed,
     place.LoadOp: _load,

@@ -52,7 +52,7 @@ def shortcut(
         f.branch(f.intrinsic("expect", i1, condition, f.constant(1, i1)), onward, unusual)
         f.start(onward)
 
-    require(f.compare("ne", handle, 0))
+    require(f.compare("ne", f.address_bits(handle), 0))
     for condition in tests():
         require(condition)
     values = usually()

@@ -63,7 +63,8 @@ def _moves_in(root: Operation) -> set[_Move]:
 def _move_of(op: Operation) -> _Move | None:
     match op:
         case place.AcquireOp() if op.buffer.type == place.records:
-            return _Move(op.space and op.space.data, op.access.data is not Access.READ, op.buffer)
+            space = op.space.data if op.space else None
+            return _Move(space, op.access.data is not Access.READ, op.buffer)
         case place.PeekOp() if op.buffer.type == place.records:
             return _Move(Space.HOST, False, op.buffer)
         case place.StoreOp() | place.FreeOp() | place.PinOp():

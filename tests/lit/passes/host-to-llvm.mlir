@@ -163,9 +163,9 @@ func.func private @cell(%x: i32, %xs: !place.buffer<i32>) {
 
 // -----
 
-// CHECK-LABEL: llvm.mlir.global internal constant @gpuopt_text_0(dense<[-61, -87]>
+// CHECK-LABEL: llvm.mlir.global internal constant @gpuopt_table_0(dense<[-61, -87]>
 // CHECK:       llvm.func @gpuopt_f_output(
-// CHECK:         llvm.mlir.addressof @gpuopt_text_0
+// CHECK:         llvm.mlir.addressof @gpuopt_table_0
 // CHECK:         %[[S:.*]] = llvm.call @gpuopt_constant(
 // CHECK:         %[[OWN:.*]] = llvm.call @gpuopt_own(%{{\w+}}, %{{\w+}}, %[[S]],
 // CHECK:         llvm.call @gpuopt_acquire(%{{\w+}}, %{{\w+}}, %[[OWN]],

@@ -1,0 +1,1 @@
+"""Records, updates and C calls, in IR that no front end has made."""
