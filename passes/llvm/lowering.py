@@ -65,6 +65,7 @@ class Lowering(ABC):
         self.sites = Sites(module)
         self.kinds = _kinds_in(module)
         self.records_stay_home = not records_travel(module)
+        self.lock_kinds: dict[str, int] = {}
 
     @abstractmethod
     def record_fault(self, f: Function, site: SSAValue, details: Sequence[SSAValue]) -> None: ...

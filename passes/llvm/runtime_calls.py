@@ -13,7 +13,7 @@ from gpuopt.dialects.types import byte_width, i1, i32, i64
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.memory import address
-from gpuopt.passes.rewriting import error, isolate
+from gpuopt.passes.rewriting import contains, error, isolate
 
 
 def call_or_fault(
@@ -64,7 +64,8 @@ def _chunks(f: Function, op: par.ChunksOp) -> Sequence[SSAValue]:
     name = f.lowering.symbol("chunk")
     f.lowering.define(name, chunk, i32)
     body = f.value(llvm.AddressOfOp(name, PTR))
-    arguments = f.context, body, f.store_slots(captures), f[op.count]
+    in_order = f.constant(int(contains(op, par.OrderedOp)), i32)
+    arguments = f.context, body, f.store_slots(captures), f[op.count], in_order
     f.require_success(*f.call("gpuopt_parallel", i32, *arguments))
     return []
 

@@ -20,6 +20,7 @@ from gpuopt.passes.llvm.lowering import Function, Lowering, inner_name
 from gpuopt.passes.llvm.memory import MEMORY
 from gpuopt.passes.llvm.runtime_calls import RUNTIME_CALLS, call_or_fault
 from gpuopt.passes.llvm.scalars import SCALARS
+from gpuopt.passes.llvm.tasks import TASKS
 from gpuopt.passes.symbols import Functions
 from gpuopt.support.graphs import depth_first
 
@@ -57,7 +58,8 @@ class HostToLLVM(ModulePass):
 
 
 class _Host(Lowering):
-    rules = CONTROL | SCALARS | MEMORY | BUFFERS | FIELDS | FOREIGN | HOST_UPDATES | RUNTIME_CALLS
+    rules = CONTROL | SCALARS | MEMORY | BUFFERS | FIELDS | FOREIGN | HOST_UPDATES
+    rules |= RUNTIME_CALLS | TASKS
     side = "host"
 
     def __init__(self, module: ModuleOp, recursive: set[str]):

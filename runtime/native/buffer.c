@@ -3,7 +3,6 @@
  * Both lie in their maker's arena, so they last as long as the call. A freed one goes back to its
  * maker for reuse, so that neither making nor freeing takes a lock. A box holds no other memory.
  * Buffers do, so each context lists all that it has made: the ledger which gpuopt_sweep reads. */
-#include <stddef.h>
 #include <string.h>
 
 #include "core.h"
@@ -13,7 +12,6 @@ typedef struct {
     uint64_t slots[];
 } box;
 
-#define LIES_AT(type, field, offset) _Static_assert(offsetof(type, field) == offset, #offset)
 LIES_AT(box, slots, GPUOPT_SLOTS_AT);
 LIES_AT(gpuopt_buffer, counted.references, GPUOPT_REFERENCES_AT);
 LIES_AT(gpuopt_buffer, length, GPUOPT_LENGTH_AT);

@@ -1,6 +1,4 @@
 /* One call, from its start to the freeing of what it holds; and its first failure. */
-#include <stdlib.h>
-
 #include "core.h"
 
 /* Rare enough that the embedder may take a lock, often enough that Ctrl-C feels immediate. */
@@ -10,7 +8,9 @@ gpuopt_counters gpuopt_counts;
 
 gpuopt_status gpuopt_fail(gpuopt_context *context, gpuopt_failure failure) {
     /* The record is read only once every thread has left the call. */
-    if (!atomic_exchange(&context->call->failed, true)) context->call->failure = failure;
+    if (atomic_exchange(&context->call->failed, true)) return 1;
+    context->call->failure = failure;
+    gpuopt_stop_threads(context->call);
     return 1;
 }
 
@@ -50,20 +50,20 @@ static void free_contexts(gpuopt_call *call) {
     int64_t held = 0, blocks = 0;
     for (gpuopt_context *context = &call->caller; context; context = context->next)
         held += context->held;
-    for (gpuopt_context *context = &call->caller, *next; context; context = next) {
-        next = context->next;
+    for (gpuopt_context *context = &call->caller; context; context = context->next) {
         if (held) gpuopt_sweep(context);
         gpuopt_free_arenas(context);
         blocks += context->blocks;
-        if (context != &call->caller) free(context);
     }
+    gpuopt_stop_sharing(call);
     if (blocks) gpuopt_counts.live_blocks += blocks;
     if (held && !call->failed) gpuopt_counts.leaked_buffers += held;
 }
 
 gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_hooks hooks,
                           gpuopt_job *job, void *data) {
-    gpuopt_call call = {.caller.call = &call,
+    gpuopt_call call = {.caller = {.call = &call, .offers = true, .strand = &call.first_task},
+                        .first_task.task = &call.first_task,
                         .program = program,
                         .hooks = hooks,
                         .output.lock = PTHREAD_MUTEX_INITIALIZER};

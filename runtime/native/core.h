@@ -3,6 +3,7 @@
 #define GPUOPT_CORE_H
 
 #include <pthread.h>
+#include <stddef.h>
 
 #include "embed.h"
 #include "spin.h"
@@ -10,12 +11,16 @@
 #define KiB ((size_t)1 << 10)
 #define MiB ((size_t)1 << 20)
 
+#define LIES_AT(type, field, offset) _Static_assert(offsetof(type, field) == offset, #offset)
+
 static inline size_t gpuopt_min(size_t a, size_t b) { return a < b ? a : b; }
 static inline size_t gpuopt_max(size_t a, size_t b) { return a > b ? a : b; }
 static inline size_t gpuopt_round_up(size_t n, size_t unit) { return (n + unit - 1) / unit * unit; }
 
 /* ---- machine.c: what this process may use ---- */
 
+/* Whether there are more threads than cores. */
+bool gpuopt_is_crowded(void);
 size_t gpuopt_memory_limit(void);
 size_t gpuopt_memory_available(void);
 
@@ -217,18 +222,59 @@ typedef struct gpuopt_text {
 /* When no other thread is left in the call. */
 void gpuopt_finish_output(gpuopt_context *);
 
-/* ---- call.c: the state of one call ---- */
+/* ---- The scheduler and the locks: see scheduler.h and locks.h ---- */
 
 typedef struct gpuopt_call gpuopt_call;
+typedef struct gpuopt_seat gpuopt_seat;
+typedef struct gpuopt_group gpuopt_group;
 typedef struct gpuopt_loop gpuopt_loop;
+typedef struct gpuopt_hold gpuopt_hold;
+typedef struct gpuopt_attempt gpuopt_attempt;
+typedef struct gpuopt_lock_table gpuopt_lock_table;
+
+/* Code that holds locks as one: a task, or the rest of a sync's body while it borrows them. A spawn
+ * that runs at once is part of its parent's strand. */
+typedef struct gpuopt_strand {
+    struct gpuopt_strand *task;   /* The first strand of its task. */
+    struct gpuopt_strand *lender; /* It is in an atomic, and stands still while this one lives. */
+    int64_t atomics;              /* How many are open. */
+    gpuopt_hold *held;
+    gpuopt_hold *_Atomic inherited;
+    /* Only a task's first strand has these. */
+    gpuopt_group *group;
+    int64_t releases;
+    gpuopt_hold *parked; /* Those of inner releases come first. */
+} gpuopt_strand;
+
+/* Whether this is the call's first thread, outside any queued task or loop, with no other task
+ * queued or running. With `wait`, it first sees those to their end, unless it has a lock. */
+bool gpuopt_alone(gpuopt_context *, bool wait);
+/* Makes the threads of a call that has failed notice it. */
+void gpuopt_stop_threads(gpuopt_call *);
+/* Frees what the call took to share its work, the workers' contexts included. */
+void gpuopt_stop_sharing(gpuopt_call *);
+
+/* ---- call.c: the state of one call ---- */
 
 struct gpuopt_context {
     uintptr_t stack_limit;
+    gpuopt_group *sync;
+    _Atomic bool offers;
+    uint8_t calls_since_poll;
+    int number; /* Of its thread. */
     gpuopt_call *call;
-    gpuopt_context *next, *next_idle;
+    gpuopt_context *next;
 
-    gpuopt_loop *loop; /* The innermost loop that this thread is in, and its chunk there. */
+    gpuopt_strand *strand;
+    gpuopt_group *group; /* The innermost. */
+    gpuopt_seat *seat;   /* NULL until the call first shares work. */
+    int64_t paid_until;  /* The time up to which it has queued as many tasks as it can afford. */
+    gpuopt_loop *loop;   /* The innermost loop that this thread is in, and its chunk there. */
     int64_t chunk;
+
+    gpuopt_lock_table *locks;
+    gpuopt_attempt *attempt;
+    gpuopt_hold *spare_holds;
 
     struct gpuopt_arena *arena;
     int64_t blocks; /* Taken less given back: a private share of `live_blocks`. */
@@ -238,6 +284,7 @@ struct gpuopt_context {
     gpuopt_text text;
     /* What was made here and freed by other threads. */
     _Alignas(GPUOPT_CACHE_LINE) gpuopt_counted *_Atomic returned;
+    gpuopt_hold *_Atomic returned_holds;
 };
 
 struct gpuopt_call {
@@ -245,7 +292,9 @@ struct gpuopt_call {
     _Atomic bool failed;
     gpuopt_failure failure;
     const gpuopt_program *program;
-    _Alignas(GPUOPT_CACHE_LINE) gpuopt_context *idle; /* Under the scheduler's lock. */
+    gpuopt_context *workers;
+    gpuopt_lock_table *_Atomic locks;
+    _Alignas(GPUOPT_CACHE_LINE) gpuopt_strand first_task;
     gpuopt_hooks hooks;
     int64_t next_poll;
     gpuopt_queue queue;
@@ -262,6 +311,15 @@ gpuopt_status gpuopt_returned(gpuopt_context *, gpuopt_status);
 
 static inline gpuopt_status gpuopt_status_of(const gpuopt_context *context) {
     return atomic_load_explicit(&context->call->failed, memory_order_relaxed);
+}
+
+/* For what runs too often to read a clock each time. */
+static inline gpuopt_status gpuopt_poll_at_times(gpuopt_context *context) {
+    return ++context->calls_since_poll % 16 ? gpuopt_status_of(context) : gpuopt_poll(context);
+}
+
+static inline gpuopt_status gpuopt_fail_to_allocate(gpuopt_context *context, size_t bytes) {
+    return gpuopt_fail(context, (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, 0, {bytes, 1}, NULL});
 }
 
 /* Multiplies the two, or fails for want of memory if the product is no size at all. */

@@ -28,6 +28,7 @@ typedef enum gpuopt_failure_kind {
     GPUOPT_OUT_OF_MEMORY, /* The details multiply to the number of bytes. */
     GPUOPT_OUT_OF_DEVICE_MEMORY,
     GPUOPT_OUT_OF_STACK,
+    GPUOPT_DEADLOCK,
     GPUOPT_CANCELLED,
     GPUOPT_DEVICE_FAILED, /* `text` says how. */
     GPUOPT_MISCOMPILED,   /* Generated code broke the rule in `text`. */

@@ -1,6 +1,9 @@
 #include "event.h"
 
-#define SPIN_NANOSECONDS 200000
+#include "core.h"
+
+#define SPIN_NANOSECONDS 1000000
+#define CROWDED_SPIN_NANOSECONDS 200000
 #define BRIEF_NANOSECONDS 50000000
 
 void gpuopt_announce(gpuopt_event *event, int64_t wanted) {
@@ -15,13 +18,6 @@ void gpuopt_announce(gpuopt_event *event, int64_t wanted) {
         while (wanted--) pthread_cond_signal(&event->changed);
 }
 
-bool gpuopt_spin_for(gpuopt_event *event, uint64_t seen) {
-    int64_t deadline = gpuopt_nanoseconds(CLOCK_MONOTONIC) + SPIN_NANOSECONDS;
-    for (int attempts = 0; event->count == seen; gpuopt_back_off(&attempts))
-        if (attempts > GPUOPT_SPINS && gpuopt_nanoseconds(CLOCK_MONOTONIC) > deadline) return false;
-    return true;
-}
-
 void gpuopt_sleep_for(gpuopt_event *event, uint64_t seen, bool briefly) {
     pthread_mutex_lock(&event->mutex);
     event->sleepers++;
@@ -33,4 +29,24 @@ void gpuopt_sleep_for(gpuopt_event *event, uint64_t seen, bool briefly) {
     while (event->count == seen && !briefly) pthread_cond_wait(&event->changed, &event->mutex);
     event->sleepers--;
     pthread_mutex_unlock(&event->mutex);
+}
+
+/* A thread that is in a system call is slow to notice work, but the one that it waits for may need
+ * its core. That is likely only if there are too few. */
+bool gpuopt_spin(gpuopt_patience *patience) {
+    if (patience->spins > 0) {
+        patience->spins--;
+        gpuopt_pause();
+        return true;
+    }
+    bool is_crowded = gpuopt_is_crowded();
+    int64_t now = gpuopt_nanoseconds(CLOCK_MONOTONIC);
+    if (!patience->deadline)
+        patience->deadline = now + (is_crowded ? CROWDED_SPIN_NANOSECONDS : SPIN_NANOSECONDS);
+    else if (now > patience->deadline)
+        return false;
+    else
+        sched_yield();
+    patience->spins = is_crowded ? GPUOPT_SPINS / 16 : 2 * GPUOPT_SPINS;
+    return true;
 }

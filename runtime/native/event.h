@@ -20,9 +20,15 @@ typedef struct gpuopt_event {
 
 /* Changes the count, and wakes up to `wanted` sleepers. */
 void gpuopt_announce(gpuopt_event *, int64_t wanted);
-/* Whether the count moves on from `seen` within about the time that sleeping and waking take. */
-bool gpuopt_spin_for(gpuopt_event *, uint64_t seen);
 /* Sleeps until the count moves on from `seen`, or, if `briefly`, some milliseconds have passed. */
 void gpuopt_sleep_for(gpuopt_event *, uint64_t seen, bool briefly);
+
+/* How long a thread has spun. It starts zeroed. */
+typedef struct gpuopt_patience {
+    int64_t spins, deadline;
+} gpuopt_patience;
+
+/* Waits for a moment, or says that it is time to sleep instead. */
+bool gpuopt_spin(gpuopt_patience *);
 
 #endif

@@ -12,9 +12,18 @@ typedef int32_t gpuopt_status;
 /* An entry of the executable's table of sites, counting from 1. */
 typedef int32_t gpuopt_site;
 
-/* One thread's view of one call. Generated code reads only its first field, a uintptr_t: the
- * lowest stack address at which a recursive function may start. */
+/* One thread's view of one call. */
 typedef struct gpuopt_context gpuopt_context;
+
+/* The offsets of the fields that generated code uses. */
+enum gpuopt_context_layout {
+    /* A uintptr_t: the lowest stack address at which a recursive function may start. */
+    GPUOPT_STACK_LIMIT_AT = 0,
+    /* A word that each sync and atomic saves, sets for its body, and restores. */
+    GPUOPT_SYNC_AT = 8,
+    /* An atomic byte. While it is 0, a spawn may be a plain call. */
+    GPUOPT_OFFERS_AT = 16,
+};
 
 /* The slots are laid out as support/signature.py says. Buffers among the arguments are borrowed;
  * each one among the results carries a reference. A written parameter's buffers differ: the entry
@@ -135,13 +144,54 @@ int32_t gpuopt_thread_count(void);
 
 typedef gpuopt_status gpuopt_chunk(gpuopt_context *, void *captures, int64_t chunk);
 
-/* Runs chunks 0 to count-1, starting them in that order, and waits for them. A chunk may call
- * this too. After a fault, chunks that have not started are skipped. */
-gpuopt_status gpuopt_parallel(gpuopt_context *, gpuopt_chunk *, void *captures, int64_t count);
-/* Brackets a section that the chunks of one loop go through in order, each exactly once. Waiting
- * ends with a non-zero status if the call faults. */
+/* Runs chunks 0 to count-1, and waits for them and their tasks. They start `in_order`, or else each
+ * tends to go to the same thread every time. A chunk may call this too. After a fault, chunks that
+ * have not started are skipped. */
+gpuopt_status gpuopt_parallel(gpuopt_context *, gpuopt_chunk *, void *captures, int64_t count,
+                              int32_t in_order);
+/* Brackets a section that the chunks of a loop that is `in_order` go through in turn, each exactly
+ * once. Waiting ends with a non-zero status if the call faults. */
 gpuopt_status gpuopt_ordered_begin(gpuopt_context *);
 void gpuopt_ordered_end(gpuopt_context *);
+
+/* ---- Tasks ---- */
+
+typedef gpuopt_status gpuopt_task_body(gpuopt_context *, const uint64_t *captures);
+
+/* Runs the body at once, or queues it with a copy of the captures. The first `handles` of those are
+ * then retained until it ends. After a fault, queued tasks are dropped. */
+gpuopt_status gpuopt_spawn(gpuopt_context *, gpuopt_site, gpuopt_task_body *,
+                           const uint64_t *captures, int64_t count, int64_t handles);
+/* A sync sets its word to 0. If it is no longer 0 at the end, this waits for the sync's tasks. */
+gpuopt_status gpuopt_join(gpuopt_context *);
+/* Waits at every sync that this task has open. A fault that leaves a sync must call this, since
+ * tasks may be using the stack. */
+gpuopt_status gpuopt_join_all(gpuopt_context *);
+
+/* ---- Locks, as dialects/par/locks.py defines them. After a fault, nothing need be ended. ---- */
+
+/* What an atomic, or an access, sets the word of the sync to. */
+enum { GPUOPT_IN_ATOMIC = 1 };
+
+gpuopt_status gpuopt_atomic_begin(gpuopt_context *);
+void gpuopt_atomic_end(gpuopt_context *);
+/* Begins an atomic and waits for one lock. With no buffer, the offset is an address. */
+gpuopt_status gpuopt_access_begin(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t offset,
+                                  int32_t kind);
+
+/* The last two are the first and the last take of the atomic with the number `statement`. */
+typedef enum { GPUOPT_JUST_TAKES, GPUOPT_UNPARKS, GPUOPT_PARKS } gpuopt_take_role;
+enum { GPUOPT_AGAIN = 2 };
+
+gpuopt_status gpuopt_take_begin(gpuopt_context *, gpuopt_site, int32_t role, int64_t statement);
+/* Whether the lock is now held. It never waits, and leaves a fault for the take's end to report. */
+int32_t gpuopt_want(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t offset, int32_t kind);
+/* A status, or GPUOPT_AGAIN if the body must run once more, and then call this again. */
+int32_t gpuopt_take_end(gpuopt_context *, gpuopt_site);
+
+/* Bracket a release. */
+void gpuopt_parking_begin(gpuopt_context *);
+void gpuopt_parking_end(gpuopt_context *);
 
 /* ---- Kernels ---- */
 

@@ -90,10 +90,9 @@ static gpuopt_status run_entry(gpuopt_context *context, void *data) {
     const gpuopt_program *program = job->program;
     uint64_t *arguments = make_slots(context, program->parameters, program->parameter_count, 1);
     uint64_t *results = make_slots(context, program->results, program->result_count, 2);
-    if (!arguments || !results || pack_arguments(context, job, arguments) ||
-        gpuopt_returned(context, program->entry(context, arguments, results)) ||
-        unpack_results(context, job, results))
-        return 1;
+    if (!arguments || !results || pack_arguments(context, job, arguments)) return 1;
+    gpuopt_returned(context, program->entry(context, arguments, results));
+    if (gpuopt_join_all(context) || unpack_results(context, job, results)) return 1;
     release_arguments(context, job, arguments);
     return 0;
 }

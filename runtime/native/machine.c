@@ -51,6 +51,13 @@ static size_t group_limit(size_t (*limit_of)(const char *folder)) {
     }
 }
 
+static int count_cores(void) {
+    cpu_set_t mask;
+    long cores = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
+                                                               : sysconf(_SC_NPROCESSORS_ONLN);
+    return (int)gpuopt_min(gpuopt_min(cores, group_limit(cores_of_group)), GPUOPT_MAX_THREADS);
+}
+
 static int count_threads(void) {
     const char *setting = getenv("GPUOPT_THREADS");
     if (setting && *setting) {
@@ -58,16 +65,19 @@ static int count_threads(void) {
         long count = strtol(setting, &end, 10);
         return !*end && count >= 1 && count <= GPUOPT_MAX_THREADS ? (int)count : 0;
     }
-    cpu_set_t mask;
-    long cores = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
-                                                               : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)gpuopt_min(gpuopt_min(cores, group_limit(cores_of_group)), GPUOPT_MAX_THREADS);
+    return count_cores();
 }
 
 int32_t gpuopt_thread_count(void) {
     static _Atomic int count;
     if (!count) count = count_threads();
     return count;
+}
+
+bool gpuopt_is_crowded(void) {
+    static _Atomic int cores;
+    if (!cores) cores = count_cores();
+    return gpuopt_thread_count() > cores;
 }
 
 size_t gpuopt_memory_limit(void) {

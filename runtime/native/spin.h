@@ -16,6 +16,14 @@ static inline int64_t gpuopt_nanoseconds(clockid_t clock) {
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
+static inline void gpuopt_pause(void) {
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
 /* Spins at first; then yields, as the other thread may need this core; then naps. `*attempts`
  * starts at 0. */
 static inline void gpuopt_back_off(int *attempts) {
@@ -24,11 +32,7 @@ static inline void gpuopt_back_off(int *attempts) {
     } else if (++*attempts > GPUOPT_SPINS) {
         sched_yield();
     } else {
-#if defined(__x86_64__)
-        __builtin_ia32_pause();
-#elif defined(__aarch64__)
-        __asm__ volatile("yield");
-#endif
+        gpuopt_pause();
     }
 }
 

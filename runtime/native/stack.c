@@ -105,8 +105,7 @@ gpuopt_status gpuopt_run_with_stack(gpuopt_context *context, gpuopt_job *job, vo
     size_t bytes = stack_bytes(LARGEST_ENTRY_STACK, 1);
     gpuopt_block block;
     gpuopt_pool_take(&entry_stacks, bytes, &block);
-    if (!block.address)
-        return gpuopt_fail(context, (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, 0, {bytes, 1}, NULL});
+    if (!block.address) return gpuopt_fail_to_allocate(context, bytes);
 
     gpuopt_stack stack = {block.address, block.capacity};
     errand errand = {context, job, data, 0};

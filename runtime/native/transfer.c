@@ -36,7 +36,7 @@ static gpuopt_status fill_piece(gpuopt_context *context, void *captures, int64_t
 
 static gpuopt_status fill_on_host(gpuopt_context *context, host_fill fill) {
     if (fill.bytes >= SMALLEST_SHARED)
-        return gpuopt_parallel(context, fill_piece, &fill, count_pieces(fill.bytes));
+        return gpuopt_parallel(context, fill_piece, &fill, count_pieces(fill.bytes), false);
     fill_range(&fill, 0, fill.bytes);
     return 0;
 }
@@ -91,7 +91,7 @@ static gpuopt_status cross(gpuopt_context *context, gpuopt_site site, gpuopt_pla
     if (bytes >= SMALLEST_SHARED && gpuopt_thread_count() > 1) {
         staged_copy copy = {to, from, bytes, site, 0};
         int64_t lanes = gpuopt_min(MOST_LANES, gpuopt_thread_count());
-        return gpuopt_parallel(context, run_lane, &copy, lanes);
+        return gpuopt_parallel(context, run_lane, &copy, lanes, false);
     }
     const gpuopt_device_table *table = device->table;
     gpuopt_error error =

@@ -13,6 +13,7 @@ PyObject *raise_failure(gpuopt_failure failure) {
         [GPUOPT_OUT_OF_MEMORY] = "memory",
         [GPUOPT_OUT_OF_DEVICE_MEMORY] = "device memory",
         [GPUOPT_OUT_OF_STACK] = "stack",
+        [GPUOPT_DEADLOCK] = "deadlock",
         [GPUOPT_CANCELLED] = "cancelled",
         [GPUOPT_DEVICE_FAILED] = "device",
         [GPUOPT_MISCOMPILED] = "miscompiled",
@@ -153,6 +154,10 @@ static PyObject *symbols(PyObject *module, PyObject *unused) {
         SYMBOL(gpuopt_new),         SYMBOL(gpuopt_settle),          SYMBOL(gpuopt_copy),
         SYMBOL(gpuopt_free),        SYMBOL(gpuopt_pin),             SYMBOL(gpuopt_poll),
         SYMBOL(gpuopt_begin_text),  SYMBOL(gpuopt_end_text),        SYMBOL(gpuopt_before_c),
+        SYMBOL(gpuopt_spawn),       SYMBOL(gpuopt_join),            SYMBOL(gpuopt_join_all),
+        SYMBOL(gpuopt_atomic_begin), SYMBOL(gpuopt_atomic_end),     SYMBOL(gpuopt_access_begin),
+        SYMBOL(gpuopt_take_begin),  SYMBOL(gpuopt_take_end),        SYMBOL(gpuopt_want),
+        SYMBOL(gpuopt_parking_begin), SYMBOL(gpuopt_parking_end),
     };
     PyObject *addresses = PyDict_New();
     for (size_t i = 0; addresses && i < sizeof table / sizeof *table; i++) {
