@@ -188,7 +188,7 @@ ENTRY(sum) {
     uint64_t arguments[] = {on_device(c, total, GPUOPT_READ | GPUOPT_WRITE),
                             on_device(c, BUFFER(in[0]), GPUOPT_READ), in[1]};
     TRY(arguments[0] && arguments[1] && !gpuopt_launch(c, 0, SUM_KERNEL, 1, 1, arguments, 3, 0));
-    TRY(!gpuopt_peek(c, 0, total, 0, 8, out));
+    TRY(!gpuopt_peek(c, 0, total, 0, sizeof(int32_t), out));
     gpuopt_release(c, total);
     return 0;
 }
