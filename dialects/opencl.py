@@ -5,7 +5,8 @@ import re
 from xdsl.dialects import gpu
 from xdsl.ir import Attribute, Operation
 
-from gpuopt.dialects.types import bit_width
+from gpuopt.dialects.par import Change
+from gpuopt.dialects.types import bit_width, is_integer
 
 WORK_ITEM_FUNCTIONS: dict[type[Operation], str] = {
     gpu.ThreadIdOp: "get_local_id",
@@ -38,8 +39,28 @@ FUNCTIONS = {
 """By the name of an op whose operands and result have one type."""
 
 
-def atomic_add(type_: Attribute) -> str:
-    return "atom_add" if bit_width(type_) == 64 else "atomic_add"
+_ATOMICS = {
+    **{Change(name): name for name in ("add", "and", "or", "xor", "min", "max")},
+    Change.REPLACE: "xchg",
+    Change.UMIN: "min",
+    Change.UMAX: "max",
+}
+SIGNED_CHANGES = (Change.MIN, Change.MAX)
+
+
+def atomic(change: Change, type_: Attribute) -> str | None:
+    """The function that makes this update, if every device with atomics of that width has one."""
+    basic = bit_width(type_) == 32 or change in (Change.ADD, Change.REPLACE)
+    exists = change in _ATOMICS and basic and is_integer(type_)
+    return _atomic_name(_ATOMICS[change], type_) if exists else None
+
+
+def compare_swap(type_: Attribute) -> str:
+    return _atomic_name("cmpxchg", type_)
+
+
+def _atomic_name(operation: str, type_: Attribute) -> str:
+    return f"{'atom' if bit_width(type_) == 64 else 'atomic'}_{operation}"
 
 
 def stem(hint: str) -> str:

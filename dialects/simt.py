@@ -5,7 +5,7 @@ A warp is 32 threads with consecutive numbers. All of them must reach a warp op 
 
 from enum import auto
 
-from xdsl.dialects.builtin import IndexType, MemRefType, i1, i32
+from xdsl.dialects.builtin import IndexType, IntegerType, MemRefType, i1, i32
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import Dialect, SpacedOpaqueSyntaxAttribute, SSAValue
 from xdsl.irdl import (
@@ -21,7 +21,7 @@ from xdsl.traits import Pure
 from xdsl.utils.str_enum import StrEnum
 
 from gpuopt.dialects.place import element_of
-from gpuopt.dialects.types import index, is_scalar
+from gpuopt.dialects.types import bit_width, index, is_scalar
 from gpuopt.dialects.verification import require, require_types
 
 WARP = 32
@@ -136,6 +136,31 @@ class StoreOp(IRDLOperation):
 
 
 @irdl_op_definition
+class CompareSwapOp(IRDLOperation):
+    """Indivisibly gives an element new bits if it has the expected ones, and returns the old."""
+
+    name = "simt.compare_swap"
+    memory = operand_def(MemRefType)
+    index = operand_def(IndexType)
+    expected = operand_def()
+    new = operand_def()
+    old = result_def()
+
+    assembly_format = (
+        "$memory `[` $index `]` `,` $expected `,` $new attr-dict `:` type($memory) `,` "
+        "type($expected) `,` type($new) `->` type($old)"
+    )
+
+    def __init__(self, memory: SSAValue, index: SSAValue, expected: SSAValue, new: SSAValue):
+        super().__init__(operands=[memory, index, expected, new], result_types=[new.type])
+
+    def verify_(self) -> None:
+        require(is_scalar(element_of(self.memory)), "only scalars can be swapped")
+        bits = IntegerType(bit_width(element_of(self.memory)))
+        require_types("the bits", [self.expected.type, self.new.type, self.old.type], [bits] * 3)
+
+
+@irdl_op_definition
 class ComputeUnitsOp(IRDLOperation):
     """On the host: how many multiprocessors the device has."""
 
@@ -151,6 +176,6 @@ class ComputeUnitsOp(IRDLOperation):
 
 SIMT = Dialect(
     "simt",
-    [ShuffleOp, BallotOp, SyncWarpOp, FenceOp, LoadOp, StoreOp, ComputeUnitsOp],
+    [ShuffleOp, BallotOp, SyncWarpOp, FenceOp, LoadOp, StoreOp, CompareSwapOp, ComputeUnitsOp],
     [ShuffleAttr],
 )

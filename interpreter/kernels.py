@@ -7,12 +7,12 @@ from xdsl.dialects import func, gpu
 from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
 from xdsl.ir import Operation
 
-from gpuopt.dialects import simt
+from gpuopt.dialects import place, simt
 from gpuopt.dialects.kernels import dimension_of
 from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.machine import Closure, Machine
 from gpuopt.interpreter.meanings import meaning, no_effect, yields
-from gpuopt.interpreter.numbers import wrapped
+from gpuopt.interpreter.numbers import dtype_of, scalar, wrapped
 from gpuopt.interpreter.work_groups import Point, Thread, WorkGroup
 
 _COMPUTE_UNITS = 1
@@ -104,6 +104,15 @@ class Kernels(InterpreterFunctions):
     def store(self, machine: Machine, op: simt.StoreOp, args: PythonValues) -> PythonValues:
         args[1].store(op, args[2], args[0])
         return ()
+
+    @meaning(simt.CompareSwapOp)
+    def swap(self, machine: Machine, op: simt.CompareSwapOp, args: PythonValues) -> PythonValues:
+        (view, position, expected, new), element = args, place.element_of(op.memory)
+        dtype, bits = dtype_of(element), dtype_of(op.old.type)
+        old = int(dtype.type(view.load(op, position)).view(bits))
+        if old == expected:
+            view.store(op, position, scalar(bits.type(new).view(dtype), element))
+        return (old,)
 
     @meaning(simt.ComputeUnitsOp)
     def units(self, machine: Machine, op: simt.ComputeUnitsOp, args: PythonValues) -> PythonValues:

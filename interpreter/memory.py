@@ -7,13 +7,13 @@ from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
 from xdsl.ir import Operation
 
 from gpuopt.dialects import place, simd
-from gpuopt.dialects.builder.memory import ARITH_ADDI, WORKGROUP_SPACE
-from gpuopt.dialects.types import bit_width, i8
+from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
+from gpuopt.dialects.types import i8
 from gpuopt.interpreter.buffers import Buffer, View, handles_among, new_elements
 from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.machine import Machine
 from gpuopt.interpreter.meanings import meaning, no_effect
-from gpuopt.interpreter.numbers import from_bytes, wrapped
+from gpuopt.interpreter.numbers import from_bytes
 from gpuopt.interpreter.records import contents, fields_of
 from gpuopt.interpreter.scalars import named
 
@@ -108,15 +108,6 @@ class MemRefs(InterpreterFunctions):
     def store(self, machine: Machine, op: memref.StoreOp, args: PythonValues) -> PythonValues:
         args[1].store(op, _position(op, args[2:]), args[0])
         return ()
-
-    @meaning(memref.AtomicRMWOp)
-    def atomic(self, machine: Machine, op: memref.AtomicRMWOp, args: PythonValues) -> PythonValues:
-        if op.kind.value.data != ARITH_ADDI:
-            raise undefined(op, "has a meaning only as an integer addition")
-        amount, view, position = args[0], args[1], _position(op, args[2:])
-        old = view.load(op, position)
-        view.store(op, position, wrapped(old + amount, bit_width(op.value.type)))
-        return (old,)
 
 
 @register_impls

@@ -54,6 +54,7 @@ ALL_PASSES = lazy_table(
         "search-backwards": "cpu.search_backwards:SearchBackwards",
         "expand-math": "cpu.expand_math:ExpandMath",
         "collapse-loops": "gpu.collapse_loops:CollapseLoops",
+        "share-reductions": "gpu.share_reductions:ShareReductions",
         "batch-accesses": "gpu.batch_accesses:BatchAccesses",
         "spread-private-arrays": "gpu.private_arrays:SpreadPrivateArrays",
         "budget-registers": "gpu.budget_registers:BudgetRegisters",

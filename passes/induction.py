@@ -1,7 +1,7 @@
 """Integers that grow by the same amount in every iteration of a loop."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
@@ -42,10 +42,11 @@ def trip_count(loop: scf.ForOp) -> int | None:
 
 
 class Induction:
-    def __init__(self, loop: Operation):
+    def __init__(self, loop: Operation, fixed: Iterable[SSAValue] = ()):
+        """`fixed` are values of the loop that are to count as invariant."""
         self.loop = loop
         self.counter = loop.regions[0].block.args[0]
-        self._slopes: dict[SSAValue, float | None] = {self.counter: 1}
+        self._slopes: dict[SSAValue, float | None] = {self.counter: 1, **dict.fromkeys(fixed, 0)}
 
     def bounds(self, b: Builder) -> list[Value]:
         return bounds_of(b, self.loop)
@@ -80,9 +81,18 @@ class Induction:
                 return slopes[0]
         return None
 
-    def at(self, b: Builder, value: SSAValue, counter: Value) -> Value:
-        """What a value that has a slope is in that iteration, computed outside the loop."""
-        copies: dict[SSAValue, SSAValue] = {self.counter: counter.ssa}
+    def at(
+        self,
+        b: Builder,
+        value: SSAValue,
+        counter: Value,
+        known: Mapping[SSAValue, SSAValue] | None = None,
+    ) -> Value:
+        """What a value that has a slope is in that iteration, computed outside the loop.
+
+        `known` replaces values from outside the loop.
+        """
+        copies: dict[SSAValue, SSAValue] = {**(known or {}), self.counter: counter.ssa}
 
         def copy(value: SSAValue) -> None:
             if value not in copies and defined_in(value, self.loop):

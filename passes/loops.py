@@ -68,9 +68,8 @@ class Body:
         ops = list(loop.body.block.ops)[:-1]
         # A load may move up past what neither writes nor guards it, and a store down past
         # what touches no memory.
-        self.loads = _streams(loop, ops, memref.LoadOp)
-        last_first = ops[::-1] if isinstance(loop, par.ForOp) else []
-        self.stores = _streams(loop, last_first, memref.StoreOp)[::-1]
+        self.loads = [stream for op in leading_loads(loop) if (stream := _stream(op, loop))]
+        self.stores = _last_streams(loop) if isinstance(loop, par.ForOp) else []
         stored = {stream.op for stream in self.stores}
         self._ops = [op for op in ops if op not in stored]
         self.writes = not all(only_reads(op) or isinstance(op, check.ThatOp) for op in self._all())
@@ -99,20 +98,30 @@ def only_reads(op: Operation) -> bool:
     return is_functional(type(op)) or is_terminator(type(op)) or isinstance(op, memref.LoadOp)
 
 
-def _streams(
-    loop: par.Loop, ops: Sequence[Operation], kind: type[memref.LoadOp | memref.StoreOp]
-) -> list[Stream]:
+def leading_loads(loop: par.Loop) -> list[memref.LoadOp]:
+    """Those that every iteration makes before it writes or checks anything."""
     found = []
-    for op in ops:
-        if isinstance(op, kind):
-            shifts = _shifts(op.indices[0], loop) if len(op.indices) == 1 else None
-            if shifts is not None and _can_stream(op, loop):
-                found.append(Stream(op, shifts))
-            elif kind is memref.StoreOp:
-                break
-        elif not all(_may_cross(inner, kind) for inner in (op, *nested_ops(op))):
+    for op in loop.body.ops:
+        if isinstance(op, memref.LoadOp):
+            found.append(op)
+        elif not _may_cross(op, memref.LoadOp):
             break
     return found
+
+
+def _last_streams(loop: par.ForOp) -> list[Stream]:
+    found: list[Stream] = []
+    for op in reversed(loop.body.ops):
+        if isinstance(op, memref.StoreOp) and (stream := _stream(op, loop)):
+            found.insert(0, stream)
+        elif not _may_cross(op, memref.StoreOp):
+            break
+    return found
+
+
+def _stream(op: memref.LoadOp | memref.StoreOp, loop: par.Loop) -> Stream | None:
+    shifts = _shifts(op.indices[0], loop) if len(op.indices) == 1 else None
+    return Stream(op, shifts) if shifts is not None and _can_stream(op, loop) else None
 
 
 def _can_stream(op: memref.LoadOp | memref.StoreOp, loop: par.Loop) -> bool:
@@ -125,9 +134,12 @@ def _can_stream(op: memref.LoadOp | memref.StoreOp, loop: par.Loop) -> bool:
 
 
 def _may_cross(op: Operation, kind: type[Operation]) -> bool:
-    if isinstance(op, memref.LoadOp):
-        return kind is memref.LoadOp
-    return isinstance(op, scf.IfOp) or only_reads(op)
+    return all(
+        kind is memref.LoadOp
+        if isinstance(inner, memref.LoadOp)
+        else isinstance(inner, scf.IfOp) or only_reads(inner)
+        for inner in (op, *nested_ops(op))
+    )
 
 
 def _shifts(position: SSAValue, loop: par.Loop) -> list[SSAValue] | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
@@ -16,6 +15,8 @@ def lacking(op: Operation, device: Capabilities) -> str | None:
     arguments = [arg for region in op.regions for block in region.blocks for arg in block.args]
     if not device.doubles and any(map(_holds_doubles, (*op.operands, *op.results, *arguments))):
         return "the device has no 64-bit floats"
+    if atomic_width(op) not in (None, 32, 64):
+        return "the device has atomics only of 32 and 64 bits"
     if not device.atomics64 and atomic_width(op) == 64:
         return "the device has no 64-bit atomics"
     return None
@@ -24,8 +25,10 @@ def lacking(op: Operation, device: Capabilities) -> str | None:
 def atomic_width(op: Operation) -> int | None:
     """The bits in each element that the op updates atomically, if it does."""
     match op:
-        case par.HistogramOp(counts=memory) | memref.AtomicRMWOp(memref=memory):
+        case par.HistogramOp(counts=memory):
             return bit_width(place.element_of(memory))
+        case par.UpdateOp():
+            return bit_width(op.value.type)
     return None
 
 

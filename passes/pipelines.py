@@ -34,6 +34,7 @@ from gpuopt.passes.gpu.budget_registers import BudgetRegisters
 from gpuopt.passes.gpu.collapse_loops import CollapseLoops
 from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
 from gpuopt.passes.gpu.private_arrays import SpreadPrivateArrays
+from gpuopt.passes.gpu.share_reductions import ShareReductions
 from gpuopt.passes.gpu.to_kernels import ParToKernels
 from gpuopt.passes.gpu.to_portable_kernels import ParToPortableKernels
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
@@ -161,6 +162,7 @@ class LowerToCUDA(Pipeline):
     def passes(self) -> Sequence[ModulePass]:
         kernels = [
             CollapseLoops(),
+            ShareReductions(),
             BatchAccesses(),
             ParToKernels(),
             SpreadPrivateArrays(),
@@ -190,6 +192,7 @@ class LowerToOpenCL(Pipeline):
         limits = self.parameter_bytes, self.doubles, self.atomics64
         kernels = [
             CollapseLoops(),
+            ShareReductions(),
             BatchAccesses(),
             ParToPortableKernels(self.threads, self.local_bytes),
             SpreadPrivateArrays(min(self.local_bytes * 3 // 4, SpreadPrivateArrays.shared_bytes)),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeAlias
 
@@ -41,14 +41,19 @@ class ControlBuilder(ScalarBuilder):
             self.insert(terminator(*unwrap(body(*self.values(block.args)))))
         return Region(block)
 
-    def inline(self, region: Region, *arguments: Value) -> list[Value]:
-        """Insert a copy of a single-block region, and return the operands of its terminator."""
-        mapping: dict[SSAValue, SSAValue] = dict(
-            zip(region.block.args, unwrap(arguments), strict=True)
-        )
+    def inline(
+        self, region: Region, *arguments: Value, known: Mapping[SSAValue, SSAValue] | None = None
+    ) -> list[Value]:
+        """Insert a copy of a single-block region, and return the operands of its terminator.
+
+        `known` replaces values from outside the region, or results of ops that are then left out.
+        """
+        mapping = dict(known or {})
+        mapping.update(zip(region.block.args, unwrap(arguments), strict=True))
         *ops, end = region.block.ops
         for op in ops:
-            self.copy(op, mapping)
+            if not (op.results and op.results[0] in mapping):
+                self.copy(op, mapping)
         return self.values(mapping.get(operand, operand) for operand in end.operands)
 
     def copy(self, op: Operation, mapping: dict[SSAValue, SSAValue]) -> None:

@@ -18,9 +18,6 @@ from gpuopt.dialects.types import index
 WORKGROUP_SPACE = IntegerAttr(3, i32)
 """The memory space of a `memref` that the threads of a work-group share."""
 
-ARITH_ADDI = 1
-"""The `kind` of a `memref.atomic_rmw` that adds integers."""
-
 
 @dataclass(frozen=True)
 class Memory:
@@ -42,17 +39,11 @@ class Memory:
         stored = b.operand(value, self.element_type)
         b.insert(memref.StoreOp.get(stored.ssa, self.ssa, [b.index(position).ssa]))
 
-    def atomic_add(self, position: Operand, amount: Operand) -> Value:
-        """Add to an integer indivisibly, ordering no other access, and return what it was."""
+    def update(self, change: par.Change, position: Operand, value: Operand) -> Value:
+        """Change an element indivisibly, and return what it was."""
         b = self.builder
-        operands = [b.operand(amount, self.element_type).ssa, self.ssa, [b.index(position).ssa]]
-        return b.emit(
-            memref.AtomicRMWOp(
-                operands=operands,  # type: ignore[arg-type]
-                result_types=[self.element_type],
-                properties={"kind": IntegerAttr(ARITH_ADDI, 64)},
-            )
-        )
+        operand = b.operand(value, self.element_type)
+        return b.emit(par.UpdateOp(change, self.ssa, b.index(position).ssa, operand.ssa))
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from gpuopt.dialects.types import byte_width, index
 from gpuopt.passes.cpu.to_loops import run_in_order
 from gpuopt.passes.gpu.movable import foreseeable_loads, postponable
 from gpuopt.passes.gpu.private_arrays import MOST_UNROLLED_TRIPS, unrolled_size
+from gpuopt.passes.gpu.share_reductions import is_segmented
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
 from gpuopt.passes.induction import Induction, counts_by_one, trip_count
 from gpuopt.passes.rewriting import contains, defined_in, find
@@ -47,7 +48,7 @@ class BatchAccesses(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in find(op, par.Loop):
-            if kernel.on_device:
+            if kernel.on_device and not is_segmented(kernel):
                 run_in_order(kernel)
                 for loop in reversed(find(kernel, scf.ForOp)):
                     _batch(loop, kernel)

@@ -8,18 +8,19 @@ from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.loops import Body, is_heavy
 
 
-def map_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) -> list[Value]:
-    """One tile a work-group."""
-    body, length = Body(loop), b.value(loop.length)
+def map_tiling(loop: par.ForOp, tuning: Tuning) -> Tiling:
+    body = Body(loop)
     held = [stream.type for stream in body.loads or body.stores]
     tiling = Tiling.of(tuning, held, heavy=is_heavy(loop.body))
-    if not held:  # Nothing moves in runs, so neighbouring lanes take neighbouring elements.
-        tiling = Tiling(tiling.threads, tiling.items, run=1)
+    # If nothing moves in runs, neighbouring lanes take neighbouring elements.
+    return tiling if held else Tiling(tiling.threads, tiling.items, run=1)
+
+
+def map_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) -> list[Value]:
+    """One tile a work-group."""
+    length, tiling = b.value(loop.length), map_tiling(loop, tuning)
     with kernels.launch(b, "map", b.ceil_div(length, tiling.tile), tiling.threads) as t:
-        strip = Strip(t, tiling, t.group * t.warps + t.warp, length)
-        outputs = strip.evaluate(body, [b.constant(0, stream.type) for stream in body.stores])
-        for stream, values in zip(body.stores, outputs.fields, strict=True):
-            strip.store(values, stream.memory(b), stream.position(b, strip.first))
+        Strip(b, tiling, t.group * t.warps + t.warp, length, t.lane).map(Body(loop))
     return []
 
 
@@ -41,12 +42,12 @@ def histogram_kernel(
         t.barrier()
         strips = b.ceil_div(length, tiling.strip)
         with b.for_(t.group * t.warps + t.warp, strips, groups * t.warps) as number:
-            strip = Strip(t, tiling, number, length)
+            strip = Strip(b, tiling, number, length, t.lane)
             (keys,) = strip.evaluate(body, [b.index(-1)]).fields
 
             def count_in(memory: Memory) -> None:
                 with strip.each_item() as item, b.if_(b.in_range(keys[item], bins)):
-                    memory.atomic_add(keys[item], 1)
+                    memory.update(par.Change.ADD, keys[item], 1)
 
             with b.if_(fits):
                 count_in(own)
@@ -54,5 +55,5 @@ def histogram_kernel(
                 count_in(counts)
         t.barrier()
         with b.for_(t.number, own_bins, t.threads) as key, b.if_(own[key].ne(0)):
-            counts.atomic_add(key, own[key])
+            counts.update(par.Change.ADD, key, own[key])
     return []

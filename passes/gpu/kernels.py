@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, SymbolRefA
 from xdsl.ir import Block, Operation, Region
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import check, place, simt
+from gpuopt.dialects import check, par, place, simt
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import i32, i64
@@ -48,7 +48,7 @@ class Thread:
         """The number of work-groups that got here earlier. Every thread of this one learns it."""
         ticket = self.b.scratch(i64, 1, shared=True)
         with self.b.if_(self.number.eq(0)):
-            ticket[0] = counter.atomic_add(0, 1)
+            ticket[0] = counter.update(par.Change.ADD, 0, 1)
         self.barrier()
         return self.b.index(ticket[0])
 

@@ -14,12 +14,13 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import check, llvmx, opencl, simt
+from gpuopt.dialects import check, llvmx, opencl, par, simt
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.kernels import device_functions, name_of
 from gpuopt.dialects.types import i32
 from gpuopt.passes.gpu.expansions import expand
 from gpuopt.passes.gpu.refusals import refuse_for_any_device, refuse_for_opencl
+from gpuopt.passes.gpu.updates import expand_for_opencl
 from gpuopt.passes.loops import can_fault
 from gpuopt.passes.rewriting import detach, error, find, rewrite
 from gpuopt.passes.scalar.simplify import simplify
@@ -89,6 +90,7 @@ def _order_and_rename(host: ModuleOp, module: gpu.ModuleOp) -> None:
 
 
 def _legalize(function: func.FuncOp | gpu.FuncOp, sites: Sites) -> None:
+    rewrite(function, par.UpdateOp, expand_for_opencl)
     rewrite(function, Operation, expand)
     simplify(function)
     _anchor_barriers(function)

@@ -1,27 +1,26 @@
 """Which of a loop's memory accesses may move past its other iterations. It must make no call."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import check, place
+from gpuopt.dialects import check, par, place
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import index
+from gpuopt.passes.aliases import is_available
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.induction import Induction
 from gpuopt.passes.memory.hoist_acquires import may_alias
 from gpuopt.passes.rewriting import contains, defined_in
 
-_WRITERS = (memref.StoreOp, memref.AtomicRMWOp)
 _MOST_POSTPONED = 2
 """Each holds registers until the end of its batch."""
 
 
 def foreseeable_loads(loop: scf.ForOp, induction: Induction) -> list[memref.LoadOp]:
     """Those that every iteration makes before any check, of memory that the loop leaves alone."""
-    written = [op.memref for op in nested_ops(loop) if isinstance(op, _WRITERS)]
-    found = []
+    written, found = written_by(loop), []
     for op in loop.body.ops:
         if isinstance(op, check.ThatOp) or contains(op, check.ThatOp):
             break
@@ -43,29 +42,55 @@ def postponable(loop: scf.ForOp) -> list[Operation]:
         elif not is_speculatable(op):
             break
     stores = [op for op in late if isinstance(op, memref.StoreOp)]
-    others = (op for op in nested_ops(loop) if op not in stores)
-    touched = [op.memref for op in others if isinstance(op, (memref.LoadOp, *_WRITERS))]
+    others = [op for op in nested_ops(loop) if op not in stores]
+    touched = [op.memref for op in others if isinstance(op, memref.LoadOp)] + _written(others)
     apart = all(_is_apart(store.memref, touched, loop) for store in stores)
     return late if apart and 0 < len(stores) <= _MOST_POSTPONED else []
 
 
 def _stores_to_buffer(op: Operation) -> bool:
-    return isinstance(op, memref.StoreOp) and isinstance(_origin(op.memref), place.AcquireOp)
+    return isinstance(op, memref.StoreOp) and isinstance(_origin(op.memref).owner, place.AcquireOp)
 
 
-def _origin(memory: SSAValue) -> object:
+def _origin(memory: SSAValue) -> SSAValue:
     while isinstance(memory.owner, place.WindowOp):
         memory = memory.owner.source
-    return memory.owner
+    return memory
 
 
 def _is_apart(memory: SSAValue, others: Iterable[SSAValue], loop: Operation) -> bool:
     """Whether it is a buffer's, from outside the loop, and overlaps none of the others."""
-    own = _origin(memory)
-    if not isinstance(own, place.AcquireOp) or defined_in(memory, loop):
+    if not isinstance(_origin(memory).owner, place.AcquireOp) or defined_in(memory, loop):
         return False
-    return all(
-        isinstance(other, memref.AllocaOp)
-        or (isinstance(other, place.AcquireOp) and not may_alias(other.buffer, own.buffer, loop))
-        for other in map(_origin, others)
-    )
+    return not any(may_overlap(memory, other, loop) for other in others)
+
+
+def may_overlap(one: SSAValue, other: SSAValue, loop: Operation) -> bool:
+    """Whether two `memref`s that are used in the loop may show the same element."""
+    a, b = _origin(one), _origin(other)
+    if a is b:
+        return True
+    if place.element_of(one) != place.element_of(other) or _is_newer(a, b) or _is_newer(b, a):
+        return False
+    if isinstance(a.owner, place.AcquireOp) and isinstance(b.owner, place.AcquireOp):
+        kinds = {a.owner.kind, b.owner.kind}
+        alike = len(kinds) == 1 or None in kinds
+        return alike and may_alias(b.owner.buffer, a.owner.buffer, loop)
+    return True
+
+
+def _is_newer(memory: SSAValue, other: SSAValue) -> bool:
+    if not isinstance(memory.owner, place.AcquireOp):
+        return isinstance(memory.owner, memref.AllocaOp)
+    birth = memory.owner.buffer.owner
+    older = other.owner.buffer if isinstance(other.owner, place.AcquireOp) else other
+    return isinstance(birth, place.AllocOp) and is_available(older, birth)
+
+
+def written_by(loop: Operation) -> list[SSAValue]:
+    return _written(nested_ops(loop))
+
+
+def _written(ops: Sequence[Operation]) -> list[SSAValue]:
+    stored = [op.memref for op in ops if isinstance(op, memref.StoreOp)]
+    return stored + [op.memory for op in ops if isinstance(op, par.UpdateOp)]

@@ -54,7 +54,8 @@ class _Plan:
         """Loop over this warp's strips: each, and where in the tile its first item lies."""
         with t.b.for_(0, self.strips) as k:
             in_tile = t.warp * self.strips + k
-            strip = Strip(t, self.tiling, tile * (t.warps * self.strips) + in_tile, self.length)
+            place = tile * (t.warps * self.strips) + in_tile
+            strip = Strip(t.b, self.tiling, place, self.length, t.lane)
             yield strip, in_tile * self.tiling.strip + t.lane * self.tiling.run
 
 

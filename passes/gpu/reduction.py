@@ -61,7 +61,7 @@ def _reduce_strips(
         bounds = warp * share, b.min((warp + 1) * share, strips), b.index(1)
     total = b.variables(monoid.neutral)
     with b.for_(*bounds) as number:
-        items = Strip(t, tiling, number, length).evaluate(Body(loop), monoid.neutral)
+        items = Strip(b, tiling, number, length, t.lane).evaluate(Body(loop), monoid.neutral)
         with b.for_(0, tiling.items, tiling.run, unroll=True) as first:
             run = reduce_run(monoid, items, first, tiling.run)
             if loop.commutative:

@@ -6,12 +6,12 @@ from xdsl.dialects import func, gpu, memref
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import check, place, simd, simt
+from gpuopt.dialects import check, par, place, simd, simt
 from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
 from gpuopt.dialects.kernels import device_functions, kernel_of, may_not_end, threads_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, byte_width, is_scalar
-from gpuopt.passes.needs import atomic_width, lacking, parameter_bytes
+from gpuopt.passes.needs import lacking, parameter_bytes
 from gpuopt.passes.rewriting import contains, enclosing, error, find, users
 from gpuopt.support.capabilities import Capabilities
 
@@ -21,6 +21,9 @@ _ACCESSES = (memref.LoadOp, memref.StoreOp, simd.CopyOp, simd.IsAlignedOp)
 def refuse_for_any_device(host: ModuleOp, module: gpu.ModuleOp) -> None:
     for launch in find(host, gpu.LaunchFuncOp):
         kernel_of(launch)
+    for update in find(module, par.UpdateOp):
+        if reason := lacking(update, Capabilities()):
+            raise error(update, f"this cannot run in a kernel: {reason}")
     for alloca in find(module, memref.AllocaOp):
         if not _is_local_array(alloca):
             _require_in_place(alloca.memref)
@@ -54,8 +57,6 @@ def _objection(op: Operation, device: Capabilities, in_kernel: bool) -> str | No
             return f"values of type {type_} cannot be lowered to OpenCL"
     if op.dialect_name() == simt.SIMT.name:
         return f"OpenCL has no '{op.name}': use par-to-portable-kernels"
-    if atomic_width(op) not in (None, 32, 64):
-        return "OpenCL has atomics only of 32 and 64 bits"
     if not in_kernel and (_is_local_array(op) or isinstance(op, gpu.BarrierOp)):
         return "only a kernel can have local memory or barriers: inline this function"
     return None

@@ -46,7 +46,8 @@ class Spans:
         """Loop over the tiles of this work-group's span, in step with its other threads."""
         first = t.group * self.share
         with t.b.for_(first, t.b.min(first + self.share, self.tiles)) as tile:
-            yield Strip(t, self.tiling, tile.named("tile") * t.warps + t.warp, self.length)
+            number = tile.named("tile") * t.warps + t.warp
+            yield Strip(t.b, self.tiling, number, self.length, t.lane)
 
     def reduce(
         self, t: Thread, monoid: Monoid, items_of: Callable[[Strip], Variables], *, commutes: bool

@@ -12,15 +12,16 @@ arithmetic on the threads' numbers, so it serves devices that have no warps too.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Self
 
 from xdsl.ir import Attribute
 
 from gpuopt.dialects import simd
-from gpuopt.dialects.builder import Builder, Memory, Value, Variables
+from gpuopt.dialects.builder import Builder, Memory, Operand, Value, Variables
 from gpuopt.dialects.simt import WARP
 from gpuopt.dialects.types import byte_width, i32
-from gpuopt.passes.gpu.kernels import Thread, guarded
+from gpuopt.passes.gpu.kernels import guarded
 from gpuopt.passes.loops import Body
 
 VECTOR_BYTES = 16
@@ -80,11 +81,20 @@ class Tiling:
 class Strip:
     """One thread's part of strip `number`. Its items are counted row by row."""
 
-    def __init__(self, thread: Thread, tiling: Tiling, number: Value, length: Value):
-        self.b: Builder = thread.b
-        self.tiling = tiling
+    def __init__(
+        self,
+        b: Builder,
+        tiling: Tiling,
+        number: Value,
+        length: Value,
+        lane: Operand,
+        *,
+        guards: bool = True,
+    ):
+        """With `guards`, a fault costs only its item. Without, it leaves the code around too."""
+        self.b, self.tiling, self.guards = b, tiling, guards
         start = number * tiling.strip
-        self.first = (start + thread.lane * tiling.run).named("first")
+        self.first = (start + b.index(lane) * tiling.run).named("first")
         self.full = (start + tiling.strip <= length).named("full")
         left = self.b.min(self.b.max(length - self.first, 0), tiling.strip)
         self.left = left.to(i32).named("left")
@@ -107,7 +117,8 @@ class Strip:
 
         def run(item: Value, loaded: Sequence[Value] = ()) -> list[Value]:
             i = self.first + self._offset(item)
-            return guarded(b, body.region, lambda: body.emit(b, i, loaded), absent)
+            emit = partial(body.emit, b, i, loaded)
+            return guarded(b, body.region, emit, absent) if self.guards else emit()
 
         def one_by_one() -> None:
             with self.each_item() as item:
@@ -126,6 +137,13 @@ class Strip:
         with b.else_():
             one_by_one()
         return outputs
+
+    def map(self, body: Body) -> None:
+        """Run the body of a `par.for` on the items."""
+        b = self.b
+        outputs = self.evaluate(body, [b.constant(0, stream.type) for stream in body.stores])
+        for stream, values in zip(body.stores, outputs.fields, strict=True):
+            self.store(values, stream.memory(b), stream.position(b, self.first))
 
     def store(self, held: Memory, target: Memory, position: Value) -> None:
         """Write out one value an item. `position` is where the thread's first item goes."""

@@ -13,6 +13,9 @@ from gpuopt.passes.gpu.elementwise import histogram_kernel, map_kernel
 from gpuopt.passes.gpu.kernels import Kernels
 from gpuopt.passes.gpu.prefixes import compact_kernel, scan_kernel
 from gpuopt.passes.gpu.reduction import reduce_kernel
+from gpuopt.passes.gpu.segments import segments_kernel
+from gpuopt.passes.gpu.share_reductions import is_segmented
+from gpuopt.passes.gpu.tallies import tallied, tallies_kernel
 from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.rewriting import contains, error, rewrite
 
@@ -24,6 +27,8 @@ class Skeleton(NamedTuple):
 
 SKELETONS = {
     "map": Skeleton(map_kernel, Tuning(256, thread_bytes=16)),
+    "segments": Skeleton(segments_kernel, Tuning(256, thread_bytes=128)),
+    "tallies": Skeleton(tallies_kernel, Tuning(256, thread_bytes=64, shared_bytes=16 << 10)),
     "histogram": Skeleton(histogram_kernel, Tuning(256, thread_bytes=64, shared_bytes=16 << 10)),
     "reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64)),
     "ordered reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64, run_vectors=2)),
@@ -40,7 +45,8 @@ A resident grid leaves each thread 64 registers: with half that, a reduction of 
 class ParToKernels(ModulePass):
     """Turn each parallel loop on the device into one kernel, around a skeleton for its kind.
 
-    Loops inside it run in order. The functions that it calls are copied to the `gpu.module`.
+    Loops inside it run in order, unless it is segmented. The functions that it calls are
+    copied to the `gpu.module`.
 
         par.for %n on device { ... }
 
@@ -74,7 +80,7 @@ def build_kernels(module: ModuleOp, skeletons: Mapping[str, Skeleton]) -> None:
 def _kind(loop: par.Loop) -> str:
     match loop:
         case par.ForOp():
-            return "map"
+            return "segments" if is_segmented(loop) else "tallies" if tallied(loop) else "map"
         case par.HistogramOp():
             return "histogram"
         case par.ReduceOp():

@@ -4,16 +4,15 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import par, place
-from gpuopt.dialects.builder import Builder, Variables
-from gpuopt.dialects.place import Access, Space
+from gpuopt.dialects import par
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.gpu.distribution import compute_beforehand
 from gpuopt.passes.gpu.span_prefixes import compact_kernels, scan_kernels
 from gpuopt.passes.gpu.spans import reduce_kernels
 from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.gpu.to_kernels import SKELETONS, Skeleton, build_kernels
 from gpuopt.passes.loops import Body, is_heavy
-from gpuopt.passes.rewriting import erase, find, terminator
+from gpuopt.passes.rewriting import find
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import CompileError
 
@@ -55,7 +54,7 @@ class ParToPortableKernels(ModulePass):
         for loop in find(op, par.Loop):
             runs_twice = loop.on_device and isinstance(loop, (par.ScanOp, par.CompactOp))
             if runs_twice and (is_heavy(loop.body) or not _is_repeatable(loop)):
-                _compute_beforehand(loop)
+                compute_beforehand(loop)
         build_kernels(op, {kind: self._limited(s) for kind, s in PORTABLE_SKELETONS.items()})
 
     def _limited(self, skeleton: Skeleton) -> Skeleton:
@@ -77,23 +76,3 @@ def _is_repeatable(loop: par.Loop) -> bool:
     approximates = any(name.startswith("math.") for name in names - _EXACT_MATHS)
     relaxed = any(getattr(op.properties.get("fastmath"), "data", None) for op in ops)
     return not (may_fuse or approximates or relaxed or Body(loop).writes)
-
-
-def _compute_beforehand(loop: par.Loop) -> None:
-    """Move the body to a loop of its own, and leave this one only to read what that has stored."""
-    b, length, end = Builder.before(loop), loop.length, terminator(loop.body)
-    buffers = [b.alloc(b.value(length), value.type) for value in end.operands]
-    staged = Variables([b.acquire(buffer, Access.WRITE, Space.DEVICE) for buffer in buffers])
-    with b.parallel_for(b.value(length)) as i:
-        staged[i] = b.inline(loop.body, i)
-    producer = loop.prev_op
-    assert isinstance(producer, par.ForOp)
-    producer.space = loop.space
-
-    computation = list(loop.body.block.ops)[:-1]
-    with b.at(Builder.before(end).point):
-        end.operands = [value.ssa for value in staged[b.value(loop.body.block.args[0])]]
-    for op in reversed(computation):
-        erase(op)
-    for buffer in buffers:
-        Builder.after(loop).insert(place.ReleaseOp(buffer.ssa))

@@ -7,7 +7,6 @@ from xdsl.dialects.builtin import DenseArrayBase, VectorType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from gpuopt.dialects import llvmx, place, simd
-from gpuopt.dialects.builder.memory import ARITH_ADDI
 from gpuopt.dialects.types import byte_width, f32, i32, i64
 from gpuopt.passes.llvm.emitter import stored_type
 from gpuopt.passes.llvm.lowering import SCRATCH_ALIGNMENT, Function, Rules
@@ -40,16 +39,6 @@ def _store(f: Function, op: memref.StoreOp) -> Sequence[SSAValue]:
     with f.touching(f.lowering.kinds.get(op)):
         f.store(f[op.value], address(f, op, op.memref, *op.indices))
     return []
-
-
-def atomic_address(f: Function, op: memref.AtomicRMWOp) -> SSAValue:
-    if op.kind.value.data != ARITH_ADDI:
-        raise error(op, "only an atomic integer addition can be lowered to LLVM")
-    return address(f, op, op.memref, *op.indices)
-
-
-def _atomic(f: Function, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
-    return [f.value(llvmx.AtomicRMWOp("add", atomic_address(f, op), f[op.value]))]
 
 
 def _is_aligned(f: Function, op: simd.IsAlignedOp) -> Sequence[SSAValue]:
@@ -159,7 +148,6 @@ MEMORY: Rules = {
     memref.AllocaOp: lambda f, op: [f.alloca(*scratch_shape(f, op), SCRATCH_ALIGNMENT)],
     memref.LoadOp: _load,
     memref.StoreOp: _store,
-    memref.AtomicRMWOp: _atomic,
     place.WindowOp: lambda f, op: [address(f, op, op.source, op.offset)],
     simd.IsAlignedOp: _is_aligned,
     simd.PrefetchOp: _prefetch,

@@ -13,13 +13,15 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import llvmx, simt
+from gpuopt.dialects import llvmx, par, simt
 from gpuopt.dialects.types import bit_width, byte_width, i32, i64, is_float
 from gpuopt.passes.gpu.refusals import refuse_for_any_device
+from gpuopt.passes.gpu.updates import expand_for_cuda
 from gpuopt.passes.llvm.device import DEVICE, DeviceLowering
 from gpuopt.passes.llvm.emitter import MONOTONIC
 from gpuopt.passes.llvm.lowering import Function, Rule, Rules
 from gpuopt.passes.llvm.memory import address
+from gpuopt.passes.rewriting import rewrite
 
 _ALL_LANES = -1
 _SHUFFLES = {
@@ -52,6 +54,7 @@ class GPUToNVVM(ModulePass):
         for module in op.ops:
             if isinstance(module, gpu.ModuleOp) and llvmx.ARCH not in module.attributes:
                 refuse_for_any_device(op, module)
+                rewrite(module, par.UpdateOp, expand_for_cuda)
                 device, functions = _NVPTX(op), list(module.body.ops)
                 kernels = device.lower_functions(module)
                 device.commit(module.body.block, functions)
@@ -110,6 +113,21 @@ def _store(f: Function, op: simt.StoreOp) -> Sequence[SSAValue]:
     return []
 
 
+def _update(f: Function, op: par.UpdateOp) -> Sequence[SSAValue]:
+    change, value = op.change.data, f[op.value]
+    kind = "xchg" if change is par.Change.REPLACE else "f" * is_float(value.type) + change.value
+    return [f.value(llvmx.AtomicRMWOp(kind, address(f, op, op.memory, op.index), value))]
+
+
+def _swap(f: Function, element: SSAValue, expected: SSAValue, new: SSAValue) -> SSAValue:
+    outcome = f.value(llvmx.CompareExchangeOp(element, expected, new))
+    return f.value(llvm.ExtractValueOp(DenseArrayBase.from_list(i64, [0]), outcome, new.type))
+
+
+def _compare_swap(f: Function, op: simt.CompareSwapOp) -> Sequence[SSAValue]:
+    return [_swap(f, address(f, op, op.memory, op.index), f[op.expected], f[op.new])]
+
+
 _NVVM: Rules = {
     gpu.ThreadIdOp: _register("tid"),
     gpu.BlockIdOp: _register("ctaid"),
@@ -122,6 +140,8 @@ _NVVM: Rules = {
     simt.BallotOp: _ballot,
     simt.LoadOp: _load,
     simt.StoreOp: _store,
+    simt.CompareSwapOp: _compare_swap,
+    par.UpdateOp: _update,
 }
 
 
@@ -129,8 +149,7 @@ class _NVPTX(DeviceLowering):
     rules = DEVICE | _NVVM
 
     def claim_record(self, f: Function, site: SSAValue) -> SSAValue:
-        swap = f.value(llvmx.CompareExchangeOp(f.context, f.constant(0, i32), site))
-        return f.value(llvm.ExtractValueOp(DenseArrayBase.from_list(i64, [0]), swap, i32))
+        return _swap(f, f.context, f.constant(0, i32), site)
 
     def call_maths(self, f: Function, name: str, operands: Sequence[SSAValue]) -> SSAValue:
         return f.call(f"__nv_{name}", operands[0].type, *operands)[0]

@@ -7,12 +7,12 @@ from xdsl.dialects.builtin import IntAttr, ModuleOp, StringAttr, SymbolRefAttr, 
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import llvmx, opencl, simt
+from gpuopt.dialects import llvmx, opencl, par, simt
 from gpuopt.dialects.kernels import arch_of, dimension_of, name_of
 from gpuopt.dialects.types import f32, f64, i8, i16, i32, i64
 from gpuopt.passes.llvm.device import DEVICE, GLOBAL, DeviceLowering
 from gpuopt.passes.llvm.lowering import Function, Rule, Rules
-from gpuopt.passes.llvm.memory import address, atomic_address
+from gpuopt.passes.llvm.memory import address
 from gpuopt.passes.rewriting import enclosing, error
 from gpuopt.passes.symbols import Functions
 
@@ -88,9 +88,17 @@ def _to_integer(kind: str) -> Rule:
     return lambda f, op: [f.value(llvmx.CastOp(kind, f[op.input], *f.types(op)))]
 
 
-def _atomic(f: Function, op: memref.AtomicRMWOp) -> Sequence[SSAValue]:
-    (type_,) = f.types(op)
-    return _built_in(f, opencl.atomic_add(type_), type_, atomic_address(f, op), f[op.value])
+def _update(f: Function, op: par.UpdateOp) -> Sequence[SSAValue]:
+    (type_,), change = f.types(op), op.change.data
+    if (name := opencl.atomic(change, type_)) is None:
+        raise error(op, "OpenCL has no such update: run legalize-for-opencl first")
+    element, signed = address(f, op, op.memory, op.index), change in opencl.SIGNED_CHANGES
+    return _built_in(f, name, type_, element, f[op.value], signed=signed)
+
+
+def _compare_swap(f: Function, op: simt.CompareSwapOp) -> Sequence[SSAValue]:
+    element, type_ = address(f, op, op.memory, op.index), op.old.type
+    return _built_in(f, opencl.compare_swap(type_), type_, element, f[op.expected], f[op.new])
 
 
 def _volatile_load(f: Function, op: simt.LoadOp) -> Sequence[SSAValue]:
@@ -106,7 +114,8 @@ _OPENCL: Rules = {
     "math": _arithmetic,
     arith.FPToSIOp: _to_integer("fptosi"),
     arith.FPToUIOp: _to_integer("fptoui"),
-    memref.AtomicRMWOp: _atomic,
+    par.UpdateOp: _update,
+    simt.CompareSwapOp: _compare_swap,
     gpu.BarrierOp: lambda f, op: _built_in(
         f, "barrier", None, f.constant(_LOCAL_AND_GLOBAL_FENCE, i32)
     ),

@@ -3,8 +3,7 @@
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import opencl, place, simd, simt
-from gpuopt.dialects.builder.memory import ARITH_ADDI
+from gpuopt.dialects import opencl, par, place, simd, simt
 from gpuopt.dialects.types import byte_width, i1
 from gpuopt.support.errors import CompileError
 from gpuopt.targets.opencl_c.scope import Scope, address_space, declaration
@@ -13,6 +12,7 @@ from gpuopt.targets.opencl_c.syntax import (
     COMPARISON,
     PREFIX,
     Expression,
+    as_signed,
     bare,
     call,
     cast,
@@ -43,11 +43,15 @@ class MemoryPrinter(Scope):
                 )
             case memref.StoreOp():
                 self._store(op)
-            case simt.LoadOp() if not op.result.uses:
-                type_ = f"volatile {address_space(op.source)} {stored_name(op.result.type)}"
-                self.statement(f"(void)*({type_} *){self._address(op.source, op.index)};")
-            case memref.AtomicRMWOp():
-                self._atomic(op)
+            case simt.LoadOp():
+                pointer = self._volatile(op.source, op.index, stored_name(op.result.type))
+                self._effect(op.result, Expression(f"*{pointer}", PREFIX), unused="(void)")
+            case par.UpdateOp():
+                self._update(op)
+            case simt.CompareSwapOp():
+                pointer = self._volatile(op.memory, op.index, type_name(op.old.type))
+                bits = self.take(op.expected), self.take(op.new)
+                self._effect(op.old, call(opencl.compare_swap(op.old.type), pointer, *bits))
             case place.WindowOp():
                 self.define(op.result, self._address(op.source, op.offset))
             case simd.IsAlignedOp():
@@ -96,15 +100,26 @@ class MemoryPrinter(Scope):
         else:
             self.statement(f"{element} = {value};")
 
-    def _atomic(self, op: memref.AtomicRMWOp) -> None:
-        if op.kind.value.data != ARITH_ADDI:
-            raise CompileError("only an atomic integer addition can be printed as OpenCL C")
-        (result,), amount = op.results, self.take(op.value)
-        update = call(opencl.atomic_add(result.type), self._address(op.memref, *op.indices), amount)
+    def _volatile(self, memory: SSAValue, position: SSAValue, element: str) -> Expression:
+        return cast(
+            f"volatile {address_space(memory)} {element} *", self._address(memory, position)
+        )
+
+    def _effect(self, result: SSAValue, value: Expression, unused: str = "") -> None:
         if result.uses:
-            self.variable(result, update)
+            self.variable(result, value)
         else:
-            self.statement(f"{update};")
+            self.statement(f"{unused}{value};")
+
+    def _update(self, op: par.UpdateOp) -> None:
+        change, value, type_ = op.change.data, self.take(op.value), op.value.type
+        if (function := opencl.atomic(change, type_)) is None:
+            raise CompileError("OpenCL has no such update: run legalize-for-opencl first")
+        if change in opencl.SIGNED_CHANGES:
+            pointer, value = self._volatile(op.memory, op.index, "int"), as_signed(value, type_)
+        else:
+            pointer = self._address(op.memory, op.index)
+        self._effect(op.old, call(function, pointer, value))
 
     def _copy(self, op: simd.CopyOp) -> None:
         """Drivers take `vload` to be unaligned, so it serves only where memory is registers."""

@@ -29,3 +29,11 @@ func.func @f(%m: memref<?xi32>, %i: index) {
   simt.store %i, %m[%i] : index, memref<?xi32>
   func.return
 }
+
+// -----
+
+func.func @f(%m: memref<?xf32>, %i: index, %x: f32) {
+  // expected-error @below {{the bits must be (i32, i32, i32), not (f32, f32, f32)}}
+  %old = simt.compare_swap %m[%i], %x, %x : memref<?xf32>, f32, f32 -> f32
+  func.return
+}

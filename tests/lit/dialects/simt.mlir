@@ -24,6 +24,7 @@ func.func @device(%m: memref<?xi32>, %i: index) {
   %x = simt.load %m[%i] : memref<?xi32> -> i32
   simt.fence
   simt.store %x, %m[%i] : i32, memref<?xi32>
+  %old = simt.compare_swap %m[%i], %x, %x : memref<?xi32>, i32, i32 -> i32
   %units = simt.compute_units
   func.return
 }
@@ -31,6 +32,7 @@ func.func @device(%m: memref<?xi32>, %i: index) {
 // CHECK-NEXT:    %x = simt.load %m[%i] : memref<?xi32> -> i32
 // CHECK-NEXT:    simt.fence
 // CHECK-NEXT:    simt.store %x, %m[%i] : i32, memref<?xi32>
+// CHECK-NEXT:    %old = simt.compare_swap %m[%i], %x, %x : memref<?xi32>, i32, i32 -> i32
 // CHECK-NEXT:    %units = simt.compute_units
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }

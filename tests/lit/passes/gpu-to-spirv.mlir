@@ -35,7 +35,7 @@
   ^bb0(%m: memref<?xi32>, %a: i32, %b: i32, %i: index, %x: f32):
     "gpu.barrier"() : () -> ()
     %least = arith.minsi %a, %b : i32
-    %old = "memref.atomic_rmw"(%least, %m, %i) <{kind = 1 : i64}> : (i32, memref<?xi32>, index) -> i32
+    %old = par.update add %m[%i], %least : memref<?xi32>, i32 -> i32
     %y = math.exp %x : f32
     %grew = arith.cmpf ogt, %y, %x : f32
     check.guard {

@@ -59,7 +59,7 @@
   "gpu.func"() <{function_type = (memref<?xi64>, i64, index) -> (), kernel}> ({
   ^bb0(%m: memref<?xi64>, %x: i64, %i: index):
     // expected-error @below {{the device has no 64-bit atomics}}
-    %y = "memref.atomic_rmw"(%x, %m, %i) <{kind = 1 : i64}> : (i64, memref<?xi64>, index) -> i64
+    %y = par.update add %m[%i], %x : memref<?xi64>, i64 -> i64
     "gpu.return"() : () -> ()
   }) {sym_name = "k", gpu.known_block_size = array<i32: 64, 1, 1>} : () -> ()
 }) : () -> ()

@@ -28,7 +28,7 @@ func.func @map(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index) {
 // CHECK:         "gpu.module"
 // CHECK-DAG:     simt.shuffle
 // CHECK-DAG:     simt.fence
-// CHECK-DAG:     memref.atomic_rmw
+// CHECK-DAG:     par.update add
 func.func @sum(%xs: memref<?xi32>, %n: index, %zero: i32) -> i32 {
   %r = par.reduce commutative %n on device neutral(%zero : i32) -> i32 {
   ^bb0(%i: index):
@@ -91,7 +91,7 @@ func.func @positives(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index, %zero: i
 // CHECK:         "gpu.module"
 // CHECK:         memref.alloca() : memref<{{[0-9]+}}xi32, 3 : i32>
 // CHECK:         gpu.barrier
-// CHECK:         memref.atomic_rmw
+// CHECK:         par.update add
 func.func @tally(%counts: memref<?xi32>, %n: index, %bins: index) {
   par.histogram %n on device bins %bins into(%counts : memref<?xi32>) {
   ^bb0(%i: index):
@@ -139,6 +139,37 @@ func.func @acquires(%xs: !place.buffer<i32>, %n: index) {
   par.for %n on device {
   ^bb0(%i: index):
     %m = place.acquire read %xs in device : !place.buffer<i32> -> memref<?xi32>
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @tallied(
+// CHECK:         kernel = @kernels::@tallies
+// CHECK:         %tally = memref.alloca() : memref<4096xi32, 3 : i32>
+// CHECK:         par.update add %tally
+func.func @tallied(%keys: memref<?xindex>, %counts: memref<?xi32>, %n: index, %one: i32) {
+  par.for %n on device {
+  ^bb0(%i: index):
+    %key = memref.load %keys[%i] : memref<?xindex>
+    %old = par.update add %counts[%key], %one : memref<?xi32>, i32 -> i32
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @reads_its_count(
+// CHECK:         kernel = @kernels::@map
+func.func @reads_its_count(%keys: memref<?xindex>, %counts: memref<?xi32>, %n: index, %one: i32) {
+  par.for %n on device {
+  ^bb0(%i: index):
+    %key = memref.load %keys[%i] : memref<?xindex>
+    %old = par.update add %counts[%key], %one : memref<?xi32>, i32 -> i32
+    %new = memref.load %counts[%key] : memref<?xi32>
     par.yield
   }
   func.return

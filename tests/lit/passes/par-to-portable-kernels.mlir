@@ -1,6 +1,6 @@
 // RUN: gpu-opt %s -p par-to-portable-kernels --split-input-file --verify-diagnostics -o %t
 // RUN: filecheck %s --input-file %t
-// RUN: ! grep -E 'simt\.(shuffle|ballot|fence|load|store)|atomic_rmw' %t
+// RUN: ! grep -E 'simt\.(shuffle|ballot|fence|load|store)|par\.update' %t
 // RUN: gpu-opt %s -p 'par-to-portable-kernels{threads=24 local_bytes=1024}' --split-input-file --verify-diagnostics | filecheck %s --check-prefix=SMALL
 
 // CHECK-LABEL: func.func @sum(
