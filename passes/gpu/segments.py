@@ -217,7 +217,7 @@ class _Team:
         own: Sequence[Variables],
         vectors: Sequence[memref.LoadOp],
     ) -> None:
-        """Steps past the end repeat the first and are dropped, so that no branch holds up a load."""
+        """Steps past the end repeat the first and are dropped, so no branch holds up a load."""
         b, plan, body = self.b, self.plan, self.nest.inner.body
         run = plan.run if vectors else 1
         pitch = self.stride * run
