@@ -2,4 +2,11 @@
 
 from gpuopt.support.registry import lazy_table
 
-ALL_FRONTENDS = lazy_table(__name__, {"fugl": "fugl:FuGLFrontend", "hywar": "hywar:HywarFrontend"})
+ALL_FRONTENDS = lazy_table(
+    __name__,
+    {
+        "fugl": "fugl:FuGLFrontend",
+        "hywar": "hywar:HywarFrontend",
+        "polycute": "polycute:PolycuteFrontend",
+    },
+)

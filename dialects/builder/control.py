@@ -165,9 +165,18 @@ class ControlBuilder(ScalarBuilder):
 
         It may return more values than it takes. They are only results of the last step.
         """
-        before = self.region([value.type for value in initial], step, scf.ConditionOp)
+        return self.while_(initial, step, lambda *values: values[: len(initial)])
+
+    def while_(
+        self,
+        initial: Sequence[Value],
+        test: Callable[..., Sequence[Value]],
+        body: Callable[..., Sequence[Value]],
+    ) -> list[Value]:
+        """`test(*values)` returns whether to go on, and then the results or what `body` takes."""
+        before = self.region([value.type for value in initial], test, scf.ConditionOp)
         types = [value.type for value in yielded(before)[1:]]
-        after = self.region(types, lambda *values: values[: len(initial)], scf.YieldOp)
+        after = self.region(types, body, scf.YieldOp)
         return self.emit_all(scf.WhileOp(unwrap(initial), types, before, after))
 
     @contextmanager

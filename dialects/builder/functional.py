@@ -81,7 +81,9 @@ class FunctionalBuilder(ControlBuilder):
         return self.emit(fa.ExtractOp(array.ssa, position.ssa))
 
     def check_index(self, array: Value, position: Value) -> None:
-        length = self.length(array)
+        self.check_range(position, self.length(array))
+
+    def check_range(self, position: Value, length: Value) -> None:
         message = "index {0} is out of range for length {1}"
         self.check(self.in_range(position, length), message, position, length)
 

@@ -62,9 +62,9 @@ class ImperativeBuilder(FunctionalBuilder):
     def string(self, content: str) -> Value:
         return self.emit(fa.StringOp(content))
 
-    def format(self, number: Value) -> Value:
+    def format(self, number: Value, *, unsigned: bool = False) -> Value:
         """The text of a number. It needs no heap."""
-        length, *words = self.emit_all(text.FormatOp(number.ssa))
+        length, *words = self.emit_all(text.FormatOp(number.ssa, unsigned=unsigned))
 
         def byte(i: Value) -> Value:
             word = words[0]

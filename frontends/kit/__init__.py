@@ -6,6 +6,7 @@ syntax tree to IR with `gpuopt.dialects.builder`. A user's mistake is a `Compile
 
 from gpuopt.frontends.kit.diagnostics import Diagnostics
 from gpuopt.frontends.kit.frontend import TextFrontend
+from gpuopt.frontends.kit.generated import GeneratedFunctions
 from gpuopt.frontends.kit.lexer import END, Lexer, NestedComment, Reject, Rule, Skip, Token
 from gpuopt.frontends.kit.parser import Parser
 from gpuopt.frontends.kit.precedence import Associativity, Fixity, Operator, parse_infix
@@ -17,6 +18,7 @@ __all__ = [
     "Associativity",
     "Diagnostics",
     "Fixity",
+    "GeneratedFunctions",
     "Lexer",
     "NestedComment",
     "Operator",

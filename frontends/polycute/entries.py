@@ -1,0 +1,125 @@
+"""The module, with an entry point for each function that can be called from outside.
+
+That is any that takes and gives only numbers, vectors, and structs that are not recursive. It may
+also take refs to those: the caller then sees what it does to a vector, but not to anything else.
+"""
+
+from functools import cache, partial
+
+from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp, StringAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
+
+from gpuopt.dialects import entries, fa, fn, par, rec
+from gpuopt.dialects.builder import Builder, Value
+from gpuopt.frontends.kit import GeneratedFunctions
+from gpuopt.frontends.polycute import core, types
+from gpuopt.frontends.polycute.arithmetic import ir_types
+from gpuopt.frontends.polycute.arrays import Arrays, slot_types
+from gpuopt.frontends.polycute.declarations import MAX_LEAVES
+from gpuopt.frontends.polycute.functions import Functions
+from gpuopt.frontends.polycute.lowering import lower_function, scope
+from gpuopt.frontends.polycute.memory import Location, Memory
+from gpuopt.frontends.polycute.types import VOID, Ref, Struct, Type, Vector
+from gpuopt.frontends.polycute.wants import Wants
+from gpuopt.support.errors import CompileError
+from gpuopt.support.limits import MAX_NESTING
+
+
+def lower(program: core.Program) -> ModuleOp:
+    b = Builder.for_module(module := ModuleOp([]))
+    generated = GeneratedFunctions(b, module)
+    memory, functions = Memory(generated, program), Functions(generated, program)
+    wants, crosses = Wants(memory, functions), cache(_crosses)
+    for function in program.functions:
+        given = [_given(parameter.type) for parameter in function.parameters]
+        given += [function.type.result] * (function.type.result != VOID)
+        with b.located(function.position):
+            lower_function(function, wants)
+            if function is not program.start and all(map(crosses, given)):
+                _define_entry(function, memory, functions)
+            elif function.name == "main":
+                raise CompileError("no caller can give 'main' its arguments", function.position)
+        if function.name == "main":
+            b.set_default_entry("main")
+    return module
+
+
+def _given(type_: Type) -> Type:
+    """What a caller gives for a parameter."""
+    type_ = types.unlocked(type_)
+    return types.unlocked(type_.target) if isinstance(type_, Ref) else type_
+
+
+def _is_written(type_: Type) -> bool:
+    return isinstance(types.unlocked(type_), Ref) and isinstance(_given(type_), Vector)
+
+
+def _crosses(type_: Type) -> bool:
+    """Whether all its leaves are numbers, which also bounds its depth and its size."""
+    level, count = [type_], 0
+    for _ in range(MAX_NESTING):
+        level = [part for outer in level if not types.is_number(outer) for part in _parts(outer)]
+        if VOID in level or (count := count + len(level)) > MAX_LEAVES:
+            return False
+    return not level
+
+
+def _parts(type_: Type) -> list[Type]:
+    return types.parts(type_) or [VOID]
+
+
+def _define_entry(function: core.Function, memory: Memory, functions: Functions) -> None:
+    """After its result it returns each written vector, which the caller then finds changed."""
+    b, arrays, result = memory.b, Arrays(memory), function.type.result
+    names = [p.name or f"_{number}" for number, p in enumerate(function.parameters, 1)]
+    parameters = function.type.parameters
+    slots = [(n, s) for n, t in zip(names, parameters, strict=True) for s in slot_types(_given(t))]
+    with b.function(function.name, slots) as given:
+        rest = iter(given)
+        passed = [_argument(memory, t, arrays.take(_given(t), rest)) for t in parameters]
+        run = partial(_run, function, memory, functions, [x for values in passed for x in values])
+        if not functions.parking.isdisjoint([function, memory.program.start]):
+            run = partial(scope, b, par.ReleaseOp, run)
+        returned = scope(b, par.SyncOp, run)
+        outputs = arrays.give(result, returned) if result != VOID else []
+        for type_, values in zip(parameters, passed, strict=True):
+            if isinstance(type_, Ref) and _is_written(type_):
+                final = memory.load_leaves(memory.target(type_.target, values))
+                outputs += arrays.give(type_.target, final)
+        b.return_(*outputs)
+    inputs = [fn.WrittenType(t) if _is_written(p) else t for p in parameters for t in [_outside(p)]]
+    outside = FunctionType.from_lists(inputs, [] if result == VOID else [_outside(result)])
+    assert isinstance(entry := b.previous, FuncOp)
+    entry.attributes[entries.SIGNATURE] = entries.signature_attribute(entry, names, outside)
+
+
+def _argument(memory: Memory, type_: Type, values: list[Value]) -> list[Value]:
+    if not isinstance(type_, Ref):
+        return values
+    location = Location(type_.target, str(type_.target), memory.new(type_.target))
+    memory.initialise(location, values if _is_written(type_) else memory.copy(values, type_.target))
+    return memory.address(location, type_)
+
+
+def _run(
+    function: core.Function, memory: Memory, functions: Functions, arguments: list[Value]
+) -> list[Value]:
+    start = memory.program.start
+    globals_ = [memory.new(memory.globals)] if start or function in functions.with_globals else []
+    if start:
+        functions.call(start, [], globals_)
+    return functions.call(function, arguments, globals_)
+
+
+def _outside(type_: Type) -> Attribute:
+    match type_ := _given(type_):
+        case Vector(element):
+            return fa.ArrayType(_outside(element))
+        case Struct():
+            fields = rec.tuple_type(list(map(_outside, types.parts(type_))))
+            names = ArrayAttr(map(StringAttr, type_.fields))
+            return fn.RecordType(StringAttr(type_.name), names, fields)
+        case types.Integer(bits, signed=False):
+            return entries.unsigned(bits)
+    return ir_types(type_)[0]
