@@ -84,7 +84,7 @@ def _move_records_to_stack(news: Iterable[place.NewOp], room: int) -> None:
         if not (isinstance(count, int) and count >= 0 and is_plain and _stays_here(new)):
             continue
         size = count * new.layout.size.data
-        types = dict.fromkeys(place.element_of(acquire.results[0]) for acquire in acquires)
+        types = sorted({place.element_of(acquire.results[0]) for acquire in acquires}, key=str)
         if size * len(types) <= room:
             room -= size * len(types)
             b = Builder.before(new)

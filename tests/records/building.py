@@ -1,12 +1,14 @@
 """A builder with the ops on records, and the ways to run what it builds."""
 
+from contextlib import contextmanager
 from functools import cache
 
 from xdsl.dialects.builtin import FunctionType, ModuleOp, UnitAttr
+from xdsl.ir import Block, Region
 
 import gpuopt
 from gpuopt import driver, registry
-from gpuopt.dialects import entries, fa, ffi, fn, par, place
+from gpuopt.dialects import entries, fa, ffi, fn, par, place, text
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.types import i64, index
 
@@ -49,6 +51,17 @@ class Records(Builder):
 
     def c_string(self, content):
         return self.emit(ffi.StringOp(content))
+
+    @contextmanager
+    def within(self, kind):
+        """Builds the body of a `par.spawn` or a `par.sync`."""
+        with self.inside(block := Block()):
+            yield
+            self.insert(par.YieldOp())
+        self.insert(kind(Region(block)))
+
+    def say(self, words):
+        self.insert(text.PrintOp(self.emit(fa.StringOp(words)).ssa))
 
     def while_exists(self, initial, step):
         """Loop while the first of the values is not null."""

@@ -154,3 +154,35 @@ func.func @f(%at: index) {
   }
   func.return
 }
+
+// -----
+
+func.func @f(%m: memref<?xf32>, %i: index, %x: f32) {
+  // expected-error @below {{it takes integers}}
+  %r = par.update xor %m[%i], %x : memref<?xf32>, f32 -> f32
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<none>, %i: index) {
+  // expected-error @below {{a field has a kind}}
+  %r = par.update add %b[%i], %i : !place.buffer<none>, index -> index
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<none>, %i: index) {
+  // expected-error @below {{only a scalar can be updated}}
+  %r = par.update replace "h" %b[%i], %b : !place.buffer<none>, !place.buffer<none> -> !place.buffer<none>
+  func.return
+}
+
+// -----
+
+func.func @f(%m: memref<?xi32>, %i: index) {
+  // expected-error @below {{the value and the result must be}}
+  %r = par.update add %m[%i], %i : memref<?xi32>, index -> index
+  func.return
+}

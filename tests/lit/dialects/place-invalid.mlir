@@ -58,3 +58,83 @@ func.func @f() {
   %r = "place.constant"() <{content = "a"}> : () -> !place.buffer<i32>
   func.return
 }
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @below {{a record takes at least one byte}}
+  %r = place.new %n of #place.layout<0>
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @below {{a handle must be aligned}}
+  %r = place.new %n of #place.layout<16, shared [4]>
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @below {{a handle must be aligned}}
+  %r = place.new %n of #place.layout<12, shared [0]>
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @below {{a handle lies outside}}
+  %r = place.new %n of #place.layout<8, owned [8]>
+  func.return
+}
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @below {{a handle is listed twice}}
+  %r = place.new %n of #place.layout<8, shared [0], owned [0]>
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<none>, %i: index) {
+  // expected-error @below {{a field is a scalar, or a handle to records}}
+  %r = place.load "x" %b[%i] : !place.buffer<i32>
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<none>, %i: index, %box: !rec.box) {
+  // expected-error @below {{a field is a scalar, or a handle to records}}
+  place.store "x" %b[%i] = %box : !rec.box
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<none>) {
+  // expected-error @below {{other fields need their old contents}}
+  %m = place.acquire write %b : !place.buffer<none> -> memref<?xi32>
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<none>) {
+  // expected-error @below {{only the scalars of records can be acquired}}
+  %m = place.acquire read %b : !place.buffer<none> -> memref<?x!rec.box>
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<i32>) {
+  // expected-error @below {{only records have kinds}}
+  %m = place.acquire read "x" %b : !place.buffer<i32> -> memref<?xi32>
+  func.return
+}

@@ -29,3 +29,11 @@ func.func @f(%m: memref<?xi32>, %i: index) {
   text.write %m[%i, %i] : memref<?xi32>
   func.return
 }
+
+// -----
+
+func.func @f(%x: f32) {
+  // expected-error @below {{only an integer is unsigned}}
+  %n, %a, %b, %c = text.format unsigned %x : f32 -> i64, i64, i64
+  func.return
+}

@@ -136,3 +136,184 @@ func.func private @element(%m: memref<?x!rec.box>, %i: index, %box: !rec.box) {
   memref.store %box, %m[%i] : memref<?x!rec.box>
   func.return
 }
+
+// -----
+
+// A store of another kind cannot change the field, and nor can a callee that only reads.
+// CHECK-LABEL: func.func private @borrowed(
+// CHECK-NEXT:    place.null
+// CHECK-NEXT:    %items = place.load
+// CHECK-NEXT:    func.call @borrowed(%items
+// CHECK-NEXT:    %[[OLD:.*]] = place.load "other"
+// CHECK-NEXT:    place.store "other"
+// CHECK-NEXT:    place.release %[[OLD]]
+// CHECK-NEXT:    place.keep %items
+// CHECK-NEXT:    func.return
+func.func private @borrowed(%s: !place.buffer<none>, %i: index) {
+  %null = place.null
+  %items = place.load "items" %s[%i] : !place.buffer<none>
+  func.call @borrowed(%items, %i) : (!place.buffer<none>, index) -> ()
+  place.store "other" %s[%i] = %null : !place.buffer<none>
+  place.keep %items
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func private @the_lender_waits(
+// CHECK-NOT:     place.re
+// CHECK:         %x = memref.load
+// CHECK-NEXT:    place.release %s
+// CHECK-NEXT:    func.return
+func.func private @the_lender_waits(%i: index) -> i32 {
+  %s = place.new %i of #place.layout<8, shared [0]>
+  %row = place.load "rows" %s[%i] : !place.buffer<none>
+  %cell = place.load "cells" %row[%i] : !place.buffer<none>
+  %m = place.acquire read %cell in host : !place.buffer<none> -> memref<?xi32>
+  %x = memref.load %m[%i] : memref<?xi32>
+  func.return %x : i32
+}
+
+// -----
+
+// CHECK-LABEL: func.func private @returned(
+// CHECK:         %row = place.load
+// CHECK-NEXT:    place.retain %row
+// CHECK-NEXT:    place.release %s
+// CHECK-NEXT:    func.return %row
+func.func private @returned(%i: index) -> !place.buffer<none> {
+  %s = place.new %i of #place.layout<8, shared [0]>
+  %row = place.load "rows" %s[%i] : !place.buffer<none>
+  func.return %row : !place.buffer<none>
+}
+
+// -----
+
+// CHECK-LABEL: func.func private @search(
+// CHECK-NOT:     place.re
+// CHECK:         func.return
+func.func private @search(%head: !place.buffer<none>, %i: index) -> index {
+  %last = scf.while (%node = %head) : (!place.buffer<none>) -> !place.buffer<none> {
+    %null = place.null
+    %done = place.same %node, %null
+    scf.condition(%done) %node : !place.buffer<none>
+  } do {
+  ^bb0(%at: !place.buffer<none>):
+    %next = place.load "next" %at[%i] : !place.buffer<none>
+    scf.yield %next : !place.buffer<none>
+  }
+  %count = place.count %last
+  func.return %count : index
+}
+
+// -----
+
+// CHECK-LABEL: func.func private @a_loop_that_unlinks(
+// CHECK-NEXT:    place.retain %head
+// CHECK:           %next = place.load
+// CHECK-NEXT:      place.retain %next
+// CHECK:           place.release %at
+// CHECK:         place.release %last
+func.func private @a_loop_that_unlinks(%head: !place.buffer<none>, %i: index) {
+  %last = scf.for %turn = %i to %i step %i iter_args(%at = %head) -> (!place.buffer<none>) {
+    %next = place.load "next" %at[%i] : !place.buffer<none>
+    %null = place.null
+    place.store "next" %at[%i] = %null : !place.buffer<none>
+    scf.yield %next : !place.buffer<none>
+  }
+  func.return
+}
+
+// -----
+
+func.func private @clear(%s: !place.buffer<none>, %i: index) {
+  %null = place.null
+  place.store "items" %s[%i] = %null : !place.buffer<none>
+  func.return
+}
+
+// Each of these may change the field, or let another task do so.
+// CHECK-LABEL: func.func private @retained(
+// CHECK:         place.retain %a
+// CHECK:         place.release %a
+// CHECK:         place.retain %b
+// CHECK:         place.release %b
+// CHECK:         place.retain %c
+// CHECK:         place.release %c
+// CHECK:         place.retain %d
+// CHECK:         place.release %d
+// CHECK:         place.retain %e
+// CHECK:         place.release %e
+func.func private @retained(%s: !place.buffer<none>, %t: !place.buffer<none>, %m: memref<?xindex>, %i: index) {
+  %a = place.load "items" %s[%i] : !place.buffer<none>
+  func.call @clear(%t, %i) : (!place.buffer<none>, index) -> ()
+  place.keep %a
+  %b = place.load "items" %s[%i] : !place.buffer<none>
+  %freed = place.free %t
+  place.keep %b
+  %c = place.load "items" %s[%i] : !place.buffer<none>
+  par.locked "lock" %t[%i] { par.yield }
+  place.keep %c
+  %d = place.load "items" %s[%i] : !place.buffer<none>
+  %old = par.update replace %m[%i], %i : memref<?xindex>, index -> index
+  place.keep %d
+  %e = place.load "items" %s[%i] : !place.buffer<none>
+  ffi.call "sched_yield"() : () -> ()
+  place.keep %e
+  func.return
+}
+
+// -----
+
+// The reference is taken while the lock is held.
+// CHECK-LABEL: func.func private @under_a_lock(
+// CHECK:           %inside = place.load
+// CHECK-NEXT:      place.retain %inside
+// CHECK-NEXT:      par.yield %inside
+// CHECK:         place.release %head
+func.func private @under_a_lock(%s: !place.buffer<none>, %i: index) {
+  %head = par.locked "head" %s[%i] -> !place.buffer<none> {
+    %inside = place.load "head" %s[%i] : !place.buffer<none>
+    par.yield %inside : !place.buffer<none>
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func private @a_task_borrows(
+// CHECK-NEXT:    %v = place.new
+// CHECK-NEXT:    par.spawn {
+// CHECK-NEXT:      place.keep %v
+// CHECK-NEXT:      par.yield
+// CHECK-NEXT:    }
+// CHECK-NEXT:    place.release %v
+func.func private @a_task_borrows(%n: index) {
+  %v = place.new %n of #place.layout<4>
+  par.spawn {
+    place.keep %v
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// The parameter's reference reaches the copy, which a borrower would make a real one.
+// CHECK-LABEL: func.func private @moved(
+// CHECK-NEXT:    %row = place.load
+// CHECK-NEXT:    place.retain %row
+// CHECK-NEXT:    par.sync {
+// CHECK-NEXT:      %w = place.copy last %v
+// CHECK-NEXT:      place.release %w
+// CHECK:         place.release %row
+// CHECK-NEXT:    func.return
+func.func private @moved(%v: !place.buffer<none>, %i: index) {
+  %row = place.load "rows" %v[%i] : !place.buffer<none>
+  par.sync {
+    %w = place.copy last %v of ["rows"]
+    par.yield
+  }
+  place.keep %row
+  func.return
+}

@@ -59,3 +59,152 @@ func.func @written_on_the_device(%xs: !place.buffer<i32>, %ys: !place.buffer<i32
   }
   func.return
 }
+
+// -----
+
+// With no device, nothing disturbs records. Each kind and type keeps an acquire of its own.
+// CHECK-LABEL: func.func private @records(
+// CHECK-NEXT:    %a = place.acquire readwrite "x" %v
+// CHECK-NEXT:    %c = place.acquire read "y" %v
+// CHECK-NEXT:    %d = place.acquire read "y" %v
+// CHECK-NEXT:    scf.for
+// CHECK-NOT:       place.acquire
+// CHECK:           par.spawn
+// CHECK-NEXT:        %e = place.acquire
+// CHECK-NEXT:        scf.for
+func.func private @records(%v: !place.buffer<none>, %n: index) {
+  scf.for %i = %n to %n step %n {
+    %a = place.acquire read "x" %v in host : !place.buffer<none> -> memref<?xi32>
+    %b = place.acquire readwrite "x" %v in host : !place.buffer<none> -> memref<?xi32>
+    %c = place.acquire read "y" %v in host : !place.buffer<none> -> memref<?xi32>
+    %d = place.acquire read "y" %v in host : !place.buffer<none> -> memref<?xf64>
+    "test.op"(%a, %b, %c, %d) : (memref<?xi32>, memref<?xi32>, memref<?xi32>, memref<?xf64>) -> ()
+    func.call @records(%v, %i) : (!place.buffer<none>, index) -> ()
+    par.spawn {
+      scf.for %j = %n to %n step %n {
+        %e = place.acquire read "x" %v in host : !place.buffer<none> -> memref<?xi32>
+        %x = memref.load %e[%j] : memref<?xi32>
+      }
+      par.yield
+    }
+  }
+  func.return
+}
+
+// -----
+
+func.func private @reach(%holder: !place.buffer<none>, %i: index) {
+  %found = place.load "v" %holder[%i] : !place.buffer<none>
+  %far = place.acquire readwrite "y" %found in host : !place.buffer<none> -> memref<?xindex>
+  memref.store %i, %far[%i] : memref<?xindex>
+  func.return
+}
+
+// The callee stays on the host.
+// CHECK-LABEL: func.func private @same_side(
+// CHECK:         %m = place.acquire
+// CHECK-NEXT:    scf.for
+func.func private @same_side(%v: !place.buffer<none>, %w: !place.buffer<none>, %n: index) {
+  %elsewhere = place.acquire read %w in device : !place.buffer<none> -> memref<?xi8>
+  %byte = memref.load %elsewhere[%n] : memref<?xi8>
+  scf.for %i = %n to %n step %n {
+    %m = place.acquire read "x" %v in host : !place.buffer<none> -> memref<?xi32>
+    %x = memref.load %m[%i] : memref<?xi32>
+    func.call @reach(%w, %i) : (!place.buffer<none>, index) -> ()
+  }
+  func.return
+}
+
+// -----
+
+func.func private @reach(%holder: !place.buffer<none>, %i: index) {
+  %found = place.load "v" %holder[%i] : !place.buffer<none>
+  %far = place.acquire readwrite "y" %found in device : !place.buffer<none> -> memref<?xindex>
+  memref.store %i, %far[%i] : memref<?xindex>
+  func.return
+}
+
+// The callee may find the buffer, and another kind is part of the same copy.
+// CHECK-LABEL: func.func private @reached_by_a_callee(
+// CHECK:         scf.for
+// CHECK-NEXT:      %m = place.acquire
+func.func private @reached_by_a_callee(%v: !place.buffer<none>, %w: !place.buffer<none>, %n: index) {
+  %elsewhere = place.acquire read %w in device : !place.buffer<none> -> memref<?xi8>
+  %byte = memref.load %elsewhere[%n] : memref<?xi8>
+  scf.for %i = %n to %n step %n {
+    %m = place.acquire read "x" %v in host : !place.buffer<none> -> memref<?xi32>
+    %x = memref.load %m[%i] : memref<?xi32>
+    func.call @reach(%w, %i) : (!place.buffer<none>, index) -> ()
+  }
+  func.return
+}
+
+// -----
+
+// A store of a handle takes its buffer to the host.
+// CHECK-LABEL: func.func private @handle_stored(
+// CHECK:         scf.for
+// CHECK-NEXT:      %m = place.acquire
+func.func private @handle_stored(%v: !place.buffer<none>, %w: !place.buffer<none>, %n: index) {
+  %elsewhere = place.acquire read %w in device : !place.buffer<none> -> memref<?xi8>
+  %byte = memref.load %elsewhere[%n] : memref<?xi8>
+  scf.for %i = %n to %n step %n {
+    %m = place.acquire read "x" %v in device : !place.buffer<none> -> memref<?xi32>
+    %x = memref.load %m[%i] : memref<?xi32>
+    place.store "h" %w[%i] = %w : !place.buffer<none>
+  }
+  func.return
+}
+
+// -----
+
+// The address may lie in the buffer.
+// CHECK-LABEL: func.func private @pinned(
+// CHECK:         scf.for
+// CHECK-NEXT:      %m = place.acquire
+func.func private @pinned(%v: !place.buffer<none>, %w: !place.buffer<none>, %n: index) {
+  %elsewhere = place.acquire read %w in device : !place.buffer<none> -> memref<?xi8>
+  %byte = memref.load %elsewhere[%n] : memref<?xi8>
+  scf.for %i = %n to %n step %n {
+    %m = place.acquire read "x" %v in device : !place.buffer<none> -> memref<?xi32>
+    %x = memref.load %m[%i] : memref<?xi32>
+    ffi.store %n[%i] = %x : i32
+  }
+  func.return
+}
+
+// -----
+
+// Another task may launch a kernel in its turn.
+// CHECK-LABEL: func.func private @locked(
+// CHECK:         scf.for
+// CHECK-NEXT:      %m = place.acquire
+func.func private @locked(%v: !place.buffer<none>, %w: !place.buffer<none>, %n: index) {
+  %elsewhere = place.acquire read %w in device : !place.buffer<none> -> memref<?xi8>
+  %byte = memref.load %elsewhere[%n] : memref<?xi8>
+  scf.for %i = %n to %n step %n {
+    %m = place.acquire read "x" %v in host : !place.buffer<none> -> memref<?xi32>
+    %x = memref.load %m[%i] : memref<?xi32>
+    par.locked "lock" %w[%i] { par.yield }
+  }
+  func.return
+}
+
+// -----
+
+// A new buffer is not this one.
+// CHECK-LABEL: func.func private @another_buffer(
+// CHECK:         %m = place.acquire
+// CHECK-NEXT:    scf.for
+func.func private @another_buffer(%v: !place.buffer<none>, %w: !place.buffer<none>, %n: index) {
+  %elsewhere = place.acquire read %w in device : !place.buffer<none> -> memref<?xi8>
+  %byte = memref.load %elsewhere[%n] : memref<?xi8>
+  scf.for %i = %n to %n step %n {
+    %m = place.acquire read "x" %v in host : !place.buffer<none> -> memref<?xi32>
+    %x = memref.load %m[%i] : memref<?xi32>
+    %t = place.new %n of #place.layout<4>
+    %far = place.acquire readwrite "x" %t in device : !place.buffer<none> -> memref<?xi32>
+    memref.store %x, %far[%i] : memref<?xi32>
+  }
+  func.return
+}

@@ -141,3 +141,108 @@ func.func @recursive(%n: index) {
   }
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: func.func private @variable(
+// CHECK-NOT:     place.new
+// CHECK:         %[[FLOATS:.*]] = memref.alloca() : memref<2xf64>
+// CHECK:         memref.store %{{.*}}, %[[FLOATS]]
+// CHECK:         %[[INTS:.*]] = memref.alloca() : memref<4xi32>
+// CHECK:         memref.store %{{.*}}, %[[INTS]]
+// CHECK:         par.spawn if %c
+// CHECK-NEXT:      memref.store %x, %[[INTS]][%i]
+// CHECK:         memref.load %[[FLOATS]][%i]
+func.func private @variable(%i: index, %x: i32, %c: i1, %d: i1) {
+  %one = arith.constant 1 : index
+  %v = place.new %one of #place.layout<16>
+  par.sync if %c {
+    par.spawn if %c {
+      %m = place.acquire readwrite "x" %v : !place.buffer<none> -> memref<?xi32>
+      memref.store %x, %m[%i] : memref<?xi32>
+      par.yield
+    }
+    par.yield
+  }
+  %f = place.acquire read "f" %v : !place.buffer<none> -> memref<?xf64>
+  %y = memref.load %f[%i] : memref<?xf64>
+  func.call @variable(%i, %x, %c, %d) : (index, i32, i1, i1) -> ()
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func private @tasks_that_may_outlive(
+// CHECK-NOT:     memref.alloca
+// CHECK:         func.return
+func.func private @tasks_that_may_outlive(%i: index, %x: i32, %c: i1, %d: i1) {
+  %one = arith.constant 1 : index
+  %unsynced = place.new %one of #place.layout<4>
+  par.spawn {
+    %m = place.acquire readwrite "x" %unsynced : !place.buffer<none> -> memref<?xi32>
+    memref.store %x, %m[%i] : memref<?xi32>
+    par.yield
+  }
+  %another_condition = place.new %one of #place.layout<4>
+  par.sync if %c {
+    par.spawn if %d {
+      %m = place.acquire readwrite "x" %another_condition : !place.buffer<none> -> memref<?xi32>
+      memref.store %x, %m[%i] : memref<?xi32>
+      par.yield
+    }
+    par.yield
+  }
+  %nested = place.new %one of #place.layout<4>
+  par.sync if %c {
+    par.spawn if %c {
+      par.spawn {
+        %m = place.acquire readwrite "x" %nested : !place.buffer<none> -> memref<?xi32>
+        memref.store %x, %m[%i] : memref<?xi32>
+        par.yield
+      }
+      par.yield
+    }
+    par.yield
+  }
+  par.sync {
+    %inside = place.new %one of #place.layout<4>
+    par.spawn {
+      %m = place.acquire readwrite "x" %inside : !place.buffer<none> -> memref<?xi32>
+      memref.store %x, %m[%i] : memref<?xi32>
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func private @records_that_stay(
+// CHECK:         %unknown = place.new
+// CHECK:         %with_a_handle = place.new
+// CHECK:         %large_for_recursion = place.new
+// CHECK:         %pinned = place.new
+// CHECK:         %updated = place.new
+// CHECK:         %for_a_kernel = place.new
+func.func private @records_that_stay(%i: index, %x: i32, %c: i1, %d: i1) {
+  %one = arith.constant 1 : index
+  %unknown = place.new %i of #place.layout<4>
+  %with_a_handle = place.new %one of #place.layout<8, shared [0]>
+  %large_for_recursion = place.new %one of #place.layout<512>
+  %large = place.acquire read %large_for_recursion : !place.buffer<none> -> memref<?xi8>
+  %pinned = place.new %one of #place.layout<4>
+  %address = place.pin %pinned
+  %updated = place.new %one of #place.layout<4>
+  %u = place.acquire readwrite %updated : !place.buffer<none> -> memref<?xi32>
+  %old = par.update add %u[%i], %x : memref<?xi32>, i32 -> i32
+  %for_a_kernel = place.new %one of #place.layout<4>
+  par.for %one {
+  ^bb0(%j: index):
+    %m = place.acquire readwrite "x" %for_a_kernel : !place.buffer<none> -> memref<?xi32>
+    memref.store %x, %m[%i] : memref<?xi32>
+    par.yield
+  }
+  func.call @records_that_stay(%i, %x, %c, %d) : (index, i32, i1, i1) -> ()
+  func.return
+}
