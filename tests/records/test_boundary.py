@@ -100,9 +100,9 @@ def test_too_many_records(device, n):
 
 def test_the_last_copy_takes_a_pinned_buffer_for_shared():
     def build(b, n):
-        outer, inner = b.new(1, 8, owned=[0]), b.new(n, 4)
-        b.put("inner", outer, 0, inner)
-        address = b.ask(place.PinOp, inner)
+        outer = b.new(1, 8, owned=[0])
+        b.put("inner", outer, 0, b.new(n, 4))
+        address = b.ask(place.PinOp, b.follow("inner", outer, 0))
         moved = b.follow("inner", b.duplicate(outer, "inner", "x", last=True), 0)
         return [address.ne(b.ask(place.PinOp, moved))]
 
