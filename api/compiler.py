@@ -70,7 +70,8 @@ def emit(request: Request, spec: str) -> str | bytes:
     if spec == "ptx" and request.arch is not None:
         target, passes = PTX(request.arch), [_lowering(request)]
     elif isinstance(target, (SPIRV, OpenCLC)) and request.capabilities is not None:
-        passes = [LowerToOpenCL(*request.capabilities._replace(spirv=isinstance(target, SPIRV)))]
+        capabilities = request.capabilities._replace(spirv=isinstance(target, SPIRV))
+        passes = [_lowering(request._replace(capabilities=capabilities))]
     with _quoting_sources(request):
         unit = _Unit(request)
         unit.apply([*unit.preparation(), *passes])
@@ -121,8 +122,8 @@ class _Unit:
 
 def _lowering(request: Request) -> Pipeline:
     if request.capabilities is not None:
-        return LowerToOpenCL(*request.capabilities)
-    return LowerToCPU() if request.arch is None else LowerToCUDA(request.arch)
+        return LowerToOpenCL(*request.capabilities, request.by_cost)
+    return LowerToCPU() if request.arch is None else LowerToCUDA(request.arch, request.by_cost)
 
 
 def _device_code(request: Request) -> CodeTarget | None:

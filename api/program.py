@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, NoReturn
 from gpuopt import cache
 from gpuopt.files import read_program
 from gpuopt.request import Compiled, Request, no_default_entry, no_such_entry
-from gpuopt.runtime.devices import Device, open_device
+from gpuopt.runtime.devices import Device, chosen_name, open_device
 from gpuopt.runtime.function import Function
 from gpuopt.stack import on_large_stack
 from gpuopt.support.remarks import Remark
@@ -114,7 +114,8 @@ def _open(
 ) -> Program:
     device = open_device(device_name)
     target = device.arch, device.capabilities
-    return Program(Request(file, source, language, entry, *target, checks, fast_math), device)
+    options = checks, fast_math, device.kind != "cpu" and chosen_name(device_name) == "auto"
+    return Program(Request(file, source, language, entry, *target, *options), device)
 
 
 class _Loaded(NamedTuple):

@@ -68,6 +68,13 @@ class Place(InterpreterFunctions):
         args[0].resize(op, args[1])
         return ()
 
+    @meaning(place.OffloadOp)
+    def offload(self, machine: Machine, op: place.OffloadOp, args: PythonValues) -> PythonValues:
+        """Tasks run in order here, and nothing is slower on the device."""
+        return (1,)
+
+    return_pinned = no_effect(place.ReturnPinnedOp)
+
     @meaning(place.RetainOp)
     def retain(self, machine: Machine, op: place.RetainOp, args: PythonValues) -> PythonValues:
         if args[0] is not None:

@@ -47,6 +47,7 @@ ALL_PASSES = lazy_table(
         "bound-arrays": "memory.bound_arrays:BoundArrays",
         "keep-on-stack": "memory.keep_on_stack:KeepOnStack",
         "place": "memory.place:Place",
+        "guard-offloads": "tasks.guard_offloads:GuardOffloads",
         "hoist-acquires": "memory.hoist_acquires:HoistAcquires",
         "free-buffers": "memory.free_buffers:FreeBuffers",
         "par-to-threads": "cpu.to_threads:ParToThreads",

@@ -52,6 +52,7 @@ from gpuopt.passes.memory.place import Place
 from gpuopt.passes.scalar.expand_formats import ExpandFormats
 from gpuopt.passes.scalar.hoist_checks import HoistChecks
 from gpuopt.passes.scalar.simplify import Simplify
+from gpuopt.passes.tasks.guard_offloads import GuardOffloads
 from gpuopt.passes.tasks.hoist_loads import HoistLoads
 from gpuopt.passes.tasks.independent_loops import FindIndependentLoops
 from gpuopt.passes.tasks.lock_updates import LockUpdates
@@ -121,7 +122,7 @@ def _tasks() -> list[ModulePass]:
     return [*variables, *locks, *nests, *reductions, WidenIndices(), FindIndependentLoops()]
 
 
-def _memory(place: Place) -> list[ModulePass]:
+def _memory(*placement: ModulePass) -> list[ModulePass]:
     buffers = [
         OwnArrays(),
         OutlineChanges(),
@@ -133,7 +134,7 @@ def _memory(place: Place) -> list[ModulePass]:
     # Only now do loops no longer carry the lengths.
     for_loops = [BoundArrays(), HoistChecks(), KeepOnStack()]
     # Where a buffer is acquired decides how long it lives, so freeing comes last.
-    return [*buffers, *for_loops, place, HoistAcquires(), FreeBuffers()]
+    return [*buffers, *for_loops, *placement, HoistAcquires(), FreeBuffers()]
 
 
 def _host() -> list[ModulePass]:
@@ -158,6 +159,7 @@ class LowerToCUDA(Pipeline):
     name = "lower-to-cuda"
 
     arch: str = "sm_90"
+    by_cost: bool = False
 
     def passes(self) -> Sequence[ModulePass]:
         kernels = [
@@ -169,7 +171,8 @@ class LowerToCUDA(Pipeline):
             BudgetRegisters(),
             GPUToNVVM(self.arch),
         ]
-        return [Optimize(), *_memory(Place(offload=True)), *kernels, *_host()]
+        placement = Place(offload=True), GuardOffloads(self.by_cost)
+        return [Optimize(), *_memory(*placement), *kernels, *_host()]
 
 
 @dataclass(frozen=True)
@@ -187,6 +190,7 @@ class LowerToOpenCL(Pipeline):
     doubles: bool = True
     atomics64: bool = True
     spirv: bool = True
+    by_cost: bool = False
 
     def passes(self) -> Sequence[ModulePass]:
         limits = self.parameter_bytes, self.doubles, self.atomics64
@@ -199,4 +203,5 @@ class LowerToOpenCL(Pipeline):
             LegalizeForOpenCL(self.threads, self.local_bytes, *limits),
             *([GPUToSPIRV()] if self.spirv else []),
         ]
-        return [Optimize(), *_memory(Place(True, *limits)), *kernels, *_host()]
+        placement = Place(True, *limits), GuardOffloads(self.by_cost)
+        return [Optimize(), *_memory(*placement), *kernels, *_host()]

@@ -1,11 +1,13 @@
 """The `arith` ops that the changes of a `par.update` stand for."""
 
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 
+from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.types import bit_width
 from gpuopt.passes.arrays.operators import NEUTRALS
+from gpuopt.passes.rewriting import find
 
 _OPS = {kind.name: kind for kind in NEUTRALS}
 
@@ -24,3 +26,17 @@ def neutral(b: Builder, change: Change, type_: Attribute) -> Value:
 
 def change_of(op: Operation) -> Change | None:
     return next((c for c in Change if c.arith_name(op.results[0].type) == op.name), None)
+
+
+def kind_of(memory: SSAValue) -> Attribute | None:
+    """That of the fields which a `memref` shows, if it is one of records."""
+    return memory.owner.kind if isinstance(memory.owner, place.AcquireOp) else None
+
+
+def needs_no_atomic(op: Operation, kernel: Operation) -> bool:
+    """Whether it is an update that a plain store would do for, or a load of what cannot change."""
+    if not isinstance(op, par.UpdateOp) or (kind := kind_of(op.memory)) is None:
+        return False
+    alike = [other for other in find(kernel, par.UpdateOp) if kind_of(other.memory) == kind]
+    only_reads = all(other.change.data is Change.KEEP for other in alike)
+    return only_reads or all(o.change.data is Change.REPLACE and not o.old.uses for o in alike)

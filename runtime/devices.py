@@ -67,12 +67,14 @@ _known: dict[str, Device] = {}
 _INTERPRETER = Device("interp", "interp", Facts("the reference interpreter", is_gpu=False))
 
 
+def chosen_name(name: str | None) -> str:
+    return (os.environ.get("GPUOPT_DEVICE") or "auto") if name is None else name
+
+
 def open_device(name: str | None = None) -> Device:
     """The device called `name`: by default the one in GPUOPT_DEVICE, or else the best there is."""
     cpu = _cpu()
-    origin = ""
-    if name is None:
-        name, origin = os.environ.get("GPUOPT_DEVICE") or "auto", " in GPUOPT_DEVICE"
+    name, origin = chosen_name(name), " in GPUOPT_DEVICE" * (name is None)
     if not isinstance(name, str):
         raise DeviceError(f"a device is named by a string, such as 'cpu' or 'cuda:0', not {name!r}")
     if name in ("cpu", "interp"):

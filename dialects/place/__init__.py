@@ -42,6 +42,7 @@ from gpuopt.dialects.place.fields import (
     SameOp,
     StoreOp,
 )
+from gpuopt.dialects.place.offload import OffloadOp, ReturnPinnedOp
 
 __all__ = [
     "ANYWHERE",
@@ -66,6 +67,7 @@ __all__ = [
     "LoadOp",
     "NewOp",
     "NullOp",
+    "OffloadOp",
     "OwnOp",
     "PeekOp",
     "PinOp",
@@ -73,6 +75,7 @@ __all__ = [
     "ReleaseOp",
     "ResizeOp",
     "RetainOp",
+    "ReturnPinnedOp",
     "SameOp",
     "Space",
     "SpaceAttr",
@@ -107,6 +110,8 @@ Place = Dialect(
         IsFreedOp,
         PinOp,
         KeepOp,
+        OffloadOp,
+        ReturnPinnedOp,
     ],
     [BufferType, SpaceAttr, AccessAttr, LayoutAttr],
 )

@@ -101,7 +101,24 @@ def _launch(f: Function, op: gpu.LaunchFuncOp) -> Sequence[SSAValue]:
     return []
 
 
+def _buffer_list(f: Function, buffers: Sequence[SSAValue]) -> list[SSAValue]:
+    return [f.store_slots([f[buffer] for buffer in buffers]), f.constant(len(buffers), i32)]
+
+
+def _offload(f: Function, op: place.OffloadOp) -> Sequence[SSAValue]:
+    cost = [f[number] for number in op.cost] or [f.constant(0)] * 2
+    arguments = *_buffer_list(f, op.buffers), *cost, f.constant(op.wait is not None, i32)
+    return [f.compare("ne", f.call("gpuopt_offload", i32, f.context, *arguments)[0], 0)]
+
+
+def _return_pinned(f: Function, op: place.ReturnPinnedOp) -> Sequence[SSAValue]:
+    call_or_fault(f, op, "gpuopt_return_pinned", i32, *_buffer_list(f, op.buffers))
+    return []
+
+
 RUNTIME_CALLS: Rules = {
+    place.OffloadOp: _offload,
+    place.ReturnPinnedOp: _return_pinned,
     text.WriteOp: _write,
     text.BeginOp: lambda f, op: f.call("gpuopt_begin_text", None, f.context),
     text.EndOp: _end_text,

@@ -1,3 +1,4 @@
+from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -13,10 +14,11 @@ from gpuopt.dialects.types import i1, is_float
 from gpuopt.passes.effects import is_speculatable, is_terminator
 from gpuopt.passes.footprints import Does, Fields, Footprint, Footprints
 from gpuopt.passes.loops import LOOPS
-from gpuopt.passes.rewriting import contains, defined_in, move_before, replace, rewrite
+from gpuopt.passes.rewriting import contains, defined_in, find, move_before, replace, rewrite
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.symbols import Functions, references
 from gpuopt.passes.tasks.scopes import around, open_spawns, shares_records
+from gpuopt.support.graphs import depth_first
 
 _Read: TypeAlias = place.LoadOp | place.IsFreedOp
 _MOST_REMEMBERED = 64
@@ -62,6 +64,7 @@ class _Hoister:
         self.pins = contains(functions.module, place.PinOp)
         parallel = filter(_is_parallel_loop, nested_ops(functions.module))
         self.in_kernels = {f.kind for loop in parallel for f in self.footprints.of(loop).stores}
+        self.stored_meanwhile = _stored_meanwhile(functions, self.footprints)
 
     def may_change(self, read: _Read, footprint: Footprint) -> bool:
         """Leaving aside what other tasks do, which shows only through a lock."""
@@ -85,6 +88,8 @@ class _Hoister:
                 if Does.LOCK in footprint.does or self.may_change(op, footprint):
                     continue
                 if isinstance(op, place.LoadOp):
+                    if op.field_type == place.records and self.may_race(op):
+                        continue
                     if kernel is not None and self.belongs_in(kernel, op, loop):
                         continue
                     op.speculative = UnitAttr()
@@ -92,6 +97,11 @@ class _Hoister:
                 continue
             inside.remove(op)
             move_before(loop, op)
+
+    def may_race(self, load: place.LoadOp) -> bool:
+        """If the loop would not have made the load, another task may be replacing the handle."""
+        homes = (load, *around(load, self.module))
+        return any(load.kind.data in self.stored_meanwhile.get(op, ()) for op in homes)
 
     def belongs_in(self, kernel: Operation, load: place.LoadOp, loop: Operation) -> bool:
         """A load that may be the device's is left where its check is."""
@@ -125,6 +135,21 @@ class _Hoister:
         for key, read in list(known.items()):
             if syncs or self.may_change(read, footprint):
                 del known[key]
+
+
+def _stored_meanwhile(functions: Functions, footprints: Footprints) -> dict[Operation, set[str]]:
+    """For each op or function that runs among tasks, the kinds of handle that those store."""
+    stored: dict[Operation, set[str]] = defaultdict(set)
+    graph, entries = functions.call_graph(), map(functions.__getitem__, functions.public())
+    for root in (*entries, *find(functions.module, par.SyncOp), *find(functions.module, par.Loop)):
+        inside = (op for region in root.regions for block in region.blocks for op in block.ops)
+        if isinstance(root, par.Loop) or any(Does.SPAWN in footprints.of(op).does for op in inside):
+            parts = [root, *map(functions.__getitem__, depth_first(graph, references(root))[0])]
+            stores = (store for part in parts for store in find(part, place.StoreOp))
+            kinds = {store.kind.data for store in stores if store.field_type == place.records}
+            for part in parts:
+                stored[part] |= kinds
+    return stored
 
 
 def _is_parallel_loop(op: Operation) -> bool:

@@ -298,6 +298,7 @@ struct gpuopt_call {
     gpuopt_hooks hooks;
     int64_t next_poll;
     gpuopt_queue queue;
+    double time_lost_on_host; /* Nanoseconds that moving the data might have saved. */
     gpuopt_output output;
 };
 

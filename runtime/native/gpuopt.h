@@ -208,6 +208,13 @@ typedef struct gpuopt_kernel_fault {
 gpuopt_status gpuopt_launch(gpuopt_context *, gpuopt_site, int32_t kernel, int64_t groups,
                             int32_t threads, const uint64_t *arguments, int32_t count,
                             int32_t can_fault);
+/* Whether a loop over these buffers should run on the device: only if no other task is running,
+ * for which it may `wait`, and unless `ops` is 0, if that promises to be faster. */
+int32_t gpuopt_offload(gpuopt_context *, gpuopt_buffer *const *buffers, int32_t count,
+                       int64_t iterations, int64_t ops, int32_t wait);
+/* Makes the host's copy the only one of each that is pinned. */
+gpuopt_status gpuopt_return_pinned(gpuopt_context *, gpuopt_site, gpuopt_buffer *const *buffers,
+                                   int32_t count);
 /* How many multiprocessors the device has. */
 int64_t gpuopt_compute_units(gpuopt_context *);
 

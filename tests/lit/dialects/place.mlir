@@ -107,3 +107,16 @@ func.func @fields(%n: index, %x: f32) {
 // CHECK-NEXT:    place.keep %moved
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func @offload(%v: !place.buffer<none>, %n: index) {
+  %there = place.offload wait cost %n, %n(%v : !place.buffer<none>)
+  %plain = place.offload()
+  place.return_pinned(%v : !place.buffer<none>)
+  func.return
+}
+// CHECK-LABEL: func.func @offload(%v: !place.buffer<none>, %n: index) {
+// CHECK-NEXT:    %there = place.offload wait cost %n, %n(%v : !place.buffer<none>)
+// CHECK-NEXT:    %plain = place.offload()
+// CHECK-NEXT:    place.return_pinned(%v : !place.buffer<none>)
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
