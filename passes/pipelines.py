@@ -114,12 +114,13 @@ class Optimize(Pipeline):
 
 
 def _tasks() -> list[ModulePass]:
-    variables = [PromoteVariables(), RemoveCopies(), HoistLoads()]
     # A task that no longer takes a lock can be given more variables by value.
-    locks = [LockUpdates(), PromoteVariables()]
+    locks = [PromoteVariables(), HoistLoads(), LockUpdates(), PromoteVariables()]
     nests = [WhileToFor(), SpawnsToLoops(), PruneTasks(), HoistLoads()]
     reductions = [UpdatesToReductions(), PromoteVariables(), PruneTasks()]
-    return [*variables, *locks, *nests, *reductions, WidenIndices(), FindIndependentLoops()]
+    # Through a lock, any change to an original might have shown.
+    copies = [RemoveCopies(), HoistLoads()]
+    return [*locks, *nests, *reductions, *copies, WidenIndices(), FindIndependentLoops()]
 
 
 def _memory(*placement: ModulePass) -> list[ModulePass]:

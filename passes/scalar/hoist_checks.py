@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from contextlib import ExitStack
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -11,11 +10,11 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.dialects.types import i1
-from gpuopt.passes.affine import as_linear, at_start, is_linear, nests_around, tested_index
+from gpuopt.passes.affine import tested_index
 from gpuopt.passes.footprints import Does, Footprints
-from gpuopt.passes.induction import Induction, bounds_of, counts_by_one
-from gpuopt.passes.rewriting import defined_in, erase, find
+from gpuopt.passes.induction import Induction, counts_by_one
+from gpuopt.passes.rewriting import erase, find
+from gpuopt.passes.scalar.nest_checks import hoist_from_nest
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.symbols import Functions
 
@@ -45,10 +44,10 @@ class HoistChecks(ModulePass):
         functions = Functions(op)
         footprints = Footprints(functions)
         for function in functions.values():
-            changed = (
-                sum(_hoist_from_nest(that, footprints) for that in find(function, check.ThatOp)) > 0
-            )
-            for loop in filter(counts_by_one, reversed(nested_ops(function))):
+            loops = list(filter(counts_by_one, reversed(nested_ops(function))))
+            hoisted = [hoist_from_nest(that, footprints) for that in find(function, check.ThatOp)]
+            changed = any(hoisted)
+            for loop in loops:
                 checks = [that for that in loop.regions[0].ops if isinstance(that, check.ThatOp)]
                 if checks and Does.PRINT not in footprints.of(loop).does:
                     induction = Induction(loop)
@@ -56,44 +55,6 @@ class HoistChecks(ModulePass):
                         changed |= _hoist(that, induction)
             if changed and len(function.body.blocks) == 1:
                 simplify(function)
-
-
-def _hoist_from_nest(that: check.ThatOp, footprints: Footprints) -> bool:
-    """An index that is linear in the counters is at its extremes in the corners of the nest."""
-    position = tested_index(test := that.condition.owner)
-    if position is None or not isinstance(test, Operation):
-        return False
-    fixed = [test.operands[1], *(detail for detail in that.details if detail is not position)]
-    nests = (n for n in nests_around(that) if len(n) > 1 and is_linear(position, n))
-    nest = next((n for n in nests if not any(defined_in(value, n[0]) for value in fixed)), None)
-    if nest is None or Does.PRINT in footprints.of(nest[0]).does:
-        return False
-    b = Builder.before(nest[0])
-    form, bounds = as_linear(b, position, nest), [bounds_of(b, loop) for loop in nest]
-    least = most = at_start(b, form, nest)
-    modest, empty = b.in_range(least, 2**60), b.constant(0, i1)
-    for stride, (start, stop) in zip(form.strides, bounds, strict=True):
-        empty |= stop <= start
-        if stride.constant != 0:
-            modest &= b.in_range(
-                (stop - start) | abs(stride), 2**60 if abs(stride).constant == 1 else 2**28
-            )
-            reach = (stop - start - 1) * stride
-            least, most = least + b.min(reach, 0), most + b.max(reach, 0)
-    limit = b.value(test.operands[1])
-    with b.located(that), ExitStack() as stack:
-        # A fault is likely here, and is found by going through the nest with nothing but the check.
-        stack.enter_context(
-            b.if_(~(empty | modest & b.in_range(least, limit) & b.in_range(most, limit)))
-        )
-        at = form.base
-        for stride, (start, stop) in zip(form.strides, bounds, strict=True):
-            if stride.constant != 0:
-                at += stack.enter_context(b.for_(start, stop)) * stride
-        details = (at if v is position else b.value(v) for v in that.details)
-        b.check(b.in_range(at, limit), that.message.data, *details)
-    erase(that)
-    return True
 
 
 def _hoist(that: check.ThatOp, loop: Induction) -> bool:

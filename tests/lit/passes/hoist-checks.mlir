@@ -144,3 +144,32 @@ func.func @prints(%s: memref<?xi8>, %n: index, %length: index) {
   }
   func.return
 }
+
+// -----
+
+// The corners of the nest decide. A check that guards the limit still comes first.
+// CHECK-LABEL: func.func @linear_in_a_nest(
+// CHECK:         check.that %{{.*}}, "null"
+// CHECK:         scf.if
+// CHECK:           scf.for
+// CHECK:             scf.for
+// CHECK:               check.that %{{.*}}, "{0} of {1}"
+// CHECK:         par.for %n
+// CHECK-NOT:     check.that
+func.func @linear_in_a_nest(%m: memref<?xindex>, %n: index, %width: index, %length: index, %exists: i1) {
+  par.for %n {
+  ^bb0(%i: index):
+    %row = arith.muli %i, %width : index
+    par.for %width {
+    ^bb1(%j: index):
+      check.that %exists, "null"
+      %at = arith.addi %row, %j : index
+      %ok = arith.cmpi ult, %at, %length : index
+      check.that %ok, "{0} of {1}"(%at, %length)
+      memref.store %i, %m[%at] : memref<?xindex>
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}
