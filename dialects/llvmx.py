@@ -1,5 +1,6 @@
 """`llvmx`: the LLVM instructions that xDSL's `llvm` dialect lacks."""
 
+from xdsl.dialects.arith import CMPF_COMPARISON_OPERATIONS
 from xdsl.dialects.builtin import StringAttr, UnitAttr, VectorType, i1
 from xdsl.dialects.llvm import LLVMPointerType, LLVMStructType
 from xdsl.ir import Attribute, Dialect, SSAValue
@@ -19,6 +20,10 @@ from gpuopt.dialects.verification import require, require_types
 
 UNROLL = "llvmx.unroll"
 """Marks a loop with constant bounds, or its backward branch, for LLVM to unroll completely."""
+INDEPENDENT = "llvmx.independent"
+"""Marks an `scf.for` that was a `par.for`. Lowered, it marks the accesses and backward branch."""
+LANES = "llvmx.lanes"
+"""On an `scf.for` of independent iterations: how many of them run in lockstep."""
 VOLATILE = "llvmx.volatile"
 """Marks an `llvm.load` that must be neither moved nor dropped."""
 KIND = "llvmx.kind"
@@ -92,6 +97,84 @@ class ExtractElementOp(IRDLOperation):
 
 
 @irdl_op_definition
+class SelectOp(IRDLOperation):
+    """`select`, with a condition for each lane."""
+
+    name = "llvmx.select"
+    mask = operand_def(VectorType)
+    chosen = operand_def(VectorType)
+    otherwise = operand_def(VectorType)
+    result = result_def(VectorType)
+
+    traits = traits_def(Pure())
+    assembly_format = "operands attr-dict `:` functional-type(operands, results)"
+
+    def __init__(self, mask: SSAValue, chosen: SSAValue, otherwise: SSAValue):
+        super().__init__(operands=[mask, chosen, otherwise], result_types=[chosen.type])
+
+    def verify_(self) -> None:
+        expected = [_lanes_like(self.result, i1), self.result.type, self.result.type]
+        require_types("the operands", self.operand_types, expected)
+
+
+@irdl_op_definition
+class CompareFloatsOp(IRDLOperation):
+    """`fcmp` of two vectors."""
+
+    name = "llvmx.fcmp"
+    predicate = prop_def(StringAttr)
+    lhs = operand_def(VectorType)
+    rhs = operand_def(VectorType)
+    result = result_def(VectorType)
+
+    traits = traits_def(Pure())
+    assembly_format = "$predicate operands attr-dict `:` functional-type(operands, results)"
+
+    def __init__(self, predicate: str, lhs: SSAValue, rhs: SSAValue):
+        super().__init__(
+            operands=[lhs, rhs],
+            result_types=[_lanes_like(lhs, i1)],
+            properties={"predicate": StringAttr(predicate)},
+        )
+
+    def verify_(self) -> None:
+        require(self.predicate.data in CMPF_COMPARISON_OPERATIONS, "unknown predicate")
+        types, expected = [self.rhs.type, self.result.type], _lanes_like(self.lhs, i1)
+        require_types("the second operand and the result", types, [self.lhs.type, expected])
+
+
+@irdl_op_definition
+class AddressesOp(IRDLOperation):
+    """`getelementptr`, with an index for each lane."""
+
+    name = "llvmx.addresses"
+    element = prop_def()
+    base = operand_def(LLVMPointerType)
+    indices = operand_def(VectorType)
+    result = result_def(VectorType)
+
+    traits = traits_def(Pure())
+    assembly_format = (
+        "$base `[` $indices `]` `of` $element attr-dict `:` functional-type(operands, results)"
+    )
+
+    def __init__(self, base: SSAValue, element: Attribute, indices: SSAValue):
+        super().__init__(
+            operands=[base, indices],
+            result_types=[_lanes_like(indices, base.type)],
+            properties={"element": element},
+        )
+
+    def verify_(self) -> None:
+        require_types("the result", self.result_types, [_lanes_like(self.indices, self.base.type)])
+
+
+def _lanes_like(vector: SSAValue, element: Attribute) -> Attribute:
+    assert isinstance(vector.type, VectorType)
+    return VectorType(element, vector.type.get_shape())
+
+
+@irdl_op_definition
 class AtomicRMWOp(IRDLOperation):
     """`atomicrmw`, which is sequentially consistent if it is `ordered`, and else monotonic."""
 
@@ -155,4 +238,16 @@ def _outcome(value: SSAValue) -> Attribute:
     return LLVMStructType.from_type_list([value.type, i1])
 
 
-LLVMX = Dialect("llvmx", [CastOp, ExtractElementOp, AtomicRMWOp, CompareExchangeOp], [])
+LLVMX = Dialect(
+    "llvmx",
+    [
+        CastOp,
+        ExtractElementOp,
+        SelectOp,
+        CompareFloatsOp,
+        AddressesOp,
+        AtomicRMWOp,
+        CompareExchangeOp,
+    ],
+    [],
+)

@@ -23,6 +23,11 @@ def nested_ops(root: Operation | Region) -> list[Operation]:
     return found
 
 
+def direct_ops(*regions: Region) -> list[Operation]:
+    """The ops of the regions, without those inside them. A region may be empty."""
+    return [op for region in regions for block in region.blocks for op in block.ops]
+
+
 def free_values(*regions: Region) -> list[SSAValue]:
     """The values that the regions use but do not define, in order of first use."""
     ops = [op for region in regions for op in nested_ops(region)]

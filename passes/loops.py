@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xdsl.dialects import arith, func, memref, scf
 from xdsl.ir import Attribute, Operation, Region, SSAValue
 
-from gpuopt.dialects import check, par, place
+from gpuopt.dialects import check, ffi, par, place
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
@@ -19,12 +19,13 @@ _LONGEST_LIGHT_BODY = 250
 _LONGEST_SHORT_LOOP = 256
 
 LOOPS = (scf.ForOp, scf.WhileOp, par.Loop)
+OPEN_ENDED = (func.CallOp, ffi.CallOp, par.SpawnOp, par.Scope, par.ChunksOp)
 
 
 def is_heavy(*regions: Region) -> bool:
     """Whether one run costs so much that it is worth a thread, and too much to unroll."""
     return any(
-        len(nested_ops(region)) > _LONGEST_LIGHT_BODY or contains(region, func.CallOp, *LOOPS)
+        len(nested_ops(region)) > _LONGEST_LIGHT_BODY or contains(region, *OPEN_ENDED, *LOOPS)
         for region in regions
     )
 

@@ -17,9 +17,13 @@ from gpuopt.passes.arrays.hoist_invariants import HoistInvariants
 from gpuopt.passes.arrays.infer_associativity import InferAssociativity
 from gpuopt.passes.arrays.order_effects import OrderEffects
 from gpuopt.passes.cpu.expand_math import ExpandMath
+from gpuopt.passes.cpu.interchange import InterchangeLoops
+from gpuopt.passes.cpu.lockstep import Lockstep
 from gpuopt.passes.cpu.search_backwards import SearchBackwards
+from gpuopt.passes.cpu.spread_nests import SpreadNests
 from gpuopt.passes.cpu.to_loops import ParToLoops
 from gpuopt.passes.cpu.to_threads import ParToThreads
+from gpuopt.passes.cpu.unroll_and_jam import UnrollAndJam
 from gpuopt.passes.functions.defunctionalize import Defunctionalize
 from gpuopt.passes.functions.inline import Inline
 from gpuopt.passes.functions.lift_lambdas import LiftLambdas
@@ -139,8 +143,9 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
 
 
 def _host() -> list[ModulePass]:
-    loops = [ParToThreads(), ParToLoops(), SearchBackwards()]
-    return [UnrollRecursion(), *loops, ExpandMath(), HostToLLVM()]
+    threads = [InterchangeLoops(), SpreadNests(), ParToThreads(), ParToLoops()]
+    vectors = [SearchBackwards(), Lockstep(), UnrollAndJam()]
+    return [UnrollRecursion(), *threads, *vectors, ExpandMath(), HostToLLVM()]
 
 
 @dataclass(frozen=True)

@@ -30,6 +30,12 @@ _BINARY = "add sub mul sdiv udiv srem urem and or xor shl ashr lshr fadd fsub fm
 _CASTS = "trunc zext sext sitofp fpext fptrunc bitcast ptrtoint inttoptr".split()  # noqa: SIM905
 _LISTS = "select fneg insertelement extractelement".split()  # noqa: SIM905
 _ORDERINGS = ("", "unordered", "monotonic", "consume", "acquire", "release", "acq_rel", "seq_cst")
+_GROUP = "!0"
+"""Of the accesses in independent loops. Only innermost ones are marked, so one group serves all."""
+_LOOP_HINTS = {
+    llvmx.UNROLL: '!{!"llvm.loop.unroll.full"}',
+    llvmx.INDEPENDENT: f'!{{!"llvm.loop.parallel_accesses", {_GROUP}}}',
+}
 
 
 class Conventions(NamedTuple):
@@ -62,7 +68,7 @@ SPIR = Conventions(
 def export(ops: Iterable[Operation], conventions: Conventions = HOST) -> str:
     """The text of functions and globals."""
     lines: list[str] = []
-    metadata: list[str] = []
+    metadata = [f"{_GROUP} = distinct !{{}}"]
     for op in ops:
         try:
             if isinstance(op, llvm.GlobalOp):
@@ -121,11 +127,15 @@ def _ordering(op: llvmx.AtomicRMWOp | llvmx.CompareExchangeOp) -> str:
     return "monotonic" if op.ordered is None else "seq_cst"
 
 
+def _elements(numbers: DenseIntOrFPElementsAttr) -> str:
+    element = _type(numbers.get_element_type())
+    return ", ".join(f"{element} {number}" for number in numbers.get_values())
+
+
 def _global(op: llvm.GlobalOp) -> str:
     value = "undef"
     if isinstance(op.value, DenseIntOrFPElementsAttr):
-        element = _type(op.value.get_element_type())
-        value = f"[{', '.join(f'{element} {number}' for number in op.value.get_values())}]"
+        value = f"[{_elements(op.value)}]"
     elif op.value is not None or op.body.blocks:
         raise CompileError("this initial value cannot be exported to LLVM")
     kind = f"addrspace({op.addr_space.value.data}) {'constant' if op.constant else 'global'}"
@@ -140,6 +150,8 @@ def _constant(op: Operation) -> str | None:
             return str(int(number.data))  # The parser reads `true` as a Python bool.
         case llvm.ConstantOp(value=FloatAttr(value=number)):
             return "0x" + struct.pack(">d", number.data).hex().upper()
+        case llvm.ConstantOp(value=DenseIntOrFPElementsAttr() as numbers):
+            return f"<{_elements(numbers)}>"
         case llvm.UndefOp():
             return "undef"
         case llvm.ZeroOp():
@@ -231,12 +243,16 @@ class _Function:
                 return f"alloca {_type(op.elem_type)}, {operands}{_alignment(op)}"
             case llvm.GEPOp() if op.rawConstantIndices.get_values() == (llvm.GEP_USE_SSA_VAL,):
                 return f"getelementptr {_type(op.elem_type)}, {operands}"
+            case llvmx.AddressesOp():
+                return f"getelementptr {_type(op.element)}, {operands}"
             case llvm.LoadOp() | llvm.StoreOp():
                 ordering = _ORDERINGS[op.ordering.value.data] if op.ordering is not None else ""
                 what = f"{result}, {operands}" if op.results else operands
                 what = f"volatile {what}" if llvmx.VOLATILE in op.attributes else what
                 what = f"atomic {what}{scope} {ordering}" if ordering else what
-                return f"{op.name.removeprefix('llvm.')} {what}{_alignment(op)}{self.kind(op)}"
+                what += _alignment(op) + self.kind(op)
+                group = f", !llvm.access.group {_GROUP}" * (llvmx.INDEPENDENT in op.attributes)
+                return f"{op.name.removeprefix('llvm.')} {what}{group}"
             case llvmx.AtomicRMWOp():
                 return f"atomicrmw {op.kind.data} {operands}{scope} {_ordering(op)}"
             case llvmx.CompareExchangeOp():
@@ -258,10 +274,7 @@ class _Function:
             case llvm.CallIntrinsicOp():  # LLVM's parser declares it, and infers the overload.
                 return f"call {result} {_symbol(op.intrin.data)}({self.typed(*op.operands)})"
             case llvm.BrOp():
-                unroll = (
-                    f", !llvm.loop !{self.unrolled_loop()}" if llvmx.UNROLL in op.attributes else ""
-                )
-                return f"br label %{self.labels[op.successor]}{unroll}"
+                return f"br label %{self.labels[op.successor]}{self.loop_hints(op)}"
             case llvm.CondBrOp():
                 then, otherwise = (self.labels[block] for block in op.successors)
                 return f"br {self.typed(op.cond)}, label %{then}, label %{otherwise}"
@@ -276,10 +289,13 @@ class _Function:
         type_ = f'!{{!{_quoted(kind.data)}, !{{!"kinds"}}, i64 0}}'
         return f", !tbaa !{{{type_}, {type_}, i64 0}}"
 
-    def unrolled_loop(self) -> int:
-        number = len(self.metadata)
-        self.metadata.append(f'!{number} = distinct !{{!{number}, !{{!"llvm.loop.unroll.full"}}}}')
-        return number
+    def loop_hints(self, jump: llvm.BrOp) -> str:
+        hints = [hint for mark, hint in _LOOP_HINTS.items() if mark in jump.attributes]
+        if not hints:
+            return ""
+        node = f"!{len(self.metadata)}"
+        self.metadata.append(f"{node} = distinct !{{{node}, {', '.join(hints)}}}")
+        return f", !llvm.loop {node}"
 
 
 def _modifiers(op: Operation) -> str:
@@ -287,6 +303,8 @@ def _modifiers(op: Operation) -> str:
         return arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data] + " "
     if isinstance(op, llvm.FCmpOp):
         return arith.CMPF_COMPARISON_OPERATIONS[op.predicate.value.data] + " "
+    if isinstance(op, llvmx.CompareFloatsOp):
+        return op.predicate.data + " "
     flags = op.properties.get("fastmathFlags")
     words = (
         sorted(flag.value for flag in flags.data) if isinstance(flags, llvm.FastMathAttr) else []

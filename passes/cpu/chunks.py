@@ -7,12 +7,19 @@ from xdsl.ir import Attribute, Block, Region
 
 from gpuopt.dialects import check, par, place, simd
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i1, index
+from gpuopt.passes.cpu.expand_math import wants_lanes
+from gpuopt.passes.cpu.gains import lanes_for
+from gpuopt.passes.cpu.unroll_and_jam import MOST_JAMMED, loop_to_jam
+from gpuopt.passes.cpu.work import CHUNK_WORK, work_of_iteration
 from gpuopt.passes.loops import Body, can_fault, is_heavy
 
 MOST_CHUNKS = 1024
 """Chunks depend on the length alone, so a float sum is the same on any number of threads."""
 SHORTEST_LIGHT_CHUNK = 16384
+_LIGHT_CHUNK_WORK = 4 * CHUNK_WORK
+"""Light bodies vectorise."""
 BATCH = 256
 """Short enough that computing overlaps with prefetching, and too long for LLVM to unroll."""
 _CACHE_LINE = 64
@@ -22,9 +29,24 @@ _CACHE_BYTES = 16 << 20
 """Output beyond this size would only push useful data out of the caches."""
 
 
-def chunk_size(b: Builder, length: Value, *, heavy: bool) -> Value:
-    grain = 1 if heavy else SHORTEST_LIGHT_CHUNK
-    return b.max(b.ceil_div(length, MOST_CHUNKS * grain), 1) * grain
+def chunk_size(b: Builder, loop: par.Loop) -> Value:
+    """Long enough to be worth handing to a thread, and a whole number of what runs together."""
+    length, each = b.value(loop.length), work_of_iteration(b, loop)
+    if not is_heavy(*loop.regions):
+        wanted = b.ceil_div(_LIGHT_CHUNK_WORK, each * _PLACES * BATCH) * (_PLACES * BATCH)
+        grain = b.min(wanted, SHORTEST_LIGHT_CHUNK)
+        return b.max(b.ceil_div(length, grain * MOST_CHUNKS), 1) * grain
+    size = b.max(b.ceil_div(length, MOST_CHUNKS), b.ceil_div(CHUNK_WORK, each))
+    size = b.select(length < size * 2, b.max(length, 1), size)
+    together, shortest = _together(loop)
+    return b.select(length < shortest, size, b.ceil_div(size, together) * together)
+
+
+def _together(loop: par.Loop) -> tuple[int, int]:
+    """How many iterations will run together, and from which length that outweighs more chunks."""
+    if (lanes := lanes_for(loop)) is not None:
+        return lanes, lanes // 2
+    return (MOST_JAMMED, 16 * MOST_JAMMED) if loop_to_jam(loop) else (1, 0)
 
 
 @contextmanager
@@ -114,9 +136,11 @@ def for_each(
     """Call `consume(j, outputs)` for iteration `start + j` of the body, for each j below `count`.
 
     An early exit would keep the loop from vectorising. So a light body that fails a check gives the
-    `safe` outputs, and the first that did is run again afterwards, to fault in earnest.
+    `safe` outputs, and the first that did is run again afterwards, to fault in earnest. A body that
+    will run in lockstep anyway needs none of this.
     """
-    if body.writes or is_heavy(body.region) or not can_fault(body.region):
+    region, slow = body.region, any(map(wants_lanes, nested_ops(body.region)))
+    if body.writes or is_heavy(region) or not can_fault(region) or slow:
         with b.for_(0, count) as j:
             consume(j, body.emit(b, start + j))
         return

@@ -1,14 +1,15 @@
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import par
-from gpuopt.dialects.builder import Builder, Memory, Value, Variables
+from gpuopt.dialects import llvmx, par
+from gpuopt.dialects.builder import Builder, Memory, Operand, Value, Variables
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.passes.arrays.operators import plain_operators
 from gpuopt.passes.rewriting import rewrite
@@ -36,6 +37,15 @@ def run_in_order(root: Operation) -> None:
     rewrite(root, par.Loop, _in_order)
 
 
+@contextmanager
+def independent(b: Builder, start: Operand, stop: Operand) -> Iterator[Value]:
+    """A loop in one thread, no iteration of which touches what another writes."""
+    with b.for_(start, stop) as i:
+        yield i
+    assert b.previous is not None
+    b.previous.attributes[llvmx.INDEPENDENT] = UnitAttr()
+
+
 def allow_regrouping(fold: par.Fold) -> None:
     """Tell LLVM that it may vectorise a float sum or product."""
     if fold.commutative and plain_operators(fold.combine) is not None:
@@ -58,10 +68,12 @@ def _in_order(b: Builder, loop: par.Loop) -> Sequence[Value]:
         )
     if isinstance(loop, (par.ScanOp, par.CompactOp)):
         return _store_in_order(b, loop)
-    with b.for_(0, length) as i:
-        values = b.inline(loop.body, i)
-        if isinstance(loop, par.HistogramOp):
-            count_key(b, b.memory(loop.counts), values[0], b.value(loop.bins))
+    if isinstance(loop, par.HistogramOp):
+        with b.for_(0, length) as i:
+            count_key(b, b.memory(loop.counts), b.inline(loop.body, i)[0], b.value(loop.bins))
+    else:
+        with independent(b, 0, length) as i:
+            b.inline(loop.body, i)
     return []
 
 

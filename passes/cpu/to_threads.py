@@ -21,7 +21,7 @@ from gpuopt.passes.cpu.chunks import (
     write_out,
 )
 from gpuopt.passes.cpu.prefixes import scan_or_compact
-from gpuopt.passes.cpu.to_loops import allow_regrouping, count_key
+from gpuopt.passes.cpu.to_loops import allow_regrouping, count_key, independent, run_in_order
 from gpuopt.passes.loops import Body, is_heavy, is_short
 from gpuopt.passes.rewriting import error, rewrite
 
@@ -54,6 +54,7 @@ def _on_threads(b: Builder, loop: par.Loop) -> Sequence[Value] | None:
         raise error(loop, "this loop was placed on a device, so it cannot run on CPU threads")
     if is_short(loop):
         return None
+    run_in_order(loop)
     match loop:
         case par.ForOp():
             return _for(b, loop)
@@ -67,10 +68,10 @@ def _on_threads(b: Builder, loop: par.Loop) -> Sequence[Value] | None:
 
 def _for(b: Builder, loop: par.ForOp) -> Sequence[Value]:
     """Results gather in the first-level cache, from where they can be written past the others."""
-    body, length, heavy = Body(loop), b.value(loop.length), is_heavy(loop.body)
-    with chunks(b, length, chunk_size(b, length, heavy=heavy)) as (_, start, count):
-        if heavy or body.writes or len(body.stores) > _MOST_STAGED_STORES:
-            with b.for_(start, start + count) as i:
+    body, length = Body(loop), b.value(loop.length)
+    with chunks(b, length, chunk_size(b, loop)) as (_, start, count):
+        if not _is_worth_staging(body):
+            with independent(b, start, start + count) as i:
                 b.inline(loop.body, i)
             return []
         types = [stream.type for stream in body.stores]
@@ -84,10 +85,17 @@ def _for(b: Builder, loop: par.ForOp) -> Sequence[Value]:
     return []
 
 
+def _is_worth_staging(body: Body) -> bool:
+    """What is updated in place is in the caches already."""
+    if is_heavy(body.region) or body.writes or len(body.stores) > _MOST_STAGED_STORES:
+        return False
+    return {s.op.memref for s in body.loads}.isdisjoint(s.op.memref for s in body.stores)
+
+
 def _reduce(b: Builder, loop: par.ReduceOp) -> Sequence[Value]:
     allow_regrouping(loop)
     body, length, neutral = Body(loop), b.value(loop.length), b.values(loop.neutral)
-    size = chunk_size(b, length, heavy=is_heavy(*loop.regions))
+    size = chunk_size(b, loop)
     parts = b.ceil_div(length, size)
     with ExitStack() as stack:
         partial = Variables([stack.enter_context(temporary(b, parts, n.type)) for n in neutral])

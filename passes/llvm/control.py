@@ -3,12 +3,19 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import func, llvm, scf
-from xdsl.ir import Block, SSAValue
+from xdsl.dialects.builtin import IntegerAttr, UnitAttr
+from xdsl.ir import Block, Operation, SSAValue
 
 from gpuopt.dialects import check
-from gpuopt.dialects.llvmx import UNROLL
+from gpuopt.dialects.llvmx import INDEPENDENT, LANES, UNROLL
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i32, i64
+from gpuopt.passes.lanes import ACCESSES
+from gpuopt.passes.llvm.lockstep import in_lockstep
 from gpuopt.passes.llvm.lowering import Function, Guard, Rules, inner_name
+from gpuopt.passes.loops import only_reads
+
+_ONE_LANE = IntegerAttr(1, i64)
 
 
 def _if(f: Function, op: scf.IfOp) -> Sequence[SSAValue]:
@@ -22,6 +29,8 @@ def _if(f: Function, op: scf.IfOp) -> Sequence[SSAValue]:
 
 
 def _for(f: Function, op: scf.ForOp) -> Sequence[SSAValue]:
+    if op.attributes.get(LANES, _ONE_LANE) != _ONE_LANE:
+        return in_lockstep(f, op)
     start, stop, step, *initial = f.operands(op)
     test, body, after = Block(arg_types=[start.type, *f.types(op)]), Block(), Block()
     f.jump(test, start, *initial)
@@ -32,8 +41,26 @@ def _for(f: Function, op: scf.ForOp) -> Sequence[SSAValue]:
     back = f.jump(test, f.binary(llvm.AddOp, test.args[0], step), *carried)
     if UNROLL in op.attributes:
         back.attributes[UNROLL] = op.attributes[UNROLL]
+    if INDEPENDENT in op.attributes and _is_innermost(op):
+        _mark_independent(body, back)
     f.start(after)
     return test.args[1:]
+
+
+def _is_innermost(loop: scf.ForOp) -> bool:
+    """Whether it also has no other access to memory, such as to a scratch that it reuses."""
+    plain = (*ACCESSES, scf.IfOp, check.ThatOp)
+    return all(isinstance(op, plain) or only_reads(op) for op in nested_ops(loop))
+
+
+def _mark_independent(first: Block | None, back: Operation) -> None:
+    """LLVM can then vectorise the loop without knowing which arrays overlap."""
+    back.attributes[INDEPENDENT] = UnitAttr()
+    while first is not None:
+        for op in first.ops:
+            if isinstance(op, (llvm.LoadOp, llvm.StoreOp)):
+                op.attributes[INDEPENDENT] = UnitAttr()
+        first = first.next_block
 
 
 def _while(f: Function, op: scf.WhileOp) -> Sequence[SSAValue]:
@@ -60,10 +87,7 @@ def _call(f: Function, op: func.CallOp) -> Sequence[SSAValue]:
 def _check(f: Function, op: check.ThatOp) -> Sequence[SSAValue]:
     condition, *details = f.operands(op)
     with f.unless(condition):
-        if not (f.guards and f.guards[-1].quiet):
-            details += [f.constant(0)] * (2 - len(details))
-            f.lowering.record_fault(f, f.site(op, op.message.data), details)
-        f.leave()
+        f.fault(op, details)
     return []
 
 

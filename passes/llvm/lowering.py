@@ -25,7 +25,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from gpuopt.dialects import place
+from gpuopt.dialects import check, place
 from gpuopt.dialects.folding import wrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
@@ -205,15 +205,16 @@ class Function(Emitter):
         self.known.update(zip(region.block.args, arguments, strict=False))
         outer = self.location
         for op in ops:
-            rule = self.lowering.rules.get(type(op)) or self.lowering.rules.get(op.dialect_name())
-            if rule is None:
-                raise error(
-                    op, f"'{op.name}' cannot be lowered to LLVM for the {self.lowering.side}"
-                )
             self.location = op.location
-            self.known.update(zip(op.results, rule(self, op), strict=True))
+            self.known.update(zip(op.results, self.lower(op), strict=True))
         self.location = outer
         return self.operands(end)
+
+    def lower(self, op: Operation) -> Sequence[SSAValue]:
+        rule = self.lowering.rules.get(type(op)) or self.lowering.rules.get(op.dialect_name())
+        if rule is None:
+            raise error(op, f"'{op.name}' cannot be lowered to LLVM for the {self.lowering.side}")
+        return rule(self, op)
 
     def call(
         self, name: str, result: Attribute | None, *arguments: SSAValue, flags: Sequence[str] = ()
@@ -240,6 +241,13 @@ class Function(Emitter):
     def succeed(self, results: Sequence[SSAValue], slots: SSAValue) -> None:
         self.store_slots(results, slots)
         self.put(llvm.ReturnOp(self.constant(0, i32)))
+
+    def fault(self, op: check.ThatOp, details: Sequence[SSAValue]) -> None:
+        """What follows when this check has failed."""
+        if not (self.guards and self.guards[-1].quiet):
+            details = [*details, *[self.constant(0)] * (2 - len(details))]
+            self.lowering.record_fault(self, self.site(op, op.message.data), details)
+        self.leave()
 
     def leave(self) -> None:
         """Go where control goes after a fault."""

@@ -76,17 +76,29 @@ def compute(f: Function, name: str, result: Attribute, *operands: SSAValue) -> S
     return f.intrinsic(_INTRINSICS[name], result, *operands) if name in _INTRINSICS else None
 
 
-def _plain(f: Function, op: Operation) -> Sequence[SSAValue]:
-    operands, types = f.operands(op), f.types(op)
-    if name := _LIBRARY.get(op.name.partition(".")[2]):
-        return [f.lowering.call_maths(f, name + "f" * (types[0] == f32), operands)]
-    if (result := compute(f, op.name, types[0], *operands)) is None:
+def library_function(op: Operation) -> str | None:
+    """The function of C's that computes this op, if no instruction does."""
+    name = _LIBRARY.get(op.name.partition(".")[2])
+    return name and name + "f" * (op.results[0].type == f32)
+
+
+def instruction(
+    f: Function, op: Operation, type_: Attribute, operands: Sequence[SSAValue]
+) -> SSAValue:
+    """The op, with its fast-math flags, on these scalars or vectors."""
+    if (result := compute(f, op.name, type_, *operands)) is None:
         raise error(op, f"'{op.name}' cannot be lowered to LLVM")
     if isinstance(result.owner, _ROUNDING):
         given = op.properties.get("fastmath")
         flags = given.data if isinstance(given, arith.FastMathFlagsAttr) else ()
         result.owner.fastmathFlags = llvm.FastMathAttr([*flags, FastMathFlag.ALLOW_CONTRACT])
-    return [result]
+    return result
+
+
+def _plain(f: Function, op: Operation) -> Sequence[SSAValue]:
+    if name := library_function(op):
+        return [f.lowering.call_maths(f, name, f.operands(op))]
+    return [instruction(f, op, f.types(op)[0], f.operands(op))]
 
 
 def _constant(f: Function, op: arith.ConstantOp | ub.PoisonOp) -> Sequence[SSAValue]:

@@ -37,3 +37,27 @@ func.func @f(%p: !llvm.ptr, %x: i32) {
   %r = llvmx.cmpxchg %p, %x, %x : (!llvm.ptr, i32, i32) -> i32
   func.return
 }
+
+// -----
+
+func.func @f(%v: vector<4xf32>) {
+  // expected-error @below {{unknown predicate}}
+  %m = llvmx.fcmp "less" %v, %v : (vector<4xf32>, vector<4xf32>) -> vector<4xi1>
+  func.return
+}
+
+// -----
+
+func.func @f(%m: vector<2xi1>, %v: vector<4xf32>) {
+  // expected-error @below {{the operands must be (vector<4xi1>, vector<4xf32>, vector<4xf32>)}}
+  %s = llvmx.select %m, %v, %v : (vector<2xi1>, vector<4xf32>, vector<4xf32>) -> vector<4xf32>
+  func.return
+}
+
+// -----
+
+func.func @f(%p: !llvm.ptr, %at: vector<4xi64>) {
+  // expected-error @below {{the result must be (vector<4x!llvm.ptr>), not (vector<4xi64>)}}
+  %a = llvmx.addresses %p[%at] of f32 : (!llvm.ptr, vector<4xi64>) -> vector<4xi64>
+  func.return
+}

@@ -1,0 +1,123 @@
+"""Whether a loop gains by running its iterations in lockstep, and with how many lanes."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.utils import FastMathFlag
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import check, llvmx
+from gpuopt.dialects.regions import direct_ops, free_values, nested_ops
+from gpuopt.dialects.terminators import yielded
+from gpuopt.dialects.types import byte_width, is_float
+from gpuopt.passes.cpu.expand_math import wants_lanes
+from gpuopt.passes.cpu.work import calls_library, divides, is_cold, work_alone
+from gpuopt.passes.induction import Induction, counts_by_one, trip_count
+from gpuopt.passes.lanes import ACCESSES, Lanes, place_of
+from gpuopt.passes.loops import only_reads
+from gpuopt.passes.rewriting import contains, users
+from gpuopt.passes.termination import may_be_endless
+
+FEWEST_LANES, MOST_LANES = 16, 64
+_REGISTER_BYTES = 768
+"""What the values that live through a loop may take: enough vectors to hide their latency."""
+_TURNS = 16
+"""Assumed of a loop whose length is not known. A shorter one of known length LLVM unrolls."""
+_VECTOR_GAIN = 8
+_LEAST_GAIN = 1.5
+_MOST_OPS = 1000
+
+
+def lanes_for(loop: Operation) -> int | None:
+    """For a loop whose iterations are independent, unless LLVM does as well by itself."""
+    body = loop.regions[0]
+    if not needs_lanes(list(body.ops)) or len(nested_ops(body)) > _MOST_OPS:
+        return None
+    lanes = Lanes(loop)
+    if lanes.obstacle() is not None or _may_hide_fault(lanes.ops):
+        return None
+    alone, together = _times(list(body.ops), lanes)
+    if alone < _LEAST_GAIN * together:
+        return None
+    live = [_live_bytes(op, lanes) for op in lanes.ops if is_long_loop(op)]
+    if not live:
+        return FEWEST_LANES
+    room = _REGISTER_BYTES // max(*live, 1)
+    return next((count for count in (MOST_LANES, 32) if count <= room), FEWEST_LANES)
+
+
+def is_long_loop(op: Operation) -> bool:
+    if isinstance(op, scf.ForOp):
+        return (turns := trip_count(op)) is None or turns > _TURNS
+    return isinstance(op, scf.WhileOp)
+
+
+def needs_lanes(ops: Sequence[Operation]) -> bool:
+    """Whether they hold what LLVM's vectoriser gives up on: a loop, an exit or a call."""
+    every = [inner for op in ops for inner in op.walk()]
+    return any(is_long_loop(op) or isinstance(op, check.ThatOp) or wants_lanes(op) for op in every)
+
+
+def _may_hide_fault(ops: Sequence[Operation]) -> bool:
+    """One lane's endless loop would keep an earlier lane from its fault."""
+    return any(map(may_be_endless, ops)) and any(isinstance(op, check.ThatOp) for op in ops)
+
+
+def _times(ops: Sequence[Operation], lanes: Lanes) -> tuple[float, float]:
+    """What the ops take for each iteration: as they are, and in lockstep."""
+    alone = together = 0.0
+    for op in (op for op in ops if not is_cold(op)):
+        inner = direct_ops(*op.regions)
+        inner_alone, inner_together = _times(inner, lanes)
+        if isinstance(op, scf.IfOp):
+            inner_alone /= 2
+        elif inner:
+            turns = (trip_count(op) if isinstance(op, scf.ForOp) else None) or _TURNS
+            inner_alone *= turns / (_VECTOR_GAIN if _vectorises(op) else 1)
+            inner_together *= turns * (2 if lanes.diverges(op) else 1)
+        alone += work_alone(op) + inner_alone
+        together += work_alone(op) * _share(op, lanes) + inner_together
+    return alone, together
+
+
+def _share(op: Operation, lanes: Lanes) -> float:
+    """Of its scalar time, what an op takes for each lane."""
+    if isinstance(op, ACCESSES) and lanes.scatters(op):
+        return 2
+    if not lanes.varies(*op.operands) or lanes.consecutive.intersection(op.results):
+        return 1 / FEWEST_LANES
+    return 1.25 if divides(op) or calls_library(op) else 1 / _VECTOR_GAIN
+
+
+def _vectorises(loop: Operation) -> bool:
+    """Whether LLVM is likely to make vector code of this inner loop."""
+    if not (isinstance(loop, scf.ForOp) and counts_by_one(loop)):
+        return False
+    if needs_lanes(list(loop.body.ops)) or contains(loop, scf.ForOp):
+        return False
+    induction, ops = Induction(loop), nested_ops(loop)
+    if any(induction.slope(place_of(op)[1]) not in (0, 1) for op in ops if type(op) in ACCESSES):
+        return False
+    if llvmx.INDEPENDENT in loop.attributes:
+        return True
+    pairs = zip(loop.body.block.args[1:], yielded(loop.body), strict=True)
+    return all(isinstance(op, scf.IfOp) or only_reads(op) for op in ops) and all(
+        users(old) == [new.owner] and may_regroup(new) for old, new in pairs
+    )
+
+
+def may_regroup(total: SSAValue) -> bool:
+    flags = total.owner.properties.get("fastmath") if isinstance(total.owner, Operation) else None
+    allowed = isinstance(flags, arith.FastMathFlagsAttr) and FastMathFlag.REASSOC in flags.data
+    return allowed or not is_float(total.type)
+
+
+def _live_bytes(loop: Operation, lanes: Lanes) -> int:
+    """Of one lane. Only innermost loops count, since the others can afford to spill."""
+    if any(map(is_long_loop, nested_ops(loop))):
+        return 0
+    if any(type(op) in ACCESSES and lanes.scatters(op) for op in nested_ops(loop)):
+        return _REGISTER_BYTES  # More lanes would only crowd the cache.
+    kept = [result for result in loop.results if result.uses] if lanes.diverges(loop) else []
+    live = [*loop.regions[0].block.args, *free_values(*loop.regions), *kept]
+    return sum(byte_width(v.type) for v in live if lanes.varies(v) and v not in lanes.consecutive)

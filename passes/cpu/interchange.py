@@ -1,0 +1,152 @@
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.ir import Attribute, SSAValue
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import par
+from gpuopt.dialects.builder import Builder, Value, Variables, unwrap
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.cpu.chunks import pieces, temporary
+from gpuopt.passes.cpu.fission import Copies, Fission, copied, copy_ops, inline_with
+from gpuopt.passes.cpu.gains import MOST_LANES
+from gpuopt.passes.cpu.spread_nests import HOST, SETTLED, instead_if, open_nests
+from gpuopt.passes.cpu.sums import only_sum, ops_before
+from gpuopt.passes.induction import Induction, limits_of
+from gpuopt.passes.lanes import ACCESSES, Lanes, place_of
+from gpuopt.passes.rewriting import remark
+
+_FEWEST_ROWS = 128
+"""Of a band. With fewer, its totals would cost much beside its rows."""
+_MOST_BANDS = 64
+_MOST_COLUMNS = 4096
+"""Of a tile, whose totals stay in the first-level cache."""
+_ROWS_AT_ONCE = 8
+
+
+@dataclass(frozen=True)
+class InterchangeLoops(ModulePass):
+    """Add up the columns of a tall matrix row by row, with a running total for each in memory.
+
+    Threads share tiles of the matrix. A sum that must stay in order has one band of rows. A
+    `par.reduce` has several, whose number depends on its length alone.
+
+        par.for %m on host { ^bb0(%i): before  %s = par.reduce %n { ^bb0(%j): x[j, i] }  after }
+
+    becomes, if %n is large,
+
+        par.for %m on host { before }
+        par.for %tiles on host { scf.for %j ... { par.for ... { totals[band, i] += x[j, i] } } }
+        par.for %m on host { %s = scf.for %band ... { add totals[band, i] }  after }
+    """
+
+    name = "interchange-loops"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for loop in open_nests(op):
+            inner = only_sum(loop) if isinstance(loop, par.ForOp) else None
+            if inner is not None and _walks_down_columns(loop, inner):
+                _Interchange(loop, inner).apply()
+
+
+def _walks_down_columns(loop: par.Loop, inner: scf.ForOp | par.ReduceOp) -> bool:
+    """Whether the loads lie side by side across the outer loop, and some not along the inner."""
+    if isinstance(inner, par.Loop) and inner.space is not None:
+        return False
+    lanes, along = Lanes(loop), Induction(inner)
+    loads = [op for op in nested_ops(inner) if isinstance(op, ACCESSES)]
+    if any(lanes.scatters(op) or lanes.varies(place_of(op)[0]) for op in loads):
+        return False
+    positions = [place_of(load)[1] for load in loads]
+    return any(at in lanes.consecutive and along.slope(at) not in (0, 1, -1) for at in positions)
+
+
+class _Interchange:
+    def __init__(self, loop: par.Loop, inner: scf.ForOp | par.ReduceOp):
+        self.loop, self.inner = loop, inner
+        self.cut = Fission(loop, ops_before(inner))
+        self.b = b = Builder.before(loop)
+        *start, stop = (Induction(loop).at(b, end, b.index(0)) for end in limits_of(inner))
+        self.top = start[0] if start else b.index(0)
+        self.rows = b.select(self.top < stop, stop - self.top, 0)
+        self.columns = b.value(loop.length)
+
+    def apply(self) -> None:
+        b, cut, rows, columns = self.b, self.cut, self.rows, self.columns
+        is_tall = (rows >= 2 * _FEWEST_ROWS) & (columns > 0)
+        if is_tall.constant == 0:
+            return
+        remark(self.loop, "interchanged with its inner loop, to read the columns row by row")
+        with instead_if(b, is_tall, self.loop), ExitStack() as stack:
+            regroups = isinstance(self.inner, par.ReduceOp)
+            bands = b.min(rows // _FEWEST_ROWS, _MOST_BANDS) if regroups else b.index(1)
+
+            def room(length: Value, types: Sequence[Attribute]) -> Variables:
+                return Variables([stack.enter_context(temporary(b, length, t)) for t in types])
+
+            saved, totals = room(columns, cut.types), room(bands * columns, self.inner.result_types)
+            with _on_threads(b, columns) as i:
+                cut.begin(b, i, saved, i)
+            self._add_tiles(bands, saved, totals)
+            with _on_threads(b, columns) as i:
+                copies = cut.resume(b, i, saved, i)
+                sums = self._join_bands(bands, totals, i, copies)
+                copies.update(zip(self.inner.results, unwrap(sums), strict=True))
+                copy_ops(b, cut.rest[1:], copies)
+
+    def _add_tiles(self, bands: Value, saved: Variables, totals: Variables) -> None:
+        """How the columns are shared out changes no result, so it may follow the threads."""
+        b, columns = self.b, self.columns
+        share = b.ceil_div(columns, b.ceil_div(b.emit(par.ThreadsOp()), bands))
+        width = b.min(b.ceil_div(share, MOST_LANES) * MOST_LANES, _MOST_COLUMNS)
+        across, height = b.ceil_div(columns, width), b.ceil_div(self.rows, bands)
+        with _on_threads(b, bands * across) as tile:
+            band, left = tile // across, tile % across * width
+            top, count, row = band * height, b.min(columns - left, width), band * columns + left
+            with b.parallel_for(count) as k:
+                copies = self.cut.resume(b, left + k, saved, left + k)
+                totals[row + k] = copied(b, copies, self._initial())
+            with (
+                pieces(b, b.min(self.rows - top, height), _ROWS_AT_ONCE) as (first, length),
+                b.parallel_for(count) as k,
+            ):
+                copies = self.cut.resume(b, left + k, saved, left + k)
+                start = self.top + top + first
+                totals[row + k] = self._add_rows(start, length, totals[row + k], copies)
+
+    def _initial(self) -> Sequence[SSAValue]:
+        return self.inner.iter_args if isinstance(self.inner, scf.ForOp) else self.inner.neutral
+
+    def _add_rows(self, top: Value, count: Value, old: list[Value], copies: Copies) -> list[Value]:
+        b, inner = self.b, self.inner
+
+        def add(j: Value, *total: Value) -> list[Value]:
+            if isinstance(inner, scf.ForOp):
+                return inline_with(b, inner.body, copies, top + j, *total)
+            term = inline_with(b, inner.body, copies, top + j)
+            return inline_with(b, inner.combine, copies, *total, *term)
+
+        return b.accumulate(count, old, add)
+
+    def _join_bands(self, bands: Value, totals: Variables, i: Value, copies: Copies) -> list[Value]:
+        b, inner = self.b, self.inner
+        if isinstance(inner, scf.ForOp):
+            return totals[i]
+
+        def join(band: Value, *total: Value) -> list[Value]:
+            later = totals[(band + 1) * self.columns + i]
+            return inline_with(b, inner.combine, copies, *total, *later)
+
+        return b.accumulate(bands - 1, totals[i], join)
+
+
+@contextmanager
+def _on_threads(b: Builder, length: Value) -> Iterator[Value]:
+    with b.parallel_for(length) as i:
+        yield i
+    assert isinstance(b.previous, par.ForOp)
+    b.previous.space, b.previous.attributes[SETTLED] = HOST, UnitAttr()

@@ -1,0 +1,110 @@
+"""How values differ among the iterations of a loop that run in lockstep, one in each lane."""
+
+from collections.abc import Iterator, Sequence
+
+from xdsl.dialects import arith, memref, scf
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import check, ffi, place
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.terminators import yielded
+from gpuopt.dialects.types import bit_width, is_scalar
+from gpuopt.passes.effects import is_terminator
+from gpuopt.passes.loops import only_reads
+
+ACCESSES = (memref.LoadOp, memref.StoreOp, ffi.LoadOp, ffi.StoreOp)
+_CONTROL = (scf.IfOp, scf.ForOp, scf.WhileOp)
+
+
+def place_of(access: Operation) -> Sequence[SSAValue]:
+    """The `memref` or address of a load or store, and then its index."""
+    if isinstance(access, memref.StoreOp):
+        return access.operands[1:]
+    return access.operands[:2] if isinstance(access, ffi.StoreOp) else access.operands
+
+
+class Lanes:
+    """A value is *uniform* if all the lanes that reach its definition together agree on it."""
+
+    def __init__(self, loop: Operation):
+        self.ops = nested_ops(loop.regions[0])
+        counter = loop.regions[0].block.args[0]
+        self.varying: set[SSAValue] = {counter}
+        flows = [flow for op in self.ops for flow in _flows(op)]
+        known = 0
+        while known < (known := len(self.varying)):
+            for sources, targets in flows:
+                if self.varies(*sources):
+                    self.varying.update(targets)
+        self.consecutive: set[SSAValue] = {counter}
+        """The varying values that are one more in each lane than in the lane before."""
+        for op in self.ops:
+            if self._only_shifts(op):
+                self.consecutive.update(op.results)
+
+    def varies(self, *values: SSAValue) -> bool:
+        return not self.varying.isdisjoint(values)
+
+    def diverges(self, op: Operation) -> bool:
+        """Whether the lanes may take different ways through this op."""
+        return self.varies(*_steering(op))
+
+    def scatters(self, access: Operation) -> bool:
+        """Whether a load or store needs an address for each lane."""
+        _, position = place_of(access)
+        return position not in self.consecutive and (self.varies(position) or not access.results)
+
+    def obstacle(self) -> Operation | None:
+        """The first op that cannot run in lanes."""
+        return next((op for op in self.ops if not self._can_run(op)), None)
+
+    def _can_run(self, op: Operation) -> bool:
+        if any(self.varies(result) and not is_scalar(result.type) for result in op.results):
+            return False
+        if isinstance(op, ACCESSES):
+            memory, *positions = place_of(op)
+            moves_scalar = op.results or is_scalar(stored_by(op).type)
+            return len(positions) == 1 and bool(moves_scalar) and not self.varies(memory)
+        if isinstance(op, (*_CONTROL, check.ThatOp)) or is_terminator(type(op)):
+            return not any(place.is_counted(type_) for type_ in op.operand_types)
+        computes = op.dialect_name() in ("arith", "math")
+        return computes or (only_reads(op) and not (op.regions or self.varies(*op.operands)))
+
+    def _only_shifts(self, op: Operation) -> bool:
+        moving = [operand for operand in op.operands if self.varies(operand)]
+        if len(moving) != 1 or moving[0] not in self.consecutive:
+            return False
+        if isinstance(op, arith.IndexCastOp):
+            return bit_width(op.result.type) == 64
+        return isinstance(op, arith.AddiOp) or (type(op) is arith.SubiOp and op.lhs is moving[0])
+
+
+def stored_by(store: Operation) -> SSAValue:
+    return store.operands[0 if isinstance(store, memref.StoreOp) else -1]
+
+
+def _steering(op: Operation) -> Sequence[SSAValue]:
+    if isinstance(op, scf.WhileOp):
+        return yielded(op.before_region)[:1]
+    return op.operands[:3] if isinstance(op, scf.ForOp) else op.operands
+
+
+def _flows(op: Operation) -> Iterator[tuple[Sequence[SSAValue], Sequence[SSAValue]]]:
+    """Pairs of values of which the second ones vary if one of the first does."""
+    yield _steering(op), op.results
+    if isinstance(op, scf.IfOp):
+        for result in op.results:
+            yield [yielded(region)[result.index] for region in op.regions], [result]
+    elif isinstance(op, scf.ForOp):
+        counter, *carried = op.body.block.args
+        yield [op.lb, op.step], [counter]
+        for *sources, old, result in zip(
+            op.iter_args, yielded(op.body), carried, op.results, strict=True
+        ):
+            yield sources, [old, result]
+    elif isinstance(op, scf.WhileOp):
+        before, after = op.regions
+        for *sources, old in zip(op.operands, yielded(after), before.block.args, strict=True):
+            yield sources, [old]
+        for passed, *targets in zip(yielded(before)[1:], after.block.args, op.results, strict=True):
+            yield [passed], targets

@@ -1,0 +1,104 @@
+"""The instructions that code in lockstep is made of, on vectors of one width."""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects import arith, llvm
+from xdsl.dialects.builtin import DenseArrayBase, DenseIntOrFPElementsAttr, IntegerType, VectorType
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from gpuopt.dialects import llvmx
+from gpuopt.dialects.folding import DIVISIONS, constant_of
+from gpuopt.dialects.types import bit_width, i1, i32
+from gpuopt.passes.llvm.emitter import stored_type
+from gpuopt.passes.llvm.lowering import Function
+from gpuopt.passes.llvm.scalars import instruction, library_function
+
+
+class Vectors:
+    """A lane that is off may hold anything, even poison, so masks are joined by `select`."""
+
+    def __init__(self, f: Function, width: int):
+        self.f, self.width = f, width
+
+    def type(self, element: Attribute) -> VectorType:
+        return VectorType(element, [self.width])
+
+    def splat(self, scalar: SSAValue) -> SSAValue:
+        f, type_ = self.f, self.type(scalar.type)
+        blank = f.in_prologue(llvm.UndefOp(type_))
+        one = f.value(llvm.InsertElementOp(blank, scalar, f.constant(0, i32)))
+        picks = DenseArrayBase.from_list(i32, [0] * self.width)
+        return f.value(llvm.ShuffleVectorOp(one, one, picks, type_))
+
+    def zeros(self, type_: Attribute) -> SSAValue:
+        assert isinstance(type_, VectorType)
+        return self.splat(self.f.constant(0, type_.element_type))
+
+    def numbers(self, element: IntegerType) -> SSAValue:
+        """Each lane's own."""
+        type_ = VectorType(element, [self.width])
+        numbers = DenseIntOrFPElementsAttr.from_list(type_, range(self.width))
+        return self.f.in_prologue(llvm.ConstantOp(numbers, type_))
+
+    def select(self, mask: SSAValue, chosen: SSAValue, otherwise: SSAValue) -> SSAValue:
+        return self.f.value(llvmx.SelectOp(mask, chosen, otherwise))
+
+    def where(self, mask: SSAValue, condition: SSAValue) -> SSAValue:
+        return self.select(mask, condition, self.zeros(mask.type))
+
+    def unless(self, mask: SSAValue, condition: SSAValue) -> SSAValue:
+        opposite = self.f.binary(llvm.XOrOp, condition, self.splat(self.f.constant(1, i1)))
+        return self.where(mask, opposite)
+
+    def any(self, mask: SSAValue) -> SSAValue:
+        return self.f.intrinsic("vector.reduce.or", i1, mask)
+
+    def first(self, mask: SSAValue, vector: SSAValue) -> SSAValue:
+        """What the first lane that is on holds."""
+        bits = self.f.op(llvm.BitcastOp, IntegerType(self.width), mask)
+        lane = self.f.intrinsic("cttz", bits.type, bits, self.f.constant(0, i1))
+        return self.f.value(llvmx.ExtractElementOp(vector, lane))
+
+    def load(self, mask: SSAValue, address: SSAValue, element: Attribute) -> SSAValue:
+        """From one address for all the lanes, or from a vector of addresses."""
+        name = "masked.gather" if isinstance(address.type, VectorType) else "masked.load"
+        zero = self.zeros(self.type(stored_type(element)))
+        loaded = self.f.intrinsic(name, zero.type, address, mask, zero)
+        return self.f.compare("ne", loaded, zero) if element == i1 else loaded
+
+    def store(self, mask: SSAValue, address: SSAValue, vector: SSAValue) -> None:
+        name = "masked.scatter" if isinstance(address.type, VectorType) else "masked.store"
+        if vector.type == mask.type:
+            vector = self.f.op(llvm.ZExtOp, self.type(stored_type(i1)), vector)
+        self.f.put(llvm.CallIntrinsicOp(f"llvm.{name}", [vector, address, mask], []))
+
+    def compute(self, mask: SSAValue, op: Operation, operands: Sequence[SSAValue]) -> SSAValue:
+        """An op of `arith` or `math`."""
+        f, result = self.f, self.type(self.f.types(op)[0])
+        if name := library_function(op):
+            return self._each(lambda *xs: f.lowering.call_maths(f, name, xs), operands)
+        if type(op) in DIVISIONS and constant_of(op.operands[1]) in (None, 0, -1):
+            one = self.splat(f.constant(1, result.element_type))
+            operands = [operands[0], self.select(mask, operands[1], one)]
+        match op:
+            case arith.SelectOp():
+                return self.select(*operands)
+            case arith.CmpiOp(predicate=number):
+                return f.compare(arith.CMPI_COMPARISON_OPERATIONS[number.value.data], *operands)
+            case arith.CmpfOp(predicate=number):
+                predicate = arith.CMPF_COMPARISON_OPERATIONS[number.value.data]
+                return f.value(llvmx.CompareFloatsOp(predicate, *operands))
+            case arith.UIToFPOp():
+                return f.value(llvmx.CastOp("uitofp", operands[0], result))
+            case arith.IndexCastOp():
+                growth = bit_width(op.result.type) - bit_width(op.input.type)
+                cast = llvm.SExtOp if growth > 0 else llvm.TruncOp
+                return f.op(cast, result, *operands) if growth else operands[0]
+        return instruction(f, op, result, operands)
+
+    def _each(self, function: Callable[..., SSAValue], operands: Sequence[SSAValue]) -> SSAValue:
+        f, results = self.f, operands[0]
+        for lane in (f.constant(number, i32) for number in range(self.width)):
+            scalars = [f.value(llvmx.ExtractElementOp(vector, lane)) for vector in operands]
+            results = f.value(llvm.InsertElementOp(results, function(*scalars), lane))
+        return results

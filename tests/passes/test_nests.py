@@ -1,0 +1,110 @@
+"""Nests of every shape on the CPU's threads."""
+
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+
+import gpuopt
+
+pytestmark = pytest.mark.usefixtures("nothing_outlives_a_test")
+
+SHAPES = [
+    *((rows, columns) for rows in (1, 7, 9, 130, 255, 256, 385) for columns in (1, 3, 64, 67, 259)),
+    *((2, 300_001), (300_001, 2), (127, 30_000), (257, 4200), (9000, 70)),
+]
+IN_ORDER = r"foldl (\s x -> s * 0.5 + x) "
+AFFINE = "{-# ASSOCIATIVE andThen #-} let andThen (a, c) (n, d) = (a * n, c * n + d), "
+
+
+def in_order(m, first):
+    for column in m.T:
+        first = first * np.float32(0.5) + column
+    return first
+
+
+NESTS = {
+    "map (map (* 3)) m": ("whole nest", lambda m: m * 3),
+    "map sum m": ("4 iterations at a time", lambda m: m.sum(axis=1)),
+    "sum (map maximum m)": ("whole nest", lambda m: m.max(axis=1).sum()),
+    "map (plow (+)) m": ("whole nest", lambda m: m.cumsum(axis=1)),
+    r"map (\c -> head c * sum c) (transpose m)": ("interchanged", lambda m: m[0] * m.sum(axis=0)),
+    rf"map (\r -> {IN_ORDER} (last r) r) m": ("8 iterations", lambda m: in_order(m, m[:, -1])),
+    rf"map (\c -> {IN_ORDER} (last c) c) (transpose m)": (
+        "interchanged",
+        lambda m: in_order(m.T, m[-1]),
+    ),
+}
+
+
+@cache
+def compiled(text, language="hywar"):
+    return gpuopt.compile(text, language, device="cpu")
+
+
+def says(program, words):
+    return any(words in remark.message for remark in program.remarks)
+
+
+@pytest.mark.parametrize("nest", NESTS)
+def test_results_of_every_shape(nest):
+    """Sums of small whole numbers are exact in any order, and so is halving."""
+    program, (remark, reference) = compiled(f"let m :: [[Float]] in {nest}"), NESTS[nest]
+    assert says(program, remark)
+    for shape in SHAPES:
+        m = np.random.default_rng(0).integers(-9, 10, shape).astype(np.float32)
+        np.testing.assert_array_equal(program(m), reference(m), str(shape))
+
+
+def test_bands_of_a_column_are_joined_in_order():
+    nest = r"m :: [[Int]] in map (\c -> snd (reduce andThen (map (\x -> (31, x)) c))) (transpose m)"
+    program = compiled(AFFINE + nest)
+    assert says(program, "interchanged")
+    m = np.random.default_rng(0).integers(100, size=(1001, 67), dtype=np.int32)
+    expected = m[0]
+    for row in m[1:]:
+        expected = expected * 31 + row
+    np.testing.assert_array_equal(program(m), expected)
+
+
+@pytest.mark.parametrize("column", [0, 33, 69])
+@pytest.mark.parametrize("value", ["div 9 (head c) + sum c", "div 9 (sum c - 299)"])
+def test_faults_before_and_after_an_interchanged_sum(value, column):
+    program = compiled(rf"let m :: [[Int]] in map (\c -> {value}) (transpose m)")
+    assert says(program, "interchanged")
+    m = np.ones((300, 70), np.int32)
+    m[0, column] = 0
+    with pytest.raises(gpuopt.RunError, match="division by zero"):
+        program(m)
+
+
+@pytest.mark.parametrize("shape", [(2, 300_001), (1001, 333), (300_001, 2)])
+def test_float_sums_do_not_depend_on_the_threads(shape, command, tmp_path, monkeypatch):
+    sums = "let m :: [[Float]] in map sum m ++ map sum (transpose m) ++ [sum (map sum m)]"
+    (tmp_path / "sums.hywar").write_text(sums)
+    np.save(tmp_path / "m.npy", m := np.random.default_rng(0).random(shape, np.float32))
+    results = []
+    for threads in ("1", "3", "16"):
+        monkeypatch.setenv("GPUOPT_THREADS", threads)
+        command("gpu-run", "sums.hywar", "@m.npy", "--device", "cpu", "-o", "sums.npy")
+        results.append(np.load(tmp_path / "sums.npy"))
+    assert (results == results[0]).all()
+    exact = [*m.sum(axis=1, dtype=float), *m.sum(axis=0, dtype=float), m.sum(dtype=float)]
+    np.testing.assert_allclose(results[0], exact, rtol=1e-4)
+
+
+def test_a_loop_over_many_arrays_that_may_overlap_vectorises():
+    """LLVM would not test so many pairs at run time."""
+    names = range(20)
+    lines = [
+        f"%x{k} = ffi.load %p{k}[%i] : f32  %y{k} = arith.divf %x{k}, %a : f32  "
+        f"ffi.store %p{k}[%i] = %y{k} : f32"
+        for k in names
+    ]
+    text = f"""
+    func.func @f({", ".join(f"%p{k}: index" for k in names)}, %n: index, %a: f32) {{
+      par.for %n {{ ^bb0(%i: index): {"  ".join(lines)}  par.yield }}
+      func.return
+    }}"""
+    assert re.search(r"fdiv contract <\d+ x float>", compiled(text, "mlir").emit("llvm-ir"))
