@@ -19,6 +19,17 @@ def bind(function: Any, *arguments: Any, returns: Any = None) -> Callable[[], An
     return call
 
 
+def filling(function: Any, *arguments: Any) -> Callable[[], Any]:
+    """The last argument receives the result."""
+    call = bind(function, *arguments)
+
+    def run() -> Any:
+        call()
+        return arguments[-1]
+
+    return run
+
+
 def _convert(value: Any) -> Any:
     match value:
         case int():

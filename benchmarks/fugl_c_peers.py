@@ -1,11 +1,10 @@
 """Calls the functions of fugl_peers.c. Each of these allocates, and returns the call to time."""
 
 import ctypes
-from typing import Any
 
 import numpy as np
 
-from foreign import bind
+from foreign import bind, filling
 from fugl_problems import Columns, Run
 
 
@@ -17,24 +16,13 @@ def permutations(library: ctypes.CDLL, alphabet: str, letters: int, wanted: int)
 def kmeans(library: ctypes.CDLL, points: Columns, guesses: Columns, rounds: int) -> Run:
     count = len(points[0])
     labels, centres = np.zeros(count, np.int32), tuple(map(np.zeros_like, guesses))
-    return _filling(library.kmeans, points, count, guesses, rounds, labels, centres)
+    return filling(library.kmeans, points, count, guesses, rounds, labels, centres)
 
 
 def radix_sort(library: ctypes.CDLL, keys: np.ndarray) -> Run:
-    return _filling(library.radix_sort, keys, len(keys), np.zeros_like(keys), np.zeros_like(keys))
+    return filling(library.radix_sort, keys, len(keys), np.zeros_like(keys), np.zeros_like(keys))
 
 
 def nbody(library: ctypes.CDLL, bodies: Columns, dt: float) -> Run:
     pulls, moved = tuple(map(np.zeros_like, bodies[:3])), tuple(map(np.zeros_like, bodies))
-    return _filling(library.nbody, bodies, len(bodies[0]), dt, pulls, moved)
-
-
-def _filling(function: Any, *arguments: Any) -> Run:
-    """The last argument receives the result."""
-    call = bind(function, *arguments)
-
-    def run() -> Any:
-        call()
-        return arguments[-1]
-
-    return run
+    return filling(library.nbody, bodies, len(bodies[0]), dt, pulls, moved)

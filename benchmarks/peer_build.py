@@ -29,13 +29,13 @@ def start_cuda_build(name: str, arch: str) -> Future[Path]:
     return ThreadPoolExecutor(1).submit(_build, nvcc, SOURCES / name, flags, ["--version"])
 
 
-def build_c(name: str) -> Path:
+def build_c(name: str, *options: str) -> Path:
     gcc = shutil.which("gcc")
     if not gcc:
         raise Unavailable("it needs gcc on the PATH, to compile its peers")
     # The macros say what "native" means here, so that another processor's library is never loaded.
     identify = [*C_FLAGS, "-E", "-dM", "-xc", os.devnull]
-    return _build(gcc, SOURCES / name, [*C_FLAGS, "-shared", "-fPIC"], identify)
+    return _build(gcc, SOURCES / name, [*C_FLAGS, *options, "-shared", "-fPIC"], identify)
 
 
 def _build(compiler: str, source: Path, flags: list[str], identify: list[str]) -> Path:

@@ -16,6 +16,7 @@ import fugl_gpu
 import fugl_memory
 import gpu
 import opencl
+import polycute_cpu
 import report
 import startup
 from machine import Unavailable
@@ -28,6 +29,7 @@ SUITES = {
     "fugl-gpu": fugl_gpu.run,
     "fugl-cpu": fugl_cpu.run,
     "fugl-memory": fugl_memory.run,
+    "polycute-cpu": polycute_cpu.run,
 }
 
 
