@@ -31,6 +31,8 @@ class Does(Flag):
     """A task that may still be running afterwards."""
     LOCK = auto()
     """Taking a lock, or using what an `update` found. Other tasks' stores may then show."""
+    SIGNAL = auto()
+    """An `update`, after which other tasks may know how far this one has come."""
     PARK = auto()
     """Leaving a lock to a `release` outside."""
     FREE = auto()
@@ -169,7 +171,7 @@ def _on_records(op: Operation) -> Footprint:
             return Footprint(loads=copied_fields(op))
         case par.UpdateOp():
             changed = set() if op.change.data is par.Change.KEEP else {Fields.of(op)}
-            does = Does.LOCK if op.old.uses else Does.NOTHING
+            does = Does.SIGNAL | (Does.LOCK if op.old.uses else Does.NOTHING)
             return Footprint(does, loads={Fields.of(op)}, stores=changed)
         case par.AtomicOp():
             return Footprint(Does.NOTHING if op.reeval is None else Does.PARK)

@@ -1,24 +1,32 @@
-from collections import defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import TypeAlias
 
 from xdsl.context import Context
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import par, place
+from gpuopt.dialects import check, par, place
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, is_float
 from gpuopt.passes.effects import is_speculatable, is_terminator
 from gpuopt.passes.footprints import Does, Fields, Footprint, Footprints
 from gpuopt.passes.loops import LOOPS
-from gpuopt.passes.rewriting import contains, defined_in, find, move_before, replace, rewrite
+from gpuopt.passes.rewriting import (
+    contains,
+    defined_in,
+    enclosing,
+    erase,
+    move_before,
+    replace,
+    rewrite,
+)
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.symbols import Functions, references
+from gpuopt.passes.symbols import Functions
+from gpuopt.passes.tasks.rivals import Rivals
 from gpuopt.passes.tasks.scopes import around, open_spawns, shares_records
-from gpuopt.support.graphs import depth_first
 
 _Read: TypeAlias = place.LoadOp | place.IsFreedOp
 _MOST_REMEMBERED = 64
@@ -26,7 +34,7 @@ _MOST_REMEMBERED = 64
 
 @dataclass(frozen=True)
 class HoistLoads(ModulePass):
-    """Load once, before a loop, each field that the loop cannot change; and never load one twice.
+    """Load once, before a loop, each field that the loop cannot change; and never repeat a load.
 
     The integers and lengths that follow from such fields leave the loop too. What a parallel loop
     stores anywhere in the program may be on the device, so its loads stay in parallel loops.
@@ -56,6 +64,21 @@ class HoistLoads(ModulePass):
             simplify(function)
             while hoister.share(function.body.block, {}):
                 simplify(function)
+            _drop_repeated_checks(function.body.block, set())
+
+
+def _drop_repeated_checks(block: Block, made: set[SSAValue]) -> None:
+    """A loop keeps its own, so that they leave it in order."""
+    own = set()
+    for op in list(block.ops):
+        if isinstance(op, check.ThatOp) and op.condition in made:
+            erase(op)
+        elif isinstance(op, check.ThatOp):
+            made.add(op.condition)
+            own.add(op.condition)
+        for inner in (b for region in op.regions for b in region.blocks):
+            _drop_repeated_checks(inner, made if isinstance(op, (scf.IfOp, par.Scope)) else set())
+    made -= own
 
 
 class _Hoister:
@@ -64,7 +87,7 @@ class _Hoister:
         self.pins = contains(functions.module, place.PinOp)
         parallel = filter(_is_parallel_loop, nested_ops(functions.module))
         self.in_kernels = {f.kind for loop in parallel for f in self.footprints.of(loop).stores}
-        self.stored_meanwhile = _stored_meanwhile(functions, self.footprints)
+        self.rivals = Rivals(functions, self.footprints)
 
     def may_change(self, read: _Read, footprint: Footprint) -> bool:
         """Leaving aside what other tasks do, which shows only through a lock."""
@@ -85,11 +108,9 @@ class _Hoister:
             if any(operand.owner in inside for operand in op.operands):
                 continue
             if isinstance(op, _Read):
-                if Does.LOCK in footprint.does or self.may_change(op, footprint):
+                if self.may_change(op, footprint) or self.may_race(op, footprint):
                     continue
                 if isinstance(op, place.LoadOp):
-                    if op.field_type == place.records and self.may_race(op):
-                        continue
                     if kernel is not None and self.belongs_in(kernel, op, loop):
                         continue
                     op.speculative = UnitAttr()
@@ -98,10 +119,11 @@ class _Hoister:
             inside.remove(op)
             move_before(loop, op)
 
-    def may_race(self, load: place.LoadOp) -> bool:
-        """If the loop would not have made the load, another task may be replacing the handle."""
-        homes = (load, *around(load, self.module))
-        return any(load.kind.data in self.stored_meanwhile.get(op, ()) for op in homes)
+    def may_race(self, read: _Read, loop: Footprint) -> bool:
+        """A handle that the loop would not have come to load may be being replaced, and freed."""
+        kinds = [read.kind.data] if isinstance(read, place.LoadOp) else []
+        matters = Does.LOCK in loop.does or read.result.type == place.records
+        return matters and self.rivals.may_store(kinds, during=read)
 
     def belongs_in(self, kernel: Operation, load: place.LoadOp, loop: Operation) -> bool:
         """A load that may be the device's is left where its check is."""
@@ -129,27 +151,12 @@ class _Hoister:
 
     def forget(self, known: dict[Hashable, _Read], op: Operation) -> None:
         footprint = self.footprints.of(op)
-        # An `atomic` lets go of no lock, so a store that one more access shows was a race before.
-        is_held = isinstance(op, par.LockedOp) and isinstance(op.parent_op(), par.AtomicOp)
-        syncs = (Does.LOCK in footprint.does and not is_held) or isinstance(op, par.TakeOp)
+        # An `atomic` lets go of no lock, so a store that one more shows raced with the first read.
+        is_held = isinstance(enclosing(op, par.AtomicOp, par.SpawnOp, par.Loop), par.AtomicOp)
+        syncs = Does.LOCK in footprint.does and (not is_held or isinstance(op, par.TakeOp))
         for key, read in list(known.items()):
             if syncs or self.may_change(read, footprint):
                 del known[key]
-
-
-def _stored_meanwhile(functions: Functions, footprints: Footprints) -> dict[Operation, set[str]]:
-    """For each op or function that runs among tasks, the kinds of handle that those store."""
-    stored: dict[Operation, set[str]] = defaultdict(set)
-    graph, entries = functions.call_graph(), map(functions.__getitem__, functions.public())
-    for root in (*entries, *find(functions.module, par.SyncOp), *find(functions.module, par.Loop)):
-        inside = (op for region in root.regions for block in region.blocks for op in block.ops)
-        if isinstance(root, par.Loop) or any(Does.SPAWN in footprints.of(op).does for op in inside):
-            parts = [root, *map(functions.__getitem__, depth_first(graph, references(root))[0])]
-            stores = (store for part in parts for store in find(part, place.StoreOp))
-            kinds = {store.kind.data for store in stores if store.field_type == place.records}
-            for part in parts:
-                stored[part] |= kinds
-    return stored
 
 
 def _is_parallel_loop(op: Operation) -> bool:

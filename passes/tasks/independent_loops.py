@@ -38,13 +38,18 @@ class FindIndependentLoops(ModulePass):
         pending = find(op, par.ForOp)
         for outer in pending:
             for loop in [inner for inner in outer.body.ops if isinstance(inner, scf.ForOp)]:
-                if counts_by_one(loop) and not loop.res and _is_independent(loop, footprints):
+                if (
+                    counts_by_one(loop)
+                    and not loop.res
+                    and _is_independent(loop, outer, footprints)
+                ):
                     remark(loop, "its iterations are independent, and join the parallel loop")
                     pending.append(as_parallel(Builder.before(loop), loop))
                     erase(loop)
 
 
-def _is_independent(loop: scf.ForOp, footprints: Footprints) -> bool:
+def _is_independent(loop: scf.ForOp, outer: par.ForOp, footprints: Footprints) -> bool:
+    """One over the records that an iteration of the outer loop has to itself is left alone."""
     fields = [
         f
         for f in find(loop, place.Field)
@@ -56,7 +61,7 @@ def _is_independent(loop: scf.ForOp, footprints: Footprints) -> bool:
         return False
     for store in stores:
         stored, slope = Fields.of(store), induction.slope(store.index)
-        if not (isinstance(slope, int) and slope) or defined_in(store.buffer, loop):
+        if not (isinstance(slope, int) and slope) or defined_in(store.buffer, outer):
             return False
         # At one index, it does not matter whether two handles are to the same buffer.
         elsewhere = (Fields.of(field) for field in fields if field.index is not store.index)

@@ -86,7 +86,9 @@ class _Round:
         if not locks or any(op.kind and op.kind.data in self.parked for op in locks):
             return False
         changes = [op for op in users(variable) if not _only_reads(op)]
-        if any(_task_around(op, variable) for op in changes):
+        # A lock that tasks take keeps them apart, even if what it guards never changes.
+        taken = (op for op in locks if isinstance(op, _LOCKS))
+        if any(_task_around(op, variable) for op in (*changes, *taken)):
             return False
         if not all(self.none_during(op, changes, variable) for op in locks):
             return False

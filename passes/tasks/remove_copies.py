@@ -14,6 +14,7 @@ from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.rewriting import contains, find, remark, replace
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.passes.tasks.rivals import Rivals
 from gpuopt.passes.tasks.scopes import open_spawn, shares_records
 
 
@@ -67,6 +68,10 @@ def _deep_uses(handle: SSAValue) -> Iterator[Use]:
 
 
 def _is_unshared(handle: SSAValue) -> bool:
+    stored = (u.operation for u in _deep_uses(handle) if isinstance(u.operation, place.StoreOp))
+    inner = [store.value for store in stored if store.field_type == place.records]
+    if not all(v.has_one_use() or isinstance(v.owner, place.NullOp) for v in inner):
+        return False
     return is_fresh(handle) and not any(
         passes_on(use) or isinstance(use.operation, par.WantOp) or open_spawn(use.operation, handle)
         for use in _deep_uses(handle)
@@ -77,6 +82,7 @@ class _Readers:
     def __init__(self, functions: Functions):
         self.functions, self.footprints = functions, Footprints(functions)
         self.pins = contains(functions.module, place.PinOp)
+        self.rivals = Rivals(functions, self.footprints)
 
     def only_reads(self, handle: SSAValue, assumed: set[SSAValue]) -> bool:
         """Whether it is only read, here and in callees, by tasks that end before it does."""
@@ -100,7 +106,9 @@ class _Readers:
         if not self.only_reads(copy.result, set()):
             return False
         fields = copied_fields(copy) | {Fields(kind.data, copy.buffer) for kind in copy.kinds}
-        unseen = Does.LOCK | Does.WRITE_RAW if self.pins else Does.LOCK
+        unseen = Does.WRITE_RAW if self.pins else Does.NOTHING
+        if self.rivals.may_store((kind.data for kind in copy.kinds), during=copy):
+            unseen |= Does.LOCK | Does.SIGNAL | Does.CALL_C
         for op in _while_in_use(copy):
             footprint = self.footprints.of(op)
             if footprint.does & unseen or any(f.overlap(footprint.stores) for f in fields):

@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.footprints import Footprints
+from gpuopt.passes.footprints import Does, Footprint, Footprints
 from gpuopt.passes.rewriting import find, terminator
 from gpuopt.passes.symbols import Functions
 
@@ -21,14 +21,14 @@ class Sections:
         """The kinds of lock that a `release` may hold."""
         self.held_at_length: set[str] = set()
         """Those that may be held for more than one `update`."""
-        self.guarded: dict[str, set[str]] = defaultdict(set)
-        """For each of those, the kinds of field that may be stored meanwhile."""
+        self.guarded: dict[str, Footprint] = defaultdict(Footprint)
+        """For each of those, what may be done meanwhile."""
         for section in (*find(module, par.AtomicOp), *find(module, par.LockedOp)):
             if not lone_update(section):
                 footprint = self.footprints.of(section)
                 self.held_at_length |= footprint.locks
                 for lock in footprint.locks:
-                    self.guarded[lock].update(fields.kind for fields in footprint.stores)
+                    self.guarded[lock].add(footprint)
                 if isinstance(section, par.AtomicOp) and section.reeval is not None:
                     self.parked |= footprint.locks
 
@@ -39,9 +39,16 @@ class Sections:
         if atomic.reeval is not None or not locks.isdisjoint(self.parked):
             return []
         rest = self.footprints.of(atomic, without={*updates, *find(atomic, par.TakeOp)})
-        read = {fields.kind for fields in rest.loads}
-        is_free = rest.only_reads and all(read.isdisjoint(self.guarded[lock]) for lock in locks)
+        is_free = rest.only_reads and not any(_sees(rest, self.guarded[lock]) for lock in locks)
         return updates if is_free else []
+
+
+def _sees(reader: Footprint, writer: Footprint) -> bool:
+    if Does.READ_RAW in reader.does:
+        return bool(writer.stores or Does.WRITE_RAW in writer.does)
+    read = {fields.kind for fields in reader.loads}
+    unnamed = read and writer.does & (Does.WRITE_RAW | Does.FREE)
+    return bool(unnamed) or any(fields.kind in read for fields in writer.stores)
 
 
 def lone_update(section: Operation) -> par.UpdateOp | None:

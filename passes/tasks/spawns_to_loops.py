@@ -9,19 +9,23 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
+from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.induction import counts_by_one
 from gpuopt.passes.rewriting import defined_in, erase, find, remark
 from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.scopes import around, dissolve, open_spawns, shares_records
 
+_IN_PLACE = "par.in_place"
+"""Marks a task that is one only until the loops around it have been looked at."""
+
 
 @dataclass(frozen=True)
 class SpawnsToLoops(ModulePass):
     """Make a `for` whose iterations do nothing but spawn one task, which is a parallel loop.
 
-    The spawns may stand anywhere inside, and the code around them may compute, read and fault. If
-    they have a condition that is fixed before the loop, that chooses between two versions of it.
+    The spawns may stand anywhere inside. If the code around them reads or may fault, the loop runs
+    in place. A condition of theirs that is fixed before the loop chooses between two versions.
 
         scf.for %i = %zero to %m { scf.for %j = %zero to %n { par.spawn { body } } }
 
@@ -46,9 +50,24 @@ class SpawnsToLoops(ModulePass):
                 continue
             if (obstacle := _obstacle(loop, spawns, footprints)) is not None:
                 remark(loop, f"spawns its tasks one by one: {obstacle}")
-            else:
-                remark(loop, "its spawns become one parallel loop")
-                _convert(loop, spawns)
+                continue
+            remark(loop, "its spawns become one parallel loop")
+            may_wait = _only_computes(loop, spawns)
+            task = _convert(loop, spawns)
+            if not may_wait:
+                task.attributes[_IN_PLACE] = UnitAttr()
+        for task in find(op, par.SpawnOp):
+            if _IN_PLACE in task.attributes:
+                dissolve(task)
+
+
+def _only_computes(op: Operation, spawns: Sequence[par.SpawnOp]) -> bool:
+    """What reads or may fault outside the spawns has to be over before the code after the loop."""
+    if op in spawns or is_speculatable(op):
+        return _IN_PLACE not in op.attributes
+    inside = (inner for region in op.regions for block in region.blocks for inner in block.ops)
+    is_plain = isinstance(op, (scf.ForOp, scf.IfOp))
+    return is_plain and all(_only_computes(inner, spawns) for inner in inside)
 
 
 def _obstacle(loop: scf.ForOp, spawns: Sequence[par.SpawnOp], footprints: Footprints) -> str | None:
@@ -80,15 +99,16 @@ def _unswitch(loop: scf.ForOp) -> bool:
     return True
 
 
-def _convert(loop: scf.ForOp, spawns: Sequence[par.SpawnOp]) -> None:
+def _convert(loop: scf.ForOp, spawns: Sequence[par.SpawnOp]) -> par.SpawnOp:
     for spawn in spawns:
         dissolve(spawn)
     b = Builder.before(loop)
     with b.inside(block := Block()):
         as_parallel(b, loop)
         b.insert(par.YieldOp())
-    b.insert(par.SpawnOp(Region(block)))
+    task = b.insert(par.SpawnOp(Region(block)))
     erase(loop)
+    return task
 
 
 def as_parallel(b: Builder, loop: scf.ForOp) -> par.ForOp:

@@ -41,15 +41,18 @@ func.func @may_be_stored(%s: !place.buffer<none>, %t: !place.buffer<none>, %n: i
 
 // Another task's store may show once the lock has been taken.
 // CHECK-LABEL: func.func @locks(
+// CHECK:         place.load speculative "S.m"
 // CHECK:         scf.for
 // CHECK:           place.load "S.n"
 func.func @locks(%s: !place.buffer<none>, %lock: !place.buffer<none>, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
+  par.spawn { place.store "S.n" %s[%c0] = %n : index  par.yield }
   scf.for %i = %c0 to %n step %c1 {
     par.locked "lock" %lock[%c0] { par.yield }
     %x = place.load "S.n" %s[%c0] : index
-    "test.op"(%x) : (index) -> ()
+    %y = place.load "S.m" %s[%c1] : index
+    "test.op"(%x, %y) : (index, index) -> ()
   }
   func.return
 }
@@ -68,6 +71,25 @@ func.func @of_the_device(%v: !place.buffer<none>, %n: index) {
     %x = place.load "items" %v[%c0] : i32
     place.store "items" %w[%i] = %x : i32
     par.yield
+  }
+  func.return
+}
+
+// -----
+
+// If the loop does not use the vector, the task is free to replace it.
+// CHECK-LABEL: func.func @being_replaced(
+// CHECK:         scf.if
+// CHECK-NEXT:      place.load "S.items"
+func.func @being_replaced(%s: !place.buffer<none>, %new: !place.buffer<none>, %n: index, %c: i1) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  par.spawn { place.store "S.items" %s[%c0] = %new : !place.buffer<none>  par.yield }
+  scf.for %i = %c0 to %n step %c1 {
+    scf.if %c {
+      %v = place.load "S.items" %s[%c0] : !place.buffer<none>
+      place.store "items" %v[%i] = %i : index
+    }
   }
   func.return
 }

@@ -89,3 +89,24 @@ func.func @escapes() -> i32 {
   %y = place.load "int" %v[%c0] : i32
   func.return %y : i32
 }
+
+// -----
+
+// Nothing changes the variable, but its lock keeps the tasks apart.
+// CHECK-LABEL: func.func @only_a_mutex(
+// CHECK:         par.want "m"
+func.func @only_a_mutex(%n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %m = place.new %c1 of #place.layout<4>
+  par.for %n {
+  ^bb0(%i: index):
+    par.atomic {
+      par.take { %held = par.want "m" %m[%c0]  par.yield }
+      "test.op"() : () -> ()
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}

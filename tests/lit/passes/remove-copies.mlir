@@ -50,3 +50,17 @@ func.func @outlives(%a: !place.buffer<none>, %i: index) {
   }
   func.return
 }
+
+// -----
+
+// Once the flag is up, the other task may change the original.
+// CHECK-LABEL: func.func @signals(
+// CHECK:         %own = place.copy %a
+func.func @signals(%a: !place.buffer<none>, %flag: !place.buffer<none>, %i: index) -> index {
+  par.spawn { place.store "items" %a[%i] = %i : index  par.yield }
+  %own = place.copy %a of ["items"]
+  %old = par.update replace "flag" %flag[%i], %i : !place.buffer<none>, index -> index
+  %y = place.load "items" %own[%i] : index
+  "test.op"(%a) : (!place.buffer<none>) -> ()
+  func.return %y : index
+}

@@ -1,9 +1,10 @@
 // RUN: gpu-opt %s --split-input-file -p spawns-to-loops --remarks 2>%t | filecheck %s
 // RUN: filecheck %s --check-prefix=REMARK < %t
 
+// What follows the loops may change what they load.
 // REMARK: remark: its spawns become one parallel loop
 // CHECK-LABEL: func.func @nest(
-// CHECK:         par.spawn {
+// CHECK-NOT:     par.spawn
 // CHECK:           par.for
 // CHECK:             place.load "scale"
 // CHECK:             par.for
@@ -27,7 +28,8 @@ func.func @nest(%v: !place.buffer<none>, %n: index) {
 // CHECK-LABEL: func.func @rounds(
 // CHECK:         scf.for
 // CHECK-NEXT:      par.sync
-// CHECK:             par.for
+// CHECK-NEXT:        par.spawn
+// CHECK:               par.for
 func.func @rounds(%v: !place.buffer<none>, %n: index) {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
