@@ -9,7 +9,7 @@ from functools import partial
 from xdsl.dialects import func, llvm
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from gpuopt.dialects import entries, place, rec
+from gpuopt.dialects import entries, llvmx, place, rec
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import byte_width, i32, i64
 from gpuopt.passes.llvm import headers
@@ -131,7 +131,7 @@ def _resize(f: Function, op: place.ResizeOp) -> Sequence[SSAValue]:
         ]
 
     def set_length() -> list[SSAValue]:
-        f.store(length, headers.LENGTH.address(f, buffer))
+        headers.LENGTH.store(f, buffer, length)
         return []
 
     def call() -> list[SSAValue]:
@@ -168,6 +168,43 @@ def _peek(f: Function, op: place.PeekOp) -> Sequence[SSAValue]:
     return _with_shortcut(f, op, partial(_is_on_host, f, buffer, Access.READ), load, call)
 
 
+def _unless_null(f: Function, handle: SSAValue, then: Callable[[], object]) -> Sequence[SSAValue]:
+    with f.unless(f.compare("eq", f.address_bits(handle), 0)) as onward:
+        then()
+        f.jump(onward)
+    return []
+
+
+def retain(f: Function, handle: SSAValue) -> Sequence[SSAValue]:
+    """With only one thread, counting needs no locked instruction."""
+
+    def add() -> None:
+        if f.lowering.has_threads:
+            f.put(llvmx.AtomicRMWOp("add", headers.REFERENCES.address(f, handle), f.constant(1)))
+        else:
+            count = headers.COUNT.load(f, handle)
+            headers.COUNT.store(f, handle, f.binary(llvm.AddOp, count, 1))
+
+    return _unless_null(f, handle, add)
+
+
+def _release(f: Function, op: place.ReleaseOp) -> Sequence[SSAValue]:
+    handle = f[op.handle]
+    call = partial(f.call, "gpuopt_release", None, f.context, handle)
+
+    def subtract() -> list[SSAValue]:
+        count = headers.COUNT.load(f, handle)
+        headers.COUNT.store(f, handle, f.binary(llvm.SubOp, count, 1))
+        return []
+
+    def is_shared() -> list[SSAValue]:
+        return [f.compare("sgt", headers.COUNT.load(f, handle), 1)]
+
+    if f.lowering.has_threads:
+        return _unless_null(f, handle, call)
+    return _unless_null(f, handle, lambda: _with_shortcut(f, op, is_shared, subtract, call))
+
+
 def _slots(f: Function, box: SSAValue, types: Sequence[Attribute]) -> list[SSAValue]:
     """The address of each field. Handles lie first, where the runtime finds them to release."""
     first = headers.SLOTS.address(f, box)
@@ -201,8 +238,8 @@ BUFFERS: Rules = {
     place.PeekOp: _peek,
     place.ResizeOp: _resize,
     place.LengthOp: _length,
-    place.RetainOp: lambda f, op: f.call("gpuopt_retain", None, f[op.handle]),
-    place.ReleaseOp: lambda f, op: f.call("gpuopt_release", None, f.context, f[op.handle]),
+    place.RetainOp: lambda f, op: retain(f, f[op.handle]),
+    place.ReleaseOp: _release,
     rec.BoxOp: _pack,
     rec.CellOp: _pack,
     rec.UnboxOp: _unpack,

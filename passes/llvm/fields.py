@@ -9,7 +9,7 @@ from gpuopt.dialects import place
 from gpuopt.dialects.place import Access
 from gpuopt.dialects.types import i1, i32, i64
 from gpuopt.passes.llvm import headers
-from gpuopt.passes.llvm.buffers import acquire_on_host
+from gpuopt.passes.llvm.buffers import acquire_on_host, retain
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.runtime_calls import call_or_fault
@@ -87,7 +87,7 @@ def _answer(f: Function, op: Operation, name: str, type_: Attribute) -> Sequence
 
 def _copy(f: Function, op: place.CopyOp) -> Sequence[SSAValue]:
     if not op.last:
-        f.call("gpuopt_retain", None, f[op.buffer])
+        retain(f, f[op.buffer])
     slot = f.store_slots([f[op.buffer]])
     call_or_fault(f, op, "gpuopt_copy", i32, slot)
     return [f.load(slot, PTR)]

@@ -11,10 +11,13 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, SSAValue
 
 from gpuopt.dialects import ffi, llvmx
-from gpuopt.dialects.types import i32
+from gpuopt.dialects.types import i1, i8, i32
+from gpuopt.passes.llvm.emitter import ACQUIRE, PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.runtime_calls import call_or_fault
 
+_CALL_AT = 24
+"""As in `gpuopt.h`."""
 _SILENT = {
     name
     for names in (
@@ -30,13 +33,20 @@ _SILENT = {
 def _call(f: Function, op: ffi.CallOp) -> Sequence[SSAValue]:
     op.resolve()
     if op.function.data not in _SILENT:
-        call_or_fault(f, op, "gpuopt_before_c", i32)
+        _keep_output_in_order(f, op)
     arguments, result = f.operands(op), next(iter(f.types(op)), None)
     named = arguments if op.fixed is None else arguments[: op.fixed.value.data]
     type_ = llvm.LLVMFunctionType([v.type for v in named], result, op.fixed is not None)
     symbol, variadic = _declare(f, op.function, type_), type_ if type_.is_variadic else None
     call = llvm.CallOp(symbol, *arguments, return_type=result, var_callee_type=variadic)
     return f.put(call).results
+
+
+def _keep_output_in_order(f: Function, op: ffi.CallOp) -> None:
+    is_ready = f.load(f.load(f.address(f.context, i8, _CALL_AT), PTR), i1, 1, ACQUIRE)
+    with f.unless(f.intrinsic("expect", i1, is_ready, f.constant(1, i1))) as onward:
+        call_or_fault(f, op, "gpuopt_before_c", i32)
+        f.jump(onward)
 
 
 def _declare(f: Function, name: StringAttr, type_: llvm.LLVMFunctionType) -> str:

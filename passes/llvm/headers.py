@@ -30,7 +30,13 @@ class Header(NamedTuple):
         with f.touching("header"):
             return f.load(self.address(f, buffer), self.type, alignment, self.ordering)
 
+    def store(self, f: Function, buffer: SSAValue, value: SSAValue) -> None:
+        with f.touching("header"):
+            f.store(value, self.address(f, buffer))
 
+
+COUNT = Header(0, i64)
+"""The references, in a program with only one thread."""
 REFERENCES, SLOTS = Header(0, i64, ACQUIRE), Header(32, i64)
 LENGTH, ELEMENT_SIZE, FLAGS = Header(32, i64), Header(40, i64), Header(48, i32)
 VALID, HOST_ADDRESS, HOST_CAPACITY = Header(56, i32, ACQUIRE), Header(72, PTR), Header(80, i64)

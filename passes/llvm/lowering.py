@@ -25,12 +25,12 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from gpuopt.dialects import check, place
+from gpuopt.dialects import check, par, place
 from gpuopt.dialects.folding import wrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
 from gpuopt.passes.llvm.emitter import PTR, Emitter, function_attributes
-from gpuopt.passes.rewriting import erase, error, users
+from gpuopt.passes.rewriting import contains, erase, error, users
 from gpuopt.passes.sides import records_travel
 from gpuopt.passes.sites import Sites
 
@@ -64,6 +64,7 @@ class Lowering(ABC):
         """The symbols of the globals that many ops may need, by what they stand for."""
         self.sites = Sites(module)
         self.kinds = _kinds_in(module)
+        self.has_threads = contains(module, par.SpawnOp, par.ChunksOp)
         self.records_stay_home = not records_travel(module)
         self.lock_kinds: dict[str, int] = {}
 

@@ -103,7 +103,8 @@ class _Counter:
         order = {op: number for number, op in enumerate(block.ops)}
         owned, at_end = self.owned(block), []
         for handle in owned:
-            if isinstance(handle.owner, _LENDERS) and handle.owner in order:
+            is_lent = isinstance(handle.owner, _LENDERS) or handle in self.loans.retained
+            if is_lent and isinstance(handle.owner, Operation) and handle.owner in order:
                 Builder.after(handle.owner).insert(place.RetainOp(handle))
         consumed = {
             op: [value_in(slot) for slot in slots if slot not in self.loans.slots]

@@ -6,7 +6,7 @@ of those from outside it, so that a search of a list or a tree counts nothing.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -18,6 +18,7 @@ from gpuopt.dialects import place
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.channels import Slot, channels, sources_in, value_in
 from gpuopt.passes.footprints import Does, Fields, Footprint, Footprints
+from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import CONSTANTS, defined_in
 from gpuopt.passes.symbols import Functions
 
@@ -42,8 +43,10 @@ class Loans:
         consumed: Callable[[Operation], Sequence[Slot]],
     ):
         self.lent: set[SSAValue] = set()
+        self.retained: set[SSAValue] = set()
+        """Results that are lent as they are made, but then need a reference of their own."""
         self.slots: set[Slot] = set()
-        """The operands that only pass a value on to a lent one."""
+        """The operands that only pass a value on to one of those."""
         self.through_borrowers: dict[SSAValue, set[Operation]] = defaultdict(set)
         """For each lender, the ops that use what it has lent."""
         self._precious, self._consumed = precious, consumed
@@ -55,7 +58,8 @@ class Loans:
             self._footprint = cache(Footprints(functions).of)
             self._order = {op: number for number, op in enumerate(ops)}
         for op, handle in candidates:
-            if handle not in self.lent and (loan := self._trace(op, handle)):
+            is_settled = handle in self.lent or handle in self.retained
+            if not is_settled and (loan := self._trace(op, handle)):
                 self._grant_if_safe(loan)
 
     def _trace(self, op: Operation, handle: SSAValue) -> _Loan | None:
@@ -81,18 +85,33 @@ class Loans:
         return loan
 
     def _grant_if_safe(self, loan: _Loan) -> None:
-        uses = {op for h in loan.handles for op in (*uses_of(h), *self.through_borrowers[h])}
-        span = self._span(loan.op, uses)
-        if self._delays_a_precious_one(loan, span):
+        """A result that is needed for longer than the loan can last is retained after the op."""
+        results = loan.handles.intersection(loan.op.results)
+        lasting = {result for result in results if self._lasts(loan, self._uses([result]))}
+        if self._may_change(loan, [loan.op]):
             return
-        if span and isinstance(span[-1], place.StoreOp):
-            span.pop()  # What it overwrites is released only afterwards.
-        if loan.path and any(_may_change(self._footprint(op), loan.path) for op in span):
-            return
-        self.lent |= loan.handles
+        if lasting != results and not isinstance(loan.op, LOOPS):
+            return  # It would save nothing.
+        self.lent |= loan.handles - (results - lasting)
+        self.retained |= results - lasting
         self.slots.update(slot for h in loan.handles for slot in self._sources.get(h, ()))
+        uses = self._uses(loan.handles - (results - lasting)) | {loan.op}
         for lender in loan.lenders:
             self.through_borrowers[lender] |= uses
+
+    def _uses(self, handles: Iterable[SSAValue]) -> set[Operation]:
+        return {op for h in handles for op in (*uses_of(h), *self.through_borrowers[h])}
+
+    def _lasts(self, loan: _Loan, uses: Collection[Operation]) -> bool:
+        span = self._span(loan.op, uses)
+        if self._delays_a_precious_one(loan, span):
+            return False
+        if isinstance(span[-1], place.StoreOp):
+            span.pop()  # What it overwrites is released only afterwards.
+        return not self._may_change(loan, span)
+
+    def _may_change(self, loan: _Loan, ops: Iterable[Operation]) -> bool:
+        return bool(loan.path) and any(_may_change(self._footprint(op), loan.path) for op in ops)
 
     def _span(self, first: Operation, uses: Collection[Operation]) -> list[Operation]:
         """The ops of a block, from the first to the last that contains a use."""

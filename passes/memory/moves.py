@@ -69,9 +69,9 @@ def _move_of(op: Operation) -> _Move | None:
             return _Move(Space.HOST, False, op.buffer)
         case place.StoreOp() | place.FreeOp() | place.PinOp():
             return _Move(Space.HOST, True, op.buffer)
-        case place.CopyOp() | ffi.CallOp() | ffi.LoadOp() | ffi.StoreOp():
+        case place.CopyOp() | place.ReturnPinnedOp() | ffi.CallOp() | ffi.LoadOp() | ffi.StoreOp():
             return _Move(Space.HOST)  # These reach owned buffers, or pinned ones.
-        case par.WantOp() | par.LockedOp():
+        case par.WantOp() | par.LockedOp() | place.OffloadOp():
             return _Move(None)  # Another task has had its turn.
         case par.UpdateOp() if op.old.uses:
             return _Move(None)

@@ -56,27 +56,40 @@ static void give_back(gpuopt_context *context, gpuopt_counted *freed) {
 
 /* ---- Buffers ---- */
 
-/* One with `units` of room behind it, which then are its copy on the host for good. */
-static inline gpuopt_buffer *make(gpuopt_context *context, gpuopt_site site, int units,
-                                  int64_t length, int64_t element_size, int32_t flags) {
-    gpuopt_buffer *buffer = (gpuopt_buffer *)take_spare(context, units);
-    if (!buffer) {
-        buffer = gpuopt_reserve(context, site, sizeof *buffer + units * GPUOPT_LEAST_ROOM);
-        if (!buffer) return NULL;
-        *buffer = (gpuopt_buffer){.counted = {.maker = context, .size_class = units},
-                                  .copies[GPUOPT_HOST].address = units ? buffer + 1 : NULL,
-                                  .next_made = context->made};
+/* The room behind a small one is its copy on the host for good. A bare one holds no other memory,
+ * so it stays out of the ledger. */
+static __attribute__((noinline)) gpuopt_buffer *reserve(gpuopt_context *context, gpuopt_site site,
+                                                        int size_class) {
+    bool bare = size_class > GPUOPT_MOST_UNITS;
+    size_t header = bare ? GPUOPT_HOST_CAPACITY_AT : sizeof(gpuopt_buffer);
+    size_t room = (size_class - bare * GPUOPT_MOST_UNITS) * GPUOPT_UNIT;
+    gpuopt_buffer *buffer = gpuopt_reserve(context, site, header + room);
+    if (!buffer) return NULL;
+    if (bare) {
+        atomic_init(&buffer->lock, false);
+    } else {
+        *buffer = (gpuopt_buffer){.next_made = context->made};
         context->made = buffer;
     }
+    buffer->counted.maker = context;
+    buffer->counted.size_class = size_class;
+    buffer->copies[GPUOPT_HOST].address = room ? (char *)buffer + header : NULL;
+    return buffer;
+}
+
+static inline gpuopt_buffer *make(gpuopt_context *context, gpuopt_site site, int size_class,
+                                  int64_t length, int64_t element_size, int32_t flags) {
+    gpuopt_buffer *buffer = (gpuopt_buffer *)take_spare(context, size_class);
+    if (!buffer && !(buffer = reserve(context, site, size_class))) return NULL;
     context->held++;
     atomic_store_explicit(&buffer->counted.references, 1, memory_order_relaxed);
-    atomic_store_explicit(&buffer->valid, units ? 1u << GPUOPT_HOST : 0, memory_order_relaxed);
+    atomic_store_explicit(&buffer->valid, size_class ? 1u << GPUOPT_HOST : 0, memory_order_relaxed);
     atomic_store_explicit(&buffer->flags, flags, memory_order_relaxed);
     buffer->length = length;
     buffer->element_size = element_size;
     buffer->site = site;
     buffer->handles = NULL;
-    buffer->peeks = 0;
+    if (!gpuopt_is_bare(buffer)) buffer->peeks = 0;
     return buffer;
 }
 
@@ -92,9 +105,10 @@ gpuopt_buffer *gpuopt_alloc_records(gpuopt_context *context, gpuopt_site site, i
                                     int64_t size, const gpuopt_handles *handles, int32_t flags) {
     size_t bytes;
     if (gpuopt_size_of(context, site, count, size, &bytes)) return NULL;
-    size_t units = (gpuopt_max(bytes, 1) - 1) / GPUOPT_LEAST_ROOM + 1;
-    gpuopt_buffer *buffer =
-        make(context, site, units < GPUOPT_BUFFER_CLASSES ? units : 0, count, size, flags);
+    size_t units = (gpuopt_max(bytes, 1) - 1) / GPUOPT_UNIT + 1;
+    size_t first = flags & GPUOPT_AT_HOME ? GPUOPT_MOST_UNITS : 0;
+    int size_class = units <= GPUOPT_MOST_UNITS ? first + units : 0;
+    gpuopt_buffer *buffer = make(context, site, size_class, count, size, flags);
     if (buffer) buffer->handles = handles;
     return buffer;
 }
@@ -170,6 +184,7 @@ static gpuopt_counted *drop(gpuopt_context *context, gpuopt_buffer *handle, gpuo
 }
 
 static void free_copies(gpuopt_context *context, gpuopt_buffer *buffer) {
+    if (gpuopt_is_bare(buffer)) return;
     gpuopt_block *host = &buffer->copies[GPUOPT_HOST], *device = &buffer->copies[GPUOPT_DEVICE];
     if (host->address && !gpuopt_is_small(buffer)) gpuopt_give(context, host);
     if (device->address) gpuopt_give(context, device);
@@ -180,8 +195,9 @@ static gpuopt_counted *drop_contents(gpuopt_context *context, gpuopt_buffer *buf
     gpuopt_buffer **elements = gpuopt_handles_in(buffer);
     for (int64_t i = 0; elements && i < buffer->length; i++)
         dead = drop(context, elements[i], dead);
-    for (int64_t record = 0; buffer->handles && record < buffer->length; record++)
-        for (int64_t i = 0; i < buffer->handles->count; i++)
+    /* Going backwards frees a tree in the usual order of making it, so its nodes stay in a row. */
+    for (int64_t record = buffer->handles ? buffer->length : 0; record--;)
+        for (int64_t i = buffer->handles->count; i--;)
             dead = drop(context, *gpuopt_handle_at(buffer, record, i), dead);
     return dead;
 }

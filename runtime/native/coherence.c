@@ -48,8 +48,9 @@ static gpuopt_status refresh(gpuopt_context *context, gpuopt_site site, gpuopt_b
     unsigned valid = valid_copies(buffer);
     size_t bytes = bytes_of(buffer);
     gpuopt_block *copy = &buffer->copies[space];
-    if (space == GPUOPT_DEVICE && (buffer->flags & GPUOPT_HANDLES))
-        return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it gave handles to a device");
+    if (space == GPUOPT_DEVICE && (buffer->flags & (GPUOPT_HANDLES | GPUOPT_AT_HOME)))
+        return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED,
+                                "it gave a device what must stay on the host");
     if (!copy->address) {
         bool mapped = space == GPUOPT_DEVICE && is_message(buffer) &&
                       !gpuopt_device_of(context)->table->mapped_is_host_only;
@@ -242,11 +243,18 @@ bool gpuopt_bring_home(gpuopt_context *context, gpuopt_buffer *buffer, size_t of
                        const gpuopt_array *home) {
     if (!home->bytes) return true;
     int space = home->device ? GPUOPT_DEVICE : GPUOPT_HOST;
-    if (offset || !holds(buffer, 0, home->bytes) ||
+    if (offset || !holds(buffer, 0, home->bytes) || gpuopt_is_small(buffer) ||
         buffer->copies[space].address != (char *)home->block.address + home->offset)
         return false;
+    buffer->flags &= ~GPUOPT_AT_HOME; /* The program has ended. */
     gpuopt_acquire(context, 0, buffer, space, GPUOPT_READ);
     return true;
+}
+
+/* Whether the block is ours to give to a result of this size. */
+static bool fits(const gpuopt_block *block, size_t bytes) {
+    size_t taken = block->capacity + block->skipped;
+    return block->capacity && (taken <= HARMLESS_WASTE || taken / MOST_WASTE <= bytes);
 }
 
 gpuopt_status gpuopt_detach(gpuopt_context *context, gpuopt_buffer *buffer, size_t offset,
@@ -265,9 +273,7 @@ gpuopt_status gpuopt_detach(gpuopt_context *context, gpuopt_buffer *buffer, size
 
     gpuopt_block *copy = &buffer->copies[source];
     gpuopt_place from = place_of(context, buffer, source, offset);
-    size_t taken = copy->capacity + copy->skipped;
-    bool fits = taken <= HARMLESS_WASTE || taken / MOST_WASTE <= bytes;
-    if (from.memory == (gpuopt_memory)space && copy->capacity && fits) {
+    if (from.memory == (gpuopt_memory)space && !gpuopt_is_small(buffer) && fits(copy, bytes)) {
         array->block = *copy;
         array->offset = offset;
         /* The buffer only borrows the memory now, so another result from it will be a copy. */

@@ -131,9 +131,10 @@ void gpuopt_stream_fence(void);
 
 /* ---- buffer.c: the life of a buffer; coherence.c: its copies ---- */
 
-/* Freed buffers and boxes are kept for reuse by class. That of a buffer counts the units of room
- * behind it, where small records lie. Boxes follow, by their slots. */
-enum { GPUOPT_LEAST_ROOM = 16, GPUOPT_BUFFER_CLASSES = 17 };
+/* Freed buffers and boxes are kept for reuse by class. After that of plain buffers come those of
+ * small ones and of bare ones, by their units of room, and those of boxes, by their slots. */
+enum { GPUOPT_UNIT = 16, GPUOPT_MOST_UNITS = 16 };
+enum { GPUOPT_BUFFER_CLASSES = 1 + 2 * GPUOPT_MOST_UNITS };
 enum { GPUOPT_EXACT_CLASSES = 16, GPUOPT_DOUBLING_CLASSES = 20 };
 
 /* The start of a buffer or a box. */
@@ -161,6 +162,12 @@ struct gpuopt_buffer {
 /* Whether its copy on the host lies right behind it. */
 static inline bool gpuopt_is_small(const gpuopt_buffer *buffer) {
     return buffer->counted.size_class != 0;
+}
+
+/* A small buffer that will never leave the host ends with its address there, which halves the
+ * size of a node. Nothing may look at the later fields. */
+static inline bool gpuopt_is_bare(const gpuopt_buffer *buffer) {
+    return buffer->counted.size_class > GPUOPT_MOST_UNITS;
 }
 
 static inline bool gpuopt_is_pinned(const gpuopt_buffer *buffer) {
@@ -208,8 +215,7 @@ typedef struct gpuopt_output {
     char *bytes; /* NULL until the call first prints. */
     size_t used;
     bool interactive;
-    bool calls_c;            /* Whether C's own buffer may hold output too. */
-    _Atomic bool handed_on; /* Whether nothing of ours, or of the embedder's, is still held. */
+    bool calls_c; /* Whether C's own buffer may hold output too. */
 } gpuopt_output;
 
 /* What a thread has written since gpuopt_begin_text. */
@@ -288,6 +294,7 @@ struct gpuopt_context {
 };
 
 struct gpuopt_call {
+    _Atomic bool ready_for_c; /* Whether no output is held back, and no kernel may have faulted. */
     gpuopt_context caller; /* Heads the list of all the call's contexts. */
     _Atomic bool failed;
     gpuopt_failure failure;

@@ -194,6 +194,8 @@ gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t k
     if (!error) {
         queue->busy = true;
         queue->may_have_faulted |= can_fault != 0;
+        if (can_fault)
+            atomic_store_explicit(&context->call->ready_for_c, false, memory_order_relaxed);
         queue->timer_count += timer != NULL;
         gpuopt_counts.launches++;
     }

@@ -23,6 +23,8 @@ enum gpuopt_context_layout {
     GPUOPT_SYNC_AT = 8,
     /* An atomic byte. While it is 0, a spawn may be a plain call. */
     GPUOPT_OFFERS_AT = 16,
+    /* A pointer to a bool: while that is true, gpuopt_before_c has nothing to do. */
+    GPUOPT_CALL_AT = 24,
 };
 
 /* The slots are laid out as support/signature.py says. Buffers among the arguments are borrowed;
@@ -63,7 +65,7 @@ enum gpuopt_alloc_flags {
      * released when the buffer drops it or is freed. Loads and stores do their own counting. */
     GPUOPT_HANDLES = 4,
     GPUOPT_FREEABLE = 8,
-    /* The records get their memory on the host at once. */
+    /* The records get their memory on the host at once, and are never acquired on the device. */
     GPUOPT_AT_HOME = 16,
     /* Only the runtime sets the rest. This one is for memory that is borrowed. */
     GPUOPT_READ_ONLY = 256,
@@ -118,8 +120,7 @@ typedef struct gpuopt_handles {
  * `flags` may have GPUOPT_FREEABLE and GPUOPT_AT_HOME. */
 gpuopt_buffer *gpuopt_new(gpuopt_context *, gpuopt_site, int64_t count, int64_t size,
                           const gpuopt_handles *handles, int32_t flags);
-/* Leaves an argument as GPUOPT_AT_HOME leaves new records: its host address is good, and stays so
- * as long as nothing acquires it on the device. */
+/* Leaves an argument as GPUOPT_AT_HOME leaves new records: its host address is good. */
 gpuopt_status gpuopt_settle(gpuopt_context *, gpuopt_site, gpuopt_buffer *);
 /* Trades a reference for one to a deep copy, which reuses the buffers that nothing else has. */
 gpuopt_status gpuopt_copy(gpuopt_context *, gpuopt_site, gpuopt_buffer **);

@@ -6,6 +6,9 @@
 
 #define CAPACITY (32 * KiB)
 
+LIES_AT(gpuopt_context, call, GPUOPT_CALL_AT);
+LIES_AT(gpuopt_call, ready_for_c, 0);
+
 /* The output is locked, or no other thread is left in the call. */
 static void flush(gpuopt_context *context) {
     gpuopt_output *output = &context->call->output;
@@ -23,7 +26,7 @@ static void append(gpuopt_context *context, gpuopt_site site, const char *bytes,
         output->interactive = hooks->is_interactive && hooks->is_interactive(hooks->state);
     }
     if (output->calls_c) fflush(stdout);
-    atomic_store_explicit(&output->handed_on, false, memory_order_relaxed);
+    atomic_store_explicit(&context->call->ready_for_c, false, memory_order_relaxed);
     for (size_t done = 0, piece; done < count && !gpuopt_status_of(context); done += piece) {
         piece = gpuopt_min(count - done, CAPACITY - output->used);
         memcpy(output->bytes + output->used, bytes + done, piece);
@@ -71,24 +74,17 @@ gpuopt_status gpuopt_end_text(gpuopt_context *context, gpuopt_site site) {
 }
 
 /* C prints through a buffer of its own. Each side empties the other's before it adds to its own. */
-static __attribute__((noinline)) gpuopt_status hand_on(gpuopt_context *context, gpuopt_site site) {
-    gpuopt_output *output = &context->call->output;
-    const gpuopt_hooks *hooks = &context->call->hooks;
-    if (gpuopt_await_faults(context, site)) return 1;
-    if (atomic_load_explicit(&output->handed_on, memory_order_acquire)) return 0;
-    pthread_mutex_lock(&output->lock);
-    flush(context);
-    if (hooks->flush && !hooks->flush(hooks->state))
-        gpuopt_fail_with(context, 0, GPUOPT_CANCELLED, NULL);
-    output->calls_c = true;
-    atomic_store_explicit(&output->handed_on, true, memory_order_release);
-    pthread_mutex_unlock(&output->lock);
-    return gpuopt_status_of(context);
-}
-
 gpuopt_status gpuopt_before_c(gpuopt_context *context, gpuopt_site site) {
-    bool handed_on = atomic_load_explicit(&context->call->output.handed_on, memory_order_acquire);
-    return handed_on && !gpuopt_device_of(context) ? 0 : hand_on(context, site);
+    gpuopt_call *call = context->call;
+    if (gpuopt_await_faults(context, site)) return 1;
+    pthread_mutex_lock(&call->output.lock);
+    flush(context);
+    if (call->hooks.flush && !call->hooks.flush(call->hooks.state))
+        gpuopt_fail_with(context, 0, GPUOPT_CANCELLED, NULL);
+    call->output.calls_c = true;
+    atomic_store_explicit(&call->ready_for_c, true, memory_order_release);
+    pthread_mutex_unlock(&call->output.lock);
+    return gpuopt_status_of(context);
 }
 
 void gpuopt_finish_output(gpuopt_context *context) {

@@ -1,7 +1,7 @@
 /* Buffers of records: making, copying, freeing and pinning them.
  *
  * Kernels never touch a handle, and the host changes one only in the sole valid copy. So a buffer
- * with handles has a copy on the host from the start, where they are good even while it is stale. */
+ * with handles has a copy on the host from the start, where they are good even while stale. */
 #include <string.h>
 
 #include "core.h"
@@ -16,14 +16,14 @@ static bool take_home(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *
 
 gpuopt_buffer *gpuopt_new(gpuopt_context *context, gpuopt_site site, int64_t count, int64_t size,
                           const gpuopt_handles *handles, int32_t flags) {
-    gpuopt_buffer *buffer = gpuopt_alloc_records(context, site, count, size, handles,
-                                                 GPUOPT_ZEROED | (flags & GPUOPT_FREEABLE));
+    gpuopt_buffer *buffer =
+        gpuopt_alloc_records(context, site, count, size, handles, flags | GPUOPT_ZEROED);
     if (!buffer) return NULL;
     if (gpuopt_is_small(buffer)) {
-        /* The barrier keeps this from becoming a call, which would take longer than all the rest. */
+        /* The barrier keeps this from becoming a call, which would cost more than the rest. */
         char *bytes = buffer->copies[GPUOPT_HOST].address, *end = bytes + count * size;
-        for (; bytes < end; bytes += GPUOPT_LEAST_ROOM) {
-            memset(bytes, 0, GPUOPT_LEAST_ROOM);
+        for (; bytes < end; bytes += GPUOPT_UNIT) {
+            memset(bytes, 0, GPUOPT_UNIT);
             __asm__ volatile("");
         }
         return buffer;
@@ -34,7 +34,8 @@ gpuopt_buffer *gpuopt_new(gpuopt_context *context, gpuopt_site site, int64_t cou
 
 gpuopt_status gpuopt_settle(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer) {
     void *address = gpuopt_acquire(context, site, buffer, GPUOPT_HOST, GPUOPT_READ | GPUOPT_WRITE);
-    if (buffer && !buffer->length) buffer->copies[GPUOPT_HOST].address = address;
+    if (!buffer->length) buffer->copies[GPUOPT_HOST].address = address;
+    buffer->flags |= GPUOPT_AT_HOME;
     return !address;
 }
 
@@ -49,8 +50,8 @@ static bool is_private(const gpuopt_buffer *buffer) {
 /* With the same handles, to each of which it has a reference. The original stays as it is. */
 static gpuopt_buffer *shallow_copy(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *from) {
     const gpuopt_handles *handles = from->handles;
-    gpuopt_buffer *to =
-        gpuopt_alloc_records(context, site, from->length, from->element_size, handles, 0);
+    gpuopt_buffer *to = gpuopt_alloc_records(context, site, from->length, from->element_size,
+                                             handles, from->flags & GPUOPT_AT_HOME);
     if (!to) return NULL;
     if (handles || gpuopt_is_small(to) ? gpuopt_duplicate_on_host(context, site, to, from)
                                        : gpuopt_duplicate(context, site, to, from, 0))

@@ -317,3 +317,24 @@ func.func private @moved(%v: !place.buffer<none>, %i: index) {
   place.keep %row
   func.return
 }
+
+// -----
+
+// The search counts nothing, though its result must then outlive a store.
+// CHECK-LABEL: func.func private @search_then_store(
+// CHECK-NOT:     place.re
+// CHECK:           scf.yield %next
+// CHECK-NEXT:    }
+// CHECK-NEXT:    place.retain %last
+// CHECK:         place.keep %last
+// CHECK-NEXT:    place.release %last
+func.func private @search_then_store(%head: !place.buffer<none>, %i: index) {
+  %last = scf.for %turn = %i to %i step %i iter_args(%at = %head) -> (!place.buffer<none>) {
+    %next = place.load "next" %at[%i] : !place.buffer<none>
+    scf.yield %next : !place.buffer<none>
+  }
+  %null = place.null
+  place.store "next" %head[%i] = %null : !place.buffer<none>
+  place.keep %last
+  func.return
+}
