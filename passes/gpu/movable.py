@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import check, par, place
+from gpuopt.dialects import check, llvmx, par, place
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import index
 from gpuopt.passes.aliases import is_available
@@ -19,8 +19,11 @@ _MOST_POSTPONED = 2
 
 
 def foreseeable_loads(loop: scf.ForOp, induction: Induction) -> list[memref.LoadOp]:
-    """Those that every iteration makes before any check, of memory that the loop leaves alone."""
-    written, found = written_by(loop), []
+    """Those that every iteration makes before any check, of memory that the loop leaves alone.
+
+    If the iterations are independent, only an earlier store of the same one can be in the way.
+    """
+    written, found = [] if llvmx.INDEPENDENT in loop.attributes else written_by(loop), []
     for op in loop.body.ops:
         if isinstance(op, check.ThatOp) or contains(op, check.ThatOp):
             break
@@ -28,11 +31,12 @@ def foreseeable_loads(loop: scf.ForOp, induction: Induction) -> list[memref.Load
             moves = induction.slope(op.indices[0])
             if moves and _is_apart(op.memref, written, loop):
                 found.append(op)
+        written += _written([op, *nested_ops(op)])
     return found
 
 
 def postponable(loop: scf.ForOp) -> list[Operation]:
-    """The checks and stores that end an iteration, if nothing else touches what they store to."""
+    """The checks and stores that end an iteration, if no other one touches what they store to."""
     if index in loop.result_types:  # It may be the extent of a view, which a check vouches for.
         return []
     late: list[Operation] = []
@@ -42,7 +46,8 @@ def postponable(loop: scf.ForOp) -> list[Operation]:
         elif not is_speculatable(op):
             break
     stores = [op for op in late if isinstance(op, memref.StoreOp)]
-    others = [op for op in nested_ops(loop) if op not in stores]
+    is_independent = llvmx.INDEPENDENT in loop.attributes
+    others = [] if is_independent else [op for op in nested_ops(loop) if op not in stores]
     touched = [op.memref for op in others if isinstance(op, memref.LoadOp)] + _written(others)
     apart = all(_is_apart(store.memref, touched, loop) for store in stores)
     return late if apart and 0 < len(stores) <= _MOST_POSTPONED else []

@@ -187,6 +187,16 @@ def test_after_every_pass(name):
         assert compiled(text, "interp")(5) == reference(5), author
 
 
+@pytest.mark.parametrize("name", [name for name in PROGRAMS if "kernels" in name])
+def test_in_the_kernels_for_cuda(name):
+    build, reference = PROGRAMS[name]
+    forms = stages(text_of(build), "lower-to-cuda")
+    (kernels,) = (text for text, author in forms.items() if author == "par-to-kernels")
+    assert "gpu.launch_func" in kernels
+    assert compiled(kernels, "interp")(70) == reference(70)
+    assert ".entry" in compiled(text_of(build), "cpu").emit("ptx")
+
+
 @pytest.mark.parametrize("name", ["list_sum", "deep_copy"])
 def test_a_long_list_needs_no_stack(name):
     build, reference = PROGRAMS[name]

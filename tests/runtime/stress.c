@@ -80,6 +80,51 @@ static gpuopt_status share_shelves(gpuopt_context *c, const uint64_t *in, uint64
     return 0;
 }
 
+/* A record of a table owns a row and shares a token. */
+static const struct {
+    int64_t count, owned, offsets[2];
+} ROW_AND_TOKEN = {2, 1, {0, 8}};
+
+static gpuopt_buffer **handles_of(gpuopt_buffer *table) {
+    return *(gpuopt_buffer ***)((char *)table + GPUOPT_HOST_ADDRESS_AT);
+}
+
+/* Changes a copy of the table, tries to free the token, and prints a byte if that worked. */
+static gpuopt_status copy_table(gpuopt_context *c, void *captures, int64_t i) {
+    gpuopt_buffer *table = captures;
+    gpuopt_retain(table);
+    if (gpuopt_copy(c, 1, &table)) return 1;
+    gpuopt_buffer **handles = handles_of(table);
+    int64_t *row;
+    bool done;
+    if (gpuopt_pin(c, 1, handles[2 * i], (void **)&row) || gpuopt_free(c, 1, handles[1], &done))
+        return 1;
+    assert(row[10 * i] == i && handles[1] == handles_of(captures)[1]);
+    row[10 * i] = -1;
+    gpuopt_release(c, table);
+    gpuopt_begin_text(c);
+    return gpuopt_write(c, 1, "!", done) || gpuopt_end_text(c, 1);
+}
+
+static gpuopt_status share_table(gpuopt_context *c, const uint64_t *in, uint64_t *out) {
+    int32_t flags = in[0];
+    gpuopt_buffer *table = gpuopt_new(c, 1, INNER, 16, (void *)&ROW_AND_TOKEN, flags);
+    gpuopt_buffer **handles = handles_of(table);
+    handles[1] = gpuopt_new(c, 1, 1, 1, NULL, flags | GPUOPT_FREEABLE);
+    for (int i = 0; i < INNER; i++) {
+        handles[2 * i] = gpuopt_new(c, 1, 10 * i + 1, 8, NULL, flags);
+        ((int64_t *)gpuopt_acquire(c, 1, handles[2 * i], GPUOPT_HOST, GPUOPT_READ))[10 * i] = i;
+    }
+    if (gpuopt_parallel(c, copy_table, table, INNER, false)) return 1;
+    /* With the last reference, a copy is the original. */
+    gpuopt_buffer *moved = table, *last_row = handles[2 * INNER - 2];
+    if (gpuopt_copy(c, 1, &moved)) return 1;
+    out[0] = moved == table && handles[2 * INNER - 2] == last_row;
+    if (in[1]) return gpuopt_fault(c, 2, 0, 0), 1;
+    gpuopt_release(c, table);
+    return 0;
+}
+
 static gpuopt_leaf scalar = {8, 0}, array_then_scalar[] = {{4, 1}, {8, 0}};
 static gpuopt_program on_device = {.parameters = array_then_scalar, .result_count = 1};
 
@@ -111,6 +156,9 @@ static void check_handles_and_output(void) {
     total_of(chain, 500, 0, false);
     total_of(chain, 500, 2, true);
     total_of(share_shelves, 3, 0, false);
+    assert(total_of(share_table, 0, 0, false) == 2);
+    assert(total_of(share_table, GPUOPT_AT_HOME, 0, false) == 2);
+    total_of(share_table, GPUOPT_AT_HOME, 1, true);
     assert(total_of(dirty_slots, 70, 0, false) == 0);
     assert(total_of(shelve, 200, 0, false) == 5050);
     assert(total_of(print_lines, 1000, 0, false) == 100000);

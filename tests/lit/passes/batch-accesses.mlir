@@ -183,3 +183,90 @@ func.func @may_overlap(%in: !place.buffer<i32>, %n: index, %other: memref<?xi32>
   }
   func.return
 }
+
+// -----
+
+// Two handles to records may be to one buffer.
+// CHECK-LABEL: func.func @one_kind(
+// CHECK-NOT:     gpu.batched
+func.func @one_kind(%v: !place.buffer<none>, %w: !place.buffer<none>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %xs = place.acquire read "x" %v in device : !place.buffer<none> -> memref<?xi32>
+  %ys = place.acquire readwrite "x" %w in device : !place.buffer<none> -> memref<?xi32>
+  par.for %n on device {
+  ^bb0(%thread: index):
+    scf.for %j = %c0 to %n step %c1 {
+      %x = memref.load %xs[%j] : memref<?xi32>
+      memref.store %x, %ys[%thread] : memref<?xi32>
+    }
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @two_kinds(
+// CHECK:         simd.copy 4, %xs
+func.func @two_kinds(%v: !place.buffer<none>, %w: !place.buffer<none>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %xs = place.acquire read "x" %v in device : !place.buffer<none> -> memref<?xi32>
+  %ys = place.acquire readwrite "y" %w in device : !place.buffer<none> -> memref<?xi32>
+  par.for %n on device {
+  ^bb0(%thread: index):
+    scf.for %j = %c0 to %n step %c1 {
+      %x = memref.load %xs[%j] : memref<?xi32>
+      memref.store %x, %ys[%thread] : memref<?xi32>
+    }
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @independent_iterations(
+// CHECK:         simd.copy 4, %xs
+func.func @independent_iterations(%v: !place.buffer<none>, %w: !place.buffer<none>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %xs = place.acquire read "x" %v in device : !place.buffer<none> -> memref<?xi32>
+  %ys = place.acquire readwrite "x" %w in device : !place.buffer<none> -> memref<?xi32>
+  par.for %n on device {
+  ^bb0(%thread: index):
+    par.for %n {
+    ^bb0(%j: index):
+      %x = memref.load %xs[%j] : memref<?xi32>
+      memref.store %x, %ys[%j] : memref<?xi32>
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @stored_earlier_in_the_iteration(
+// CHECK-NOT:     simd.copy
+func.func @stored_earlier_in_the_iteration(%v: !place.buffer<none>, %w: !place.buffer<none>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %xs = place.acquire read "x" %v in device : !place.buffer<none> -> memref<?xi32>
+  %ys = place.acquire readwrite "x" %w in device : !place.buffer<none> -> memref<?xi32>
+  par.for %n on device {
+  ^bb0(%thread: index):
+    par.for %n {
+    ^bb0(%j: index):
+      %zero = arith.constant 0 : i32
+      memref.store %zero, %ys[%j] : memref<?xi32>
+      %x = memref.load %xs[%j] : memref<?xi32>
+      memref.store %x, %ys[%j] : memref<?xi32>
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}
