@@ -10,13 +10,13 @@ from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.passes.cpu.expand_math import is_expanded
 from gpuopt.passes.effects import is_terminator
 from gpuopt.passes.induction import Induction, counts_by_one, limits_of
-from gpuopt.passes.loops import OPEN_ENDED, only_reads
+from gpuopt.passes.loops import LOOPS, OPEN_ENDED, only_reads
 from gpuopt.passes.rewriting import CONSTANTS
 
 CHUNK_WORK = 1 << 16
 """A few microseconds of vector code, which repays handing it to another thread."""
 _PLENTY = 1 << 24
-"""Estimates stop here, so they cannot overflow. It also stands for what cannot be known."""
+"""Estimates stop here, so they cannot overflow."""
 _INSTRUCTIONS = ("absf", "sqrt", "floor", "ceil", "trunc", "roundeven", "copysign", "fma", "ctpop")
 
 
@@ -52,24 +52,28 @@ def is_cold(op: Operation) -> bool:
     return all(isinstance(inner, plain) or only_reads(inner) for inner in nested_ops(op))
 
 
-def work_of_iteration(b: Builder, loop: par.Loop) -> Value:
-    """Of the middle one, computed before the loop. It is at least 1."""
+def work_of_iteration(b: Builder, loop: par.Loop, unknown: int = _PLENTY) -> Value:
+    """Of the middle one, computed before the loop. It is at least 1.
+
+    `unknown` stands for the turns of a loop that cannot be counted, and for the ops of a call.
+    """
     outer, middle = Induction(loop), b.value(loop.length) // 2
 
     def turns(inner: Operation) -> Value:
         ends = limits_of(inner)
         if not counts_by_one(inner) or any(outer.slope(end) is None for end in ends):
-            return b.index(_PLENTY)
+            return b.index(unknown)
         *start, stop = (outer.at(b, end, middle) for end in ends)
         return b.max(b.min(stop - start[0] if start else stop, _PLENTY), 0)
 
     def work(*regions: Region) -> Value:
         ops = [op for op in direct_ops(*regions) if not is_cold(op)]
-        if any(isinstance(op, (*OPEN_ENDED, scf.WhileOp)) for op in ops):
+        calls = sum(isinstance(op, OPEN_ENDED) for op in ops)
+        if unknown == _PLENTY and (calls or any(isinstance(op, scf.WhileOp) for op in ops)):
             return b.index(_PLENTY)
-        total = b.index(sum(map(work_alone, ops)) + 1)
+        total = b.index(sum(map(work_alone, ops)) + calls * unknown + 1)
         for op in ops:
-            if isinstance(op, (scf.ForOp, par.Loop)):
+            if isinstance(op, LOOPS):
                 total += turns(op) * work(*op.regions)
             elif op.regions:
                 total += work(*op.regions)

@@ -120,9 +120,15 @@ def _acquire_on_host(acquire: place.AcquireOp, *, peek: bool) -> None:
     match users(acquire.result):
         case []:
             erase(acquire)
-        case [memref.LoadOp() as load] if peek and enclosing(load, *LOOPS) is None:
+        case [memref.LoadOp() as load] if peek and _is_lone(load):
             if acquire.access.data is Access.READ and is_scalar(load.res.type):
                 b = Builder.before(load)
                 buffer, position = b.values([acquire.buffer, load.indices[0]])
                 replace(load, [b.peek(buffer, position, load.res.type).ssa])
                 erase(acquire)
+
+
+def _is_lone(load: memref.LoadOp) -> bool:
+    """Whether it is made just once between kernels."""
+    loop = enclosing(load, *LOOPS)
+    return loop is None or any(inner.on_device for inner in find(loop, par.Loop))

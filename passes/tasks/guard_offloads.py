@@ -9,9 +9,9 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.regions import free_values
+from gpuopt.passes.cpu.work import work_of_iteration
 from gpuopt.passes.footprints import Does, Footprints
-from gpuopt.passes.induction import bounds_of, counts_by_one, limits_of
-from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.gpu.nests import inner_loops
 from gpuopt.passes.rewriting import contains, defined_in, erase, find, remark, replace
 from gpuopt.passes.symbols import Functions, references
 from gpuopt.passes.tasks.scopes import dissolve
@@ -20,7 +20,6 @@ from gpuopt.support.graphs import depth_first
 
 _MAY_WAIT = Does.LOCK | Does.CALL_C
 _GUESSED_TRIPS = 32
-_PLENTY = 2**31
 
 
 @dataclass(frozen=True)
@@ -108,31 +107,11 @@ class GuardOffloads(ModulePass):
 
 def _size_of_nest(b: Builder, nest: par.Loop) -> list[Value]:
     """How many iterations can run at once, and roughly how many ops each takes."""
-
-    def trips(loop: Operation) -> Value:
-        if not counts_by_one(loop) or any(defined_in(v, nest) for v in limits_of(loop)):
-            return b.index(_GUESSED_TRIPS)
-        start, stop = bounds_of(b, loop)
-        return b.min(b.max(stop - start, 0), _PLENTY)
-
-    def work(op: Operation) -> Value:
-        inside = [inner for region in op.regions for block in region.blocks for inner in block.ops]
-        total = b.index(len(inside))
-        for inner in inside:
-            if isinstance(inner, LOOPS):
-                total = b.min(total + trips(inner) * work(inner), _PLENTY)
-            elif inner.regions:
-                total += work(inner)
-            elif inner.dialect_name() in ("math", "func"):
-                total += _GUESSED_TRIPS
-        return total
-
-    iterations, innermost = trips(nest), nest
-    while len(loops := [op for op in innermost.body.ops if isinstance(op, LOOPS)]) == 1:
-        if not isinstance(loops[0], par.Loop):
-            break
-        iterations, innermost = b.min(iterations * trips(loops[0]), _PLENTY), loops[0]
-    return [iterations, work(innermost)]
+    width, loop = b.index(1), nest
+    while len(inner := inner_loops(loop)) == 1 and not defined_in(inner[0].length, nest):
+        width, loop = width * b.value(inner[0].length), inner[0]
+    work = work_of_iteration(b, nest, unknown=_GUESSED_TRIPS)
+    return [b.value(nest.length) * width, b.max(work // b.max(width, 1), 1)]
 
 
 def _fit_for_kernel(loop: Operation) -> None:

@@ -7,7 +7,6 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
-from gpuopt.passes.aliases import is_fresh
 from gpuopt.passes.footprints import Fields, Footprints
 from gpuopt.passes.induction import Induction, counts_by_one
 from gpuopt.passes.rewriting import defined_in, erase, find, remark
@@ -38,11 +37,7 @@ class FindIndependentLoops(ModulePass):
         pending = find(op, par.ForOp)
         for outer in pending:
             for loop in [inner for inner in outer.body.ops if isinstance(inner, scf.ForOp)]:
-                if (
-                    counts_by_one(loop)
-                    and not loop.res
-                    and _is_independent(loop, outer, footprints)
-                ):
+                if _is_independent(loop, outer, footprints):
                     remark(loop, "its iterations are independent, and join the parallel loop")
                     pending.append(as_parallel(Builder.before(loop), loop))
                     erase(loop)
@@ -50,11 +45,10 @@ class FindIndependentLoops(ModulePass):
 
 def _is_independent(loop: scf.ForOp, outer: par.ForOp, footprints: Footprints) -> bool:
     """One over the records that an iteration of the outer loop has to itself is left alone."""
-    fields = [
-        f
-        for f in find(loop, place.Field)
-        if not (is_fresh(f.buffer) and defined_in(f.buffer, loop))
-    ]
+    if loop.res or not counts_by_one(loop):
+        return False
+    own = {new.result for new in find(loop, place.NewOp)}
+    fields = [field for field in find(loop, place.Field) if field.buffer not in own]
     stores = [field for field in fields if isinstance(field, place.StoreOp)]
     rest, induction = footprints.of(loop, without=set(fields)), Induction(loop)
     if not (stores and rest.only_reads) or rest.does:

@@ -1,5 +1,5 @@
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -9,9 +9,10 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.regions import direct_ops
 from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.footprints import Footprints
+from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import (
     contains,
@@ -55,6 +56,9 @@ class LockUpdates(ModulePass):
         Simplify().apply(ctx, op)
         footprints = Footprints(Functions(op))
         for atomic in find(op, par.AtomicOp):
+            _share_reads(atomic, footprints)
+        Simplify().apply(ctx, op)
+        for atomic in find(op, par.AtomicOp):
             _pair_accesses(atomic, footprints)
         for locked in find(op, par.LockedOp):
             _make_update(locked)
@@ -86,6 +90,22 @@ def _is_exact(op: Operation) -> bool:
 
 def _same_field(a: Operation, b: Operation) -> bool:
     return a.operands[:2] == b.operands[:2] and a.properties["kind"] == b.properties["kind"]
+
+
+def _share_reads(atomic: par.AtomicOp, footprints: Footprints) -> None:
+    """The lock is held throughout, so a field keeps its value until the `atomic` changes it."""
+    known: dict[Hashable, par.LockedOp] = {}
+    for op in direct_ops(atomic.body):
+        if (footprint := footprints.of(op)).stores or footprint.does & ~Does.LOCK:
+            known.clear()
+            continue
+        for locked in [op] if isinstance(op, par.LockedOp) else find(op, par.LockedOp):
+            load = locked.body.block.first_op
+            if isinstance(load, place.LoadOp) and _holds_only(locked, load):
+                if earlier := known.get(key := (*load.operands, load.kind)):
+                    replace(locked, earlier.results)
+                elif locked is op:
+                    known[key] = locked
 
 
 def _pair_accesses(atomic: par.AtomicOp, footprints: Footprints) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from xdsl.ir import Operation
 
 from gpuopt.dialects import par, place
+from gpuopt.dialects.regions import direct_ops
 from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.rewriting import find
 from gpuopt.passes.symbols import Functions, references
@@ -14,7 +15,7 @@ from gpuopt.support.graphs import depth_first
 
 
 class Rivals:
-    """All that lies within one parallel loop, or one `sync` with tasks, may run at the same time."""
+    """All that lies within one parallel loop, or one `sync` with tasks, may run at once."""
 
     def __init__(self, functions: Functions, footprints: Footprints):
         self._module, graph = functions.module, functions.call_graph()
@@ -22,8 +23,7 @@ class Rivals:
         self._stores_unnamed: set[Operation] = set()
         entries = map(functions.__getitem__, functions.public())
         for root in (*entries, *find(self._module, par.SyncOp), *find(self._module, par.Loop)):
-            inside = (op for region in root.regions for block in region.blocks for op in block.ops)
-            spawns = (Does.SPAWN in footprints.of(op).does for op in inside)
+            spawns = (Does.SPAWN in footprints.of(op).does for op in direct_ops(*root.regions))
             if isinstance(root, par.Loop) or any(spawns):
                 parts = [root, *map(functions.__getitem__, depth_first(graph, references(root))[0])]
                 kinds = {kind for part in parts for kind in _stored_kinds(part)}
@@ -40,8 +40,5 @@ class Rivals:
 
 def _stored_kinds(root: Operation) -> set[str]:
     """Unlike a footprint's, these count records that are made inside: tasks may share those too."""
-    stores: list[place.StoreOp | par.UpdateOp] = [
-        *find(root, place.StoreOp),
-        *find(root, par.UpdateOp),
-    ]
-    return {store.kind.data for store in stores if store.kind}
+    updated = {update.kind.data for update in find(root, par.UpdateOp) if update.kind}
+    return updated | {store.kind.data for store in find(root, place.StoreOp)}

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.regions import direct_ops
 from gpuopt.dialects.types import bit_width, is_float
 from gpuopt.passes.aliases import is_available
 from gpuopt.passes.rewriting import users
@@ -121,5 +122,5 @@ def _extreme(old: SSAValue, write: Operation, new: SSAValue) -> Update | None:
 
 
 def _does_only(branch: scf.IfOp, write: Operation) -> bool:
-    then, otherwise = ([op for b in r.blocks for op in list(b.ops)[:-1]] for r in branch.regions)
+    then, otherwise = (direct_ops(region)[:-1] for region in branch.regions)
     return then == [write] and not otherwise and not branch.results

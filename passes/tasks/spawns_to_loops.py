@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
+from gpuopt.dialects.regions import direct_ops
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.induction import counts_by_one
@@ -65,9 +66,8 @@ def _only_computes(op: Operation, spawns: Sequence[par.SpawnOp]) -> bool:
     """What reads or may fault outside the spawns has to be over before the code after the loop."""
     if op in spawns or is_speculatable(op):
         return _IN_PLACE not in op.attributes
-    inside = (inner for region in op.regions for block in region.blocks for inner in block.ops)
     is_plain = isinstance(op, (scf.ForOp, scf.IfOp))
-    return is_plain and all(_only_computes(inner, spawns) for inner in inside)
+    return is_plain and all(_only_computes(inner, spawns) for inner in direct_ops(*op.regions))
 
 
 def _obstacle(loop: scf.ForOp, spawns: Sequence[par.SpawnOp], footprints: Footprints) -> str | None:

@@ -65,7 +65,6 @@ static gpuopt_status refresh(gpuopt_context *context, gpuopt_site site, gpuopt_b
     } else if (!valid && (buffer->flags & GPUOPT_ZEROED)) {
         if (gpuopt_clear(context, site, here, bytes)) return 1;
     }
-    if (access & GPUOPT_WRITE) buffer->peeks = 0;
     valid = access & GPUOPT_WRITE ? bit(space) : valid | bit(space);
     /* Once pinned records are on the host, they may change there at any time, unannounced. */
     if (gpuopt_is_pinned(buffer) && (valid & bit(GPUOPT_HOST))) valid = bit(GPUOPT_HOST);
@@ -93,6 +92,7 @@ void *gpuopt_acquire(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *b
         gpuopt_unlock(&buffer->lock);
         if (status) return NULL;
     }
+    if (space == GPUOPT_DEVICE && (access & GPUOPT_WRITE)) buffer->peeks = 0;
     return buffer->copies[space].address;
 }
 

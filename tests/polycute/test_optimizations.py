@@ -1,0 +1,223 @@
+"""What the passes for tasks make of whole programs, and what they must leave as it is."""
+
+import numpy as np
+import pytest
+
+import gpuopt
+
+pytestmark = pytest.mark.usefixtures("nothing_outlives_a_test")
+
+KEYS = np.random.default_rng(5).integers(-1000, 1000, 3000).astype(np.int32)
+
+
+def build(text, device, entry="f"):
+    return gpuopt.compile(text, "polycute", device=device, entry=entry)
+
+
+def says(program, text):
+    return any(text in remark.message for remark in program.remarks)
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(
+    ("type_", "start", "statement", "expected"),
+    [
+        ("int 64", 5, "x += v[i];", 5 + KEYS.sum()),
+        ("int 64", 5, "atomic x = x - v[i] + 2;", 5 - KEYS.sum() + 2 * len(KEYS)),
+        ("int 32", 0, "if (v[i] > 0) x++;", (KEYS > 0).sum()),
+        ("int 8", 1, "x += v[i];", (1 + KEYS.sum()).astype(np.int8)),
+        ("int 32", 1, "x *= v[i] | 1;", (KEYS | 1).prod(dtype=np.int32)),
+        ("int 32", 0, "x ^= v[i];", np.bitwise_xor.reduce(KEYS)),
+        ("int 32", 0, "atomic x = max(x, v[i]);", KEYS.max()),
+        ("int 32", 0, "atomic if (v[i] < x) x = v[i];", KEYS.min()),
+        ("uint 32", 0, "atomic if (x <= v[i]) x = v[i];", KEYS.astype(np.uint32).max()),
+        ("int 32", 0, "atomic x = x > v[i] ? x : v[i];", KEYS.max()),
+        ("float 64", 0, "x += v[i] * 0.5;", KEYS.sum() / 2),
+        ("float 32", 0, "atomic x = x + v[i] * 0.5;", KEYS.sum() / 2),
+        ("float 64", 0, "{ float 64 r = sqrt(v[i]); atomic if (r > x) x = r; }", KEYS.max() ** 0.5),
+        ("bool", 0, "x |= v[i] > 990;", True),
+    ],
+)
+def test_an_update_becomes_a_reduction(device, type_, start, statement, expected):
+    program = build(
+        f"""{type_} f(int 32 [] v) {{
+            {type_} lock x = {start};
+            sync for (int 32 i to length(v)) spawn {statement}
+            return x;
+        }}""",
+        device,
+    )
+    assert program(KEYS) == expected
+    assert program(KEYS[:0]) == start
+    assert says(program, "becomes a reduction")
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize(
+    ("statement", "expected"),
+    [
+        ("atomic x = 1 - x;", 0),
+        ("atomic x = (x * 3 + 1) % 1000;", 3 ** len(KEYS) // 2 % 1000),
+        ("atomic x = min(x + 1, 77);", 77),
+        ("atomic if (x < 50) x += 1;", 50),
+    ],
+)
+def test_what_is_not_one_operation_keeps_its_lock(device, statement, expected):
+    program = build(
+        f"""int 64 f(int 32 n) {{
+            int 64 lock x;
+            sync for (int 32 i to n) spawn {statement}
+            return x;
+        }}""",
+        device,
+    )
+    assert program(len(KEYS)) == expected
+    assert not says(program, "reduction")
+    assert not says(program, "needs no lock")
+
+
+@pytest.mark.compiled
+def test_a_lock_that_never_changes_still_keeps_tasks_apart(device):
+    program = build(
+        """int 32 f(int 32 n) {
+            bool lock mutex; int 32 plain;
+            sync for (int 32 i to n) spawn atomic if (!mutex) plain += 1;
+            return plain;
+        }""",
+        device,
+    )
+    assert program(300_000) == 300_000
+
+
+@pytest.mark.compiled
+def test_tickets_are_all_different(device):
+    program = build(
+        """int 32 [] f(int 32 [] v) {
+            int 32 lock next; int 32 [] kept = int 32 [length(v)];
+            sync for (int 32 i to length(v)) spawn if (v[i] > 0) kept[next++] = v[i];
+            return kept;
+        }""",
+        device,
+    )
+    assert sorted(program(KEYS)) == sorted(np.maximum(KEYS, 0))
+    assert says(program, "needs no lock")
+
+
+def test_a_total_that_is_never_updated_need_not_exist(device):
+    program = build(
+        """int 32 f(int 32 [] v) {
+            int 32 lock ref total = null;
+            sync for (int 32 i to length(v)) spawn if (v[i] > 5000) deref total += 1;
+            return 7;
+        }""",
+        device,
+    )
+    assert program(KEYS) == 7
+    with pytest.raises(gpuopt.RunError, match="null"):
+        program([1, 6000])
+
+
+def test_what_is_read_between_spawns_is_read_before_the_code_after_them(device):
+    program = build(
+        """int 32 [] f(int 32 [] v) {
+            int 32 [] seen = int 32 [length(v)];
+            sync {
+                for (int 32 i to length(v)) {
+                    int 32 x = v[i];
+                    spawn for (int 32 k to x & 15) seen[i] = seen[i] * 2 + 1;
+                }
+                for (int 32 i to length(v)) v[i] = 0;
+            }
+            return seen;
+        }""",
+        device,
+    )
+    np.testing.assert_array_equal(program(KEYS), 2 ** (KEYS & 15) - 1)
+
+
+def test_a_null_in_a_nest_is_reported_as_such(device):
+    program = build(
+        """struct Grid { int 32 [] cells; }
+        void f(int 32 rows, int 32 columns) {
+            struct Grid ref none = null;
+            if (rows == 99) none = alloc(struct Grid);
+            sync for (int 32 r to rows) for (int 32 c to columns)
+                spawn none->cells[r * columns + c] = 1;
+        }""",
+        device,
+    )
+    program(3, 0)
+    with pytest.raises(gpuopt.RunError, match="null"):
+        program(3, 4)
+
+
+@pytest.mark.parametrize(
+    ("stride", "offset", "outcome"),
+    [
+        (3, 0, [1, 0, 0, 1, 0, 0, 1]),
+        (-3, 6, [1, 0, 0, 1, 0, 0, 1]),
+        (4, 0, None),
+        (-(2**31), 0, None),
+    ],
+)
+def test_an_index_that_is_computed_in_32_bits(device, stride, offset, outcome):
+    program = build(
+        """int 32 [] f(int 32 stride, int 32 offset) {
+            int 32 [] v = int 32 [7];
+            sync for (int 32 i to 3) spawn v[i * stride + offset + i * 65536 * 65536] = 1;
+            return v;
+        }""",
+        device,
+    )
+    if outcome is None:
+        with pytest.raises(gpuopt.RunError, match="out of range"):
+            program(stride, offset)
+    else:
+        assert list(program(stride, offset)) == outcome
+
+
+COPIES = """
+struct Bag { int 32 [] items; }
+int 32 Peek(int 32 [] v, int 32 [] ref other) { (deref other)[0] += 1; return v[0]; }
+int 32 Inner(int 32 [] [] rows, int 32 ref x) { deref x += 1; return rows[0][0]; }
+int 32 [] Grown(int 32 [] v) { v[0] += 1; return v; }
+
+int 32 f(int 32 which, int 32 [] given) {
+    int 32 [] v = given;
+    if (which == 0) return Peek(v, ref v);
+    if (which == 1) { int 32 ref first = ref v[0]; int 32 [] w = v; deref first = 9; return w[0]; }
+    if (which == 2) { int 32 pointer p = data(v); int 32 [] w = v; p[0] = 9; return w[0]; }
+    if (which == 3) {
+        int 32 [] [] rows = int 32 [] [1];
+        rows[0] = v;
+        return Inner(rows, ref rows[0][0]);
+    }
+    if (which == 4) { for (int 32 i to 3) v = Grown(v); return v[0] - given[0] + 2; }
+    struct Bag a;
+    a.items = v;
+    struct Bag b = a;
+    a.items[0] = 9;
+    return b.items[0];
+}
+"""
+
+
+def test_copies_that_something_could_tell_stay(device):
+    program, given = build(COPIES, device), np.array([5, 6], np.int32)
+    assert [program(which, given) for which in range(6)] == [5] * 6
+    assert list(given) == [5, 6]
+
+
+@pytest.mark.compiled
+def test_parameters_that_are_only_read_and_results_are_not_copied(device):
+    program = build(
+        """int 32 [] Sum(int 32 [] a, int 32 [] b) {
+            int 32 [] r = int 32 [length(a)];
+            for (int 32 i to length(a)) r[i] = a[i] + b[i];
+            return r;
+        }
+        int 32 [] f(int 32 [] a) { return Sum(Sum(a, a), a); }""",
+        device,
+    )
+    np.testing.assert_array_equal(program(KEYS), 3 * KEYS)
+    assert "place.copy" not in program.ir(after="optimize")
