@@ -30,6 +30,13 @@ def scratch_shape(f: Function, op: memref.AllocaOp) -> tuple[Attribute, int]:
     return stored_type(element_type(f, op.memref, op)), op.memref.type.element_count()
 
 
+def _alloca(f: Function, op: memref.AllocaOp) -> Sequence[SSAValue]:
+    """It is aligned for any vector that fits. A lone variable then needs no realigned frame."""
+    element, count = scratch_shape(f, op)
+    size = max(count, 1) * byte_width(i64 if isinstance(element, llvm.LLVMPointerType) else element)
+    return [f.alloca(element, count, min(1 << size.bit_length() - 1, SCRATCH_ALIGNMENT))]
+
+
 def _load(f: Function, op: memref.LoadOp) -> Sequence[SSAValue]:
     with f.touching(f.lowering.kinds.get(op)):
         return [f.load(address(f, op, op.memref, *op.indices), f.types(op)[0])]
@@ -145,7 +152,7 @@ def _scan(f: Function, op: simd.ScanOp) -> Sequence[SSAValue]:
 
 
 MEMORY: Rules = {
-    memref.AllocaOp: lambda f, op: [f.alloca(*scratch_shape(f, op), SCRATCH_ALIGNMENT)],
+    memref.AllocaOp: _alloca,
     memref.LoadOp: _load,
     memref.StoreOp: _store,
     place.WindowOp: lambda f, op: [address(f, op, op.source, op.offset)],

@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, is_scalar
 from gpuopt.passes.loops import LOOPS, is_short
 from gpuopt.passes.rewriting import enclosing, erase, find, outermost, users
@@ -21,13 +22,15 @@ MOST_STACK_BYTES = 16 << 10
 _MOST_RECURSIVE_BYTES = 256
 """For the records in a frame that recursion repeats."""
 
+_Records = place.NewOp | place.CopyOp
+
 
 @dataclass(frozen=True)
 class KeepOnStack(ModulePass):
     """Give the small arrays of fixed size that a loop makes a thread's own memory, not the heap.
 
-    A parallel loop that needs no other memory can be a kernel. Small records with no handles move
-    too, in a loop or not, if every task that uses them is waited for before their block ends.
+    A parallel loop that needs no other memory can be a kernel. Small records with no handles, and
+    copies of them, move too, in a loop or not, if each task that uses them is waited for in time.
 
         par.for %n { %t = place.alloc %c16  %m = place.acquire write %t ... }
 
@@ -49,10 +52,8 @@ class KeepOnStack(ModulePass):
                 # The body of a parallel loop is no part of a frame that recursion would repeat.
                 for loop in outermost(functions[name], *([par.Loop] if recursive else LOOPS)):
                     _move_to_stack(loop)
-                in_frame = find(functions[name], place.NewOp)
-                in_frame = [new for new in in_frame if enclosing(new, par.Loop) is None]
                 room = _MOST_RECURSIVE_BYTES if recursive else MOST_STACK_BYTES
-                _move_records_to_stack(in_frame, room)
+                _move_records_to_stack(_made_in(functions[name], in_threads=False), room)
 
 
 def _bytes(buffer: SSAValue, length: SSAValue) -> int | None:
@@ -72,26 +73,49 @@ def _move_to_stack(loop: Operation) -> None:
             for acquire in users(alloc.result):
                 _replace_memref(acquire, memory)
             erase(alloc)
-    in_threads = [new for new in find(loop, place.NewOp) if enclosing(new, par.Loop) is not None]
-    _move_records_to_stack(in_threads, room)
+    _move_records_to_stack(_made_in(loop, in_threads=True), room)
 
 
-def _move_records_to_stack(news: Iterable[place.NewOp], room: int) -> None:
+def _made_in(root: Operation, *, in_threads: bool) -> list[_Records]:
+    """Last first, so that the use of an original by a copy has become an acquire in time."""
+    made = (op for op in reversed(nested_ops(root)) if isinstance(op, _Records))
+    return [op for op in made if (enclosing(op, par.Loop) is not None) == in_threads]
+
+
+def _record_bytes(op: object) -> int | None:
+    """If they are known, and there are no handles among them."""
+    while isinstance(op, place.CopyOp):
+        op = op.buffer.owner
+    if not isinstance(op, place.NewOp) or op.layout.handles:
+        return None
+    count = constant_of(op.count)
+    return count * op.layout.size.data if isinstance(count, int) and count >= 0 else None
+
+
+def _move_records_to_stack(candidates: Iterable[_Records], room: int) -> None:
     """A field is only ever used at one type, so each type can have memory of its own."""
-    for new in news:
-        acquires, count = users(new.result), constant_of(new.count)
-        is_plain = not new.layout.handles and all(isinstance(a, place.AcquireOp) for a in acquires)
-        if not (isinstance(count, int) and count >= 0 and is_plain and _stays_here(new)):
+    for op in candidates:
+        acquires, size = users(op.result), _record_bytes(op)
+        is_only_acquired = all(isinstance(user, place.AcquireOp) for user in acquires)
+        if size is None or not (is_only_acquired and _stays_here(op)):
             continue
-        size = count * new.layout.size.data
         types = sorted({place.element_of(acquire.results[0]) for acquire in acquires}, key=str)
         if size * len(types) <= room:
             room -= size * len(types)
-            b = Builder.before(new)
-            memories = {t: _scratch(b, t, size // byte_width(t), zeroed=True) for t in types}
+            memories = {type_: _fields(op, type_, size // byte_width(type_)) for type_ in types}
             for acquire in acquires:
                 _replace_memref(acquire, memories[place.element_of(acquire.results[0])])
-            erase(new)
+            erase(op)
+
+
+def _fields(op: _Records, type_: Attribute, length: int) -> SSAValue:
+    b = Builder.before(op)
+    memory = _scratch(b, type_, length, zeroed=isinstance(op, place.NewOp))
+    if isinstance(op, place.CopyOp):
+        original = b.emit(place.AcquireOp(op.buffer, place.Access.READ, element=type_))
+        with b.for_(0, length) as i:
+            b.memory(memory)[i] = b.memory(original.ssa)[i]
+    return memory
 
 
 def _scratch(b: Builder, element: Attribute, length: int, *, zeroed: bool) -> SSAValue:
@@ -110,7 +134,7 @@ def is_fixed(alloc: place.AllocOp) -> bool:
     return known and all(isinstance(op, place.AcquireOp) for op in users(alloc.result))
 
 
-def _stays_here(alloc: place.AllocOp | place.NewOp) -> bool:
+def _stays_here(alloc: place.AllocOp | _Records) -> bool:
     """Whether only code that ends in time, and that cannot go to the device without it, uses it."""
     acquires = [op for op in users(alloc.result) if isinstance(op, place.AcquireOp)]
     accesses = [user for acquire in acquires for user in users(acquire.result)]
@@ -124,7 +148,7 @@ def _stays_here(alloc: place.AllocOp | place.NewOp) -> bool:
     for user in accesses:
         loop = user if isinstance(user, par.Loop) else enclosing(user, par.Loop)
         while isinstance(loop, par.Loop):
-            if isinstance(alloc, place.NewOp) or wants_device(loop) or not is_short(loop):
+            if isinstance(alloc, _Records) or wants_device(loop) or not is_short(loop):
                 return False
             loop = enclosing(loop, par.Loop)
     return True

@@ -41,7 +41,17 @@ START = """
 """
 END = "Mix(Sum(v) + Sum(w) + Sum(m[0]) + Sum(m[1]) + Sum(bag.items) + Sum(sack.rows[1]));"
 NODES = ["p", "q", "r", "top", "bag.node", "sack.node"]
-VECTORS = ["v", "w", "common", "m[0]", "m[1]", "bag.items", "sack.items", "bag.rows[0]", "sack.rows[1]"]
+VECTORS = [
+    "v",
+    "w",
+    "common",
+    "m[0]",
+    "m[1]",
+    "bag.items",
+    "sack.items",
+    "bag.rows[0]",
+    "sack.rows[1]",
+]
 
 
 class Writer:
@@ -53,9 +63,8 @@ class Writer:
         parts = [PRELUDE]
         for number in range(functions):
             self.callable = number + 1
-            body = self.block(2, 7)
-            parts.append(f"""struct Node ref F{number}(struct Node ref p, struct Node ref q, int 32 fuel) {{
-                {START} {body} {END} return {self.pick(NODES)}; }}""")
+            head = f"struct Node ref F{number}(struct Node ref p, struct Node ref q, int 32 fuel)"
+            parts.append(f"{head} {{ {START}{self.block(2, 7)}{END} return {self.pick(NODES)}; }}")
         calls = "".join(f"Mix(Weigh(F{n}(top, Make(2, n), 1), 4));" for n in range(functions))
         parts.append(f"""int 64 Run(int 64 n) {{
             common = int 64 [2]; top = Make(1, n); top->a = Make(3, 4); top->a->b = Make(6, 9);
@@ -80,10 +89,12 @@ class Writer:
             f"if ({p} != null && {q} != null && {p}->rank < {q}->rank) {p}->{f} = {q};",
             f"if ({p} != null && {p}->{f} != null) {p}->{f} = {p}->{f}->{g};",
             f"while ({p} != null && {p}->{f} != null) {p} = {p}->{f};",
-            f"{{ struct Node ref {t} = {p}; while ({t} != null) {{ {q} = {t}; {t} = {t}->{f}; }} }}",
+            f"{{ struct Node ref {t} = {p}; "
+            f"while ({t} != null) {{ {q} = {t}; {t} = {t}->{f}; }} }}",
             f"Mix(Weigh({p}, 3));",
             f"if (fuel > 0) {p} = F{callee}({q}, {r} == null ? {r} : {r}->{f}, fuel - 1);",
-            f"{{ struct Node ref {t} = Make(0, 1); {t}->a = {p}; {p} = null; {q} = {t}->a; free({t}); }}",
+            f"{{ struct Node ref {t} = Make(0, 1); {t}->a = {p}; "
+            f"{p} = null; {q} = {t}->a; free({t}); }}",
             f"{v} = {w};",
             f"{v} = Bumped({self.pick([v, w])}, {k % 3});",
             f"{v}[1] += {w}[0] + {k};",
@@ -97,7 +108,8 @@ class Writer:
             choices += [
                 f"if (hash % 3 != 0) {{ {inner} }} else {{ {self.block(0, 2)} }}",
                 f"for (int 32 {t} to 2) {{ {inner} }}",
-                f"if ({p} != null) {{ struct Node ref {t} = {p}->{f}; {inner} Mix(Weigh({t}, 2)); }}",
+                f"if ({p} != null) {{ struct Node ref {t} = {p}->{f}; "
+                f"{inner} Mix(Weigh({t}, 2)); }}",
                 f"{{ int 64 [] {t} = {v}; {inner} Mix(Sum({t})); }}",
             ] * 2
         return self.pick(choices)

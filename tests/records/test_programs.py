@@ -147,6 +147,22 @@ def kernels_see_two_handles_to_one_buffer(b, n):
     return [b.get("x", vector, n - 1)]
 
 
+@expect(lambda n: sum(5 * (i % 3 == 0) + 7 for i in range(n)))
+def kernels_copy_small_records(b, n):
+    pattern, results = b.new(3, 8), b.new(n, 4)
+    b.put("x", pattern, 0, 5, i32)
+    with b.parallel_for(n) as i:
+        own = b.duplicate(pattern, "x", "flag")
+        b.put("flag", own, 8 * (i % 3) + 4, 1, i1)
+        second = b.duplicate(own, "x", "flag")
+        b.put("x", own, 2 * (i % 3), 100, i32)
+        bonus = b.select(b.get("flag", second, 8 * (i % 3) + 4, i1), b.constant(7, i32), 0)
+        b.put("result", results, i, b.get("x", second, 2 * (i % 3), i32) + bonus)
+    return b.accumulate(
+        n, [b.constant(0, i32)], lambda i, s: [s + b.get("result", results, i, i32)]
+    )
+
+
 @expect(lambda n: 3 * (1 + 10))
 def kernels_and_the_host_take_turns(b, n):
     vector = b.new(n, 8)

@@ -246,3 +246,33 @@ func.func private @records_that_stay(%i: index, %x: i32, %c: i1, %d: i1) {
   func.call @records_that_stay(%i, %x, %c, %d) : (index, i32, i1, i1) -> ()
   func.return
 }
+
+// -----
+
+// Each thread copies from the heap into its own memory, and from there into more of it.
+// CHECK-LABEL: func.func private @copies(
+// CHECK:         %shared = place.new
+// CHECK:         par.for
+// CHECK:           %[[OWN:.*]] = memref.alloca() : memref<4xi32>
+// CHECK-NEXT:      %[[SHARED:.*]] = place.acquire read %shared
+// CHECK:           memref.load %[[SHARED]]
+// CHECK:           %[[SECOND:.*]] = memref.alloca() : memref<4xi32>
+// CHECK:           memref.load %[[OWN]]
+// CHECK:           memref.store %x, %[[SECOND]][%i]
+// CHECK-NEXT:      %of_unknown_size = place.copy %v
+func.func private @copies(%v: !place.buffer<none>, %n: index, %x: i32) {
+  %four = arith.constant 4 : index
+  %shared = place.new %four of #place.layout<4>
+  par.for %n {
+  ^bb0(%i: index):
+    %own = place.copy %shared of ["x"]
+    %second = place.copy last %own of ["x"]
+    %m = place.acquire readwrite "x" %second : !place.buffer<none> -> memref<?xi32>
+    memref.store %x, %m[%i] : memref<?xi32>
+    %of_unknown_size = place.copy %v of ["x"]
+    %u = place.acquire readwrite "x" %of_unknown_size : !place.buffer<none> -> memref<?xi32>
+    memref.store %x, %u[%i] : memref<?xi32>
+    par.yield
+  }
+  func.return
+}
