@@ -17,6 +17,7 @@ import fugl_memory
 import gpu
 import opencl
 import polycute_cpu
+import polycute_gpu
 import report
 import startup
 from machine import Unavailable
@@ -30,6 +31,7 @@ SUITES = {
     "fugl-cpu": fugl_cpu.run,
     "fugl-memory": fugl_memory.run,
     "polycute-cpu": polycute_cpu.run,
+    "polycute-gpu": polycute_gpu.run,
 }
 
 

@@ -23,12 +23,17 @@ def _not_null(op: Operation, buffer: RecordBuffer | None) -> RecordBuffer:
     return buffer
 
 
+_RUBBISH = 0x5B
+
+
 @register_impls
 class Fields(InterpreterFunctions):
     @meaning(place.NewOp)
     def new(self, machine: Machine, op: place.NewOp, args: PythonValues) -> PythonValues:
         buffer = RecordBuffer.new(op, op.layout, args[0])
         buffer.freeable = op.freeable is not None
+        if op.unset:
+            buffer.data[:] = _RUBBISH
         return (buffer,)
 
     @meaning(place.NullOp)

@@ -37,6 +37,7 @@ from gpuopt.passes.gpu.batch_accesses import BatchAccesses
 from gpuopt.passes.gpu.budget_registers import BudgetRegisters
 from gpuopt.passes.gpu.collapse_loops import CollapseLoops
 from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
+from gpuopt.passes.gpu.merge_launches import MergeLaunches
 from gpuopt.passes.gpu.private_arrays import SpreadPrivateArrays
 from gpuopt.passes.gpu.share_reductions import ShareReductions
 from gpuopt.passes.gpu.to_kernels import ParToKernels
@@ -53,6 +54,7 @@ from gpuopt.passes.memory.keep_on_stack import KeepOnStack
 from gpuopt.passes.memory.outline_changes import OutlineChanges
 from gpuopt.passes.memory.own_arrays import OwnArrays
 from gpuopt.passes.memory.place import Place
+from gpuopt.passes.memory.skip_zeroing import SkipZeroing
 from gpuopt.passes.scalar.expand_formats import ExpandFormats
 from gpuopt.passes.scalar.hoist_checks import HoistChecks
 from gpuopt.passes.scalar.simplify import Simplify
@@ -137,7 +139,7 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
         Simplify(),
     ]
     # Only now do loops no longer carry the lengths.
-    for_loops = [BoundArrays(), HoistChecks(), KeepOnStack()]
+    for_loops = [BoundArrays(), HoistChecks(), KeepOnStack(), SkipZeroing()]
     # Where a buffer is acquired decides how long it lives, so freeing comes last.
     return [*buffers, *for_loops, *placement, HoistAcquires(), FreeBuffers()]
 
@@ -173,6 +175,7 @@ class LowerToCUDA(Pipeline):
             ShareReductions(),
             BatchAccesses(),
             ParToKernels(),
+            MergeLaunches(),
             SpreadPrivateArrays(),
             BudgetRegisters(),
             GPUToNVVM(self.arch),
@@ -205,6 +208,7 @@ class LowerToOpenCL(Pipeline):
             ShareReductions(),
             BatchAccesses(),
             ParToPortableKernels(self.threads, self.local_bytes),
+            MergeLaunches(),
             SpreadPrivateArrays(min(self.local_bytes * 3 // 4, SpreadPrivateArrays.shared_bytes)),
             LegalizeForOpenCL(self.threads, self.local_bytes, *limits),
             *([GPUToSPIRV()] if self.spirv else []),

@@ -80,15 +80,18 @@ class LayoutAttr(ParametrizedAttribute):
 
 @irdl_op_definition
 class NewOp(IRDLOperation):
-    """A new buffer of records that are all zeros and null handles."""
+    """A new buffer of records that are all zeros and null handles, or if `unset`, hold anything."""
 
     name = "place.new"
     count = operand_def(IndexType)
     layout = prop_def(LayoutAttr)
     freeable = opt_prop_def(UnitAttr)
+    unset = opt_prop_def(UnitAttr)
     result = result_def(records)
 
-    assembly_format = "(`freeable` $freeable^)? $count `of` qualified($layout) attr-dict"
+    assembly_format = (
+        "(`freeable` $freeable^)? (`unset` $unset^)? $count `of` qualified($layout) attr-dict"
+    )
 
     def __init__(self, count: SSAValue, layout: LayoutAttr, *, freeable: bool = False):
         super().__init__(
@@ -96,6 +99,9 @@ class NewOp(IRDLOperation):
             result_types=[records],
             properties={"layout": layout, "freeable": UnitAttr() if freeable else None},
         )
+
+    def verify_(self) -> None:
+        require(not (self.unset and self.layout.handles), "handles cannot be left unset")
 
 
 @irdl_op_definition

@@ -10,6 +10,7 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import check, par, place, simt
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
+from gpuopt.dialects.kernels import name_of
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import i32, i64
 from gpuopt.passes.cpu.to_loops import run_in_order
@@ -56,10 +57,15 @@ class Thread:
 class Kernels:
     """The `gpu.module` of a program, made when the first kernel is."""
 
-    def __init__(self, module: ModuleOp):
+    def __init__(self, module: ModuleOp, beside: gpu.FuncOp | None = None):
+        """New kernels go `beside` one that exists, if that is given. They must make no calls."""
         self.functions = Functions(module)
-        self.name = self.functions.fresh_name(_MODULE)
-        self.block = Block()
+        if beside is None:
+            self.name, self.block = self.functions.fresh_name(_MODULE), Block()
+        else:
+            home = beside.parent_op()
+            assert isinstance(home, gpu.ModuleOp)
+            self.name, self.block = name_of(home), home.body.block
         self.copied: set[str] = set()
 
     @contextmanager
@@ -73,7 +79,9 @@ class Kernels:
         for parameter, operand in zip(region.block.args, operands, strict=True):
             if isinstance(operand.owner, place.AcquireOp) and parameter.name_hint is None:
                 parameter.name_hint = operand.owner.buffer.name_hint
-        name = self.functions.fresh_name(hint)
+        taken = set(map(name_of, self.block.ops))
+        while (name := self.functions.fresh_name(hint)) in taken:
+            pass
         type_ = FunctionType.from_lists(region.block.arg_types, [])
         kernel = gpu.FuncOp(name, type_, region, kernel=True, known_block_size=[threads, 1, 1])
         kernel.location = b.location

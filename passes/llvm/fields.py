@@ -18,6 +18,7 @@ from gpuopt.passes.rewriting import error
 
 def _new(f: Function, op: place.NewOp) -> Sequence[SSAValue]:
     flags = headers.FREEABLE * bool(op.freeable) | headers.AT_HOME * f.lowering.records_stay_home
+    flags |= headers.ZEROED * (not op.unset)
     size, handles = f.constant(op.layout.size.data), _handles(f, op.layout)
     arguments = f[op.count], size, handles, f.constant(flags, i32)
     return [call_or_fault(f, op, "gpuopt_new", PTR, *arguments)]

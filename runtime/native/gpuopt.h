@@ -116,8 +116,8 @@ typedef struct gpuopt_handles {
     int64_t count, owned, offsets[];
 } gpuopt_handles;
 
-/* Zeroed records with one reference, or NULL after a fault. `handles` is NULL or outlives the call.
- * `flags` may have GPUOPT_FREEABLE and GPUOPT_AT_HOME. */
+/* Records with one reference, or NULL after a fault. `handles` is NULL or outlives the call.
+ * `flags` may have GPUOPT_FREEABLE and GPUOPT_AT_HOME, and GPUOPT_ZEROED, which handles need. */
 gpuopt_buffer *gpuopt_new(gpuopt_context *, gpuopt_site, int64_t count, int64_t size,
                           const gpuopt_handles *handles, int32_t flags);
 /* Leaves an argument as GPUOPT_AT_HOME leaves new records: its host address is good. */

@@ -16,8 +16,7 @@ static bool take_home(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *
 
 gpuopt_buffer *gpuopt_new(gpuopt_context *context, gpuopt_site site, int64_t count, int64_t size,
                           const gpuopt_handles *handles, int32_t flags) {
-    gpuopt_buffer *buffer =
-        gpuopt_alloc_records(context, site, count, size, handles, flags | GPUOPT_ZEROED);
+    gpuopt_buffer *buffer = gpuopt_alloc_records(context, site, count, size, handles, flags);
     if (!buffer) return NULL;
     if (gpuopt_is_small(buffer)) {
         /* The barrier keeps this from becoming a call, which would cost more than the rest. */

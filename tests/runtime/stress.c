@@ -108,6 +108,7 @@ static gpuopt_status copy_table(gpuopt_context *c, void *captures, int64_t i) {
 
 static gpuopt_status share_table(gpuopt_context *c, const uint64_t *in, uint64_t *out) {
     int32_t flags = in[0];
+    flags |= GPUOPT_ZEROED;
     gpuopt_buffer *table = gpuopt_new(c, 1, INNER, 16, (void *)&ROW_AND_TOKEN, flags);
     gpuopt_buffer **handles = handles_of(table);
     handles[1] = gpuopt_new(c, 1, 1, 1, NULL, flags | GPUOPT_FREEABLE);

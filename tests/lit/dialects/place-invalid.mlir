@@ -138,3 +138,11 @@ func.func @f(%b: !place.buffer<i32>) {
   %m = place.acquire read "x" %b : !place.buffer<i32> -> memref<?xi32>
   func.return
 }
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @below {{handles cannot be left unset}}
+  %r = place.new unset %n of #place.layout<8, shared [0]>
+  func.return
+}

@@ -74,7 +74,7 @@ func.func @boxes(%box: !rec.box, %n: index) {
 // CHECK-NEXT:  }
 
 func.func @fields(%n: index, %x: f32) {
-  %v = place.new %n of #place.layout<4>
+  %v = place.new unset %n of #place.layout<4>
   %s = place.new freeable %n of #place.layout<24, shared [8], owned [16]>
   %null = place.null
   %same = place.same %v, %null
@@ -91,7 +91,7 @@ func.func @fields(%n: index, %x: f32) {
   func.return
 }
 // CHECK-LABEL: func.func @fields(%n: index, %x: f32) {
-// CHECK-NEXT:    %v = place.new %n of #place.layout<4>
+// CHECK-NEXT:    %v = place.new unset %n of #place.layout<4>
 // CHECK-NEXT:    %s = place.new freeable %n of #place.layout<24, shared [8], owned [16]>
 // CHECK-NEXT:    %null = place.null
 // CHECK-NEXT:    %same = place.same %v, %null

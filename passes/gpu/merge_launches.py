@@ -1,0 +1,145 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func, gpu, scf
+from xdsl.dialects.builtin import MemRefType, ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.traits import SymbolTable
+
+from gpuopt.dialects import check, llvmx, place
+from gpuopt.dialects.builder import Builder
+from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.kernels import kernel_of, threads_of
+from gpuopt.dialects.place import Access, Space
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.effects import is_functional, is_terminator
+from gpuopt.passes.gpu.kernels import Kernels, X
+from gpuopt.passes.gpu.movable import may_overlap
+from gpuopt.passes.loops import can_fault
+from gpuopt.passes.needs import parameter_bytes
+from gpuopt.passes.rewriting import contains, detach, erase, find, remark
+from gpuopt.support.capabilities import Capabilities
+
+_HARMLESS = (place.CountOp, place.LengthOp, check.ThatOp, scf.IfOp, scf.ForOp)
+
+
+@dataclass(frozen=True)
+class MergeLaunches(ModulePass):
+    """Launch neighbouring cheap maps as one kernel, if none touches what another writes.
+
+    A launch takes some microseconds, however little it does. Each map keeps its own work-groups.
+
+        "gpu.launch_func"(%m, ...) <{kernel = @kernels::@map}>
+        "gpu.launch_func"(%n, ...) <{kernel = @kernels::@map_1}>
+
+    becomes
+
+        %both = arith.addi %m, %n
+        "gpu.launch_func"(%both, ...) <{kernel = @kernels::@maps}>     // scf.if %group < %m ...
+    """
+
+    name = "merge-launches"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for launch in find(op, gpu.LaunchFuncOp):
+            if (
+                launch.parent is not None
+                and _is_plain(launch)
+                and len(run := _run_from(launch)) > 1
+            ):
+                _merge(op, run)
+
+
+def _is_plain(launch: gpu.LaunchFuncOp) -> bool:
+    """Whether its threads keep to themselves, and are too brief to need many registers."""
+    module = SymbolTable.lookup_symbol(launch, launch.kernel.root_reference)
+    others = launch.gridSizeY, launch.gridSizeZ, launch.blockSizeY, launch.blockSizeZ
+    if (
+        module is None
+        or llvmx.ARCH in module.attributes
+        or any(constant_of(n) != 1 for n in others)
+    ):
+        return False
+    kernel = kernel_of(launch)
+    return (
+        not contains(kernel, gpu.BarrierOp, gpu.GridDimOp, scf.WhileOp, func.CallOp)
+        and all(llvmx.UNROLL in loop.attributes for loop in find(kernel, scf.ForOp))
+        and all(
+            op.dimension == X and op.parent_op() is kernel for op in find(kernel, gpu.BlockIdOp)
+        )
+    )
+
+
+def _run_from(first: gpu.LaunchFuncOp) -> list[gpu.LaunchFuncOp]:
+    """The launches that can wait for the last of them. An earlier fault must not be overtaken."""
+    run, op = [first], first.next_op
+    while op is not None and not can_fault(kernel_of(run[-1]).body):
+        if isinstance(op, gpu.LaunchFuncOp) and _is_plain(op) and _can_join(run, op):
+            run.append(op)
+        elif not _may_overtake(op):
+            break
+        op = op.next_op
+    return run
+
+
+def _may_overtake(op: Operation) -> bool:
+    """Whether the host may run this op before a launch that preceded it. Releases are moved."""
+    if isinstance(op, place.AcquireOp):
+        return op.space is not None and op.space.data is Space.DEVICE
+    return isinstance(op, place.ReleaseOp) or all(
+        isinstance(inner, _HARMLESS) or is_functional(type(inner)) or is_terminator(type(inner))
+        for inner in (op, *nested_ops(op))
+    )
+
+
+def _can_join(run: Sequence[gpu.LaunchFuncOp], launch: gpu.LaunchFuncOp) -> bool:
+    operands = [v for each in (*run, launch) for v in (each.gridSizeX, *each.kernelOperands)]
+    clashes = (
+        may_overlap(own, other, launch)
+        for earlier in run
+        for other in _memories(earlier)
+        for own in _memories(launch)
+        if not (_is_only_read(own) and _is_only_read(other))
+    )
+    return (
+        threads_of(kernel_of(launch)) == threads_of(kernel_of(run[0]))
+        and parameter_bytes(operands) <= Capabilities().parameter_bytes
+        and not any(clashes)
+    )
+
+
+def _memories(launch: gpu.LaunchFuncOp) -> list[SSAValue]:
+    return [value for value in launch.kernelOperands if isinstance(value.type, MemRefType)]
+
+
+def _is_only_read(memory: SSAValue) -> bool:
+    return isinstance(memory.owner, place.AcquireOp) and memory.owner.access.data is Access.READ
+
+
+def _merge(module: ModuleOp, run: Sequence[gpu.LaunchFuncOp]) -> None:
+    b, parts = Builder.before(run[-1]), [kernel_of(launch) for launch in run]
+    starts = [b.index(0)]
+    for launch in run:
+        starts.append(starts[-1] + b.max(b.value(launch.gridSizeX), 0))
+    kernels = Kernels(module, beside=parts[0])
+    with kernels.launch(b, "maps", starts[-1], threads_of(parts[0])) as t:
+        for launch, part, start, stop in zip(run, parts, starts, starts[1:], strict=False):
+            with b.if_((t.group >= start) & (t.group < stop)):
+                group = t.group - start
+                known: dict[SSAValue, SSAValue] = {
+                    op.result: group.ssa for op in find(part, gpu.BlockIdOp)
+                }
+                b.inline(part.body, *b.values(launch.kernelOperands), known=known)
+
+    op = run[0].next_op
+    while op is not None and op is not run[-1]:
+        op, passed = op.next_op, op
+        if isinstance(passed, place.ReleaseOp):
+            b.insert(detach(passed))
+    for launch, part in zip(run, parts, strict=True):
+        remark(launch, f"one of {len(run)} loops that share a launch")
+        erase(launch)
+        if all(other.kernel != launch.kernel for other in find(module, gpu.LaunchFuncOp)):
+            erase(part)
