@@ -2,17 +2,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import func, gpu, scf
+from xdsl.dialects import func, gpu, memref, scf
 from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.traits import SymbolTable
 
-from gpuopt.dialects import check, llvmx, place
+from gpuopt.dialects import check, llvmx, place, simd
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.kernels import kernel_of, threads_of
-from gpuopt.dialects.place import Access, Space
+from gpuopt.dialects.place import Space
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.effects import is_functional, is_terminator
 from gpuopt.passes.gpu.kernels import Kernels, X
@@ -22,6 +22,7 @@ from gpuopt.passes.needs import parameter_bytes
 from gpuopt.passes.rewriting import contains, detach, erase, find, remark
 from gpuopt.support.capabilities import Capabilities
 
+_READERS = (memref.LoadOp, simd.CopyOp, simd.IsAlignedOp)
 _HARMLESS = (place.CountOp, place.LengthOp, check.ThatOp, scf.IfOp, scf.ForOp)
 
 
@@ -99,9 +100,9 @@ def _can_join(run: Sequence[gpu.LaunchFuncOp], launch: gpu.LaunchFuncOp) -> bool
     clashes = (
         may_overlap(own, other, launch)
         for earlier in run
-        for other in _memories(earlier)
-        for own in _memories(launch)
-        if not (_is_only_read(own) and _is_only_read(other))
+        for other, changed in _memories(earlier)
+        for own, changes in _memories(launch)
+        if changed or changes
     )
     return (
         threads_of(kernel_of(launch)) == threads_of(kernel_of(run[0]))
@@ -110,12 +111,19 @@ def _can_join(run: Sequence[gpu.LaunchFuncOp], launch: gpu.LaunchFuncOp) -> bool
     )
 
 
-def _memories(launch: gpu.LaunchFuncOp) -> list[SSAValue]:
-    return [value for value in launch.kernelOperands if isinstance(value.type, MemRefType)]
+def _memories(launch: gpu.LaunchFuncOp) -> list[tuple[SSAValue, bool]]:
+    """Each with whether the kernel may write to it."""
+    pairs = zip(launch.kernelOperands, kernel_of(launch).body.block.args, strict=True)
+    return [(v, _is_written(arg)) for v, arg in pairs if isinstance(v.type, MemRefType)]
 
 
-def _is_only_read(memory: SSAValue) -> bool:
-    return isinstance(memory.owner, place.AcquireOp) and memory.owner.access.data is Access.READ
+def _is_written(memory: SSAValue) -> bool:
+    return any(
+        _is_written(use.operation.result)
+        if isinstance(use.operation, place.WindowOp)
+        else not (isinstance(use.operation, _READERS) and use.index == 0)
+        for use in memory.uses
+    )
 
 
 def _merge(module: ModuleOp, run: Sequence[gpu.LaunchFuncOp]) -> None:
