@@ -1,12 +1,16 @@
 """What all suites share: a private cache, the markers and the `device` fixture."""
 
 import gc
+import io
 import os
+import re
 import subprocess
+from contextlib import redirect_stdout
 from functools import cache
 
 import pytest
 
+import gpuopt
 from gpuopt.runtime import _native
 from gpuopt.tools.lit_config import search_path
 
@@ -45,6 +49,31 @@ def nothing_outlives_a_test(cycles):
     after = _native.counters()
     assert after["live_blocks"] <= before["live_blocks"]
     assert after["leaked_buffers"] == before["leaked_buffers"] + sum(cycles)
+
+
+@pytest.fixture(scope="session")
+def printed():
+    """Calls a function, and gives the lines that it printed."""
+
+    def run(function, *arguments):
+        with redirect_stdout(io.StringIO()) as output:
+            function(*arguments)
+        return output.getvalue().splitlines()
+
+    return run
+
+
+@pytest.fixture
+def check_output(printed, path, device):
+    """The program at `path` prints what its `//>` comments say, with ` | ` between lines."""
+
+    def run():
+        comments = re.findall(r"//> (.*)", path.read_text(encoding="utf-8"))
+        expected = [line for comment in comments for line in comment.split(" | ")]
+        assert expected
+        assert printed(gpuopt.load(path, device=device)) == expected
+
+    return run
 
 
 @pytest.fixture

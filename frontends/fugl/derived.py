@@ -1,46 +1,22 @@
 """The functions that each type has by itself: to compare its values, and to show them."""
 
-from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute
-from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i1, i8
 from gpuopt.frontends.fugl import types
 from gpuopt.frontends.fugl.representation import ir_type, opened
 from gpuopt.frontends.fugl.types import BOOL, CHAR, STRING, Type
+from gpuopt.frontends.kit import GeneratedFunctions
 
 _TEXT = ir_type(STRING)
 
 
 class Derived:
     def __init__(self, b: Builder, module: ModuleOp):
-        self.b, self.module = b, module
-        self.symbols: dict[Hashable, str] = {}
-
-    def _call(
-        self,
-        key: tuple[str, Type],
-        arguments: Sequence[Value],
-        results: Sequence[Attribute],
-        body: Callable[..., Sequence[Value] | None],
-        *,
-        inline: bool = True,
-    ) -> list[Value]:
-        """Call a function, which is made when it is first needed."""
-        b = self.b
-        if key not in self.symbols:
-            self.symbols[key] = symbol = f"{key[0]}<{key[1]}>"
-            parameters = [("x", argument.type) for argument in arguments]
-            with (
-                b.at(InsertPoint.at_end(self.module.body.block)),
-                b.function(symbol, parameters, public=False, inline=inline) as values,
-            ):
-                b.return_(*body(*values) or ())
-        return b.call(self.symbols[key], arguments, results)
+        self.b, self._call = b, GeneratedFunctions(b, module).call
 
     # ---- Equality ----
 
@@ -48,7 +24,7 @@ class Derived:
         if type_ in (*types.NUMBERS, types.GPU):
             return x.eq(y)
         compare = self._equal_arrays if isinstance(type_, types.Array) else self._equal_fields
-        return self._call(("equal", type_), [x, y], [i1], partial(compare, type_))[0]
+        return self._call(f"equal<{type_}>", [x, y], [i1], partial(compare, type_))[0]
 
     def _equal_fields(self, type_: Type, x: Value, y: Value) -> list[Value]:
         b, same = self.b, self.b.constant(1, i1)
@@ -78,7 +54,7 @@ class Derived:
             self._show(type_, value)
             self.b.print(self.b.string("\n"))
 
-        self._call(("println", type_), [value], [], line, inline=False)
+        self._call(f"println<{type_}>", [value], [], line, inline=False)
 
     def to_string(self, value: Value, type_: Type) -> Value:
         """It needs no heap if the type `is_flat`."""
@@ -93,7 +69,8 @@ class Derived:
         if type_ in types.NUMBERS:
             return b.format(value)
         if types.is_flat(type_):
-            return self._call(("text", type_), [value], [_TEXT], partial(self._flat_text, type_))[0]
+            body = partial(self._flat_text, type_)
+            return self._call(f"text<{type_}>", [value], [_TEXT], body)[0]
         out = b.cell(b.array([], i8))
         self._show(type_, value, out)
         return b.load(out, _TEXT)
@@ -105,8 +82,8 @@ class Derived:
         return [b.concat(b.string(f"{types.constructor_name(type_)}("), *pieces[1:], b.string(")"))]
 
     def _show(self, type_: Type, value: Value, *out: Value) -> None:
-        key = ("show" if out else "print", type_)
-        self._call(key, [value, *out], [], partial(self._parts, type_), inline=False)
+        symbol = f"{'show' if out else 'print'}<{type_}>"
+        self._call(symbol, [value, *out], [], partial(self._parts, type_), inline=False)
 
     def _parts(self, type_: Type, value: Value, *out: Value) -> None:
         b = self.b

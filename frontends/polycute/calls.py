@@ -130,7 +130,7 @@ def _of_numbers(name: str, values: Sequence[Expression], at: Position) -> Expres
     for value in values:
         if not types.is_number(value.type):
             raise CompileError(f"'{name}' takes numbers, not {value.type}", value.position)
-    type_ = reduce(types.common, (value.type for value in values), INT32)
+    type_ = reduce(types.common, [INT32, *(value.type for value in values)])
     if name not in maths.BY_NAME:
         name, type_ = ("abs", INT64) if name in ("labs", "llabs") else (name, type_)
         return core.Arithmetic(at, type_, name, tuple(converted(x, type_) for x in values))

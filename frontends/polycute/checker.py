@@ -19,7 +19,7 @@ def check(found: Sequence[syntax.Declaration], diagnostics: Diagnostics) -> core
     program = declarations.program
     if declarations.initialisers:
         position = next(iter(declarations.initialisers.values())).position
-        program.start = core.Function(position, "::", types.FunctionPointer(VOID, ()))
+        program.start = core.Function(position, "<globals>", types.FunctionPointer(VOID, ()))
         _Checker(declarations, program.start).initialise_globals()
     for function, node in declarations.definitions.items():
         with declarations.recovering():
@@ -146,10 +146,10 @@ class _Checker(Calls):
 
     def loop(self, node: syntax.Loop) -> Statement:
         start = self.statements([node.start] if node.start else [])
-        test = node.condition and self.test(node.condition)
+        test = self.test(node.condition) if node.condition else None
         if isinstance(test, core.Constant) and test.value:
             test = None
-        step = node.step and self.value(node.step)
+        step = self.value(node.step) if node.step else None
         own = [item.variable for item in start if isinstance(item, core.Declare)]
         before = [(v.writes, v.addresses, v.captures) for v in own]
         body = self.body(node.body, "loop")
@@ -231,11 +231,11 @@ class _Checker(Calls):
         if node.value is None and result != VOID:
             raise CompileError(f"'{name}' must return {result}", at)
         what = f"the result of '{name}'"
-        value = node.value and operators.convert(self.value(node.value), result, what)
+        value = operators.convert(self.value(node.value), result, what) if node.value else None
         return core.Jump(at, Exit.RETURN, value)
 
     def parallel(self, node: syntax.Parallel) -> Statement:
-        at, test = node.position, node.condition and self.test(node.condition)
+        at, test = node.position, self.test(node.condition) if node.condition else None
         body = self.body(node.body, node.keyword)
         if node.keyword == "spawn":
             return core.Spawn(at, test, body)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from enum import Enum, auto
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 from gpuopt.frontends.polycute import types
 from gpuopt.frontends.polycute.types import FunctionPointer, Type
@@ -155,14 +155,14 @@ class Convert(Expression):
     operand: Expression
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True)
+class Step(Node):
     """An operator and its right operand. The value so far is first converted to `left`."""
 
     operator: str
     left: Type
     right: Expression
     result: Type
-    position: Position
 
 
 @dataclass(frozen=True)

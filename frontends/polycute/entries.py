@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
-from gpuopt.dialects import entries, fa, fn, par, rec
+from gpuopt.dialects import entries, fa, fn, par, place, rec
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.frontends.kit import GeneratedFunctions
 from gpuopt.frontends.polycute import core, types
@@ -78,10 +78,7 @@ def _define_entry(function: core.Function, memory: Memory, functions: Functions)
     with b.function(function.name, slots) as given:
         rest = iter(given)
         passed = [_argument(memory, t, arrays.take(_given(t), rest)) for t in parameters]
-        run = partial(_run, function, memory, functions, [x for values in passed for x in values])
-        if not functions.parking.isdisjoint([function, memory.program.start]):
-            run = partial(scope, b, par.ReleaseOp, run)
-        returned = scope(b, par.SyncOp, run)
+        returned = _run(function, memory, functions, [x for values in passed for x in values])
         outputs = arrays.give(result, returned) if result != VOID else []
         for type_, values in zip(parameters, passed, strict=True):
             if isinstance(type_, Ref) and _is_written(type_):
@@ -90,7 +87,8 @@ def _define_entry(function: core.Function, memory: Memory, functions: Functions)
         b.return_(*outputs)
     inputs = [fn.WrittenType(t) if _is_written(p) else t for p in parameters for t in [_outside(p)]]
     outside = FunctionType.from_lists(inputs, [] if result == VOID else [_outside(result)])
-    assert isinstance(entry := b.previous, FuncOp)
+    entry = b.previous
+    assert isinstance(entry, FuncOp)
     entry.attributes[entries.SIGNATURE] = entries.signature_attribute(entry, names, outside)
 
 
@@ -105,11 +103,20 @@ def _argument(memory: Memory, type_: Type, values: list[Value]) -> list[Value]:
 def _run(
     function: core.Function, memory: Memory, functions: Functions, arguments: list[Value]
 ) -> list[Value]:
-    start = memory.program.start
+    """Make the globals, call the function, and wait for all that it spawns."""
+    b, start = memory.b, memory.program.start
     globals_ = [memory.new(memory.globals)] if start or function in functions.with_globals else []
-    if start:
-        functions.call(start, [], globals_)
-    return functions.call(function, arguments, globals_)
+
+    def call() -> list[Value]:
+        if start:
+            functions.call(start, [], globals_)
+        return functions.call(function, arguments, globals_)
+
+    parks = not functions.parking.isdisjoint([function, start])
+    results = scope(b, par.SyncOp, partial(scope, b, par.ReleaseOp, call) if parks else call)
+    if globals_ and memory.program.pinned:
+        b.insert(place.KeepOp(globals_[0].ssa))
+    return results
 
 
 def _outside(type_: Type) -> Attribute:

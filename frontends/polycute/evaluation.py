@@ -150,7 +150,7 @@ class Evaluator:
                 if self.program.frees:
                     freed = b.emit(place.IsFreedOp(handle[0].ssa))
                     b.check(~freed, "use after free: what this ref leads to has been freed")
-        return memory.target(node.type, handle, node.index and self.position(node.index))
+        return memory.target(node.type, handle, self.position(node.index) if node.index else None)
 
     # ---- Calls ----
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from xdsl.dialects import arith
-from xdsl.ir import Operation, Region
+from xdsl.ir import Operation
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
@@ -107,7 +107,7 @@ class _Lowering(Evaluator):
             case core.Jump():
                 if node.fault:
                     b.check(b.constant(0, i1), node.fault)
-                results = node.value and self.value(node.value)
+                results = self.value(node.value) if node.value else None
                 return Outcome(
                     {node.exit: b.constant(1, i1)} if node.exit in needed else {}, results
                 )
@@ -236,24 +236,25 @@ class _Lowering(Evaluator):
         body = partial(self.packed, self.shape(_NONE, _NONE), node.body, _NONE)
         if self.functions.may_park(node.body):
             body = partial(scope, b, par.ReleaseOp, body)
-        condition = node.condition and self.scalar(node.condition).ssa
+        condition = self.scalar(node.condition).ssa if node.condition else None
         b.insert(par.SpawnOp(b.region([], body, par.YieldOp), condition))
 
     def scope(self, node: core.Scope, needed: Exits) -> Outcome:
         b, shape = self.b, self.shape(node.exits, needed)
 
         def atomically() -> list[Value]:
-            b.insert(par.TakeOp(self.take(node.body)))
+            self.take(node.body, parks=False)
             values = self.packed(shape, node.body, needed)
             if node.reeval is not None:
-                b.insert(par.TakeOp(self.take(node.body)))
+                self.take(node.body, parks=True)
             return values
 
         if node.keyword == "atomic":
             return shape.unpack(scope(b, partial(par.AtomicOp, reeval=node.reeval), atomically))
-        condition = node.condition and self.scalar(node.condition).ssa
+        condition = self.scalar(node.condition).ssa if node.condition else None
         make = partial(par.SyncOp, condition=condition) if node.keyword == "sync" else par.ReleaseOp
         return shape.unpack(scope(b, make, partial(self.packed, shape, node.body, needed)))
 
-    def take(self, body: Statement) -> Region:
-        return self.b.region([], lambda: self.wants.of_atomic(body, self), par.YieldOp)
+    def take(self, body: Statement, *, parks: bool) -> None:
+        wants = partial(self.wants.of_atomic, body, self, parks=parks)
+        self.b.insert(par.TakeOp(self.b.region([], wants, par.YieldOp)))

@@ -109,11 +109,10 @@ BY_NAME: dict[str, tuple[Function, Type | None]] = {
 
 
 def declared_in_c(name: str, result: Type, parameters: tuple[Type, ...]) -> Function | None:
-    """The function that an `extern` declaration stands for, if it has the types that C gives it."""
-    function, fixed = BY_NAME.get(name, (None, None))
-    type_ = fixed or FLOAT64
-    fits = function and (function.result or type_, (type_,) * function.arity) == (
-        result,
-        parameters,
-    )
-    return function if fits else None
+    """The function that an `extern` declaration stands for, if the types suit it."""
+    if name in BY_NAME:
+        function = BY_NAME[name][0]
+        for type_ in (FLOAT32, FLOAT64):
+            if (result, parameters) == (function.result or type_, (type_,) * function.arity):
+                return function
+    return None

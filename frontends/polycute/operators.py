@@ -97,7 +97,7 @@ def step(left: Expression, operator: str, right: Expression, position: Position)
     a, b = left.type, right.type
 
     def at(type_: Type, result: Type | None = None, second: Type | None = None) -> Step:
-        return Step(operator, type_, converted(right, second or type_), result or type_, position)
+        return Step(position, operator, type_, converted(right, second or type_), result or type_)
 
     if operator in COMPARISONS:
         shared = unified(left, right)
@@ -133,7 +133,7 @@ def update(target: core.Place, operator: str, value: Expression, position: Posit
     number = value.value if isinstance(value, Constant) else None
     rounds = type_ == FLOAT32 and isinstance(number, float) and single(number) == number
     if wraps or rounds:
-        return Step(operator, type_, converted(value, type_), type_, position)
+        return Step(position, operator, type_, converted(value, type_), type_)
     return found
 
 

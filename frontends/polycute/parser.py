@@ -3,7 +3,7 @@
 from gpuopt.frontends.kit import END, Token
 from gpuopt.frontends.polycute import syntax
 from gpuopt.frontends.polycute.expression_parser import ExpressionParser
-from gpuopt.frontends.polycute.tokens import ASSIGNMENTS, FIXITIES, LEXER
+from gpuopt.frontends.polycute.tokens import ASSIGNMENTS, FIXITIES, LEXER, TYPE_WORDS
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
@@ -144,10 +144,9 @@ class _Parser(ExpressionParser):
             raise CompileError("a struct is defined only at the top level", self.peek().position)
         if self.at_type():
             return self.variables(self.type())
-        following = self.peek(1)
-        if self.at("name") and following.kind in ("name", "int", "float", "struct"):
-            if not following.starts_line:
-                raise self.not_a_type()
+        after = self.peek(1)
+        if self.at("name") and after.kind in ("name", *TYPE_WORDS) and not after.starts_line:
+            raise self.not_a_type()
         node = self.expression()
         self.semicolon()
         return node

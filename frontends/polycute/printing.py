@@ -75,7 +75,7 @@ class Printer:
         def byte(at: Value) -> Value:
             return b.emit(ffi.LoadOp(value.ssa, at.ssa, i8))
 
-        if type_ == STRING:
+        if type_ in (STRING, types.Pointer(types.UINT8)):
             (end,) = b.repeat([b.index(0)], lambda at: [byte(at).ne(0), at + 1])
             with b.for_(0, end - 1) as at:
                 b.print(b.array([byte(at)], i8))

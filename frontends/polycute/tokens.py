@@ -80,10 +80,9 @@ def _integer(token: Token) -> tuple[Type, int]:
     if len(digits) <= _MOST_DIGITS:
         number = int(digits, base)
         for type_ in (INT32, UINT32, INT64, UINT64):
-            allowed = "u" not in text if type_.signed else "u" in text or base != 10
-            if number <= type_.most and (type_ == UINT64 or allowed):
-                if type_.bits == 64 or "l" not in text:
-                    return type_, number
+            sign = "u" not in text if type_.signed else "u" in text or base != 10 or type_ == UINT64
+            if number <= type_.most and sign and (type_.bits == 64 or "l" not in text):
+                return type_, number
     raise CompileError("this number is too large for 64 bits", token.position)
 
 

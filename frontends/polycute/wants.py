@@ -6,7 +6,8 @@ that all who index one vector in that way take turns. Each function that needs l
 that wants them, given the arguments that are known and zeros for the others.
 
 A lock that is missed here is taken when it is reached, and kept. So the wants do not make a
-statement atomic; they keep it from deadlock.
+statement atomic; they keep it from deadlock. But an `atomic` that names no lock at all can only be
+meant for plain variables, so it wants one that all such statements share.
 """
 
 from __future__ import annotations
@@ -35,8 +36,13 @@ class Wants:
     def __init__(self, memory: Memory, functions: Functions):
         self.b, self.memory, self.functions = memory.b, memory, functions
 
-    def of_atomic(self, body: core.Statement, around: Evaluator) -> list[Value]:
-        _Foresight(self, body, around, {}).want_all(None)
+    def of_atomic(self, body: core.Statement, around: Evaluator, *, parks: bool) -> list[Value]:
+        """With `parks`, they are the wants at the end of an `atomic reeval`."""
+        foresight = _Foresight(self, body, around, {})
+        if foresight.names_locks():
+            foresight.want_all(None)
+        elif not parks:
+            self.b.insert(par.WantOp("atomic", None, self.b.index(0).ssa))
         return []
 
     def of_call(
@@ -126,21 +132,29 @@ class _Foresight:
         """The variables that the statement declares, each with its only value if it has one."""
         self.values: dict[Expression, list[Value] | None] = {}
         self.spots: dict[Place, _Spot | list[Value] | None] = {}
+        self.calls: dict[core.Call, None] = {}
+        """Those that may take locks."""
         self.derivation = 0
         for node in core.walk(body):
-            if isinstance(node, (core.Declare, core.For)):
+            if isinstance(node, core.Call) and callee_of(node) in wants.locking:
+                self.calls[node] = None
+            elif isinstance(node, (core.Declare, core.For)):
                 self.inner[node.variable] = None
             elif isinstance(node, core.Initialise) and not (v := node.variable).is_global:
                 changes = v.writes or v.addresses or isinstance(types.unlocked(v.type), Ref)
                 self.inner[v] = None if changes else node.value
 
+    def names_locks(self) -> bool:
+        roots = (core.path_of(lock)[0] for lock in self.wants.locks_in(self.body))
+        return bool(self.calls) or any(
+            not (isinstance(root, core.Named) and root.variable in self.inner) for root in roots
+        )
+
     def want_all(self, own_cycle: int | None) -> None:
         for lock in self.wants.locks_in(self.body):
             self.spot(lock)
-        calls = (node for node in core.walk(self.body) if isinstance(node, core.Call))
-        for call in dict.fromkeys(calls):
-            callee = callee_of(call)
-            if callee in self.wants.locking and self.wants.cycles[callee] != own_cycle:
+        for call in self.calls:
+            if self.wants.cycles[callee := callee_of(call)] != own_cycle:
                 pointer = [call.callee] if isinstance(call.callee, Expression) else []
                 values = [x for node in (*pointer, *call.arguments) for x in self.or_zeros(node)]
                 self.wants.of_call(callee, values, self.around.globals)
@@ -169,7 +183,7 @@ class _Foresight:
         exists = is_set(b, handle[0])
         if isinstance(node.handle.type, Ref) and self.memory.program.frees:
             exists &= ~b.emit(place.IsFreedOp(handle[0].ssa))
-        at = node.index and self.position(node.index)
+        at = self.position(node.index) if node.index else None
         return _Spot(self.memory.target(node.type, handle, at), exists)
 
     def _derived(self, node: Expression | None) -> list[Value] | None:
@@ -198,7 +212,7 @@ class _Foresight:
         if isinstance(base, list):
             return base
         if base.location.private:
-            return _Spot(base.location.opened(), base.exists)
+            return None  # The lock will be a copy's, and the original's is not held.
         want = partial(self._want, base.location)
         held = want() if base.exists.constant else b.and_then(base.exists, want)
         return _Spot(base.location.opened(), held)

@@ -6,6 +6,7 @@ from xdsl.context import Context
 from gpuopt.dialects.locations import position_of
 from gpuopt.frontends.fugl import FuGLFrontend
 from gpuopt.frontends.hywar import HywarFrontend
+from gpuopt.frontends.polycute import PolycuteFrontend
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +24,11 @@ def translate_fugl():
         return FuGLFrontend().parse(Context(), io.BytesIO(data), str(file))
 
     return translate
+
+
+@pytest.fixture(scope="session")
+def translate_polycute():
+    return lambda text: PolycuteFrontend().parse(Context(), io.BytesIO(text.encode()), "f")
 
 
 def depth(op):
