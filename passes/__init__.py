@@ -54,6 +54,8 @@ ALL_PASSES = lazy_table(
         "interchange-loops": "cpu.interchange:InterchangeLoops",
         "spread-nests": "cpu.spread_nests:SpreadNests",
         "par-to-threads": "cpu.to_threads:ParToThreads",
+        "tally-updates": "cpu.tally_updates:TallyUpdates",
+        "version-checks": "cpu.version_checks:VersionChecks",
         "par-to-loops": "cpu.to_loops:ParToLoops",
         "search-backwards": "cpu.search_backwards:SearchBackwards",
         "lockstep": "cpu.lockstep:Lockstep",

@@ -12,6 +12,10 @@ from gpuopt.dialects.types import bit_width, index
 from gpuopt.passes.induction import bounds_of, counts_by_one, limits_of
 from gpuopt.passes.rewriting import defined_in
 
+BEYOND_I32 = 2**31
+
+_MOST_REACH = 2**56
+"""Of one loop. Sums of these cannot overflow."""
 _LONGEST_CHAIN = 10
 _CASTS = (arith.IndexCastOp, arith.TruncIOp)
 
@@ -90,3 +94,38 @@ def tested_index(test: Operation | Block) -> SSAValue | None:
     return (
         test.lhs if arith.CMPI_COMPARISON_OPERATIONS[test.predicate.value.data] == "ult" else None
     )
+
+
+def widened(b: Builder, value: SSAValue, nest: Sequence[Operation]) -> Linear:
+    """An `index` that starts as a linear 32-bit integer does, and moves in the same strides.
+
+    The two are equal throughout the nest if either stays from 0 to below `BEYOND_I32`.
+    """
+    narrow = as_linear(b, value, nest)
+    moves = Linear(b.index(0), [b.index(stride) for stride in narrow.strides])
+    return moves._replace(base=b.index(at_start(b, narrow, nest)) - at_start(b, moves, nest))
+
+
+def at_counters(b: Builder, form: Linear, nest: Sequence[Operation]) -> Value:
+    """In the iteration in which `b` stands."""
+    terms = (
+        b.value(counter_of(loop)) * b.value(s.ssa)
+        for s, loop in zip(form.strides, nest, strict=True)
+    )
+    return sum(terms, b.value(form.base.ssa))
+
+
+def stays_below(b: Builder, form: Linear, nest: Sequence[Operation], limit: Value) -> Value:
+    """Whether an `index` is sure to be from 0 to below the limit, in a nest that is not empty."""
+    least = most = at_start(b, form, nest)
+    modest = b.in_range(least, _MOST_REACH)
+    for stride, loop in zip(form.strides, nest, strict=True):
+        if stride.constant != 0:
+            start, stop = bounds_of(b, loop)
+            steps = stop - start - 1
+            if stride.constant is None:
+                modest &= b.in_range(steps | abs(stride), int(_MOST_REACH**0.5))
+            else:
+                modest &= b.in_range(steps, _MOST_REACH // abs(int(stride.constant)))
+            least, most = least + b.min(steps * stride, 0), most + b.max(steps * stride, 0)
+    return modest & b.in_range(least, limit) & b.in_range(most, limit)

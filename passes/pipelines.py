@@ -21,9 +21,11 @@ from gpuopt.passes.cpu.interchange import InterchangeLoops
 from gpuopt.passes.cpu.lockstep import Lockstep
 from gpuopt.passes.cpu.search_backwards import SearchBackwards
 from gpuopt.passes.cpu.spread_nests import SpreadNests
+from gpuopt.passes.cpu.tally_updates import TallyUpdates
 from gpuopt.passes.cpu.to_loops import ParToLoops
 from gpuopt.passes.cpu.to_threads import ParToThreads
 from gpuopt.passes.cpu.unroll_and_jam import UnrollAndJam
+from gpuopt.passes.cpu.version_checks import VersionChecks
 from gpuopt.passes.functions.defunctionalize import Defunctionalize
 from gpuopt.passes.functions.inline import Inline
 from gpuopt.passes.functions.lift_lambdas import LiftLambdas
@@ -145,8 +147,8 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
 
 
 def _host() -> list[ModulePass]:
-    threads = [InterchangeLoops(), SpreadNests(), ParToThreads(), ParToLoops()]
-    vectors = [SearchBackwards(), Lockstep(), UnrollAndJam()]
+    threads = [InterchangeLoops(), SpreadNests(), ParToThreads(), TallyUpdates(), ParToLoops()]
+    vectors = [SearchBackwards(), VersionChecks(), Lockstep(), UnrollAndJam()]
     return [UnrollRecursion(), *threads, *vectors, ExpandMath(), HostToLLVM()]
 
 

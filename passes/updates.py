@@ -1,5 +1,6 @@
 """The `arith` ops that the changes of a `par.update` stand for."""
 
+from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import par, place
@@ -22,6 +23,12 @@ def changed(b: Builder, change: Change, old: Value, value: Value) -> Value:
 def neutral(b: Builder, change: Change, type_: Attribute) -> Value:
     """The value with which an arithmetic change changes nothing."""
     return b.constant(NEUTRALS[_OPS[change.arith_name(type_)]](bit_width(type_)), type_)
+
+
+def changes_anything(b: Builder, change: Change, value: Value) -> Value:
+    """The bits are compared, since adding 0.0 changes -0.0."""
+    bits = IntegerType(bit_width(value.type))
+    return b.bitcast(value, bits).ne(b.bitcast(neutral(b, change, value.type), bits))
 
 
 def change_of(op: Operation) -> Change | None:

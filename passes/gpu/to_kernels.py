@@ -15,9 +15,10 @@ from gpuopt.passes.gpu.prefixes import compact_kernel, scan_kernel
 from gpuopt.passes.gpu.reduction import reduce_kernel
 from gpuopt.passes.gpu.segments import segments_kernel
 from gpuopt.passes.gpu.share_reductions import is_segmented
-from gpuopt.passes.gpu.tallies import tallied, tallies_kernel
+from gpuopt.passes.gpu.tallies import tallies_kernel
 from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.rewriting import contains, error, rewrite
+from gpuopt.passes.tallies import tallied
 
 
 class Skeleton(NamedTuple):

@@ -5,17 +5,20 @@ from contextlib import ExitStack
 from functools import reduce
 from operator import or_
 
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 
 from gpuopt.dialects import check
-from gpuopt.dialects.builder import Builder, Value
-from gpuopt.passes.affine import Linear, as_linear, at_start, is_linear, nests_around, tested_index
+from gpuopt.dialects.builder import Builder
+from gpuopt.passes.affine import (
+    as_linear,
+    is_linear,
+    nests_around,
+    stays_below,
+    tested_index,
+)
 from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.induction import bounds_of
 from gpuopt.passes.rewriting import defined_in, erase
-
-_MOST_REACH = 2**56
-"""Of one loop. Sums of these cannot overflow."""
 
 
 def hoist_from_nest(that: check.ThatOp, footprints: Footprints) -> bool:
@@ -53,25 +56,10 @@ def _check_before(b: Builder, that: check.ThatOp, nest: Sequence[Operation]) -> 
     form = as_linear(b, position, nest)
     with ExitStack() as stack:
         # A fault is likely, and is found by going through the nest with nothing but the check.
-        stack.enter_context(b.if_(~(is_empty | _corners_fit(b, form, nest, limit))))
+        stack.enter_context(b.if_(~(is_empty | stays_below(b, form, nest, b.value(limit)))))
         at = form.base
         for stride, (start, stop) in zip(form.strides, bounds, strict=True):
             if stride.constant != 0:
                 at += stack.enter_context(b.for_(start, stop)) * stride
         details = (at if value is position else b.value(value) for value in that.details)
         b.check(b.in_range(at, b.value(limit)), that.message.data, *details)
-
-
-def _corners_fit(b: Builder, form: Linear, nest: Sequence[Operation], limit: SSAValue) -> Value:
-    least = most = at_start(b, form, nest)
-    modest = b.in_range(least, _MOST_REACH)
-    for stride, loop in zip(form.strides, nest, strict=True):
-        if stride.constant != 0:
-            start, stop = bounds_of(b, loop)
-            steps = stop - start - 1
-            if stride.constant is None:
-                modest &= b.in_range(steps | abs(stride), int(_MOST_REACH**0.5))
-            else:
-                modest &= b.in_range(steps, _MOST_REACH // abs(int(stride.constant)))
-            least, most = least + b.min(steps * stride, 0), most + b.max(steps * stride, 0)
-    return modest & b.in_range(least, b.value(limit)) & b.in_range(most, b.value(limit))

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import IntegerType, ModuleOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
@@ -12,7 +12,7 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.folding import constant_of
-from gpuopt.dialects.types import bit_width, i1
+from gpuopt.dialects.types import i1
 from gpuopt.passes.footprints import Does, Fields
 from gpuopt.passes.functions.promote_cells import PromoteCells
 from gpuopt.passes.rewriting import (
@@ -28,7 +28,7 @@ from gpuopt.passes.rewriting import (
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.tasks.scopes import around, dissolve, shares_records
 from gpuopt.passes.tasks.sections import Sections, lone_update, under_lock
-from gpuopt.passes.updates import changed, neutral
+from gpuopt.passes.updates import changed, changes_anything, neutral
 
 
 @dataclass(frozen=True)
@@ -171,5 +171,4 @@ def _matters(b: Builder, update: par.UpdateOp, total: Value) -> Value:
     made = update.memory.owner
     if isinstance(made, place.NewOp) and constant_of(made.count) and constant_of(update.index) == 0:
         return b.constant(1, i1)
-    bits, unit = IntegerType(bit_width(total.type)), neutral(b, update.change.data, total.type)
-    return b.bitcast(total, bits).ne(b.bitcast(unit, bits))
+    return changes_anything(b, update.change.data, total)

@@ -12,20 +12,17 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, i32, index
 from gpuopt.passes.affine import (
-    as_linear,
-    at_start,
-    counter_of,
+    BEYOND_I32,
+    at_counters,
     is_linear,
     nests_around,
     tested_index,
+    widened,
 )
-from gpuopt.passes.induction import bounds_of
 from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import defined_in, replace, rewrite, users
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.tasks.scopes import shares_records
-
-_BEYOND_I32 = 2**31
 
 
 @dataclass(frozen=True)
@@ -84,13 +81,9 @@ def _widen(cast: arith.IndexCastOp) -> None:
     if nest is None:
         return
     before, b = Builder.before(nest[0]), Builder.before(cast)
-    form = as_linear(before, cast.input, nest)
-    position = b.value(before.index(at_start(before, form, nest)).ssa)
-    for loop, stride in zip(nest, form.strides, strict=True):
-        steps = b.value(counter_of(loop)) - bounds_of(b, loop)[0]
-        position += steps * b.value(before.index(stride).ssa)
+    position = at_counters(b, widened(before, cast.input, nest), nest)
     for test in tests:
         limit = test.operands[1]
         where = Builder.before(test) if defined_in(limit, nest[0]) else before
-        test.operands[1] = where.binary(arith.MinUIOp, None, where.value(limit), _BEYOND_I32).ssa
+        test.operands[1] = where.binary(arith.MinUIOp, None, where.value(limit), BEYOND_I32).ssa
     replace(cast, [position.ssa])

@@ -221,3 +221,45 @@ def test_parameters_that_are_only_read_and_results_are_not_copied(device):
     )
     np.testing.assert_array_equal(program(KEYS), 3 * KEYS)
     assert "place.copy" not in program.ir(after="optimize")
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("bins", [1, 7, 5000])
+def test_counts_and_maxima_by_key(device, bins):
+    program = build(
+        """int 64 [] f(int 32 [] v, int 32 bins) {
+            int 64 lock [] counts = int 64 lock [bins]; int 32 lock [] most = int 32 lock [bins];
+            sync for (int 32 i to length(v)) spawn { counts[v[i] % bins]++; }
+            sync for (int 32 i to length(v)) spawn atomic
+                most[v[i] % bins] = max(most[v[i] % bins], i);
+            int 64 [] both = int 64 [bins];
+            for (int 32 k to bins) both[k] = counts[k] * 1000000 + most[k];
+            return both;
+        }""",
+        device,
+    )
+    values = np.random.default_rng(bins).integers(0, 10**6, 200_000).astype(np.int32)
+    most = np.zeros(bins, np.int64)
+    np.maximum.at(most, values % bins, np.arange(len(values)))
+    expected = np.bincount(values % bins, minlength=bins) * 10**6 + most
+    np.testing.assert_array_equal(program(values, bins), expected)
+
+
+@pytest.mark.parametrize("n", [0, 1, 2, 1025, 3000])
+def test_a_stencil_whose_edges_are_conditional(device, n):
+    program = build(
+        """int 32 [] f(int 32 [] v, int 32 reach) {
+            int 32 [] sums = int 32 [length(v)];
+            sync for (int 32 i to length(v)) spawn {
+                if (i > 0) sums[i] += v[i - 1];
+                if (i + 1 < length(v)) sums[i] += v[i + reach];
+            }
+            return sums;
+        }""",
+        device,
+    )
+    padded = np.pad(KEYS[:n], 1)
+    np.testing.assert_array_equal(program(KEYS[:n], 1), padded[:-2] + padded[2:])
+    if n > 1:
+        with pytest.raises(gpuopt.RunError, match=f"index {n} is out of range"):
+            program(KEYS[:n], 2)

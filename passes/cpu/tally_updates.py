@@ -1,0 +1,65 @@
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint
+
+from gpuopt.dialects import llvmx, par
+from gpuopt.dialects.builder import Builder
+from gpuopt.passes.loops import OPEN_ENDED
+from gpuopt.passes.rewriting import contains, find, terminator
+from gpuopt.passes.tallies import Tally, tallied
+
+_TALLIED = "par.tallied"
+_ELEMENTS = 4096
+"""Of all a chunk's tallies. They fit the first-level cache, and are few beside its iterations."""
+
+
+@dataclass(frozen=True)
+class TallyUpdates(ModulePass):
+    """Let each chunk gather its updates of a memory's first elements, and pass them on at its end.
+
+    Threads then do not fight over the few counts of a histogram.
+
+        par.chunks %n { scf.for ... { par.update add %counts[%key], %one } }
+
+    becomes
+
+        par.chunks %n {
+          scf.for ... { %own[%key] += %one }        // if the key is small
+          scf.for %key ... { par.update add %counts[%key], %own[%key] }
+        }
+    """
+
+    name = "tally-updates"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for chunks in find(op, par.ChunksOp):
+            if _TALLIED not in chunks.attributes and _never_waits(chunks):
+                _tally(chunks)
+
+
+def _never_waits(chunks: par.ChunksOp) -> bool:
+    """Else another task might be waiting for an update that has been put off."""
+    looks = any(update.old.uses for update in find(chunks, par.UpdateOp))
+    return not (looks or contains(chunks, *OPEN_ENDED))
+
+
+def _tally(chunks: par.ChunksOp) -> None:
+    if not (updates := tallied(chunks)):
+        return
+    chunks.attributes[_TALLIED] = UnitAttr()
+    for loop in find(chunks, scf.ForOp):
+        if contains(loop, par.UpdateOp):
+            loop.attributes.pop(llvmx.INDEPENDENT, None)
+    b = Builder(InsertPoint.at_start(chunks.body.block), chunks.location)
+    capacity = _ELEMENTS // len(updates)
+    tallies = [Tally(b, ops, capacity, shared=False) for ops in updates.values()]
+    with b.for_(0, capacity) as key:
+        for tally in tallies:
+            tally.own[key] = tally.neutral
+    with b.at(InsertPoint.before(terminator(chunks.body))), b.for_(0, capacity) as key:
+        for tally in tallies:
+            tally.pass_on(key)

@@ -1,0 +1,112 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from xdsl.context import Context
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import check
+from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.types import i1, i32, index
+from gpuopt.passes.affine import (
+    BEYOND_I32,
+    as_linear,
+    at_counters,
+    is_linear,
+    stays_below,
+    tested_index,
+    widened,
+)
+from gpuopt.passes.induction import counts_by_one, trip_count
+from gpuopt.passes.loops import is_heavy
+from gpuopt.passes.rewriting import defined_in, erase, find, rewrite
+
+_CHECKED = "check.versioned"
+"""Marks the version that keeps its checks."""
+_BLOCK = 1024
+_FEWEST_TRIPS = 16
+
+
+@dataclass(frozen=True)
+class VersionChecks(ModulePass):
+    """Run an inner loop in blocks, and without its checks in those where all of them would pass.
+
+    That is for the checks that `hoist-checks` leaves because they are conditional, as at the edges
+    of a stencil. All must be invariant, or of an index that moves in even steps.
+
+        scf.for %i { scf.if %inside { check.that (%i - 1 < %n) ... } }
+
+    becomes
+
+        scf.for %block {
+          scf.if %all_pass { scf.for %i { scf.if %inside { ... } } } else { the loop as it was }
+        }
+    """
+
+    name = "version-checks"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        rewrite(op, scf.ForOp, _in_blocks)
+
+
+def _in_blocks(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
+    if _CHECKED in loop.attributes or not counts_by_one(loop) or is_heavy(loop.body):
+        return None
+    checks, trips = find(loop, check.ThatOp), trip_count(loop)
+    if not checks or (trips is not None and trips < _FEWEST_TRIPS) or find(loop, check.GuardOp):
+        return None
+    if all(that.parent_op() is loop for that in checks):
+        return None
+    if not all(_can_foresee(that, loop) for that in checks):
+        return None
+
+    def block(start: Value, *carried: Value) -> list[Value]:
+        stop = start + b.min(b.value(loop.ub) - start, _BLOCK)
+        versions = [loop.clone(), loop.clone()]
+        for version in versions:
+            version.operands = [start.ssa, stop.ssa, loop.step, *unwrap(carried)]
+        versions[1].attributes[_CHECKED] = UnitAttr()
+        all_pass = _drop_checks(b, versions[0])
+        return b.if_else(all_pass, *(partial(b.emit_all, version) for version in versions))
+
+    body = b.region([index, *loop.iter_args.types], block, scf.YieldOp)
+    return b.emit_all(scf.ForOp(loop.lb, loop.ub, b.index(_BLOCK).ssa, loop.iter_args, body))
+
+
+def _narrow(position: SSAValue) -> SSAValue | None:
+    cast = position.owner
+    return cast.input if isinstance(cast, arith.IndexCastOp) and cast.input.type == i32 else None
+
+
+def _can_foresee(that: check.ThatOp, loop: scf.ForOp) -> bool:
+    if not defined_in(that.condition, loop):
+        return True
+    position = tested_index(test := that.condition.owner)
+    if position is None or not isinstance(test, Operation) or defined_in(test.operands[1], loop):
+        return False
+    return is_linear(_narrow(position) or position, [loop])
+
+
+def _drop_checks(b: Builder, loop: scf.ForOp) -> Value:
+    """Returns whether they would all have passed."""
+    all_pass, wide = b.constant(1, i1), {}
+    for that in find(loop, check.ThatOp):
+        if defined_in(that.condition, loop):
+            assert isinstance(that.condition.owner, Operation)
+            position, limit = b.values(that.condition.owner.operands)
+            if (narrow := _narrow(position.ssa)) and defined_in(position.ssa, loop):
+                form = wide[position.ssa] = widened(b, narrow, [loop])
+                limit = b.binary(arith.MinUIOp, None, limit, BEYOND_I32)
+            else:
+                form = as_linear(b, position.ssa, [loop])
+            all_pass &= stays_below(b, form, [loop], limit)
+        else:
+            all_pass &= b.value(that.condition)
+        erase(that)
+    for cast, form in wide.items():
+        assert isinstance(cast.owner, Operation)
+        cast.replace_all_uses_with(at_counters(Builder.before(cast.owner), form, [loop]).ssa)
+    return all_pass

@@ -1,0 +1,84 @@
+"""Putting off the updates of a loop that accumulates in memory, as in `counts[key] += 1`.
+
+Updates of one element wait for each other, so few elements make a slow loop. A share of the loop
+therefore has a *tally* of its own for the first elements, and passes that on at its end.
+"""
+
+from collections import defaultdict
+
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import par, simd
+from gpuopt.dialects.builder import Builder, Memory, Value
+from gpuopt.dialects.par import Change
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.gpu.movable import may_overlap
+from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, remark
+from gpuopt.passes.updates import changed, changes_anything, neutral
+
+_ACCESSES = (memref.LoadOp, memref.StoreOp, par.UpdateOp, simd.CopyOp)
+_MOST_TALLIES = 8
+
+
+def tallied(loop: Operation) -> dict[SSAValue, list[par.UpdateOp]]:
+    """By memory, the updates that can be put off without their own iteration noticing."""
+    found = defaultdict(list)
+    for update in find(loop, par.UpdateOp):
+        if not defined_in(update.memory, loop):
+            found[update.memory].append(update)
+    waiting = [(m, ops) for m, ops in found.items() if all(_can_wait(op, loop) for op in ops)]
+    return dict(waiting[:_MOST_TALLIES])
+
+
+def _can_wait(update: par.UpdateOp, loop: Operation) -> bool:
+    if update.old.uses or update.change.data in (Change.KEEP, Change.REPLACE):
+        return False
+    start: Operation = update
+    while (around := enclosing(start, *LOOPS)) is not None and around is not loop:
+        start = around
+    ops = nested_ops(loop)
+    later = set(ops[ops.index(start) :])
+    for op in (op for op in ops if isinstance(op, _ACCESSES)):
+        if isinstance(op, par.UpdateOp):
+            harmless = op.change == update.change and not op.old.uses
+        else:
+            harmless = op not in later
+        memories = (v for v in op.operands if isinstance(v.type, MemRefType))
+        if not harmless and any(may_overlap(memory, update.memory, loop) for memory in memories):
+            return False
+    return True
+
+
+class Tally:
+    """It takes over the updates of the first `capacity` elements of one memory.
+
+    One that is `shared` is a work-group's, and any other a thread's.
+    """
+
+    def __init__(self, b: Builder, updates: list[par.UpdateOp], capacity: int, *, shared: bool):
+        self.b, self.change, self.memory = b, updates[0].change.data, b.memory(updates[0].memory)
+        type_ = self.memory.element_type
+        self.own: Memory = b.scratches([type_], capacity, shared=shared).named("tally").fields[0]
+        self.neutral = neutral(b, self.change, type_)
+        for update in updates:
+            remark(update, f"tallied in the memory of each {'work-group' if shared else 'thread'}")
+            inside = Builder.before(update)
+            key, value = inside.values([update.index, update.value])
+            with inside.if_(inside.in_range(key, capacity)):
+                own = inside.memory(self.own.ssa)
+                if shared:
+                    own.update(self.change, key, value)
+                else:
+                    own[key] = changed(inside, self.change, own[key], value)
+            with inside.else_():
+                inside.insert(update.clone())
+            erase(update)
+
+    def pass_on(self, key: Value) -> None:
+        """An element that was never updated need not exist."""
+        b, total = self.b, self.own[key]
+        with b.if_(changes_anything(b, self.change, total)):
+            self.memory.update(self.change, key, total)
