@@ -30,7 +30,8 @@ class Counted:
 
     def alive(self, op: Operation) -> Self:
         if not self.references:
-            raise undefined(op, f"uses a {type(self).__name__.lower()} that has been freed")
+            noun = "box" if isinstance(self, Box) else "buffer"
+            raise undefined(op, f"uses a {noun} that has been freed")
         return self
 
     def retain(self, op: Operation) -> None:

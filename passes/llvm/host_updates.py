@@ -28,7 +28,7 @@ def _update(f: Function, op: par.UpdateOp) -> Sequence[SSAValue]:
         kind = "xchg" if change is Change.REPLACE else change.value
         old = f.value(llvmx.AtomicRMWOp(kind, where, value, ordered=True))
     if _may_be_polled(op):
-        f.require_success(*f.call("gpuopt_poll", i32, f.context))
+        f.require_success(*f.call("gpuopt_check_in", i32, f.context))
     return [old]
 
 

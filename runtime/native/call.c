@@ -46,6 +46,8 @@ gpuopt_status gpuopt_poll(gpuopt_context *context) {
     return gpuopt_status_of(context);
 }
 
+gpuopt_status gpuopt_check_in(gpuopt_context *context) { return gpuopt_poll_at_times(context); }
+
 static void free_contexts(gpuopt_call *call) {
     int64_t held = 0, blocks = 0;
     for (gpuopt_context *context = &call->caller; context; context = context->next)

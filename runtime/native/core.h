@@ -316,6 +316,8 @@ gpuopt_status gpuopt_fail(gpuopt_context *, gpuopt_failure);
 gpuopt_status gpuopt_fail_with(gpuopt_context *, gpuopt_site, gpuopt_failure_kind, const char *);
 /* Passes on a status from generated code, and makes sure that a failure is on record for it. */
 gpuopt_status gpuopt_returned(gpuopt_context *, gpuopt_status);
+/* The call's status, after asking the embedder whether to stop. */
+gpuopt_status gpuopt_poll(gpuopt_context *);
 
 static inline gpuopt_status gpuopt_status_of(const gpuopt_context *context) {
     return atomic_load_explicit(&context->call->failed, memory_order_relaxed);

@@ -36,8 +36,8 @@ typedef gpuopt_status gpuopt_entry(gpuopt_context *, const uint64_t *arguments, 
 
 void gpuopt_fault(gpuopt_context *, gpuopt_site, int64_t detail0, int64_t detail1);
 void gpuopt_stack_exhausted(gpuopt_context *, gpuopt_site);
-/* The call's status, after asking the embedder whether to stop. */
-gpuopt_status gpuopt_poll(gpuopt_context *);
+/* The call's status, for a loop that waits for another task. It notices Ctrl-C too. */
+gpuopt_status gpuopt_check_in(gpuopt_context *);
 
 /* ---- Buffers. Any thread of a call may use these. NULL is a valid, empty buffer. ---- */
 

@@ -85,7 +85,7 @@ TASK(count_up) {
 static inline gpuopt_status meet(gpuopt_context *c, _Atomic int *arrived, int threads) {
     ++*arrived;
     for (int attempts = GPUOPT_SPINS; *arrived < threads; gpuopt_back_off(&attempts))
-        if (gpuopt_poll(c)) return 1;
+        if (gpuopt_check_in(c)) return 1;
     return 0;
 }
 

@@ -152,7 +152,7 @@ static PyObject *symbols(PyObject *module, PyObject *unused) {
         SYMBOL(gpuopt_own),         SYMBOL(gpuopt_constant),        SYMBOL(gpuopt_write),
         SYMBOL(gpuopt_thread_count), SYMBOL(gpuopt_compute_units),
         SYMBOL(gpuopt_new),         SYMBOL(gpuopt_settle),          SYMBOL(gpuopt_copy),
-        SYMBOL(gpuopt_free),        SYMBOL(gpuopt_pin),             SYMBOL(gpuopt_poll),
+        SYMBOL(gpuopt_free),        SYMBOL(gpuopt_pin),             SYMBOL(gpuopt_check_in),
         SYMBOL(gpuopt_begin_text),  SYMBOL(gpuopt_end_text),        SYMBOL(gpuopt_before_c),
         SYMBOL(gpuopt_spawn),       SYMBOL(gpuopt_join),            SYMBOL(gpuopt_join_all),
         SYMBOL(gpuopt_atomic_begin), SYMBOL(gpuopt_atomic_end),     SYMBOL(gpuopt_access_begin),

@@ -196,3 +196,61 @@ func.func @shortcuts(%n: index) {
   }
   func.return
 }
+
+// -----
+
+// With no device and no threads, only a last release calls the runtime.
+// CHECK-LABEL: llvm.func internal @f_records(
+// CHECK-NOT:     llvm.call @
+// CHECK:         llvm.load {{.*}}llvmx.kind = "field next"
+// CHECK-NOT:     llvm.call @
+// CHECK:         llvm.store {{.*}}llvmx.kind = "field x"
+// CHECK-NOT:     llvmx.atomic_rmw
+// CHECK:         llvm.call @gpuopt_release(
+func.func private @records(%v: !place.buffer<none>, %i: index) {
+  %next = place.load "next" %v[%i] : !place.buffer<none>
+  %count = place.count %next
+  %freed = place.is_freed %next
+  %m = place.acquire readwrite "x" %next in host : !place.buffer<none> -> memref<?xindex>
+  memref.store %count, %m[%i] : memref<?xindex>
+  place.retain %next : !place.buffer<none>
+  place.release %v : !place.buffer<none>
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: llvm.func internal @f_updates(
+// CHECK:         llvmx.atomic_rmw ordered "umax"
+// CHECK:         llvmx.cmpxchg ordered
+// CHECK-NOT:     llvm.call @
+// CHECK:         llvm.load {{.*}}atomic seq_cst
+// CHECK:         llvm.call @gpuopt_check_in(
+func.func private @updates(%m: memref<?xi16>, %i: index, %x: i16) -> i16 {
+  %a = par.update umax %m[%i], %x : memref<?xi16>, i16 -> i16
+  %b = par.update mul %m[%i], %x : memref<?xi16>, i16 -> i16
+  %c = par.update keep %m[%i], %x : memref<?xi16>, i16 -> i16
+  func.return %c : i16
+}
+
+// -----
+
+// CHECK:       llvm.func @[[STRLEN:gpuopt_c_strlen_\d+]](i64) -> i64 {{.*}}llvmx.c_function = "strlen"
+// CHECK-LABEL: llvm.func internal @f_c_calls(
+// CHECK-NOT:     llvm.call @gpuopt_before_c
+// CHECK:         llvm.call @[[STRLEN]](
+// CHECK:         llvm.call @gpuopt_before_c(
+// CHECK:         llvm.call @gpuopt_c_printf_{{.*}}vararg
+func.func private @c_calls(%s: index) {
+  %n = ffi.call "strlen"(%s) : (index) -> index
+  ffi.call "printf"(%s, %n) fixed 1 : (index, index) -> ()
+  func.return
+}
+
+// -----
+
+func.func private @not_expanded(%v: !place.buffer<none>, %i: index) {
+  // expected-error @below {{this access has not been expanded: run expand-fields first}}
+  %x = place.load "x" %v[%i] : i32
+  func.return
+}
