@@ -120,6 +120,10 @@ class Tasks(InterpreterFunctions):
                 machine.run_ssacfg_region(op.body, ())
         return ()
 
+    @meaning(par.WantsTasksOp)
+    def wants(self, machine: Machine, op: par.WantsTasksOp, args: PythonValues) -> PythonValues:
+        return (int(bool(machine.task.parked())),)
+
     @meaning(par.SyncOp)
     def sync(self, machine: Machine, op: par.SyncOp, args: PythonValues) -> PythonValues:
         if not all(args):

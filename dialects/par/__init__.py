@@ -26,7 +26,7 @@ from gpuopt.dialects.par.loops import (
     YieldIfOp,
     YieldOp,
 )
-from gpuopt.dialects.par.tasks import Scope, SpawnOp, SyncOp
+from gpuopt.dialects.par.tasks import Scope, SpawnOp, SyncOp, WantsTasksOp
 
 __all__ = [
     "AtomicOp",
@@ -51,6 +51,7 @@ __all__ = [
     "ThreadsOp",
     "UpdateOp",
     "WantOp",
+    "WantsTasksOp",
     "YieldIfOp",
     "YieldOp",
 ]
@@ -68,6 +69,7 @@ Par = Dialect(
         ThreadsOp,
         SpawnOp,
         SyncOp,
+        WantsTasksOp,
         AtomicOp,
         ReleaseOp,
         TakeOp,

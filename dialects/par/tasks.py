@@ -9,6 +9,7 @@ from xdsl.irdl import (
     irdl_op_definition,
     opt_operand_def,
     region_def,
+    result_def,
     traits_def,
     var_result_def,
 )
@@ -40,6 +41,19 @@ class SpawnOp(IRDLOperation):
 
     def verify_(self) -> None:
         require_region("body", self.body, [], YieldOp, [])
+
+
+@irdl_op_definition
+class WantsTasksOp(IRDLOperation):
+    """Whether a task that is spawned here might be put off. If not, its body may simply run."""
+
+    name = "par.wants_tasks"
+    result = result_def(i1)
+
+    assembly_format = "attr-dict"
+
+    def __init__(self) -> None:
+        super().__init__(result_types=[i1])
 
 
 class Scope(IRDLOperation):

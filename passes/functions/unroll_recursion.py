@@ -1,19 +1,25 @@
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import func, gpu, memref
+from xdsl.dialects import func, gpu, memref, scf
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.ir import Region
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import par
+from gpuopt.dialects import ffi, par
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.builder.control import NO_INLINE
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.rewriting import contains, find, replace
+from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.rewriting import contains, enclosing, find, outermost, replace, splice
 from gpuopt.passes.symbols import Functions, callee_of
 
 _MOST_OPS = 256
+_MOST_SERIAL_OPS = 384
+"""The stores and loads that carried the results of tasks will come to nothing."""
 _MOST_LEVELS = 3
+_HEAVY = (par.Loop, gpu.LaunchFuncOp)
+"""Beside these, the cost of a call does not matter."""
 
 
 @dataclass(frozen=True)
@@ -25,31 +31,77 @@ class UnrollRecursion(ModulePass):
     becomes
 
         func.func @f(%n) attributes {no_inline} { ... ... func.call @f(%k) ... ... }
+
+    If it has tasks, each `sync` gets a version without them, and that is unrolled. It runs unless
+    some thread wants a task, and each call that is left asks again.
+
+        %wanted = par.wants_tasks
+        scf.if %wanted { par.sync { ... } } else { ... func.call @f(%k) ... }
     """
 
     name = "unroll-recursion"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for function in Functions(op).values():
-            if _own_calls(function) and _is_light(function):
-                _unroll(function)
+        for name, function in Functions(op).items():
+            plain = len(function.body.blocks) == 1 and NO_INLINE not in function.attributes
+            if not (plain and _calls(function.body, name)):
+                continue
+            if _has_tiny_tasks(function):
+                serial = _without_tasks(function.body)
+                for sync in outermost(function, par.SyncOp):
+                    _unroll(function, _add_serial_version(function, sync), serial, _MOST_SERIAL_OPS)
+            elif not contains(function, memref.AllocaOp, *_HEAVY):  # The frame must stay small.
+                _unroll(function, function.body, function.body.clone(), _MOST_OPS)
 
 
-def _own_calls(function: func.FuncOp) -> list[func.CallOp]:
-    return [c for c in find(function, func.CallOp) if callee_of(c) == function.sym_name.data]
+def _calls(region: Region, name: str) -> list[func.CallOp]:
+    return [call for call in find(region, func.CallOp) if callee_of(call) == name]
 
 
-def _is_light(function: func.FuncOp) -> bool:
-    """Whether the cost of calling it matters, and copies of it would leave its frame small."""
-    plain = len(function.body.blocks) == 1 and NO_INLINE not in function.attributes
-    return plain and not contains(function, memref.AllocaOp, par.Loop, gpu.LaunchFuncOp)
+def _is_synced(spawn: par.SpawnOp) -> bool:
+    sync = enclosing(spawn, par.SyncOp)
+    return isinstance(sync, par.SyncOp) and sync.condition in (None, spawn.condition)
 
 
-def _unroll(function: func.FuncOp) -> None:
-    original, size = function.body.clone(), len(nested_ops(function))
+def _has_tiny_tasks(function: func.FuncOp) -> bool:
+    """Whether it waits for all its tasks, and little time passes between two calls of it."""
+    spawns, own_calls = find(function, par.SpawnOp), _calls(function.body, function.sym_name.data)
+    scratch = [op.memref.type.get_shape() for op in find(function, memref.AllocaOp)]
+    return (
+        bool(spawns)
+        and all(map(_is_synced, spawns))
+        and all(shape == (1,) for shape in scratch)
+        and len(own_calls) == len(find(function, func.CallOp))
+        and not contains(function, *_HEAVY, *LOOPS, ffi.CallOp, par.AtomicOp, par.LockedOp)
+        and len(nested_ops(function)) <= _MOST_OPS // 2
+    )
+
+
+def _without_tasks(body: Region) -> Region:
+    serial = body.clone()
+    for op in [*find(serial, par.SpawnOp), *find(serial, par.SyncOp)]:
+        replace(op, splice(op.regions[0], [], op))
+    return serial
+
+
+def _add_serial_version(function: func.FuncOp, sync: par.SyncOp) -> Region:
+    b, serial = Builder.before(sync), _without_tasks(sync.body)
+    wanted = b.emit(par.WantsTasksOp())
+    if sync.condition:
+        wanted &= b.value(sync.condition)
+    results = b.if_else(wanted, lambda: b.emit_all(sync.clone()), lambda: b.inline(serial))
+    choice = b.previous
+    assert isinstance(choice, scf.IfOp)
+    replace(sync, unwrap(results))
+    function.attributes[NO_INLINE] = UnitAttr()
+    return choice.false_region
+
+
+def _unroll(function: func.FuncOp, part: Region, original: Region, most_ops: int) -> None:
+    size = len(nested_ops(original))
     for _ in range(_MOST_LEVELS):
-        calls = _own_calls(function)
-        if len(nested_ops(function)) + len(calls) * size > _MOST_OPS:
+        calls = _calls(part, function.sym_name.data)
+        if len(nested_ops(part)) + len(calls) * size > most_ops:
             break
         for call in calls:
             b = Builder.before(call)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from xdsl.dialects import llvm
+from xdsl.dialects import func, llvm
 from xdsl.ir import Attribute, Block, SSAValue
 
 from gpuopt.dialects import check, par, place
@@ -11,7 +11,7 @@ from gpuopt.dialects.types import i1, i8, i32, i64
 from gpuopt.passes.llvm.emitter import MONOTONIC, PTR
 from gpuopt.passes.llvm.lowering import Function, Guard, Rules
 from gpuopt.passes.llvm.runtime_calls import call_or_fault
-from gpuopt.passes.rewriting import enclosing, error, isolate
+from gpuopt.passes.rewriting import contains, defined_in, enclosing, error, isolate
 
 # These are all as in `gpuopt.h`.
 _SYNC_AT, _OFFERS_AT = 8, 16
@@ -19,9 +19,15 @@ _NO_TASKS, _IN_ATOMIC = 0, 1
 _JUST_TAKES, _UNPARKS, _PARKS = 0, 1, 2
 _AGAIN = 2
 
+_MAY_FREE = (place.ReleaseOp, place.CopyOp, place.FreeOp, place.OwnOp, place.ResizeOp, func.CallOp)
+
 
 def _rarely(f: Function, condition: SSAValue) -> SSAValue:
     return f.intrinsic("expect", i1, condition, f.constant(0, i1))
+
+
+def _offers(f: Function) -> SSAValue:
+    return f.compare("ne", f.load(f.address(f.context, i8, _OFFERS_AT), i8, 1, MONOTONIC), 0)
 
 
 def _and_condition(f: Function, op: par.SpawnOp | par.SyncOp, test: SSAValue) -> SSAValue:
@@ -57,8 +63,7 @@ def _spawn(f: Function, op: par.SpawnOp) -> Sequence[SSAValue]:
     task = _define_task(f, op, body, {number: values[number].type for number in order})
 
     offering, calling, after = Block(), Block(), Block()
-    offers = f.compare("ne", f.load(f.address(f.context, i8, _OFFERS_AT), i8, 1, MONOTONIC), 0)
-    f.branch(_rarely(f, _and_condition(f, op, offers)), offering, calling)
+    f.branch(_rarely(f, _and_condition(f, op, _offers(f))), offering, calling)
     f.start(offering)
     slots = f.store_slots([values[number] for number in order])
     counts = f.constant(len(values)), f.constant(sum(is_counted))
@@ -145,8 +150,16 @@ def _take(f: Function, op: par.TakeOp) -> Sequence[SSAValue]:
     return []
 
 
+def _buffer_outlives_atomic(op: par.WantOp) -> bool:
+    atomic = enclosing(op, par.AtomicOp)
+    if not isinstance(atomic, par.AtomicOp) or atomic.reeval is not None or op.buffer is None:
+        return False
+    return not (defined_in(op.buffer, atomic) or contains(atomic, *_MAY_FREE))
+
+
 def _want(f: Function, op: par.WantOp) -> Sequence[SSAValue]:
-    (held,) = f.call("gpuopt_want", i32, f.context, f.site(op), *_lock(f, op))
+    outlives = f.constant(int(_buffer_outlives_atomic(op)), i32)
+    (held,) = f.call("gpuopt_want", i32, f.context, f.site(op), *_lock(f, op), outlives)
     return [f.compare("ne", held, 0)]
 
 
@@ -160,6 +173,7 @@ def _release(f: Function, op: par.ReleaseOp) -> Sequence[SSAValue]:
 TASKS: Rules = {
     par.SpawnOp: _spawn,
     par.SyncOp: _sync,
+    par.WantsTasksOp: lambda f, op: [_rarely(f, _offers(f))],
     par.AtomicOp: _atomic,
     par.LockedOp: _locked,
     par.TakeOp: _take,

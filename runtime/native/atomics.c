@@ -44,9 +44,10 @@ gpuopt_status gpuopt_access_begin(gpuopt_context *context, gpuopt_site site, gpu
     gpuopt_request request = {.site = site, .parked_too = true};
     if (gpuopt_atomic_begin(context) || gpuopt_name_lock(context, &request, buffer, offset, kind))
         return 1;
-    gpuopt_hold *hold;
+    gpuopt_hold *hold, *newest = context->strand->held;
     for (int tries = 0; !(hold = gpuopt_try_hold(context, &request));)
         if (gpuopt_await_lock(context, &request, &tries)) return 1;
-    if (!gpuopt_is_outermost(context->strand)) gpuopt_keep_alive(hold, buffer);
+    bool is_new = context->strand->held != newest;
+    if (is_new && !gpuopt_is_outermost(context->strand)) gpuopt_keep_alive(hold, buffer);
     return 0;
 }

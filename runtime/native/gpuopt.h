@@ -185,8 +185,10 @@ typedef enum { GPUOPT_JUST_TAKES, GPUOPT_UNPARKS, GPUOPT_PARKS } gpuopt_take_rol
 enum { GPUOPT_AGAIN = 2 };
 
 gpuopt_status gpuopt_take_begin(gpuopt_context *, gpuopt_site, int32_t role, int64_t statement);
-/* Whether the lock is now held. It never waits, and leaves a fault for the take's end to report. */
-int32_t gpuopt_want(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t offset, int32_t kind);
+/* Whether the lock is now held. It never waits, and leaves a fault for the take's end to report.
+ * The buffer is retained, unless it is known to `outlive` the atomic and the lock will not. */
+int32_t gpuopt_want(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t offset, int32_t kind,
+                    int32_t outlives);
 /* A status, or GPUOPT_AGAIN if the body must run once more, and then call this again. */
 int32_t gpuopt_take_end(gpuopt_context *, gpuopt_site);
 

@@ -23,8 +23,11 @@ typedef struct gpuopt_request {
 
 static inline gpuopt_status gpuopt_name_lock(gpuopt_context *context, gpuopt_request *request,
                                              gpuopt_buffer *buffer, int64_t offset, int32_t kind) {
-    void *start =
-        buffer ? gpuopt_acquire(context, request->site, buffer, GPUOPT_HOST, GPUOPT_READ) : NULL;
+    void *start = NULL;
+    if (buffer && (atomic_load_explicit(&buffer->valid, memory_order_acquire) & 1 << GPUOPT_HOST))
+        start = buffer->copies[GPUOPT_HOST].address;
+    if (buffer && !start)
+        start = gpuopt_acquire(context, request->site, buffer, GPUOPT_HOST, GPUOPT_READ);
     request->name = (gpuopt_lock_name){(uintptr_t)start + offset, kind};
     return buffer && !start;
 }

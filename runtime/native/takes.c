@@ -114,7 +114,7 @@ static gpuopt_request *add_request(gpuopt_context *context, gpuopt_site site,
 }
 
 int32_t gpuopt_want(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
-                    int64_t offset, int32_t kind) {
+                    int64_t offset, int32_t kind, int32_t outlives) {
     gpuopt_attempt *attempt = context->attempt;
     if (!attempt || !context->strand->atomics)
         return !gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it has no 'par.take' open");
@@ -128,7 +128,8 @@ int32_t gpuopt_want(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *bu
     }
     attempt->spares -= hold->is_spare;
     hold->is_spare = false;
-    gpuopt_keep_alive(hold, buffer);
+    /* All the locks in a vector share its count, for which threads would otherwise contend. */
+    if (!outlives || !gpuopt_is_outermost(context->strand)) gpuopt_keep_alive(hold, buffer);
     return true;
 }
 

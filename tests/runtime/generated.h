@@ -57,7 +57,7 @@
     } while (0)
 
 /* The site of each wait is its line. */
-#define WANT(address) gpuopt_want(c, __LINE__, NULL, P(address), 0)
+#define WANT(address) gpuopt_want(c, __LINE__, NULL, P(address), 0, false)
 #define LOCKED(address, ...)                                                                       \
     HOLDING(gpuopt_access_begin(c, __LINE__, NULL, P(address), 0), __VA_ARGS__)
 #define ATOMIC(wants, ...)                                                                         \

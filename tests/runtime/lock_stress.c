@@ -62,7 +62,7 @@ TASK(check_many_locks) {
 /* ---- Names ---- */
 
 TASK(want_kind) {
-    ATOMIC(gpuopt_want(c, 1, NULL, in[0], in[1]), );
+    ATOMIC(gpuopt_want(c, 1, NULL, in[0], in[1], false), );
     return 0;
 }
 
@@ -71,7 +71,7 @@ TASK(park_and_want_kind) {
     gpuopt_buffer *buffer = gpuopt_alloc(c, 1, 4, 8, GPUOPT_ZEROED);
     int64_t *cells = gpuopt_acquire(c, 1, buffer, GPUOPT_HOST, GPUOPT_READ);
     RELEASE({
-        REEVAL(0, gpuopt_want(c, 1, buffer, 8, 0), );
+        REEVAL(0, gpuopt_want(c, 1, buffer, 8, 0, false), );
         gpuopt_release(c, buffer);
         assert(buffer->counted.references == 1);
         SYNC(SPAWN(want_kind, P(&cells[2]), 0); SPAWN(want_kind, P(&cells[1]), in[0]));

@@ -181,6 +181,7 @@ func.func @tasks(%c: i1) -> i1 {
     }
     par.yield
   }
+  %wanted = par.wants_tasks
   func.return %r : i1
 }
 // CHECK-LABEL: func.func @tasks(%c: i1) -> i1 {
@@ -196,6 +197,7 @@ func.func @tasks(%c: i1) -> i1 {
 // CHECK-NEXT:      }
 // CHECK-NEXT:      par.yield
 // CHECK-NEXT:    }
+// CHECK-NEXT:    %wanted = par.wants_tasks
 // CHECK-NEXT:    func.return %r : i1
 // CHECK-NEXT:  }
 

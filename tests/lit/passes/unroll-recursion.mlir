@@ -31,3 +31,61 @@ func.func private @large_frame() {
   func.call @large_frame() : () -> ()
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: func.func private @tiny_tasks({{.*}} attributes {no_inline}
+// CHECK:         %[[WANTED:.*]] = par.wants_tasks
+// CHECK-NEXT:    %[[BOTH:.*]] = arith.andi %[[WANTED]], %c
+// CHECK-NEXT:    scf.if %[[BOTH]] {
+// CHECK-NEXT:      par.sync if %{{.*}} {
+// CHECK-NEXT:        par.spawn if %{{.*}} {
+// CHECK-NEXT:          func.call @tiny_tasks
+// CHECK:         } else {
+// CHECK-COUNT-3:   memref.alloca
+// CHECK-NEXT:      func.call @tiny_tasks
+// CHECK-NEXT:    }
+// CHECK-NEXT:    func.return
+func.func private @tiny_tasks(%c: i1) {
+  %own = memref.alloca() : memref<1xi64>
+  par.sync if %c {
+    par.spawn if %c {
+      func.call @tiny_tasks(%c) : (i1) -> ()
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// A task may outlive the call.
+// CHECK-LABEL: func.func private @not_synced(
+// CHECK-NOT:     par.wants_tasks
+func.func private @not_synced(%c: i1) {
+  par.sync if %c {
+    par.spawn {
+      func.call @not_synced(%c) : (i1) -> ()
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}
+
+// Threads may fall idle while the loop runs.
+// CHECK-LABEL: func.func private @long_between_calls(
+// CHECK-NOT:     par.wants_tasks
+func.func private @long_between_calls(%n: index) {
+  par.sync {
+    scf.for %i = %n to %n step %n {
+      par.spawn {
+        func.call @long_between_calls(%i) : (index) -> ()
+        par.yield
+      }
+    }
+    par.yield
+  }
+  func.return
+}
