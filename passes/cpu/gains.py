@@ -21,8 +21,9 @@ from gpuopt.passes.termination import may_be_endless
 FEWEST_LANES, MOST_LANES = 16, 64
 _REGISTER_BYTES = 768
 """What the values that live through a loop may take: enough vectors to hide their latency."""
-_TURNS = 16
-"""Assumed of a loop whose length is not known. A shorter one of known length LLVM unrolls."""
+_MOST_UNROLLED = 16
+_TURNS = 256
+"""Assumed of a loop whose length is not known."""
 _VECTOR_GAIN = 8
 _LEAST_GAIN = 1.5
 _MOST_OPS = 1000
@@ -48,7 +49,7 @@ def lanes_for(loop: Operation) -> int | None:
 
 def is_long_loop(op: Operation) -> bool:
     if isinstance(op, scf.ForOp):
-        return (turns := trip_count(op)) is None or turns > _TURNS
+        return (turns := trip_count(op)) is None or turns > _MOST_UNROLLED
     return isinstance(op, scf.WhileOp)
 
 
