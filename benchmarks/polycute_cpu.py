@@ -1,9 +1,14 @@
 """The suite for Polycute's examples on all the processor's cores, beside C with OpenMP."""
 
 import ctypes
+import multiprocessing
+import os
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ProcessPoolExecutor
 from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -113,8 +118,8 @@ EXAMPLES = (
     Example(
         "fibonacci",
         "Fibonacci",
-        "n = 30",
-        partial(problems.fibonacci, 30),
+        "n = 27",
+        partial(problems.fibonacci, 27),
         fibonacci,
         (TimeRatio((OPENMP,), at_most=0.2),),
     ),
@@ -122,13 +127,22 @@ EXAMPLES = (
 
 
 def run(only: str, log2_size: int | None) -> Iterator[Table]:
-    library = ctypes.CDLL(str(build_c("polycute_peers.c", *OPTIONS)))
+    library = build_c("polycute_peers.c", *OPTIONS)
+    # OpenMP reads this on loading. The other suites shorten its spinning, which here would hurt it.
+    context, default = multiprocessing.get_context("spawn"), {"GOMP_SPINCOUNT": "300000"}
+    with patch.dict(os.environ, default), ProcessPoolExecutor(1, context) as process:
+        table = process.submit(make_table, only, library).result()
+    yield table
+
+
+def make_table(only: str, path: Path) -> Table:
+    library = ctypes.CDLL(str(path))
     bind(library.use_threads, THREADS)()
     chosen = [example for example in EXAMPLES if only in f"{example.name}, {example.size}"]
     rows = [row for example in chosen for row in make_rows(example, library)]
     version = bind(library.compiler_version, returns=ctypes.c_char_p)().decode()
     setting = f"{describe_processor()}; gcc {version} {' '.join(C_FLAGS)} -fopenmp"
-    yield Table("Polycute on the CPU", setting, rows)
+    return Table("Polycute on the CPU", setting, rows)
 
 
 def make_rows(example: Example, library: ctypes.CDLL) -> Iterator[Row]:

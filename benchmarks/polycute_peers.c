@@ -134,9 +134,10 @@ static void insertion_sort(int64_t n, int32_t *keys) {
 static void merge(int64_t n, int64_t middle, const int32_t *restrict from, int32_t *restrict into) {
     int64_t left = 0, right = middle;
     while (left < middle && right < n) {
-        bool second = from[right] < from[left];
-        *into++ = second ? from[right] : from[left];
-        left += !second;
+        int32_t a = from[left], b = from[right];
+        int64_t second = b < a;
+        *into++ = b < a ? b : a;
+        left += 1 - second;
         right += second;
     }
     while (left < middle) *into++ = from[left++];

@@ -12,11 +12,13 @@ from gpuopt.dialects.types import byte_width, i1, index
 from gpuopt.passes.cpu.expand_math import wants_lanes
 from gpuopt.passes.cpu.gains import lanes_for
 from gpuopt.passes.cpu.unroll_and_jam import MOST_JAMMED, loop_to_jam
-from gpuopt.passes.cpu.work import CHUNK_WORK, work_of_iteration
+from gpuopt.passes.cpu.work import CHUNK_WORK, PLENTY, work_of_iteration
 from gpuopt.passes.loops import Body, can_fault, is_heavy
 
 MOST_CHUNKS = 1024
 """Chunks depend on the length alone, so a float sum is the same on any number of threads."""
+_MOST_EVEN_CHUNKS = 256
+"""Work that can be foreseen needs fewer to balance."""
 SHORTEST_LIGHT_CHUNK = 16384
 _LIGHT_CHUNK_WORK = 4 * CHUNK_WORK
 """Light bodies vectorise."""
@@ -36,7 +38,8 @@ def chunk_size(b: Builder, loop: par.Loop) -> Value:
         wanted = b.ceil_div(_LIGHT_CHUNK_WORK, each * _PLACES * BATCH) * (_PLACES * BATCH)
         grain = b.min(wanted, SHORTEST_LIGHT_CHUNK)
         return b.max(b.ceil_div(length, grain * MOST_CHUNKS), 1) * grain
-    size = b.max(b.ceil_div(length, MOST_CHUNKS), b.ceil_div(CHUNK_WORK, each))
+    most = b.select(each < PLENTY, b.index(_MOST_EVEN_CHUNKS), MOST_CHUNKS)
+    size = b.max(b.ceil_div(length, most), b.ceil_div(CHUNK_WORK, each))
     size = b.select(length < size * 2, b.max(length, 1), size)
     together, shortest = _together(loop)
     return b.select(length < shortest, size, b.ceil_div(size, together) * together)

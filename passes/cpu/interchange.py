@@ -9,13 +9,14 @@ from xdsl.ir import Attribute, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par
-from gpuopt.dialects.builder import Builder, Value, Variables, unwrap
+from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.cpu.chunks import pieces, temporary
-from gpuopt.passes.cpu.fission import Copies, Fission, copied, copy_ops, inline_with
+from gpuopt.passes.cpu.fission import Copies, copied, inline_with
 from gpuopt.passes.cpu.gains import MOST_LANES
 from gpuopt.passes.cpu.spread_nests import HOST, SETTLED, instead_if, open_nests
-from gpuopt.passes.cpu.sums import only_sum, ops_before
+from gpuopt.passes.cpu.sums import cut_before, finish, only_sum
+from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.induction import Induction, limits_of
 from gpuopt.passes.lanes import ACCESSES, Lanes, place_of
 from gpuopt.passes.rewriting import remark
@@ -68,7 +69,7 @@ def _walks_down_columns(loop: par.Loop, inner: scf.ForOp | par.ReduceOp) -> bool
 class _Interchange:
     def __init__(self, loop: par.Loop, inner: scf.ForOp | par.ReduceOp):
         self.loop, self.inner = loop, inner
-        self.cut = Fission(loop, ops_before(inner))
+        self.cut = cut_before(inner)
         self.b = b = Builder.before(loop)
         *start, stop = (Induction(loop).at(b, end, b.index(0)) for end in limits_of(inner))
         self.top = start[0] if start else b.index(0)
@@ -89,14 +90,13 @@ class _Interchange:
                 return Variables([stack.enter_context(temporary(b, length, t)) for t in types])
 
             saved, totals = room(columns, cut.types), room(bands * columns, self.inner.result_types)
-            with _on_threads(b, columns) as i:
-                cut.begin(b, i, saved, i)
+            if cut.saved or not is_trivial(*cut.first):
+                with _on_threads(b, columns) as i:
+                    cut.begin(b, i, saved, i)
             self._add_tiles(bands, saved, totals)
             with _on_threads(b, columns) as i:
                 copies = cut.resume(b, i, saved, i)
-                sums = self._join_bands(bands, totals, i, copies)
-                copies.update(zip(self.inner.results, unwrap(sums), strict=True))
-                copy_ops(b, cut.rest[1:], copies)
+                finish(b, cut, self.inner, copies, self._join_bands(bands, totals, i, copies))
 
     def _add_tiles(self, bands: Value, saved: Variables, totals: Variables) -> None:
         """How the columns are shared out changes no result, so it may follow the threads."""

@@ -7,14 +7,14 @@ from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import llvmx
-from gpuopt.dialects.builder import Builder, Value, Variables, unwrap
+from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import is_float
-from gpuopt.passes.cpu.fission import Fission, copied, copy_ops, inline_with
+from gpuopt.passes.cpu.fission import Fission, copied, inline_with
 from gpuopt.passes.cpu.gains import is_long_loop, may_regroup
 from gpuopt.passes.cpu.lockstep import is_settled, leave_over
-from gpuopt.passes.cpu.sums import only_sum, ops_before
+from gpuopt.passes.cpu.sums import cut_before, finish, only_sum
 from gpuopt.passes.cpu.to_loops import independent
 from gpuopt.passes.induction import Induction
 from gpuopt.passes.rewriting import contains, erase, find, remark
@@ -61,7 +61,7 @@ def loop_to_jam(loop: Operation) -> scf.ForOp | None:
 def _jam(loop: scf.ForOp, inner: scf.ForOp) -> None:
     rows = MOST_JAMMED // (2 if all(map(may_regroup, yielded(inner.body))) else 1)
     remark(loop, f"{rows} iterations at a time share the inner loop")
-    b, cut = Builder.before(loop), Fission(loop, ops_before(inner))
+    b, cut = Builder.before(loop), cut_before(inner)
     start, stop = b.values(loop.operands[:2])
     end = stop - b.select(start < stop, (stop - start) % rows, 0)
     del leave_over(loop, end).attributes[llvmx.INDEPENDENT]  # So it is not jammed again.
@@ -71,9 +71,7 @@ def _jam(loop: scf.ForOp, inner: scf.ForOp) -> None:
             cut.begin(b, first + k, room, k)
         _add_rows(b, cut, inner, first, room, totals, rows)
         with independent(b, 0, rows) as k:
-            copies = cut.resume(b, first + k, room, k)
-            copies.update(zip(inner.results, unwrap(totals[k]), strict=True))
-            copy_ops(b, cut.rest[1:], copies)
+            finish(b, cut, inner, cut.resume(b, first + k, room, k), totals[k])
     erase(loop)
 
 

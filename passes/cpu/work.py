@@ -15,7 +15,7 @@ from gpuopt.passes.rewriting import CONSTANTS
 
 CHUNK_WORK = 1 << 16
 """A few microseconds of vector code, which repays handing it to another thread."""
-_PLENTY = 1 << 24
+PLENTY = 1 << 24
 """Estimates stop here, so they cannot overflow."""
 _INSTRUCTIONS = ("absf", "sqrt", "floor", "ceil", "trunc", "roundeven", "copysign", "fma", "ctpop")
 
@@ -52,7 +52,7 @@ def is_cold(op: Operation) -> bool:
     return all(isinstance(inner, plain) or only_reads(inner) for inner in nested_ops(op))
 
 
-def work_of_iteration(b: Builder, loop: par.Loop, unknown: int = _PLENTY) -> Value:
+def work_of_iteration(b: Builder, loop: par.Loop, unknown: int = PLENTY) -> Value:
     """Of the middle one, computed before the loop. It is at least 1.
 
     `unknown` stands for the turns of a loop that cannot be counted, and for the ops of a call.
@@ -64,19 +64,19 @@ def work_of_iteration(b: Builder, loop: par.Loop, unknown: int = _PLENTY) -> Val
         if not counts_by_one(inner) or any(outer.slope(end) is None for end in ends):
             return b.index(unknown)
         *start, stop = (outer.at(b, end, middle) for end in ends)
-        return b.max(b.min(stop - start[0] if start else stop, _PLENTY), 0)
+        return b.max(b.min(stop - start[0] if start else stop, PLENTY), 0)
 
     def work(*regions: Region) -> Value:
         ops = [op for op in direct_ops(*regions) if not is_cold(op)]
         calls = sum(isinstance(op, OPEN_ENDED) for op in ops)
-        if unknown == _PLENTY and (calls or any(isinstance(op, scf.WhileOp) for op in ops)):
-            return b.index(_PLENTY)
+        if unknown == PLENTY and (calls or any(isinstance(op, scf.WhileOp) for op in ops)):
+            return b.index(PLENTY)
         total = b.index(sum(map(work_alone, ops)) + calls * unknown + 1)
         for op in ops:
             if isinstance(op, LOOPS):
                 total += turns(op) * work(*op.regions)
             elif op.regions:
                 total += work(*op.regions)
-        return b.min(total, _PLENTY)
+        return b.min(total, PLENTY)
 
     return work(*loop.regions)

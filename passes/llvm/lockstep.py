@@ -7,16 +7,18 @@ under an empty mask, so what is uniform needs none.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TypeAlias
 
-from xdsl.dialects import llvm, scf, ub
+from xdsl.dialects import arith, llvm, scf, ub
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuopt.dialects import check, llvmx
+from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.dialects.terminators import yielded
-from gpuopt.dialects.types import i32, i64, index
+from gpuopt.dialects.types import i1, i32, i64, index
 from gpuopt.passes.channels import alternatives
 from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.induction import counts_by_one
@@ -54,6 +56,11 @@ def in_lockstep(f: Function, loop: scf.ForOp) -> Values:
     return []
 
 
+def _is_cheap(branch: Region) -> bool:
+    """Whether it may as well run with no lane on."""
+    return is_trivial(*direct_ops(branch)) and not any(map(library_function, nested_ops(branch)))
+
+
 class _Lockstep:
     """A consecutive value is kept as the scalar that its first lane holds."""
 
@@ -87,7 +94,8 @@ class _Lockstep:
         f, lanes = self.f, self.lanes
         match op:
             case scf.IfOp():
-                return self._both(mask, op) if lanes.diverges(op) else self._either(mask, op)
+                runs_both = lanes.diverges(op) or self._is_conjunction(op)
+                return self._both(mask, op) if runs_both else self._either(mask, op)
             case scf.ForOp():
                 return self._for(mask, op)
             case scf.WhileOp():
@@ -119,6 +127,22 @@ class _Lockstep:
             f.fault(op, [self.v.first(failed, self.vector(detail)) for detail in op.details])
         return []
 
+    def _is_conjunction(self, op: scf.IfOp) -> bool:
+        """Whether it is `a && b`, for a cheap and varying `b`."""
+        if op.result_types != (i1,):
+            return False
+        second, otherwise = alternatives(op.results[0])
+        is_cheap = all(map(_is_cheap, op.regions))
+        return is_cheap and self.lanes.varies(second) and constant_of(otherwise) == 0
+
+    def _conjuncts(self, condition: SSAValue) -> list[SSAValue]:
+        op = condition.owner
+        if isinstance(op, scf.IfOp) and self._is_conjunction(op):
+            return [*self._conjuncts(op.cond), *self._conjuncts(yielded(op.true_region)[0])]
+        if isinstance(op, arith.AndIOp):
+            return [*self._conjuncts(op.lhs), *self._conjuncts(op.rhs)]
+        return [condition]
+
     def _branch(self, mask: SSAValue, op: scf.IfOp, region: Region) -> Values:
         if not region.blocks:
             return []
@@ -147,7 +171,7 @@ class _Lockstep:
         return list(map(join, op.results, then, otherwise))
 
     def _if_any(self, mask: SSAValue, op: scf.IfOp, region: Region) -> Values:
-        if is_trivial(*direct_ops(region)) and not any(map(library_function, nested_ops(region))):
+        if _is_cheap(region):
             return self._branch(mask, op, region)
         f, taken, after = self.f, Block(), Block(arg_types=self.types(op, op.results))
         zeros = list(map(self.v.zeros, after.arg_types))
@@ -160,9 +184,9 @@ class _Lockstep:
     def _for(self, mask: SSAValue, op: scf.ForOp) -> Values:
         f, (counter, *carried) = self.f, op.body.block.args
 
-        def test(mask: SSAValue) -> tuple[SSAValue, Values]:
+        def test(mask: SSAValue) -> tuple[Values, Values]:
             form = self.vector if self.lanes.diverges(op) else f.__getitem__
-            return f.compare("slt", form(counter), form(op.ub)), carried
+            return [f.compare("slt", form(counter), form(op.ub))], carried
 
         def step(mask: SSAValue) -> Values:
             self.run(mask, op.body)
@@ -175,9 +199,9 @@ class _Lockstep:
         before, after = op.regions
         condition, *onward = yielded(before)
 
-        def test(mask: SSAValue) -> tuple[SSAValue, Values]:
+        def test(mask: SSAValue) -> tuple[Values, Values]:
             self.run(mask, before)
-            return self.passed([condition], [condition])[0], onward
+            return [self.f[part] for part in self._conjuncts(condition)], onward
 
         def step(mask: SSAValue) -> Values:
             self.bind(after.block.args, self.passed(onward, after.block.args))
@@ -191,27 +215,33 @@ class _Lockstep:
         mask: SSAValue,
         op: Operation,
         initial: Values,
-        test: Callable[[SSAValue], tuple[SSAValue, Values]],
+        test: Callable[[SSAValue], tuple[Values, Values]],
         step: Callable[[SSAValue], Values],
     ) -> Values:
-        """A lane that is done runs on unheeded, and its results are kept aside."""
+        """`test` gives the conditions for going on, and the results if one of them fails.
+
+        A lane that is done runs on unheeded, and its results are kept aside.
+        """
         f, v, diverges = self.f, self.v, self.lanes.diverges(op)
-        state = op.regions[0].block.args
-        aside = [mask, *map(v.zeros, self.types(op, op.results))] if diverges else []
-        entering = [*self.passed(initial, state), *aside]
-        head, body, after = Block(arg_types=[value.type for value in entering]), Block(), Block()
+        state, parts = op.regions[0].block.args, v.split(mask) if diverges else []
+        kept = list(map(v.zeros, self.types(op, op.results))) if diverges else []
+        entering = [*self.passed(initial, state), *parts, *kept]
+        head, after = Block(arg_types=[value.type for value in entering]), Block()
         f.jump(head, *entering)
         f.start(head)
-        self.bind(state, head.args[: len(state)])
-        mask, *kept = head.args[len(state) :] or [mask]
-        goes_on, values = test(mask)
+        arguments = iter(head.args)
+        current, parts, kept = ([next(arguments) for _ in group] for group in (state, parts, kept))
+        self.bind(state, current)
+        conditions, values = test(v.join(parts) if diverges else mask)
         results = self.passed(values, op.results)
         if diverges:
-            results = [v.select(mask, *pair) for pair in zip(results, kept, strict=True)]
-            mask = v.where(mask, goes_on)
-            aside, goes_on = [mask, *results], v.any(mask)
-        f.branch(goes_on, body, after)
-        f.start(body)
-        f.jump(head, *step(mask), *aside)
+            results = kept = list(map(partial(v.select, v.join(parts)), results, kept))
+            for varying in (condition for condition in conditions if condition.type != i1):
+                parts = list(map(v.where, parts, v.split(varying)))
+            mask, conditions = v.join(parts), [*conditions, v.any(*parts)]
+        for condition in (condition for condition in conditions if condition.type == i1):
+            f.branch(condition, onward := Block(), after)
+            f.start(onward)
+        f.jump(head, *step(mask), *parts, *kept)
         f.start(after)
         return results

@@ -118,7 +118,7 @@ class Lowering(ABC):
         return self.globals[name]
 
     def define(
-        self, name: str, e: Emitter, result: Attribute | None, *, public: bool = False
+        self, name: str, e: Emitter, result: Attribute | None, *flags: str, public: bool = False
     ) -> Operation:
         function = self.globals[name] = llvm.FuncOp(
             name,
@@ -126,7 +126,7 @@ class Lowering(ABC):
             _EXTERNAL if public else llvm.LinkageAttr("internal"),
             body=e.region,
             # As a loop, a recursion without end would never run out of stack.
-            other_props=function_attributes("nounwind", '"disable-tail-calls"="true"'),
+            other_props=function_attributes("nounwind", '"disable-tail-calls"="true"', *flags),
         )
         function.location = e.location
         return function

@@ -9,6 +9,7 @@ from xdsl.traits import SymbolTable
 
 from gpuopt.dialects import llvmx, par, place, simd, simt, text
 from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i1, i32, i64
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
@@ -62,7 +63,9 @@ def _chunks(f: Function, op: par.ChunksOp) -> Sequence[SSAValue]:
     chunk.run(op.body, number, *chunk.load_slots(slots, [value.type for value in captures]))
     chunk.put(llvm.ReturnOp(chunk.constant(0, i32)))
     name = f.lowering.symbol("chunk")
-    f.lowering.define(name, chunk, i32)
+    # The skeletons that stage their elements are tuned to the width that LLVM prefers.
+    is_direct = any(llvmx.INDEPENDENT in inner.attributes for inner in nested_ops(op))
+    f.lowering.define(name, chunk, i32, *['"prefer-vector-width"="512"'] * is_direct)
     body = f.value(llvm.AddressOfOp(name, PTR))
     in_order = f.constant(int(contains(op, par.OrderedOp)), i32)
     arguments = f.context, body, f.store_slots(captures), f[op.count], in_order

@@ -1,6 +1,7 @@
 """The instructions that code in lockstep is made of, on vectors of one width."""
 
 from collections.abc import Callable, Sequence
+from functools import partial, reduce
 
 from xdsl.dialects import arith, llvm
 from xdsl.dialects.builtin import DenseArrayBase, DenseIntOrFPElementsAttr, IntegerType, VectorType
@@ -12,6 +13,8 @@ from gpuopt.dialects.types import bit_width, i1, i32
 from gpuopt.passes.llvm.emitter import stored_type
 from gpuopt.passes.llvm.lowering import Function
 from gpuopt.passes.llvm.scalars import instruction, library_function
+
+_REGISTER_LANES = 16
 
 
 class Vectors:
@@ -27,12 +30,11 @@ class Vectors:
         f, type_ = self.f, self.type(scalar.type)
         blank = f.in_prologue(llvm.UndefOp(type_))
         one = f.value(llvm.InsertElementOp(blank, scalar, f.constant(0, i32)))
-        picks = DenseArrayBase.from_list(i32, [0] * self.width)
-        return f.value(llvm.ShuffleVectorOp(one, one, picks, type_))
+        return self._shuffle(one, one, [0] * self.width)
 
     def zeros(self, type_: Attribute) -> SSAValue:
         assert isinstance(type_, VectorType)
-        return self.splat(self.f.constant(0, type_.element_type))
+        return Vectors(self.f, type_.element_count()).splat(self.f.constant(0, type_.element_type))
 
     def numbers(self, element: IntegerType) -> SSAValue:
         """Each lane's own."""
@@ -50,8 +52,28 @@ class Vectors:
         opposite = self.f.binary(llvm.XOrOp, condition, self.splat(self.f.constant(1, i1)))
         return self.where(mask, opposite)
 
-    def any(self, mask: SSAValue) -> SSAValue:
-        return self.f.intrinsic("vector.reduce.or", i1, mask)
+    def any(self, *masks: SSAValue) -> SSAValue:
+        either = reduce(partial(self.f.binary, llvm.OrOp), masks)
+        return self.f.intrinsic("vector.reduce.or", i1, either)
+
+    def split(self, mask: SSAValue) -> list[SSAValue]:
+        """Into a mask for each register, which spares a loop parting and joining them each turn."""
+        step = min(self.width, _REGISTER_LANES)
+        starts = range(0, self.width, step)
+        return [self._shuffle(mask, mask, range(start, start + step)) for start in starts]
+
+    def join(self, parts: Sequence[SSAValue]) -> SSAValue:
+        if len(parts) == 1:
+            return parts[0]
+        half = len(parts) // 2
+        lanes = range(len(parts) * _REGISTER_LANES)
+        return self._shuffle(self.join(parts[:half]), self.join(parts[half:]), lanes)
+
+    def _shuffle(self, low: SSAValue, high: SSAValue, picks: Sequence[int]) -> SSAValue:
+        assert isinstance(low.type, VectorType)
+        type_ = VectorType(low.type.element_type, [len(picks)])
+        picked = DenseArrayBase.from_list(i32, picks)
+        return self.f.value(llvm.ShuffleVectorOp(low, high, picked, type_))
 
     def first(self, mask: SSAValue, vector: SSAValue) -> SSAValue:
         """What the first lane that is on holds."""

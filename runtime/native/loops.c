@@ -14,6 +14,7 @@
 
 /* A thread that has so many loops open has offered enough, and runs those within them alone. */
 enum { MOST_OPEN_LOOPS = 64 };
+enum { PATIENCE_NANOSECONDS = 20000 };
 
 typedef struct {
     /* Processors fetch lines in pairs. */
@@ -58,11 +59,24 @@ static bool run_chunk(gpuopt_context *context, const gpuopt_loop *loop, int64_t 
     return !status;
 }
 
+/* A stolen chunk has its data in another cache, now and again in the next loop. So a thread that is
+ * at work on its own share gets until the deadline to finish. */
+static void wait_for_owner(const share *share, int64_t size, int64_t *deadline) {
+    for (int64_t claimed; (claimed = share->claimed) < size && claimed > share->stolen;) {
+        int64_t now = gpuopt_nanoseconds(CLOCK_MONOTONIC);
+        if (!*deadline) *deadline = now + PATIENCE_NANOSECONDS;
+        if (now >= *deadline) return;
+        for (int i = 0; i < 8; i++) gpuopt_pause();
+    }
+}
+
 static void run_shares(gpuopt_context *context, gpuopt_loop *loop) {
     int64_t least = loop->count / loop->threads, larger = loop->count % loop->threads;
+    int64_t deadline = 0;
     for (int i = 0, owner = context->number; i < loop->threads && loop->phase == OPEN; i++) {
         share *share = &loop->shares[owner];
         int64_t size = least + (owner < larger), first = owner * least + gpuopt_min(owner, larger);
+        if (i) wait_for_owner(share, size, &deadline);
         for (int64_t front = first; claim(share, size);)
             if (!run_chunk(context, loop, i ? first + size - 1 - draw(&share->stolen) : front++))
                 return;
