@@ -10,15 +10,12 @@ from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i1, index
 from gpuopt.passes.cpu.expand_math import wants_lanes
-from gpuopt.passes.cpu.gains import lanes_for
+from gpuopt.passes.cpu.gains import is_long_loop, lanes_for
 from gpuopt.passes.cpu.unroll_and_jam import MOST_JAMMED, loop_to_jam
 from gpuopt.passes.cpu.work import CHUNK_WORK, PLENTY, work_of_iteration
 from gpuopt.passes.loops import Body, can_fault, is_heavy
 
 MOST_CHUNKS = 1024
-"""Chunks depend on the length alone, so a float sum is the same on any number of threads."""
-_MOST_EVEN_CHUNKS = 256
-"""Work that can be foreseen needs fewer to balance."""
 SHORTEST_LIGHT_CHUNK = 16384
 _LIGHT_CHUNK_WORK = 4 * CHUNK_WORK
 """Light bodies vectorise."""
@@ -32,17 +29,31 @@ _CACHE_BYTES = 16 << 20
 
 
 def chunk_size(b: Builder, loop: par.Loop) -> Value:
-    """Long enough to be worth handing to a thread, and a whole number of what runs together."""
+    """Long enough to be worth handing to a thread, and a whole number of what runs together.
+
+    The number of threads decides neither what a chunk sums nor which iterations run together, so it
+    changes no float.
+    """
     length, each = b.value(loop.length), work_of_iteration(b, loop)
     if not is_heavy(*loop.regions):
         wanted = b.ceil_div(_LIGHT_CHUNK_WORK, each * _PLACES * BATCH) * (_PLACES * BATCH)
         grain = b.min(wanted, SHORTEST_LIGHT_CHUNK)
         return b.max(b.ceil_div(length, grain * MOST_CHUNKS), 1) * grain
-    most = b.select(each < PLENTY, b.index(_MOST_EVEN_CHUNKS), MOST_CHUNKS)
-    size = b.max(b.ceil_div(length, most), b.ceil_div(CHUNK_WORK, each))
-    size = b.select(length < size * 2, b.max(length, 1), size)
-    together, shortest = _together(loop)
-    return b.select(length < shortest, size, b.ceil_div(size, together) * together)
+    size = b.max(b.ceil_div(length, MOST_CHUNKS), b.ceil_div(CHUNK_WORK, each))
+    is_small, (together, shortest) = length < size * 2, _together(loop)
+    # LLVM vectorises no loop around a long one, so no chunk then has a scalar end of its own.
+    is_free = isinstance(loop, par.ForOp) and any(map(is_long_loop, nested_ops(loop)))
+    whole = _share_of_threads(b, length, each) if is_free else size
+    size = b.select(length < shortest, size, b.ceil_div(whole, together) * together)
+    return b.select(is_small, b.max(length, 1), size)
+
+
+def _share_of_threads(b: Builder, length: Value, each: Value) -> Value:
+    """Work that can be foreseen needs few chunks to balance, and fewer still if it is soon over."""
+    share = b.ceil_div(length, b.emit(par.ThreadsOp()))
+    chunks = b.select(b.min(share, PLENTY) * each < PLENTY, b.index(4), 16)
+    size = b.ceil_div(share, b.select(each < PLENTY, chunks, 64))
+    return b.max(size, b.ceil_div(CHUNK_WORK // 4, each))
 
 
 def _together(loop: par.Loop) -> tuple[int, int]:

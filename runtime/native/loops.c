@@ -5,6 +5,9 @@
  * loop whose chunks start in order has only one share, from which all threads draw tickets. There
  * a chunk may wait for an earlier one, since that is already running.
  *
+ * A stolen chunk has its data in another cache, now and again in the next loop. So threads wait a
+ * little before they steal, and in a loop of even work nobody does.
+ *
  * A loop's record belongs to a seat and is never freed, so joining takes no lock, and writes to no
  * line that others write: a helper marks its own share, then checks that the loop is still open. */
 #include <stdlib.h>
@@ -14,7 +17,7 @@
 
 /* A thread that has so many loops open has offered enough, and runs those within them alone. */
 enum { MOST_OPEN_LOOPS = 64 };
-enum { PATIENCE_NANOSECONDS = 20000 };
+enum { PATIENCE_NANOSECONDS = 10000 };
 
 typedef struct {
     /* Processors fetch lines in pairs. */
@@ -26,6 +29,7 @@ typedef enum { UNUSED, OPEN, CLOSING } phase;
 
 struct gpuopt_loop {
     _Atomic phase phase;
+    _Atomic uint64_t uses;
     int threads;
     bool in_order;
     gpuopt_chunk *body;
@@ -59,24 +63,26 @@ static bool run_chunk(gpuopt_context *context, const gpuopt_loop *loop, int64_t 
     return !status;
 }
 
-/* A stolen chunk has its data in another cache, now and again in the next loop. So a thread that is
- * at work on its own share gets until the deadline to finish. */
-static void wait_for_owner(const share *share, int64_t size, int64_t *deadline) {
-    for (int64_t claimed; (claimed = share->claimed) < size && claimed > share->stolen;) {
-        int64_t now = gpuopt_nanoseconds(CLOCK_MONOTONIC);
-        if (!*deadline) *deadline = now + PATIENCE_NANOSECONDS;
-        if (now >= *deadline) return;
-        for (int i = 0; i < 8; i++) gpuopt_pause();
-    }
+/* Pauses, unless the deadline has passed. The first call sets that. */
+static bool is_patient(int64_t *deadline) {
+    int64_t now = gpuopt_nanoseconds(CLOCK_MONOTONIC);
+    if (!*deadline) *deadline = now + PATIENCE_NANOSECONDS;
+    gpuopt_pause();
+    return now < *deadline;
 }
 
-static void run_shares(gpuopt_context *context, gpuopt_loop *loop) {
-    int64_t least = loop->count / loop->threads, larger = loop->count % loop->threads;
-    int64_t deadline = 0;
-    for (int i = 0, owner = context->number; i < loop->threads && loop->phase == OPEN; i++) {
+static bool is_being_run(const share *share, int64_t size) {
+    int64_t claimed = share->claimed;
+    return claimed < size && claimed > share->stolen;
+}
+
+/* So many shares, starting with this thread's own. */
+static void run_shares(gpuopt_context *context, gpuopt_loop *loop, int shares) {
+    int64_t least = loop->count / loop->threads, larger = loop->count % loop->threads, deadline = 0;
+    for (int i = 0, owner = context->number; i < shares && loop->phase == OPEN; i++) {
         share *share = &loop->shares[owner];
         int64_t size = least + (owner < larger), first = owner * least + gpuopt_min(owner, larger);
-        if (i) wait_for_owner(share, size, &deadline);
+        while (i && is_being_run(share, size) && is_patient(&deadline)) continue;
         for (int64_t front = first; claim(share, size);)
             if (!run_chunk(context, loop, i ? first + size - 1 - draw(&share->stolen) : front++))
                 return;
@@ -94,29 +100,43 @@ static void run_alone(gpuopt_context *context, gpuopt_loop *loop) {
         if (!run_chunk(context, loop, chunk)) return;
 }
 
-/* Returns when no chunk is left to start. One thread's chunks make one task. */
-static void take_part(gpuopt_context *context, gpuopt_loop *loop) {
+/* Returns when no chunk is left that it may start. One thread's chunks make one task. */
+static void take_part(gpuopt_context *context, gpuopt_loop *loop, bool steals) {
     gpuopt_loop *outer_loop = context->loop;
     int64_t outer_chunk = context->chunk;
     gpuopt_frame frame;
     gpuopt_enter_task(context, &frame, &loop->group);
     context->loop = loop;
-    (loop->threads == 1 ? run_alone : loop->in_order ? run_in_order : run_shares)(context, loop);
-    if (loop->phase == OPEN) loop->phase = CLOSING;
+    if (loop->threads == 1)
+        run_alone(context, loop);
+    else if (loop->in_order)
+        run_in_order(context, loop);
+    else
+        run_shares(context, loop, steals ? loop->threads : 1);
+    if ((steals || loop->in_order) && loop->phase == OPEN) loop->phase = CLOSING;
     gpuopt_leave_task(context, &frame);
     context->loop = outer_loop;
     context->chunk = outer_chunk;
 }
 
-static bool help_with(gpuopt_seeker *seeker, gpuopt_loop *loop) {
+static bool visit(gpuopt_seeker *seeker, gpuopt_loop *loop, bool steals) {
     share *own = &loop->shares[seeker->number];
     own->visitors++;
     bool helps = loop->phase == OPEN && gpuopt_lies_within(&loop->group, seeker->within);
-    if (helps) take_part(gpuopt_visit(seeker, loop->call), loop);
+    if (helps) take_part(gpuopt_visit(seeker, loop->call), loop, steals);
     /* The call may be gone as soon as this has counted down. */
     own->visitors--;
     gpuopt_report_progress();
     return helps;
+}
+
+/* It waits outside the loop, so as not to hold up its end. */
+static bool help_with(gpuopt_seeker *seeker, gpuopt_loop *loop) {
+    uint64_t use = loop->uses;
+    if (!visit(seeker, loop, false)) return false;
+    for (int64_t deadline = 0; loop->phase == OPEN && loop->uses == use;)
+        if (!is_patient(&deadline)) return visit(seeker, loop, true), true;
+    return true;
 }
 
 /* Outer loops, whose chunks are larger, come before inner ones. */
@@ -148,6 +168,7 @@ static void open_loop(gpuopt_loop *loop) {
         atomic_store_explicit(&loop->shares[i].stolen, 0, memory_order_relaxed);
     }
     if (loop->in_order) atomic_store_explicit(&loop->turn, 0, memory_order_relaxed);
+    atomic_store_explicit(&loop->uses, loop->uses + 1, memory_order_relaxed);
     atomic_store_explicit(&loop->phase, OPEN, memory_order_release);
     gpuopt_offer(loop->count - 1);
 }
@@ -174,7 +195,7 @@ gpuopt_status gpuopt_parallel(gpuopt_context *context, gpuopt_chunk *body, void 
     gpuopt_open_group(context, &loop->group);
     atomic_store_explicit(&loop->group.is_awaited, true, memory_order_relaxed);
     if (loop != &unshared) open_loop(loop);
-    take_part(context, loop);
+    take_part(context, loop, true);
     gpuopt_help_until(context, &loop->group, has_ended, loop);
     gpuopt_close_group(context, &loop->group);
     atomic_store_explicit(&loop->phase, UNUSED, memory_order_release);
