@@ -31,6 +31,7 @@ ALL_PASSES = lazy_table(
         "lock-updates": "tasks.lock_updates:LockUpdates",
         "while-to-for": "tasks.while_to_for:WhileToFor",
         "spawns-to-loops": "tasks.spawns_to_loops:SpawnsToLoops",
+        "prune-locks": "tasks.prune_locks:PruneLocks",
         "prune-tasks": "tasks.prune_tasks:PruneTasks",
         "updates-to-reductions": "tasks.reductions:UpdatesToReductions",
         "widen-indices": "tasks.widen_indices:WidenIndices",

@@ -65,6 +65,7 @@ from gpuopt.passes.tasks.hoist_loads import HoistLoads
 from gpuopt.passes.tasks.independent_loops import FindIndependentLoops
 from gpuopt.passes.tasks.lock_updates import LockUpdates
 from gpuopt.passes.tasks.promote_variables import PromoteVariables
+from gpuopt.passes.tasks.prune_locks import PruneLocks
 from gpuopt.passes.tasks.prune_tasks import PruneTasks
 from gpuopt.passes.tasks.reductions import UpdatesToReductions
 from gpuopt.passes.tasks.remove_copies import RemoveCopies
@@ -149,7 +150,7 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
 def _host() -> list[ModulePass]:
     threads = [InterchangeLoops(), SpreadNests(), ParToThreads(), TallyUpdates(), ParToLoops()]
     vectors = [SearchBackwards(), VersionChecks(), Lockstep(), UnrollAndJam()]
-    return [UnrollRecursion(), *threads, *vectors, ExpandMath(), HostToLLVM()]
+    return [PruneLocks(), UnrollRecursion(), *threads, *vectors, ExpandMath(), HostToLLVM()]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
  * Nothing is let go after a fault: waiters give up, and the table goes with the call. */
 #include "locks.h"
 
-gpuopt_status gpuopt_atomic_begin(gpuopt_context *context) {
+inline gpuopt_status gpuopt_atomic_begin(gpuopt_context *context) {
     context->strand->atomics++;
     return gpuopt_poll_at_times(context) || (!context->locks && gpuopt_find_lock_table(context));
 }

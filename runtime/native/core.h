@@ -325,7 +325,7 @@ static inline gpuopt_status gpuopt_status_of(const gpuopt_context *context) {
 
 /* For what runs too often to read a clock each time. */
 static inline gpuopt_status gpuopt_poll_at_times(gpuopt_context *context) {
-    return ++context->calls_since_poll % 16 ? gpuopt_status_of(context) : gpuopt_poll(context);
+    return ++context->calls_since_poll % 64 ? gpuopt_status_of(context) : gpuopt_poll(context);
 }
 
 static inline gpuopt_status gpuopt_fail_to_allocate(gpuopt_context *context, size_t bytes) {

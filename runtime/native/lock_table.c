@@ -8,8 +8,6 @@
 
 /* A stripe's chains are split when they are this long on average. */
 enum { LONGEST_CHAIN = 4 };
-/* So many of its own holds does a strand search before it asks the table. */
-enum { RECENT_HOLDS = 8 };
 
 gpuopt_status gpuopt_find_lock_table(gpuopt_context *context) {
     gpuopt_lock_table *table = context->call->locks;
@@ -32,8 +30,8 @@ static gpuopt_hold **chain_in(gpuopt_stripe *stripe, uint64_t hash) {
     return stripe->chains ? &stripe->chains[hash >> 30 & stripe->mask] : &stripe->only_chain;
 }
 
-gpuopt_hold **gpuopt_lock_chain(gpuopt_lock_table *table, gpuopt_lock_name name,
-                                gpuopt_stripe **stripe) {
+inline gpuopt_hold **gpuopt_lock_chain(gpuopt_lock_table *table, gpuopt_lock_name name,
+                                       gpuopt_stripe **stripe) {
     uint64_t hash = hash_of(name);
     *stripe = &table->stripes[hash >> (64 - GPUOPT_STRIPE_BITS)];
     gpuopt_lock(&(*stripe)->lock);
@@ -46,7 +44,7 @@ static void link_into(gpuopt_hold **chain, gpuopt_hold *hold) {
 }
 
 /* The old chains stay in their arena, where together they are smaller than the new. */
-static void split_chains(gpuopt_context *context, gpuopt_stripe *stripe) {
+static __attribute__((noinline)) void split(gpuopt_context *context, gpuopt_stripe *stripe) {
     size_t old_count = stripe->mask + 1, bytes = 4 * old_count * sizeof(gpuopt_hold *);
     gpuopt_hold **old = stripe->chains ? stripe->chains : &stripe->only_chain;
     gpuopt_hold **chains = gpuopt_reserve(context, 0, bytes);
@@ -91,13 +89,16 @@ bool gpuopt_is_in_the_way(const gpuopt_hold *hold, const gpuopt_hold *chain,
 
 /* ---- Holds ---- */
 
-/* Makes sure of a record before a stripe is locked. */
-static gpuopt_status prepare_hold(gpuopt_context *context, gpuopt_site site) {
-    if (context->spare_holds) return 0;
+static gpuopt_status find_spare_hold(gpuopt_context *context, gpuopt_site site) {
     if ((context->spare_holds = atomic_exchange(&context->returned_holds, NULL))) return 0;
     if (!(context->spare_holds = gpuopt_reserve(context, site, sizeof(gpuopt_hold)))) return 1;
-    context->spare_holds->next = NULL;
+    *context->spare_holds = (gpuopt_hold){.maker = context};
     return 0;
+}
+
+/* Makes sure of a record before a stripe is locked. */
+static inline gpuopt_status prepare_hold(gpuopt_context *context, gpuopt_site site) {
+    return !context->spare_holds && find_spare_hold(context, site);
 }
 
 static void push(gpuopt_hold *_Atomic *list, gpuopt_hold *hold) {
@@ -115,25 +116,22 @@ static void recycle(gpuopt_context *context, gpuopt_hold *hold) {
     }
 }
 
-static gpuopt_hold *add_hold(gpuopt_context *context, gpuopt_stripe *stripe, gpuopt_hold **chain,
-                             gpuopt_lock_name name, const gpuopt_strand *strand, bool is_parked) {
+static inline gpuopt_hold *add_hold(gpuopt_context *context, gpuopt_stripe *stripe,
+                                    gpuopt_hold **chain, gpuopt_lock_name name,
+                                    const gpuopt_strand *strand, bool is_parked) {
     gpuopt_hold *hold = context->spare_holds;
     context->spare_holds = hold->next;
-    *hold = (gpuopt_hold){.name = name,
-                          .strand = strand,
-                          .task = strand->task,
-                          .is_parked = is_parked,
-                          .maker = context};
+    /* To zero the whole record first, as an initialiser does, takes as long as all the rest. */
+    hold->name = name, hold->strand = strand, hold->task = strand->task, hold->buffer = NULL;
+    hold->is_spare = hold->will_park = false;
+    atomic_store_explicit(&hold->is_parked, is_parked, memory_order_relaxed);
     link_into(chain, hold);
-    if (++stripe->count > LONGEST_CHAIN * (stripe->mask + 1)) split_chains(context, stripe);
+    if (++stripe->count > LONGEST_CHAIN * (stripe->mask + 1)) split(context, stripe);
     return hold;
 }
 
-gpuopt_hold *gpuopt_try_hold(gpuopt_context *context, const gpuopt_request *request) {
+gpuopt_hold *gpuopt_try_table(gpuopt_context *context, const gpuopt_request *request) {
     gpuopt_strand *strand = context->strand;
-    gpuopt_hold *recent = strand->held;
-    for (int i = 0; recent && i < RECENT_HOLDS; i++, recent = recent->next)
-        if (gpuopt_same_lock(recent->name, request->name)) return recent;
     if (prepare_hold(context, request->site)) return NULL;
     gpuopt_stripe *stripe;
     gpuopt_hold **chain = gpuopt_lock_chain(context->locks, request->name, &stripe);

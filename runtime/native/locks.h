@@ -6,7 +6,7 @@
 
 typedef struct gpuopt_lock_name {
     uintptr_t address;
-    int32_t kind;
+    int64_t kind;
 } gpuopt_lock_name;
 
 static inline bool gpuopt_same_lock(gpuopt_lock_name a, gpuopt_lock_name b) {
@@ -73,7 +73,7 @@ typedef struct gpuopt_stripe {
     gpuopt_hold **chains, *only_chain;
 } gpuopt_stripe;
 
-enum { GPUOPT_STRIPE_BITS = 9 };
+enum { GPUOPT_STRIPE_BITS = 9, GPUOPT_RECENT_HOLDS = 8 };
 
 struct gpuopt_lock_table {
     gpuopt_stripe stripes[1 << GPUOPT_STRIPE_BITS];
@@ -85,7 +85,16 @@ struct gpuopt_lock_table {
 gpuopt_status gpuopt_find_lock_table(gpuopt_context *);
 /* The strand's hold of the lock, which heads its list if it is new. NULL if another hold is in the
  * way, or after a fault. */
-gpuopt_hold *gpuopt_try_hold(gpuopt_context *, const gpuopt_request *);
+gpuopt_hold *gpuopt_try_table(gpuopt_context *, const gpuopt_request *);
+
+/* The same, but it first looks among the strand's newest holds. */
+static inline gpuopt_hold *gpuopt_try_hold(gpuopt_context *context, const gpuopt_request *request) {
+    gpuopt_hold *hold = context->strand->held;
+    for (int i = 0; hold && i < GPUOPT_RECENT_HOLDS; i++, hold = hold->next)
+        if (gpuopt_same_lock(hold->name, request->name)) return hold;
+    return gpuopt_try_table(context, request);
+}
+
 /* Another hold of the same lock, which is parked and in no list; NULL after a fault. */
 gpuopt_hold *gpuopt_park_copy(gpuopt_context *, gpuopt_site, const gpuopt_hold *);
 /* Ends a hold that is in no list. An heir that does not hold the lock takes it over. */

@@ -38,10 +38,15 @@ static inline void gpuopt_back_off(int *attempts) {
 
 typedef _Atomic bool gpuopt_spin_lock;
 
-static inline void gpuopt_lock(gpuopt_spin_lock *lock) {
+static __attribute__((noinline, unused)) void gpuopt_contend_for(gpuopt_spin_lock *lock) {
     int attempts = 0;
-    while (atomic_exchange_explicit(lock, true, memory_order_acquire))
+    do {
         while (atomic_load_explicit(lock, memory_order_relaxed)) gpuopt_back_off(&attempts);
+    } while (atomic_exchange_explicit(lock, true, memory_order_acquire));
+}
+
+static inline void gpuopt_lock(gpuopt_spin_lock *lock) {
+    if (atomic_exchange_explicit(lock, true, memory_order_acquire)) gpuopt_contend_for(lock);
 }
 
 static inline void gpuopt_unlock(gpuopt_spin_lock *lock) {

@@ -144,7 +144,7 @@ static void back_out(gpuopt_context *context, gpuopt_attempt *attempt) {
 static int by_name(const void *first, const void *second) {
     gpuopt_lock_name a = ((const gpuopt_request *)first)->name;
     gpuopt_lock_name b = ((const gpuopt_request *)second)->name;
-    return a.address == b.address ? a.kind - b.kind : a.address < b.address ? -1 : 1;
+    return a.address == b.address ? (int)(a.kind - b.kind) : a.address < b.address ? -1 : 1;
 }
 
 /* Tries for all the requests as spares, and gives the first that fails, or NULL. */

@@ -57,8 +57,7 @@ bool gpuopt_run_queued(gpuopt_seeker *seeker, gpuopt_seat *seat, gpuopt_end end)
     gpuopt_group *group = task->group;
     gpuopt_frame frame;
     gpuopt_enter_task(context, &frame, group);
-    if (!gpuopt_poll_at_times(context))
-        gpuopt_returned(context, task->body(context, task->captures));
+    if (!gpuopt_poll(context)) gpuopt_returned(context, task->body(context, task->captures));
     gpuopt_leave_task(context, &frame);
     gpuopt_stream_fence();
     gpuopt_free_record(context, task->captures);
@@ -114,7 +113,7 @@ static gpuopt_status queue(gpuopt_context *context, gpuopt_site site, gpuopt_tas
 
 gpuopt_status gpuopt_spawn(gpuopt_context *context, gpuopt_site site, gpuopt_task_body *body,
                            const uint64_t *captures, int64_t count, int64_t handles) {
-    if (gpuopt_poll_at_times(context)) return 1;
+    if (gpuopt_poll(context)) return 1;
     if ((uintptr_t)context->sync == GPUOPT_IN_ATOMIC) return body(context, captures);
 
     int queued = queued_by(context);
