@@ -1,7 +1,7 @@
 """Statements to the typed tree. An error ends its statement, and the next one is checked."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from gpuopt.frontends.kit import Diagnostics
@@ -115,11 +115,23 @@ class _Checker(Calls):
             items = node.items if isinstance(node, syntax.Block) else [node]
             return core.Block(node.position, self.statements(items))
 
-    def test(self, node: syntax.Node) -> Expression:
-        """A condition, whose error does not hide those of the statements under it."""
+    def heading(self, node: syntax.Node, check: Callable[[syntax.Node], Expression]) -> Expression:
+        """An expression whose error does not hide those of the statements under it."""
         with self.recovering():
-            return self.condition(node)
+            return check(node)
         return Expression(node.position, BOOL)
+
+    def test(self, node: syntax.Node) -> Expression:
+        return self.heading(node, self.condition)
+
+    def count(self, node: syntax.Node) -> Expression:
+        count = self.value(node)
+        if types.is_integral(count.type):
+            return count
+        return operators.convert(count, INT64, "the count of a 'for'")
+
+    def selector(self, node: syntax.Node) -> Expression:
+        return operators.integral(self.value(node), "the value of a 'switch'")
 
     def statement(self, node: syntax.Node) -> Statement:
         at = node.position
@@ -149,7 +161,7 @@ class _Checker(Calls):
         test = self.test(node.condition) if node.condition else None
         if isinstance(test, core.Constant) and test.value:
             test = None
-        step = self.value(node.step) if node.step else None
+        step = self.heading(node.step, self.value) if node.step else None
         own = [item.variable for item in start if isinstance(item, core.Declare)]
         before = [(v.writes, v.addresses, v.captures) for v in own]
         body = self.body(node.body, "loop")
@@ -162,11 +174,7 @@ class _Checker(Calls):
         return core.Block(node.position, [*start, loop]) if start else loop
 
     def for_(self, node: syntax.For) -> Statement:
-        count = Expression(node.position, INT64)
-        with self.recovering():
-            count = self.value(node.count)
-            if not types.is_integral(count.type):
-                count = operators.convert(count, INT64, "the count of a 'for'")
+        count = self.heading(node.count, self.count)
         with self.scope():
             variable = self.declare(node.variable)
             if not isinstance(types.unlocked(variable.type), (types.Integer, types.Float)):
@@ -176,8 +184,7 @@ class _Checker(Calls):
 
     def switch(self, node: syntax.Switch) -> Statement:
         """It becomes `start = ...; if (start <= 0) {...} if (start <= 1) {...}`, and so on."""
-        at = node.position
-        value = operators.integral(self.value(node.value), "the value of a 'switch'")
+        at, value = node.position, self.heading(node.value, self.selector)
         value = operators.converted(value, types.promoted(value.type))
         labels: dict[int | None, int] = {}
         sections: list[list[Statement]] = [[]]

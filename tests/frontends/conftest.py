@@ -7,6 +7,7 @@ from gpuopt.dialects.locations import position_of
 from gpuopt.frontends.fugl import FuGLFrontend
 from gpuopt.frontends.hywar import HywarFrontend
 from gpuopt.frontends.polycute import PolycuteFrontend
+from gpuopt.support.errors import CompileError
 
 
 @pytest.fixture(scope="session")
@@ -29,6 +30,26 @@ def translate_fugl():
 @pytest.fixture(scope="session")
 def translate_polycute():
     return lambda text: PolycuteFrontend().parse(Context(), io.BytesIO(text.encode()), "f")
+
+
+def at_marks(marked):
+    pieces = marked.split("§")
+    before = ("".join(pieces[:n]).split("\n") for n in range(1, len(pieces)))
+    return [("f", len(lines), len(lines[-1]) + 1) for lines in before]
+
+
+@pytest.fixture(scope="session")
+def marked_mistakes():
+    """Gives the messages, once it has checked that their places are those that `§` marks."""
+
+    def find(translate, marked):
+        with pytest.raises(CompileError) as raised:
+            translate(marked.replace("§", ""))
+        errors = [raised.value, *raised.value.others]
+        assert [error.position for error in errors] == at_marks(marked), str(raised.value)
+        return [error.message for error in errors]
+
+    return find
 
 
 def depth(op):

@@ -2,6 +2,7 @@
 
 import random
 import re
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -142,24 +143,9 @@ func f(Int n, mutable Int m, [Int] xs, mutable [Int] ms, gpu mutable [Int] ds, P
 }}"""
 
 
-def at_marks(marked):
-    pieces = marked.split("§")
-    before = ("".join(pieces[:n]).split("\n") for n in range(1, len(pieces)))
-    return [("f", len(lines), len(lines[-1]) + 1) for lines in before]
-
-
 @pytest.fixture
-def mistakes(translate_fugl):
-    """Gives the messages, once it has checked their places."""
-
-    def find(marked):
-        with pytest.raises(CompileError) as raised:
-            translate_fugl(marked.replace("§", ""))
-        errors = [raised.value, *raised.value.others]
-        assert [error.position for error in errors] == at_marks(marked), str(raised.value)
-        return [error.message for error in errors]
-
-    return find
+def mistakes(translate_fugl, marked_mistakes):
+    return partial(marked_mistakes, translate_fugl)
 
 
 @pytest.mark.parametrize(("marked", "message"), DECLARATIONS)

@@ -1,0 +1,1 @@
+"""Generated Polycute: programs against the interpreter, and expressions against a C compiler."""
