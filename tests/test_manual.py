@@ -28,14 +28,19 @@ def test_getting_started(command, tmp_path):
         assert command(*shlex.split(line)).stdout
 
 
-@pytest.mark.parametrize("text", blocks("fugl.md", "fugl"), ids=lambda text: text.split()[1])
-def test_fugl(text, capsys):
-    gpuopt.compile(text, "fugl", device="interp")()
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [(name, text) for name in ("fugl", "polycute") for text in blocks(f"{name}.md", name)],
+    ids=lambda text: "-".join(text.split()[:3]),
+)
+def test_reference_page(language, text, capsys):
+    gpuopt.compile(text, language, device="interp")()
     assert capsys.readouterr().out.splitlines() == re.findall(r"//> (.*)", text) != []
 
 
-def test_fugl_from_python():
-    (code,) = blocks("fugl.md", "python")
+@pytest.mark.parametrize("page", ["fugl.md", "polycute.md"])
+def test_calls_from_python(page):
+    (code,) = blocks(page, "python")
     exec(code, {})
 
 

@@ -11,7 +11,7 @@ The files, in the order of their stages:
     memory          how values lie in buffers, and are read, written, copied and locked
     evaluation      expressions to IR, with `arithmetic`, `maths`, `functions` and `printing`
     lowering        statements to IR, with `flow`
-    wants           the locks that an `atomic` takes on entry
+    wants           the locks that an `atomic` takes on entry, with `foresight`
     entries         the functions that can be called from outside, with `arrays`
 """
 

@@ -243,10 +243,10 @@ class _Lowering(Evaluator):
         b, shape = self.b, self.shape(node.exits, needed)
 
         def atomically() -> list[Value]:
-            self.take(node.body, parks=False)
+            self.take(node, parks=False)
             values = self.packed(shape, node.body, needed)
             if node.reeval is not None:
-                self.take(node.body, parks=True)
+                self.take(node, parks=True)
             return values
 
         if node.keyword == "atomic":
@@ -255,6 +255,6 @@ class _Lowering(Evaluator):
         make = partial(par.SyncOp, condition=condition) if node.keyword == "sync" else par.ReleaseOp
         return shape.unpack(scope(b, make, partial(self.packed, shape, node.body, needed)))
 
-    def take(self, body: Statement, *, parks: bool) -> None:
-        wants = partial(self.wants.of_atomic, body, self, parks=parks)
+    def take(self, node: core.Scope, *, parks: bool) -> None:
+        wants = partial(self.wants.of_atomic, node, self, parks=parks)
         self.b.insert(par.TakeOp(self.b.region([], wants, par.YieldOp)))

@@ -53,7 +53,7 @@ def marked_mistakes():
 
 
 def depth(op):
-    inner = (depth(each) for region in op.regions for each in region.block.ops)
+    inner = (depth(each) for region in op.regions for block in region.blocks for each in block.ops)
     return 1 + max(inner, default=0)
 
 
