@@ -10,7 +10,8 @@ from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i1, index
 from gpuopt.passes.cpu.expand_math import wants_lanes
-from gpuopt.passes.cpu.gains import is_long_loop, lanes_for
+from gpuopt.passes.cpu.gains import is_long_loop
+from gpuopt.passes.cpu.lockstep import planned_lanes
 from gpuopt.passes.cpu.unroll_and_jam import MOST_JAMMED, loop_to_jam
 from gpuopt.passes.cpu.work import CHUNK_WORK, PLENTY, work_of_iteration
 from gpuopt.passes.loops import Body, can_fault, is_heavy
@@ -58,7 +59,7 @@ def _share_of_threads(b: Builder, length: Value, each: Value) -> Value:
 
 def _together(loop: par.Loop) -> tuple[int, int]:
     """How many iterations will run together, and from which length that outweighs more chunks."""
-    if (lanes := lanes_for(loop)) is not None:
+    if (lanes := planned_lanes(loop)) is not None:
         return lanes, lanes // 2
     return (MOST_JAMMED, 16 * MOST_JAMMED) if loop_to_jam(loop) else (1, 0)
 

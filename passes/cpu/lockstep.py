@@ -57,19 +57,28 @@ class Lockstep(ModulePass):
                         _attempt(loop)
 
 
-def _open_loops(function: Operation) -> list[scf.ForOp]:
+def planned_lanes(loop: Operation) -> int | None:
+    """How many iterations of a parallel loop this pass will run together, if any."""
+    if (lanes := lanes_for(loop)) is None:
+        return None
+    rivals = (inner for inner in _open_loops(loop) if _walks_along(inner) >= _walks_along(loop))
+    able = (r for r in rivals if llvmx.INDEPENDENT in r.attributes or _is_worth_it(_ops_ahead(r)))
+    return None if any(map(lanes_for, able)) else lanes
+
+
+def _open_loops(root: Operation) -> list[scf.ForOp]:
     def is_short(loop: scf.ForOp) -> bool:
         return (turns := trip_count(loop)) is not None and turns < FEWEST_LANES
 
-    cold = {op for branch in filter(is_cold, nested_ops(function)) for op in nested_ops(branch)}
-    loops = [loop for loop in reversed(find(function, scf.ForOp)) if loop not in cold]
+    cold = {op for branch in filter(is_cold, nested_ops(root)) for op in nested_ops(branch)}
+    loops = [loop for loop in reversed(find(root, scf.ForOp)) if loop not in cold]
     return [loop for loop in loops if counts_by_one(loop) and not is_short(loop)]
 
 
-def _walks_along(loop: scf.ForOp) -> bool:
+def _walks_along(loop: Operation) -> bool:
     induction = Induction(loop)
     return any(
-        induction.slope(place_of(op)[-1]) == 1 for op in loop.body.ops if type(op) in ACCESSES
+        induction.slope(place_of(op)[-1]) == 1 for op in loop.regions[0].ops if type(op) in ACCESSES
     )
 
 
@@ -114,9 +123,7 @@ def leave_over(loop: scf.ForOp, middle: Value) -> scf.ForOp:
 
 def _run_ahead(loop: scf.ForOp) -> None:
     ahead = _ops_ahead(loop)
-    if not any(is_long_loop(op) or wants_lanes(op) for top in ahead for op in top.walk()):
-        return
-    if not (cut := Fission(loop, ahead)).is_possible:
+    if not (_is_worth_it(ahead) and (cut := Fission(loop, ahead)).is_possible):
         return
     b, made = Builder.before(loop), []
     start, stop = b.values(loop.operands[:2])
@@ -144,6 +151,10 @@ def _run_ahead(loop: scf.ForOp) -> None:
     else:
         replace(loop, batches.results)
         _set_lanes(made[0], lanes)
+
+
+def _is_worth_it(ahead: Sequence[Operation]) -> bool:
+    return any(is_long_loop(op) or wants_lanes(op) for top in ahead for op in top.walk())
 
 
 def _ops_ahead(loop: scf.ForOp) -> list[Operation]:
