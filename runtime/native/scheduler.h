@@ -83,6 +83,7 @@ typedef struct gpuopt_seeker {
     const gpuopt_group *within; /* NULL for a worker with nothing on its stack. */
     uintptr_t stack_limit;
     bool may_have_recursed;
+    int64_t pause, paused_until; /* After the last tiny task that it stole, in nanoseconds. */
 } gpuopt_seeker;
 
 /* The seeker's context in a call, where it has found work. */
@@ -90,9 +91,7 @@ gpuopt_context *gpuopt_visit(gpuopt_seeker *, gpuopt_call *);
 
 /* ---- tasks.c and loops.c: each of these says whether it found something to run ---- */
 
-typedef enum { GPUOPT_OLDEST, GPUOPT_NEWEST } gpuopt_end;
-
-bool gpuopt_run_queued(gpuopt_seeker *, gpuopt_seat *, gpuopt_end);
+bool gpuopt_run_queued(gpuopt_seeker *, gpuopt_seat *);
 bool gpuopt_run_chunks(gpuopt_seeker *, gpuopt_seat *);
 
 /* ---- atomics.c and lock_waits.c ---- */

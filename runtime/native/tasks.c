@@ -4,6 +4,7 @@
  * turned off when the queue has enough, and on again when a task leaves it. So queueing is rare,
  * and a list under a spin lock will do. Unlike a lock-free deque, it lets a waiting thread reach
  * past tasks that it must not run. */
+#include "event.h"
 #include "scheduler.h"
 
 /* So many tasks are queued however small they are. In a recursion of depth d, the number of spawns
@@ -11,6 +12,8 @@
 enum { ALWAYS_QUEUED = 2 };
 /* Others are queued only as often as this on average, which bounds what queueing costs. */
 enum { NANOSECONDS_PER_TASK = 10000 };
+/* To lose a task to a thief costs its spawner about so much. */
+enum { TINY_NANOSECONDS = 1500 };
 /* A task with parked locks queues up to so many, since they may need those locks. */
 enum { MOST_HELD_BACK = 1 << 16 };
 
@@ -34,11 +37,12 @@ static void push(gpuopt_seat *seat, gpuopt_task *task) {
     gpuopt_unlock(&seat->lock);
 }
 
-static gpuopt_task *pull(gpuopt_seat *seat, gpuopt_end end, const gpuopt_group *within) {
+/* A thread's own newest task has its data in the cache, and another's oldest is the largest. */
+static gpuopt_task *pull(gpuopt_seat *seat, bool oldest, const gpuopt_group *within) {
     gpuopt_lock(&seat->lock);
-    gpuopt_task *task = end == GPUOPT_OLDEST ? seat->oldest : seat->newest;
+    gpuopt_task *task = oldest ? seat->oldest : seat->newest;
     while (task && !gpuopt_lies_within(task->group, within))
-        task = end == GPUOPT_OLDEST ? task->newer : task->older;
+        task = oldest ? task->newer : task->older;
     if (task) {
         *(task->older ? &task->older->newer : &seat->oldest) = task->newer;
         *(task->newer ? &task->newer->older : &seat->newest) = task->older;
@@ -48,21 +52,42 @@ static gpuopt_task *pull(gpuopt_seat *seat, gpuopt_end end, const gpuopt_group *
     return task;
 }
 
-bool gpuopt_run_queued(gpuopt_seeker *seeker, gpuopt_seat *seat, gpuopt_end end) {
-    gpuopt_task *task = seat->queued ? pull(seat, end, seeker->within) : NULL;
-    if (!task) return false;
-    if (!task->spawner->offers) task->spawner->offers = true;
-
-    gpuopt_context *context = gpuopt_visit(seeker, task->spawner->call);
-    gpuopt_group *group = task->group;
+static void run(gpuopt_context *context, gpuopt_task *task) {
     gpuopt_frame frame;
-    gpuopt_enter_task(context, &frame, group);
+    gpuopt_enter_task(context, &frame, task->group);
     if (!gpuopt_poll(context)) gpuopt_returned(context, task->body(context, task->captures));
     gpuopt_leave_task(context, &frame);
     gpuopt_stream_fence();
+}
+
+/* A thief that keeps getting tiny tasks pauses for ever longer. Their spawner's queue then fills,
+ * and it runs the rest at once, which is faster for it than handing them over. */
+static void pause_after_tiny_task(gpuopt_seeker *seeker, int64_t now) {
+    int64_t longest = (int64_t)gpuopt_thread_count() * NANOSECONDS_PER_TASK;
+    if (now - seeker->paused_until > longest) seeker->pause = 0;
+    seeker->paused_until = now + seeker->pause;
+    seeker->pause = gpuopt_min(2 * seeker->pause + TINY_NANOSECONDS, longest);
+    gpuopt_patience patience = {0};
+    while (gpuopt_nanoseconds(CLOCK_MONOTONIC) < seeker->paused_until && gpuopt_spin(&patience))
+        continue;
+}
+
+bool gpuopt_run_queued(gpuopt_seeker *seeker, gpuopt_seat *seat) {
+    bool is_stolen = seat != seeker->seat;
+    gpuopt_task *task = seat->queued ? pull(seat, is_stolen, seeker->within) : NULL;
+    if (!task) return false;
+    if (!task->spawner->offers) task->spawner->offers = true;
+    gpuopt_context *context = gpuopt_visit(seeker, task->spawner->call);
+    gpuopt_group *group = task->group;
+
+    int64_t start = is_stolen ? gpuopt_nanoseconds(CLOCK_MONOTONIC) : 0;
+    run(context, task);
+    int64_t now = is_stolen ? gpuopt_nanoseconds(CLOCK_MONOTONIC) : 0;
     gpuopt_free_record(context, task->captures);
     /* The group, and its call, may be gone as soon as this has counted down. */
     if (--group->pending == 0) gpuopt_report_progress();
+    if (is_stolen && now - start < TINY_NANOSECONDS && !seeker->seat->queued)
+        pause_after_tiny_task(seeker, now);
     return true;
 }
 

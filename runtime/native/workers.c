@@ -66,19 +66,20 @@ gpuopt_context *gpuopt_visit(gpuopt_seeker *seeker, gpuopt_call *call) {
     return context;
 }
 
-/* A thread's own newest task has its data in the cache, and another's oldest is the largest. */
 static bool run_something(gpuopt_seeker *seeker) {
     gpuopt_seat *own = seeker->seat, *seat = own;
-    if (gpuopt_run_queued(seeker, own, GPUOPT_NEWEST)) return true;
+    if (gpuopt_run_queued(seeker, own)) return true;
     while ((seat = seat->next ? seat->next : team.seats) != own)
-        if (gpuopt_run_chunks(seeker, seat) || gpuopt_run_queued(seeker, seat, GPUOPT_OLDEST))
-            return true;
+        if (gpuopt_run_chunks(seeker, seat) || gpuopt_run_queued(seeker, seat)) return true;
     return false;
 }
 
 void gpuopt_help_until(gpuopt_context *context, gpuopt_group *group, bool (*condition)(void *),
                        void *data) {
-    gpuopt_seeker seeker = {context->number, context->seat, group, context->stack_limit, false};
+    gpuopt_seeker seeker = {.number = context->number,
+                            .seat = context->seat,
+                            .within = group,
+                            .stack_limit = context->stack_limit};
     for (uint64_t seen; seen = team.work.count, !condition(data);) {
         if (run_something(&seeker)) continue;
         gpuopt_patience patience = {0};
@@ -140,7 +141,7 @@ static bool start_worker(int number) {
     if (!stack.low) return false;
     gpuopt_seat *seat = take_seat();
     worker *record = (worker *)(stack.low + stack.bytes - 64 * KiB);
-    *record = (worker){stack, {number, seat, NULL, gpuopt_stack_limit(stack), false}};
+    *record = (worker){stack, {number, seat, .stack_limit = gpuopt_stack_limit(stack)}};
     if (seat && start_thread(record)) return true;
     if (seat) seat->is_taken = false;
     gpuopt_unmap_stack(stack);
