@@ -128,6 +128,8 @@ def _is_written(memory: SSAValue) -> bool:
 
 def _merge(module: ModuleOp, run: Sequence[gpu.LaunchFuncOp]) -> None:
     b, parts = Builder.before(run[-1]), [kernel_of(launch) for launch in run]
+    ops = list(b.point.block.ops)
+    passed = ops[ops.index(run[0]) : ops.index(run[-1])]
     starts = [b.index(0)]
     for launch in run:
         starts.append(starts[-1] + b.max(b.value(launch.gridSizeX), 0))
@@ -141,11 +143,8 @@ def _merge(module: ModuleOp, run: Sequence[gpu.LaunchFuncOp]) -> None:
                 }
                 b.inline(part.body, *b.values(launch.kernelOperands), known=known)
 
-    op = run[0].next_op
-    while op is not None and op is not run[-1]:
-        op, passed = op.next_op, op
-        if isinstance(passed, place.ReleaseOp):
-            b.insert(detach(passed))
+    for release in (op for op in passed if isinstance(op, place.ReleaseOp)):
+        b.insert(detach(release))
     for launch, part in zip(run, parts, strict=True):
         remark(launch, f"one of {len(run)} loops that share a launch")
         erase(launch)

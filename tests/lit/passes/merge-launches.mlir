@@ -4,11 +4,12 @@
 // CHECK-NOT:     operandSegmentSizes
 // CHECK:         kernel = @kernels::@maps
 // CHECK-NEXT:    place.release %a
+// CHECK-NEXT:    place.release %spare
 // CHECK-NOT:     gpu.launch_func
 // CHECK:         "gpu.func"
 // CHECK-NOT:     "gpu.func"
 // CHECK:         sym_name = "maps"
-func.func @independent(%given: !place.buffer<i32>, %n: index, %flag: i1) {
+func.func @independent(%given: !place.buffer<i32>, %spare: !place.buffer<i32>, %n: index, %flag: i1) {
   %a = place.alloc %n : !place.buffer<i32>
   %b = place.alloc %n : !place.buffer<i32>
   %xs = place.acquire read %given in device : !place.buffer<i32> -> memref<?xi32>
@@ -21,6 +22,7 @@ func.func @independent(%given: !place.buffer<i32>, %n: index, %flag: i1) {
     par.yield
   }
   place.release %a : !place.buffer<i32>
+  place.release %spare : !place.buffer<i32>
   par.for %n on device {
   ^bb0(%i: index):
     %x = memref.load %xs[%i] : memref<?xi32>
