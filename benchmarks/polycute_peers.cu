@@ -31,7 +31,8 @@ __global__ void shade(uint8_t *image, int width, int height, int factor, float d
     int total = 0;
     for (int y = 0; y < factor; y++)
         for (int x = 0; x < factor; x++)
-            total += escape_time((column * factor + x) * dx - 2.25f, (row * factor + y) * dy - 1.125f);
+            total += escape_time((column * factor + x) * dx - 2.25f,
+                                 (row * factor + y) * dy - 1.125f);
     image[row * width + column] = total / (factor * factor);
 }
 
@@ -50,7 +51,8 @@ __device__ const float4 *by_four(const float *numbers) {
 
 // In the first STRIDE lanes, the sum of every STRIDE-th lane.
 template <int STRIDE> __device__ float warp_sum(float x) {
-    for (int distance = 16; distance >= STRIDE; distance /= 2) x += __shfl_down_sync(~0u, x, distance);
+    for (int distance = 16; distance >= STRIDE; distance /= 2)
+        x += __shfl_down_sync(~0u, x, distance);
     return x;
 }
 
@@ -135,14 +137,14 @@ void to_hidden(Machine m, const float *visible, float *hidden) {
     if (m.hidden >= LARGE)
         sum_columns<1024, 8><<<ceiling(m.hidden, 32), 1024>>>(m, visible, hidden);
     else
-        sum_columns<256, 1><<<ceiling(m.hidden, 4), 256>>>(m, visible, hidden);
+        sum_columns<256, 2><<<ceiling(m.hidden, 8), 256>>>(m, visible, hidden);
 }
 
 void to_visible(Machine m, const float *hidden, float *visible) {
     if (m.hidden >= LARGE)
-        sum_rows<256><<<m.visible, 256>>>(m, hidden, visible);
+        sum_rows<32><<<m.visible, 32>>>(m, hidden, visible);
     else
-        sum_rows<128><<<m.visible, 128>>>(m, hidden, visible);
+        sum_rows<64><<<m.visible, 64>>>(m, hidden, visible);
 }
 
 }  // namespace

@@ -1,14 +1,22 @@
 """The kernels that need no order among their elements: maps and histograms."""
 
+from xdsl.dialects import scf
+
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import byte_width
 from gpuopt.passes.gpu.kernels import Kernels, resident_groups
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.loops import Body, is_heavy
+from gpuopt.passes.rewriting import contains
+
+_UNEVEN_THREADS = 128
+"""A work-group keeps its place until its slowest warp ends, so uneven work wants small ones."""
 
 
 def map_tiling(loop: par.ForOp, tuning: Tuning) -> Tiling:
+    if contains(loop, scf.WhileOp):
+        return Tiling(min(tuning.threads, _UNEVEN_THREADS), 1, 1)
     body = Body(loop)
     held = [stream.type for stream in body.loads or body.stores]
     tiling = Tiling.of(tuning, held, heavy=is_heavy(loop.body))

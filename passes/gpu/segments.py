@@ -39,9 +39,7 @@ from gpuopt.passes.loops import Body, is_heavy, leading_loads
 
 Copies = dict[SSAValue, SSAValue]
 
-_FAN_IN = 16
-"""How many totals of a team one thread combines at the end."""
-_NARROWEST_BYTES = 32
+_NARROWEST_BYTES = 64
 """Of what a work-group reads from neighbouring rows: memory moves no less at a time."""
 _FEWEST_SPLIT_STEPS = 32
 """A second launch pays only if each thread of the first still takes this many."""
@@ -109,7 +107,7 @@ class Shape:
         enough = b.emit(simt.ComputeUnitsOp()) * tuning.groups_per_unit
         wanted = enough * plan.threads // teams
         if plan.along:
-            wanted = b.max(wanted, steps // plan.depth)
+            wanted = b.max(wanted, b.min(steps // plan.depth, simt.WARP))
         elif plan.vectors:
             abreast = b.min(teams, _NARROWEST_BYTES // VECTOR_BYTES)
             wanted = b.min(wanted, b.index(plan.threads) // abreast)
@@ -259,18 +257,19 @@ class _Team:
 
     def _combine(self, cells: Variables) -> None:
         """The cells hold a line of totals for each member. Fold them to a few, then to one."""
-        b, t, count = self.b, self.t, self.plan.threads * self.plan.rows
+        b, t = self.b, self.t
 
-        def fold(cell: Value, stop: Value, step: Value) -> list[Value]:
+        def fold(cell: Value, lines: Value, pitch: Value) -> list[Value]:
             total = b.variables(cells[cell])
-            with b.for_(cell + step, stop, step) as other:
-                total.set(self.monoid.join(total.value, cells[other]))
+            with b.for_(1, lines) as line:
+                total.set(self.monoid.join(total.value, cells[cell + line * pitch]))
             return total.value
 
         t.barrier()
-        few = b.min(self.width * _FAN_IN, count)
-        with b.for_(t.number, b.select(few < count, few, 0), t.threads) as cell:
-            cells[cell] = fold(cell, b.index(count), few)
+        bits = self.shape.bits
+        few, each = b.index(1) << (bits >> 1), b.index(1) << (bits - (bits >> 1))
+        with b.for_(t.number, few * self.width, t.threads) as cell:
+            cells[cell] = fold(cell, each, few * self.width)
         t.barrier()
         with b.for_(t.number, b.min(self.width, self.shape.rows - self.top), t.threads) as cell:
             row, total = self.top + cell, fold(cell, few, self.width)

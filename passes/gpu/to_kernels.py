@@ -11,10 +11,11 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.passes.gpu.elementwise import histogram_kernel, map_kernel
 from gpuopt.passes.gpu.kernels import Kernels
+from gpuopt.passes.gpu.nests import Layout
 from gpuopt.passes.gpu.prefixes import compact_kernel, scan_kernel
 from gpuopt.passes.gpu.reduction import reduce_kernel
 from gpuopt.passes.gpu.segments import segments_kernel
-from gpuopt.passes.gpu.share_reductions import is_segmented
+from gpuopt.passes.gpu.share_reductions import is_segmented, segments_of
 from gpuopt.passes.gpu.tallies import tallies_kernel
 from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.rewriting import contains, error, rewrite
@@ -28,7 +29,8 @@ class Skeleton(NamedTuple):
 
 SKELETONS = {
     "map": Skeleton(map_kernel, Tuning(256, thread_bytes=16)),
-    "segments": Skeleton(segments_kernel, Tuning(256, thread_bytes=128)),
+    "rows": Skeleton(segments_kernel, Tuning(128, thread_bytes=128, groups_per_unit=4)),
+    "columns": Skeleton(segments_kernel, Tuning(512, thread_bytes=128, groups_per_unit=1)),
     "tallies": Skeleton(tallies_kernel, Tuning(256, thread_bytes=64, shared_bytes=16 << 10)),
     "histogram": Skeleton(histogram_kernel, Tuning(256, thread_bytes=64, shared_bytes=16 << 10)),
     "reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64)),
@@ -36,7 +38,8 @@ SKELETONS = {
     "scan": Skeleton(scan_kernel, Tuning(256, thread_bytes=64, shared_bytes=36 << 10)),
     "compact": Skeleton(compact_kernel, Tuning(192, thread_bytes=64, shared_bytes=36 << 10)),
 }
-"""From sweeps over 2^28 elements of 32 bits on an H200.
+"""From sweeps over 2^28 elements of 32 bits on an H200, and for segments, over matrices of
+2^22 and 2^24.
 
 A resident grid leaves each thread 64 registers: with half that, a reduction of pairs would not fit.
 """
@@ -80,8 +83,10 @@ def build_kernels(module: ModuleOp, skeletons: Mapping[str, Skeleton]) -> None:
 
 def _kind(loop: par.Loop) -> str:
     match loop:
+        case par.ForOp() if is_segmented(loop) and (nest := segments_of(loop)):
+            return "rows" if nest.layout() is Layout.INNER else "columns"
         case par.ForOp():
-            return "segments" if is_segmented(loop) else "tallies" if tallied(loop) else "map"
+            return "tallies" if tallied(loop) else "map"
         case par.HistogramOp():
             return "histogram"
         case par.ReduceOp():

@@ -7,6 +7,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.gpu.distribution import compute_beforehand
+from gpuopt.passes.gpu.segments import segments_kernel
 from gpuopt.passes.gpu.span_prefixes import compact_kernels, scan_kernels
 from gpuopt.passes.gpu.spans import reduce_kernels
 from gpuopt.passes.gpu.tiles import Tuning
@@ -17,6 +18,7 @@ from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import CompileError
 
 PORTABLE_SKELETONS = SKELETONS | {
+    "columns": Skeleton(segments_kernel, Tuning(256, thread_bytes=128, groups_per_unit=2)),
     "reduce": Skeleton(reduce_kernels, Tuning(256, thread_bytes=64, groups_per_unit=16)),
     "ordered reduce": Skeleton(reduce_kernels, Tuning(256, thread_bytes=64, groups_per_unit=16)),
     "scan": Skeleton(scan_kernels, Tuning(256, thread_bytes=64, groups_per_unit=32)),
