@@ -14,8 +14,8 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.cpu.chunks import pieces, temporary
 from gpuopt.passes.cpu.fission import Copies, copied, inline_with
 from gpuopt.passes.cpu.gains import MOST_LANES
+from gpuopt.passes.cpu.nests import cut_before, finish, is_sum, only_inner_loop
 from gpuopt.passes.cpu.spread_nests import HOST, SETTLED, instead_if, open_nests
-from gpuopt.passes.cpu.sums import cut_before, finish, only_sum
 from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.induction import Induction, limits_of
 from gpuopt.passes.lanes import ACCESSES, Lanes, place_of
@@ -24,8 +24,8 @@ from gpuopt.passes.rewriting import remark
 _FEWEST_ROWS = 128
 """Of a band. With fewer, its totals would cost much beside its rows."""
 _MOST_BANDS = 64
-_MOST_COLUMNS = 4096
-"""Of a tile, whose totals stay in the first-level cache."""
+_MOST_COLUMNS = 8192
+"""Of a tile, whose totals stay in a near cache."""
 _ROWS_AT_ONCE = 8
 
 
@@ -49,8 +49,8 @@ class InterchangeLoops(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for loop in open_nests(op):
-            inner = only_sum(loop) if isinstance(loop, par.ForOp) else None
-            if inner is not None and _walks_down_columns(loop, inner):
+            inner = only_inner_loop(loop) if isinstance(loop, par.ForOp) else None
+            if inner is not None and is_sum(inner) and _walks_down_columns(loop, inner):
                 _Interchange(loop, inner).apply()
 
 

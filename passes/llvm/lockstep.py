@@ -1,40 +1,26 @@
-"""A loop whose iterations run in lockstep, as vector code under masks.
+"""A loop whose iterations run in lockstep, a batch at a time."""
 
-This is the scheme of SPMD compilers. A uniform value stays a scalar, and a varying one becomes a
-vector. Where the lanes part, the code of both ways runs, each under a mask of the lanes that take
-it, and a loop goes on until its last lane is done. Code that could fault or take long never runs
-under an empty mask, so what is uniform needs none.
-"""
+from collections.abc import Sequence
 
-from collections.abc import Callable, Sequence
-from functools import partial
-from typing import TypeAlias
-
-from xdsl.dialects import arith, llvm, scf, ub
+from xdsl.dialects import llvm, scf
 from xdsl.dialects.builtin import IntegerAttr
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.ir import Block, SSAValue
 
-from gpuopt.dialects import check, llvmx
-from gpuopt.dialects.folding import constant_of
-from gpuopt.dialects.regions import direct_ops, nested_ops
-from gpuopt.dialects.terminators import yielded
-from gpuopt.dialects.types import i1, i32, i64, index
-from gpuopt.passes.channels import alternatives
-from gpuopt.passes.effects import is_trivial
+from gpuopt.dialects import llvmx
+from gpuopt.dialects.types import i1, i32, i64
 from gpuopt.passes.induction import counts_by_one
-from gpuopt.passes.lanes import ACCESSES, Lanes, place_of, stored_by
-from gpuopt.passes.llvm.emitter import PTR, stored_type
+from gpuopt.passes.lanes import Lanes
 from gpuopt.passes.llvm.lowering import Function
-from gpuopt.passes.llvm.scalars import library_function
+from gpuopt.passes.llvm.masked_code import MaskedCode
 from gpuopt.passes.llvm.vectors import Vectors
 from gpuopt.passes.rewriting import error
 
 _WIDTHS = (2, 4, 8, 16, 32, 64)
+_MOST_OPS_COPIED = 40
+"""A small body is mostly loads and stores, which are faster with no mask."""
 
-Values: TypeAlias = Sequence[SSAValue]
 
-
-def in_lockstep(f: Function, loop: scf.ForOp) -> Values:
+def in_lockstep(f: Function, loop: scf.ForOp) -> Sequence[SSAValue]:
     given, lanes = loop.attributes[llvmx.LANES], Lanes(loop)
     width = given.value.data if isinstance(given, IntegerAttr) else 0
     if width not in _WIDTHS or loop.results or not counts_by_one(loop):
@@ -42,206 +28,19 @@ def in_lockstep(f: Function, loop: scf.ForOp) -> Values:
     if (obstacle := lanes.obstacle()) is not None:
         raise error(obstacle, f"'{obstacle.name}' cannot run in lockstep")
     v, (start, stop, _) = Vectors(f, width), f.operands(loop)
-    test, body, after = Block(arg_types=[i64]), Block(), Block()
+    test, batch, after = Block(arg_types=[i64]), Block(), Block()
     f.jump(test, start)
     f.start(test)
     f.known[loop.body.block.args[0]] = first = test.args[0]
-    f.branch(f.compare("slt", first, stop), body, after)
-    f.start(body)
+    f.branch(f.compare("slt", first, stop), batch, after)
+    f.start(batch)
     count = f.intrinsic("umin", i64, f.binary(llvm.SubOp, stop, first), f.constant(width))
+    if len(lanes.ops) <= _MOST_OPS_COPIED:
+        with f.unless(f.compare("ult", count, width)):
+            MaskedCode(v, lanes).run(v.splat(f.constant(1, i1)), loop.body)
+            f.jump(test, f.binary(llvm.AddOp, first, width))
     mask = f.compare("ult", v.numbers(i32), v.splat(f.resize(count, i32)))
-    _Lockstep(v, lanes).run(mask, loop.body)
+    MaskedCode(v, lanes).run(mask, loop.body)
     f.jump(test, f.binary(llvm.AddOp, first, count))
     f.start(after)
     return []
-
-
-def _is_cheap(branch: Region) -> bool:
-    """Whether it may as well run with no lane on."""
-    return is_trivial(*direct_ops(branch)) and not any(map(library_function, nested_ops(branch)))
-
-
-class _Lockstep:
-    """A consecutive value is kept as the scalar that its first lane holds."""
-
-    def __init__(self, v: Vectors, lanes: Lanes):
-        self.f, self.v, self.lanes = v.f, v, lanes
-
-    def vector(self, value: SSAValue) -> SSAValue:
-        known = self.f[value]
-        if value in self.lanes.consecutive:
-            return self.f.binary(llvm.AddOp, self.v.splat(known), self.v.numbers(i64))
-        return known if self.lanes.varies(value) else self.v.splat(known)
-
-    def passed(self, values: Values, targets: Values) -> list[SSAValue]:
-        """The values, each in the form of the one that it flows into."""
-        pairs = zip(values, targets, strict=True)
-        return [self.vector(v) if self.lanes.varies(target) else self.f[v] for v, target in pairs]
-
-    def types(self, op: Operation, values: Values) -> list[Attribute]:
-        scalars = [(self.f.lowering.type(v.type, op), self.lanes.varies(v)) for v in values]
-        return [self.v.type(type_) if varies else type_ for type_, varies in scalars]
-
-    def bind(self, values: Values, lowered: Values) -> None:
-        self.f.known.update(zip(values, lowered, strict=True))
-
-    def run(self, mask: SSAValue, region: Region) -> None:
-        for op in list(region.ops)[:-1]:
-            self.f.location = op.location
-            self.bind(op.results, self._lower(mask, op))
-
-    def _lower(self, mask: SSAValue, op: Operation) -> Values:
-        f, lanes = self.f, self.lanes
-        match op:
-            case scf.IfOp():
-                runs_both = lanes.diverges(op) or self._is_conjunction(op)
-                return self._both(mask, op) if runs_both else self._either(mask, op)
-            case scf.ForOp():
-                return self._for(mask, op)
-            case scf.WhileOp():
-                return self._while(mask, op)
-            case check.ThatOp() if lanes.varies(*op.operands):
-                return self._check(mask, op)
-        if isinstance(op, ACCESSES) and (lanes.varies(*op.operands) or not op.results):
-            return self._access(mask, op)
-        if lanes.varies(*op.operands) and op.results[0] not in lanes.consecutive:
-            return [self.v.compute(mask, op, list(map(self.vector, op.operands)))]
-        return f.lower(op)
-
-    def _access(self, mask: SSAValue, op: Operation) -> Values:
-        f, (memory, position) = self.f, place_of(op)
-        element = f.lowering.type((op.results or [stored_by(op)])[0].type, op)
-        base = f.op(llvm.IntToPtrOp, PTR, f[memory]) if memory.type == index else f[memory]
-        if self.lanes.scatters(op):
-            address = f.value(llvmx.AddressesOp(base, stored_type(element), self.vector(position)))
-        else:
-            address = f.address(base, element, f[position])
-        if op.results:
-            return [self.v.load(mask, address, element)]
-        self.v.store(mask, address, self.vector(stored_by(op)))
-        return []
-
-    def _check(self, mask: SSAValue, op: check.ThatOp) -> Values:
-        f, failed = self.f, self.v.unless(mask, self.vector(op.condition))
-        with f.unless(f.compare("eq", self.v.any(failed), 0)):
-            f.fault(op, [self.v.first(failed, self.vector(detail)) for detail in op.details])
-        return []
-
-    def _is_conjunction(self, op: scf.IfOp) -> bool:
-        """Whether it is `a && b`, for a cheap and varying `b`."""
-        if op.result_types != (i1,):
-            return False
-        second, otherwise = alternatives(op.results[0])
-        is_cheap = all(map(_is_cheap, op.regions))
-        return is_cheap and self.lanes.varies(second) and constant_of(otherwise) == 0
-
-    def _conjuncts(self, condition: SSAValue) -> list[SSAValue]:
-        op = condition.owner
-        if isinstance(op, scf.IfOp) and self._is_conjunction(op):
-            return [*self._conjuncts(op.cond), *self._conjuncts(yielded(op.true_region)[0])]
-        if isinstance(op, arith.AndIOp):
-            return [*self._conjuncts(op.lhs), *self._conjuncts(op.rhs)]
-        return [condition]
-
-    def _branch(self, mask: SSAValue, op: scf.IfOp, region: Region) -> Values:
-        if not region.blocks:
-            return []
-        self.run(mask, region)
-        return self.passed(yielded(region), op.results)
-
-    def _either(self, mask: SSAValue, op: scf.IfOp) -> Values:
-        f = self.f
-        branches, after = (Block(), Block()), Block(arg_types=self.types(op, op.results))
-        f.branch(f[op.cond], *branches)
-        for block, region in zip(branches, op.regions, strict=True):
-            f.start(block)
-            f.jump(after, *self._branch(mask, op, region))
-        f.start(after)
-        return after.args
-
-    def _both(self, mask: SSAValue, op: scf.IfOp) -> Values:
-        condition = self.vector(op.cond)
-        then = self._if_any(self.v.where(mask, condition), op, op.true_region)
-        otherwise = self._if_any(self.v.unless(mask, condition), op, op.false_region)
-
-        def join(result: SSAValue, *pair: SSAValue) -> SSAValue:
-            unused = [isinstance(value.owner, ub.PoisonOp) for value in alternatives(result)]
-            return pair[unused[0]] if any(unused) else self.v.select(condition, *pair)
-
-        return list(map(join, op.results, then, otherwise))
-
-    def _if_any(self, mask: SSAValue, op: scf.IfOp, region: Region) -> Values:
-        if _is_cheap(region):
-            return self._branch(mask, op, region)
-        f, taken, after = self.f, Block(), Block(arg_types=self.types(op, op.results))
-        zeros = list(map(self.v.zeros, after.arg_types))
-        f.put(llvm.CondBrOp(self.v.any(mask), taken, [], after, zeros))
-        f.start(taken)
-        f.jump(after, *self._branch(mask, op, region))
-        f.start(after)
-        return after.args
-
-    def _for(self, mask: SSAValue, op: scf.ForOp) -> Values:
-        f, (counter, *carried) = self.f, op.body.block.args
-
-        def test(mask: SSAValue) -> tuple[Values, Values]:
-            form = self.vector if self.lanes.diverges(op) else f.__getitem__
-            return [f.compare("slt", form(counter), form(op.ub))], carried
-
-        def step(mask: SSAValue) -> Values:
-            self.run(mask, op.body)
-            following = f.binary(llvm.AddOp, f[counter], *self.passed([op.step], [counter]))
-            return [following, *self.passed(yielded(op.body), carried)]
-
-        return self._loop(mask, op, [op.lb, *op.iter_args], test, step)
-
-    def _while(self, mask: SSAValue, op: scf.WhileOp) -> Values:
-        before, after = op.regions
-        condition, *onward = yielded(before)
-
-        def test(mask: SSAValue) -> tuple[Values, Values]:
-            self.run(mask, before)
-            return [self.f[part] for part in self._conjuncts(condition)], onward
-
-        def step(mask: SSAValue) -> Values:
-            self.bind(after.block.args, self.passed(onward, after.block.args))
-            self.run(mask, after)
-            return self.passed(yielded(after), before.block.args)
-
-        return self._loop(mask, op, op.operands, test, step)
-
-    def _loop(
-        self,
-        mask: SSAValue,
-        op: Operation,
-        initial: Values,
-        test: Callable[[SSAValue], tuple[Values, Values]],
-        step: Callable[[SSAValue], Values],
-    ) -> Values:
-        """`test` gives the conditions for going on, and the results if one of them fails.
-
-        A lane that is done runs on unheeded, and its results are kept aside.
-        """
-        f, v, diverges = self.f, self.v, self.lanes.diverges(op)
-        state, parts = op.regions[0].block.args, v.split(mask) if diverges else []
-        kept = list(map(v.zeros, self.types(op, op.results))) if diverges else []
-        entering = [*self.passed(initial, state), *parts, *kept]
-        head, after = Block(arg_types=[value.type for value in entering]), Block()
-        f.jump(head, *entering)
-        f.start(head)
-        arguments = iter(head.args)
-        current, parts, kept = ([next(arguments) for _ in group] for group in (state, parts, kept))
-        self.bind(state, current)
-        conditions, values = test(v.join(parts) if diverges else mask)
-        results = self.passed(values, op.results)
-        if diverges:
-            results = kept = list(map(partial(v.select, v.join(parts)), results, kept))
-            for varying in (condition for condition in conditions if condition.type != i1):
-                parts = list(map(v.where, parts, v.split(varying)))
-            mask, conditions = v.join(parts), [*conditions, v.any(*parts)]
-        for condition in (condition for condition in conditions if condition.type == i1):
-            f.branch(condition, onward := Block(), after)
-            f.start(onward)
-        f.jump(head, *step(mask), *parts, *kept)
-        f.start(after)
-        return results

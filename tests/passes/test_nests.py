@@ -26,6 +26,7 @@ def in_order(m, first):
 
 NESTS = {
     "map (map (* 3)) m": ("whole nest", lambda m: m * 3),
+    "map (zipWith (-) (last m)) m": ("4 iterations at a time", lambda m: m[-1] - m),
     "map sum m": ("4 iterations at a time", lambda m: m.sum(axis=1)),
     "sum (map maximum m)": ("whole nest", lambda m: m.max(axis=1).sum()),
     "map (plow (+)) m": ("whole nest", lambda m: m.cumsum(axis=1)),
@@ -108,3 +109,42 @@ def test_a_loop_over_many_arrays_that_may_overlap_vectorises():
       func.return
     }}"""
     assert re.search(r"fdiv contract <\d+ x float>", compiled(text, "mlir").emit("llvm-ir"))
+
+
+IMPERATIVE = """
+extern int 32 abs(int 32 x);
+
+float 32 [] Update(float 32 [] m, float 32 [] row, int 32 rows) {
+    int 64 n = length(row);
+    sync for (int 64 i to rows) spawn {
+        float 32 first = m[i * n];
+        sync for (int 64 j to n) spawn m[i * n + j] -= first * row[j];
+    }
+    return m;
+}
+
+int 64 Locked(float 32 [] m, float 32 [] row, int 32 rows) {
+    int 64 lock total = 0;
+    int 64 count = 0;
+    sync for (int 64 i to rows) for (int 64 j to length(row)) spawn {
+        int 32 size = abs(cast(int 32, m[i * length(row) + j]));
+        atomic { total += size; count += 1; }
+    }
+    return total * 1000000 + count;
+}
+"""
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 100_001), (100_001, 2), (131, 67), (9, 30_000)])
+def test_nests_that_update_in_place_or_hold_locks(shape):
+    update, locked = (
+        gpuopt.compile(IMPERATIVE, "polycute", device="cpu", entry=name)
+        for name in ("Update", "Locked")
+    )
+    assert says(update, "4 iterations at a time")
+    m = np.random.default_rng(0).integers(-9, 10, shape).astype(np.float32)
+    row, rows = m[-1], len(m)
+    np.testing.assert_array_equal(update(m.ravel(), row, rows), (m - m[:, :1] * row).ravel())
+    assert locked(m.ravel(), row, rows) == int(abs(m).sum()) * 1000000 + m.size
+    with pytest.raises(gpuopt.RunError, match=f"index {m.size} is out of range"):
+        update(m.ravel(), row, rows + 1)

@@ -2,8 +2,7 @@
 
 // CHECK-LABEL: func.func @columns(
 // CHECK:         scf.if
-// CHECK:         par.for %m on host
-// CHECK:         memref.load %ys
+// CHECK-NOT:     par.for
 // CHECK:         par.threads
 // CHECK:         par.for %{{.*}} on host
 // CHECK:         scf.for
@@ -12,6 +11,7 @@
 // CHECK:         memref.load %xs
 // CHECK:         par.for %m on host
 // CHECK:         scf.for
+// CHECK:         memref.load %ys
 // CHECK:         memref.store %{{.*}}, %ys
 // CHECK:         else
 // CHECK-NEXT:    par.for %m on host attributes {cpu.settled}
@@ -41,8 +41,10 @@ func.func @columns(%xs: memref<?xf32>, %ys: memref<?xf32>, %m: index, %n: index,
 
 // -----
 
-// There are no bands to join.
+// The totals start from the biases, and there are no bands to join.
 // CHECK-LABEL: func.func @in_order(
+// CHECK:         par.for %m on host
+// CHECK:         memref.load %ys
 // CHECK:         par.threads
 // CHECK:         memref.load %xs
 // CHECK-NEXT:    arith.addf

@@ -99,3 +99,28 @@ func.func @writes(%xs: memref<?xf32>, %ys: memref<?xf32>, %m: index, %n: index, 
   }
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @updates(
+// CHECK:         memref.load %ys
+// CHECK-NOT:     memref.load %ys
+// CHECK-COUNT-4: memref.store %{{.*}}, %xs
+// CHECK-NEXT:    } {llvmx.independent}
+func.func @updates(%xs: memref<?xf32>, %ys: memref<?xf32>, %m: index, %n: index) {
+  par.for %m {
+  ^bb0(%i: index):
+    %row = arith.muli %i, %n : index
+    par.for %n {
+    ^bb0(%j: index):
+      %at = arith.addi %row, %j : index
+      %x = memref.load %xs[%at] : memref<?xf32>
+      %y = memref.load %ys[%j] : memref<?xf32>
+      %sum = arith.addf %x, %y : f32
+      memref.store %sum, %xs[%at] : memref<?xf32>
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}

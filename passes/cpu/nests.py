@@ -1,4 +1,4 @@
-"""Nests that compute a sum, or any other fold, for each iteration of their outer loop."""
+"""Nests of two loops, whose outer body has a part before the inner loop and a part after it."""
 
 from itertools import takewhile
 
@@ -13,24 +13,33 @@ from gpuopt.passes.cpu.fission import Copies, Fission, copy_ops
 from gpuopt.passes.induction import Induction, counts_by_one, limits_of
 from gpuopt.passes.lanes import ACCESSES
 from gpuopt.passes.loops import LOOPS, is_heavy, only_reads
+from gpuopt.passes.rewriting import contains
 
 
-def only_sum(loop: Operation) -> scf.ForOp | par.ReduceOp | None:
-    """The one inner loop, if it only reads, is always as long, and has plain surroundings."""
+def only_inner_loop(loop: Operation) -> scf.ForOp | par.ReduceOp | None:
+    """If it is light, unchecked and always as long, and the body can be cut before it."""
     body = loop.regions[0]
     inner = next((op for op in body.ops if isinstance(op, LOOPS)), None)
-    if not (isinstance(inner, (scf.ForOp, par.ReduceOp)) and inner.results):
+    if not (isinstance(inner, (scf.ForOp, par.ReduceOp)) and counts_by_one(inner)):
         return None
-    if not counts_by_one(inner) or is_heavy(*inner.regions):
+    if is_heavy(*inner.regions) or contains(inner, check.ThatOp):
         return None
     if any(Induction(loop).slope(end) != 0 for end in limits_of(inner)):
         return None
-    reads = all(isinstance(op, scf.IfOp) or only_reads(op) for op in nested_ops(inner))
     plain = (*ACCESSES, scf.IfOp, check.ThatOp)
-    around = all(op is inner or isinstance(op, plain) or only_reads(op) for op in nested_ops(body))
-    is_scalar_fold = all(map(is_scalar, inner.result_types))
-    can_cut = reads and around and is_scalar_fold and cut_before(inner).is_possible
+    if not all(op is inner or isinstance(op, plain) or only_reads(op) for op in nested_ops(body)):
+        return None
+    can_cut = all(map(is_scalar, inner.result_types)) and cut_before(inner).is_possible
     return inner if can_cut else None
+
+
+def is_sum(inner: Operation) -> bool:
+    """Or any other fold that writes nothing."""
+    return bool(inner.results) and not _stores(inner)
+
+
+def _stores(*ops: Operation) -> bool:
+    return any(type(op) in ACCESSES and not op.results for top in ops for op in top.walk())
 
 
 def cut_before(inner: Operation) -> Fission:
@@ -38,7 +47,7 @@ def cut_before(inner: Operation) -> Fission:
     loop = inner.parent_op()
     assert inner.parent is not None and loop is not None
     before = list(takewhile(lambda op: op is not inner, inner.parent.ops))
-    if any(type(op) in ACCESSES and not op.results for top in before for op in top.walk()):
+    if _stores(*before, inner):
         return Fission(loop, before)
     first: list[Operation] = []
     needed: set[SSAValue] = {value for op in inner.walk() for value in op.operands}
