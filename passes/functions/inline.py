@@ -5,7 +5,7 @@ from typing import NamedTuple
 from xdsl.context import Context
 from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, Region
+from xdsl.ir import Attribute, Operation, Region
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa, par, place
@@ -19,6 +19,7 @@ from gpuopt.passes.symbols import Functions, callee_of, references
 from gpuopt.support.graphs import depth_first
 
 _SMALL = 60
+_SMALL_WITH_RECORDS = 150
 _SMALL_WITH_ARRAYS = 500
 """Inlining array code lets it fuse and run in kernels, which is worth more room."""
 _SMALL_FOR_KERNELS = 20_000
@@ -58,8 +59,8 @@ class Inline(ModulePass):
             ):
                 continue
             extent = _measure(function.body, chosen)
-            small = extent.size <= (_SMALL_WITH_ARRAYS if extent.has_arrays else _SMALL)
-            if name in in_kernels and (extent.has_arrays or not _takes_scalars(function)):
+            small = extent.size <= extent.small
+            if name in in_kernels and (extent.small > _SMALL or not _takes_scalars(function)):
                 small = extent.size <= _SMALL_FOR_KERNELS
             if (small or mentions[name] == 1) and extent.depth <= _DEEPEST:
                 chosen[name] = extent
@@ -83,22 +84,28 @@ def _takes_scalars(function: func.FuncOp) -> bool:
 class _Extent(NamedTuple):
     size: int
     depth: int
-    has_arrays: bool
+    small: int
+    """Up to which size such code counts as small."""
 
 
 def _measure(region: Region, inlined: dict[str, _Extent]) -> _Extent:
-    parts = [_Extent(0, 0, False)]
+    parts = [_Extent(0, 0, _SMALL)]
     for op in (op for block in region.blocks for op in block.ops):
         if isinstance(op, func.CallOp) and (extent := inlined.get(callee_of(op) or "")):
             parts.append(extent)
             continue
-        types = (*op.operand_types, *op.result_types)
-        has_arrays = any(isinstance(type_, (fa.ArrayType, place.BufferType)) for type_ in types)
-        parts.append(_Extent(not isinstance(op, func.ReturnOp), 0, has_arrays))
+        small = max(map(_small_with, (*op.operand_types, *op.result_types)), default=_SMALL)
+        parts.append(_Extent(not isinstance(op, func.ReturnOp), 0, small))
         for inner in (_measure(inner, inlined) for inner in op.regions):
             parts.append(inner._replace(depth=inner.depth + 1))
-    sizes, depths, arrays = zip(*parts, strict=True)
-    return _Extent(sum(sizes), max(depths), any(arrays))
+    sizes, depths, smalls = zip(*parts, strict=True)
+    return _Extent(sum(sizes), max(depths), max(smalls))
+
+
+def _small_with(type_: Attribute) -> int:
+    if isinstance(type_, fa.ArrayType):
+        return _SMALL_WITH_ARRAYS
+    return _SMALL_WITH_RECORDS if type_ == place.records else _SMALL
 
 
 def _inline_calls(function: func.FuncOp, functions: Functions, chosen: dict[str, _Extent]) -> None:

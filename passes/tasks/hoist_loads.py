@@ -25,11 +25,11 @@ from gpuopt.passes.rewriting import (
 )
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.symbols import Functions
-from gpuopt.passes.tasks.rivals import Rivals
+from gpuopt.passes.tasks.rivals import BY_FREEING, THROUGH_ADDRESSES, Rivals
 from gpuopt.passes.tasks.scopes import around, open_spawns, shares_records
 
 _Read: TypeAlias = place.LoadOp | place.IsFreedOp
-_MOST_REMEMBERED = 64
+_MOST_REMEMBERED = 32
 
 
 @dataclass(frozen=True)
@@ -121,9 +121,13 @@ class _Hoister:
 
     def may_race(self, read: _Read, loop: Footprint) -> bool:
         """A handle that the loop would not have come to load may be being replaced, and freed."""
-        kinds = [read.kind.data] if isinstance(read, place.LoadOp) else []
-        matters = Does.LOCK in loop.does or read.result.type == place.records
-        return matters and self.rivals.may_store(kinds, during=read)
+        if isinstance(read, place.IsFreedOp):
+            kinds = [BY_FREEING]
+        elif read.field_type == place.records:
+            return self.rivals.may_store([read.kind.data, BY_FREEING], during=read)
+        else:
+            kinds = [read.kind.data, THROUGH_ADDRESSES]
+        return Does.LOCK in loop.does and self.rivals.may_store(kinds, during=read)
 
     def belongs_in(self, kernel: Operation, load: place.LoadOp, loop: Operation) -> bool:
         """A load that may be the device's is left where its check is."""
@@ -151,6 +155,8 @@ class _Hoister:
 
     def forget(self, known: dict[Hashable, _Read], op: Operation) -> None:
         footprint = self.footprints.of(op)
+        if not (footprint.stores or footprint.does):
+            return
         # An `atomic` lets go of no lock, so a store that one more shows raced with the first read.
         is_held = isinstance(enclosing(op, par.AtomicOp, par.SpawnOp, par.Loop), par.AtomicOp)
         syncs = Does.LOCK in footprint.does and (not is_held or isinstance(op, par.TakeOp))

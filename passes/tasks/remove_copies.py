@@ -14,7 +14,7 @@ from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.rewriting import contains, find, remark, replace
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.symbols import Functions, callee_of
-from gpuopt.passes.tasks.rivals import Rivals
+from gpuopt.passes.tasks.rivals import THROUGH_ADDRESSES, Rivals
 from gpuopt.passes.tasks.scopes import open_spawn, shares_records
 
 
@@ -107,7 +107,7 @@ class _Readers:
             return False
         fields = copied_fields(copy) | {Fields(kind.data, copy.buffer) for kind in copy.kinds}
         unseen = Does.WRITE_RAW if self.pins else Does.NOTHING
-        if self.rivals.may_store((kind.data for kind in copy.kinds), during=copy):
+        if self.rivals.may_store([THROUGH_ADDRESSES, *(f.kind for f in fields)], during=copy):
             unseen |= Does.LOCK | Does.SIGNAL | Does.CALL_C
         for op in _while_in_use(copy):
             footprint = self.footprints.of(op)

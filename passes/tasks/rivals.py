@@ -5,40 +5,66 @@ from collections.abc import Iterable
 
 from xdsl.ir import Operation
 
-from gpuopt.dialects import par, place
-from gpuopt.dialects.regions import direct_ops
-from gpuopt.passes.footprints import Does, Footprints
-from gpuopt.passes.rewriting import find
-from gpuopt.passes.symbols import Functions, references
+from gpuopt.dialects import ffi, par, place
+from gpuopt.dialects.entries import is_public
+from gpuopt.dialects.regions import direct_ops, nested_ops
+from gpuopt.passes.footprints import Does, Fields, Footprints
+from gpuopt.passes.symbols import Functions, callee_of, references
 from gpuopt.passes.tasks.scopes import around
-from gpuopt.support.graphs import depth_first
+from gpuopt.support.graphs import strong_components
+
+THROUGH_ADDRESSES, BY_FREEING = "<address>", "<free>"
+"""These stand for the kinds of the scalars that C may change, and of what `free` does."""
 
 
 class Rivals:
     """All that lies within one parallel loop, or one `sync` with tasks, may run at once."""
 
     def __init__(self, functions: Functions, footprints: Footprints):
-        self._module, graph = functions.module, functions.call_graph()
-        self._stores: dict[Operation, set[str]] = defaultdict(set)
-        self._stores_unnamed: set[Operation] = set()
-        entries = map(functions.__getitem__, functions.public())
-        for root in (*entries, *find(self._module, par.SyncOp), *find(self._module, par.Loop)):
-            spawns = (Does.SPAWN in footprints.of(op).does for op in direct_ops(*root.regions))
-            if isinstance(root, par.Loop) or any(spawns):
-                parts = [root, *map(functions.__getitem__, depth_first(graph, references(root))[0])]
-                kinds = {kind for part in parts for kind in _stored_kinds(part)}
-                for part in parts:
-                    self._stores[part] |= kinds
-                if footprints.of(root).does & (Does.WRITE_RAW | Does.FREE):
-                    self._stores_unnamed.update(parts)
+        self._functions, self._footprints = functions, footprints
+        graph = functions.call_graph()
+        callees_first = strong_components(graph)
+        self._stored_by: dict[str, set[str]] = {}
+        for cycle in callees_first:
+            kinds = {kind for name in cycle for kind in self._stored_in(functions[name])}
+            self._stored_by.update(dict.fromkeys(cycle, kinds))
+
+        self._stored_during: dict[Operation, set[str]] = defaultdict(set)
+        for function in functions.values():
+            for root in self._roots(function, is_entry=is_public(function)):
+                kinds = self._stored_in(root)
+                self._stored_during[root] |= kinds
+                for callee in set(references(root)):
+                    self._stored_during[functions[callee]] |= kinds
+        for cycle in reversed(callees_first):
+            kinds = {kind for name in cycle for kind in self._stored_during[functions[name]]}
+            for callee in {callee for name in cycle for callee in graph[name]}:
+                self._stored_during[functions[callee]] |= kinds
 
     def may_store(self, kinds: Iterable[str], during: Operation) -> bool:
-        homes = [during, *around(during, self._module)]
-        stored = {kind for home in homes for kind in self._stores.get(home, ())}
-        return not (stored.isdisjoint(kinds) and self._stores_unnamed.isdisjoint(homes))
+        asked, homes = set(kinds), (during, *around(during, self._functions.module))
+        return not all(asked.isdisjoint(self._stored_during.get(home, ())) for home in homes)
 
+    def _roots(self, op: Operation, *, is_entry: bool = False) -> list[Operation]:
+        """The outermost ops within which tasks run. A call as a whole is a `sync`."""
+        inside = direct_ops(*op.regions)
+        if isinstance(op, par.Loop) or (
+            (is_entry or isinstance(op, par.SyncOp))
+            and any(Does.SPAWN in self._footprints.of(inner).does for inner in inside)
+        ):
+            return [op]
+        return [root for inner in inside if inner.regions for root in self._roots(inner)]
 
-def _stored_kinds(root: Operation) -> set[str]:
-    """Unlike a footprint's, these count records that are made inside: tasks may share those too."""
-    updated = {update.kind.data for update in find(root, par.UpdateOp) if update.kind}
-    return updated | {store.kind.data for store in find(root, place.StoreOp)}
+    def _stored_in(self, root: Operation) -> set[str]:
+        """Unlike a footprint, this counts records that are made inside: tasks may share those."""
+        kinds: set[str] = set()
+        for op in nested_ops(root):
+            if isinstance(op, (place.StoreOp, par.UpdateOp)):
+                kinds.add(Fields.of(op).kind)
+            elif isinstance(op, (ffi.StoreOp, ffi.CallOp)):
+                kinds.add(THROUGH_ADDRESSES)
+            elif isinstance(op, place.FreeOp):
+                kinds.add(BY_FREEING)
+            elif callee := callee_of(op):
+                kinds.update(self._stored_by.get(callee, ()))
+        return kinds

@@ -13,10 +13,11 @@ from gpuopt.dialects.regions import direct_ops
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.induction import counts_by_one
-from gpuopt.passes.rewriting import defined_in, erase, find, remark
+from gpuopt.passes.rewriting import contains, defined_in, erase, find, remark
 from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.scopes import around, dissolve, open_spawns, shares_records
 
+_ONE_BY_ONE = "spawns its tasks one by one"
 _IN_PLACE = "par.in_place"
 """Marks a task that is one only until the loops around it have been looked at."""
 
@@ -50,13 +51,16 @@ class SpawnsToLoops(ModulePass):
             if not (spawns := open_spawns(loop)):
                 continue
             if (obstacle := _obstacle(loop, spawns, footprints)) is not None:
-                remark(loop, f"spawns its tasks one by one: {obstacle}")
+                remark(loop, f"{_ONE_BY_ONE}: {obstacle}")
                 continue
             remark(loop, "its spawns become one parallel loop")
             may_wait = _only_computes(loop, spawns)
             task = _convert(loop, spawns)
             if not may_wait:
                 task.attributes[_IN_PLACE] = UnitAttr()
+        for repeat in find(op, scf.WhileOp):
+            if not all(contains(spawn, par.Loop) for spawn in open_spawns(repeat)):
+                remark(repeat, f"{_ONE_BY_ONE}: its turns cannot be counted beforehand")
         for task in find(op, par.SpawnOp):
             if _IN_PLACE in task.attributes:
                 dissolve(task)
