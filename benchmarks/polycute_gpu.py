@@ -1,8 +1,9 @@
 """The suite for Polycute's examples on an NVIDIA GPU, beside the same algorithms in CUDA C++.
 
-The samples are resident on the device, and the results stay there.
+The RBM's samples and its result are on the device. Mandelbrot's image is copied to the host.
 """
 
+import weakref
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import NamedTuple
@@ -25,8 +26,14 @@ TARGETS = (TimeRatio((CUDA,), at_most=1.2),)
 
 
 def mandelbrot(library: Library, width: int, height: int, factor: int) -> Run:
-    image = gpuopt.zeros(width * height, np.uint8, DEVICE)
-    return library.bind("mandelbrot", width, height, factor, image)
+    image, on_host = (
+        gpuopt.zeros(width * height, np.uint8, DEVICE),
+        np.zeros(width * height, np.uint8),
+    )
+    library.bind("pin", on_host, on_host.nbytes)()
+    run = library.bind("mandelbrot", width, height, factor, image, on_host)
+    weakref.finalize(run, library.bind("unpin", on_host))
+    return run
 
 
 def rbm(

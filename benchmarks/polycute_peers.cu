@@ -151,10 +151,15 @@ void to_visible(Machine m, const float *hidden, float *visible) {
 
 extern "C" {
 
-int mandelbrot(int64_t width, int64_t height, int64_t factor, uint8_t *image) {
+int pin(void *memory, int64_t bytes) { return cudaHostRegister(memory, bytes, 0); }
+
+int unpin(void *memory) { return cudaHostUnregister(memory); }
+
+int mandelbrot(int64_t width, int64_t height, int64_t factor, uint8_t *image, uint8_t *on_host) {
     const dim3 block(8, 16), grid(ceiling(width, block.x), ceiling(height, block.y));
     shade<<<grid, block>>>(image, width, height, factor, 3.0f / (width * factor),
                            2.25f / (height * factor));
+    cudaMemcpyAsync(on_host, image, width * height, cudaMemcpyDeviceToHost);
     return finish();
 }
 

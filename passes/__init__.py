@@ -47,6 +47,7 @@ ALL_PASSES = lazy_table(
         "bufferize": "memory.bufferize:Bufferize",
         "bound-arrays": "memory.bound_arrays:BoundArrays",
         "keep-on-stack": "memory.keep_on_stack:KeepOnStack",
+        "forward-copies": "memory.forward_copies:ForwardCopies",
         "skip-zeroing": "memory.skip_zeroing:SkipZeroing",
         "place": "memory.place:Place",
         "guard-offloads": "tasks.guard_offloads:GuardOffloads",

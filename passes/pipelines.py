@@ -50,6 +50,7 @@ from gpuopt.passes.llvm.to_spirv import GPUToSPIRV
 from gpuopt.passes.memory.bound_arrays import BoundArrays
 from gpuopt.passes.memory.bufferize import Bufferize
 from gpuopt.passes.memory.expand_fields import ExpandFields
+from gpuopt.passes.memory.forward_copies import ForwardCopies
 from gpuopt.passes.memory.free_buffers import FreeBuffers
 from gpuopt.passes.memory.hoist_acquires import HoistAcquires
 from gpuopt.passes.memory.keep_on_stack import KeepOnStack
@@ -142,7 +143,7 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
         Simplify(),
     ]
     # Only now do loops no longer carry the lengths.
-    for_loops = [BoundArrays(), HoistChecks(), KeepOnStack(), SkipZeroing()]
+    for_loops = [BoundArrays(), HoistChecks(), ForwardCopies(), KeepOnStack(), SkipZeroing()]
     # Where a buffer is acquired decides how long it lives, so freeing comes last.
     return [*buffers, *for_loops, *placement, HoistAcquires(), FreeBuffers()]
 

@@ -6,14 +6,15 @@ therefore has a *tally* of its own for the first elements, and passes that on at
 
 from collections import defaultdict
 
-from xdsl.dialects import memref
+from xdsl.dialects import gpu, memref
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import par, simd
+from gpuopt.dialects import par, simd, simt
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.gpu.kernels import X
 from gpuopt.passes.gpu.movable import may_overlap
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, remark
@@ -37,7 +38,7 @@ def _can_wait(update: par.UpdateOp, loop: Operation) -> bool:
     if update.old.uses or update.change.data in (Change.KEEP, Change.REPLACE):
         return False
     start: Operation = update
-    while (around := enclosing(start, *LOOPS)) is not None and around is not loop:
+    while (around := enclosing(start, *LOOPS)) and around is not loop and loop.is_ancestor(around):
         start = around
     ops = nested_ops(loop)
     later = set(ops[ops.index(start) :])
@@ -55,13 +56,16 @@ def _can_wait(update: par.UpdateOp, loop: Operation) -> bool:
 class Tally:
     """It takes over the updates of the first `capacity` elements of one memory.
 
-    One that is `shared` is a work-group's, and any other a thread's.
+    One that is `shared` is a work-group's, and any other a thread's. The hardware may update shared
+    memory by trying until it succeeds, so each lane has its own cell for the very first elements.
     """
 
     def __init__(self, b: Builder, updates: list[par.UpdateOp], capacity: int, *, shared: bool):
         self.b, self.change, self.memory = b, updates[0].change.data, b.memory(updates[0].memory)
         type_ = self.memory.element_type
-        self.own: Memory = b.scratches([type_], capacity, shared=shared).named("tally").fields[0]
+        self.capacity, self.hot = capacity, capacity // (2 * simt.WARP) if shared else 0
+        self.cells = capacity + self.hot * simt.WARP
+        self.own: Memory = b.scratches([type_], self.cells, shared=shared).named("tally").fields[0]
         self.neutral = neutral(b, self.change, type_)
         for update in updates:
             remark(update, f"tallied in the memory of each {'work-group' if shared else 'thread'}")
@@ -70,12 +74,26 @@ class Tally:
             with inside.if_(inside.in_range(key, capacity)):
                 own = inside.memory(self.own.ssa)
                 if shared:
-                    own.update(self.change, key, value)
+                    lane = inside.emit(gpu.ThreadIdOp(X)) % simt.WARP
+                    spread = capacity + key * simt.WARP + lane
+                    own.update(self.change, inside.select(key < self.hot, spread, key), value)
                 else:
                     own[key] = changed(inside, self.change, own[key], value)
             with inside.else_():
                 inside.insert(update.clone())
             erase(update)
+
+    def gather(self, key: Value) -> None:
+        """Join the lanes' cells for one of the `hot` elements."""
+        b, first = self.b, self.capacity + key * simt.WARP
+        # Each thread starts at another lane, and so in another bank.
+        (self.own[key],) = b.accumulate(
+            simt.WARP,
+            [self.neutral],
+            lambda k, total: [
+                changed(b, self.change, total, self.own[first + (key + k) % simt.WARP])
+            ],
+        )
 
     def pass_on(self, key: Value) -> None:
         """An element that was never updated need not exist."""

@@ -48,7 +48,9 @@ def _never_waits(chunks: par.ChunksOp) -> bool:
 
 
 def _tally(chunks: par.ChunksOp) -> None:
-    if not (updates := tallied(chunks)):
+    updates = tallied(chunks)
+    # One that is not put off could tell another task that those before it have been made.
+    if not updates or sum(map(len, updates.values())) < len(find(chunks, par.UpdateOp)):
         return
     chunks.attributes[_TALLIED] = UnitAttr()
     for loop in find(chunks, scf.ForOp):

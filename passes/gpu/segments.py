@@ -44,6 +44,8 @@ _NARROWEST_BYTES = 64
 _FEWEST_SPLIT_STEPS = 32
 """A second launch pays only if each thread of the first still takes this many."""
 _MOST_IN_FLIGHT = 8
+_WIDEST_USEFUL = 16
+"""A team of this many neighbours reads as fast as a larger one, and has less to combine."""
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,7 @@ class Shape:
         enough = b.emit(simt.ComputeUnitsOp()) * tuning.groups_per_unit
         wanted = enough * plan.threads // teams
         if plan.along:
-            wanted = b.max(wanted, b.min(steps // plan.depth, simt.WARP))
+            wanted = b.max(wanted, b.min(steps // plan.depth, _WIDEST_USEFUL))
         elif plan.vectors:
             abreast = b.min(teams, _NARROWEST_BYTES // VECTOR_BYTES)
             wanted = b.min(wanted, b.index(plan.threads) // abreast)

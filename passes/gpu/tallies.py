@@ -12,11 +12,12 @@ from gpuopt.passes.tallies import Tally, tallied
 
 def tallies_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) -> list[Value]:
     updates, length, tiling = tallied(loop), b.value(loop.length), map_tiling(loop, tuning)
-    capacity = tuning.shared_bytes // sum(byte_width(place.element_of(m)) for m in updates)
+    room = tuning.shared_bytes // sum(byte_width(place.element_of(m)) for m in updates)
+    capacity = room * 2 // 3
     groups = resident_groups(b, b.ceil_div(length, tiling.tile), tuning.groups_per_unit)
     with kernels.launch(b, "tallies", groups, tiling.threads) as t:
         tallies = [Tally(b, ops, capacity, shared=True) for ops in updates.values()]
-        with b.for_(t.number, capacity, t.threads) as key:
+        with b.for_(t.number, tallies[0].cells, t.threads) as key:
             for tally in tallies:
                 tally.own[key] = tally.neutral
         t.barrier()
@@ -25,6 +26,9 @@ def tallies_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning
             Strip(b, tiling, number, length, t.lane).map(Body(loop))
         t.barrier()
         with b.for_(t.number, capacity, t.threads) as key:
+            with b.if_(key < tallies[0].hot):
+                for tally in tallies:
+                    tally.gather(key)
             for tally in tallies:
                 tally.pass_on(key)
     return []

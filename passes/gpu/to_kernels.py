@@ -31,7 +31,7 @@ SKELETONS = {
     "map": Skeleton(map_kernel, Tuning(256, thread_bytes=16)),
     "rows": Skeleton(segments_kernel, Tuning(128, thread_bytes=128, groups_per_unit=4)),
     "columns": Skeleton(segments_kernel, Tuning(512, thread_bytes=128, groups_per_unit=1)),
-    "tallies": Skeleton(tallies_kernel, Tuning(256, thread_bytes=64, shared_bytes=16 << 10)),
+    "tallies": Skeleton(tallies_kernel, Tuning(256, thread_bytes=64, shared_bytes=24 << 10)),
     "histogram": Skeleton(histogram_kernel, Tuning(256, thread_bytes=64, shared_bytes=16 << 10)),
     "reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64)),
     "ordered reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64, run_vectors=2)),

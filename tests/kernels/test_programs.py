@@ -47,13 +47,13 @@ def train(samples, hidden, rate):
     return down(up(samples[-1]))
 
 
-def test_rbm_takes_five_launches_a_sample(device):
+def test_rbm_takes_four_launches_a_sample(device):
     program = gpuopt.load(EXAMPLES / "rbm.pc", device=device, entry="Train")
     for visible, hidden in [(1, 1), (3, 70), (70, 3), (64, 128), (131, 67), (784, 512)]:
         samples = np.random.default_rng(visible).integers(2, size=(4, visible)).astype(np.float32)
         result, launches = run(program, samples.ravel(), visible, hidden, 2.0**-7)
         np.testing.assert_allclose(result, train(samples, hidden, 2.0**-7), atol=1e-5)
-        assert launches == 3 + 5 * len(samples)
+        assert launches == 4 + 4 * len(samples)
 
 
 def test_mandelbrot(device):
@@ -143,3 +143,27 @@ def test_maths(device, bits):
     for (call, reference), got in zip(MATHS.items(), np.split(results, len(MATHS)), strict=True):
         expected = reference(xs.astype(float), ys.astype(float)).astype(xs.dtype)
         np.testing.assert_allclose(got, expected, rtol=16 * np.finfo(xs.dtype).eps, err_msg=call)
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [("", [4, 5, 15]), ("all[2 * r] = 0;", [4, 5, 15]), ("row[0] = 0;", [0, 5, 9])],
+)
+def test_a_row_is_what_it_was_when_it_was_copied(device, change, expected):
+    text = f"""int 32 [] f(int 32 [] all, int 32 n) {{
+        int 32 [] row = int 32 [n];
+        int 32 total;
+        for (int 64 r to length(all) / n) {{
+            sync for (int 32 i to n) spawn row[i] = all[r * n + i];
+            {change}
+            for (int 32 i to n) total += row[i];
+        }}
+        int 32 [] out = int 32 [n + 1];
+        for (int 32 i to n) out[i] = row[i];
+        out[n] = total;
+        return out;
+    }}"""
+    program = build(text, device)
+    assert program(np.arange(6, dtype=np.int32), 2).tolist() == expected
+    assert program([], 2).tolist() == [0, 0, 0]
+    assert any("where they came from" in r.message for r in program.remarks) == (not change)

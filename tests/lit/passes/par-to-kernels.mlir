@@ -148,7 +148,7 @@ func.func @acquires(%xs: !place.buffer<i32>, %n: index) {
 
 // CHECK-LABEL: func.func @tallied(
 // CHECK:         kernel = @kernels::@tallies
-// CHECK:         %tally = memref.alloca() : memref<4096xi32, 3 : i32>
+// CHECK:         %tally = memref.alloca() : memref<6144xi32, 3 : i32>
 // CHECK:         par.update add %tally
 func.func @tallied(%keys: memref<?xindex>, %counts: memref<?xi32>, %n: index, %one: i32) {
   par.for %n on device {
