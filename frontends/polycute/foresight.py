@@ -69,12 +69,8 @@ class Foresight:
         """Whether it reads an outer variable that the statement assigns to."""
         reads = (inner.place for inner in core.walk(node) if isinstance(inner, core.Read))
         roots = (core.path_of(read)[0] for read in reads)
-        return any(
-            isinstance(root, core.Named)
-            and root in self.written
-            and root.variable not in self.inner
-            for root in roots
-        )
+        named = (root for root in roots if isinstance(root, core.Named))
+        return any(root in self.written and root.variable not in self.inner for root in named)
 
     def _given(self, spot: _Spot, type_: Type, values: Callable[[], list[Value]]) -> list[Value]:
         """The values if the spot exists, and else zeros."""
