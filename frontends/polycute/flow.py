@@ -7,6 +7,7 @@ follows a statement that may jump runs only if it did not.
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
+from typing import TypeAlias
 
 from xdsl.ir import Attribute
 
@@ -17,6 +18,8 @@ from gpuopt.frontends.polycute.arithmetic import zeros
 from gpuopt.frontends.polycute.core import GOES_ON, Exit, Exits, Statement
 
 JUMPS: Exits = frozenset(Exit) - GOES_ON
+Division: TypeAlias = tuple[list[Statement], Statement | None]
+"""Statements of which only the last may jump, and what runs if it does not."""
 
 
 @dataclass(frozen=True)
@@ -63,8 +66,20 @@ def segments(statements: Sequence[Statement]) -> list[list[Statement]]:
     return found
 
 
-def nested(first: list[Statement], *later: list[Statement]) -> list[list[Statement]]:
-    """Two segments at most. `if (c) return x; rest` becomes `if (c) return x; else rest`."""
+def halved(parts: list[list[Statement]]) -> Division:
+    """The first half of the segments, after the declarations that the second half may need."""
+    if len(parts) == 1:
+        return parts[0], None
+    middle, at = len(parts) // 2, parts[1][0].position
+    first, rest = ([s for part in half for s in part] for half in (parts[:middle], parts[middle:]))
+    declarations = [s for s in first if isinstance(s, core.Declare)]
+    others = [s for s in first if not isinstance(s, core.Declare)]
+    return [*declarations, core.Block(at, others)], core.Block(at, rest)
+
+
+def nested(parts: list[list[Statement]]) -> Division:
+    """The first segment. `if (c) return x; rest` becomes `if (c) return x; else rest`."""
+    first, *later = parts
     at, last = later[0][0].position, first[-1]
     rest = [statement for segment in later for statement in segment]
     if isinstance(last, core.If) and _arms_jump(last):
@@ -77,12 +92,12 @@ def nested(first: list[Statement], *later: list[Statement]) -> list[list[Stateme
             arms += following.arms
             otherwise, taken = following.otherwise, taken + 1
         joined = core.If(last.position, arms, core.Block(at, [otherwise, *rest[taken:]]))
-        return [[*first[:-1], joined]]
+        return [*first[:-1], joined], None
     if isinstance(last, core.If) and len(last.arms) == 1 and Exit.NEXT not in last.otherwise.exits:
         ((test, body),) = last.arms
         joined = core.If(last.position, [(test, core.Block(at, [body, *rest]))], last.otherwise)
-        return [[*first[:-1], joined]]
-    return [first, [core.Block(at, rest)]]
+        return [*first[:-1], joined], None
+    return first, core.Block(at, rest)
 
 
 def _arms_jump(statement: core.If) -> bool:

@@ -12,7 +12,7 @@ from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, i64
 from gpuopt.frontends.polycute import arithmetic, core, flow, types
 from gpuopt.frontends.polycute.arithmetic import ir_types
-from gpuopt.frontends.polycute.core import GOES_ON, Exit, Exits, Statement
+from gpuopt.frontends.polycute.core import Exit, Exits, Statement
 from gpuopt.frontends.polycute.evaluation import Evaluator
 from gpuopt.frontends.polycute.flow import JUMPS, Outcome, Shape
 from gpuopt.frontends.polycute.functions import symbol_of
@@ -20,8 +20,8 @@ from gpuopt.frontends.polycute.memory import split
 from gpuopt.frontends.polycute.types import INT64, UINT64, Integer, Ref, Vector
 from gpuopt.frontends.polycute.wants import Wants
 
-_MOST_NESTED_RESTS = 8
-"""After so many early exits, the rest of a block is guarded piece by piece, and nests no deeper."""
+_MOST_NESTED_RESTS = 6
+"""After so many early exits, the rest of a block is halved again and again, which nests less."""
 _LEAVES_LOOP: Exits = frozenset({Exit.BREAK, Exit.RETURN})
 _NONE: Exits = frozenset()
 
@@ -120,38 +120,19 @@ class _Lowering(Evaluator):
     def block(self, statements: Sequence[Statement], needed: Exits) -> Outcome:
         parts = flow.segments(statements)
         nests = len(parts) > 1 and self.nested_rests < _MOST_NESTED_RESTS
-        first, *later = parts = flow.nested(*parts) if nests else parts
+        first, rest = flow.nested(parts) if nests else flow.halved(parts)
         self.nested_rests += nests
-        outcome, exits = self.run(first, JUMPS if later else needed), core.exits_of(first)
-        for segment in later:
-            for declaration in (s for s in segment if isinstance(s, core.Declare)):
-                self.statement(declaration, _NONE)
-            exits = exits - GOES_ON | core.exits_of(segment)
-            outcome = self.unless(
-                outcome, segment, exits, needed if segment is later[-1] else JUMPS
-            )
-        self.nested_rests -= nests
-        self.keep([s.variable for part in parts for s in part if isinstance(s, core.Declare)])
-        return outcome
-
-    def run(self, segment: Sequence[Statement], needed: Exits) -> Outcome:
         outcome = Outcome()
-        for statement in segment:
-            outcome = self.statement(statement, needed)
+        for statement in first:
+            outcome = self.statement(statement, JUMPS if rest else needed)
+        if rest:
+            shape = self.shape(core.exits_of([*first, rest]), needed)
+            go_on = partial(self.packed, shape, rest, needed)
+            values = self.b.if_else(outcome.jumped(), partial(shape.pack, outcome), go_on)
+            outcome = shape.unpack(values)
+        self.nested_rests -= nests
+        self.keep([s.variable for s in first if isinstance(s, core.Declare)])
         return outcome
-
-    def unless(
-        self, earlier: Outcome, segment: Sequence[Statement], exits: Exits, needed: Exits
-    ) -> Outcome:
-        """Run a segment, whose variables have been made, unless an earlier one jumped."""
-        shape = self.shape(exits, needed)
-        rest = [statement for statement in segment if not isinstance(statement, core.Declare)]
-        values = self.b.if_else(
-            earlier.jumped(),
-            lambda: shape.pack(earlier),
-            lambda: shape.pack(self.run(rest, needed)),
-        )
-        return shape.unpack(values)
 
     # ---- Loops ----
 
