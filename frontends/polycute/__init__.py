@@ -12,7 +12,7 @@ The files, in the order of their stages:
     evaluation      expressions to IR, with `arithmetic`, `maths`, `functions` and `printing`
     lowering        statements to IR, with `flow`
     wants           the locks that an `atomic` takes on entry, with `foresight`
-    entries         the functions that can be called from outside, with `arrays`
+    entries         the functions that can be called from outside, with `arrays` and `readers`
 """
 
 from dataclasses import dataclass

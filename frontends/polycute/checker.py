@@ -39,10 +39,16 @@ class _Checker(Calls):
         self.program.functions.append(function)
 
     def initialise_globals(self) -> None:
-        items = []
+        items, waiting = [], set(self.declarations.initialisers)
         for variable, node in self.declarations.initialisers.items():
             with self.recovering():
                 items.append(self.initialise(variable, node))
+                for read in (x for x in core.walk(items[-1]) if isinstance(x, core.Read)):
+                    root = core.path_of(read.place)[0]
+                    if isinstance(root, core.Named) and root.variable in waiting:
+                        message = f"'{root.variable.name}' is read before it is given its value"
+                        raise CompileError(message, root.position)
+            waiting.remove(variable)
         self.function.body = core.Block(self.function.position, items)
         self.function.names_globals = True
 

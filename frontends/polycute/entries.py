@@ -19,7 +19,8 @@ from gpuopt.frontends.polycute.arrays import Arrays, slot_types
 from gpuopt.frontends.polycute.declarations import MAX_LEAVES
 from gpuopt.frontends.polycute.functions import Functions
 from gpuopt.frontends.polycute.lowering import lower_function, scope
-from gpuopt.frontends.polycute.memory import Location, Memory
+from gpuopt.frontends.polycute.memory import Memory
+from gpuopt.frontends.polycute.readers import only_read
 from gpuopt.frontends.polycute.types import VOID, Ref, Struct, Type, Vector
 from gpuopt.frontends.polycute.wants import Wants
 from gpuopt.support.errors import CompileError
@@ -30,14 +31,14 @@ def lower(program: core.Program) -> ModuleOp:
     b = Builder.for_module(module := ModuleOp([]))
     generated = GeneratedFunctions(b, module)
     memory, functions = Memory(generated, program), Functions(generated, program)
-    wants, crosses = Wants(memory, functions), cache(_crosses)
+    wants, readers, crosses = Wants(memory, functions), only_read(program), cache(_crosses)
     for function in program.functions:
         given = [_given(parameter.type) for parameter in function.parameters]
         given += [function.type.result] * (function.type.result != VOID)
         with b.located(function.position):
             lower_function(function, wants)
             if function is not program.start and all(map(crosses, given)):
-                _define_entry(function, memory, functions)
+                _define_entry(function, memory, functions, readers)
             elif function.name == "main":
                 raise CompileError("no caller can give 'main' its arguments", function.position)
         if function.name == "main":
@@ -49,10 +50,6 @@ def _given(type_: Type) -> Type:
     """What a caller gives for a parameter."""
     type_ = types.unlocked(type_)
     return types.unlocked(type_.target) if isinstance(type_, Ref) else type_
-
-
-def _is_written(type_: Type) -> bool:
-    return isinstance(types.unlocked(type_), Ref) and isinstance(_given(type_), Vector)
 
 
 def _crosses(type_: Type) -> bool:
@@ -69,35 +66,35 @@ def _parts(type_: Type) -> list[Type]:
     return types.parts(type_) or [VOID]
 
 
-def _define_entry(function: core.Function, memory: Memory, functions: Functions) -> None:
+def _define_entry(
+    function: core.Function, memory: Memory, functions: Functions, readers: set[core.Variable]
+) -> None:
     """After its result it returns each written vector, which the caller then finds changed."""
     b, arrays, result = memory.b, Arrays(memory), function.type.result
-    names = [p.name or f"_{number}" for number, p in enumerate(function.parameters, 1)]
-    parameters = function.type.parameters
-    slots = [(n, s) for n, t in zip(names, parameters, strict=True) for s in slot_types(_given(t))]
+    names = {p: p.name or f"_{number}" for number, p in enumerate(function.parameters, 1)}
+    refs = {p: t for p in names if isinstance(t := types.unlocked(p.type), Ref)}
+    written = [p for p in refs if p not in readers and isinstance(_given(p.type), Vector)]
+    slots = [(name, slot) for p, name in names.items() for slot in slot_types(_given(p.type))]
     with b.function(function.name, slots) as given:
         rest = iter(given)
-        passed = [_argument(memory, t, arrays.take(_given(t), rest)) for t in parameters]
-        returned = _run(function, memory, functions, [x for values in passed for x in values])
+        passed = {p: arrays.take(_given(p.type), rest) for p in names}
+        for p, ref in refs.items():
+            shared = p in readers or p in written
+            target = memory.target(ref.target, [memory.new(ref.target), b.index(0)])
+            memory.initialise(target, passed[p] if shared else memory.copy(passed[p], ref.target))
+            passed[p] = memory.address(target, ref)
+        returned = _run(function, memory, functions, [x for xs in passed.values() for x in xs])
         outputs = arrays.give(result, returned) if result != VOID else []
-        for type_, values in zip(parameters, passed, strict=True):
-            if isinstance(type_, Ref) and _is_written(type_):
-                final = memory.load_leaves(memory.target(type_.target, values))
-                outputs += arrays.give(type_.target, final)
+        for p in written:
+            final = memory.load_leaves(memory.target(refs[p].target, passed[p]))
+            outputs += arrays.give(refs[p].target, final)
         b.return_(*outputs)
-    inputs = [fn.WrittenType(t) if _is_written(p) else t for p in parameters for t in [_outside(p)]]
+    inputs = [fn.WrittenType(_outside(p.type)) if p in written else _outside(p.type) for p in names]
     outside = FunctionType.from_lists(inputs, [] if result == VOID else [_outside(result)])
     entry = b.previous
     assert isinstance(entry, FuncOp)
-    entry.attributes[entries.SIGNATURE] = entries.signature_attribute(entry, names, outside)
-
-
-def _argument(memory: Memory, type_: Type, values: list[Value]) -> list[Value]:
-    if not isinstance(type_, Ref):
-        return values
-    location = Location(type_.target, str(type_.target), memory.new(type_.target))
-    memory.initialise(location, values if _is_written(type_) else memory.copy(values, type_.target))
-    return memory.address(location, type_)
+    signature = entries.signature_attribute(entry, list(names.values()), outside)
+    entry.attributes[entries.SIGNATURE] = signature
 
 
 def _run(

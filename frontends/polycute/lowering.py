@@ -20,7 +20,7 @@ from gpuopt.frontends.polycute.memory import split
 from gpuopt.frontends.polycute.types import INT64, UINT64, Integer, Ref, Vector
 from gpuopt.frontends.polycute.wants import Wants
 
-_MOST_NESTED_RESTS = 6
+_MOST_NESTED_RESTS = 4
 """After so many early exits, the rest of a block is halved again and again, which nests less."""
 _LEAVES_LOOP: Exits = frozenset({Exit.BREAK, Exit.RETURN})
 _NONE: Exits = frozenset()

@@ -132,6 +132,9 @@ class _Parser(ExpressionParser):
             self.semicolon()
             return syntax.Jump(start, token.kind, value)
         if token := self.accept("spawn", "sync"):
+            if token.kind == "sync" and self.at(";"):
+                message = "'sync' waits only for the spawns within it, as in 'sync { spawn f(); }'"
+                raise CompileError(message, start)
             guard = self.parenthesised() if self.at_condition() else None
             return syntax.Parallel(start, token.kind, guard, self.body())
         if token := self.accept("atomic", "release"):

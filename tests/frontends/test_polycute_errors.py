@@ -46,6 +46,7 @@ DECLARATIONS = [
     ("void §main(int 8 pointer s) {}", "no caller can give 'main' its arguments"),
     ("bool f() { print(1); §}", "'f' must return bool"),
     ("bool f() { §return; }", "'f' must return bool"),
+    ("bool ref r = ref b; bool a = §b, b = true;", "'b' is read before it is given its value"),
     ("bool [] x = §1;", "the value of 'x' must be bool [], not int 32"),
 ]
 
@@ -131,6 +132,7 @@ STATEMENTS = [
     ("return §1;", "the result of 'f' must be void"),
     ("§break;", "this 'break' is not in a loop or a switch"),
     ("switch (n) { §continue; }", "this 'continue' is not in a loop"),
+    ("spawn n++; §sync;", "'sync' waits only for the spawns within it"),
     ("spawn §return;", "'return' cannot leave a 'spawn'"),
     ("while (n) spawn { §break; }", "'break' cannot leave a 'spawn'"),
     ("while (n) spawn switch (n) { §continue; }", "'continue' cannot leave a 'spawn'"),

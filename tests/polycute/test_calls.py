@@ -30,6 +30,16 @@ void Add(float 32 [] ref into, float 32 [] terms)
     for (int 32 i to length(terms)) spawn deref(into)[i] += terms[length(terms) - 1 - i];
 }
 
+int 32 First(int 32 [] ref v) { return v != null && length(deref v) ? deref(v)[0] : -1; }
+int 32 Spoilt(int 32 [] ref v) { int 32 [] own = deref v; return own[0] += First(v); }
+void Raise(int 32 [] ref v, int 32 [] ref by) { deref(v)[1] += Spoilt(by); }
+
+void ByCallee(int 32 [] ref v) { Raise(v, v); }
+void ByAlias(int 32 [] ref v) { int 32 [] ref same = v; deref(same)[1] = 4; }
+void ByPointer(int 32 [] ref v) { data(deref v)[1] = 4; }
+void ByElement(int 32 [] ref v) { deref ref deref(v)[1] = 4; }
+void ByFunctionPointer(int 32 [] ref v) { (v ? ByAlias : null)(v); }
+
 void Replace(int 32 [] ref v, int 32 n) { deref v = int 32 [n]; deref(v)[0] = 7; }
 
 int 64 [] [] Transposed(int 64 [] [] rows)
@@ -103,6 +113,22 @@ def test_a_ref_to_a_vector_is_written_even_if_it_is_also_an_input(library):
     assert values.tolist() == [31, 22, 14]
     library["Add"](values, values)
     assert values.tolist() == [45, 44, 45]
+
+
+def test_a_ref_that_is_only_read_is_an_input(library):
+    values = np.array([1, 2], np.int32)
+    library["Raise"](values, [10])
+    library["Raise"](values, values)
+    values.flags.writeable = False
+    assert library["Spoilt"](values) == 2
+    assert values.tolist() == [1, 24]
+
+
+@pytest.mark.parametrize("way", ["Callee", "Alias", "Pointer", "Element", "FunctionPointer"])
+def test_a_ref_is_written_in_any_way(library, way):
+    values = np.array([1, 2], np.int32)
+    library[f"By{way}"](values)
+    assert values.tolist() == [1, 4]
 
 
 def test_a_written_vector_may_be_replaced_by_one_as_long(library):

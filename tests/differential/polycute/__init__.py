@@ -1,1 +1,1 @@
-"""Generated Polycute: programs against the interpreter, and expressions against a C compiler."""
+"""Generated Polycute: `programs` against the interpreter, and `c_programs` against a C compiler."""
