@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from enum import Flag, auto
 from typing import NamedTuple, TypeAlias
 
-from xdsl.dialects import func
+from xdsl.dialects import func, scf
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from gpuopt.dialects import fa, ffi, fn, par, place, rec, text
+from gpuopt.dialects.regions import direct_ops
 from gpuopt.passes.aliases import is_fresh, may_be_same
 from gpuopt.passes.rewriting import defined_in
 from gpuopt.passes.symbols import Functions, callee_of
@@ -31,6 +32,8 @@ class Does(Flag):
     """A task that may still be running afterwards."""
     LOCK = auto()
     """Taking a lock, or using what an `update` found. Other tasks' stores may then show."""
+    POLL = auto()
+    """Doing so in a `while`, perhaps until another task has come far enough."""
     SIGNAL = auto()
     """An `update`, after which other tasks may know how far this one has come."""
     PARK = auto()
@@ -108,14 +111,12 @@ class Footprints:
         return total
 
     def _gather(self, op: Operation, without: Collection[Operation], total: Footprint) -> None:
-        before = total.does
-        for region in op.regions:
-            for block in region.blocks:
-                for inner in block.ops:
-                    if inner not in without:
-                        self._gather(inner, without, total)
         if op.regions:
-            total.does = before | total.does & ~_contained_by(op)
+            before, total.does = total.does, Does.NOTHING
+            for inner in direct_ops(*op.regions):
+                if inner not in without:
+                    self._gather(inner, without, total)
+            total.does = before | _seen_through(op, total.does)
         if (own := self._alone(op)) is not None:
             total.add(own)
 
@@ -185,10 +186,15 @@ def copied_fields(copy: place.CopyOp) -> set[Fields]:
     return {Fields(kind.data, buffer) for kind in copy.kinds}
 
 
-def _contained_by(op: Operation) -> Does:
-    if isinstance(op, par.SyncOp) and op.condition is None:
-        return Does.SPAWN
-    return Does.PARK if isinstance(op, par.ReleaseOp) else Does.NOTHING
+def _seen_through(op: Operation, inside: Does) -> Does:
+    match op:
+        case par.SyncOp(condition=None):
+            return inside & ~Does.SPAWN
+        case par.ReleaseOp():
+            return inside & ~Does.PARK
+        case scf.WhileOp() if Does.LOCK in inside:
+            return inside | Does.POLL
+    return inside
 
 
 def _at_call(callee: Footprint, call: Operation) -> Footprint:

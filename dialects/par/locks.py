@@ -12,7 +12,16 @@ from collections.abc import Sequence
 from enum import auto
 from typing import cast
 
-from xdsl.dialects.builtin import I64, IndexType, IntegerAttr, MemRefType, StringAttr, i1, i64
+from xdsl.dialects.builtin import (
+    I64,
+    IndexType,
+    IntegerAttr,
+    MemRefType,
+    StringAttr,
+    UnitAttr,
+    i1,
+    i64,
+)
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import Attribute, Region, SpacedOpaqueSyntaxAttribute, SSAValue
 from xdsl.irdl import (
@@ -196,6 +205,7 @@ class UpdateOp(IRDLOperation):
 
     It lies in a `memref`, or is a field of this `kind`, as for `place.load`. On the host, all
     updates fall in one order, and other accesses do not pass them. In a kernel they order nothing.
+    One that is `guarded` leaves all that to the lock around it.
     """
 
     name = "par.update"
@@ -204,11 +214,12 @@ class UpdateOp(IRDLOperation):
     value = operand_def()
     change = prop_def(ChangeAttr)
     kind = opt_prop_def(StringAttr)
+    guarded = opt_prop_def(UnitAttr)
     old = result_def()
 
     assembly_format = (
-        "$change ($kind^)? $memory `[` $index `]` `,` $value attr-dict `:` type($memory) `,` "
-        "type($value) `->` type($old)"
+        "(`guarded` $guarded^)? $change ($kind^)? $memory `[` $index `]` `,` $value attr-dict `:` "
+        "type($memory) `,` type($value) `->` type($old)"
     )
 
     def __init__(

@@ -26,7 +26,7 @@ class SpawnOp(IRDLOperation):
     """Runs the body at some time before the nearest `sync` ends; at once if the condition is false.
 
     The `sync` may be a caller's, and the call as a whole is one. The buffers that the body uses
-    live until it ends. A task that is spawned directly in an `atomic` runs at once, as part of it.
+    live until it ends. A task that is spawned directly in an `atomic` ends within it.
     """
 
     name = "par.spawn"

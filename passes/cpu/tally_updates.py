@@ -36,8 +36,13 @@ class TallyUpdates(ModulePass):
     name = "tally-updates"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for chunks in find(op, par.ChunksOp):
-            if _TALLIED not in chunks.attributes and _never_waits(chunks):
+        loops = find(op, par.ChunksOp)
+        quiet = [chunks for chunks in loops if _never_waits(chunks)]
+        # Another task could tell if one update overtook another.
+        is_watched = len(quiet) < len(loops) or contains(op, par.SpawnOp)
+        for chunks in quiet:
+            memories = {update.memory for update in find(chunks, par.UpdateOp)}
+            if _TALLIED not in chunks.attributes and not (is_watched and len(memories) > 1):
                 _tally(chunks)
 
 

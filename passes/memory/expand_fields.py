@@ -10,6 +10,7 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.place import Access
 from gpuopt.passes.rewriting import rewrite
+from gpuopt.passes.updates import changed
 
 
 @dataclass(frozen=True)
@@ -72,4 +73,9 @@ def _update(b: Builder, op: par.UpdateOp) -> Sequence[Value] | None:
     if op.kind is None:
         return None
     memory = _acquire(b, op, op.access, op.value.type)
+    if op.guarded:
+        old = memory[b.value(op.index)]
+        if op.access is not Access.READ:
+            memory[b.value(op.index)] = changed(b, op.change.data, old, b.value(op.value))
+        return [old]
     return [b.emit(par.UpdateOp(op.change.data, memory.ssa, op.index, op.value))]

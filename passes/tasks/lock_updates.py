@@ -1,9 +1,10 @@
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
@@ -11,6 +12,7 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import direct_ops
 from gpuopt.dialects.types import is_scalar
+from gpuopt.passes.aliases import is_available
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.loops import LOOPS
@@ -27,7 +29,7 @@ from gpuopt.passes.rewriting import (
 )
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.symbols import Functions
-from gpuopt.passes.tasks.scopes import around, dissolve, shares_records
+from gpuopt.passes.tasks.scopes import TASKS, around, dissolve, shares_records
 from gpuopt.passes.tasks.sections import Sections, lone_update, under_lock
 from gpuopt.passes.tasks.single_updates import Update, find_update
 
@@ -63,6 +65,8 @@ class LockUpdates(ModulePass):
         for locked in find(op, par.LockedOp):
             _make_update(locked)
         Simplify().apply(ctx, op)
+        for atomic in find(op, par.AtomicOp):
+            _read_by_updating(atomic)
         sections = Sections(op)
         for atomic in reversed(find(op, par.AtomicOp)):
             if (updates := sections.only_updates(atomic)) and _is_once(updates, atomic):
@@ -84,8 +88,9 @@ def _is_once(ops: Sequence[Operation], section: Operation) -> bool:
 
 
 def _is_exact(op: Operation) -> bool:
-    """Tasks update in any order, so theirs is a parallel reduction."""
-    return enclosing(op, par.SpawnOp, par.Loop) is None
+    """The tasks of a loop update in any order, so theirs is a parallel reduction."""
+    task = enclosing(op, *TASKS)
+    return task is None or not (isinstance(task, par.Loop) or enclosing(task, *LOOPS))
 
 
 def _same_field(a: Operation, b: Operation) -> bool:
@@ -150,7 +155,9 @@ def _join(found: Update, field: place.Field, read: Operation, write: Operation) 
 
 
 def _update(b: Builder, change: par.Change, field: place.Field, operand: Value) -> Value:
-    return b.emit(par.UpdateOp(change, field.buffer, field.index, operand.ssa, field.kind.data))
+    update = par.UpdateOp(change, field.buffer, field.index, operand.ssa, field.kind.data)
+    update.guarded = UnitAttr()
+    return b.emit(update)
 
 
 def _make_update(locked: par.LockedOp) -> None:
@@ -170,10 +177,24 @@ def _make_update(locked: par.LockedOp) -> None:
                 _join(found, store, load, store)
 
 
+def _read_by_updating(atomic: par.AtomicOp) -> None:
+    """In `ticket = next; next += 1`, the update gives what the read would."""
+    accesses = [op for op in atomic.body.ops if not is_speculatable(op)]
+    for first, second in pairwise(accesses):
+        read, update = lone_update(first), lone_update(second)
+        if not (read and update and first.parent and read.change.data is par.Change.KEEP):
+            continue
+        is_next = _same_field(first, second) and _same_field(read, update)
+        if is_next and not second.results and is_available(update.value, first):
+            read.operands, read.change = list(update.operands), update.change
+            erase(second)
+
+
 def _drop_locks(module: ModuleOp) -> None:
     needed = Sections(module).held_at_length
     for locked in find(module, par.LockedOp):
         if locked.kind.data not in needed and (update := lone_update(locked)):
             if update.change.data not in (par.Change.KEEP, par.Change.REPLACE):
                 remark(locked, "this update needs no lock")
+            update.guarded = None
             dissolve(locked)

@@ -19,11 +19,10 @@ from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import erase, find, replace, users
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.symbols import Functions
-from gpuopt.passes.tasks.scopes import around, dissolve, open_spawn, shares_records
+from gpuopt.passes.tasks.scopes import TASKS, around, dissolve, open_spawn, shares_records
 from gpuopt.passes.tasks.sections import Sections
 from gpuopt.passes.updates import changed
 
-_TASKS = (par.SpawnOp, par.Loop)
 _LOCKS = (par.WantOp, par.LockedOp)
 
 
@@ -133,7 +132,7 @@ def _only_reads(op: Operation) -> bool:
 
 def _task_around(op: Operation, variable: SSAValue) -> Operation | None:
     """The outermost, if `op` does not belong to the task that made the variable."""
-    return next((o for o in reversed(list(around(op, variable))) if isinstance(o, _TASKS)), None)
+    return next((o for o in reversed(list(around(op, variable))) if isinstance(o, TASKS)), None)
 
 
 def _unlock(op: par.WantOp | par.LockedOp | par.UpdateOp) -> None:

@@ -8,11 +8,10 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par
 from gpuopt.dialects.folding import constant_of
-from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.rewriting import contains, find
 from gpuopt.passes.symbols import Functions
-from gpuopt.passes.tasks.scopes import dissolve, shares_records
+from gpuopt.passes.tasks.scopes import dissolve, is_awaited_at_once, shares_records
 
 _NEEDS: dict[type[Operation], Does] = {
     par.SyncOp: Does.SPAWN,
@@ -49,31 +48,13 @@ class PruneTasks(ModulePass):
                     dissolve(task)
         footprints = Footprints(Functions(op))
         for spawn in reversed(find(op, par.SpawnOp)):
-            if _is_awaited_at_once(spawn) or _is_light_loop(spawn, footprints):
+            if is_awaited_at_once(spawn, spawn.condition) or _is_light_loop(spawn, footprints):
                 dissolve(spawn)
         footprints = Footprints(Functions(op))
         for scope in reversed(find(op, par.Scope)):
             needed = _NEEDS.get(type(scope))
             if needed and not any(needed in footprints.of(inner).does for inner in scope.body.ops):
                 dissolve(scope)
-
-
-def _is_awaited_at_once(spawn: par.SpawnOp) -> bool:
-    op: Operation = spawn
-    while _ends_block(op) and (outer := op.parent_op()) is not None:
-        if isinstance(outer, par.SyncOp):
-            return outer.condition in (None, spawn.condition)
-        if not isinstance(outer, scf.IfOp):
-            break
-        op = outer
-    return False
-
-
-def _ends_block(op: Operation) -> bool:
-    later = op.next_op
-    while later is not None and is_trivial(later):
-        later = later.next_op
-    return later is None
 
 
 def _is_light_loop(spawn: par.SpawnOp, footprints: Footprints) -> bool:

@@ -13,6 +13,7 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import i1
+from gpuopt.passes.aliases import is_only_handle
 from gpuopt.passes.footprints import Does, Fields
 from gpuopt.passes.functions.promote_cells import PromoteCells
 from gpuopt.passes.rewriting import (
@@ -24,9 +25,12 @@ from gpuopt.passes.rewriting import (
     remark,
     take_region,
     terminator,
+    users,
 )
 from gpuopt.passes.scalar.simplify import Simplify
-from gpuopt.passes.tasks.scopes import around, dissolve, shares_records
+from gpuopt.passes.symbols import Functions
+from gpuopt.passes.tasks.rivals import Rivals
+from gpuopt.passes.tasks.scopes import TASKS, around, dissolve, shares_records
 from gpuopt.passes.tasks.sections import Sections, lone_update, under_lock
 from gpuopt.passes.updates import changed, changes_anything, neutral
 
@@ -35,7 +39,7 @@ from gpuopt.passes.updates import changed, changes_anything, neutral
 class UpdatesToReductions(ModulePass):
     """Gather the updates that a parallel loop makes to one scalar, and make one after it.
 
-    That is as if they had all come last, which nothing can tell unless the loop takes another lock.
+    That is as if they had all come last, which only a lock or another update in the loop can tell.
 
         par.for %n { ... par.update add "total" %total[%zero], %x }
 
@@ -51,8 +55,9 @@ class UpdatesToReductions(ModulePass):
         if not (shares_records(op) and contains(op, par.UpdateOp)):
             return
         sections = Sections(op)
+        rivals = Rivals(Functions(op), sections.footprints)
         for loop in reversed(find(op, par.ForOp)):
-            if groups := _reducible(loop, sections):
+            if groups := _reducible(loop, sections, rivals):
                 _reduce(loop, groups)
         PromoteCells().apply(ctx, op)
         Simplify().apply(ctx, op)
@@ -63,7 +68,7 @@ def _section(update: par.UpdateOp) -> Operation:
     return outer if outer is not None and lone_update(outer) else update
 
 
-def _reducible(loop: par.ForOp, sections: Sections) -> list[list[par.UpdateOp]]:
+def _reducible(loop: par.ForOp, sections: Sections, rivals: Rivals) -> list[list[par.UpdateOp]]:
     """The updates of each such scalar."""
     by_field: dict[Hashable, list[par.UpdateOp]] = defaultdict(list)
     for update in find(loop, par.UpdateOp):
@@ -79,7 +84,24 @@ def _reducible(loop: par.ForOp, sections: Sections) -> list[list[par.UpdateOp]]:
     if not all((found := sections.only_updates(a)) and chosen.issuperset(found) for a in atomics):
         return []
     rest = sections.footprints.of(loop, without={*chosen, *atomics})
+    is_one_of_several = len(groups) > 1 or Does.SIGNAL in rest.does
+    if (
+        is_one_of_several
+        and rivals.exist_for(loop)
+        and any(_is_watched(g[0], loop) for g in groups)
+    ):
+        return []
     return [] if Does.LOCK in rest.does else groups
+
+
+def _is_watched(update: par.UpdateOp, loop: par.ForOp) -> bool:
+    """Whether another task might see it overtaken by one of the loop's other updates."""
+    variable = update.memory
+    if not is_only_handle(variable):
+        return True
+    readers = (op for op in users(variable) if any(result.uses for result in op.results))
+    in_tasks = (o for op in readers for o in around(op, variable) if isinstance(o, TASKS))
+    return any(in_tasks) or any(isinstance(o, par.SpawnOp) for o in around(loop, variable))
 
 
 def _may_wait(update: par.UpdateOp, loop: par.ForOp) -> bool:
@@ -87,10 +109,9 @@ def _may_wait(update: par.UpdateOp, loop: par.ForOp) -> bool:
     if update.old.uses or update.change.data in (par.Change.KEEP, par.Change.REPLACE):
         return False
     named = [update.memory, update.index, *(section.operands if section is not update else ())]
-    tasks = (par.SpawnOp, par.Loop, par.LockedOp)
     return update.kind is not None and not (
         any(defined_in(value, loop) for value in named)
-        or any(isinstance(outer, tasks) for outer in around(section, loop))
+        or any(isinstance(outer, (*TASKS, par.LockedOp)) for outer in around(section, loop))
     )
 
 

@@ -45,6 +45,10 @@ class Rivals:
         asked, homes = set(kinds), (during, *around(during, self._functions.module))
         return not all(asked.isdisjoint(self._stored_during.get(home, ())) for home in homes)
 
+    def exist_for(self, op: Operation) -> bool:
+        """Whether any task that the op does not start itself may be running."""
+        return any(self._stored_during.get(home) for home in around(op, self._functions.module))
+
     def _roots(self, op: Operation, *, is_entry: bool = False) -> list[Operation]:
         """The outermost ops within which tasks run. A call as a whole is a `sync`."""
         inside = direct_ops(*op.regions)

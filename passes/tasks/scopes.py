@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.rewriting import erase, find, replace, splice
+
+TASKS = (par.SpawnOp, par.Loop)
 
 
 def shares_records(module: ModuleOp) -> bool:
@@ -43,6 +47,24 @@ def open_spawn(op: Operation, limit: Operation | SSAValue) -> par.SpawnOp | None
 def open_spawns(root: Operation) -> list[par.SpawnOp]:
     """The outermost ones that no `sync` inside waits for."""
     return [spawn for spawn in find(root, par.SpawnOp) if open_spawn(spawn, root) is spawn]
+
+
+def is_awaited_at_once(op: Operation, condition: SSAValue | None = None) -> bool:
+    """Whether a `sync` that is on, at least under the condition, ends right after the op."""
+    while _ends_block(op) and (outer := op.parent_op()) is not None:
+        if isinstance(outer, par.SyncOp):
+            return outer.condition in (None, condition)
+        if not isinstance(outer, scf.IfOp):
+            break
+        op = outer
+    return False
+
+
+def _ends_block(op: Operation) -> bool:
+    later = op.next_op
+    while later is not None and is_trivial(later):
+        later = later.next_op
+    return later is None
 
 
 def dissolve(op: par.SpawnOp | par.Scope) -> None:

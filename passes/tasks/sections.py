@@ -55,7 +55,7 @@ def lone_update(section: Operation) -> par.UpdateOp | None:
     """The `update` in a `locked` that does nothing else."""
     if isinstance(section, par.LockedOp):
         match [op for op in section.body.ops if not is_speculatable(op)]:
-            case [par.UpdateOp() as update]:
+            case [par.UpdateOp() as update] if update.guarded:
                 return update
     return None
 

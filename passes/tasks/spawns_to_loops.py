@@ -2,24 +2,35 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import scf
+from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import direct_ops
+from gpuopt.dialects.types import bit_width
+from gpuopt.passes.affine import counter_of
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.induction import counts_by_one
+from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import contains, defined_in, erase, find, remark
 from gpuopt.passes.symbols import Functions
-from gpuopt.passes.tasks.scopes import around, dissolve, open_spawns, shares_records
+from gpuopt.passes.tasks.scopes import (
+    around,
+    dissolve,
+    is_awaited_at_once,
+    open_spawns,
+    shares_records,
+)
 
 _ONE_BY_ONE = "spawns its tasks one by one"
 _IN_PLACE = "par.in_place"
 """Marks a task that is one only until the loops around it have been looked at."""
+_READS_FIRST = "par.reads_first"
+"""Marks such a task that holds reads which came between the spawns."""
 
 
 @dataclass(frozen=True)
@@ -48,14 +59,20 @@ class SpawnsToLoops(ModulePass):
                 replaced.update(inner)
         footprints = Footprints(Functions(op))
         for loop in reversed(find(op, scf.ForOp)):
-            if not (spawns := open_spawns(loop)):
+            spawns = open_spawns(loop)
+            if not spawns or any(
+                isinstance(op, par.SyncOp) for s in spawns for op in around(s, loop)
+            ):
                 continue
             if (obstacle := _obstacle(loop, spawns, footprints)) is not None:
                 remark(loop, f"{_ONE_BY_ONE}: {obstacle}")
                 continue
             remark(loop, "its spawns become one parallel loop")
             may_wait = _only_computes(loop, spawns)
+            between = footprints.of(loop, without=_pure_tasks(spawns))
             task = _convert(loop, spawns)
+            if between.loads or Does.READ_RAW in between.does:
+                task.attributes[_READS_FIRST] = UnitAttr()
             if not may_wait:
                 task.attributes[_IN_PLACE] = UnitAttr()
         for repeat in find(op, scf.WhileOp):
@@ -64,6 +81,10 @@ class SpawnsToLoops(ModulePass):
         for task in find(op, par.SpawnOp):
             if _IN_PLACE in task.attributes:
                 dissolve(task)
+
+
+def _pure_tasks(spawns: Sequence[par.SpawnOp]) -> set[par.SpawnOp]:
+    return {spawn for spawn in spawns if _READS_FIRST not in spawn.attributes}
 
 
 def _only_computes(op: Operation, spawns: Sequence[par.SpawnOp]) -> bool:
@@ -81,9 +102,44 @@ def _obstacle(loop: scf.ForOp, spawns: Sequence[par.SpawnOp], footprints: Footpr
         return "the condition of a spawn varies"
     if any(isinstance(op, (scf.WhileOp, par.AtomicOp)) for s in spawns for op in around(s, loop)):
         return "a spawn stands in an inner while or atomic"
-    rest = footprints.of(loop, without=set(spawns))
+    rest, tasks = footprints.of(loop, without=set(spawns)), footprints.of(loop)
     rest.does &= ~Does.SPAWN
-    return None if rest.only_reads else "the code between the spawns has effects"
+    if not rest.only_reads:
+        return "the code between the spawns has effects"
+    if _may_overwrite(loop, spawns, footprints):
+        return "a task may change what the code between the spawns has read"
+    in_turn = len(spawns) > 1 or any(isinstance(op, scf.ForOp) for op in around(spawns[0], loop))
+    if Does.POLL in tasks.does and in_turn:
+        return "they may wait for each other"
+    if Does.LOCK in tasks.does and not (_only_computes(loop, spawns) or is_awaited_at_once(loop)):
+        return "they may wait for the code after the loop"
+    return None
+
+
+def _may_overwrite(loop: scf.ForOp, spawns: Sequence[par.SpawnOp], footprints: Footprints) -> bool:
+    """An iteration's reads come before the tasks of later ones, as they would not in parallel."""
+    tasks = _pure_tasks(spawns)
+    read, whole = footprints.of(loop, without=tasks), footprints.of(loop)
+    if Does.READ_RAW in read.does and (whole.stores or Does.WRITE_RAW in whole.does):
+        return True
+    if read.loads and whole.does & (Does.WRITE_RAW | Does.FREE):
+        return True
+    own = {field for field in find(loop, place.Field) if _is_counter(field.index, loop)}
+    read_elsewhere = footprints.of(loop, without={*tasks, *own}).loads
+    stored_elsewhere = footprints.of(loop, without=own).stores
+    return any(fields.overlap(whole.stores) for fields in read_elsewhere) or any(
+        fields.overlap(stored_elsewhere) for fields in read.loads
+    )
+
+
+def _is_counter(value: SSAValue, loop: scf.ForOp) -> bool:
+    """Perhaps by way of a narrower type that holds all its values."""
+    counter = counter_of(loop)
+    while isinstance(value.owner, arith.IndexCastOp):
+        if Ranges().most(counter).bit_length() >= bit_width(value.type):
+            return False
+        value = value.owner.input
+    return value is counter
 
 
 def _unswitch(loop: scf.ForOp) -> bool:

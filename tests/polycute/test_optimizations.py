@@ -90,13 +90,15 @@ def test_a_lock_that_never_changes_still_keeps_tasks_apart(device):
 
 
 @pytest.mark.compiled
-def test_tickets_are_all_different(device):
+@pytest.mark.parametrize("draw", ["at = next++;", "atomic { at = next; next += 1; }"])
+def test_tickets_are_all_different(device, draw):
     program = build(
-        """int 32 [] f(int 32 [] v) {
+        f"""int 32 [] f(int 32 [] v) {{
             int 32 lock next; int 32 [] kept = int 32 [length(v)];
-            sync for (int 32 i to length(v)) spawn if (v[i] > 0) kept[next++] = v[i];
+            sync for (int 32 i to length(v))
+                spawn if (v[i] > 0) {{ int 32 at; {draw} kept[at] = v[i]; }}
             return kept;
-        }""",
+        }}""",
         device,
     )
     assert sorted(program(KEYS)) == sorted(np.maximum(KEYS, 0))
@@ -263,3 +265,75 @@ def test_a_stencil_whose_edges_are_conditional(device, n):
     if n > 1:
         with pytest.raises(gpuopt.RunError, match=f"index {n} is out of range"):
             program(KEYS[:n], 2)
+
+
+@pytest.mark.compiled
+def test_a_task_does_not_overwrite_what_an_earlier_iteration_reads(device):
+    program = build(
+        """int 32 [] f(int 32 [] v) {
+            sync for (int 32 i to length(v) - 1) { int 32 x = v[i + 1]; spawn v[i] = x; }
+            sync for (int 32 i to length(v)) { int 32 x = v[i]; spawn v[i] = 2 * x; }
+            return v;
+        }""",
+        device,
+    )
+    values = np.arange(200_000, dtype=np.int32)
+    np.testing.assert_array_equal(program(values), 2 * np.minimum(values + 1, values[-1]))
+    assert [r.position.line for r in program.remarks if "one parallel loop" in r.message] == [3]
+
+
+@pytest.mark.compiled
+def test_a_conditional_sync_keeps_rounds_in_order(device):
+    program = build(
+        """int 32 [] f(int 32 rounds, bool big) {
+            int 32 [] v = int 32 [100];
+            for (int 32 round to rounds) sync (big) for (int 32 i to 100) spawn (big) v[i] += 1;
+            return v;
+        }""",
+        device,
+    )
+    assert {*program(3000, True), *program(3000, False)} == {3000}
+
+
+@pytest.mark.compiled
+def test_an_update_is_not_put_off_past_one_that_another_task_may_see(device):
+    program = build(
+        """bool f(int 32 n) {
+            int 64 lock total; bool lock started; bool in_order = true;
+            sync {
+                spawn if (started) in_order = total > 0;
+                for (int 32 i to n) spawn { total += 1; started = true; }
+            }
+            return in_order;
+        }""",
+        device,
+    )
+    assert program(100_000)
+    assert not says(program, "becomes a reduction")
+
+
+def test_one_task_rounds_as_it_is_written(device):
+    program = build(
+        """float 64 f(float 64 a) {
+            float 64 lock x = -a;
+            sync spawn atomic x = x + a + 1.0;
+            return x;
+        }""",
+        device,
+    )
+    assert program(1e17) == 1.0
+
+
+def test_tasks_that_wait_for_a_parked_lock_do_not_run_in_place(device):
+    program = build(
+        """int 32 f(int 32 [] v) {
+            int 32 lock x;
+            sync release {
+                atomic reeval x += 1;
+                for (int 32 i to length(v)) { int 32 term = v[i]; spawn atomic x += term; }
+            }
+            return x;
+        }""",
+        device,
+    )
+    assert program([4, 5, 6]) == 16

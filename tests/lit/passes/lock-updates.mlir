@@ -44,7 +44,7 @@ func.func @greatest(%n: !place.buffer<none>, %x: i32) {
 // An `atomic` elsewhere holds the lock across a call, so even the one update keeps it.
 // CHECK-LABEL: func.func private @bump(
 // CHECK:         par.locked "n"
-// CHECK-NEXT:      par.update add
+// CHECK-NEXT:      par.update guarded add
 func.func private @bump(%n: !place.buffer<none>, %x: i32) {
   %c0 = arith.constant 0 : index
   par.locked "n" %n[%c0] {

@@ -75,3 +75,45 @@ func.func @ordered_store(%v: !place.buffer<none>, %n: index) {
   }
   func.return
 }
+
+// -----
+
+// REMARK: remark: spawns its tasks one by one: a task may change what the code between the spawns has read
+// CHECK-LABEL: func.func @reads_ahead(
+// CHECK-NOT:     par.for
+func.func @reads_ahead(%v: !place.buffer<none>, %n: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %next = arith.addi %i, %c1 : index
+    %x = place.load "items" %v[%next] : index
+    par.spawn { place.store "items" %v[%i] = %x : index  par.yield }
+  }
+  func.return
+}
+
+// -----
+
+// REMARK: remark: spawns its tasks one by one: they may wait for each other
+// CHECK-LABEL: func.func @consumer_and_producer(
+// CHECK-NOT:     par.for
+func.func @consumer_and_producer(%flags: !place.buffer<none>, %n: index, %true: i1) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    par.spawn {
+      scf.while : () -> () {
+        %busy = par.update keep "flags" %flags[%i], %true : !place.buffer<none>, i1 -> i1
+        scf.condition(%busy)
+      } do {
+        scf.yield
+      }
+      par.yield
+    }
+    par.spawn {
+      %old = par.update xor "flags" %flags[%i], %true : !place.buffer<none>, i1 -> i1
+      par.yield
+    }
+  }
+  func.return
+}

@@ -41,11 +41,11 @@ func.func @together(%s: !place.buffer<none>, %n: index) {
   ^bb0(%i: index):
     par.atomic {
       par.locked "a" %s[%c0] {
-        %old = par.update add "a" %s[%c0], %i : !place.buffer<none>, index -> index
+        %old = par.update guarded add "a" %s[%c0], %i : !place.buffer<none>, index -> index
         par.yield
       }
       par.locked "b" %s[%c8] {
-        %old = par.update max "b" %s[%c1], %i : !place.buffer<none>, index -> index
+        %old = par.update guarded max "b" %s[%c1], %i : !place.buffer<none>, index -> index
         par.yield
       }
       par.yield
