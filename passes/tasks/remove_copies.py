@@ -1,21 +1,24 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 from xdsl.context import Context
-from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
-from xdsl.ir import Operation, SSAValue, Use
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import par, place
-from gpuopt.passes.aliases import is_fresh, passes_on
+from gpuopt.dialects import place
+from gpuopt.dialects.builder import Builder
 from gpuopt.passes.footprints import Does, Fields, Footprints, copied_fields
 from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.rewriting import contains, find, remark, replace
 from gpuopt.passes.scalar.simplify import Simplify
-from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.passes.symbols import Functions
+from gpuopt.passes.tasks.handles import Handles, deep_uses, is_unshared
 from gpuopt.passes.tasks.rivals import THROUGH_ADDRESSES, Rivals
-from gpuopt.passes.tasks.scopes import open_spawn, shares_records
+from gpuopt.passes.tasks.scopes import shares_records
+
+_FURTHEST_STORE = 256
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,8 @@ class RemoveCopies(ModulePass):
     """Remove the copies of records that nothing can tell from their originals.
 
     That is so if neither changes while the copy is in use, or if the original is never used again,
-    as when it is returned. If others may still refer to it, the count of references decides.
+    as when it is returned or its field is about to be overwritten. If others may still refer to it,
+    the count of references decides.
 
         %own = place.copy %parameter  ...  %x = place.load "i32 []" %own[%i]
 
@@ -37,90 +41,82 @@ class RemoveCopies(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if not (shares_records(op) and contains(op, place.CopyOp)):
             return
-        functions = Functions(op)
-        readers = _Readers(functions)
-        for function in functions.values():
+        remover = _Remover(Functions(op))
+        for function in remover.functions.values():
             liveness = Liveness(function)
             for copy in find(function, place.CopyOp):
-                if liveness.may_be_last((copy, 0)) and _is_unshared(copy.buffer):
-                    remark(copy, "copy removed: the original is not used again")
-                    replace(copy, [copy.buffer])
-                elif readers.can_borrow(copy):
-                    remark(
-                        copy, "copy removed: neither it nor the original changes while it is used"
-                    )
+                if (reason := remover.why_needless(copy, liveness)) is not None:
+                    remark(copy, f"copy removed: {reason}")
                     replace(copy, [copy.buffer])
             for copy in find(function, place.CopyOp):
-                if liveness.may_be_last((copy, 0)) and not isinstance(
-                    copy.buffer.owner, place.LoadOp
-                ):
+                if liveness.may_be_last((copy, 0)) and remover.let_go(copy.buffer):
                     remark(copy, "copy removed, unless something else still refers to the original")
                     copy.last = UnitAttr()
+                elif remover.handles.only_reads(copy.result):
+                    remark(copy, "copy kept: it is only read, but the original may change")
         Simplify().apply(ctx, op)
 
 
-def _deep_uses(handle: SSAValue) -> Iterator[Use]:
-    """Those of the handle, and of the handles that are loaded through it."""
-    for use in handle.uses:
-        yield use
-        if isinstance(load := use.operation, place.LoadOp) and load.result.type == place.records:
-            yield from _deep_uses(load.result)
-
-
-def _is_unshared(handle: SSAValue) -> bool:
-    stored = (u.operation for u in _deep_uses(handle) if isinstance(u.operation, place.StoreOp))
-    inner = [store.value for store in stored if store.field_type == place.records]
-    if not all(v.has_one_use() or isinstance(v.owner, place.NullOp) for v in inner):
-        return False
-    return is_fresh(handle) and not any(
-        passes_on(use) or isinstance(use.operation, par.WantOp) or open_spawn(use.operation, handle)
-        for use in _deep_uses(handle)
-    )
-
-
-class _Readers:
+class _Remover:
     def __init__(self, functions: Functions):
         self.functions, self.footprints = functions, Footprints(functions)
         self.pins = contains(functions.module, place.PinOp)
         self.rivals = Rivals(functions, self.footprints)
+        self.handles = Handles(functions, self.footprints)
 
-    def only_reads(self, handle: SSAValue, assumed: set[SSAValue]) -> bool:
-        """Whether it is only read, here and in callees, by tasks that end before it does."""
-        assumed.add(handle)
-        for use in _deep_uses(handle):
-            op = use.operation
-            if open_spawn(op, handle) is not None:
-                return False
-            if isinstance(op, func.CallOp):
-                callee = self.functions[callee_of(op) or ""]
-                parameter = None if callee.is_declaration else callee.args[use.index]
-                if not (
-                    parameter and (parameter in assumed or self.only_reads(parameter, assumed))
-                ):
-                    return False
-            elif not isinstance(op, (place.LoadOp, place.CountOp, place.CopyOp)):
-                return False
-        return True
+    def why_needless(self, copy: place.CopyOp, liveness: Liveness) -> str | None:
+        if liveness.may_be_last((copy, 0)) and is_unshared(copy.buffer):
+            return "the original is not used again"
+        if self.handles.only_reads(copy.result) and (
+            self.is_undisturbed(copy)
+            or self.handles.is_frozen(copy.buffer, [copy, *_while_in_use(copy)])
+        ):
+            return "neither it nor the original changes while it is used"
+        return None
 
-    def can_borrow(self, copy: place.CopyOp) -> bool:
-        if not self.only_reads(copy.result, set()):
+    def is_undisturbed(self, copy: place.CopyOp) -> bool:
+        """Whether nothing at all that might be the original is stored while the copy is used."""
+        if not self.handles.only_reads(copy.result, promptly=True):
             return False
-        fields = copied_fields(copy) | {Fields(kind.data, copy.buffer) for kind in copy.kinds}
+        fields = copied_fields(copy)
         unseen = Does.WRITE_RAW if self.pins else Does.NOTHING
         if self.rivals.may_store([THROUGH_ADDRESSES, *(f.kind for f in fields)], during=copy):
             unseen |= Does.LOCK | Does.SIGNAL | Does.CALL_C
-        for op in _while_in_use(copy):
+        return not any(
+            footprint.does & unseen or any(f.overlap(footprint.stores) for f in fields)
+            for footprint in map(self.footprints.of, _while_in_use(copy))
+        )
+
+    def let_go(self, handle: SSAValue) -> bool:
+        """Whether no field is known to refer to it, once one that is to be overwritten is null."""
+        if not isinstance(load := handle.owner, place.LoadOp):
+            return True
+        if load.speculative or self.pins:
+            return False
+        for op in islice(_following(load), _FURTHEST_STORE):
+            if isinstance(op, place.StoreOp) and op.operands[:2] == load.operands[:2]:
+                b = Builder.after(load)
+                b.insert(place.StoreOp(load.kind.data, *load.operands, b.emit(place.NullOp()).ssa))
+                return True
             footprint = self.footprints.of(op)
-            if footprint.does & unseen or any(f.overlap(footprint.stores) for f in fields):
-                return False
-        return True
+            if footprint.does & (Does.LOCK | Does.SIGNAL) or Fields.of(load).overlap(
+                footprint.loads
+            ):
+                break
+        return False
+
+
+def _following(op: Operation) -> Iterator[Operation]:
+    while op.next_op is not None:
+        yield (op := op.next_op)
 
 
 def _while_in_use(copy: place.CopyOp) -> Iterator[Operation]:
     block = copy.parent
     assert block is not None
-    users = {block.find_ancestor_op_in_block(use.operation) for use in _deep_uses(copy.result)}
-    op: Operation | None = copy
-    while users and op is not None and (op := op.next_op) is not None:
+    users = {block.find_ancestor_op_in_block(use.operation) for use in deep_uses(copy.result)}
+    for op in _following(copy):
+        if not users:
+            return
         users.discard(op)
         yield op

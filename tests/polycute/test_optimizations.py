@@ -337,3 +337,30 @@ def test_tasks_that_wait_for_a_parked_lock_do_not_run_in_place(device):
         device,
     )
     assert program([4, 5, 6]) == 16
+
+
+def test_vectors_that_tasks_outlast_or_that_change_places(device):
+    program = build(
+        """struct Pair { int 32 [] a; int 32 [] b; }
+        void Sum(int 32 [] v, int 32 low, int 32 high, int 64 lock ref total) {
+            if (high - low == 1) deref total += v[low];
+            else {
+                spawn Sum(v, low, (low + high) / 2, total);
+                spawn Sum(v, (low + high) / 2, high, total);
+            }
+        }
+        void Swap(struct Pair ref p) { int 32 [] t = p->a; p->a = p->b; p->b = t; }
+        int 64 f(int 32 [] given) {
+            struct Pair ref p = alloc(struct Pair);
+            p->a = given;
+            p->b = int 32 [1];
+            int 32 ref first = ref p->a[0];
+            for (int 32 i to 3) Swap(p);
+            deref first = 1000000;
+            int 64 lock total = p->b[0] + length(p->a);
+            sync Sum(given, 0, length(given), ref total);
+            return total;
+        }""",
+        device,
+    )
+    assert program(KEYS[:200]) == KEYS[0] + 1 + KEYS[:200].sum()

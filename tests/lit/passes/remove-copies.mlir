@@ -40,8 +40,9 @@ func.func @changed_meanwhile(%a: !place.buffer<none>, %other: !place.buffer<none
 
 // The task may still be reading when the caller changes the original.
 // CHECK-LABEL: func.func @outlives(
-// CHECK-NEXT:    %own = place.copy last %a
+// CHECK:         %own = place.copy last %a
 func.func @outlives(%a: !place.buffer<none>, %i: index) {
+  "test.op"(%a) : (!place.buffer<none>) -> ()
   %own = place.copy %a of ["items"]
   par.spawn {
     %y = place.load "items" %own[%i] : i32
@@ -63,4 +64,41 @@ func.func @signals(%a: !place.buffer<none>, %flag: !place.buffer<none>, %i: inde
   %y = place.load "items" %own[%i] : index
   "test.op"(%a) : (!place.buffer<none>) -> ()
   func.return %y : index
+}
+
+// -----
+
+// No caller's vector can be the one that the reference leads to.
+// CHECK-LABEL: func.func private @divide(
+// CHECK-NOT:     place.copy
+func.func private @divide(%a: !place.buffer<none>, %other: !place.buffer<none>, %i: index) {
+  %own = place.copy %a of ["items"]
+  place.store "items" %other[%i] = %i : index
+  func.call @divide(%own, %other, %i) : (!place.buffer<none>, !place.buffer<none>, index) -> ()
+  func.return
+}
+func.func @conquer(%other: !place.buffer<none>, %i: index) {
+  %v = place.new %i of #place.layout<8>
+  place.store "items" %v[%i] = %i : index
+  func.call @divide(%v, %other, %i) : (!place.buffer<none>, !place.buffer<none>, index) -> ()
+  place.store "items" %v[%i] = %i : index
+  func.return
+}
+
+// -----
+
+// Each field gives its vector up, since it is about to get another.
+// CHECK-LABEL: func.func @swap(
+// CHECK:         place.store "S.a" %s[%i] = %[[NULL:.*]] :
+// CHECK-NEXT:    place.copy last %a
+// CHECK:         place.store "S.b" %s[%j] = %[[NULL]] :
+// CHECK-NEXT:    place.copy last %b
+func.func @swap(%s: !place.buffer<none>, %i: index, %j: index) {
+  %a = place.load "S.a" %s[%i] : !place.buffer<none>
+  %t = place.copy %a of ["items"]
+  %b = place.load "S.b" %s[%j] : !place.buffer<none>
+  %u = place.copy %b of ["items"]
+  place.store "S.a" %s[%i] = %u : !place.buffer<none>
+  place.store "S.b" %s[%j] = %t : !place.buffer<none>
+  func.return
 }

@@ -102,7 +102,7 @@ func.func @consumer_and_producer(%flags: !place.buffer<none>, %n: index, %true: 
   %c1 = arith.constant 1 : index
   scf.for %i = %c0 to %n step %c1 {
     par.spawn {
-      scf.while : () -> () {
+      scf.while () : () -> () {
         %busy = par.update keep "flags" %flags[%i], %true : !place.buffer<none>, i1 -> i1
         scf.condition(%busy)
       } do {
