@@ -137,6 +137,8 @@ class Evaluator:
         b, memory = self.b, self.memory
         if isinstance(node, core.Named):
             return self.location(node.variable)
+        if isinstance(node, core.Temporary) and isinstance(node.type, Vector):
+            return Location(node.type, "", self.value(node.value, copy=False)[0], in_hand=True)
         if isinstance(node, core.Temporary):
             values = self.value(node.value)
             location = Location(node.type, "a temporary", memory.new(node.type))

@@ -35,6 +35,8 @@ class Location:
     constant: int = 0
     private: bool = False
     """Whether no other task can know of it, so that its locks need not be taken."""
+    in_hand: bool = False
+    """Whether it is a vector that lies nowhere, and `base` is its handle."""
 
     @property
     def is_raw(self) -> bool:
@@ -148,6 +150,8 @@ class Memory:
 
     def load_leaves(self, location: Location) -> list[Value]:
         """What lies at a location that is neither a struct nor a lock, with no copy."""
+        if location.in_hand:
+            return [location.base]
         base = location.base.ssa
         load = ffi.LoadOp if location.is_raw else partial(place.LoadOp, location.kind)
         return [self.b.emit(load(base, at, type_)) for at, type_ in self._slots(location)]

@@ -128,9 +128,8 @@ class Statements:
 
     def program(self, functions):
         bodies = (self.block(2, ["return x;", "return ~x;"]) for _ in range(functions))
-        text = [
-            f"<uint 32> F{n}(<uint 32> x) {{ {b} return x + 1; }}" for n, b in enumerate(bodies)
-        ]
+        form = "<uint 32> F{}(<uint 32> x) {{ {} return x + 1; }}"
+        text = [form.format(n, body) for n, body in enumerate(bodies)]
         calls = " ".join(f'printf("%u\\n", F{n}(i * 40503u * one));' for n in range(functions))
         return "\n".join([*text, f"void Run(<int 32> one) {{ FOR(i, 40) {{ {calls} }} }}"])
 

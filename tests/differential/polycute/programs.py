@@ -234,7 +234,7 @@ class _Generator:
                 f"sync for (int 32 i to n - 1) {{ int 32 t = {u}[i + 1]; spawn {u}[i] = t; }}",
                 f"for (int 32 t to 3) sync (n > 0) for (int 32 i to {size}) "
                 f"spawn (n > 0) {u}[i] = {u}[i] * 3 + t;",
-                f"sync atomic for (int 32 i to {size}) spawn {{ y = y * 3 + {u}[i]; count++; }}",
+                f"sync atomic for (int 32 i to {size}) spawn {{ {u}[i] += y; count++; }}",
                 f"for (int 32 i to {size}) spawn (n < 0) {u}[i] += {u}[(i + 5) % n];",
             ]
         )
