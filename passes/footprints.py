@@ -182,8 +182,8 @@ def _on_records(op: Operation) -> Footprint:
 
 def copied_fields(copy: place.CopyOp) -> set[Fields]:
     """If there are several kinds, some may lie in buffers that the records own."""
-    buffer = copy.buffer if len(copy.kinds) == 1 else None
-    return {Fields(kind.data, buffer) for kind in copy.kinds}
+    buffers = [copy.buffer] if len(copy.kinds) == 1 else [copy.buffer, None]
+    return {Fields(kind.data, buffer) for kind in copy.kinds for buffer in buffers}
 
 
 def _seen_through(op: Operation, inside: Does) -> Does:
