@@ -53,6 +53,7 @@ ALL_PASSES = lazy_table(
         "guard-offloads": "tasks.guard_offloads:GuardOffloads",
         "hoist-acquires": "memory.hoist_acquires:HoistAcquires",
         "free-buffers": "memory.free_buffers:FreeBuffers",
+        "promote-sums": "cpu.promote_sums:PromoteSums",
         "interchange-loops": "cpu.interchange:InterchangeLoops",
         "spread-nests": "cpu.spread_nests:SpreadNests",
         "par-to-threads": "cpu.to_threads:ParToThreads",

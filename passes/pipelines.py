@@ -19,6 +19,7 @@ from gpuopt.passes.arrays.order_effects import OrderEffects
 from gpuopt.passes.cpu.expand_math import ExpandMath
 from gpuopt.passes.cpu.interchange import InterchangeLoops
 from gpuopt.passes.cpu.lockstep import Lockstep
+from gpuopt.passes.cpu.promote_sums import PromoteSums
 from gpuopt.passes.cpu.search_backwards import SearchBackwards
 from gpuopt.passes.cpu.spread_nests import SpreadNests
 from gpuopt.passes.cpu.tally_updates import TallyUpdates
@@ -149,7 +150,8 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
 
 
 def _host() -> list[ModulePass]:
-    threads = [InterchangeLoops(), SpreadNests(), ParToThreads(), TallyUpdates(), ParToLoops()]
+    nests = [PromoteSums(), InterchangeLoops(), SpreadNests()]
+    threads = [*nests, ParToThreads(), TallyUpdates(), ParToLoops()]
     vectors = [SearchBackwards(), VersionChecks(), Lockstep(), UnrollAndJam()]
     return [PruneLocks(), UnrollRecursion(), *threads, *vectors, ExpandMath(), HostToLLVM()]
 

@@ -107,7 +107,8 @@ def _run_together(
         common = copy_ops(b, shared, {**rows[0], counter: (start + j).ssa})
         results = []
         for row, own in zip(rows, by_row(totals), strict=True):
-            copies = {**common, **row, **dict(zip(carried, unwrap(own), strict=True))}
+            copies = common | row
+            copies.update(zip(carried, unwrap(own), strict=True))
             copy_ops(b, (op for op in ops if op not in shared), copies)
             results += copied(b, copies, yielded(inner.body))
         return results

@@ -148,3 +148,27 @@ def test_nests_that_update_in_place_or_hold_locks(shape):
     assert locked(m.ravel(), row, rows) == int(abs(m).sum()) * 1000000 + m.size
     with pytest.raises(gpuopt.RunError, match=f"index {m.size} is out of range"):
         update(m.ravel(), row, rows + 1)
+
+
+IN_MEMORY = """
+void Add(float 32 [] ref m, float 32 [] ref sums, int 32 rows, int 32 columns) {
+    sync for (int 32 i to columns) spawn
+        for (int 32 j to rows) (deref sums)[i] += (deref m)[(rows - 1 - j) * columns + i];
+}
+
+float 32 [] Sums(float 32 [] m, float 32 [] sums, int 32 rows, int 32 columns, bool in_place) {
+    Add(ref m, in_place ? ref m : ref sums, rows, columns);
+    return in_place ? m : sums;
+}
+"""
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (5, 70), (300, 67)])
+def test_a_total_in_memory_may_be_among_its_terms(shape):
+    program = gpuopt.compile(IN_MEMORY, "polycute", device="cpu", entry="Sums")
+    assert says(program, "kept in a register")
+    m = np.random.default_rng(0).integers(-9, 10, shape).astype(np.float32)
+    flat, sums = m.ravel(), m.sum(axis=0)
+    np.testing.assert_array_equal(program(flat, m[-1], *shape, False), m[-1] + sums)
+    np.testing.assert_array_equal(program(flat, m[-1], *shape, True)[: shape[1]], 2 * sums)
+    assert program(flat, flat[:0], 0, shape[1], False).size == 0
