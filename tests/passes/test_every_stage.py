@@ -126,6 +126,23 @@ SAMPLES = {
         "fugl",
         "«größe»\t7\n",
     ),
+    "tasks-and-locks": Sample(
+        """int 32 [] sample(int 32 [] xs) {
+            int 32 [] ys = xs;
+            int 32 lock total;
+            int 32 lock ref count = alloc(int 32 lock);
+            sync for (int 32 i to length(ys)) spawn { ys[i] = 100 §/ xs[i]; total += xs[i]; }
+            sync {
+                spawn atomic deref count = deref count * 2 + total;
+                ys[0] = xs[1];
+            }
+            print(deref count);
+            return ys;
+        }""",
+        lambda xs: [xs[1], *(100 // x for x in xs[1:])],
+        "polycute",
+        "45\n",
+    ),
 }
 INPUT = [3, 24, 1, 2, 5, 7, 3]
 SMALL_OPENCL = "lower-to-opencl{threads=4}"
@@ -169,7 +186,7 @@ def problems(module):
 @cache
 def stages(name, pipeline):
     module = parse(SAMPLES[name].marked.replace("§", ""), SAMPLES[name].language, FILE)
-    if SAMPLES[name].language == "fugl":
+    if SAMPLES[name].language != "hywar":
         SelectEntry("sample").apply(registry.new_context(), module)
     found = [Stage("the front end", render(module), problems(module))]
     for number, pass_ in enumerate(passes(pipeline), 1):
