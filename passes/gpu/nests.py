@@ -18,6 +18,8 @@ from gpuopt.passes.induction import Induction
 from gpuopt.passes.loops import only_reads
 from gpuopt.passes.rewriting import defined_in, find, move_before
 
+Copies = dict[SSAValue, SSAValue]
+
 LONGEST_NARROW = 16
 """One thread runs a loop this short as well as several would."""
 
@@ -84,11 +86,12 @@ class Nest:
         written = written_by(self.inner)
         return not any(may_overlap(one, other, self.outer) for one in read for other in written)
 
-    def enter(self, b: Builder, row: Value) -> dict[SSAValue, SSAValue]:
-        """Run the prelude of an iteration, and give the copies of its values."""
-        copies: dict[SSAValue, SSAValue] = {self.outer.body.block.args[0]: row.ssa}
+    def enter(self, b: Builder, row: Value, loaded: Copies | None = None) -> Copies:
+        """Run an iteration's prelude, less what is already `loaded`, and give its values."""
+        copies = {self.outer.body.block.args[0]: row.ssa, **(loaded or {})}
         for op in self.prelude:
-            b.copy(op, copies)
+            if not (op.results and op.results[0] in copies):
+                b.copy(op, copies)
         return copies
 
     def strides(self, access: memref.LoadOp | memref.StoreOp) -> tuple[float | None, float | None]:

@@ -14,116 +14,25 @@ take a *part* each, and a second launch of the same kernel reduces the parts' to
 Every thread runs the prelude of its rows, which only reads and checks. One runs the epilogue.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
-from gpuopt.dialects import par, simd, simt
+from gpuopt.dialects import par, simd
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
-from gpuopt.dialects.types import byte_width, i32
+from gpuopt.dialects.types import i32
 from gpuopt.passes.gpu.batch_accesses import BATCHED
 from gpuopt.passes.gpu.collectives import Monoid
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words, guarded
-from gpuopt.passes.gpu.nests import Layout, Nest
+from gpuopt.passes.gpu.nests import Copies
 from gpuopt.passes.gpu.share_reductions import segments_of
-from gpuopt.passes.gpu.spans import fit
-from gpuopt.passes.gpu.tiles import VECTOR_BYTES, Tiling, Tuning
-from gpuopt.passes.gpu.tree import shared_bytes
+from gpuopt.passes.gpu.teams import Plan, Shape
+from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.gpu.words import from_word, store_words
 from gpuopt.passes.induction import Induction
-from gpuopt.passes.loops import Body, is_heavy, leading_loads
-
-Copies = dict[SSAValue, SSAValue]
-
-_NARROWEST_BYTES = 64
-"""Of what a work-group reads from neighbouring rows: memory moves no less at a time."""
-_FEWEST_SPLIT_STEPS = 32
-"""A second launch pays only if each thread of the first still takes this many."""
-_MOST_IN_FLIGHT = 8
-_WIDEST_USEFUL = 16
-"""A team of this many neighbours reads as fast as a larger one, and has less to combine."""
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What is known of the kernel before the sizes are."""
-
-    nest: Nest
-    along: bool
-    """Whether the threads of a team are neighbours."""
-    vectors: Sequence[memref.LoadOp]
-    """The loads that move as vectors of `lanes` elements, where they are aligned."""
-    lanes: int
-    depth: int
-    """How many steps a thread has in flight."""
-    threads: int
-
-    @classmethod
-    def of(cls, nest: Nest, tuning: Tuning) -> Self:
-        inner, along = nest.inner, nest.layout() is Layout.INNER
-        cheap = not (is_heavy(*inner.regions) or Body(inner).writes)
-        moving = [(load, *nest.strides(load)) for load in leading_loads(inner) if cheap]
-        if along:
-            vectors = [load for load, _, step in moving if step == 1]
-        else:
-            vectors = [load for load, shift, step in moving if shift == 1 and step not in _SHORT]
-        sizes = [max(byte_width(load.res.type), 4) for load in vectors]
-        lanes = VECTOR_BYTES // max(sizes) if sizes else 1
-        depth = min(max(tuning.thread_bytes // (lanes * sum(sizes) or 4), 1), _MOST_IN_FLIGHT)
-        rows = 1 if along else lanes
-        tiling = fit(
-            inner,
-            Tiling(tuning.threads, 1, 1),
-            tuning.shared_bytes,
-            lambda tiling: shared_bytes(inner.result_types, tiling.threads * rows),
-        )
-        return cls(nest, along, vectors, lanes, depth if cheap else 1, tiling.threads)
-
-    @property
-    def rows(self) -> int:
-        """Those of one team."""
-        return 1 if self.along else self.lanes
-
-    @property
-    def run(self) -> int:
-        """The terms of one step, if it loads vectors."""
-        return self.lanes if self.along else 1
-
-
-_SHORT = (None, 0, 1, -1)
-"""With such a stride between terms, the vectors of neighbouring rows are not all aligned."""
-
-
-class Shape:
-    """The host's choice of teams and parts."""
-
-    def __init__(self, b: Builder, plan: Plan, tuning: Tuning):
-        self.rows = b.max(b.value(plan.nest.outer.length), 0).named("rows")
-        self.terms = b.max(b.value(plan.nest.inner.length), 0).named("terms")
-        teams = b.max(b.ceil_div(self.rows, plan.rows), 1)
-        steps = b.ceil_div(self.terms, plan.run)
-        enough = b.emit(simt.ComputeUnitsOp()) * tuning.groups_per_unit
-        wanted = enough * plan.threads // teams
-        if plan.along:
-            wanted = b.max(wanted, b.min(steps // plan.depth, _WIDEST_USEFUL))
-        elif plan.vectors:
-            abreast = b.min(teams, _NARROWEST_BYTES // VECTOR_BYTES)
-            wanted = b.min(wanted, b.index(plan.threads) // abreast)
-        wanted = b.min(wanted, steps)
-        self.most_bits = plan.threads.bit_length() - 1
-        (self.bits,) = b.accumulate(
-            self.most_bits,
-            [b.index(0)],
-            lambda k, bits: [b.select((b.index(2) << k) <= wanted, k + 1, bits)],
-        )
-        """The logarithm of the size of a team."""
-        self.tiles = b.ceil_div(self.rows, b.index(plan.threads * plan.rows) >> self.bits)
-        most = (steps >> self.bits) // _FEWEST_SPLIT_STEPS
-        self.parts = b.max(b.min(enough // b.max(self.tiles * 2, 1) * 2, most), 1).named("parts")
 
 
 def segments_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) -> list[Value]:
@@ -171,6 +80,7 @@ class _Team:
 
     def work(self, finishes: Value) -> None:
         b, plan, first = self.b, self.plan, self.top + self.offset
+        early = self._load_early()
         own = [b.variables(self.monoid.neutral).named("total") for _ in range(plan.rows)]
         # The last team may have rows too many. It repeats the last one, and drops the results.
         rows = [b.min(first + k, self.shape.rows - 1) for k in range(plan.rows)]
@@ -183,7 +93,32 @@ class _Team:
         cells = b.scratches(types, plan.threads * plan.rows, shared=True).named("cells")
         for k, total in enumerate(own):
             cells[self.member * self.width + self.offset + k] = total.value
-        self._combine(cells)
+        self._combine(cells, early)
+
+    @contextmanager
+    def _each_result(self) -> Iterator[tuple[Value, Value]]:
+        """Loop over the work-group's rows that this thread finishes: the turn, and which it is."""
+        b = self.b
+        with b.for_(0, self.plan.rows, unroll=True) as turn:
+            cell = self.t.number + turn * self.t.threads
+            with b.if_(cell < b.min(self.width, self.shape.rows - self.top)):
+                yield turn, cell
+
+    def _load_early(self) -> dict[SSAValue, Memory]:
+        """Start the loads that the epilogue needs, which would otherwise hold up the end."""
+        b, loads = self.b, (op.res for op in self.nest.prelude if isinstance(op, memref.LoadOp))
+        early: dict[SSAValue, Memory] = {v: b.scratch(v.type, self.plan.rows) for v in loads}
+        with self._each_result() as (turn, cell):
+
+            def load() -> None:
+                copies = self.nest.enter(b, self.top + cell)
+                for value, memory in early.items():
+                    memory[turn] = b.value(copies[value])
+
+            for memory in early.values():
+                memory[turn] = 0
+            self._guarded(load)
+        return early
 
     def _guarded(self, run: Callable[[], None]) -> None:
         def body() -> list[Value]:
@@ -257,7 +192,7 @@ class _Team:
     def _words(self, part: Value, row: Value) -> Value:
         return (row * self.shape.parts + part) * len(self.monoid.neutral)
 
-    def _combine(self, cells: Variables) -> None:
+    def _combine(self, cells: Variables, early: Mapping[SSAValue, Memory]) -> None:
         """The cells hold a line of totals for each member. Fold them to a few, then to one."""
         b, t = self.b, self.t
 
@@ -273,15 +208,16 @@ class _Team:
         with b.for_(t.number, few * self.width, t.threads) as cell:
             cells[cell] = fold(cell, each, few * self.width)
         t.barrier()
-        with b.for_(t.number, b.min(self.width, self.shape.rows - self.top), t.threads) as cell:
+        with self._each_result() as (turn, cell):
             row, total = self.top + cell, fold(cell, few, self.width)
             with b.if_(self.parts > 1):
                 store_words(b, self.totals, self._words(self.part, row), total)
             with b.else_():
-                self._guarded(lambda: self._finish(row, total))
+                loaded = {value: memory[turn].ssa for value, memory in early.items()}
+                self._guarded(lambda: self._finish(row, total, loaded))
 
-    def _finish(self, row: Value, total: Sequence[Value]) -> None:
-        copies = self.nest.enter(self.b, row)
+    def _finish(self, row: Value, total: Sequence[Value], loaded: Copies) -> None:
+        copies = self.nest.enter(self.b, row, loaded)
         copies.update(zip(self.nest.inner.results, (value.ssa for value in total), strict=True))
         for op in self.nest.epilogue:
             self.b.copy(op, copies)

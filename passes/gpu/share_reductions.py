@@ -13,8 +13,8 @@ from gpuopt.passes.rewriting import contains, detach, find, remark
 SEGMENTED = "gpu.segmented"
 """Marks a loop whose inner reduction is to be shared by threads."""
 
-_ENOUGH_THREADS = 512
-"""For each multiprocessor."""
+_ENOUGH_THREADS = 192
+"""For each multiprocessor. With more results, a thread for each was as fast on an H200."""
 
 _REMARKS = {
     Layout.INNER: "shared by threads that read along a row",
