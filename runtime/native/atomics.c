@@ -19,6 +19,7 @@ void gpuopt_list_parked(gpuopt_context *context, gpuopt_hold *hold) {
 void gpuopt_atomic_end(gpuopt_context *context) {
     gpuopt_strand *strand = context->strand;
     if (--strand->atomics) return;
+    context->setbacks -= context->setbacks > 0;
     for (gpuopt_hold *hold; (hold = strand->held);) {
         strand->held = hold->next;
         if (hold->will_park) {
@@ -45,8 +46,8 @@ gpuopt_status gpuopt_access_begin(gpuopt_context *context, gpuopt_site site, gpu
     if (gpuopt_atomic_begin(context) || gpuopt_name_lock(context, &request, buffer, offset, kind))
         return 1;
     gpuopt_hold *hold, *newest = context->strand->held;
-    for (int tries = 0; !(hold = gpuopt_try_hold(context, &request));)
-        if (gpuopt_await_lock(context, &request, &tries)) return 1;
+    while (!(hold = gpuopt_try_hold(context, &request)))
+        if (gpuopt_await_lock(context, &request)) return 1;
     bool is_new = context->strand->held != newest;
     if (is_new && !gpuopt_is_outermost(context->strand)) gpuopt_keep_alive(hold, buffer);
     return 0;

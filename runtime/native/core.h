@@ -281,6 +281,7 @@ struct gpuopt_context {
     gpuopt_lock_table *locks;
     gpuopt_attempt *attempt;
     gpuopt_hold *spare_holds;
+    int setbacks; /* Its recent waits for locks, less the atomics that it has ended since. */
 
     struct gpuopt_arena *arena;
     int64_t blocks; /* Taken less given back: a private share of `live_blocks`. */

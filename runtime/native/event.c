@@ -50,3 +50,10 @@ bool gpuopt_spin(gpuopt_patience *patience) {
     patience->spins = is_crowded ? GPUOPT_SPINS / 16 : 2 * GPUOPT_SPINS;
     return true;
 }
+
+bool gpuopt_spin_for(gpuopt_patience *patience, int64_t nanoseconds) {
+    int64_t end = gpuopt_nanoseconds(CLOCK_MONOTONIC) + nanoseconds;
+    while (gpuopt_nanoseconds(CLOCK_MONOTONIC) < end)
+        if (!gpuopt_spin(patience)) return false;
+    return true;
+}

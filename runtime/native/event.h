@@ -30,5 +30,7 @@ typedef struct gpuopt_patience {
 
 /* Waits for a moment, or says that it is time to sleep instead. */
 bool gpuopt_spin(gpuopt_patience *);
+/* The same for some nanoseconds, in which it reads nothing that other threads write. */
+bool gpuopt_spin_for(gpuopt_patience *, int64_t nanoseconds);
 
 #endif

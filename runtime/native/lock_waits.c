@@ -1,4 +1,4 @@
-/* Waiting for a lock: spin, yield, then sleep; and before each sleep, look for a deadlock.
+/* Waiting for a lock: spin, then sleep; and before each sleep, look for a deadlock.
  *
  * A sleeper waits for another if a hold in its way cannot end before that other one wakes. Such a
  * relation lasts as long as both are listed, so a cycle found under the list's lock is a real one.
@@ -7,7 +7,7 @@
 #include "event.h"
 #include "locks.h"
 
-enum { SPINNING_TRIES = 8, YIELDING_TRIES = 16 };
+enum { SHORTEST_NANOSECONDS = 64, MOST_DOUBLINGS = 9 };
 
 typedef struct gpuopt_sleeper {
     const gpuopt_request *request;
@@ -74,6 +74,17 @@ static bool is_taken(gpuopt_context *context, const gpuopt_request *request, boo
     return hold;
 }
 
+/* Each look takes the stripe's line from the holder, so looks get rarer with every setback. That
+ * carries over to the next wait, which leaves a crowded lock with one thread for long stretches. */
+static bool spin_until_free(gpuopt_context *context, const gpuopt_request *request) {
+    gpuopt_patience patience = {0};
+    do {
+        context->setbacks += context->setbacks < MOST_DOUBLINGS;
+        if (!gpuopt_spin_for(&patience, SHORTEST_NANOSECONDS << context->setbacks)) return false;
+    } while (!gpuopt_status_of(context) && is_taken(context, request, false));
+    return true;
+}
+
 static void sleep_until_free(gpuopt_context *context, const gpuopt_request *request) {
     gpuopt_lock_table *table = context->locks;
     sleeper self = {.request = request, .strand = context->strand, .group = context->group};
@@ -89,6 +100,8 @@ static void sleep_until_free(gpuopt_context *context, const gpuopt_request *requ
         if (is_deadlock) gpuopt_fail_with(context, request->site, GPUOPT_DEADLOCK, NULL);
         if (gpuopt_poll(context)) break;
         gpuopt_sleep_for(&freed, seen, true);
+        /* To sleep again at once would have the holder wake us every time that it lets go. */
+        if (freed.count != seen && spin_until_free(context, request)) break;
     }
 
     gpuopt_lock(&table->waiting);
@@ -98,20 +111,7 @@ static void sleep_until_free(gpuopt_context *context, const gpuopt_request *requ
     gpuopt_unlock(&table->waiting);
 }
 
-gpuopt_status gpuopt_await_lock(gpuopt_context *context, const gpuopt_request *request,
-                                int *tries) {
-    while (!gpuopt_status_of(context)) {
-        if (*tries == SPINNING_TRIES + YIELDING_TRIES) {
-            sleep_until_free(context, request);
-            break;
-        }
-        /* Each look takes the stripe's line from the holder, so they get rarer. */
-        if (*tries < SPINNING_TRIES)
-            for (int i = 0; i < 4 << *tries; i++) gpuopt_pause();
-        else
-            sched_yield();
-        ++*tries;
-        if (!is_taken(context, request, false)) break;
-    }
+gpuopt_status gpuopt_await_lock(gpuopt_context *context, const gpuopt_request *request) {
+    if (!spin_until_free(context, request)) sleep_until_free(context, request);
     return gpuopt_status_of(context);
 }

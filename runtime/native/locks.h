@@ -113,8 +113,7 @@ static inline bool gpuopt_is_lender_of(const gpuopt_strand *lender, const gpuopt
 
 /* ---- lock_waits.c: waiting, and finding deadlocks ---- */
 
-/* Waits until the lock has been seen free for this strand, but does not take it. `*tries` starts at
- * 0, and makes each wait for the same purpose more patient than the last. */
-gpuopt_status gpuopt_await_lock(gpuopt_context *, const gpuopt_request *, int *tries);
+/* Waits until the lock has been seen free for this strand, but does not take it. */
+gpuopt_status gpuopt_await_lock(gpuopt_context *, const gpuopt_request *);
 
 #endif

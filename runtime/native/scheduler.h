@@ -83,6 +83,7 @@ typedef struct gpuopt_seeker {
     const gpuopt_group *within; /* NULL for a worker with nothing on its stack. */
     uintptr_t stack_limit;
     bool may_have_recursed;
+    int vain_looks;
     int64_t pause, paused_until; /* After the last tiny task that it stole, in nanoseconds. */
 } gpuopt_seeker;
 

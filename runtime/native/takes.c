@@ -15,7 +15,6 @@ struct gpuopt_attempt {
     gpuopt_hold *mark;
     int64_t spares;   /* Holds from before this run of the body, which it has not wanted yet. */
     int64_t obstacle; /* The request that failed, or -1. */
-    int tries;
     int64_t count, room;
     gpuopt_request *requests;
 };
@@ -91,7 +90,7 @@ gpuopt_status gpuopt_take_begin(gpuopt_context *context, gpuopt_site site, int32
         *attempt = (gpuopt_attempt){0};
     }
     attempt->role = role, attempt->statement = statement;
-    attempt->count = attempt->spares = attempt->tries = 0, attempt->obstacle = -1;
+    attempt->count = attempt->spares = 0, attempt->obstacle = -1;
     if (role == GPUOPT_UNPARKS && gpuopt_is_outermost(context->strand))
         hold_parked_again(context->strand, attempt);
     attempt->mark = context->strand->held;
@@ -164,7 +163,7 @@ static gpuopt_status prepare_rerun(gpuopt_context *context, gpuopt_attempt *atte
     qsort(attempt->requests, attempt->count, sizeof first, by_name);
     for (const gpuopt_request *obstacle = &first; obstacle; obstacle = try_all(context, attempt)) {
         back_out(context, attempt);
-        if (gpuopt_await_lock(context, obstacle, &attempt->tries)) return 1;
+        if (gpuopt_await_lock(context, obstacle)) return 1;
     }
     attempt->count = 0, attempt->obstacle = -1;
     return 0;

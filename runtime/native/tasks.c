@@ -66,10 +66,8 @@ static void pause_after_tiny_task(gpuopt_seeker *seeker, int64_t now) {
     int64_t longest = (int64_t)gpuopt_thread_count() * NANOSECONDS_PER_TASK;
     if (now - seeker->paused_until > longest) seeker->pause = 0;
     seeker->paused_until = now + seeker->pause;
+    gpuopt_spin_for(&(gpuopt_patience){0}, seeker->pause);
     seeker->pause = gpuopt_min(2 * seeker->pause + TINY_NANOSECONDS, longest);
-    gpuopt_patience patience = {0};
-    while (gpuopt_nanoseconds(CLOCK_MONOTONIC) < seeker->paused_until && gpuopt_spin(&patience))
-        continue;
 }
 
 bool gpuopt_run_queued(gpuopt_seeker *seeker, gpuopt_seat *seat) {

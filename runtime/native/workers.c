@@ -9,6 +9,8 @@
 #include "event.h"
 #include "scheduler.h"
 
+enum { NANOSECONDS_PER_LOOK = 64, MOST_VAIN_LOOKS = 6 };
+
 static struct team {
     gpuopt_seat *_Atomic seats;
     _Atomic int worker_count;
@@ -74,6 +76,16 @@ static bool run_something(gpuopt_seeker *seeker) {
     return false;
 }
 
+/* To look takes lines and locks from threads that are busy. So one that finds the new work gone, or
+ * not for it, lets ever more time pass before it looks again. */
+static bool look_for_work(gpuopt_seeker *seeker) {
+    bool found = run_something(seeker);
+    seeker->vain_looks = found ? 0 : gpuopt_min(seeker->vain_looks + 1, MOST_VAIN_LOOKS);
+    if (seeker->vain_looks > 1)
+        gpuopt_spin_for(&(gpuopt_patience){0}, NANOSECONDS_PER_LOOK << seeker->vain_looks);
+    return found;
+}
+
 void gpuopt_help_until(gpuopt_context *context, gpuopt_group *group, bool (*condition)(void *),
                        void *data) {
     gpuopt_seeker seeker = {.number = context->number,
@@ -81,7 +93,7 @@ void gpuopt_help_until(gpuopt_context *context, gpuopt_group *group, bool (*cond
                             .within = group,
                             .stack_limit = context->stack_limit};
     for (uint64_t seen; seen = team.work.count, !condition(data);) {
-        if (run_something(&seeker)) continue;
+        if (look_for_work(&seeker)) continue;
         gpuopt_patience patience = {0};
         while (team.work.count == seen && !condition(data)) {
             if (gpuopt_spin(&patience)) continue;
@@ -108,7 +120,7 @@ static void *work(void *record) {
     worker *self = record;
     for (;;) {
         uint64_t seen = team.work.count;
-        if (run_something(&self->seeker)) continue;
+        if (look_for_work(&self->seeker)) continue;
         gpuopt_patience patience = {0};
         while (team.work.count == seen) {
             if (gpuopt_spin(&patience)) continue;

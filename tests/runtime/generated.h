@@ -1,4 +1,4 @@
-/* What the compiler makes of spawn, sync and atomic, for tests in C; and a way to run the result. */
+/* What the compiler makes of spawn, sync and atomic, for tests in C; and a way to run them. */
 #include <assert.h>
 #include <stdio.h>
 #include <stdlib.h>
