@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from xdsl.dialects import gpu, scf
-from xdsl.dialects.builtin import FunctionType, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import FunctionType, IntegerAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, Region
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import check, par, place, simt
+from gpuopt.dialects import check, llvmx, par, place, simt
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
 from gpuopt.dialects.kernels import name_of
 from gpuopt.dialects.place import Access, Space
@@ -69,8 +69,13 @@ class Kernels:
         self.copied: set[str] = set()
 
     @contextmanager
-    def launch(self, b: Builder, hint: str, groups: Value, threads: int) -> Iterator[Thread]:
-        """The `with` block is the kernel. It may use any scalar or device `memref` of the host."""
+    def launch(
+        self, b: Builder, hint: str, groups: Value, threads: int, resident: int | None = None
+    ) -> Iterator[Thread]:
+        """The `with` block is the kernel. It may use any scalar or device `memref` of the host.
+
+        If `resident` is given, so many work-groups must fit in a multiprocessor's registers.
+        """
         region = Region(Block())
         with b.at(InsertPoint.at_end(region.block)):
             yield Thread(b, threads)
@@ -85,6 +90,8 @@ class Kernels:
         type_ = FunctionType.from_lists(region.block.arg_types, [])
         kernel = gpu.FuncOp(name, type_, region, kernel=True, known_block_size=[threads, 1, 1])
         kernel.location = b.location
+        if resident is not None:
+            kernel.attributes[llvmx.RESIDENT] = IntegerAttr(resident, i32)
         self._add(kernel)
         one = b.index(1).ssa
         grid, block = [groups.ssa, one, one], [b.index(threads).ssa, one, one]

@@ -86,12 +86,11 @@ class Nest:
         written = written_by(self.inner)
         return not any(may_overlap(one, other, self.outer) for one in read for other in written)
 
-    def enter(self, b: Builder, row: Value, loaded: Copies | None = None) -> Copies:
-        """Run an iteration's prelude, less what is already `loaded`, and give its values."""
-        copies = {self.outer.body.block.args[0]: row.ssa, **(loaded or {})}
+    def enter(self, b: Builder, row: Value) -> Copies:
+        """Run the prelude of an iteration, and give the copies of its values."""
+        copies: Copies = {self.outer.body.block.args[0]: row.ssa}
         for op in self.prelude:
-            if not (op.results and op.results[0] in copies):
-                b.copy(op, copies)
+            b.copy(op, copies)
         return copies
 
     def strides(self, access: memref.LoadOp | memref.StoreOp) -> tuple[float | None, float | None]:

@@ -14,17 +14,14 @@ take a *part* each, and a second launch of the same kernel reduces the parts' to
 Every thread runs the prelude of its rows, which only reads and checks. One runs the epilogue.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import SSAValue
 
 from gpuopt.dialects import par, simd
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
 from gpuopt.dialects.types import i32
-from gpuopt.passes.gpu.batch_accesses import BATCHED
 from gpuopt.passes.gpu.collectives import Monoid
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words, guarded
 from gpuopt.passes.gpu.nests import Copies
@@ -48,7 +45,7 @@ def segments_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tunin
     ):
         finishes = launch.eq(1).named("finishes")
         parts = b.select(finishes, 1, shape.parts)
-        with kernels.launch(b, "segments", shape.tiles * parts, plan.threads) as t:
+        with kernels.launch(b, "segments", shape.tiles * parts, plan.threads, plan.resident) as t:
             _Team(t, plan, shape, parts, totals).work(finishes)
     return []
 
@@ -80,7 +77,6 @@ class _Team:
 
     def work(self, finishes: Value) -> None:
         b, plan, first = self.b, self.plan, self.top + self.offset
-        early = self._load_early()
         own = [b.variables(self.monoid.neutral).named("total") for _ in range(plan.rows)]
         # The last team may have rows too many. It repeats the last one, and drops the results.
         rows = [b.min(first + k, self.shape.rows - 1) for k in range(plan.rows)]
@@ -93,32 +89,7 @@ class _Team:
         cells = b.scratches(types, plan.threads * plan.rows, shared=True).named("cells")
         for k, total in enumerate(own):
             cells[self.member * self.width + self.offset + k] = total.value
-        self._combine(cells, early)
-
-    @contextmanager
-    def _each_result(self) -> Iterator[tuple[Value, Value]]:
-        """Loop over the work-group's rows that this thread finishes: the turn, and which it is."""
-        b = self.b
-        with b.for_(0, self.plan.rows, unroll=True) as turn:
-            cell = self.t.number + turn * self.t.threads
-            with b.if_(cell < b.min(self.width, self.shape.rows - self.top)):
-                yield turn, cell
-
-    def _load_early(self) -> dict[SSAValue, Memory]:
-        """Start the loads that the epilogue needs, which would otherwise hold up the end."""
-        b, loads = self.b, (op.res for op in self.nest.prelude if isinstance(op, memref.LoadOp))
-        early: dict[SSAValue, Memory] = {v: b.scratch(v.type, self.plan.rows) for v in loads}
-        with self._each_result() as (turn, cell):
-
-            def load() -> None:
-                copies = self.nest.enter(b, self.top + cell)
-                for value, memory in early.items():
-                    memory[turn] = b.value(copies[value])
-
-            for memory in early.values():
-                memory[turn] = 0
-            self._guarded(load)
-        return early
+        self._combine(cells)
 
     def _guarded(self, run: Callable[[], None]) -> None:
         def body() -> list[Value]:
@@ -177,9 +148,6 @@ class _Team:
                     loaded = {load.res: memory[lane].ssa for load, memory in held.items()}
                     values, before = b.inline(body, term + k, known=prelude | loaded), total.value
                     total.set(self.monoid.join_if(exists, before, values, before))
-        assert b.previous is not None
-        if plan.depth > 1:
-            b.previous.attributes[BATCHED] = UnitAttr()
 
     def _reduce_parts(self, rows: Sequence[Value], own: Sequence[Variables]) -> None:
         b, types = self.b, self.nest.inner.result_types
@@ -192,7 +160,7 @@ class _Team:
     def _words(self, part: Value, row: Value) -> Value:
         return (row * self.shape.parts + part) * len(self.monoid.neutral)
 
-    def _combine(self, cells: Variables, early: Mapping[SSAValue, Memory]) -> None:
+    def _combine(self, cells: Variables) -> None:
         """The cells hold a line of totals for each member. Fold them to a few, then to one."""
         b, t = self.b, self.t
 
@@ -208,16 +176,15 @@ class _Team:
         with b.for_(t.number, few * self.width, t.threads) as cell:
             cells[cell] = fold(cell, each, few * self.width)
         t.barrier()
-        with self._each_result() as (turn, cell):
+        with b.for_(t.number, b.min(self.width, self.shape.rows - self.top), t.threads) as cell:
             row, total = self.top + cell, fold(cell, few, self.width)
             with b.if_(self.parts > 1):
                 store_words(b, self.totals, self._words(self.part, row), total)
             with b.else_():
-                loaded = {value: memory[turn].ssa for value, memory in early.items()}
-                self._guarded(lambda: self._finish(row, total, loaded))
+                self._guarded(lambda: self._finish(row, total))
 
-    def _finish(self, row: Value, total: Sequence[Value], loaded: Copies) -> None:
-        copies = self.nest.enter(self.b, row, loaded)
+    def _finish(self, row: Value, total: Sequence[Value]) -> None:
+        copies = self.nest.enter(self.b, row)
         copies.update(zip(self.nest.inner.results, (value.ssa for value in total), strict=True))
         for op in self.nest.epilogue:
             self.b.copy(op, copies)

@@ -20,6 +20,7 @@ _NARROWEST_BYTES = 64
 _FEWEST_SPLIT_STEPS = 32
 """A second launch pays only if each thread of the first still takes this many."""
 _MOST_IN_FLIGHT = 8
+_RESIDENT_THREADS = 768
 _WIDEST_USEFUL = 16
 """A team of this many neighbours reads as fast as a larger one, and has less to combine."""
 _SHORT = (None, 0, 1, -1)
@@ -65,6 +66,11 @@ class Plan:
     def rows(self) -> int:
         """Those of one team."""
         return 1 if self.along else self.lanes
+
+    @property
+    def resident(self) -> int | None:
+        """Unless it is told how many registers it may use, the assembler loads a step at a time."""
+        return max(_RESIDENT_THREADS // self.threads, 1) if self.depth > 1 else None
 
     @property
     def run(self) -> int:
