@@ -84,7 +84,7 @@ def _times(ops: Sequence[Operation], lanes: Lanes) -> tuple[float, float]:
 def _share(op: Operation, lanes: Lanes) -> float:
     """Of its scalar time, what an op takes for each lane."""
     if isinstance(op, ACCESSES) and lanes.scatters(op):
-        return 2
+        return 3
     if not lanes.varies(*op.operands) or lanes.consecutive.intersection(op.results):
         return 1 / FEWEST_LANES
     return 1.25 if divides(op) or calls_library(op) else 1 / _VECTOR_GAIN
