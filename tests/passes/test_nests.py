@@ -172,3 +172,15 @@ def test_a_total_in_memory_may_be_among_its_terms(shape):
     np.testing.assert_array_equal(program(flat, m[-1], *shape, False), m[-1] + sums)
     np.testing.assert_array_equal(program(flat, m[-1], *shape, True)[: shape[1]], 2 * sums)
     assert program(flat, flat[:0], 0, shape[1], False).size == 0
+
+
+@pytest.mark.parametrize(
+    "after", ["interchange-loops", "spread-nests", "lockstep", "unroll-and-jam", "expand-math"]
+)
+@pytest.mark.parametrize("device", ["cpu", "interp"])
+def test_saved_ir_gives_the_same_results(after, device):
+    sums = r"map (\c -> sin (sum c)) (transpose m) ++ map sum m"
+    saved = compiled(f"let m :: [[Float]] in {sums}").ir(after=after)
+    m = np.random.default_rng(0).integers(-9, 10, (259, 5)).astype(np.float32)
+    expected = [*np.sin(m.sum(axis=0)), *m.sum(axis=1)]
+    np.testing.assert_allclose(gpuopt.compile(saved, "mlir", device=device)(m), expected, rtol=1e-6)
