@@ -167,3 +167,22 @@ def test_a_row_is_what_it_was_when_it_was_copied(device, change, expected):
     assert program(np.arange(6, dtype=np.int32), 2).tolist() == expected
     assert program([], 2).tolist() == [0, 0, 0]
     assert any("where they came from" in r.message for r in program.remarks) == (not change)
+
+
+def test_three_loops_and_a_sum_are_one_kernel(device):
+    text = """int 32 [] f(int 32 [] a, int 32 l, int 32 m, int 32 n, int 32 terms) {
+        int 32 [] out = int 32 [l * m * n];
+        sync for (int 32 i to l) for (int 32 j to m) for (int 32 k to n) spawn {
+            int 32 lock sum = i - j;
+            sync for (int 32 t to terms) spawn sum += a[(i + j) * terms + t] * k;
+            out[(i * m + j) * n + k] = sum;
+        }
+        return out;
+    }"""
+    program = build(text, device)
+    for *shape, terms in [(1, 1, 1, 1), (2, 3, 5, 301), (70, 50, 30, 20), (3, 4, 5, 0)]:
+        i, j, k = np.indices(shape)
+        a = np.random.default_rng(terms).integers(-9, 10, (sum(shape), terms), np.int32)
+        result, launches = run(program, a.ravel(), *shape, terms)
+        np.testing.assert_array_equal(result, (i - j + a.sum(1)[i + j] * k).ravel())
+        assert launches == 1

@@ -77,6 +77,11 @@ SAMPLES = {
             [Counter(xs)[key] for key in range(4)],
         ),
     ),
+    "nests": Sample(
+        r"""let xs :: [Int], ys = xs ++ xs ++ xs
+            in map (\x -> let s = sum (map (`§div` x) ys) in map (+ s) ys) xs""",
+        lambda xs: [[y + 3 * sum(z // x for z in xs) for y in xs * 3] for x in xs],
+    ),
     "variables": Sample(
         """func rotate(mutable [Int] xs, mutable Int moves, Int64 i -> Void) {
             if i > 0 {
