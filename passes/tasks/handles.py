@@ -26,13 +26,13 @@ def deep_uses(handle: SSAValue) -> Iterator[Use]:
             yield from deep_uses(load.result)
 
 
-def is_unshared(handle: SSAValue) -> bool:
-    """Whether nothing else refers to its buffer, or to one within it, once its uses are over."""
+def is_unshared(handle: SSAValue, last: Operation) -> bool:
+    """Whether nothing else refers to its buffer, or to one within it, at its last use."""
     return is_fresh(handle) and not any(
         passes_on(use)
         or _stores_shared(use.operation)
         or isinstance(use.operation, par.WantOp)
-        or open_spawn(use.operation, handle)
+        or open_spawn(use.operation, handle, at=last)
         for use in deep_uses(handle)
     )
 
@@ -93,7 +93,7 @@ class Handles:
         for use in deep_uses(handle):
             op = use.operation
             if isinstance(op, place.StoreOp) and use.index == 0 and is_fresh(handle):
-                if _stores_shared(op) or open_spawn(op, handle):
+                if _stores_shared(op) or any(open_spawn(op, handle, at=other) for other in ops):
                     return False
                 if any(self._may_overlap(op, other, handle) for other in ops):
                     return False

@@ -65,7 +65,7 @@ class _Remover:
         self.handles = Handles(functions, self.footprints)
 
     def why_needless(self, copy: place.CopyOp, liveness: Liveness) -> str | None:
-        if liveness.may_be_last((copy, 0)) and is_unshared(copy.buffer):
+        if liveness.may_be_last((copy, 0)) and is_unshared(copy.buffer, copy):
             return "the original is not used again"
         if self.handles.only_reads(copy.result) and (
             self.is_undisturbed(copy)
@@ -96,7 +96,8 @@ class _Remover:
         for op in islice(_following(load), _FURTHEST_STORE):
             if isinstance(op, place.StoreOp) and op.operands[:2] == load.operands[:2]:
                 b = Builder.after(load)
-                b.insert(place.StoreOp(load.kind.data, *load.operands, b.emit(place.NullOp()).ssa))
+                null = b.emit(place.NullOp()).ssa
+                b.insert(place.StoreOp(load.kind.data, load.buffer, load.index, null))
                 return True
             footprint = self.footprints.of(op)
             if footprint.does & (Does.LOCK | Does.SIGNAL) or Fields.of(load).overlap(

@@ -33,14 +33,19 @@ def around(op: Operation, limit: Operation | SSAValue) -> Iterator[Operation]:
         yield (op := outer)
 
 
-def open_spawn(op: Operation, limit: Operation | SSAValue) -> par.SpawnOp | None:
-    """The outermost spawn that is or contains `op`, if no `sync` within the limit waits for it."""
+def open_spawn(
+    op: Operation, limit: Operation | SSAValue, at: Operation | None = None
+) -> par.SpawnOp | None:
+    """The outermost spawn that is or contains `op`, if no `sync` within the limit waits for it.
+
+    One that contains `at` has not waited yet.
+    """
     found = op if isinstance(op, par.SpawnOp) else None
     for outer in around(op, limit):
         if isinstance(outer, par.SpawnOp):
             found = outer
         elif isinstance(outer, par.SyncOp) and outer.condition is None:
-            found = None
+            found = found if at is not None and outer.is_ancestor(at) else None
     return found
 
 

@@ -364,3 +364,67 @@ def test_vectors_that_tasks_outlast_or_that_change_places(device):
         device,
     )
     assert program(KEYS[:200]) == KEYS[0] + 1 + KEYS[:200].sum()
+
+
+@pytest.mark.compiled
+def test_a_vector_that_a_task_still_reads_is_not_moved(device):
+    program = build(
+        """int 64 f(int 32 n) {
+            int 32 [] v = int 32 [n];
+            int 64 seen;
+            sync {
+                spawn for (int 32 round to 5) for (int 32 i to n) seen += v[i];
+                int 32 [] other = v;
+                for (int 32 i to n) other[i] = 1;
+            }
+            return seen;
+        }""",
+        device,
+    )
+    assert program(1_000_000) == 0
+    assert not says(program, "the original is not used again")
+
+
+@pytest.mark.compiled
+def test_a_copy_keeps_what_an_earlier_task_changes_under_a_lock(device):
+    program = build(
+        """int 32 f(int 32 n) {
+            int 32 lock paused; int 32 [] v = int 32 [n]; int 32 changes;
+            sync {
+                spawn for (int 32 i to 300000) atomic if (!paused) v[0] += 1;
+                for (int 32 i to 30000) {
+                    paused = 1;
+                    int 32 [] copy = v;
+                    int 32 was = v[0];
+                    paused = 0;
+                    for (int 32 k to 20) paused += 0;
+                    changes += copy[0] != was;
+                }
+            }
+            return changes;
+        }""",
+        device,
+    )
+    assert program(5) == 0
+    assert says(program, "copy kept")
+
+
+@pytest.mark.parametrize("same", [False, True])
+def test_a_nest_that_reads_one_ref_between_spawns_that_write_another(device, same):
+    program = build(
+        """int 32 [] f(int 32 [] a, bool same) {
+            int 32 [] b = a;
+            int 32 [] ref from = ref a;
+            int 32 [] ref into = same ? ref a : ref b;
+            sync for (int 32 i to length(a) / 2 - 1) {
+                int 32 x = (deref from)[2 * i + 2];
+                for (int 32 j to 2) spawn (deref into)[2 * i + j] = x;
+            }
+            return deref into;
+        }""",
+        device,
+    )
+    with gpuopt.profile() as counts:
+        result = program(KEYS[:400], same)
+    np.testing.assert_array_equal(result[:-2], KEYS[2:400:2].repeat(2))
+    assert same or counts.launches <= 1
