@@ -15,6 +15,7 @@ from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.rewriting import defined_in, splice
 
 _Replacement = Sequence[Value] | None
+_EXTENSIONS = (arith.ExtSIOp, arith.ExtUIOp)
 
 
 def _conditional(b: Builder, op: scf.IfOp) -> _Replacement:
@@ -110,16 +111,46 @@ def _extremum(b: Builder, op: arith.MinSIOp | arith.MaxSIOp) -> _Replacement:
     return None
 
 
+def _narrow_operands(op: Operation) -> tuple[list[SSAValue], bool] | None:
+    """What both operands were before one kind of extension, and whether that was a signed one."""
+    a, b = (operand.owner for operand in op.operands)
+    if isinstance(a, _EXTENSIONS) and isinstance(b, type(a)) and a.input.type == b.input.type != i1:
+        return [a.input, b.input], isinstance(a, arith.ExtSIOp)
+    return None
+
+
+def _comparison(b: Builder, op: arith.CmpiOp) -> _Replacement:
+    relation = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
+    if relation[0] != "s" or (found := _narrow_operands(op)) is None:
+        return None
+    (lhs, rhs), signed = found
+    return [b.emit(arith.CmpiOp(lhs, rhs, relation if signed else "u" + relation[1:]))]
+
+
+def _truncation(b: Builder, op: arith.TruncIOp) -> _Replacement:
+    """A narrow type's extremum need not be found in the type that it is promoted to."""
+    wide = op.input.owner
+    if isinstance(wide, _EXTENSIONS) and wide.input.type == op.result.type:
+        return [b.value(wide.input)]
+    if isinstance(wide, (arith.MinSIOp, arith.MaxSIOp)) and (found := _narrow_operands(wide)):
+        narrow, signed = found
+        unsigned = arith.MinUIOp if isinstance(wide, arith.MinSIOp) else arith.MaxUIOp
+        if narrow[0].type == op.result.type:
+            return [b.emit((type(wide) if signed else unsigned)(narrow[0], narrow[1]))]
+    return None
+
+
 def _count(b: Builder, op: place.CountOp) -> _Replacement:
-    match source := op.buffer.owner:
+    buffer = op.buffer
+    while isinstance(buffer.owner, place.CopyOp):
+        # Before the copy, which may be the original's last use.
+        b, buffer = Builder.before(buffer.owner), buffer.owner.buffer
+    match source := buffer.owner:
         case place.NullOp():
             return [b.index(0)]
         case place.NewOp():
             return [b.value(source.count) * (source.layout.size.data if op.bytes else 1)]
-        case place.CopyOp():  # Before the copy, which may be the original's last use.
-            earlier = place.CountOp(source.buffer, bytes=op.bytes is not None)
-            return [b.value(Builder.before(source).insert(earlier).result)]
-    return None
+    return None if buffer is op.buffer else [b.emit(place.CountOp(buffer, bytes=bool(op.bytes)))]
 
 
 def _same(b: Builder, op: place.SameOp) -> _Replacement:
@@ -149,6 +180,8 @@ PEEPHOLES: dict[type[Operation], Callable[[Builder, Any], _Replacement]] = {
     fa.ExtractOp: _extract,
     fa.SliceOp: _slice,
     fa.GenerateOp: _copies,
+    arith.CmpiOp: _comparison,
+    arith.TruncIOp: _truncation,
     place.CountOp: _count,
     place.SameOp: _same,
     place.IsFreedOp: _is_freed,

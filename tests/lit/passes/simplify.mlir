@@ -128,3 +128,33 @@ func.func @array_or_changed(%xs: !fa.array<i32>, %x: i32, %c: i1) -> (!fa.array<
   }
   func.return %same, %longer : !fa.array<i32>, !fa.array<i32>
 }
+
+// -----
+
+// CHECK-LABEL: func.func @promoted(
+// CHECK-NEXT:    %[[LESS:.*]] = arith.cmpi ult, %a, %b : i8
+// CHECK-NEXT:    %[[MOST:.*]] = arith.maxui %a, %b : i8
+// CHECK-NEXT:    func.return %[[LESS]], %[[MOST]]
+func.func @promoted(%a: i8, %b: i8) -> (i1, i8) {
+  %x = arith.extui %a : i8 to i32
+  %y = arith.extui %b : i8 to i32
+  %less = arith.cmpi slt, %x, %y : i32
+  %wide = arith.maxsi %x, %y : i32
+  %most = arith.trunci %wide : i32 to i8
+  func.return %less, %most : i1, i8
+}
+
+// -----
+
+// CHECK-LABEL: func.func @new_records(
+// CHECK-NEXT:    %[[NO:.*]] = arith.constant false
+// CHECK-NEXT:    func.return %n, %[[NO]], %[[NO]]
+func.func @new_records(%n: index) -> (index, i1, i1) {
+  %v = place.new %n of #place.layout<4>
+  %w = place.copy %v of ["items"]
+  %null = place.null
+  %count = place.count %w
+  %is_null = place.same %v, %null
+  %is_freed = place.is_freed %v
+  func.return %count, %is_null, %is_freed : index, i1, i1
+}
