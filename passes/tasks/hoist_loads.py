@@ -85,8 +85,10 @@ class _Hoister:
     def __init__(self, functions: Functions):
         self.module, self.footprints = functions.module, Footprints(functions)
         self.pins = contains(functions.module, place.PinOp)
-        parallel = filter(_is_parallel_loop, nested_ops(functions.module))
-        self.in_kernels = {f.kind for loop in parallel for f in self.footprints.of(loop).stores}
+        self.parallel = set(filter(_is_parallel_loop, nested_ops(functions.module)))
+        self.in_kernels = {
+            f.kind for loop in self.parallel for f in self.footprints.of(loop).stores
+        }
         self.rivals = Rivals(functions, self.footprints)
 
     def may_change(self, read: _Read, footprint: Footprint) -> bool:
@@ -103,7 +105,7 @@ class _Hoister:
         footprint, ops = self.footprints.of(loop), nested_ops(loop)
         inside = {*ops, *(b for op in (loop, *ops) for r in op.regions for b in r.blocks)}
         nest = reversed([loop, *around(loop, self.module)])
-        kernel = next(filter(_is_parallel_loop, nest), None)
+        kernel = next(filter(self.parallel.__contains__, nest), None)
         for op in ops:
             if any(operand.owner in inside for operand in op.operands):
                 continue
