@@ -44,6 +44,10 @@ class Does(Flag):
     WRITE_RAW = auto()
 
 
+MAY_WAIT = Does.LOCK | Does.CALL_C
+"""What can hold a task up until another one has acted, and show it what that one stored."""
+
+
 class Fields(NamedTuple):
     """Those of one kind, in a buffer of records or, with None, in any."""
 

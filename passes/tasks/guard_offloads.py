@@ -10,7 +10,7 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.regions import free_values
 from gpuopt.passes.cpu.work import work_of_iteration
-from gpuopt.passes.footprints import Does, Footprints
+from gpuopt.passes.footprints import MAY_WAIT, Footprints
 from gpuopt.passes.gpu.nests import inner_loops
 from gpuopt.passes.rewriting import contains, defined_in, erase, find, remark, replace
 from gpuopt.passes.symbols import Functions, references
@@ -18,7 +18,6 @@ from gpuopt.passes.tasks.scopes import dissolve
 from gpuopt.passes.updates import needs_no_atomic
 from gpuopt.support.graphs import depth_first
 
-_MAY_WAIT = Does.LOCK | Does.CALL_C
 _GUESSED_TRIPS = 32
 
 
@@ -49,11 +48,11 @@ class GuardOffloads(ModulePass):
         functions = Functions(op)
         footprints = Footprints(functions)
         for spawn in self._launching(functions, loops):
-            if not footprints.of(spawn, without=loops).does & _MAY_WAIT:
+            if not footprints.of(spawn, without=loops).does & MAY_WAIT:
                 dissolve(spawn)
         inside = {spawn for loop in loops for spawn in find(loop, par.SpawnOp)}
         spawns, pins = set(find(op, par.SpawnOp)) - inside, contains(op, place.PinOp)
-        wait = not any(footprints.of(spawn).does & _MAY_WAIT for spawn in spawns)
+        wait = not any(footprints.of(spawn).does & MAY_WAIT for spawn in spawns)
         for loop in loops:
             if self.by_cost:
                 remark(loop, "its size, and where its data is, decide whether it goes there")

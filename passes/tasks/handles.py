@@ -10,10 +10,9 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.aliases import is_fresh, passes_on
 from gpuopt.passes.footprints import Does, Footprints
-from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import find
 from gpuopt.passes.symbols import Functions, callee_of
-from gpuopt.passes.tasks.scopes import around, open_spawn
+from gpuopt.passes.tasks.scopes import may_come_during, open_spawn, task_around
 
 _READERS = (place.LoadOp, place.CountOp, place.CopyOp)
 
@@ -106,16 +105,7 @@ class Handles:
 
     def _may_overlap(self, store: Operation, op: Operation, handle: SSAValue) -> bool:
         """Whether the store may come while `op`, or a task of it, runs."""
-        outer = list(around(op, handle))
-        tasks = [other for other in outer if isinstance(other, (par.SpawnOp, par.Loop))]
-        if not tasks and Does.SPAWN not in self.footprints.of(op).does:
-            return op.is_ancestor(store)
-        start = tasks[-1] if tasks else op
-        outer = list(around(start, handle))
-        wait = next((o for o in outer if isinstance(o, par.SyncOp) and not o.condition), None)
-        if wait is not None:
-            return wait.is_ancestor(store)
-        if isinstance(start, par.Loop) and Does.SPAWN not in self.footprints.of(start).does:
-            return start.is_ancestor(store)
-        first = [start, *(other for other in outer if isinstance(other, LOOPS))][-1]
-        return self._order[store] > self._order[first]
+        start = task_around(op, handle) or op
+        if Does.SPAWN in self.footprints.of(start).does:
+            return may_come_during(store, start, handle, self._order)
+        return start.is_ancestor(store)

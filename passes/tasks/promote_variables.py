@@ -13,13 +13,18 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1
 from gpuopt.passes.aliases import passes_on
-from gpuopt.passes.footprints import Does
+from gpuopt.passes.footprints import MAY_WAIT
 from gpuopt.passes.functions.promote_cells import PromoteCells
-from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import erase, find, replace, users
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.symbols import Functions
-from gpuopt.passes.tasks.scopes import TASKS, around, dissolve, open_spawn, shares_records
+from gpuopt.passes.tasks.scopes import (
+    dissolve,
+    may_come_during,
+    open_spawn,
+    shares_records,
+    task_around,
+)
 from gpuopt.passes.tasks.sections import Sections
 from gpuopt.passes.updates import changed
 
@@ -87,7 +92,7 @@ class _Round:
         changes = [op for op in users(variable) if not _only_reads(op)]
         # A lock that tasks take keeps them apart, even if what it guards never changes.
         taken = (op for op in locks if isinstance(op, _LOCKS))
-        if any(_task_around(op, variable) for op in (*changes, *taken)):
+        if any(task_around(op, variable) for op in (*changes, *taken)):
             return False
         if not all(self.none_during(op, changes, variable) for op in locks):
             return False
@@ -97,10 +102,10 @@ class _Round:
 
     def is_private(self, accesses: Sequence[place.Field], variable: SSAValue) -> bool:
         stores = [op for op in accesses if isinstance(op, place.StoreOp)]
-        if any(_task_around(store, variable) for store in stores):
+        if any(task_around(store, variable) for store in stores):
             return False
         return all(
-            not self.synchronises(_task_around(op, variable))
+            not self.synchronises(task_around(op, variable))
             or self.none_during(op, stores, variable)
             for op in accesses
         )
@@ -108,31 +113,20 @@ class _Round:
     def synchronises(self, task: Operation | None) -> bool:
         if task is not None and task not in self.synchronised:
             does = self.footprints.of(task).does
-            self.synchronised[task] = bool(does & (Does.LOCK | Does.CALL_C))
+            self.synchronised[task] = bool(does & MAY_WAIT)
         return task is not None and self.synchronised[task]
 
     def none_during(self, op: Operation, changes: Sequence[Operation], variable: SSAValue) -> bool:
         """Whether the variable's maker does not make any while a task around `op` may run."""
-        task = _task_around(op, variable)
+        task = task_around(op, variable)
         if task is None or not (isinstance(task, par.SpawnOp) or open_spawn(op, task)):
             return True
-        outer = around(task, variable)
-        wait = next((o for o in outer if isinstance(o, par.SyncOp) and not o.condition), None)
-        first = [task, *(o for o in around(task, wait or variable) if isinstance(o, LOOPS))][-1]
-        return not any(
-            self.order[change] > self.order[first] and (wait is None or wait.is_ancestor(change))
-            for change in changes
-        )
+        return not any(may_come_during(change, task, variable, self.order) for change in changes)
 
 
 def _only_reads(op: Operation) -> bool:
     keeps = isinstance(op, par.UpdateOp) and op.change.data is par.Change.KEEP
     return keeps or not isinstance(op, (place.StoreOp, par.UpdateOp))
-
-
-def _task_around(op: Operation, variable: SSAValue) -> Operation | None:
-    """The outermost, if `op` does not belong to the task that made the variable."""
-    return next((o for o in reversed(list(around(op, variable))) if isinstance(o, TASKS)), None)
 
 
 def _unlock(op: par.WantOp | par.LockedOp | par.UpdateOp) -> None:
@@ -158,7 +152,7 @@ def _make_cell(new: place.NewOp, accesses: Sequence[place.Field]) -> None:
             Builder.before(op).insert(rec.StoreOp(cell.ssa, [op.value]))
             erase(op)
         else:
-            reader = Builder.before(_task_around(op, new.result) or op)
+            reader = Builder.before(task_around(op, new.result) or op)
             replace(op, [reader.load(cell, type_).ssa])
 
 

@@ -8,7 +8,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par
 from gpuopt.dialects.folding import constant_of
-from gpuopt.passes.footprints import Does, Footprints
+from gpuopt.passes.footprints import MAY_WAIT, Does, Footprints
 from gpuopt.passes.rewriting import contains, find
 from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.scopes import dissolve, is_awaited_at_once, shares_records
@@ -61,4 +61,4 @@ def _is_light_loop(spawn: par.SpawnOp, footprints: Footprints) -> bool:
     """One that takes a lock might wait for the code that follows it."""
     if not contains(spawn, par.Loop) or contains(spawn, scf.ForOp, scf.WhileOp, func.CallOp):
         return False
-    return not footprints.of(spawn).does & (Does.LOCK | Does.CALL_C)
+    return not footprints.of(spawn).does & MAY_WAIT

@@ -30,7 +30,7 @@ from gpuopt.passes.rewriting import (
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.rivals import Rivals
-from gpuopt.passes.tasks.scopes import TASKS, around, dissolve, shares_records
+from gpuopt.passes.tasks.scopes import TASKS, around, dissolve, shares_records, task_around
 from gpuopt.passes.tasks.sections import Sections, lone_update, under_lock
 from gpuopt.passes.updates import changed, changes_anything, neutral
 
@@ -100,8 +100,8 @@ def _is_watched(update: par.UpdateOp, loop: par.ForOp) -> bool:
     if not is_only_handle(variable):
         return True
     readers = (op for op in users(variable) if any(result.uses for result in op.results))
-    in_tasks = (o for op in readers for o in around(op, variable) if isinstance(o, TASKS))
-    return any(in_tasks) or any(isinstance(o, par.SpawnOp) for o in around(loop, variable))
+    is_spawned = any(isinstance(outer, par.SpawnOp) for outer in around(loop, variable))
+    return is_spawned or any(task_around(reader, variable) for reader in readers)
 
 
 def _may_wait(update: par.UpdateOp, loop: par.ForOp) -> bool:

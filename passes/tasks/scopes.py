@@ -1,6 +1,6 @@
 """Where tasks start and end, and taking their regions apart."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
@@ -9,6 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import par, place
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.effects import is_trivial
+from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import erase, find, replace, splice
 
 TASKS = (par.SpawnOp, par.Loop)
@@ -52,6 +53,23 @@ def open_spawn(
 def open_spawns(root: Operation) -> list[par.SpawnOp]:
     """The outermost ones that no `sync` inside waits for."""
     return [spawn for spawn in find(root, par.SpawnOp) if open_spawn(spawn, root) is spawn]
+
+
+def may_come_during(
+    op: Operation, task: Operation, limit: SSAValue, order: Mapping[Operation, int]
+) -> bool:
+    """Whether `op` may run after `task` has been started, and before a `sync` has waited for it."""
+    syncs = (outer for outer in around(task, limit) if isinstance(outer, par.SyncOp))
+    wait = next((sync for sync in syncs if sync.condition is None), None)
+    first = [task, *(outer for outer in around(task, wait or limit) if isinstance(outer, LOOPS))][
+        -1
+    ]
+    return order[op] > order[first] and (wait is None or wait.is_ancestor(op))
+
+
+def task_around(op: Operation, limit: SSAValue) -> Operation | None:
+    """The outermost, if `op` does not belong to the task that made the value."""
+    return next((o for o in reversed(list(around(op, limit))) if isinstance(o, TASKS)), None)
 
 
 def is_awaited_at_once(op: Operation, condition: SSAValue | None = None) -> bool:

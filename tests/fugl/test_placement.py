@@ -72,9 +72,9 @@ def test_a_gpu_array_stays_on_the_device_through_generic_functions(measure):
     assert measure("resident", 10) == ((XS + 10)[::2].sum(), 10 + to_reduce, 1, 0)
 
 
-def test_only_a_mutable_array_comes_back(measure):
-    result, launches, sent, fetched = measure("read", 1)
-    assert (result, launches, fetched) == (2 * XS[-1] + XS.sum(), 1, 1)
+def test_one_element_comes_back_without_its_array(measure):
+    result, launches, sent, fetched = measure("read", 3)
+    assert (result, launches, fetched) == ((2 + 3 + 4) * XS[-1] + XS.sum(), 3, 0)
     assert sent <= 2
 
 
