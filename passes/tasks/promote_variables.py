@@ -74,16 +74,17 @@ class _Round:
         variable = new.result
         if constant_of(new.count) is None or any(map(passes_on, variable.uses)):
             return False
-        unlocked = self.drop_private_locks(variable)
+        if self.drop_private_locks(variable):
+            return True
         fields: dict[tuple[Attribute, object], list[place.Field]] = defaultdict(list)
         for op in users(variable):
             if not isinstance(op, place.Field) or constant_of(op.index) is None:
-                return unlocked
+                return False
             fields[op.field_type, constant_of(op.index)].append(op)
         chosen = [accesses for accesses in fields.values() if self.is_private(accesses, variable)]
         for accesses in chosen:
             _make_cell(new, accesses)
-        return unlocked or bool(chosen)
+        return bool(chosen)
 
     def drop_private_locks(self, variable: SSAValue) -> bool:
         locks = [op for op in users(variable) if isinstance(op, (*_LOCKS, par.UpdateOp))]

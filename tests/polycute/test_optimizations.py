@@ -431,3 +431,16 @@ def test_a_nest_that_reads_one_ref_between_spawns_that_write_another(device, sam
         result = program(KEYS[:400], same)
     np.testing.assert_array_equal(result[:-2], KEYS[2:400:2].repeat(2))
     assert same or counts.launches <= 1
+
+
+def test_a_lock_that_changes_only_before_the_tasks_that_read_it(device):
+    program = build(
+        """int 32 f(int 32 n) {
+            int 32 lock step = 2; int 32 lock x = 1;
+            step += n;
+            sync for (int 32 i to 3) spawn { int 32 by = step; atomic x = x * by + 1; }
+            return x;
+        }""",
+        device,
+    )
+    assert program(8) == 1111
