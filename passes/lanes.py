@@ -16,6 +16,10 @@ ACCESSES = (memref.LoadOp, memref.StoreOp, ffi.LoadOp, ffi.StoreOp)
 _CONTROL = (scf.IfOp, scf.ForOp, scf.WhileOp)
 
 
+def is_store(op: Operation) -> bool:
+    return isinstance(op, (memref.StoreOp, ffi.StoreOp))
+
+
 def place_of(access: Operation) -> Sequence[SSAValue]:
     """The `memref` or address of a load or store, and then its index."""
     if isinstance(access, memref.StoreOp):
@@ -52,7 +56,7 @@ class Lanes:
     def scatters(self, access: Operation) -> bool:
         """Whether a load or store needs an address for each lane."""
         _, position = place_of(access)
-        return position not in self.consecutive and (self.varies(position) or not access.results)
+        return position not in self.consecutive and (self.varies(position) or is_store(access))
 
     def obstacle(self) -> Operation | None:
         """The first op that cannot run in lanes."""

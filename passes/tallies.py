@@ -5,8 +5,9 @@ therefore has a *tally* of its own for the first elements, and passes that on at
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
-from xdsl.dialects import gpu, memref
+from xdsl.dialects import gpu
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
@@ -16,11 +17,11 @@ from gpuopt.dialects.par import Change
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.gpu.kernels import X
 from gpuopt.passes.gpu.movable import may_overlap
+from gpuopt.passes.lanes import ACCESSES, place_of
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, remark
 from gpuopt.passes.updates import changed, changes_anything, neutral
 
-_ACCESSES = (memref.LoadOp, memref.StoreOp, par.UpdateOp, simd.CopyOp)
 _MOST_TALLIES = 8
 
 
@@ -42,15 +43,20 @@ def _can_wait(update: par.UpdateOp, loop: Operation) -> bool:
         start = around
     ops = nested_ops(loop)
     later = set(ops[ops.index(start) :])
-    for op in (op for op in ops if isinstance(op, _ACCESSES)):
+    for op in ops:
         if isinstance(op, par.UpdateOp):
             harmless = op.change == update.change and not op.old.uses
         else:
             harmless = op not in later
-        memories = (v for v in op.operands if isinstance(v.type, MemRefType))
-        if not harmless and any(may_overlap(memory, update.memory, loop) for memory in memories):
+        if not harmless and any(may_overlap(m, update.memory, loop) for m in _touched_by(op)):
             return False
     return True
+
+
+def _touched_by(op: Operation) -> Sequence[SSAValue]:
+    if isinstance(op, (par.UpdateOp, simd.CopyOp)):
+        return [value for value in op.operands if isinstance(value.type, MemRefType)]
+    return place_of(op)[:1] if isinstance(op, ACCESSES) else []
 
 
 class Tally:
@@ -67,7 +73,11 @@ class Tally:
         self.cells = capacity + self.hot * simt.WARP
         self.own: Memory = b.scratches([type_], self.cells, shared=shared).named("tally").fields[0]
         self.neutral = neutral(b, self.change, type_)
-        for update in updates:
+        self.updates, self.shared = updates, shared
+
+    def take_over(self) -> None:
+        capacity, shared = self.capacity, self.shared
+        for update in self.updates:
             remark(update, f"tallied in the memory of each {'work-group' if shared else 'thread'}")
             inside = Builder.before(update)
             key, value = inside.values([update.index, update.value])

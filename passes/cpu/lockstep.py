@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import check, ffi, llvmx, place
+from gpuopt.dialects import check, llvmx, place
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
@@ -17,8 +17,9 @@ from gpuopt.passes.cpu.fission import Fission, copied, copy_ops
 from gpuopt.passes.cpu.gains import FEWEST_LANES, MOST_LANES, is_long_loop, lanes_for
 from gpuopt.passes.cpu.to_loops import independent
 from gpuopt.passes.cpu.work import is_cold
+from gpuopt.passes.gpu.movable import origin
 from gpuopt.passes.induction import Induction, counts_by_one, trip_count
-from gpuopt.passes.lanes import ACCESSES, place_of
+from gpuopt.passes.lanes import ACCESSES, is_store, place_of
 from gpuopt.passes.loops import only_reads
 from gpuopt.passes.memory.hoist_acquires import may_alias
 from gpuopt.passes.rewriting import erase, find, remark, replace
@@ -166,7 +167,7 @@ def _ops_ahead(loop: scf.ForOp) -> list[Operation]:
     plain = (*ACCESSES, scf.IfOp, scf.ForOp, scf.WhileOp, check.ThatOp)
     if not all(isinstance(op, plain) or only_reads(op) for op in ops):
         return []
-    stores = [op for op in ops if isinstance(op, (memref.StoreOp, ffi.StoreOp))]
+    stores = list(filter(is_store, ops))
     late: set[SSAValue] = set(loop.body.block.args[1:])
 
     def must_wait(op: Operation) -> bool:
@@ -197,14 +198,8 @@ def _may_feed(store: Operation, load: Operation, loop: scf.ForOp) -> bool:
         return not (
             load.parent is store.parent is loop.body.block and load.is_before_in_block(store)
         )
-    a, b = _source(written[0]), _source(read[0])
+    a, b = origin(written[0]), origin(read[0])
     if isinstance(a.owner, place.AcquireOp) and isinstance(b.owner, place.AcquireOp):
         return may_alias(a.owner.buffer, b.owner.buffer, loop)
     known = (memref.AllocaOp, place.AcquireOp)
     return a is b or not (isinstance(a.owner, known) and isinstance(b.owner, known))
-
-
-def _source(memory: SSAValue) -> SSAValue:
-    while isinstance(memory.owner, place.WindowOp):
-        memory = memory.owner.source
-    return memory

@@ -11,7 +11,7 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.cpu.fission import Copies, Fission, copy_ops
 from gpuopt.passes.induction import Induction, counts_by_one, limits_of
-from gpuopt.passes.lanes import ACCESSES
+from gpuopt.passes.lanes import ACCESSES, is_store
 from gpuopt.passes.loops import LOOPS, is_heavy, only_reads
 from gpuopt.passes.rewriting import contains
 
@@ -39,7 +39,7 @@ def is_sum(inner: Operation) -> bool:
 
 
 def _stores(*ops: Operation) -> bool:
-    return any(type(op) in ACCESSES and not op.results for top in ops for op in top.walk())
+    return any(is_store(op) for top in ops for op in top.walk())
 
 
 def cut_before(inner: Operation) -> Fission:

@@ -13,7 +13,7 @@ from gpuopt.passes.cpu.fission import Copies, copied, copy_ops
 from gpuopt.passes.cpu.nests import only_inner_loop
 from gpuopt.passes.cpu.spread_nests import instead_if, open_nests
 from gpuopt.passes.induction import Induction, bounds_of, limits_of
-from gpuopt.passes.lanes import ACCESSES, place_of
+from gpuopt.passes.lanes import ACCESSES, is_store, place_of
 from gpuopt.passes.memory.hoist_acquires import may_alias
 from gpuopt.passes.rewriting import erase, remark
 
@@ -43,7 +43,7 @@ class PromoteSums(ModulePass):
 
 def _total_in(inner: scf.ForOp) -> tuple[memref.LoadOp, memref.StoreOp] | None:
     """The load and the store of one fixed place, if each turn makes them and no other store."""
-    stores = [op for op in nested_ops(inner) if isinstance(op, ACCESSES) and not op.results]
+    stores = list(filter(is_store, nested_ops(inner)))
     if len(stores) != 1 or not isinstance(store := stores[0], memref.StoreOp):
         return None
     if store.parent_op() is not inner or Induction(inner).slope(store.indices[0]) != 0:

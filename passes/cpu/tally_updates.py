@@ -1,14 +1,15 @@
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import scf
+from xdsl.dialects import func, scf
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import llvmx, par
 from gpuopt.dialects.builder import Builder
-from gpuopt.passes.loops import OPEN_ENDED
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.loops import LOOPS, OPEN_ENDED
 from gpuopt.passes.rewriting import contains, find, terminator
 from gpuopt.passes.tallies import Tally, tallied
 
@@ -37,12 +38,12 @@ class TallyUpdates(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         loops = find(op, par.ChunksOp)
-        quiet = [chunks for chunks in loops if _never_waits(chunks)]
-        # Another task could tell if one update overtook another.
-        is_watched = len(quiet) < len(loops) or contains(op, par.SpawnOp)
-        for chunks in quiet:
-            memories = {update.memory for update in find(chunks, par.UpdateOp)}
-            if _TALLIED not in chunks.attributes and not (is_watched and len(memories) > 1):
+        # A task that runs beside the loop could tell if one update overtook another.
+        is_watched = contains(op, par.SpawnOp) or any(
+            contains(chunks, func.CallOp, par.ChunksOp) for chunks in loops
+        )
+        for chunks in filter(_never_waits, loops):
+            if _TALLIED not in chunks.attributes and not (is_watched and _has_order(chunks)):
                 _tally(chunks)
 
 
@@ -50,6 +51,14 @@ def _never_waits(chunks: par.ChunksOp) -> bool:
     """Else another task might be waiting for an update that has been put off."""
     looks = any(update.old.uses for update in find(chunks, par.UpdateOp))
     return not (looks or contains(chunks, *OPEN_ENDED))
+
+
+def _has_order(chunks: par.ChunksOp) -> bool:
+    """Whether the program may say that one of its updates comes before another."""
+    loops = [op for op in nested_ops(chunks) if isinstance(op, LOOPS)]
+    return len(find(chunks, par.UpdateOp)) > 1 or any(
+        llvmx.INDEPENDENT not in loop.attributes and contains(loop, par.UpdateOp) for loop in loops
+    )
 
 
 def _tally(chunks: par.ChunksOp) -> None:
@@ -70,3 +79,5 @@ def _tally(chunks: par.ChunksOp) -> None:
     with b.at(InsertPoint.before(terminator(chunks.body))), b.for_(0, capacity) as key:
         for tally in tallies:
             tally.pass_on(key)
+    for tally in tallies:
+        tally.take_over()

@@ -54,10 +54,10 @@ def postponable(loop: scf.ForOp) -> list[Operation]:
 
 
 def _stores_to_buffer(op: Operation) -> bool:
-    return isinstance(op, memref.StoreOp) and isinstance(_origin(op.memref).owner, place.AcquireOp)
+    return isinstance(op, memref.StoreOp) and isinstance(origin(op.memref).owner, place.AcquireOp)
 
 
-def _origin(memory: SSAValue) -> SSAValue:
+def origin(memory: SSAValue) -> SSAValue:
     while isinstance(memory.owner, place.WindowOp):
         memory = memory.owner.source
     return memory
@@ -65,15 +65,15 @@ def _origin(memory: SSAValue) -> SSAValue:
 
 def _is_apart(memory: SSAValue, others: Iterable[SSAValue], loop: Operation) -> bool:
     """Whether it is a buffer's, from outside the loop, and overlaps none of the others."""
-    if not isinstance(_origin(memory).owner, place.AcquireOp) or defined_in(memory, loop):
+    if not isinstance(origin(memory).owner, place.AcquireOp) or defined_in(memory, loop):
         return False
     return not any(may_overlap(memory, other, loop) for other in others)
 
 
 def may_overlap(one: SSAValue, other: SSAValue, loop: Operation) -> bool:
-    """Whether two `memref`s that are used in the loop may show the same element."""
-    a, b = _origin(one), _origin(other)
-    if a is b:
+    """Whether two `memref`s or addresses that are used in the loop may show the same element."""
+    a, b = origin(one), origin(other)
+    if a is b or index in (a.type, b.type):
         return True
     if place.element_of(one) != place.element_of(other) or _is_newer(a, b) or _is_newer(b, a):
         return False

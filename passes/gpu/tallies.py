@@ -21,6 +21,8 @@ def tallies_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning
             for tally in tallies:
                 tally.own[key] = tally.neutral
         t.barrier()
+        for tally in tallies:
+            tally.take_over()
         strips = b.ceil_div(length, tiling.strip)
         with b.for_(t.group * t.warps + t.warp, strips, groups * t.warps) as number:
             Strip(b, tiling, number, length, t.lane).map(Body(loop))

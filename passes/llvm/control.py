@@ -1,6 +1,7 @@
 """Structured control flow, calls and checks, as branches."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 from xdsl.dialects import func, llvm, scf
 from xdsl.dialects.builtin import IntegerAttr, UnitAttr
@@ -10,10 +11,13 @@ from gpuopt.dialects import check
 from gpuopt.dialects.llvmx import INDEPENDENT, LANES, UNROLL
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i32, i64
-from gpuopt.passes.lanes import ACCESSES
+from gpuopt.passes.gpu.movable import may_overlap
+from gpuopt.passes.induction import Induction
+from gpuopt.passes.lanes import ACCESSES, is_store, place_of
 from gpuopt.passes.llvm.lockstep import in_lockstep
 from gpuopt.passes.llvm.lowering import Function, Guard, Rules, inner_name
 from gpuopt.passes.loops import only_reads
+from gpuopt.passes.rewriting import defined_in
 
 _ONE_LANE = IntegerAttr(1, i64)
 
@@ -41,7 +45,7 @@ def _for(f: Function, op: scf.ForOp) -> Sequence[SSAValue]:
     back = f.jump(test, f.binary(llvm.AddOp, test.args[0], step), *carried)
     if UNROLL in op.attributes:
         back.attributes[UNROLL] = op.attributes[UNROLL]
-    if INDEPENDENT in op.attributes and _is_innermost(op):
+    if INDEPENDENT in op.attributes and _is_innermost(op) and not _may_be_shuffled(op):
         _mark_independent(body, back)
     f.start(after)
     return test.args[1:]
@@ -51,6 +55,28 @@ def _is_innermost(loop: scf.ForOp) -> bool:
     """Whether it also has no other access to memory, such as to a scratch that it reuses."""
     plain = (*ACCESSES, scf.IfOp, check.ThatOp)
     return all(isinstance(op, plain) or only_reads(op) for op in nested_ops(loop))
+
+
+def _may_be_shuffled(loop: scf.ForOp) -> bool:
+    """Whether the mark could let LLVM move a store past a later access to the same element.
+
+    LLVM gathers strided accesses, such as `a[2 * i]` and `a[2 * i + 1]`, at one point. In a marked
+    loop it looks for no dependence that forbids that, not even within one iteration.
+    """
+    induction, accesses = Induction(loop), [op for op in nested_ops(loop) if type(op) in ACCESSES]
+
+    def may_stride(access: Operation) -> bool:
+        memory, *positions = place_of(access)
+        return defined_in(memory, loop) or any(
+            induction.slope(position) not in (0, 1, -1) for position in positions
+        )
+
+    return any(
+        (may_stride(first) or may_stride(later))
+        and may_overlap(place_of(first)[0], place_of(later)[0], loop)
+        for first, later in combinations(accesses, 2)
+        if is_store(first)
+    )
 
 
 def _mark_independent(first: Block | None, back: Operation) -> None:

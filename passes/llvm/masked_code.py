@@ -20,7 +20,7 @@ from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, i64, index
 from gpuopt.passes.channels import alternatives
 from gpuopt.passes.effects import is_trivial
-from gpuopt.passes.lanes import ACCESSES, Lanes, place_of, stored_by
+from gpuopt.passes.lanes import ACCESSES, Lanes, is_store, place_of, stored_by
 from gpuopt.passes.llvm.emitter import PTR, stored_type
 from gpuopt.passes.llvm.scalars import library_function
 from gpuopt.passes.llvm.vectors import Vectors
@@ -74,7 +74,7 @@ class MaskedCode:
                 return self._while(mask, op)
             case check.ThatOp() if lanes.varies(*op.operands):
                 return self._check(mask, op)
-        if isinstance(op, ACCESSES) and (lanes.varies(*op.operands) or not op.results):
+        if isinstance(op, ACCESSES) and (lanes.varies(*op.operands) or is_store(op)):
             return self._access(mask, op)
         if lanes.varies(*op.operands) and op.results[0] not in lanes.consecutive:
             return [self.v.compute(mask, op, list(map(self.vector, op.operands)))]

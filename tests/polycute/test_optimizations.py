@@ -444,3 +444,67 @@ def test_a_lock_that_changes_only_before_the_tasks_that_read_it(device):
         device,
     )
     assert program(8) == 1111
+
+
+def test_a_strided_load_sees_the_store_before_it(device):
+    text = """
+    void f(int 32 [] ref a, int 32 [] ref sums, int 64 k) {
+        sync for (int 64 i to length(deref sums)) spawn {
+            int 32 x = deref(a)[2 * i];
+            deref(a)[2 * i + k] = x + 100;
+            deref(sums)[i] = x + deref(a)[2 * i + 1];
+        }
+    }"""
+    sums = np.zeros(200, np.int32)
+    build(text, device)(KEYS.copy(), sums, 1)
+    np.testing.assert_array_equal(sums, 2 * KEYS[:400:2] + 100)
+
+
+def test_strided_accesses_through_two_pointers_keep_their_order(device):
+    text = """
+    int 32 [] f(int 32 [] v, int 64 k) {
+        int 32 pointer a = data(v), b = a + k;
+        sync for (int 64 i to length(v) / 2) spawn {
+            b[2 * i + 1] = a[2 * i] + 100;
+            b[2 * i] = a[2 * i + 1] * 2;
+        }
+        return v;
+    }"""
+    expected = np.outer(KEYS[:400:2] + 100, [2, 1]).ravel()
+    np.testing.assert_array_equal(build(text, device)(KEYS[:400], 0), expected)
+
+
+def test_a_pointer_sees_the_update_before_it(device):
+    text = """
+    int 32 [] f(int 32 n) {
+        int 32 lock [] counts = int 32 lock [n];
+        int 32 [] seen = int 32 [n];
+        int 32 pointer p = (int 32 pointer) (int 64) data(counts);
+        sync for (int 32 i to n) spawn { counts[i] += i; seen[i] = p[i]; }
+        return seen;
+    }"""
+    assert build(text, device)(300).tolist() == list(range(300))
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_tallied"),
+    [
+        ("c[i & 1] += 1;", True),
+        ("{ c[0] += 1; c[5000] += 1; }", False),
+        ("for (int 32 j to two) c[5000 * j] += 1;", False),
+    ],
+)
+def test_another_task_sees_the_updates_of_one_vector_in_order(statement, is_tallied):
+    text = f"""
+    int 32 f(int 32 n, int 32 two) {{
+        int 32 lock [] c = int 32 lock [5001];
+        int 32 overtaken = 0;
+        sync {{
+            spawn for (int 32 k to n) {{ int 32 later = c[5000]; if (c[0] < later) overtaken++; }}
+            for (int 32 i to n) spawn {statement}
+        }}
+        return overtaken;
+    }}"""
+    program = build(text, "cpu")
+    assert says(program, "tallied") == is_tallied
+    assert program(500_000, 2) == 0

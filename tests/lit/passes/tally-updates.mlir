@@ -39,3 +39,44 @@ func.func @looks(%counts: memref<?xi32>, %flags: memref<?xi64>, %n: index, %one:
   }
   func.return
 }
+
+// -----
+
+// The tally is the chunk's, so a loop around the chunks has no bearing on it.
+// CHECK-LABEL: func.func @repeated(
+// CHECK:         scf.for
+// CHECK:           memref.store %one, %counts[%c0]
+// CHECK:           par.chunks
+// CHECK:             %tally = memref.alloca
+// CHECK:             memref.store %{{.*}}, %tally[%chunk]
+func.func @repeated(%counts: memref<?xi32>, %n: index, %one: i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %round = %c0 to %n step %c1 {
+    memref.store %one, %counts[%c0] : memref<?xi32>
+    par.chunks %n {
+    ^bb0(%chunk: index):
+      // expected-remark @below {{tallied in the memory of each thread}}
+      %old = par.update add %counts[%chunk], %one : memref<?xi32>, i32 -> i32
+      par.yield
+    }
+  }
+  func.return
+}
+
+// -----
+
+// The flag cannot be put off, and must not be set before the count that precedes it.
+// CHECK-LABEL: func.func @signals(
+// CHECK-NOT:     memref.alloca
+// CHECK:         par.update add %counts[%chunk]
+// CHECK-NEXT:    par.update replace %flags[%chunk]
+func.func @signals(%counts: memref<?xi32>, %flags: memref<?xi64>, %n: index, %one: i32, %set: i64) {
+  par.chunks %n {
+  ^bb0(%chunk: index):
+    %old = par.update add %counts[%chunk], %one : memref<?xi32>, i32 -> i32
+    %flag = par.update replace %flags[%chunk], %set : memref<?xi64>, i64 -> i64
+    par.yield
+  }
+  func.return
+}
