@@ -1,11 +1,13 @@
 """Questions about a `gpu.module` and its functions, which passes and targets both ask."""
 
-from xdsl.dialects import func, gpu, scf
+from collections.abc import Iterable
+
+from xdsl.dialects import func, gpu, memref, scf
 from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
-from xdsl.ir import Operation
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
-from gpuopt.dialects import llvmx
+from gpuopt.dialects import llvmx, par, simt
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.locations import position_of
 from gpuopt.support.errors import CompileError
@@ -68,4 +70,25 @@ def dimension_of(op: Operation) -> int:
 
 def may_not_end(guard: Operation) -> bool:
     """Whether a guard must be skipped after any fault, since it might loop for ever on garbage."""
-    return any(isinstance(op, (scf.WhileOp, func.CallOp)) for op in guard.walk())
+    return any(
+        _depend_on_memory((op.lb, op.ub))
+        if isinstance(op, scf.ForOp)
+        else isinstance(op, (scf.WhileOp, func.CallOp))
+        for op in guard.walk()
+    )
+
+
+def _depend_on_memory(values: Iterable[SSAValue]) -> bool:
+    """A kernel's parameters are never garbage, since the host stops when it reads after a fault."""
+    pending, seen = list(values), set[Operation]()
+    for value in pending:
+        source = value.owner.parent_op() if isinstance(value.owner, Block) else value.owner
+        is_counter = isinstance(source, scf.ForOp) and value is source.body.block.args[0]
+        if source is None or is_counter or isinstance(source, (gpu.FuncOp, func.FuncOp)):
+            continue
+        for op in source.walk() if source not in seen else ():
+            if isinstance(op, (memref.LoadOp, simt.LoadOp, par.UpdateOp)):
+                return True
+            seen.add(op)
+            pending += op.operands
+    return False

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from xdsl.dialects import gpu, scf
+from xdsl.dialects import gpu
 from xdsl.dialects.builtin import FunctionType, IntegerAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, Region
 from xdsl.rewriter import InsertPoint
@@ -14,7 +14,7 @@ from gpuopt.dialects.kernels import name_of
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import i32, i64
 from gpuopt.passes.cpu.to_loops import run_in_order
-from gpuopt.passes.loops import can_fault
+from gpuopt.passes.loops import LOOPS, can_fault
 from gpuopt.passes.rewriting import contains, isolate
 from gpuopt.passes.symbols import Functions, references
 
@@ -120,7 +120,7 @@ def guarded(
 
     Code that loops is guarded too, so that it is skipped once its inputs may be garbage.
     """
-    if not (can_fault(region) or contains(region, scf.WhileOp)):
+    if not (can_fault(region) or contains(region, *LOOPS)):
         return list(run())
     return b.emit_all(check.GuardOp(unwrap(safe), b.region([], run, check.YieldOp)))
 

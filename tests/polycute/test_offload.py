@@ -149,6 +149,26 @@ def test_a_fault_in_a_kernel_names_its_line(device):
     assert caught.value.position.line == HELPERS.count("\n") + 3
 
 
+def test_no_kernel_counts_to_what_a_fault_has_left_unset(device):
+    with pytest.raises(gpuopt.RunError, match="division by zero"):
+        run(
+            """int 64 m = n;
+            {
+                int 64 [] used = int 64 [m];
+                sync for (int 64 i to m) spawn used[i] = (m << 44) + i;
+                v[0] = used[1] & 1;
+            }
+            int 64 [] trips = int 64 [m];
+            sync for (int 64 i to m) spawn trips[i] = 100 / (v[i] - 7);
+            sync for (int 64 i to m) spawn {
+                int 32 x = 1;
+                for (int 64 k to trips[i]) x = x * x + k;
+                v[i] = x;
+            }""",
+            device,
+        )
+
+
 BY_COST = b"""
 int 32 [] f(int 32 [] v, int 32 rounds, int 32 steps) {
     for (int 32 round to rounds) sync for (int 32 i to length(v)) spawn {
