@@ -17,7 +17,7 @@ from gpuopt.interpreter.boundary import Array, from_results, held_as, to_argumen
 from gpuopt.interpreter.control import Control, Functions, Records
 from gpuopt.interpreter.fields import Fields
 from gpuopt.interpreter.foreign import Foreign
-from gpuopt.interpreter.kernels import Kernels
+from gpuopt.interpreter.kernels import Groups, Kernels
 from gpuopt.interpreter.machine import MOST_NESTED_CALLS, Closure, Machine, Run
 from gpuopt.interpreter.memory import MemRefs, Place, Vectors
 from gpuopt.interpreter.parallel import Loops
@@ -45,6 +45,7 @@ MEANINGS: Sequence[Callable[[], InterpreterFunctions]] = (
     MemRefs,
     Vectors,
     Text,
+    Groups,
     Kernels,
 )
 

@@ -1,14 +1,15 @@
-"""`gpu` and `simt`. A launch runs its work-groups one after another, and then returns."""
+"""Work-groups, in `par` and in `gpu` and `simt`. They run one after another."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import product
 
 from xdsl.dialects import func, gpu
 from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
 from xdsl.ir import Operation
 
-from gpuopt.dialects import place, simt
+from gpuopt.dialects import par, place, simt
 from gpuopt.dialects.kernels import dimension_of
+from gpuopt.interpreter.buffers import View, new_elements
 from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.machine import Closure, Machine
 from gpuopt.interpreter.meanings import meaning, no_effect, yields
@@ -16,7 +17,14 @@ from gpuopt.interpreter.numbers import dtype_of, scalar, wrapped
 from gpuopt.interpreter.work_groups import Point, Thread, WorkGroup
 
 _COMPUTE_UNITS = 1
-_MAY_WAIT = (gpu.BarrierOp, simt.ShuffleOp, simt.BallotOp, simt.SyncWarpOp, func.CallOp)
+_MAY_WAIT = (
+    gpu.BarrierOp,
+    par.BarrierOp,
+    simt.ShuffleOp,
+    simt.BallotOp,
+    simt.SyncWarpOp,
+    func.CallOp,
+)
 
 
 def _points(shape: Point) -> Iterator[Point]:
@@ -30,6 +38,44 @@ def _thread(machine: Machine, op: Operation) -> Thread:
     return machine.thread
 
 
+def _run_groups(code: Operation, grid: Point, shape: Point, work: Callable[[Thread], None]) -> None:
+    places, may_wait = list(_points(shape)), any(isinstance(op, _MAY_WAIT) for op in code.walk())
+    for position in _points(grid):
+        group = WorkGroup(position, grid, shape, places)
+        if may_wait:
+            group.run(work)
+        else:
+            for thread in group.threads:
+                work(thread)
+
+
+@register_impls
+class Groups(InterpreterFunctions):
+    @meaning(par.GroupsOp)
+    def groups(self, machine: Machine, op: par.GroupsOp, args: PythonValues) -> PythonValues:
+        def work(thread: Thread) -> None:
+            item = machine.fork(machine.run, thread)
+            item.values.update(machine.values)
+            item.run_ssacfg_region(op.body, (*thread.group.position, *thread.position))
+
+        _run_groups(op, args[: len(op.counts)], args[len(op.counts) :], work)
+        if machine.run.fault:
+            raise machine.run.fault
+        return ()
+
+    @meaning(par.LocalOp)
+    def local(self, machine: Machine, op: par.LocalOp, args: PythonValues) -> PythonValues:
+        arrays = _thread(machine, op).group.arrays
+        if op not in arrays:
+            arrays[op] = View(new_elements(op, place.element_of(op.result), args[0]))
+        return (arrays[op],)
+
+    @meaning(par.BarrierOp)
+    def barrier(self, machine: Machine, op: par.BarrierOp, args: PythonValues) -> PythonValues:
+        _thread(machine, op).meet(op)
+        return ()
+
+
 @register_impls
 class Kernels(InterpreterFunctions):
     return_ = yields(gpu.ReturnOp)
@@ -40,19 +86,12 @@ class Kernels(InterpreterFunctions):
         kernel = machine.symbol(op, op.kernel)
         grid = machine.get_values([op.gridSizeX, op.gridSizeY, op.gridSizeZ])
         shape = machine.get_values([op.blockSizeX, op.blockSizeY, op.blockSizeZ])
-        arguments, places = machine.get_values(op.kernelOperands), list(_points(shape))
-        may_wait = any(isinstance(inner, _MAY_WAIT) for inner in kernel.walk())
+        arguments = machine.get_values(op.kernelOperands)
 
         def work(thread: Thread) -> None:
             machine.fork(machine.run, thread).call(Closure(kernel.regions[0], {}), arguments)
 
-        for position in _points(grid):
-            group = WorkGroup(position, grid, shape, places)
-            if may_wait:
-                group.run(work)
-            else:
-                for thread in group.threads:
-                    work(thread)
+        _run_groups(kernel, grid, shape, work)
         if machine.run.fault:
             raise machine.run.fault
         return ()

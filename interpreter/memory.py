@@ -2,18 +2,20 @@
 
 from itertools import accumulate
 
+import numpy as np
 from xdsl.dialects import memref
 from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
 from xdsl.ir import Operation
 
 from gpuopt.dialects import place, simd
-from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
+from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.types import i8
 from gpuopt.interpreter.buffers import Buffer, View, handles_among, new_elements
 from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.machine import Machine
 from gpuopt.interpreter.meanings import meaning, no_effect
-from gpuopt.interpreter.numbers import from_bytes
+from gpuopt.interpreter.numbers import dtype_of, from_bytes, from_numpy
+from gpuopt.interpreter.punning import reinterpreted
 from gpuopt.interpreter.records import contents, fields_of
 from gpuopt.interpreter.scalars import named
 
@@ -53,7 +55,14 @@ class Place(InterpreterFunctions):
 
     @meaning(place.WindowOp)
     def window(self, machine: Machine, op: place.WindowOp, args: PythonValues) -> PythonValues:
-        return (args[0].window(args[1]),)
+        old, new = place.element_of(op.source), place.element_of(op.result)
+        window = args[0].window(args[1])
+        return (window if old == new else reinterpreted(op, window, old, new),)
+
+    @meaning(place.TableOp)
+    def table(self, machine: Machine, op: place.TableOp, args: PythonValues) -> PythonValues:
+        numbers = np.frombuffer(op.content.data.data, dtype_of(op.content.elt_type))
+        return (View(from_numpy(numbers), writable=False),)
 
     @meaning(place.PeekOp)
     def peek(self, machine: Machine, op: place.PeekOp, args: PythonValues) -> PythonValues:

@@ -1,6 +1,7 @@
 """`par`. Running a loop in order is always legal, and is what it means."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 
 from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
 from xdsl.ir import Operation
@@ -55,6 +56,13 @@ class Loops(InterpreterFunctions):
             (key,) = machine.run_ssacfg_region(op.body, (i,))
             if 0 <= key < bins:
                 counts.store(op, key, wrapped(counts.load(op, key) + 1, width))
+        return ()
+
+    @meaning(par.WavefrontOp)
+    def wavefront(self, machine: Machine, op: par.WavefrontOp, args: PythonValues) -> PythonValues:
+        points = product(*map(range, args))
+        for point in sorted(points, key=sum) if op.waves.data is par.Waves.ANTIDIAGONAL else points:
+            machine.run_ssacfg_region(op.body, point)
         return ()
 
     @meaning(par.ChunksOp)

@@ -14,6 +14,7 @@ from typing import Any
 from xdsl.dialects import gpu
 from xdsl.ir import Operation
 
+from gpuopt.dialects import par
 from gpuopt.dialects.simt import WARP
 from gpuopt.interpreter.buffers import View
 from gpuopt.interpreter.faults import undefined
@@ -97,8 +98,11 @@ class WorkGroup:
         """The threads that can now go on, each of which is given the offers of its party."""
         warps = [self.threads[first : first + WARP] for first in range(0, len(self.threads), WARP)]
         parties = [warp for warp in warps if _all_at(warp, barrier=False)]
+        living = [thread for thread in self.threads if not thread.ended]
         if _all_at(self.threads, barrier=True):
             parties = [self.threads]
+        elif living and all(thread.meeting is living[0].meeting for thread in living):
+            parties = [living] if isinstance(living[0].meeting, par.BarrierOp) else parties
         waiting = next((thread.meeting for thread in self.threads if thread.meeting), None)
         if waiting is not None and not parties:
             raise undefined(waiting, "is not reached by all the threads that it waits for")
@@ -111,5 +115,5 @@ class WorkGroup:
 
 def _all_at(threads: Sequence[Thread], *, barrier: bool) -> bool:
     op = threads[0].meeting
-    is_of_that_kind = op is not None and isinstance(op, gpu.BarrierOp) == barrier
+    is_of_that_kind = op is not None and isinstance(op, (gpu.BarrierOp, par.BarrierOp)) == barrier
     return is_of_that_kind and all(thread.meeting is op for thread in threads)

@@ -18,7 +18,7 @@ from gpuopt.passes.rewriting import contains, defined_in
 _LONGEST_LIGHT_BODY = 250
 _LONGEST_SHORT_LOOP = 256
 
-LOOPS = (scf.ForOp, scf.WhileOp, par.Loop)
+LOOPS = (scf.ForOp, scf.WhileOp, par.Placed)
 OPEN_ENDED = (func.CallOp, ffi.CallOp, par.SpawnOp, par.Scope, par.ChunksOp)
 
 

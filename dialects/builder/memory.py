@@ -7,16 +7,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import IntegerAttr, NoneAttr, i32
+from xdsl.dialects.builtin import NoneAttr
 from xdsl.ir import Attribute, Block, Region, SSAValue
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder.control import ControlBuilder
-from gpuopt.dialects.builder.value import Operand, Value
+from gpuopt.dialects.builder.value import Operand, Value, unwrap
 from gpuopt.dialects.types import index
-
-WORKGROUP_SPACE = IntegerAttr(3, i32)
-"""The memory space of a `memref` that the threads of a work-group share."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +96,7 @@ class MemoryBuilder(ControlBuilder):
 
     def scratch(self, element: Attribute, length: int, *, shared: bool = False) -> Memory:
         """Uninitialised memory of this thread, or if `shared`, of this work-group."""
-        space = WORKGROUP_SPACE if shared else NoneAttr()
+        space = place.WORKGROUP_SPACE if shared else NoneAttr()
         op = memref.AllocaOp.get(element, shape=[length], memory_space=space)
         return self.memory(self.emit(op).ssa)
 
@@ -118,8 +115,40 @@ class MemoryBuilder(ControlBuilder):
     def parallel_for(self, length: Operand) -> Iterator[Value]:
         """A loop from 0 whose iterations are independent."""
         count = self.index(length)
-        block = Block(arg_types=[index])
+        with self._parallel_body(1) as (body, (i,)):
+            yield i
+        self.insert(par.ForOp(count.ssa, body))
+
+    @contextmanager
+    def groups(
+        self, counts: Sequence[Operand], sizes: Sequence[Operand]
+    ) -> Iterator[tuple[list[Value], list[Value]]]:
+        """Work-groups. It gives a group's number in each dimension, and an item's in its group."""
+        shape = [unwrap(map(self.index, numbers)) for numbers in (counts, sizes)]
+        with self._parallel_body(2 * len(counts)) as (body, numbers):
+            yield numbers[: len(counts)], numbers[len(counts) :]
+        self.insert(par.GroupsOp(shape[0], shape[1], body))
+
+    def local(self, element: Attribute, length: Operand) -> Memory:
+        """An array that a group shares. It must be made directly in `groups`."""
+        return self.memory(self.emit(par.LocalOp(self.index(length).ssa, element)).ssa)
+
+    def barrier(self) -> None:
+        self.insert(par.BarrierOp())
+
+    @contextmanager
+    def wavefront(
+        self, waves: par.Waves, rows: Operand, columns: Operand, tile: Sequence[int] | None = None
+    ) -> Iterator[list[Value]]:
+        """A loop over rows and columns from 0, in which each wave waits for the one before."""
+        height, width = unwrap(map(self.index, (rows, columns)))
+        with self._parallel_body(2) as (body, point):
+            yield point
+        self.insert(par.WavefrontOp(waves, height, width, body, tile))
+
+    @contextmanager
+    def _parallel_body(self, indices: int) -> Iterator[tuple[Region, list[Value]]]:
+        block = Block(arg_types=[index] * indices)
         with self.inside(block):
-            yield self.value(block.args[0])
+            yield Region(block), self.values(block.args)
             self.insert(par.YieldOp())
-        self.insert(par.ForOp(count.ssa, Region(block)))

@@ -2,6 +2,7 @@
 
 from xdsl.ir import Dialect
 
+from gpuopt.dialects.par.groups import BarrierOp, GroupsOp, LocalOp
 from gpuopt.dialects.par.locks import (
     AtomicOp,
     Change,
@@ -20,6 +21,7 @@ from gpuopt.dialects.par.loops import (
     HistogramOp,
     Loop,
     OrderedOp,
+    Placed,
     ReduceOp,
     ScanOp,
     ThreadsOp,
@@ -27,20 +29,25 @@ from gpuopt.dialects.par.loops import (
     YieldOp,
 )
 from gpuopt.dialects.par.tasks import Scope, SpawnOp, SyncOp, WantsTasksOp
+from gpuopt.dialects.par.wavefronts import WavefrontOp, Waves, WavesAttr
 
 __all__ = [
     "AtomicOp",
+    "BarrierOp",
     "Change",
     "ChangeAttr",
     "ChunksOp",
     "CompactOp",
     "Fold",
     "ForOp",
+    "GroupsOp",
     "HistogramOp",
+    "LocalOp",
     "LockedOp",
     "Loop",
     "OrderedOp",
     "Par",
+    "Placed",
     "ReduceOp",
     "ReleaseOp",
     "ScanOp",
@@ -52,6 +59,9 @@ __all__ = [
     "UpdateOp",
     "WantOp",
     "WantsTasksOp",
+    "WavefrontOp",
+    "Waves",
+    "WavesAttr",
     "YieldIfOp",
     "YieldOp",
 ]
@@ -64,6 +74,10 @@ Par = Dialect(
         ScanOp,
         CompactOp,
         HistogramOp,
+        GroupsOp,
+        LocalOp,
+        BarrierOp,
+        WavefrontOp,
         ChunksOp,
         OrderedOp,
         ThreadsOp,
@@ -79,5 +93,5 @@ Par = Dialect(
         YieldOp,
         YieldIfOp,
     ],
-    [ChangeAttr],
+    [ChangeAttr, WavesAttr],
 )

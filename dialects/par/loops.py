@@ -28,7 +28,7 @@ from gpuopt.dialects.terminators import AbstractYield, AbstractYieldIf
 from gpuopt.dialects.types import index, is_integer, is_scalar
 from gpuopt.dialects.verification import require, require_region, require_types
 
-_SPACE = "(`on` $space^)? "
+SPACE = "(`on` $space^)? "
 
 
 @irdl_op_definition
@@ -45,16 +45,21 @@ class YieldIfOp(AbstractYieldIf):
     name = "par.yield_if"
 
 
-class Loop(IRDLOperation):
-    """An op that runs its body for the indices 0 to `length` - 1."""
+class Placed(IRDLOperation):
+    """An op whose body runs many times, on the host or on the device."""
 
-    length = operand_def(IndexType)
     body = region_def("single_block")
     space = opt_prop_def(SpaceAttr)
 
     @property
     def on_device(self) -> bool:
         return self.space is not None and self.space.data is Space.DEVICE
+
+
+class Loop(Placed):
+    """An op that runs its body for the indices 0 to `length` - 1."""
+
+    length = operand_def(IndexType)
 
 
 @irdl_op_definition
@@ -64,7 +69,7 @@ class ForOp(Loop):
     name = "par.for"
 
     traits = traits_def(RecursiveMemoryEffect())
-    assembly_format = "$length " + _SPACE + "attr-dict-with-keyword $body"
+    assembly_format = "$length " + SPACE + "attr-dict-with-keyword $body"
 
     def __init__(self, length: SSAValue, body: Region):
         super().__init__(operands=[length], regions=[body])
@@ -98,7 +103,7 @@ class ReduceOp(Fold):
 
     traits = traits_def(RecursiveMemoryEffect())
     assembly_format = (
-        "(`commutative` $commutative^)? $length " + _SPACE + "`neutral` `(` $neutral `:` "
+        "(`commutative` $commutative^)? $length " + SPACE + "`neutral` `(` $neutral `:` "
         "type($neutral) `)` attr-dict `->` type($outputs) $body `combine` $combine"
     )
 
@@ -141,7 +146,7 @@ class ScanOp(Fold):
 
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
     assembly_format = (
-        "(`commutative` $commutative^)? $length " + _SPACE + "`neutral` `(` $neutral `:` "
+        "(`commutative` $commutative^)? $length " + SPACE + "`neutral` `(` $neutral `:` "
         "type($neutral) `)` `fields` $fields `into` `(` ($into^ `:` type($into))? `)` "
         "attr-dict-with-keyword $body `combine` $combine"
     )
@@ -188,9 +193,7 @@ class CompactOp(Loop):
     count = result_def(IndexType)
 
     assembly_format = (
-        "$length "
-        + _SPACE
-        + "`into` `(` ($into^ `:` type($into))? `)` attr-dict-with-keyword $body"
+        "$length " + SPACE + "`into` `(` ($into^ `:` type($into))? `)` attr-dict-with-keyword $body"
     )
 
     def __init__(self, length: SSAValue, into: Sequence[SSAValue], body: Region):
@@ -210,7 +213,7 @@ class HistogramOp(Loop):
     counts = operand_def(MemRefType)
 
     assembly_format = (
-        "$length " + _SPACE + "`bins` $bins `into` `(` $counts `:` type($counts) `)` "
+        "$length " + SPACE + "`bins` $bins `into` `(` $counts `:` type($counts) `)` "
         "attr-dict-with-keyword $body"
     )
 

@@ -4,9 +4,11 @@ from xdsl.ir import Dialect
 
 from gpuopt.dialects.place.buffers import (
     ANYWHERE,
+    CONSTANT_SPACE,
     COUNTED,
     EXPLICIT,
     ON_DEVICE,
+    WORKGROUP_SPACE,
     Access,
     AccessAttr,
     AcquireOp,
@@ -21,6 +23,7 @@ from gpuopt.dialects.place.buffers import (
     RetainOp,
     Space,
     SpaceAttr,
+    TableOp,
     WindowOp,
     element_of,
     is_counted,
@@ -46,10 +49,12 @@ from gpuopt.dialects.place.offload import OffloadOp, ReturnPinnedOp
 
 __all__ = [
     "ANYWHERE",
+    "CONSTANT_SPACE",
     "COUNTED",
     "EXPLICIT",
     "HANDLE_BYTES",
     "ON_DEVICE",
+    "WORKGROUP_SPACE",
     "Access",
     "AccessAttr",
     "AcquireOp",
@@ -80,6 +85,7 @@ __all__ = [
     "Space",
     "SpaceAttr",
     "StoreOp",
+    "TableOp",
     "WindowOp",
     "element_of",
     "is_counted",
@@ -94,6 +100,7 @@ Place = Dialect(
         OwnOp,
         AcquireOp,
         WindowOp,
+        TableOp,
         PeekOp,
         LengthOp,
         ResizeOp,

@@ -13,12 +13,15 @@ from enum import auto
 
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
+    DenseArrayBase,
     IndexType,
+    IntegerAttr,
     MemRefType,
     NoneType,
     StringAttr,
     UnitAttr,
     i8,
+    i32,
 )
 from xdsl.dialects.utils import EnumAttribute
 from xdsl.ir import (
@@ -42,7 +45,7 @@ from xdsl.traits import MemoryReadEffect, Pure
 from xdsl.utils.str_enum import StrEnum
 
 from gpuopt.dialects.rec import BoxType, box
-from gpuopt.dialects.types import index, is_scalar
+from gpuopt.dialects.types import i1, index, is_scalar
 from gpuopt.dialects.verification import require, require_types
 
 COUNTED = "place.counted"
@@ -53,6 +56,10 @@ ANYWHERE = "place.anywhere"
 """Marks a loop that was made from tasks, and whose side may be chosen as the program runs."""
 EXPLICIT = "place.explicit"
 """Marks a module in which nothing else goes there."""
+WORKGROUP_SPACE = IntegerAttr(3, i32)
+"""The memory space of a `memref` that the threads of a work-group share."""
+CONSTANT_SPACE = IntegerAttr(4, i32)
+"""That of a `table`."""
 
 
 class Space(StrEnum):
@@ -224,7 +231,11 @@ class AcquireOp(IRDLOperation):
 
 @irdl_op_definition
 class WindowOp(IRDLOperation):
-    """The part of a `memref` that starts at `offset`."""
+    """The part of a `memref` that starts at `offset`.
+
+    If the result has another type of element, it shows the same bytes, the lowest first. They must
+    then start at a multiple of that type's size.
+    """
 
     name = "place.window"
     source = operand_def(MemRefType)
@@ -234,11 +245,43 @@ class WindowOp(IRDLOperation):
     traits = traits_def(Pure())
     assembly_format = "$source `[` $offset `]` attr-dict `:` type($source) `->` type($result)"
 
-    def __init__(self, source: SSAValue, offset: SSAValue):
-        super().__init__(operands=[source, offset], result_types=[source.type])
+    def __init__(self, source: SSAValue, offset: SSAValue, element: Attribute | None = None):
+        super().__init__(operands=[source, offset], result_types=[_seen_as(source, element)])
 
     def verify_(self) -> None:
-        require_types("the result", self.result_types, [self.source.type])
+        old, new = element_of(self.source), element_of(self.result)
+        require_types("the result", self.result_types, [_seen_as(self.source, new)])
+        has_bytes = all(is_scalar(type_) and type_ != i1 for type_ in (old, new))
+        require(old == new or has_bytes, "only numbers can be seen as another type")
+
+
+def _seen_as(memory: SSAValue, element: Attribute | None) -> Attribute:
+    assert isinstance(memory.type, MemRefType)
+    if element is None or element == element_of(memory):
+        return memory.type
+    return MemRefType(element, [DYNAMIC_INDEX], memory_space=memory.type.memory_space)
+
+
+@irdl_op_definition
+class TableOp(IRDLOperation):
+    """Numbers that are part of the code, so that either side can read them with no transfer."""
+
+    name = "place.table"
+    content = prop_def(DenseArrayBase)
+    result = result_def(MemRefType)
+
+    traits = traits_def(Pure())
+    assembly_format = "qualified($content) attr-dict `:` type($result)"
+
+    def __init__(self, content: DenseArrayBase):
+        super().__init__(result_types=[_table_of(content)], properties={"content": content})
+
+    def verify_(self) -> None:
+        require_types("the result", self.result_types, [_table_of(self.content)])
+
+
+def _table_of(content: DenseArrayBase) -> Attribute:
+    return MemRefType(content.elt_type, [len(content)], memory_space=CONSTANT_SPACE)
 
 
 @irdl_op_definition

@@ -6,8 +6,8 @@ from xdsl.dialects.builtin import IntegerAttr, ModuleOp
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import llvmx
-from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
 from gpuopt.dialects.kernels import threads_of
+from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i32
 from gpuopt.passes.gpu.batch_accesses import BATCHED

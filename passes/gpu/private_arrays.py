@@ -9,8 +9,8 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.builder import Builder
-from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
 from gpuopt.dialects.kernels import device_functions, threads_of
+from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.types import byte_width
 from gpuopt.passes.gpu.kernels import X
 from gpuopt.passes.induction import trip_count

@@ -7,8 +7,8 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, par, place, simd, simt
-from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
 from gpuopt.dialects.kernels import device_functions, kernel_of, may_not_end, threads_of
+from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, byte_width, is_scalar
 from gpuopt.passes.needs import lacking, parameter_bytes

@@ -8,8 +8,8 @@ from xdsl.dialects.builtin import IntAttr, IntegerAttr, UnitAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import llvmx
-from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
 from gpuopt.dialects.kernels import device_functions, may_not_end, name_of, threads_of
+from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.types import i1, i32, i64
 from gpuopt.passes.llvm.control import CONTROL
 from gpuopt.passes.llvm.emitter import stored_type

@@ -81,7 +81,7 @@ def _disturbs(op: Operation, space: Attribute | None, access: Access, loop: Oper
             return access is not Access.READ
         case func.CallOp():
             # The iterations of a parallel loop are independent, and its callees stay on its side.
-            return not isinstance(loop, par.Loop)
+            return not isinstance(loop, par.Placed)
     return isinstance(op, (place.ResizeOp, place.ReleaseOp))
 
 

@@ -36,7 +36,7 @@ class Obstacles:
             if name not in recursive and (obstacle := self._in_callee(name)):
                 self._in_calls[name] = obstacle
 
-    def in_loop(self, loop: par.Loop) -> str | None:
+    def in_loop(self, loop: par.Placed) -> str | None:
         if not all(isinstance(value.owner, place.AcquireOp) for value in memrefs_of(loop)):
             return "it uses memory that is not in a buffer"
         if _most_parameter_bytes(loop) > self.device.parameter_bytes:
@@ -88,7 +88,7 @@ def _of_the_host(ops: list[Operation]) -> str | None:
     return None
 
 
-def _needs_order(loop: par.Loop) -> str | None:
+def _needs_order(loop: par.Placed) -> str | None:
     """A kernel's threads cannot wait for each other, and their updates order no other access."""
     updates = find(loop, par.UpdateOp)
     found = [op for op in updates if op.old.uses and not needs_no_atomic(op, loop)]
@@ -100,13 +100,13 @@ def _needs_order(loop: par.Loop) -> str | None:
     return None
 
 
-def _most_parameter_bytes(loop: par.Loop) -> int:
+def _most_parameter_bytes(loop: par.Placed) -> int:
     """A skeleton adds parameters of its own, and perhaps an array for each value of the body."""
     used = dict.fromkeys([*loop.operands, *free_values(*loop.regions)])
     passed = [value for value in used if not isinstance(value.owner, CONSTANTS)]
     return parameter_bytes(passed) + 16 * len(terminator(loop.body).operands) + _SKELETON_BYTES
 
 
-def memrefs_of(loop: par.Loop) -> list[SSAValue]:
+def memrefs_of(loop: par.Placed) -> list[SSAValue]:
     used = dict.fromkeys([*loop.operands, *free_values(*loop.regions)])
     return [value for value in used if isinstance(value.type, MemRefType)]

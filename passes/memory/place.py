@@ -60,8 +60,8 @@ class Place(ModulePass):
         )
         chooser = _Chooser(functions, device) if self.offload else None
         for name, function in functions.items():
-            for loop in find(function, par.Loop):
-                if enclosing(loop, par.Loop) is not None:
+            for loop in find(function, par.Placed):
+                if enclosing(loop, par.Placed) is not None:
                     loop.space = None
                 elif loop.space is None:
                     space = chooser.choose(loop, name) if chooser else Space.HOST
@@ -76,10 +76,10 @@ class Place(ModulePass):
 class _Chooser:
     def __init__(self, functions: Functions, device: Capabilities):
         self.module, self.obstacles = functions.module, Obstacles(functions, device)
-        in_loops = [n for loop in find(functions.module, par.Loop) for n in references(loop)]
+        in_loops = [n for loop in find(functions.module, par.Placed) for n in references(loop)]
         self.inside_loops = set(depth_first(functions.call_graph(), in_loops)[0])
 
-    def choose(self, loop: par.Loop, function: str) -> Space:
+    def choose(self, loop: par.Placed, function: str) -> Space:
         if function in self.inside_loops:
             if place.ANYWHERE in loop.attributes:
                 remark(loop, "runs on the CPU: its function is called from a parallel loop")
@@ -94,15 +94,16 @@ class _Chooser:
         remark(loop, "offloaded to the device")
         return Space.DEVICE
 
-    def _is_worth_it(self, loop: par.Loop) -> bool:
+    def _is_worth_it(self, loop: par.Placed) -> bool:
         """A short loop is not, unless it reads what the host might have to fetch."""
         if place.EXPLICIT in self.module.attributes:
             return False
-        is_left_open = place.ANYWHERE in loop.attributes
-        return is_left_open or not is_short(loop) or contains(loop, memref.LoadOp)
+        if place.ANYWHERE in loop.attributes or not isinstance(loop, par.Loop):
+            return True
+        return not is_short(loop) or contains(loop, memref.LoadOp)
 
 
-def _acquire_on_device(loop: par.Loop) -> None:
+def _acquire_on_device(loop: par.Placed) -> None:
     b, moved = Builder.before(loop), {}
     for value in memrefs_of(loop):
         old = value.owner
@@ -131,4 +132,4 @@ def _acquire_on_host(acquire: place.AcquireOp, *, peek: bool) -> None:
 def _is_lone(load: memref.LoadOp) -> bool:
     """Whether it is made just once between kernels."""
     loop = enclosing(load, *LOOPS)
-    return loop is None or any(inner.on_device for inner in find(loop, par.Loop))
+    return loop is None or any(inner.on_device for inner in find(loop, par.Placed))

@@ -13,7 +13,7 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import SSAValue
 
 from gpuopt.dialects import opencl, place
-from gpuopt.dialects.builder.memory import WORKGROUP_SPACE
+from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.targets.opencl_c.syntax import Expression, bare, stored_name, type_name
 
 _LONGEST_WAITING = 56

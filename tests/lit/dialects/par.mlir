@@ -247,3 +247,33 @@ func.func @locks(%b: !place.buffer<none>, %m: memref<?xi32>, %at: index, %x: i32
 // CHECK-NEXT:    "test.op"() {change = #par<change umax>} : () -> ()
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func @groups(%n: index, %m: index) {
+  par.groups(%n, %m) of(%m, %n) on host {
+  ^bb0(%gx: index, %gy: index, %x: index, %y: index):
+    %t = par.local %n : memref<?xf32, 3 : i32>
+    par.barrier
+    par.yield
+  }
+  func.return
+}
+// CHECK-LABEL: func.func @groups
+// CHECK-NEXT:    par.groups(%n, %m) of(%m, %n) on host {
+// CHECK-NEXT:    ^bb0(%gx: index, %gy: index, %x: index, %y: index):
+// CHECK-NEXT:      %t = par.local %n : memref<?xf32, 3 : i32>
+// CHECK-NEXT:      par.barrier
+
+func.func @wavefronts(%n: index, %m: index) {
+  par.wavefront antidiagonal %n, %m tile [32, 64] on device {
+  ^bb0(%r: index, %c: index):
+    par.yield
+  }
+  "par.wavefront"(%n, %m) <{waves = #par<waves horizontal>}> ({
+  ^bb0(%r: index, %c: index):
+    par.yield
+  }) {like = #par<waves horizontal>} : (index, index) -> ()
+  func.return
+}
+// CHECK-LABEL: func.func @wavefronts
+// CHECK-NEXT:    par.wavefront antidiagonal %n, %m tile [32, 64] on device {
+// CHECK:         par.wavefront horizontal %n, %m attributes {like = #par<waves horizontal>} {

@@ -22,8 +22,8 @@ func.func @f(%b: !place.buffer<i32>) {
 // -----
 
 func.func @f(%m: memref<?xi32>, %i: index) {
-  // expected-error @below {{the result must be (memref<?xi32>), not (memref<?xf32>)}}
-  %r = place.window %m[%i] : memref<?xi32> -> memref<?xf32>
+  // expected-error @below {{only numbers can be seen as another type}}
+  %r = place.window %m[%i] : memref<?xi32> -> memref<?xi1>
   func.return
 }
 

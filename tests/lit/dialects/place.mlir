@@ -120,3 +120,12 @@ func.func @offload(%v: !place.buffer<none>, %n: index) {
 // CHECK-NEXT:    place.return_pinned(%v : !place.buffer<none>)
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func @table(%i: index) {
+  %t = place.table array<i32: 1, 2> : memref<2xi32, 4 : i32>
+  %bytes = place.window %t[%i] : memref<2xi32, 4 : i32> -> memref<?xi8, 4 : i32>
+  func.return
+}
+// CHECK-LABEL: func.func @table
+// CHECK-NEXT:    %t = place.table array<i32: 1, 2> : memref<2xi32, 4 : i32>
+// CHECK-NEXT:    %bytes = place.window %t[%i] : memref<2xi32, 4 : i32> -> memref<?xi8, 4 : i32>
