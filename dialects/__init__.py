@@ -20,6 +20,7 @@ ALL_DIALECTS = lazy_table(
         "check": "check:Check",
         "text": "text:Text",
         "ffi": "ffi:FFI",
+        "mathx": "mathx:MathX",
         "simd": "simd:SIMD",
         "simt": "simt:SIMT",
         "llvmx": "llvmx:LLVMX",

@@ -5,8 +5,9 @@ import re
 from xdsl.dialects import gpu
 from xdsl.ir import Attribute, Operation
 
+from gpuopt.dialects.mathx import is_approximate
 from gpuopt.dialects.par import Change
-from gpuopt.dialects.types import bit_width, is_integer
+from gpuopt.dialects.types import bit_width, f32, is_integer
 
 WORK_ITEM_FUNCTIONS: dict[type[Operation], str] = {
     gpu.ThreadIdOp: "get_local_id",
@@ -15,7 +16,7 @@ WORK_ITEM_FUNCTIONS: dict[type[Operation], str] = {
     gpu.GridDimOp: "get_num_groups",
 }
 
-FUNCTIONS = {
+_FUNCTIONS = {
     "arith.minsi": "min",
     "arith.maxsi": "max",
     "arith.minui": "min",
@@ -24,19 +25,46 @@ FUNCTIONS = {
     "arith.maxnumf": "fmax",
     "math.absf": "fabs",
     "math.ctpop": "popcount",
+    "math.ctlz": "clz",
+    "mathx.mulhisi": "mul_hi",
+    "mathx.mulhiui": "mul_hi",
     "math.powf": "pow",
     "math.roundeven": "rint",
     **{
         f"math.{name}": name
         for names in (
-            "sqrt floor ceil trunc round copysign fma",
+            "sqrt rsqrt floor ceil trunc round copysign fma",
             "exp exp2 expm1 log log2 log10 log1p cbrt erf",
             "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh",
         )
         for name in names.split()
     },
+    **{
+        f"mathx.{name}": name
+        for names in (
+            "erfc tgamma lgamma logb exp10 sinpi cospi",
+            "hypot fmod remainder nextafter ldexp",
+        )
+        for name in names.split()
+    },
 }
-"""By the name of an op whose operands and result have one type."""
+"""By the name of the op."""
+ON_SIGNED = ("arith.minsi", "arith.maxsi", "mathx.mulhisi", "mathx.ldexp")
+"""The ops whose function takes signed integers."""
+
+_NATIVE = {
+    "arith.divf": "native_divide",
+    **{
+        f"math.{name}": f"native_{name}"
+        for name in ("sqrt", "rsqrt", "exp", "exp2", "log", "log2", "log10", "sin", "cos", "tan")
+    },
+}
+
+
+def function(op: Operation) -> str | None:
+    """The built-in function that computes this op, if no operator does."""
+    is_native = op.name in _NATIVE and is_approximate(op) and op.results[0].type == f32
+    return _NATIVE[op.name] if is_native else _FUNCTIONS.get(op.name)
 
 
 _ATOMICS = {

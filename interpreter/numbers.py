@@ -1,5 +1,6 @@
 """Scalars: their representation, and the arithmetic that Python and NumPy do not have ready."""
 
+import ctypes
 import math
 from fractions import Fraction
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from xdsl.ir import Attribute
 
 from gpuopt.dialects.types import bit_width, i1, is_float
+from gpuopt.support.c_functions import c_function
 
 
 def dtype_of(type_: Attribute) -> np.dtype[Any]:
@@ -72,6 +74,26 @@ def maximum(x: Any, y: Any) -> Any:
 def round_away(x: Any) -> Any:
     whole = np.trunc(x)
     return whole + np.sign(x) if abs(x - whole) >= 0.5 else whole
+
+
+def sinpi(x: Any) -> Any:
+    turn = np.fmod(abs(x), 2)
+    nearest = np.rint(turn)
+    sine = np.sin(np.pi * (turn - nearest)) * (-1 if nearest == 1 else 1) + 0.0
+    return -sine if np.signbit(x) else sine
+
+
+def cospi(x: Any) -> Any:
+    turn = np.fmod(abs(x), 2)
+    return sinpi(0.5 - min(turn, 2 - turn))
+
+
+def in_c(name: str, *xs: Any) -> float:
+    """For the functions that NumPy lacks, and of which Python's raise errors."""
+    function = c_function(name)
+    function.restype = ctypes.c_double
+    result: float = function(*map(ctypes.c_double, xs))
+    return result
 
 
 def fused_multiply_add(x: Any, y: Any, z: Any) -> Any:

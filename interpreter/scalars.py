@@ -1,8 +1,9 @@
-"""`arith`, `math` and `ub`. Floats round after every op, and are never contracted or regrouped."""
+"""Arithmetic and `ub`. Floats round after every op, and are never contracted or regrouped."""
 
 import math
 import operator
 import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr, MemRefType, TupleType
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects import fa, place
+from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.types import bit_width, is_float, is_scalar
 from gpuopt.interpreter import numbers
 from gpuopt.interpreter.buffers import Buffer, View
@@ -48,6 +50,11 @@ _SHIFTS: dict[str, Formula] = {
     "shrsi": lambda a, count, width: signed(a, width) >> count,
     "shrui": lambda a, count, width: unsigned(a, width) >> count,
 }
+_WITH_WIDTH: dict[str, Formula] = {
+    "ctlz": lambda width, a: width - unsigned(a, width).bit_length(),
+    "mulhisi": lambda width, a, b: a * b >> width,
+    "mulhiui": lambda width, a, b: unsigned(a, width) * unsigned(b, width) >> width,
+}
 _ON_FLOATS: dict[str, Formula] = {
     "addf": operator.add,
     "subf": operator.sub,
@@ -64,10 +71,17 @@ _ON_FLOATS: dict[str, Formula] = {
     "fma": numbers.fused_multiply_add,
     **dict.fromkeys(("extf", "truncf"), operator.pos),
     **{name: getattr(np, name) for name in ("sqrt", "floor", "ceil", "trunc", "copysign")},
+    **{name: getattr(np, name) for name in ("fmod", "nextafter", "ldexp")},
 }
 _ON_DOUBLES: dict[str, Formula] = {
     "powf": np.power,
     "erf": math.erf,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "exp10": lambda x: np.power(10, x),
+    "hypot": np.hypot,
+    "sinpi": numbers.sinpi,
+    "cospi": numbers.cospi,
+    **{n: partial(numbers.in_c, n) for n in ("erfc", "tgamma", "lgamma", "logb", "remainder")},
     **{
         n: getattr(np, n) for n in ("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "cbrt")
     },
@@ -88,6 +102,8 @@ def named(name: str, source: Attribute, result: Attribute) -> Formula | None:
         return lambda *xs: wrapped(function(*[read(x, width) for x in xs]), to)
     if name in _SHIFTS:
         return lambda a, count: wrapped(_SHIFTS[name](a, count % width, width), to)
+    if name in _WITH_WIDTH:
+        return lambda *xs: wrapped(_WITH_WIDTH[name](width, *xs), to)
     if name in ("fptosi", "fptoui"):
         low = -(1 << to - 1) if name == "fptosi" else 0
         return lambda x: wrapped(saturated(x, low, low + (1 << to) - 1), to)
@@ -138,7 +154,7 @@ def formula_of(op: Operation) -> Formula | None:
             return lambda: blank(op.result.type)
         case arith.SelectOp():
             return lambda condition, chosen, otherwise: chosen if condition else otherwise
-    if op.dialect_name() not in ("arith", "math") or not op.operands:
+    if op.dialect_name() not in ARITHMETIC or not op.operands:
         return None
     if not all(map(is_scalar, (*op.operand_types, *op.result_types))):
         return None

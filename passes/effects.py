@@ -9,6 +9,7 @@ from xdsl.traits import IsTerminator, NoMemoryEffect, Pure
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.folding import DIVISIONS, constant_of
+from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import nested_ops
 
 _MOST_TRIVIAL_OPS = 64
@@ -21,7 +22,7 @@ def is_functional(kind: type[Operation]) -> bool:
     if kind is fa.ForAllOp:
         return False
     # xDSL leaves the traits off some arith ops.
-    return kind.dialect_name() in ("arith", "math", "fa") or kind.has_trait(NoMemoryEffect)
+    return kind.dialect_name() in (*ARITHMETIC, "fa") or kind.has_trait(NoMemoryEffect)
 
 
 @cache
@@ -31,7 +32,7 @@ def is_terminator(kind: type[Operation]) -> bool:
 
 @cache
 def _is_always_speculatable(kind: type[Operation]) -> bool:
-    if kind.dialect_name() in ("arith", "math"):
+    if kind.dialect_name() in ARITHMETIC:
         return "div" not in kind.name or kind is arith.DivfOp
     return kind is not fa.SliceOp and (kind.has_trait(Pure) or is_terminator(kind))
 

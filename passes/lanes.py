@@ -6,6 +6,7 @@ from xdsl.dialects import arith, memref, scf
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, ffi, place
+from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import bit_width, is_scalar
@@ -71,7 +72,7 @@ class Lanes:
             return len(positions) == 1 and bool(moves_scalar) and not self.varies(memory)
         if isinstance(op, (*_CONTROL, check.ThatOp)) or is_terminator(type(op)):
             return not any(place.is_counted(type_) for type_ in op.operand_types)
-        computes = op.dialect_name() in ("arith", "math")
+        computes = op.dialect_name() in ARITHMETIC
         return computes or (only_reads(op) and not (op.regions or self.varies(*op.operands)))
 
     def _only_shifts(self, op: Operation) -> bool:

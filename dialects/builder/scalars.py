@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import cache
 from typing import TypeAlias
 
 from xdsl.dialects import arith, ub
@@ -13,6 +14,7 @@ from gpuopt.dialects import check
 from gpuopt.dialects.builder.core import Cursor
 from gpuopt.dialects.builder.value import Operand, Value
 from gpuopt.dialects.folding import fold, wrap
+from gpuopt.dialects.mathx import MathX
 from gpuopt.dialects.types import bit_width, i1, i64, index, is_float, is_integer
 
 BinaryOp: TypeAlias = Callable[[SSAValue, SSAValue], Operation]
@@ -108,11 +110,8 @@ class ScalarBuilder(Cursor):
         return a | b if a.type == i1 else self.binary(arith.MaxSIOp, arith.MaximumfOp, a, b)
 
     def math(self, name: str, *operands: Value) -> Value:
-        """An op of the `math` dialect, such as "sqrt" or "exp"."""
-        from xdsl.dialects.math import Math  # Many programs need none, and it is slow to import.
-
-        make: Callable[..., Operation] = {op.name: op for op in Math.operations}[f"math.{name}"]
-        return self.emit(make(*(operand.ssa for operand in operands)))
+        """An op of the `math` or `mathx` dialect, such as "sqrt" or "hypot"."""
+        return self.emit(_functions()[name](*(operand.ssa for operand in operands)))
 
     def check(self, condition: Value, message: str, *details: Operand) -> None:
         """Fault here unless the condition holds. `{0}` and `{1}` stand for the integer details."""
@@ -193,6 +192,13 @@ class ScalarBuilder(Cursor):
             word = self.convert(value, i64) if value.type == index else self.bitcast(value, i64)
             return self.convert(word, index) if type_ == index else self.bitcast(word, type_)
         return self.emit(arith.BitcastOp(value.ssa, type_))
+
+
+@cache
+def _functions() -> dict[str, Callable[..., Operation]]:
+    from xdsl.dialects.math import Math  # Many programs need none, and it is slow to import.
+
+    return {op.name.partition(".")[2]: op for op in (*Math.operations, *MathX.operations)}
 
 
 def _number_attribute(number: int | float, type_: Attribute) -> IntegerAttr | FloatAttr:

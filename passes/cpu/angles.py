@@ -35,6 +35,16 @@ def tan(b: Builder, x: Value, form: Format) -> Value:
     return _unless_huge(b, "tan", x, b.select(x.eq(0), x, ratio), form)
 
 
+def sinpi(b: Builder, x: Value, form: Format) -> Value:
+    sine = _turn(b, *_in_half_turns(b, x, form))
+    return b.select(sine.eq(0), b.math("copysign", sine, x), sine)
+
+
+def cospi(b: Builder, x: Value, form: Format) -> Value:
+    quadrant, sine, cosine = _in_half_turns(b, x, form)
+    return _turn(b, quadrant + 1, sine, cosine) + 0
+
+
 def atan(b: Builder, x: Value, form: Format) -> Value:
     return _angle(b, x, b.constant(1, x.type), form)
 
@@ -62,10 +72,23 @@ def _in_quadrant(b: Builder, x: Value, form: Format) -> tuple[Value, Value, Valu
     # The first difference is a multiple of the correction's last place, so it counts as larger.
     r, rest = exact_sum(fma(b, n, -first, x), correction)
     rest += fma(b, n, -third, correction_rest)
+    return quadrant, *_sine_and_cosine(r, rest, form)
+
+
+def _in_half_turns(b: Builder, x: Value, form: Format) -> tuple[Value, Value, Value]:
+    """Likewise for x = n / 2 + r / pi, which is exact however large x is."""
+    x -= b.math("trunc", x * 0.5) * 2
+    n, quadrant = nearest(b, x * 2, form)
+    turn, (high, low) = x * 2 - n, _half_pi(form, 2)
+    r, rest = exact_product(b, turn, high)
+    return quadrant, *_sine_and_cosine(r, turn * low + rest, form)
+
+
+def _sine_and_cosine(r: Value, rest: Value, form: Format) -> tuple[Value, Value]:
     square, terms = r * r, range(1, form.sin_terms + 1)
     odd = polynomial(square, [(-1) ** k / math.factorial(2 * k + 1) for k in terms])
     even = polynomial(square, [(-1) ** k / math.factorial(2 * k) for k in terms])
-    return quadrant, r + (r * square * odd + rest), square * even - r * rest + 1
+    return r + (r * square * odd + rest), square * even - r * rest + 1
 
 
 def _turn(b: Builder, quadrant: Value, sine: Value, cosine: Value) -> Value:

@@ -9,7 +9,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.cpu import angles, exponentials, logarithms
+from gpuopt.passes.cpu import angles, exact, exponentials, logarithms
 from gpuopt.passes.cpu.floats import FORMATS, FROM_LIBRARY
 from gpuopt.passes.lanes import Lanes
 from gpuopt.passes.rewriting import replace
@@ -18,6 +18,10 @@ from gpuopt.passes.symbols import Functions
 _EVERYWHERE: dict[str, Callable[..., Value]] = {
     "math.exp": exponentials.exp,
     "math.log": logarithms.log,
+    "math.rsqrt": lambda b, x, form: 1 / b.math("sqrt", x),
+    "mathx.hypot": exact.hypot,
+    "mathx.sinpi": angles.sinpi,
+    "mathx.cospi": angles.cospi,
 }
 _IN_LANES: dict[str, Callable[..., Value]] = {
     "math.exp2": exponentials.exp2,
@@ -34,6 +38,8 @@ _IN_LANES: dict[str, Callable[..., Value]] = {
     "math.tan": angles.tan,
     "math.atan": angles.atan,
     "math.atan2": angles.atan2,
+    "mathx.exp10": exponentials.exp10,
+    "mathx.fmod": exact.fmod,
 }
 _EXPANSIONS = _EVERYWHERE | _IN_LANES
 
@@ -42,9 +48,10 @@ _EXPANSIONS = _EVERYWHERE | _IN_LANES
 class ExpandMath(ModulePass):
     """Write the host's mathematical functions as arithmetic, so that loops vectorise.
 
-    `exp` and `log` are expanded everywhere. The others are only where lanes in lockstep need them,
-    since the C library is faster for one number. It also gets the rare arguments that are hard,
-    such as huge angles. Results are within 3 units in the last place, subnormals included.
+    `exp`, `log`, `hypot` and what the C library lacks are expanded everywhere. The others are only
+    where lanes in lockstep need them, since the library is faster for one number. It also gets
+    the rare arguments that are hard, such as huge angles.
+    Results are within 3 units in the last place, subnormals included.
 
         %y = math.exp %x : f32
 

@@ -1,9 +1,18 @@
 """The exponential and its kin. Each splits x into n ln 2 + r, and sums a series in r."""
 
 import math
+from decimal import Decimal
 
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.passes.cpu.floats import LN2, Format, clamp, exact_sum, nearest, polynomial
+from gpuopt.passes.cpu.floats import (
+    LN2,
+    Format,
+    clamp,
+    exact_product,
+    exact_sum,
+    nearest,
+    polynomial,
+)
 
 _LN2 = math.log(2)
 
@@ -19,6 +28,12 @@ def exp2(b: Builder, x: Value, form: Format) -> Value:
     n, exponent = nearest(b, x, form)
     r = (x - n) * _LN2
     return _scale(b, r + _curve(r, form) + 1, exponent, form)
+
+
+def exp10(b: Builder, x: Value, form: Format) -> Value:
+    x, (high, low) = _within_reach(b, x, form, math.log10(2)), form.split(Decimal(10).ln())
+    product, rest = exact_product(b, x, high)
+    return exp_of_sum(b, *exact_sum(product, x * low + rest), form)
 
 
 def exp_of_sum(b: Builder, x: Value, tiny: Value, form: Format) -> Value:

@@ -17,7 +17,10 @@ CHUNK_WORK = 1 << 16
 """A few microseconds of vector code, which repays handing it to another thread."""
 PLENTY = 1 << 24
 """Estimates stop here, so they cannot overflow."""
-_INSTRUCTIONS = ("absf", "sqrt", "floor", "ceil", "trunc", "roundeven", "copysign", "fma", "ctpop")
+_INSTRUCTIONS = (
+    *("absf", "sqrt", "rsqrt", "floor", "ceil", "trunc", "roundeven", "copysign", "fma"),
+    *("ctpop", "ctlz", "mulhisi", "mulhiui"),
+)
 
 
 def calls_library(op: Operation) -> bool:
@@ -25,7 +28,8 @@ def calls_library(op: Operation) -> bool:
 
 
 def _is_function(op: Operation) -> bool:
-    return op.dialect_name() == "math" and op.name.partition(".")[2] not in _INSTRUCTIONS
+    dialect, _, name = op.name.partition(".")
+    return dialect in ("math", "mathx") and name not in _INSTRUCTIONS
 
 
 def divides(op: Operation) -> bool:
@@ -39,7 +43,7 @@ def work_alone(op: Operation) -> int:
         return 0
     if _is_function(op):
         return 40
-    if divides(op) or isinstance(op, arith.DivfOp) or op.name == "math.sqrt":
+    if divides(op) or isinstance(op, arith.DivfOp) or op.name in ("math.sqrt", "math.rsqrt"):
         return 10
     return 3 if isinstance(op, (memref.LoadOp, memref.StoreOp)) else 1
 

@@ -75,6 +75,6 @@ def _is_repeatable(loop: par.Loop) -> bool:
     ops = nested_ops(loop.body)
     names = {op.name for op in ops}
     may_fuse = names & {"arith.mulf", "arith.divf"} and names & {"arith.addf", "arith.subf"}
-    approximates = any(name.startswith("math.") for name in names - _EXACT_MATHS)
+    approximates = any(name.startswith(("math.", "mathx.")) for name in names - _EXACT_MATHS)
     relaxed = any(getattr(op.properties.get("fastmath"), "data", None) for op in ops)
     return not (may_fuse or approximates or relaxed or Body(loop).writes)

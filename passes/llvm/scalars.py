@@ -1,14 +1,16 @@
-"""`arith` and `math` as LLVM instructions."""
+"""Arithmetic as LLVM instructions."""
 
 from collections.abc import Sequence
 
 from xdsl.dialects import arith, llvm, ub
+from xdsl.dialects.builtin import IntegerType
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.folding import constant_of
-from gpuopt.dialects.types import f32, i1
+from gpuopt.dialects.mathx import ARITHMETIC
+from gpuopt.dialects.types import bit_width, f32, i1
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.rewriting import error
 
@@ -61,10 +63,12 @@ _LIBRARY = {
         for names in (
             "exp exp2 expm1 log log2 log10 log1p cbrt erf round",
             "sin cos tan asin acos atan atan2 sinh cosh tanh asinh acosh atanh",
+            "rsqrt erfc tgamma lgamma logb exp10 sinpi cospi hypot fmod remainder nextafter ldexp",
         )
         for name in names.split()
     },
 }
+_WIDENINGS: dict[str, type[Operation]] = {"mulhisi": llvm.SExtOp, "mulhiui": llvm.ZExtOp}
 _ROUNDING = (llvm.FAddOp, llvm.FSubOp, llvm.FMulOp, llvm.FDivOp)
 
 
@@ -73,11 +77,22 @@ def compute(f: Function, name: str, result: Attribute, *operands: SSAValue) -> S
     name = name.partition(".")[2]
     if name in _INSTRUCTIONS:
         return f.op(_INSTRUCTIONS[name], result, *operands)
+    if name == "ctlz":
+        return f.intrinsic(name, result, *operands, f.constant(0, i1))
+    if name in _WIDENINGS:
+        return _upper_half(f, _WIDENINGS[name], *operands)
     return f.intrinsic(_INTRINSICS[name], result, *operands) if name in _INTRINSICS else None
 
 
+def _upper_half(f: Function, widen: type[Operation], x: SSAValue, y: SSAValue) -> SSAValue:
+    width = bit_width(x.type)
+    wide = IntegerType(2 * width)
+    product = f.binary(llvm.MulOp, f.op(widen, wide, x), f.op(widen, wide, y))
+    return f.op(llvm.TruncOp, x.type, f.binary(llvm.LShrOp, product, width))
+
+
 def library_function(op: Operation) -> str | None:
-    """The function of C's that computes this op, if no instruction does."""
+    """The function of C's or libdevice's that computes this op, if no instruction does."""
     name = _LIBRARY.get(op.name.partition(".")[2])
     return name and name + "f" * (op.results[0].type == f32)
 
@@ -119,8 +134,7 @@ def _compare(f: Function, op: arith.CmpiOp | arith.CmpfOp) -> Sequence[SSAValue]
 
 
 SCALARS: Rules = {
-    "arith": _plain,
-    "math": _plain,
+    **dict.fromkeys(ARITHMETIC, _plain),
     arith.ConstantOp: _constant,
     ub.PoisonOp: _constant,
     arith.CmpiOp: _compare,

@@ -17,6 +17,7 @@ from gpuopt.dialects import llvmx, par, simt
 from gpuopt.dialects.types import bit_width, byte_width, i32, i64, is_float
 from gpuopt.passes.gpu.refusals import refuse_for_any_device
 from gpuopt.passes.gpu.updates import expand_for_cuda
+from gpuopt.passes.llvm.approximations import APPROXIMATIONS
 from gpuopt.passes.llvm.device import DEVICE, DeviceLowering
 from gpuopt.passes.llvm.emitter import MONOTONIC
 from gpuopt.passes.llvm.lowering import Function, Rule, Rules
@@ -146,7 +147,7 @@ _NVVM: Rules = {
 
 
 class _NVPTX(DeviceLowering):
-    rules = DEVICE | _NVVM
+    rules = DEVICE | APPROXIMATIONS | _NVVM
 
     def claim_record(self, f: Function, site: SSAValue) -> SSAValue:
         return _swap(f, f.context, f.constant(0, i32), site)

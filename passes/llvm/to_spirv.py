@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import llvmx, opencl, par, simt
 from gpuopt.dialects.kernels import arch_of, dimension_of, name_of
+from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.types import f32, f64, i8, i16, i32, i64
 from gpuopt.passes.llvm.device import DEVICE, GLOBAL, DeviceLowering
 from gpuopt.passes.llvm.lowering import Function, Rule, Rules
@@ -78,10 +79,9 @@ def _work_item(name: str) -> Rule:
 
 def _arithmetic(f: Function, op: Operation) -> Sequence[SSAValue]:
     """LLVM's intrinsics are avoided: its back end gets some wrong, and aborts on others."""
-    if op.name not in opencl.FUNCTIONS:
+    if (name := opencl.function(op)) is None:
         return DEVICE[op.dialect_name()](f, op)
-    signed = isinstance(op, (arith.MinSIOp, arith.MaxSIOp))
-    return _built_in(f, opencl.FUNCTIONS[op.name], f.types(op)[0], *f.operands(op), signed=signed)
+    return _built_in(f, name, f.types(op)[0], *f.operands(op), signed=op.name in opencl.ON_SIGNED)
 
 
 def _to_integer(kind: str) -> Rule:
@@ -110,8 +110,7 @@ def _volatile_load(f: Function, op: simt.LoadOp) -> Sequence[SSAValue]:
 _OPENCL: Rules = {
     simt.LoadOp: _volatile_load,
     **{kind: _work_item(name) for kind, name in opencl.WORK_ITEM_FUNCTIONS.items()},
-    "arith": _arithmetic,
-    "math": _arithmetic,
+    **dict.fromkeys(ARITHMETIC, _arithmetic),
     arith.FPToSIOp: _to_integer("fptosi"),
     arith.FPToUIOp: _to_integer("fptoui"),
     par.UpdateOp: _update,

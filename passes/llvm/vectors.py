@@ -95,10 +95,12 @@ class Vectors:
         self.f.put(llvm.CallIntrinsicOp(f"llvm.{name}", [vector, address, mask], []))
 
     def compute(self, mask: SSAValue, op: Operation, operands: Sequence[SSAValue]) -> SSAValue:
-        """An op of `arith` or `math`."""
+        """An op of arithmetic."""
         f, result = self.f, self.type(self.f.types(op)[0])
         if name := library_function(op):
             return self._each(lambda *xs: f.lowering.call_maths(f, name, xs), operands)
+        if op.name in ("mathx.mulhisi", "mathx.mulhiui"):
+            return self._each(lambda *xs: instruction(f, op, result.element_type, xs), operands)
         if type(op) in DIVISIONS and constant_of(op.operands[1]) in (None, 0, -1):
             one = self.splat(f.constant(1, result.element_type))
             operands = [operands[0], self.select(mask, operands[1], one)]

@@ -9,13 +9,14 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
+from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.aliases import is_only_handle, may_be_same
 from gpuopt.passes.induction import Induction, counts_by_one
 from gpuopt.passes.memory.filling import Filling, touches
 from gpuopt.passes.rewriting import defined_in, erase, find, remark, replace
 
-_QUIET_DIALECTS = ("arith", "math", "scf", "memref", "check", "text")
+_QUIET_DIALECTS = (*ARITHMETIC, "scf", "memref", "check", "text")
 _QUIET = (par.Loop, par.YieldOp, place.AcquireOp, place.CountOp, place.NewOp, place.WindowOp)
 
 

@@ -1,11 +1,11 @@
-"""`arith` and `math` as expressions."""
+"""Arithmetic as expressions."""
 
 from collections.abc import Sequence
 
 from xdsl.dialects import arith, ub
 from xdsl.ir import Attribute, Operation
 
-from gpuopt.dialects import opencl
+from gpuopt.dialects import mathx, opencl
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import bit_width, i1, is_integer
 from gpuopt.targets.opencl_c.syntax import (
@@ -38,7 +38,7 @@ _SYMBOLS = {f"arith.{name}": symbol for symbol, names in _OPERATORS.items() for 
 _LOGICAL = {"&": "&&", "|": "||", "^": "!="}
 _RELATIONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
 _OPPOSITES = {"eq": "ne", "lt": "ge", "le": "gt", "gt": "le", "ge": "lt"}
-_SIGNED = (arith.DivSIOp, arith.RemSIOp, arith.ShRSIOp, arith.MinSIOp, arith.MaxSIOp)
+_SIGNED = ("arith.divsi", "arith.remsi", "arith.shrsi", *opencl.ON_SIGNED)
 _FROM_SIGNED = (arith.ExtSIOp, arith.SIToFPOp, arith.IndexCastOp)
 _CASTS = (
     arith.ExtUIOp,
@@ -69,12 +69,14 @@ def expression(op: Operation, operands: Sequence[Expression]) -> Expression | No
             return _narrowed(choice, type_)
         case arith.NegfOp():
             return prefix("-", *operands)
-        case _ if isinstance(op, _SIGNED):
+        case mathx.LdexpOp():
+            return call("ldexp", operands[0], as_signed(operands[1], op.exponent.type))
+        case _ if op.name in _SIGNED:
             signed = _apply(op, [as_signed(operand, type_) for operand in operands])
             return (
                 as_unsigned(signed, type_) if bit_width(type_) >= 32 else _narrowed(signed, type_)
             )
-        case _ if op.name in _SYMBOLS or op.name in opencl.FUNCTIONS:
+        case _ if op.name in _SYMBOLS or opencl.function(op):
             return _narrowed(_apply(op, operands), type_)
     return _conversion(op, operands[0], type_) if len(operands) == 1 else None
 
@@ -89,8 +91,8 @@ def _narrowed(result: Expression, type_: Attribute) -> Expression:
 
 
 def _apply(op: Operation, operands: Sequence[Expression]) -> Expression:
-    if op.name in opencl.FUNCTIONS:
-        return call(opencl.FUNCTIONS[op.name], *operands)
+    if function := opencl.function(op):
+        return call(function, *operands)
     (left, right), symbol, type_ = operands, _SYMBOLS[op.name], op.results[0].type
     if type_ == i1:
         negates = symbol == "^" and right.text == "true"

@@ -10,16 +10,14 @@ import pytest
 from gpuopt.frontends.polycute.maths import BY_NAME
 
 LIBRARY = ctypes.CDLL(ctypes.util.find_library("m"))
-ON_THE_HOST = "erfc tgamma lgamma logb remainder nextafter"
 EXACT = "floor ceil trunc round rint nearbyint fabs copysign fmin fmax fdim fmod"
+EXACT += " logb remainder nextafter"
 ROUNDED = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p erf sin cos tan asin acos atan
-    sinh cosh tanh asinh acosh atanh pow atan2 hypot fma"""
+    sinh cosh tanh asinh acosh atanh pow atan2 hypot fma erfc tgamma lgamma"""
 
 
 @pytest.mark.parametrize("bits", [32, 64])
-@pytest.mark.parametrize(
-    ("names", "ulps"), [(EXACT, 0), (ROUNDED, 16), (ON_THE_HOST, 0)], ids=["exact", "rounded", "c"]
-)
+@pytest.mark.parametrize(("names", "ulps"), [(EXACT, 0), (ROUNDED, 16)], ids=["exact", "rounded"])
 def test_function(build, bits, names, ulps):
     dtype, c_type = (np.float32, ctypes.c_float) if bits == 32 else (np.float64, ctypes.c_double)
     large = np.finfo(dtype).max / 1000
