@@ -50,6 +50,15 @@ class ThatOp(IRDLOperation):
 
 
 @irdl_op_definition
+class PollOp(IRDLOperation):
+    """In a kernel, leaves as a failed check does if any thread's fault is on record."""
+
+    name = "check.poll"
+
+    assembly_format = "attr-dict"
+
+
+@irdl_op_definition
 class YieldOp(AbstractYield):
     """Ends a `guard`."""
 
@@ -88,4 +97,4 @@ class GuardOp(IRDLOperation):
         require_region("body", self.body, [], YieldOp, self.safe.types)
 
 
-Check = Dialect("check", [ThatOp, GuardOp, YieldOp], [])
+Check = Dialect("check", [ThatOp, PollOp, GuardOp, YieldOp], [])

@@ -52,6 +52,12 @@ class Control(InterpreterFunctions):
             raise Fault(error.message, error.position)
         return ()
 
+    @meaning(check.PollOp)
+    def poll(self, machine: Machine, op: check.PollOp, args: PythonValues) -> PythonValues:
+        if machine.run.fault:
+            raise machine.run.fault
+        return ()
+
     @meaning(check.GuardOp)
     def guard(self, machine: Machine, op: check.GuardOp, safe: PythonValues) -> PythonValues:
         if machine.run.fault and may_not_end(op):

@@ -19,7 +19,7 @@ from gpuopt.interpreter.work_groups import Point, Thread, WorkGroup
 _COMPUTE_UNITS = 1
 _MAY_WAIT = (
     gpu.BarrierOp,
-    par.BarrierOp,
+    *par.BARRIERS,
     simt.ShuffleOp,
     simt.BallotOp,
     simt.SyncWarpOp,
@@ -74,6 +74,10 @@ class Groups(InterpreterFunctions):
     def barrier(self, machine: Machine, op: par.BarrierOp, args: PythonValues) -> PythonValues:
         _thread(machine, op).meet(op)
         return ()
+
+    @meaning(par.AnyOp)
+    def any_(self, machine: Machine, op: par.AnyOp, args: PythonValues) -> PythonValues:
+        return (max(_thread(machine, op).meet(op, args[0])),)
 
 
 @register_impls

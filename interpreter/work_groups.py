@@ -102,7 +102,7 @@ class WorkGroup:
         if _all_at(self.threads, barrier=True):
             parties = [self.threads]
         elif living and all(thread.meeting is living[0].meeting for thread in living):
-            parties = [living] if isinstance(living[0].meeting, par.BarrierOp) else parties
+            parties = [living] if isinstance(living[0].meeting, par.BARRIERS) else parties
         waiting = next((thread.meeting for thread in self.threads if thread.meeting), None)
         if waiting is not None and not parties:
             raise undefined(waiting, "is not reached by all the threads that it waits for")
@@ -115,5 +115,5 @@ class WorkGroup:
 
 def _all_at(threads: Sequence[Thread], *, barrier: bool) -> bool:
     op = threads[0].meeting
-    is_of_that_kind = op is not None and isinstance(op, (gpu.BarrierOp, par.BarrierOp)) == barrier
+    is_of_that_kind = op is not None and isinstance(op, (gpu.BarrierOp, *par.BARRIERS)) == barrier
     return is_of_that_kind and all(thread.meeting is op for thread in threads)

@@ -64,6 +64,7 @@ ALL_PASSES = lazy_table(
         "lockstep": "cpu.lockstep:Lockstep",
         "unroll-and-jam": "cpu.unroll_and_jam:UnrollAndJam",
         "expand-math": "cpu.expand_math:ExpandMath",
+        "converge-barriers": "groups.converge_barriers:ConvergeBarriers",
         "collapse-loops": "gpu.collapse_loops:CollapseLoops",
         "share-reductions": "gpu.share_reductions:ShareReductions",
         "batch-accesses": "gpu.batch_accesses:BatchAccesses",

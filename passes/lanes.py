@@ -1,6 +1,6 @@
 """How values differ among the iterations of a loop that run in lockstep, one in each lane."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from xdsl.dialects import arith, memref, scf
 from xdsl.ir import Operation, SSAValue
@@ -8,9 +8,9 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import check, ffi, place
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import bit_width, is_scalar
 from gpuopt.passes.effects import is_terminator
+from gpuopt.passes.influence import flows, influenced, steering
 from gpuopt.passes.loops import only_reads
 
 ACCESSES = (memref.LoadOp, memref.StoreOp, ffi.LoadOp, ffi.StoreOp)
@@ -34,13 +34,7 @@ class Lanes:
     def __init__(self, loop: Operation):
         self.ops = nested_ops(loop.regions[0])
         counter = loop.regions[0].block.args[0]
-        self.varying: set[SSAValue] = {counter}
-        flows = [flow for op in self.ops for flow in _flows(op)]
-        known = 0
-        while known < (known := len(self.varying)):
-            for sources, targets in flows:
-                if self.varies(*sources):
-                    self.varying.update(targets)
+        self.varying = influenced([counter], (flow for op in self.ops for flow in flows(op)))
         self.consecutive: set[SSAValue] = {counter}
         """The varying values that are one more in each lane than in the lane before."""
         for op in self.ops:
@@ -52,7 +46,7 @@ class Lanes:
 
     def diverges(self, op: Operation) -> bool:
         """Whether the lanes may take different ways through this op."""
-        return self.varies(*_steering(op))
+        return self.varies(*steering(op))
 
     def scatters(self, access: Operation) -> bool:
         """Whether a load or store needs an address for each lane."""
@@ -86,30 +80,3 @@ class Lanes:
 
 def stored_by(store: Operation) -> SSAValue:
     return store.operands[0 if isinstance(store, memref.StoreOp) else -1]
-
-
-def _steering(op: Operation) -> Sequence[SSAValue]:
-    if isinstance(op, scf.WhileOp):
-        return yielded(op.before_region)[:1]
-    return op.operands[:3] if isinstance(op, scf.ForOp) else op.operands
-
-
-def _flows(op: Operation) -> Iterator[tuple[Sequence[SSAValue], Sequence[SSAValue]]]:
-    """Pairs of values of which the second ones vary if one of the first does."""
-    yield _steering(op), op.results
-    if isinstance(op, scf.IfOp):
-        for result in op.results:
-            yield [yielded(region)[result.index] for region in op.regions], [result]
-    elif isinstance(op, scf.ForOp):
-        counter, *carried = op.body.block.args
-        yield [op.lb, op.step], [counter]
-        for *sources, old, result in zip(
-            op.iter_args, yielded(op.body), carried, op.results, strict=True
-        ):
-            yield sources, [old, result]
-    elif isinstance(op, scf.WhileOp):
-        before, after = op.regions
-        for *sources, old in zip(op.operands, yielded(after), before.block.args, strict=True):
-            yield sources, [old]
-        for passed, *targets in zip(yielded(before)[1:], after.block.args, op.results, strict=True):
-            yield [passed], targets

@@ -37,7 +37,7 @@ def is_short(loop: par.Loop) -> bool:
 
 
 def can_fault(region: Region) -> bool:
-    return contains(region, check.ThatOp, func.CallOp)
+    return contains(region, check.ThatOp, check.PollOp, func.CallOp)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Dialect
 
-from gpuopt.dialects.par.groups import BarrierOp, GroupsOp, LocalOp
+from gpuopt.dialects.par.groups import BARRIERS, AnyOp, BarrierOp, GroupsOp, LocalOp
 from gpuopt.dialects.par.locks import (
     AtomicOp,
     Change,
@@ -32,6 +32,8 @@ from gpuopt.dialects.par.tasks import Scope, SpawnOp, SyncOp, WantsTasksOp
 from gpuopt.dialects.par.wavefronts import WavefrontOp, Waves, WavesAttr
 
 __all__ = [
+    "BARRIERS",
+    "AnyOp",
     "AtomicOp",
     "BarrierOp",
     "Change",
@@ -77,6 +79,7 @@ Par = Dialect(
         GroupsOp,
         LocalOp,
         BarrierOp,
+        AnyOp,
         WavefrontOp,
         ChunksOp,
         OrderedOp,

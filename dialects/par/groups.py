@@ -6,7 +6,7 @@ groups never may. Atomic updates are the exception to both rules.
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType, i1
 from xdsl.ir import Attribute, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -97,3 +97,23 @@ class BarrierOp(IRDLOperation):
 
     traits = traits_def(HasAncestor(GroupsOp))
     assembly_format = "attr-dict"
+
+
+@irdl_op_definition
+class AnyOp(IRDLOperation):
+    """A barrier that also says whether the condition holds in any item that comes to it.
+
+    The threads of a kernel may use it too.
+    """
+
+    name = "par.any"
+    condition = operand_def(i1)
+    result = result_def(i1)
+
+    assembly_format = "$condition attr-dict"
+
+    def __init__(self, condition: SSAValue):
+        super().__init__(operands=[condition], result_types=[i1])
+
+
+BARRIERS = (BarrierOp, AnyOp)

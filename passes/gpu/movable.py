@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import check, llvmx, par, place
+from gpuopt.dialects import check, llvmx, par, place, simd, simt
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import index
 from gpuopt.passes.aliases import is_available
@@ -75,7 +75,7 @@ def may_overlap(one: SSAValue, other: SSAValue, loop: Operation) -> bool:
     a, b = origin(one), origin(other)
     if a is b or index in (a.type, b.type):
         return True
-    if place.element_of(one) != place.element_of(other) or _is_newer(a, b) or _is_newer(b, a):
+    if place.element_of(a) != place.element_of(b) or _is_newer(a, b) or _is_newer(b, a):
         return False
     if isinstance(a.owner, place.AcquireOp) and isinstance(b.owner, place.AcquireOp):
         kinds = {a.owner.kind, b.owner.kind}
@@ -86,7 +86,7 @@ def may_overlap(one: SSAValue, other: SSAValue, loop: Operation) -> bool:
 
 def _is_newer(memory: SSAValue, other: SSAValue) -> bool:
     if not isinstance(memory.owner, place.AcquireOp):
-        return isinstance(memory.owner, memref.AllocaOp)
+        return isinstance(memory.owner, (memref.AllocaOp, par.LocalOp, place.TableOp))
     birth = memory.owner.buffer.owner
     older = other.owner.buffer if isinstance(other.owner, place.AcquireOp) else other
     return isinstance(birth, place.AllocOp) and is_available(older, birth)
@@ -98,4 +98,5 @@ def written_by(loop: Operation) -> list[SSAValue]:
 
 def _written(ops: Sequence[Operation]) -> list[SSAValue]:
     stored = [op.memref for op in ops if isinstance(op, memref.StoreOp)]
-    return stored + [op.memory for op in ops if isinstance(op, par.UpdateOp)]
+    stored += [op.target for op in ops if isinstance(op, (simt.StoreOp, simd.CopyOp))]
+    return stored + [op.memory for op in ops if isinstance(op, (par.UpdateOp, simt.CompareSwapOp))]

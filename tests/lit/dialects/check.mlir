@@ -4,12 +4,14 @@ func.func @that(%ok: i1, %i: index, %n: index) {
   check.that %ok, "plain"
   check.that %ok, "{0} is odd"(%i)
   check.that %ok, "{0} exceeds {1}"(%i, %n) at loc("a.hywar":3:5)
+  check.poll
   func.return
 }
 // CHECK-LABEL: func.func @that(%ok: i1, %i: index, %n: index) {
 // CHECK-NEXT:    check.that %ok, "plain"
 // CHECK-NEXT:    check.that %ok, "{0} is odd"(%i)
 // CHECK-NEXT:    check.that %ok, "{0} exceeds {1}"(%i, %n) at loc("a.hywar":3:5)
+// CHECK-NEXT:    check.poll
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
 

@@ -253,6 +253,8 @@ func.func @groups(%n: index, %m: index) {
   ^bb0(%gx: index, %gy: index, %x: index, %y: index):
     %t = par.local %n : memref<?xf32, 3 : i32>
     par.barrier
+    %first = arith.cmpi eq, %x, %y : index
+    %some = par.any %first
     par.yield
   }
   func.return
@@ -262,6 +264,7 @@ func.func @groups(%n: index, %m: index) {
 // CHECK-NEXT:    ^bb0(%gx: index, %gy: index, %x: index, %y: index):
 // CHECK-NEXT:      %t = par.local %n : memref<?xf32, 3 : i32>
 // CHECK-NEXT:      par.barrier
+// CHECK:           %some = par.any %first
 
 func.func @wavefronts(%n: index, %m: index) {
   par.wavefront antidiagonal %n, %m tile [32, 64] on device {

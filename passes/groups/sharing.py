@@ -1,0 +1,42 @@
+"""Which of the memory that work-groups use may change while they run, and which may overlap."""
+
+from xdsl.dialects import func, memref
+from xdsl.ir import Block, Operation, SSAValue
+
+from gpuopt.dialects import entries, place
+from gpuopt.passes.gpu.movable import may_overlap, origin, written_by
+
+
+class Sharing:
+    """The body must pass no `memref` to a function."""
+
+    def __init__(self, groups: Operation):
+        self.groups = groups
+        self.written = set(map(origin, written_by(groups)))
+
+    def is_read_only(self, memory: SSAValue) -> bool:
+        """Whether no item writes to any of it."""
+        return all(self.are_apart(memory, other) for other in self.written)
+
+    def are_apart(self, one: SSAValue, other: SSAValue) -> bool:
+        """Whether nothing that is written through one of them shows through the other."""
+        a, b = origin(one), origin(other)
+        if a not in self.written and b not in self.written:
+            return True
+        return _are_two_arguments(a, b) or not may_overlap(a, b, self.groups)
+
+
+def is_private(memory: SSAValue) -> bool:
+    return isinstance(origin(memory).owner, memref.AllocaOp)
+
+
+def _are_two_arguments(*memories: SSAValue) -> bool:
+    """The runtime gives an entry point a copy of an array that overlaps one that it writes."""
+    buffers = {m.owner.buffer for m in memories if isinstance(m.owner, place.AcquireOp)}
+    return len(buffers) == len(memories) and all(map(_is_argument, buffers))
+
+
+def _is_argument(buffer: SSAValue) -> bool:
+    function = buffer.owner.parent_op() if isinstance(buffer.owner, Block) else None
+    is_entry = isinstance(function, func.FuncOp) and entries.SIGNATURE in function.attributes
+    return is_entry and buffer.type != place.records

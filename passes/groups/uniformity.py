@@ -1,0 +1,82 @@
+"""Which values are the same in all the items of a work-group."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects import memref, scf
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import par
+from gpuopt.dialects.regions import direct_ops, nested_ops
+from gpuopt.passes.effects import is_functional, is_speculatable
+from gpuopt.passes.groups.sharing import Sharing, is_private
+from gpuopt.passes.influence import Flow, flows, influenced, steering
+from gpuopt.passes.loops import can_fault
+
+_CONTROL = (scf.IfOp, scf.ForOp, scf.WhileOp)
+_DECLARATIONS = (par.LocalOp, memref.AllocaOp)
+
+
+def is_harmless(op: Operation) -> bool:
+    """Whether an item that should not run the op may run it all the same."""
+    return isinstance(op, _DECLARATIONS) or is_speculatable(op)
+
+
+class Uniformity:
+    """A value is *uniform* if all the items that compute it agree, in each turn of its loops.
+
+    That includes the items that only come along to reach the barriers, once `converge-barriers`
+    has run. They skip all that is not harmless, and so may, with `drop_outs`, any other item.
+
+    What is loaded from memory that the groups write is taken to vary, so that not even a race
+    can part the items at a barrier.
+    """
+
+    def __init__(self, groups: par.GroupsOp, *, drop_outs: bool = False):
+        ops, self._sharing = nested_ops(groups), Sharing(groups)
+        self.waiting = _around_barriers(ops, groups)
+        """The barriers, and the ops in the body that hold any."""
+        self._ended_by_faults = {
+            op
+            for op in self.waiting
+            if drop_outs and isinstance(op, scf.WhileOp) and any(map(can_fault, op.regions))
+        }
+        seeds = [*groups.item_ids, *(r for op in ops if self._is_own(op) for r in op.results)]
+        seeds += (result for loop in self._ended_by_faults for result in loop.results)
+        seeds += self._skipped(groups) if drop_outs else ()
+        edges = [flow for op in ops if not isinstance(op, par.AnyOp) for flow in self._flows(op)]
+        self.varying = influenced(seeds, edges)
+
+    def varies(self, *values: SSAValue) -> bool:
+        return not self.varying.isdisjoint(values)
+
+    def diverges(self, op: Operation) -> bool:
+        """Whether the items may take different ways through this conditional or loop."""
+        return self.varies(*steering(op)) or op in self._ended_by_faults
+
+    def _is_own(self, op: Operation) -> bool:
+        """Whether items may get different results from equal operands."""
+        if isinstance(op, memref.LoadOp):
+            return is_private(op.memref) or not self._sharing.is_read_only(op.memref)
+        alike = isinstance(op, (*_CONTROL, *_DECLARATIONS, par.AnyOp))
+        return not (alike or (is_functional(type(op)) and not op.regions))
+
+    def _flows(self, op: Operation) -> Iterator[Flow]:
+        yield from flows(op)
+        if op in self.waiting and op.regions:
+            yield steering(op), list(self._skipped(op))
+
+    def _skipped(self, holder: Operation) -> Iterator[SSAValue]:
+        """The values between its barriers that an idle item does not compute."""
+        for op in direct_ops(*holder.regions):
+            if op in self.waiting:
+                yield from self._skipped(op)
+            elif not is_harmless(op):
+                yield from op.results
+
+
+def _around_barriers(ops: list[Operation], groups: Operation) -> set[Operation]:
+    found = set[Operation]()
+    for op in reversed(ops):
+        if isinstance(op, par.BARRIERS) or op in found:
+            found.update(filter(None, (op, op.parent_op())))
+    return found - {groups}
