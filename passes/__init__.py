@@ -56,6 +56,7 @@ ALL_PASSES = lazy_table(
         "promote-sums": "cpu.promote_sums:PromoteSums",
         "interchange-loops": "cpu.interchange:InterchangeLoops",
         "spread-nests": "cpu.spread_nests:SpreadNests",
+        "groups-to-loops": "groups.to_loops:GroupsToLoops",
         "par-to-threads": "cpu.to_threads:ParToThreads",
         "tally-updates": "cpu.tally_updates:TallyUpdates",
         "version-checks": "cpu.version_checks:VersionChecks",

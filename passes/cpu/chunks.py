@@ -44,12 +44,12 @@ def chunk_size(b: Builder, loop: par.Loop) -> Value:
     is_small, (together, shortest) = length < size * 2, _together(loop)
     # LLVM vectorises no loop around a long one, so no chunk then has a scalar end of its own.
     is_free = isinstance(loop, par.ForOp) and any(map(is_long_loop, nested_ops(loop)))
-    whole = _share_of_threads(b, length, each) if is_free else size
+    whole = share_of_threads(b, length, each) if is_free else size
     size = b.select(length < shortest, size, b.ceil_div(whole, together) * together)
     return b.select(is_small, b.max(length, 1), size)
 
 
-def _share_of_threads(b: Builder, length: Value, each: Value) -> Value:
+def share_of_threads(b: Builder, length: Value, each: Value) -> Value:
     """Work that can be foreseen needs few chunks to balance, and fewer still if it is soon over."""
     share = b.ceil_div(length, b.emit(par.ThreadsOp()))
     chunks = b.select(b.min(share, PLENTY) * each < PLENTY, b.index(4), 16)

@@ -20,6 +20,10 @@ def _update(f: Function, op: par.UpdateOp) -> Sequence[SSAValue]:
     if op.kind is not None:
         raise error(op, "this access has not been expanded: run expand-fields first")
     where, value, change = address(f, op, op.memory, op.index), f[op.value], op.change.data
+    if llvmx.UNSHARED in op.attributes and change is not Change.KEEP:
+        old = f.load(where, value.type)
+        f.store(_changed(f, change, old, value), where)
+        return [old]
     if change is Change.KEEP:
         old = f.load(where, value.type, byte_width(value.type), SEQUENTIAL)
     elif change is Change.MUL or value.type == i1 or is_float(value.type):
@@ -38,6 +42,14 @@ def _may_be_polled(op: par.UpdateOp) -> bool:
     return bool(op.old.uses) and scope is not None and entries.SIGNATURE not in scope.attributes
 
 
+def _changed(f: Function, change: Change, old: SSAValue, value: SSAValue) -> SSAValue:
+    if change is Change.REPLACE:
+        return value
+    new = compute(f, change.arith_name(old.type), old.type, old, value)
+    assert new is not None
+    return new
+
+
 def _swap_until_done(f: Function, where: SSAValue, value: SSAValue, change: Change) -> SSAValue:
     """It compares bits, since a NaN differs from itself."""
     type_, width = value.type, byte_width(value.type)
@@ -47,12 +59,7 @@ def _swap_until_done(f: Function, where: SSAValue, value: SSAValue, change: Chan
     f.start(attempt)
     (expected,) = attempt.args
     old = f.compare("ne", expected, 0) if type_ == i1 else f.op(llvm.BitcastOp, type_, expected)
-    new = (
-        value
-        if change is Change.REPLACE
-        else compute(f, change.arith_name(type_), type_, old, value)
-    )
-    assert new is not None
+    new = _changed(f, change, old, value)
     stored = f.resize(new, i8) if type_ == i1 else f.op(llvm.BitcastOp, bits, new)
     outcome = f.value(llvmx.CompareExchangeOp(where, expected, stored, ordered=True))
     found, swapped = (

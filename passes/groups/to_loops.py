@@ -1,0 +1,158 @@
+import math
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import memref
+from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, UnitAttr
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint
+
+from gpuopt.dialects import llvmx, par, place
+from gpuopt.dialects.builder import Builder, Memory, Value
+from gpuopt.dialects.types import byte_width
+from gpuopt.passes.cpu.chunks import chunks, share_of_threads, temporary
+from gpuopt.passes.cpu.work import CHUNK_WORK, PLENTY, work_of_iteration
+from gpuopt.passes.gpu.movable import origin
+from gpuopt.passes.groups.item_loops import ItemLoops, linear
+from gpuopt.passes.groups.stretches import Stretches
+from gpuopt.passes.rewriting import erase, error, find, rewrite, splice, users
+
+_STACK_BYTES = 64 << 10
+"""The most that a group's arrays take of the stack, and likewise the private ones of an item."""
+_ALIGNMENT = 8
+
+
+@dataclass(frozen=True)
+class GroupsToLoops(ModulePass):
+    """Share work-groups among the host's threads, each as loops over its items between barriers.
+
+    What is alike for all items runs once. Any other value that outlives a barrier is computed
+    again if it is a position, and else saved in an array.
+
+        par.groups(%n) of(%size) on host { ^bb0(%group, %item):
+          %x = memref.load ...   par.barrier   memref.store %x ...
+        }
+
+    becomes
+
+        par.chunks %count {
+          %saved = ...
+          scf.for %group ... {
+            scf.for %item ... { %x = memref.load ...   memref.store %x, %saved[%item] }
+            scf.for %item ... { %x = memref.load %saved[%item]   memref.store %x ... }
+          }
+        }
+    """
+
+    name = "groups-to-loops"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        rewrite(op, par.GroupsOp, _on_threads)
+
+
+def _on_threads(b: Builder, groups: par.GroupsOp) -> Sequence[Value]:
+    if groups.on_device:
+        raise error(groups, "these groups were placed on a device, so they cannot run on threads")
+    counts, sizes = b.values(groups.counts), b.values(groups.sizes)
+    total, items = (math.prod(numbers[1:], start=numbers[0]) for numbers in (counts, sizes))
+    _spread_private_arrays(groups, items)
+    for update in find(groups, par.UpdateOp):
+        if isinstance(origin(update.memory).owner, (par.LocalOp, memref.AllocaOp)):
+            update.attributes[llvmx.UNSHARED] = UnitAttr()
+    arrays = _Arrays(b, items)
+    with b.parallel_for(total) as number:
+        ItemLoops(b, groups, arrays.promise).run(_coordinates(b, number, counts))
+    loop = b.previous
+    assert isinstance(loop, par.ForOp)
+    with chunks(b, total, _chunk_size(b, loop)) as (_, start, count), ExitStack() as stack:
+        arrays.allocate(stack)
+        with b.for_(start, start + count) as number:
+            anchor = b.insert(par.YieldOp())
+            splice(loop.body, [number.ssa], anchor)
+            erase(anchor)
+    erase(loop)
+    return []
+
+
+def _coordinates(b: Builder, number: Value, counts: Sequence[Value]) -> list[Value]:
+    if all(count.constant == 1 for count in counts[1:]):
+        return [number, *[b.index(0)] * len(counts[1:])]
+    count = b.max(counts[0], 1)  # The work is estimated even if there are no groups.
+    return [number % count, *_coordinates(b, number // count, counts[1:])]
+
+
+def _chunk_size(b: Builder, loop: par.ForOp) -> Value:
+    length, each = b.value(loop.length), work_of_iteration(b, loop)
+    is_small = b.min(length, PLENTY) * each < 4 * CHUNK_WORK
+    return b.select(is_small, b.max(length, 1), share_of_threads(b, length, each))
+
+
+class _Arrays:
+    """Those of a group. They are used before there is a chunk to allocate them in."""
+
+    def __init__(self, b: Builder, items: Value):
+        self.b, self.items, self.promised = b, items, Block()
+        self.lengths: list[Value] = []
+
+    def promise(self, length: SSAValue | None, element: Attribute) -> Memory:
+        self.lengths.append(self.items if length is None else self.b.value(length))
+        type_ = MemRefType(element, [DYNAMIC_INDEX])
+        return self.b.memory(self.promised.insert_arg(type_, len(self.promised.args)))
+
+    def allocate(self, stack: ExitStack) -> None:
+        b, room = self.b, _STACK_BYTES
+        for promised, length in zip(self.promised.args, self.lengths, strict=True):
+            element, count = place.element_of(promised), length.constant
+            if isinstance(count, int) and 0 <= (size := count * byte_width(element)) <= room:
+                array, room = b.scratch(element, max(count, 1)), room - size
+            else:
+                known = length if count is None else b.index(count)
+                array = stack.enter_context(temporary(b, known, element))
+            _move(promised, array.ssa)
+
+
+def _move(old: SSAValue, new: SSAValue) -> None:
+    """Use another `memref`, whose type may differ in its length and its memory space."""
+    for window in users(old):
+        if isinstance(window, place.WindowOp):
+            moved = place.WindowOp(new, window.offset, place.element_of(window.result))
+            _move(window.result, Builder.before(window).insert(moved).result)
+            erase(window)
+    old.replace_all_uses_with(new)
+
+
+def _spread_private_arrays(groups: par.GroupsOp, items: Value) -> None:
+    """Make one local array of the items' copies of each that outlives a stretch or is large."""
+    arrays = [op for op in groups.body.ops if isinstance(op, memref.AllocaOp)]
+    stretches, room = Stretches(groups) if arrays else None, _STACK_BYTES
+    for array in arrays:
+        assert stretches is not None
+        used_in = {stretches.around(user): user for user in stretches.users(array.memref)}
+        size = array.memref.type.element_count() * byte_width(place.element_of(array.memref))
+        if len(used_in) > 1 or size > room or None in used_in:
+            _spread(array, groups, items)
+        else:
+            room -= size
+
+
+def _spread(array: memref.AllocaOp, groups: par.GroupsOp, items: Value) -> None:
+    """Neighbouring items have their elements side by side, unless windows need them in a row."""
+    b, element = Builder.before(array), place.element_of(array.memref)
+    grain = max(_ALIGNMENT // byte_width(element), 1)
+    length = -(-array.memref.type.element_count() // grain) * grain
+    with b.at(InsertPoint.before(groups)):
+        total = b.value(items.ssa) * length
+    copies = b.local(element, total)
+    item = linear(b.values(groups.item_ids), b.values(groups.sizes))
+    accesses: list[Operation] = users(array.memref)
+    if all(isinstance(op, (memref.LoadOp, memref.StoreOp)) for op in accesses):
+        for access in accesses:
+            near = Builder.before(access)
+            position = near.value(access.operands[-1]) * near.value(items.ssa) + item
+            access.operands = [*access.operands[:-2], copies.ssa, position.ssa]
+    else:
+        _move(array.memref, b.insert(place.WindowOp(copies.ssa, (item * length).ssa)).result)
+    erase(array)
