@@ -45,6 +45,7 @@ from gpuopt.passes.gpu.private_arrays import SpreadPrivateArrays
 from gpuopt.passes.gpu.share_reductions import ShareReductions
 from gpuopt.passes.gpu.to_kernels import ParToKernels
 from gpuopt.passes.gpu.to_portable_kernels import ParToPortableKernels
+from gpuopt.passes.groups.converge_barriers import ConvergeBarriers
 from gpuopt.passes.groups.to_loops import GroupsToLoops
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
 from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
@@ -152,7 +153,14 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
 
 def _host() -> list[ModulePass]:
     nests = [PromoteSums(), InterchangeLoops(), SpreadNests()]
-    threads = [*nests, GroupsToLoops(), ParToThreads(), TallyUpdates(), ParToLoops()]
+    threads = [
+        *nests,
+        ConvergeBarriers(),
+        GroupsToLoops(),
+        ParToThreads(),
+        TallyUpdates(),
+        ParToLoops(),
+    ]
     vectors = [SearchBackwards(), VersionChecks(), Lockstep(), UnrollAndJam()]
     return [PruneLocks(), UnrollRecursion(), *threads, *vectors, ExpandMath(), HostToLLVM()]
 

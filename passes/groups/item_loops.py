@@ -73,7 +73,7 @@ class ItemLoops:
         return self.allocate(None, value.type)
 
     def _home_for(self, value: SSAValue, stretch: Stretch) -> Memory:
-        """If the block ends by passing it into a home that is vacant by now, it moves in at once."""
+        """If the block ends by passing it into a home that is vacant by now, it moves in now."""
         assert stretch.end.parent is not None and stretch.end.parent.last_op is not None
         for source, home in self.flows.get(stretch.end.parent.last_op, ()):
             tenants = (tenant for tenant, other in self.homes.items() if other is home)
