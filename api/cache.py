@@ -12,6 +12,7 @@ from contextlib import suppress
 from gpuopt import fingerprints, serialization
 from gpuopt.files import replacing
 from gpuopt.request import Compiled, Dependencies, Request
+from gpuopt.support.imports import content_or_absent
 
 MAX_BYTES = 512 << 20
 MAX_ENTRIES = 4096
@@ -32,7 +33,7 @@ def fetch(request: Request) -> tuple[Compiled, dict[str, bytes]] | None:
         if checksum != _checksum(path, body):
             return None
         compiled, imports, plugins = serialization.loads(body)
-        contents = {file: _read(file) for file, _ in imports}
+        contents = {file: content_or_absent(file) for file, _ in imports}
         if any(_stamp(request, contents[file]) != stamp for file, stamp in imports):
             return None
     except (OSError, RecursionError):

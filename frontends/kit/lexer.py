@@ -98,7 +98,7 @@ class Lexer:
         """The kind of the token at `offset`, or None for text to skip, and where it ends."""
         match = self._pattern.match(text, offset)
         if match is None or match.lastgroup is None or not match[0]:
-            raise CompileError(f"unexpected character {_describe(text[offset])}", position)
+            raise CompileError(f"unexpected character {describe_character(text[offset])}", position)
         match self._rules[match.lastgroup]:
             case Rule(kind):
                 return match[0] if match[0] in self._reserved else kind, match.end()
@@ -110,7 +110,7 @@ class Lexer:
                 raise CompileError(message, position)
 
 
-def _describe(character: str) -> str:
+def describe_character(character: str) -> str:
     """Outside ASCII a character may be invisible, or look like another."""
     code = f"U+{ord(character):04X}"
     if not character.isprintable():

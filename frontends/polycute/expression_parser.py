@@ -3,8 +3,9 @@
 from contextlib import ExitStack
 
 from gpuopt.frontends.kit import END, Operator, Parser, Token, parse_infix
+from gpuopt.frontends.kit.c_tokens import ASSIGNMENTS, FIXITIES
 from gpuopt.frontends.polycute import syntax, types
-from gpuopt.frontends.polycute.tokens import ASSIGNMENTS, FIXITIES, TYPE_WORDS, literal
+from gpuopt.frontends.polycute.tokens import TYPE_WORDS, literal
 from gpuopt.support.errors import CompileError
 
 _LITERALS = ("integer", "real", "string", "character", "true", "false", "null")

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from gpuopt.frontends.kit.c_tokens import single
 from gpuopt.frontends.polycute import core, types
 from gpuopt.frontends.polycute.core import Constant, Expression, Step
-from gpuopt.frontends.polycute.tokens import single
 from gpuopt.frontends.polycute.types import (
     BOOL,
     FLOAT32,

@@ -1,9 +1,10 @@
 """Text to syntax tree: declarations and statements, by recursive descent."""
 
 from gpuopt.frontends.kit import END, Token
+from gpuopt.frontends.kit.c_tokens import ASSIGNMENTS, FIXITIES
 from gpuopt.frontends.polycute import syntax
 from gpuopt.frontends.polycute.expression_parser import ExpressionParser
-from gpuopt.frontends.polycute.tokens import ASSIGNMENTS, FIXITIES, LEXER, TYPE_WORDS
+from gpuopt.frontends.polycute.tokens import LEXER, TYPE_WORDS
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
