@@ -48,6 +48,8 @@ ALL_PASSES = lazy_table(
         "bound-arrays": "memory.bound_arrays:BoundArrays",
         "keep-on-stack": "memory.keep_on_stack:KeepOnStack",
         "forward-copies": "memory.forward_copies:ForwardCopies",
+        "tile-wavefronts": "wavefronts.tile_wavefronts:TileWavefronts",
+        "wavefronts-to-loops": "wavefronts.waves:WavefrontsToLoops",
         "skip-zeroing": "memory.skip_zeroing:SkipZeroing",
         "place": "memory.place:Place",
         "guard-offloads": "tasks.guard_offloads:GuardOffloads",

@@ -76,6 +76,8 @@ from gpuopt.passes.tasks.remove_copies import RemoveCopies
 from gpuopt.passes.tasks.spawns_to_loops import SpawnsToLoops
 from gpuopt.passes.tasks.while_to_for import WhileToFor
 from gpuopt.passes.tasks.widen_indices import WidenIndices
+from gpuopt.passes.wavefronts.tile_wavefronts import TileWavefronts
+from gpuopt.passes.wavefronts.waves import WavefrontsToLoops
 from gpuopt.support.capabilities import Capabilities
 
 
@@ -148,7 +150,7 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
     # Only now do loops no longer carry the lengths.
     for_loops = [BoundArrays(), HoistChecks(), ForwardCopies(), KeepOnStack(), SkipZeroing()]
     # Where a buffer is acquired decides how long it lives, so freeing comes last.
-    return [*buffers, *for_loops, *placement, HoistAcquires(), FreeBuffers()]
+    return [*buffers, *for_loops, *placement, WavefrontsToLoops(), HoistAcquires(), FreeBuffers()]
 
 
 def _host() -> list[ModulePass]:
@@ -172,7 +174,7 @@ class LowerToCPU(Pipeline):
     name = "lower-to-cpu"
 
     def passes(self) -> Sequence[ModulePass]:
-        return [Optimize(), *_memory(Place()), *_host()]
+        return [Optimize(), *_memory(Place(), TileWavefronts()), *_host()]
 
 
 @dataclass(frozen=True)
@@ -195,7 +197,8 @@ class LowerToCUDA(Pipeline):
             BudgetRegisters(),
             GPUToNVVM(self.arch),
         ]
-        placement = Place(offload=True), GuardOffloads(self.by_cost)
+        tiles = TileWavefronts(1024, (64 if self.arch == "sm_75" else 96) << 10, warps=True)
+        placement = Place(offload=True), GuardOffloads(self.by_cost), tiles
         return [Optimize(), *_memory(*placement), *kernels, *_host()]
 
 
@@ -228,5 +231,6 @@ class LowerToOpenCL(Pipeline):
             LegalizeForOpenCL(self.threads, self.local_bytes, *limits),
             *([GPUToSPIRV()] if self.spirv else []),
         ]
-        placement = Place(True, *limits), GuardOffloads(self.by_cost)
+        tiles = TileWavefronts(self.threads, self.local_bytes)
+        placement = Place(True, *limits), GuardOffloads(self.by_cost), tiles
         return [Optimize(), *_memory(*placement), *kernels, *_host()]

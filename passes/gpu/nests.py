@@ -1,5 +1,6 @@
 """A parallel loop on the device, seen as a prelude, an inner parallel loop and an epilogue."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import auto
 from typing import Self
@@ -35,10 +36,14 @@ class Layout(StrEnum):
 def hoist_arithmetic(loop: par.Loop) -> None:
     """Compute before the loop, and before each one inside it, what is the same throughout it."""
     for level in reversed([loop, *find(loop, par.Loop)]):
-        for op in list(level.body.ops):
-            is_plain = op.dialect_name() == "arith" and is_speculatable(op)
-            if is_plain and not any(defined_in(operand, level) for operand in op.operands):
-                move_before(level, op)
+        hoist_from(level, list(level.body.ops))
+
+
+def hoist_from(loop: Operation, ops: Sequence[Operation]) -> None:
+    for op in ops:
+        is_plain = op.dialect_name() == "arith" and is_speculatable(op)
+        if is_plain and not any(defined_in(operand, loop) for operand in op.operands):
+            move_before(loop, op)
 
 
 def inner_loops(outer: par.Loop) -> list[par.ForOp | par.ReduceOp]:

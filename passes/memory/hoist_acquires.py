@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import par, place
+from gpuopt.dialects import entries, par, place
 from gpuopt.dialects.place import Access, BufferType
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.aliases import may_be_same
@@ -91,6 +91,8 @@ def may_alias(used: SSAValue, outer: SSAValue, loop: Operation) -> bool:
         return True
     if used.type != outer.type:
         return False
+    if _are_arguments(used, outer):
+        return False
     if outer.type == place.records:
         return may_be_same(used, outer)
     if isinstance(used.owner, _FRESH) and defined_in(used, loop):
@@ -101,3 +103,9 @@ def may_alias(used: SSAValue, outer: SSAValue, loop: Operation) -> bool:
 
 def _is_parameter(value: SSAValue) -> bool:
     return isinstance(value.owner, Block) and isinstance(value.owner.parent_op(), func.FuncOp)
+
+
+def _are_arguments(*buffers: SSAValue) -> bool:
+    """Of an entry point. The runtime lets none overlap one that is written."""
+    functions = (buffer.owner.parent_op() for buffer in buffers if _is_parameter(buffer))
+    return sum(f is not None and entries.SIGNATURE in f.attributes for f in functions) == 2

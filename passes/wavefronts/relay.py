@@ -1,0 +1,194 @@
+"""Computing a tile that lies in local memory, as in a systolic array.
+
+Each lane owns a few rows, and moves along them a block of points at a time, one step behind the
+lane above. A block and its margins are in registers. Its left margin is the end of the block before,
+and its top margin is what the lane above has just computed. That comes by a shuffle where there are
+warps, so that no step waits for memory; elsewhere it comes through the tile, after a barrier.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import par, simd, simt
+from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.types import byte_width, i32
+from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.gpu.kernels import guarded
+from gpuopt.passes.gpu.tiles import VECTOR_BYTES
+from gpuopt.passes.wavefronts.staging import RUN, Crew, Frame, Staged
+from gpuopt.passes.wavefronts.stencils import Stencil
+
+
+@dataclass(frozen=True)
+class Shape:
+    lanes: int
+    rows: int
+    columns: int
+    """Of a block."""
+    width: int
+    """Of a tile."""
+
+    @property
+    def height(self) -> int:
+        return self.lanes * self.rows
+
+
+Point: TypeAlias = tuple[Value, Value]
+_Place: TypeAlias = tuple[SSAValue, SSAValue]
+
+
+class Relay:
+    def __init__(
+        self,
+        crew: Crew,
+        op: par.WavefrontOp,
+        shape: Shape,
+        tiles: Mapping[Stencil, Staged],
+        corner: Point,
+        *,
+        shuffles: bool,
+    ):
+        self.b, self.crew, self.op, self.shape, self.tiles = crew.b, crew, op, shape, tiles
+        self.corner, self.lane, self.row = corner, crew.item, crew.item * shape.rows
+        self.written = [stencil for stencil in tiles if stencil.stores]
+        reach = max((stencil.margins.top for stencil in self.written), default=0)
+        self.shuffles = shuffles and shape.lanes == simt.WARP and reach <= shape.rows
+        frames = {s: Frame.around(s, shape.rows, shape.columns) for s in tiles}
+        self.blocks = {s: Staged(self.b.scratch(f.element, f.size), f) for s, f in frames.items()}
+        self.batons = {
+            stencil: self.b.scratch(stencil.element, stencil.margins.top * shape.columns)
+            for stencil in self.written
+            if self.shuffles and stencil.margins.top
+        }
+        """The last rows of the block that this lane has just computed."""
+
+    def run(self) -> None:
+        b, shape, lane = self.b, self.shape, self.lane
+        lanes = b.ceil_div(self.crew.height, shape.rows)
+        blocks = b.ceil_div(self.crew.width, shape.columns)
+        with b.if_(lane < shape.lanes):
+            self._prepare()
+        with b.if_(lane < shape.lanes) if self.shuffles else nullcontext():
+            with b.for_(0, lanes + blocks - 1) as step:
+                self._take_batons()
+                with b.if_(b.in_range(step - lane, blocks) & (lane < lanes)):
+                    self._step((step - lane) * shape.columns)
+                if not self.shuffles:
+                    b.barrier()
+                elif any(stencil.margins.bottom for stencil in self.written):
+                    b.insert(simt.SyncWarpOp())
+
+    def _prepare(self) -> None:
+        start = self.b.index(0)
+        for stencil in self.written:
+            frame = self.blocks[stencil].frame
+            self._fetch(stencil, (self.row, start), frame.rows, range(frame.columns.start, 0))
+        for stencil, baton in self.batons.items():
+            with self._top_margin(stencil) as (number, _, _):
+                baton[number] = 0
+        if self.shuffles:
+            self._fetch_block(start)
+
+    def _step(self, column: Value) -> None:
+        b, shape = self.b, self.shape
+        if not self.shuffles:
+            self._fetch_block(column)
+        guarded(b, self.op.body, lambda: self._compute(column), [])
+        for stencil, baton in self.batons.items():
+            block, frame = self.blocks[stencil]
+            with self._top_margin(stencil) as (number, row, at):
+                baton[number] = block[frame.position(b, row + shape.rows, at)]
+        for stencil in self.written:
+            self._put_away(stencil, column)
+        if self.shuffles:
+            self._fetch_block(b.min(column + shape.columns, shape.width - shape.columns))
+
+    def _take_batons(self) -> None:
+        """The first lane keeps the tile's own margin, which all have fetched."""
+        b = self.b
+        for stencil, baton in self.batons.items():
+            block, frame = self.blocks[stencil]
+            with self._top_margin(stencil) as (number, row, at):
+                up = simt.ShuffleOp(simt.Shuffle.UP, baton[number].ssa, b.constant(1, i32).ssa)
+                position = frame.position(b, row, at)
+                block[position] = b.select(self.lane.eq(0), block[position], b.emit(up))
+
+    @contextmanager
+    def _top_margin(self, stencil: Stencil) -> Iterator[tuple[Value, Value, Value]]:
+        columns = self.shape.columns
+        with _each(self.b, range(-stencil.margins.top, 0), range(columns)) as (row, column):
+            yield (row + stencil.margins.top) * columns + column, row, column
+
+    def _fetch_block(self, column: Value) -> None:
+        """All that the block at this column needs, but for what the one before it leaves."""
+        corner = self.row, column
+        for stencil, (_, frame) in self.blocks.items():
+            if stencil not in self.written:
+                self._fetch(stencil, corner, frame.rows, frame.columns)
+                continue
+            above = (self.b.index(0), column) if self.shuffles else corner
+            self._fetch(stencil, above, range(frame.rows.start, 0), range(self.shape.columns))
+            if stencil.needs_old:
+                self._fetch(stencil, corner, range(frame.rows.stop), range(frame.columns.stop))
+
+    def _fetch(self, stencil: Stencil, corner: Point, rows: range, columns: range) -> None:
+        if rows and columns:
+            with self._runs(stencil, corner, rows, columns) as (count, in_tile, in_block):
+                self.b.insert(simd.CopyOp(count, *in_tile, *in_block))
+
+    def _put_away(self, stencil: Stencil, column: Value) -> None:
+        """Store the block, and make its last columns the left margin of the next."""
+        b, shape, (block, frame) = self.b, self.shape, self.blocks[stencil]
+        own = range(shape.rows), range(shape.columns)
+        with self._runs(stencil, (self.row, column), *own) as (count, in_tile, in_block):
+            b.insert(simd.CopyOp(count, *in_block, *in_tile))
+        with _each(b, frame.rows, range(-stencil.margins.left, 0)) as (row, at):
+            block[frame.position(b, row, at)] = block[frame.position(b, row, at + shape.columns)]
+
+    @contextmanager
+    def _runs(
+        self, stencil: Stencil, corner: Point, rows: range, columns: range
+    ) -> Iterator[tuple[int, _Place, _Place]]:
+        """Each run of these elements of a block: its length, and its two places."""
+        b, tile, block = self.b, self.tiles[stencil], self.blocks[stencil]
+        count = min(RUN, VECTOR_BYTES // byte_width(stencil.element)) if stencil.across else 1
+        with _each(b, rows, columns[::count]) as (row, at):
+            in_tile = tile.frame.position(b, corner[0] + row, corner[1] + at)
+            in_block = block.frame.position(b, row, at)
+            yield count, (tile.memory.ssa, in_tile.ssa), (block.memory.ssa, in_block.ssa)
+
+    def _compute(self, first_column: Value) -> list[Value]:
+        """Points beyond the tile's edge are computed too if that is harmless, and never stored."""
+        b, crew, ops = self.b, self.crew, nested_ops(self.op.body)
+        staged: dict[Operation, tuple[Stencil, tuple[int, int]]] = {
+            access: (s, at) for s in self.tiles for access, at in s.offsets.items()
+        }
+        is_harmless = all(op in staged or type(op) is scf.IfOp or is_speculatable(op) for op in ops)
+        with _each(b, range(self.shape.rows), range(self.shape.columns)) as (i, j):
+            row, column, body = self.row + i, first_column + j, self.op.body.clone()
+            for old, new in zip(ops, nested_ops(body), strict=True):
+                if old in staged:
+                    stencil, (down, across) = staged[old]
+                    block, frame = self.blocks[stencil]
+                    position = frame.position(b, i + down, j + across)
+                    new.operands = [*new.operands[:-2], block.ssa, position.ssa]
+            inside = (row < crew.height) & (column < crew.width)
+            with nullcontext() if is_harmless else b.if_(inside):
+                b.inline(body, self.corner[0] + row, self.corner[1] + column)
+            body.drop_all_references()
+        return []
+
+
+@contextmanager
+def _each(b: Builder, rows: range, columns: range) -> Iterator[tuple[Value, Value]]:
+    with (
+        b.for_(rows.start, rows.stop, rows.step, unroll=True) as row,
+        b.for_(columns.start, columns.stop, columns.step, unroll=True) as column,
+    ):
+        yield row, column
