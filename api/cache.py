@@ -8,10 +8,11 @@ rest. The cache only ever saves time: whatever goes wrong with it counts as a mi
 
 import os
 from contextlib import suppress
+from typing import Any
 
 from gpuopt import fingerprints, serialization
 from gpuopt.files import replacing
-from gpuopt.request import Compiled, Dependencies, Request
+from gpuopt.request import Dependencies, Request
 from gpuopt.support.imports import content_or_absent
 
 MAX_BYTES = 512 << 20
@@ -25,8 +26,8 @@ def directory() -> str:
     return os.environ.get("GPUOPT_CACHE_DIR") or os.path.join(caches, "gpuopt")
 
 
-def fetch(request: Request) -> tuple[Compiled, dict[str, bytes]] | None:
-    """The program, and the content of each file that it imports."""
+def fetch(request: Request) -> tuple[Any, dict[str, bytes]] | None:
+    """What was stored for a program, and the content of each file that it imports."""
     path = _path(request)
     try:
         checksum, _, body = _read(path).partition(b"\n")
@@ -42,11 +43,10 @@ def fetch(request: Request) -> tuple[Compiled, dict[str, bytes]] | None:
         return None
     with suppress(OSError):
         os.utime(path)  # Eviction goes by this time.
-    assert isinstance(compiled, Compiled)
     return compiled, contents
 
 
-def store(request: Request, compiled: Compiled, dependencies: Dependencies) -> None:
+def store(request: Request, compiled: object, dependencies: Dependencies) -> None:
     imports = tuple((f, _stamp(request, data)) for f, data in dependencies.imports.items())
     plugins = tuple((name, fingerprints.of_package(name)) for name in dependencies.plugins)
     if any(stamp is None for _, stamp in plugins):

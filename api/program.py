@@ -13,6 +13,9 @@ from gpuopt.stack import on_large_stack
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature
 
+TEXT = "<string>"
+"""Stands for the file of a program that was given as text."""
+
 
 class Program:
     """Call it to run its entry point; index it by name for another of its functions.
@@ -100,7 +103,7 @@ def compile(
 ) -> Program:
     """Compile source text, which messages call `<string>`."""
     source = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    return _open("<string>", source, language, device, entry, checks, fast_math)
+    return _open(TEXT, source, language, device, entry, checks, fast_math)
 
 
 def _open(

@@ -9,6 +9,8 @@ from xdsl.ir import Operation
 
 from gpuopt.dialects import par, place, simt
 from gpuopt.dialects.kernels import dimension_of
+from gpuopt.dialects.regions import free_values
+from gpuopt.interpreter.arrays import Elements
 from gpuopt.interpreter.buffers import View, new_elements
 from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.machine import Closure, Machine
@@ -78,6 +80,16 @@ class Groups(InterpreterFunctions):
     @meaning(par.AnyOp)
     def any_(self, machine: Machine, op: par.AnyOp, args: PythonValues) -> PythonValues:
         return (max(_thread(machine, op).meet(op, args[0])),)
+
+    @meaning(par.GroupReduceOp)
+    def reduce(self, machine: Machine, op: par.GroupReduceOp, args: PythonValues) -> PythonValues:
+        """Of the items that have the same inputs, only the first does the work."""
+        thread, inputs = _thread(machine, op), (args, machine.get_values(free_values(*op.regions)))
+        offers = thread.meet(op, (inputs, thread))
+        first = next(other for theirs, other in offers if theirs == inputs)
+        elements = Elements(machine, op.body, args[0])
+        total = elements.fold(op.combine, args[1:]) if first is thread else ()
+        return dict(thread.meet(op, (thread, total)))[first]
 
 
 @register_impls

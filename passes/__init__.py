@@ -67,6 +67,7 @@ ALL_PASSES = lazy_table(
         "lockstep": "cpu.lockstep:Lockstep",
         "unroll-and-jam": "cpu.unroll_and_jam:UnrollAndJam",
         "expand-math": "cpu.expand_math:ExpandMath",
+        "expand-group-reductions": "groups.expand_reductions:ExpandGroupReductions",
         "converge-barriers": "groups.converge_barriers:ConvergeBarriers",
         "collapse-loops": "gpu.collapse_loops:CollapseLoops",
         "share-reductions": "gpu.share_reductions:ShareReductions",

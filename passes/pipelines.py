@@ -46,6 +46,7 @@ from gpuopt.passes.gpu.share_reductions import ShareReductions
 from gpuopt.passes.gpu.to_kernels import ParToKernels
 from gpuopt.passes.gpu.to_portable_kernels import ParToPortableKernels
 from gpuopt.passes.groups.converge_barriers import ConvergeBarriers
+from gpuopt.passes.groups.expand_reductions import ExpandGroupReductions
 from gpuopt.passes.groups.to_loops import GroupsToLoops
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
 from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
@@ -149,8 +150,9 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
     ]
     # Only now do loops no longer carry the lengths.
     for_loops = [BoundArrays(), HoistChecks(), ForwardCopies(), KeepOnStack(), SkipZeroing()]
+    placed = [ExpandGroupReductions(), WavefrontsToLoops()]
     # Where a buffer is acquired decides how long it lives, so freeing comes last.
-    return [*buffers, *for_loops, *placement, WavefrontsToLoops(), HoistAcquires(), FreeBuffers()]
+    return [*buffers, *for_loops, *placement, *placed, HoistAcquires(), FreeBuffers()]
 
 
 def _host() -> list[ModulePass]:

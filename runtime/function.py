@@ -13,7 +13,7 @@ from gpuopt.runtime.conversion import Mismatch
 from gpuopt.runtime.devices import Device
 from gpuopt.runtime.failures import explain, quote_sources
 from gpuopt.runtime.filling import Output
-from gpuopt.runtime.lending import Loans
+from gpuopt.runtime.lending import Loans, make_fit_test
 from gpuopt.runtime.loader import load
 from gpuopt.runtime.results import make_builder
 from gpuopt.support.errors import CompileError, Error, InputError
@@ -43,7 +43,9 @@ class Function:
         """The content of the files to quote in run-time errors, by name."""
         self._entry = entry
         self._sites = sites
-        self._readers = [(p, make_reader(p.type, device)) for p in signature.parameters]
+        self._readers = [
+            (p, make_reader(p.type, device), make_fit_test(p.type)) for p in signature.parameters
+        ]
         self._writes = any(p.written for p in signature.parameters)
         self._has_parameter_out = any(p.name == "out" for p in signature.parameters)
         self._build = make_builder(signature.result, device)
@@ -75,12 +77,14 @@ class Function:
         arguments: Leaves = []
         loans = Loans(self.device, self._entry.call) if self._writes else None
         resident = False
-        for position, (parameter, read) in enumerate(self._readers):
+        for position, (parameter, read, fits) in enumerate(self._readers):
             try:
-                if loans and parameter.written:
-                    resident |= loans.lend(parameter, values[position], arguments)
-                else:
+                if not (loans and parameter.written):
                     resident |= read(values[position], arguments)
+                elif fits(values[position]):
+                    loans.lend_as_it_is(parameter.name, values[position], arguments)
+                else:
+                    resident |= loans.lend(parameter, values[position], arguments)
             except Mismatch as mismatch:
                 raise InputError(f"argument '{parameter.name}': {mismatch}") from None
             except MemoryError:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gpuopt.runtime import _native
+from gpuopt.runtime.aliasing import overlap
 from gpuopt.runtime.arguments import Leaves
 from gpuopt.runtime.conversion import Mismatch
 from gpuopt.runtime.device_array import DeviceArray, HostArray, Shape, allocate, copy_bytes
@@ -20,7 +21,7 @@ from gpuopt.runtime.devices import Device
 from gpuopt.runtime.filling import Target, targets_in
 from gpuopt.runtime.records import require_one_shape
 from gpuopt.support.errors import InputError, RunError
-from gpuopt.support.signature import Array, Parameter, Tuple, Type, leaves
+from gpuopt.support.signature import Array, Parameter, Scalar, Tuple, Type, leaves
 
 
 class _Loan(NamedTuple):
@@ -28,6 +29,22 @@ class _Loan(NamedTuple):
     target: Target
     place: int
     """Among the call's leaves."""
+
+
+def make_fit_test(type_: Type) -> Callable[[object], bool]:
+    """A quick test for the usual argument: a NumPy array that a call can write as it is."""
+    rank = 0
+    while isinstance(type_, Array):
+        type_, rank = type_.element, rank + 1
+    if type(type_) is not Scalar:
+        return lambda value: False
+    dtype = np.dtype(type_.dtype)
+    return lambda value: (
+        type(value) is np.ndarray
+        and value.dtype == dtype
+        and value.ndim == rank
+        and value.flags.carray
+    )
 
 
 class Loans:
@@ -51,21 +68,25 @@ class Loans:
             arguments.append(self._leaf_of(target))
         return any(self._is_resident(t.array) for t in targets) or self._is_resident(value)
 
+    def lend_as_it_is(self, name: str, array: Any, arguments: Leaves) -> None:
+        """For an array that passed its parameter's fit test."""
+        self._loans.append(_Loan(name, Target(array), len(arguments)))
+        arguments.append((array, array.shape))
+
     def _separate(self, arguments: list[Any]) -> None:
         """Makes sure that a write shows through no other one."""
         for first, second in combinations(self._loans, 2):
-            if _share_memory(first.target.array, second.target.array):
+            if overlap(first.target.array, second.target.array):
                 if first.name == second.name:
                     raise InputError(f"argument '{first.name}' is written, but its fields overlap")
                 names = f"'{first.name}' and '{second.name}'"
                 raise InputError(f"arguments {names} overlap, and both are written")
-        lent = {loan.place for loan in self._loans}
-        arrays = enumerate(arguments)
-        read = [leaf[0] for place, leaf in arrays if place not in lent and isinstance(leaf, tuple)]
-        for loan in self._loans:
-            memory, shape = arguments[loan.place]
-            if any(_native.overlap(memory, other) for other in read):
-                arguments[loan.place] = self._copy(loan.target), shape
+        for _, target, place in self._loans:
+            lent = arguments[place]
+            for leaf in arguments:
+                if type(leaf) is tuple and leaf is not lent and _native.overlap(lent[0], leaf[0]):
+                    arguments[place] = self._copy(target), lent[1]
+                    break
 
     def _settle(self, arguments: list[Any], parts: tuple[Any, ...]) -> tuple[Any, ...]:
         """Stores the final values, which come last among a call's results, and gives the others."""
@@ -110,12 +131,6 @@ class Loans:
 
 def _memory_of(array: DeviceArray | HostArray) -> _native.Memory | HostArray:
     return array._memory if isinstance(array, DeviceArray) else array
-
-
-def _share_memory(a: DeviceArray | HostArray, b: DeviceArray | HostArray) -> bool:
-    if isinstance(a, DeviceArray) and isinstance(b, DeviceArray):
-        return _native.overlap(a._memory, b._memory)
-    return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and np.shares_memory(a, b)
 
 
 def _require_common_shapes(shapes: Sequence[Shape], type_: Type, rank: int = 0) -> None:

@@ -2,7 +2,7 @@
 
 from xdsl.ir import Dialect
 
-from gpuopt.dialects.par.groups import BARRIERS, AnyOp, BarrierOp, GroupsOp, LocalOp
+from gpuopt.dialects.par.groups import BARRIERS, AnyOp, BarrierOp, GroupReduceOp, GroupsOp, LocalOp
 from gpuopt.dialects.par.locks import (
     AtomicOp,
     Change,
@@ -42,6 +42,7 @@ __all__ = [
     "CompactOp",
     "Fold",
     "ForOp",
+    "GroupReduceOp",
     "GroupsOp",
     "HistogramOp",
     "LocalOp",
@@ -79,6 +80,7 @@ Par = Dialect(
         GroupsOp,
         LocalOp,
         BarrierOp,
+        GroupReduceOp,
         AnyOp,
         WavefrontOp,
         ChunksOp,

@@ -13,9 +13,11 @@ from xdsl.irdl import (
     SameVariadicOperandSize,
     irdl_op_definition,
     operand_def,
+    region_def,
     result_def,
     traits_def,
     var_operand_def,
+    var_result_def,
 )
 from xdsl.traits import HasAncestor, HasParent
 
@@ -116,4 +118,39 @@ class AnyOp(IRDLOperation):
         super().__init__(operands=[condition], result_types=[i1])
 
 
-BARRIERS = (BarrierOp, AnyOp)
+@irdl_op_definition
+class GroupReduceOp(IRDLOperation):
+    """Combines `start`, in order, with what the body yields for the indices 0 to `length` - 1.
+
+    It is a barrier before the body first runs and after it last has, and each item gets the result.
+    The regions only read, and any item may run them for the others.
+    """
+
+    name = "par.group_reduce"
+    length = operand_def(IndexType)
+    start = var_operand_def()
+    body = region_def("single_block")
+    combine = region_def("single_block")
+    outputs = var_result_def()
+
+    traits = traits_def(HasAncestor(GroupsOp))
+    assembly_format = (
+        "$length `start` `(` $start `:` type($start) `)` attr-dict `->` type($outputs) "
+        "$body `combine` $combine"
+    )
+
+    def __init__(self, length: SSAValue, start: Sequence[SSAValue], body: Region, combine: Region):
+        types = [value.type for value in start]
+        super().__init__(operands=[length, start], regions=[body, combine], result_types=[types])
+
+    def verify_(self) -> None:
+        types = self.start.types
+        require(types and all(map(is_scalar, types)), "the start must be scalars")
+        require_types("the results", self.result_types, types)
+        require_region("body", self.body, [index], YieldOp, types)
+        require_region("combiner", self.combine, [*types, *types], YieldOp, types)
+        inside = (op for region in self.regions for op in region.walk())
+        require(not any(isinstance(op, BARRIERS) for op in inside), "it may hold no barrier")
+
+
+BARRIERS = (BarrierOp, AnyOp, GroupReduceOp)

@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation, Region, SSAValue
 from xdsl.passes import ModulePass
@@ -44,32 +45,45 @@ class InferAssociativity(ModulePass):
 
 
 def _infer(fold: fa.Fold) -> None:
-    combine = fold.body
+    if (proof := prove_associative(fold.body)) is not None:
+        fold.associative = UnitAttr()
+        if proof.commutative:
+            fold.commutative = UnitAttr()
+
+
+def prove_associative(combine: Region) -> Proof | None:
+    """It also gives each field that turns out to be an `arith` op that spelling."""
     types = [value.type for value in yielded(combine)]
     # Regrouping would change which operands a check sees.
     if list(combine.block.arg_types) != types * 2 or not all(map(is_speculatable, combine.ops)):
-        return
+        return None
     groups = _independent_fields(combine)
     proofs = [proof for fields in groups if (proof := _prove(combine, fields)) is not None]
     if len(proofs) < len(groups):
-        return
-    fold.associative = UnitAttr()
-    if all(proof.commutative for proof in proofs):
-        fold.commutative = UnitAttr()
+        return None
     end = terminator(combine)
     for (field, *_), proof in zip(groups, proofs, strict=True):
         if proof.equals is not None:
             sides = combine.block.args[field :: len(types)]
             plain = proof.equals.create(operands=sides, result_types=[types[field]])
             end.operands[field] = Builder.before(end).insert(plain).results[0]
+    return Proof(all(proof.commutative for proof in proofs))
 
 
 def _prove(combine: Region, fields: Sequence[int]) -> Proof | None:
     if len(fields) == 1 and plain_operator(combine, fields[0]) is not None:
         return Proof(commutative=True)
+    if len(fields) == 1 and _skips_nan(combine, fields[0]):
+        return Proof(commutative=True)
     if len(fields) == 1 and yielded(combine)[fields[0]] in combine.block.args:
         return Proof(commutative=False)  # The first or the last, of any type.
     return prove_by_cases(combine, fields) or prove_by_algebra(combine, fields)
+
+
+def _skips_nan(combine: Region, field: int) -> bool:
+    """Whether the field is C's `fmin` or `fmax` of both sides."""
+    op, sides = yielded(combine)[field].owner, combine.block.args[field :: len(yielded(combine))]
+    return isinstance(op, (arith.MinnumfOp, arith.MaxnumfOp)) and set(op.operands) == set(sides)
 
 
 def _independent_fields(combine: Region) -> list[list[int]]:

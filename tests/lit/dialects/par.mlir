@@ -255,6 +255,14 @@ func.func @groups(%n: index, %m: index) {
     par.barrier
     %first = arith.cmpi eq, %x, %y : index
     %some = par.any %first
+    %most = par.group_reduce %n start(%x : index) -> index {
+    ^bb1(%k: index):
+      par.yield %k : index
+    } combine {
+    ^bb2(%a: index, %b: index):
+      %c = arith.maxsi %a, %b : index
+      par.yield %c : index
+    }
     par.yield
   }
   func.return
@@ -265,6 +273,8 @@ func.func @groups(%n: index, %m: index) {
 // CHECK-NEXT:      %t = par.local %n : memref<?xf32, 3 : i32>
 // CHECK-NEXT:      par.barrier
 // CHECK:           %some = par.any %first
+// CHECK-NEXT:      %most = par.group_reduce %n start(%x : index) -> index {
+// CHECK:           } combine {
 
 func.func @wavefronts(%n: index, %m: index) {
   par.wavefront antidiagonal %n, %m tile [32, 64] on device {

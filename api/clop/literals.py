@@ -1,0 +1,180 @@
+"""Finds a fragment's text in the Python source, so that messages can point there.
+
+A fragment is compiled without regard to where it stands, and this is done only for a message.
+"""
+
+import ast
+import linecache
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from itertools import islice
+from types import CodeType, FrameType
+from typing import Any, NamedTuple, TypeVar
+
+from gpuopt.clop.scopes import frames_from
+from gpuopt.clop.strings import Place, places_of
+from gpuopt.program import TEXT
+from gpuopt.support.errors import Error
+from gpuopt.support.source import Position, excerpt
+from gpuopt.support.text import unify_newlines
+
+_Error = TypeVar("_Error", bound=Error)
+
+NOWHERE = "<fragment>"
+"""Stands for the file of a fragment that is no literal, or whose Python source is not kept."""
+
+_MOST_CALLERS = 6
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+class _Call(NamedTuple):
+    code: CodeType
+    instruction: int
+    globals: dict[str, Any]
+
+    def span(self) -> tuple[Place, Place]:
+        positions = islice(self.code.co_positions(), self.instruction // 2, None)
+        line, end_line, column, end_column = next(positions)
+        return (line or 0, column or 0), (end_line or 0, end_column or sys.maxsize)
+
+
+class _Found(NamedTuple):
+    file: str
+    lines: Sequence[str]
+    places: Sequence[Place]
+    """Of each character of the fragment, and of its end."""
+
+
+class Literal:
+    def __init__(self, source: str, frame: FrameType) -> None:
+        self._source = source
+        callers = islice(frames_from(frame), _MOST_CALLERS)
+        self._calls = [_Call(f.f_code, f.f_lasti, f.f_globals) for f in callers]
+
+    def place(self, position: Position) -> Position:
+        """Where a position in the fragment lies in the Python file."""
+        if position.file != TEXT:
+            return position
+        if self._found is None:
+            return position._replace(file=NOWHERE)
+        starts = [0, *(end.end() for end in re.finditer(r"\r\n?|\n", self._source))]
+        offset = starts[min(position.line, len(starts)) - 1] + position.column - 1
+        line, column = self._found.places[min(offset, len(self._source))]
+        return Position(self._found.file, line, column + 1)
+
+    def relocate(self, error: _Error) -> _Error:
+        errors: list[Error] = [error, *error.others]
+        for each in errors:
+            if each.position and each.position.file == TEXT:
+                each.position = self.place(each.position)
+                each.args = each.message, each.position
+                text = "".join(self._found.lines) if self._found else self._source
+                each.excerpt = excerpt(unify_newlines(text), each.position)
+        return error
+
+    @contextmanager
+    def relocating(self) -> Iterator[None]:
+        try:
+            yield
+        except Error as error:
+            raise self.relocate(error) from None
+
+    def relocate_ir(self, text: str) -> str:
+        def relocated(location: re.Match[str]) -> str:
+            file, line, column = self.place(Position(TEXT, int(location[1]), int(location[2])))
+            escaped = re.sub(r'["\\\n]', lambda c: f"\\{ord(c[0]):02X}", file)
+            return f'loc("{escaped}":{line}:{column})'
+
+        return re.sub(rf'loc\("{TEXT}":(\d+):(\d+)\)', relocated, text)
+
+    @cached_property
+    def _found(self) -> _Found | None:
+        """A literal that some call plainly leads to, or else the nearest one with the same text."""
+        modules = [_Module(call.code.co_filename, call.globals) for call in self._calls]
+        calls = list(zip(modules, self._calls, strict=True))
+        for module, call in calls:
+            if node := module.argument(self._source, *call.span()):
+                return module.locate(node)
+        for module, call in calls:
+            if node := module.nearest(self._source, call.span()[0]):
+                return module.locate(node)
+        for module in _modules_holding(self._source):
+            if node := module.nearest(self._source, (0, 0)):
+                return module.locate(node)
+        return None
+
+
+class _Module:
+    def __init__(self, file: str, globals_: dict[str, Any]) -> None:
+        self._file, self._lines = file, linecache.getlines(file, globals_)
+
+    @cached_property
+    def _nodes(self) -> list[ast.AST]:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return list(ast.walk(ast.parse("".join(self._lines))))
+        except (SyntaxError, ValueError, RecursionError):
+            return []
+
+    def argument(self, text: str, start: Place, end: Place) -> ast.Constant | None:
+        """One within the call that has this span, or one assigned to a name that it mentions."""
+        within = [n for n in self._nodes if isinstance(n, ast.expr) and start <= _start(n) < end]
+        if direct := _spelling(text, within):
+            return direct[0]
+        names = set(map(_name, within)) - {None}
+        around = [n for n in self._nodes if isinstance(n, _FUNCTIONS) and _holds(n, start)]
+        for scope in [*(list(ast.walk(function)) for function in reversed(around)), self._nodes]:
+            if assigned := _spelling(
+                text, [value for name, value in _assignments(scope) if name in names]
+            ):
+                return _nearest(assigned, start)
+        return None
+
+    def nearest(self, text: str, place: Place) -> ast.Constant | None:
+        literals = _spelling(text, self._nodes)
+        return _nearest(literals, place) if literals else None
+
+    def locate(self, node: ast.Constant) -> _Found | None:
+        places = places_of(node, self._lines)
+        return _Found(self._file, self._lines, places) if places else None
+
+
+def _modules_holding(text: str) -> Iterator[_Module]:
+    for module in list(sys.modules.values()):
+        names: Mapping[str, Any] = getattr(module, "__dict__", {})
+        if any(value is text for value in list(names.values())) and names.get("__file__"):
+            yield _Module(names["__file__"], dict(names))
+
+
+def _spelling(text: str, nodes: Sequence[ast.AST | None]) -> list[ast.Constant]:
+    return [node for node in nodes if isinstance(node, ast.Constant) and node.value == text]
+
+
+def _assignments(nodes: Sequence[ast.AST]) -> Iterator[tuple[str | None, ast.AST | None]]:
+    for node in nodes:
+        if isinstance(node, ast.Assign):
+            yield from ((_name(target), node.value) for target in node.targets)
+        elif isinstance(node, ast.AnnAssign):
+            yield _name(node.target), node.value
+
+
+def _nearest(nodes: Sequence[ast.Constant], place: Place) -> ast.Constant:
+    """The last before the place, or else the first."""
+    before = [node for node in nodes if _start(node) <= place]
+    return max(before, key=_start) if before else min(nodes, key=_start)
+
+
+def _name(node: ast.AST) -> str | None:
+    return node.id if isinstance(node, ast.Name) else getattr(node, "attr", None)
+
+
+def _start(node: ast.expr) -> Place:
+    return node.lineno, node.col_offset
+
+
+def _holds(function: ast.stmt, place: Place) -> bool:
+    return function.lineno <= place[0] <= (function.end_lineno or 0)
