@@ -59,6 +59,7 @@ ALL_PASSES = lazy_table(
         "interchange-loops": "cpu.interchange:InterchangeLoops",
         "spread-nests": "cpu.spread_nests:SpreadNests",
         "groups-to-loops": "groups.to_loops:GroupsToLoops",
+        "skip-idle-items": "groups.skip_idle_items:SkipIdleItems",
         "par-to-threads": "cpu.to_threads:ParToThreads",
         "tally-updates": "cpu.tally_updates:TallyUpdates",
         "version-checks": "cpu.version_checks:VersionChecks",

@@ -1,20 +1,28 @@
 """How values differ among the iterations of a loop that run in lockstep, one in each lane."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
-from xdsl.dialects import arith, memref, scf
+from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import check, ffi, place
+from gpuopt.dialects import check, ffi, llvmx, par, place
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.dialects.types import bit_width, is_scalar
+from gpuopt.dialects.types import byte_width, i1, is_scalar
 from gpuopt.passes.effects import is_terminator
 from gpuopt.passes.influence import flows, influenced, steering
 from gpuopt.passes.loops import only_reads
+from gpuopt.passes.rewriting import enclosing, users
+from gpuopt.passes.strides import Strides
 
 ACCESSES = (memref.LoadOp, memref.StoreOp, ffi.LoadOp, ffi.StoreOp)
 _CONTROL = (scf.IfOp, scf.ForOp, scf.WhileOp)
+MOST_BITS_DIVIDED = 32
+"""Of the integers that can be divided as vectors."""
+_LONGEST_GAP = 4
+"""The stride up to which it pays to move a whole span of memory and pick from that."""
+_MOST_PRIVATE_BYTES = 1024
 
 
 def is_store(op: Operation) -> bool:
@@ -32,14 +40,20 @@ class Lanes:
     """A value is *uniform* if all the lanes that reach its definition together agree on it."""
 
     def __init__(self, loop: Operation):
-        self.ops = nested_ops(loop.regions[0])
-        counter = loop.regions[0].block.args[0]
-        self.varying = influenced([counter], (flow for op in self.ops for flow in flows(op)))
-        self.consecutive: set[SSAValue] = {counter}
-        """The varying values that are one more in each lane than in the lane before."""
-        for op in self.ops:
-            if self._only_shifts(op):
-                self.consecutive.update(op.results)
+        self.loop, self.ops = loop, nested_ops(loop.regions[0])
+        self.of_items = llvmx.ITEMS in loop.attributes
+        self.private: set[SSAValue] = {op.results[0] for op in self.ops if self._is_private(op)}
+        """The arrays of which each lane has a copy."""
+        own = [op for op in self.ops if isinstance(op, par.UpdateOp)]
+        own += (user for array in self.private for user in users(array))
+        seeds = [loop.regions[0].block.args[0], *(result for op in own for result in op.results)]
+        self.varying = influenced(seeds, (flow for op in self.ops for flow in flows(op)))
+
+    @cached_property
+    def strides(self) -> Strides:
+        loads = (op for op in self.ops if self.of_items and isinstance(op, memref.LoadOp))
+        saved = (op.res for op in loads if llvmx.SAVED in op.attributes)
+        return Strides(self.loop.regions[0], self.varying, saved)
 
     def varies(self, *values: SSAValue) -> bool:
         return not self.varying.isdisjoint(values)
@@ -50,8 +64,13 @@ class Lanes:
 
     def scatters(self, access: Operation) -> bool:
         """Whether a load or store needs an address for each lane."""
-        _, position = place_of(access)
-        return position not in self.consecutive and (self.varies(position) or is_store(access))
+        memory, position = place_of(access)
+        if memory in self.private:
+            return self.varies(position)
+        stride = self.strides.of(position)
+        if stride == 0 and is_store(access):
+            return self.varies(*access.operands)
+        return stride is None or abs(stride) > _LONGEST_GAP
 
     def obstacle(self) -> Operation | None:
         """The first op that cannot run in lanes."""
@@ -66,16 +85,26 @@ class Lanes:
             return len(positions) == 1 and bool(moves_scalar) and not self.varies(memory)
         if isinstance(op, (*_CONTROL, check.ThatOp)) or is_terminator(type(op)):
             return not any(place.is_counted(type_) for type_ in op.operand_types)
+        if isinstance(op, par.UpdateOp):
+            return self._may_take_turns(op)
+        if isinstance(op, memref.AllocaOp):
+            return op.memref in self.private
         computes = op.dialect_name() in ARITHMETIC
         return computes or (only_reads(op) and not (op.regions or self.varies(*op.operands)))
 
-    def _only_shifts(self, op: Operation) -> bool:
-        moving = [operand for operand in op.operands if self.varies(operand)]
-        if len(moving) != 1 or moving[0] not in self.consecutive:
+    def _is_private(self, op: Operation) -> bool:
+        if not (self.of_items and isinstance(op, memref.AllocaOp)):
             return False
-        if isinstance(op, arith.IndexCastOp):
-            return bit_width(op.result.type) == 64
-        return isinstance(op, arith.AddiOp) or (type(op) is arith.SubiOp and op.lhs is moving[0])
+        element = place.element_of(op.memref)
+        is_small = op.memref.type.element_count() * byte_width(element) <= _MOST_PRIVATE_BYTES
+        return is_small and element != i1 and all(type(use) in ACCESSES for use in users(op.memref))
+
+    def _may_take_turns(self, update: par.UpdateOp) -> bool:
+        """A lane that spins on an update might wait for another lane, which waits for it."""
+        loop = enclosing(update, scf.WhileOp)
+        may_spin = update.old.uses and loop is not None and self.loop.is_ancestor(loop)
+        is_plain = update.value.type != i1 and not self.varies(update.memory)
+        return self.of_items and is_plain and not may_spin
 
 
 def stored_by(store: Operation) -> SSAValue:

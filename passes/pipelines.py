@@ -47,6 +47,7 @@ from gpuopt.passes.gpu.to_kernels import ParToKernels
 from gpuopt.passes.gpu.to_portable_kernels import ParToPortableKernels
 from gpuopt.passes.groups.converge_barriers import ConvergeBarriers
 from gpuopt.passes.groups.expand_reductions import ExpandGroupReductions
+from gpuopt.passes.groups.skip_idle_items import SkipIdleItems
 from gpuopt.passes.groups.to_loops import GroupsToLoops
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
 from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
@@ -161,6 +162,7 @@ def _host() -> list[ModulePass]:
         *nests,
         ConvergeBarriers(),
         GroupsToLoops(),
+        SkipIdleItems(),
         ParToThreads(),
         TallyUpdates(),
         ParToLoops(),

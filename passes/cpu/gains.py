@@ -6,15 +6,16 @@ from xdsl.dialects import arith, scf
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import check, llvmx
+from gpuopt.dialects import check, llvmx, par
 from gpuopt.dialects.regions import direct_ops, free_values, nested_ops
 from gpuopt.dialects.terminators import yielded
-from gpuopt.dialects.types import byte_width, is_float
+from gpuopt.dialects.types import bit_width, byte_width, is_float
 from gpuopt.passes.cpu.expand_math import wants_lanes
 from gpuopt.passes.cpu.work import calls_library, divides, is_cold, work_alone
 from gpuopt.passes.induction import Induction, counts_by_one, trip_count
-from gpuopt.passes.lanes import ACCESSES, Lanes, place_of
+from gpuopt.passes.lanes import ACCESSES, MOST_BITS_DIVIDED, Lanes, place_of
 from gpuopt.passes.loops import only_reads
+from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import contains, users
 from gpuopt.passes.termination import may_be_endless
 
@@ -31,15 +32,26 @@ _MOST_OPS = 1000
 
 def lanes_for(loop: Operation) -> int | None:
     """For a loop whose iterations are independent, unless LLVM does as well by itself."""
-    body = loop.regions[0]
-    if not needs_lanes(list(body.ops)) or len(nested_ops(body)) > _MOST_OPS:
+    body, of_items = loop.regions[0], llvmx.ITEMS in loop.attributes
+    if not (of_items or needs_lanes(list(body.ops))) or len(nested_ops(body)) > _MOST_OPS:
         return None
     lanes = Lanes(loop)
-    if lanes.obstacle() is not None or _may_hide_fault(lanes.ops):
+    # Work-items have no order, so none has a right to fault before another one hangs.
+    if lanes.obstacle() is not None or (not of_items and _may_hide_fault(lanes.ops)):
         return None
     alone, together = _times(list(body.ops), lanes)
     if alone < _LEAST_GAIN * together:
         return None
+    return min(_most_in_registers(lanes), _most_filled(loop) if of_items else MOST_LANES)
+
+
+def _most_filled(loop: Operation) -> int:
+    """For a row of a work-group, which is taken to be short if its length is not known."""
+    length = Ranges().most(loop.operands[1])
+    return 1 << max(length - 1, 1).bit_length() if length < 2**31 else FEWEST_LANES
+
+
+def _most_in_registers(lanes: Lanes) -> int:
     live = [_live_bytes(op, lanes) for op in lanes.ops if is_long_loop(op)]
     if not live:
         return FEWEST_LANES
@@ -85,9 +97,18 @@ def _share(op: Operation, lanes: Lanes) -> float:
     """Of its scalar time, what an op takes for each lane."""
     if isinstance(op, ACCESSES) and lanes.scatters(op):
         return 3
-    if not lanes.varies(*op.operands) or lanes.consecutive.intersection(op.results):
+    if isinstance(op, ACCESSES) and abs(lanes.strides.of(place_of(op)[1]) or 0) > 1:
+        return 1 / 2
+    if isinstance(op, par.UpdateOp):
+        return 1
+    if not lanes.varies(*op.operands) or _stays_scalar(lanes, *op.results):
         return 1 / FEWEST_LANES
-    return 1.25 if divides(op) or calls_library(op) else 1 / _VECTOR_GAIN
+    is_slow = divides(op) and bit_width(op.results[0].type) > MOST_BITS_DIVIDED
+    return 1.25 if is_slow or calls_library(op) else 1 / _VECTOR_GAIN
+
+
+def _stays_scalar(lanes: Lanes, *values: SSAValue) -> bool:
+    return any(value in lanes.strides.exact or value in lanes.strides.derived for value in values)
 
 
 def _vectorises(loop: Operation) -> bool:
@@ -121,4 +142,4 @@ def _live_bytes(loop: Operation, lanes: Lanes) -> int:
         return _REGISTER_BYTES  # More lanes would only crowd the cache.
     kept = [result for result in loop.results if result.uses] if lanes.diverges(loop) else []
     live = [*loop.regions[0].block.args, *free_values(*loop.regions), *kept]
-    return sum(byte_width(v.type) for v in live if lanes.varies(v) and v not in lanes.consecutive)
+    return sum(byte_width(v.type) for v in live if lanes.varies(v) and not _stays_scalar(lanes, v))

@@ -60,10 +60,10 @@ def _walks_down_columns(loop: par.Loop, inner: scf.ForOp | par.ReduceOp) -> bool
         return False
     lanes, along = Lanes(loop), Induction(inner)
     loads = [op for op in nested_ops(inner) if isinstance(op, ACCESSES)]
-    if any(lanes.scatters(op) or lanes.varies(place_of(op)[0]) for op in loads):
+    if any(lanes.varies(place_of(op)[0]) or _jumps(place_of(op)[1], lanes) for op in loads):
         return False
     positions = [place_of(load)[1] for load in loads]
-    return any(at in lanes.consecutive and along.slope(at) not in (0, 1, -1) for at in positions)
+    return any(lanes.varies(at) and along.slope(at) not in (0, 1, -1) for at in positions)
 
 
 class _Interchange:
@@ -150,3 +150,7 @@ def _on_threads(b: Builder, length: Value) -> Iterator[Value]:
         yield i
     assert isinstance(b.previous, par.ForOp)
     b.previous.space, b.previous.attributes[SETTLED] = HOST, UnitAttr()
+
+
+def _jumps(position: SSAValue, lanes: Lanes) -> bool:
+    return lanes.varies(position) and lanes.strides.exact.get(position) != 1

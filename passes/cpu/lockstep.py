@@ -52,8 +52,8 @@ class Lockstep(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for function in Functions(op).values():
             # A loop that moves along an array is the likeliest to be long. Inner ones come first.
-            for loops in (filter(_walks_along, _open_loops(function)), _open_loops(function)):
-                for loop in loops:
+            for is_next in (_is_of_items, _walks_along, lambda _: True):
+                for loop in filter(is_next, _open_loops(function)):
                     if _is_free(loop):
                         _attempt(loop)
 
@@ -69,11 +69,16 @@ def planned_lanes(loop: Operation) -> int | None:
 
 def _open_loops(root: Operation) -> list[scf.ForOp]:
     def is_short(loop: scf.ForOp) -> bool:
-        return (turns := trip_count(loop)) is not None and turns < FEWEST_LANES
+        fewest = _FEWEST_ITERATIONS if _is_of_items(loop) else FEWEST_LANES
+        return (turns := trip_count(loop)) is not None and turns < fewest
 
     cold = {op for branch in filter(is_cold, nested_ops(root)) for op in nested_ops(branch)}
     loops = [loop for loop in reversed(find(root, scf.ForOp)) if loop not in cold]
     return [loop for loop in loops if counts_by_one(loop) and not is_short(loop)]
+
+
+def _is_of_items(loop: Operation) -> bool:
+    return llvmx.ITEMS in loop.attributes
 
 
 def _walks_along(loop: Operation) -> bool:
@@ -106,7 +111,7 @@ def _attempt(loop: scf.ForOp) -> None:
 def _set_lanes(loop: scf.ForOp, lanes: int) -> None:
     """A batch takes as long as a few iterations alone, which matters if they have loops."""
     remark(loop, f"vectorised: {lanes} iterations run in lockstep")
-    if any(map(is_long_loop, nested_ops(loop))):
+    if not _is_of_items(loop) and any(map(is_long_loop, nested_ops(loop))):
         b = Builder.before(loop)
         start, stop = b.values(loop.operands[:2])
         spare = b.select(start < stop, (stop - start) % lanes, 0)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import TypeAlias
 
-from xdsl.dialects import scf
+from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
@@ -178,7 +178,9 @@ class _Item:
             if value in loops.shared:
                 self.copies[value] = loops.shared[value]
             elif value in loops.homes:
-                self.copies[value] = loops.homes[value][self.number].ssa
+                load = memref.LoadOp.get(loops.homes[value].ssa, [self.number.ssa])
+                load.attributes[llvmx.SAVED] = UnitAttr()
+                self.copies[value] = self.b.insert(load).res
             elif isinstance(owner, Operation) and owner in loops.stretches.repeated:
                 self.run(owner)
         return self.b.value(self.copies.get(value, value))

@@ -7,8 +7,8 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, SSAValue
 
 from gpuopt.dialects import llvmx
-from gpuopt.dialects.types import i1, i32, i64
-from gpuopt.passes.induction import counts_by_one
+from gpuopt.dialects.types import i32, i64
+from gpuopt.passes.induction import counts_by_one, trip_count
 from gpuopt.passes.lanes import Lanes
 from gpuopt.passes.llvm.lowering import Function
 from gpuopt.passes.llvm.masked_code import MaskedCode
@@ -34,10 +34,15 @@ def in_lockstep(f: Function, loop: scf.ForOp) -> Sequence[SSAValue]:
     f.known[loop.body.block.args[0]] = first = test.args[0]
     f.branch(f.compare("slt", first, stop), batch, after)
     f.start(batch)
+    if (turns := trip_count(loop)) is not None and turns % width == 0:
+        MaskedCode(v, lanes).run(v.all_lanes(), loop.body)
+        f.jump(test, f.binary(llvm.AddOp, first, width))
+        f.start(after)
+        return []
     count = f.intrinsic("umin", i64, f.binary(llvm.SubOp, stop, first), f.constant(width))
     if len(lanes.ops) <= _MOST_OPS_COPIED:
         with f.unless(f.compare("ult", count, width)):
-            MaskedCode(v, lanes).run(v.splat(f.constant(1, i1)), loop.body)
+            MaskedCode(v, lanes).run(v.all_lanes(), loop.body)
             f.jump(test, f.binary(llvm.AddOp, first, width))
     mask = f.compare("ult", v.numbers(i32), v.splat(f.resize(count, i32)))
     MaskedCode(v, lanes).run(mask, loop.body)

@@ -6,26 +6,23 @@ it, and a loop goes on until its last lane is done. Code that could fault or tak
 under an empty mask, so what is uniform needs none.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
-from typing import TypeAlias
 
-from xdsl.dialects import arith, llvm, scf, ub
-from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.dialects import arith, llvm, memref, scf, ub
+from xdsl.ir import Block, Operation, Region, SSAValue
 
-from gpuopt.dialects import check, llvmx
+from gpuopt.dialects import check, par
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.dialects.terminators import yielded
-from gpuopt.dialects.types import i1, i64, index
+from gpuopt.dialects.types import i1
 from gpuopt.passes.channels import alternatives
 from gpuopt.passes.effects import is_trivial
-from gpuopt.passes.lanes import ACCESSES, Lanes, is_store, place_of, stored_by
-from gpuopt.passes.llvm.emitter import PTR, stored_type
+from gpuopt.passes.lanes import ACCESSES
+from gpuopt.passes.llvm.lane_memory import LaneMemory
+from gpuopt.passes.llvm.lane_values import Values
 from gpuopt.passes.llvm.scalars import library_function
-from gpuopt.passes.llvm.vectors import Vectors
-
-Values: TypeAlias = Sequence[SSAValue]
 
 
 def _is_cheap(branch: Region) -> bool:
@@ -33,34 +30,12 @@ def _is_cheap(branch: Region) -> bool:
     return is_trivial(*direct_ops(branch)) and not any(map(library_function, nested_ops(branch)))
 
 
-class MaskedCode:
-    """A consecutive value is kept as the scalar that its first lane holds."""
-
-    def __init__(self, v: Vectors, lanes: Lanes):
-        self.f, self.v, self.lanes = v.f, v, lanes
-
-    def vector(self, value: SSAValue) -> SSAValue:
-        known = self.f[value]
-        if value in self.lanes.consecutive:
-            return self.f.binary(llvm.AddOp, self.v.splat(known), self.v.numbers(i64))
-        return known if self.lanes.varies(value) else self.v.splat(known)
-
-    def passed(self, values: Values, targets: Values) -> list[SSAValue]:
-        """The values, each in the form of the one that it flows into."""
-        pairs = zip(values, targets, strict=True)
-        return [self.vector(v) if self.lanes.varies(target) else self.f[v] for v, target in pairs]
-
-    def types(self, op: Operation, values: Values) -> list[Attribute]:
-        scalars = [(self.f.lowering.type(v.type, op), self.lanes.varies(v)) for v in values]
-        return [self.v.type(type_) if varies else type_ for type_, varies in scalars]
-
-    def bind(self, values: Values, lowered: Values) -> None:
-        self.f.known.update(zip(values, lowered, strict=True))
-
+class MaskedCode(LaneMemory):
     def run(self, mask: SSAValue, region: Region) -> None:
         for op in list(region.ops)[:-1]:
             self.f.location = op.location
-            self.bind(op.results, self._lower(mask, op))
+            if not any(map(self.is_put_off, op.results)):
+                self.bind(op.results, self._lower(mask, op))
 
     def _lower(self, mask: SSAValue, op: Operation) -> Values:
         f, lanes = self.f, self.lanes
@@ -72,32 +47,19 @@ class MaskedCode:
                 return self._for(mask, op)
             case scf.WhileOp():
                 return self._while(mask, op)
-            case check.ThatOp() if lanes.varies(*op.operands):
-                return self._check(mask, op)
-        if isinstance(op, ACCESSES) and (lanes.varies(*op.operands) or is_store(op)):
-            return self._access(mask, op)
-        if lanes.varies(*op.operands) and op.results[0] not in lanes.consecutive:
+            case memref.AllocaOp():
+                return self.private_array(op)
+            case par.UpdateOp():
+                return self.update(mask, op)
+        if not lanes.varies(*op.operands, *op.results) and lanes.private.isdisjoint(op.operands):
+            return f.lower(op)
+        if isinstance(op, check.ThatOp):
+            return self.check(mask, op)
+        if isinstance(op, ACCESSES):
+            return self.access(mask, op)
+        if self.is_vector(op.results[0]):
             return [self.v.compute(mask, op, list(map(self.vector, op.operands)))]
         return f.lower(op)
-
-    def _access(self, mask: SSAValue, op: Operation) -> Values:
-        f, (memory, position) = self.f, place_of(op)
-        element = f.lowering.type((op.results or [stored_by(op)])[0].type, op)
-        base = f.op(llvm.IntToPtrOp, PTR, f[memory]) if memory.type == index else f[memory]
-        if self.lanes.scatters(op):
-            address = f.value(llvmx.AddressesOp(base, stored_type(element), self.vector(position)))
-        else:
-            address = f.address(base, element, f[position])
-        if op.results:
-            return [self.v.load(mask, address, element)]
-        self.v.store(mask, address, self.vector(stored_by(op)))
-        return []
-
-    def _check(self, mask: SSAValue, op: check.ThatOp) -> Values:
-        f, failed = self.f, self.v.unless(mask, self.vector(op.condition))
-        with f.unless(f.compare("eq", self.v.any(failed), 0)):
-            f.fault(op, [self.v.first(failed, self.vector(detail)) for detail in op.details])
-        return []
 
     def _is_conjunction(self, op: scf.IfOp) -> bool:
         """Whether it is `a && b`, for a cheap and varying `b`."""

@@ -9,12 +9,18 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.folding import DIVISIONS, constant_of
-from gpuopt.dialects.types import bit_width, i1, i32
+from gpuopt.dialects.types import bit_width, f64, i1, i32
+from gpuopt.passes.lanes import MOST_BITS_DIVIDED
 from gpuopt.passes.llvm.emitter import stored_type
 from gpuopt.passes.llvm.lowering import Function
 from gpuopt.passes.llvm.scalars import instruction, library_function
 
 _REGISTER_LANES = 16
+
+
+def _like(vector: SSAValue, element: Attribute) -> VectorType:
+    assert isinstance(vector.type, VectorType)
+    return VectorType(element, [vector.type.element_count()])
 
 
 class Vectors:
@@ -30,16 +36,19 @@ class Vectors:
         f, type_ = self.f, self.type(scalar.type)
         blank = f.in_prologue(llvm.UndefOp(type_))
         one = f.value(llvm.InsertElementOp(blank, scalar, f.constant(0, i32)))
-        return self._shuffle(one, one, [0] * self.width)
+        return self.shuffle(one, one, [0] * self.width)
 
     def zeros(self, type_: Attribute) -> SSAValue:
         assert isinstance(type_, VectorType)
         return Vectors(self.f, type_.element_count()).splat(self.f.constant(0, type_.element_type))
 
-    def numbers(self, element: IntegerType) -> SSAValue:
-        """Each lane's own."""
+    def all_lanes(self) -> SSAValue:
+        return self.splat(self.f.constant(1, i1))
+
+    def numbers(self, element: IntegerType, stride: int = 1) -> SSAValue:
+        """Each lane's own, times the stride."""
         type_ = VectorType(element, [self.width])
-        numbers = DenseIntOrFPElementsAttr.from_list(type_, range(self.width))
+        numbers = DenseIntOrFPElementsAttr.from_list(type_, [n * stride for n in range(self.width)])
         return self.f.in_prologue(llvm.ConstantOp(numbers, type_))
 
     def select(self, mask: SSAValue, chosen: SSAValue, otherwise: SSAValue) -> SSAValue:
@@ -49,7 +58,7 @@ class Vectors:
         return self.select(mask, condition, self.zeros(mask.type))
 
     def unless(self, mask: SSAValue, condition: SSAValue) -> SSAValue:
-        opposite = self.f.binary(llvm.XOrOp, condition, self.splat(self.f.constant(1, i1)))
+        opposite = self.f.binary(llvm.XOrOp, condition, self.all_lanes())
         return self.where(mask, opposite)
 
     def any(self, *masks: SSAValue) -> SSAValue:
@@ -60,16 +69,16 @@ class Vectors:
         """Into a mask for each register, which spares a loop parting and joining them each turn."""
         step = min(self.width, _REGISTER_LANES)
         starts = range(0, self.width, step)
-        return [self._shuffle(mask, mask, range(start, start + step)) for start in starts]
+        return [self.shuffle(mask, mask, range(start, start + step)) for start in starts]
 
     def join(self, parts: Sequence[SSAValue]) -> SSAValue:
         if len(parts) == 1:
             return parts[0]
         half = len(parts) // 2
         lanes = range(len(parts) * _REGISTER_LANES)
-        return self._shuffle(self.join(parts[:half]), self.join(parts[half:]), lanes)
+        return self.shuffle(self.join(parts[:half]), self.join(parts[half:]), lanes)
 
-    def _shuffle(self, low: SSAValue, high: SSAValue, picks: Sequence[int]) -> SSAValue:
+    def shuffle(self, low: SSAValue, high: SSAValue, picks: Sequence[int]) -> SSAValue:
         assert isinstance(low.type, VectorType)
         type_ = VectorType(low.type.element_type, [len(picks)])
         picked = DenseArrayBase.from_list(i32, picks)
@@ -84,15 +93,15 @@ class Vectors:
     def load(self, mask: SSAValue, address: SSAValue, element: Attribute) -> SSAValue:
         """From one address for all the lanes, or from a vector of addresses."""
         name = "masked.gather" if isinstance(address.type, VectorType) else "masked.load"
-        zero = self.zeros(self.type(stored_type(element)))
+        zero = self.zeros(_like(mask, stored_type(element)))
         loaded = self.f.intrinsic(name, zero.type, address, mask, zero)
         return self.f.compare("ne", loaded, zero) if element == i1 else loaded
 
-    def store(self, mask: SSAValue, address: SSAValue, vector: SSAValue) -> None:
+    def store(self, mask: SSAValue, address: SSAValue, vector: SSAValue) -> Sequence[SSAValue]:
         name = "masked.scatter" if isinstance(address.type, VectorType) else "masked.store"
         if vector.type == mask.type:
-            vector = self.f.op(llvm.ZExtOp, self.type(stored_type(i1)), vector)
-        self.f.put(llvm.CallIntrinsicOp(f"llvm.{name}", [vector, address, mask], []))
+            vector = self.f.op(llvm.ZExtOp, _like(mask, stored_type(i1)), vector)
+        return self.f.put(llvm.CallIntrinsicOp(f"llvm.{name}", [vector, address, mask], [])).results
 
     def compute(self, mask: SSAValue, op: Operation, operands: Sequence[SSAValue]) -> SSAValue:
         """An op of arithmetic."""
@@ -102,6 +111,8 @@ class Vectors:
         if op.name in ("mathx.mulhisi", "mathx.mulhiui"):
             return self._each(lambda *xs: instruction(f, op, result.element_type, xs), operands)
         if type(op) in DIVISIONS and constant_of(op.operands[1]) in (None, 0, -1):
+            if bit_width(op.results[0].type) <= MOST_BITS_DIVIDED:
+                return self._divide(op, *operands)
             one = self.splat(f.constant(1, result.element_type))
             operands = [operands[0], self.select(mask, operands[1], one)]
         match op:
@@ -119,6 +130,27 @@ class Vectors:
                 cast = llvm.SExtOp if growth > 0 else llvm.TruncOp
                 return f.op(cast, result, *operands) if growth else operands[0]
         return instruction(f, op, result, operands)
+
+    def _divide(self, op: Operation, dividend: SSAValue, divisor: SSAValue) -> SSAValue:
+        """In doubles, since no instruction divides vectors of integers.
+
+        With a half added, the quotient is further from a whole number than two roundings can move
+        it. So it may be a product with the reciprocal, which is often the same in every batch.
+        """
+        f, doubles, signed = self.f, self.type(f64), isinstance(op, (arith.DivSIOp, arith.RemSIOp))
+        x, y = (
+            f.op(llvm.SIToFPOp, doubles, n)
+            if signed
+            else f.value(llvmx.CastOp("uitofp", n, doubles))
+            for n in (dividend, divisor)
+        )
+        half = f.intrinsic("copysign", doubles, self.splat(f.constant(0.5, f64)), x)
+        reciprocal = f.binary(llvm.FDivOp, self.splat(f.constant(1.0, f64)), y)
+        product = f.binary(llvm.FMulOp, f.binary(llvm.FAddOp, x, half), reciprocal)
+        quotient = f.value(llvmx.CastOp("fptosi" if signed else "fptoui", product, dividend.type))
+        if isinstance(op, (arith.DivSIOp, arith.DivUIOp)):
+            return quotient
+        return f.binary(llvm.SubOp, dividend, f.binary(llvm.MulOp, quotient, divisor))
 
     def _each(self, function: Callable[..., SSAValue], operands: Sequence[SSAValue]) -> SSAValue:
         f, results = self.f, operands[0]

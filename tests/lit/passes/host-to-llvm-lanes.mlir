@@ -28,7 +28,23 @@ func.func private @accesses(%at: memref<?xindex>, %xs: memref<?xf32>, %ys: index
 // CHECK:         llvm.call @gpuopt_fault
 // CHECK:         %[[SAFE:.*]] = llvmx.select
 // CHECK-NEXT:    llvm.udiv %{{.*}}, %[[SAFE]]
-func.func private @division(%xs: memref<?xi32>, %n: index, %zero: i32) {
+func.func private @division(%xs: memref<?xi64>, %n: index, %zero: i64) {
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c1 to %n step %c1 {
+    %x = memref.load %xs[%i] : memref<?xi64>
+    %ok = arith.cmpi ne, %x, %zero : i64
+    check.that %ok, "division by zero at {0}"(%i)
+    %y = arith.divui %zero, %x : i64
+  } {llvmx.lanes = 16}
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: llvm.func internal @f_narrow_division(
+// CHECK-NOT:     llvm.udiv
+// CHECK:         llvm.fdiv {{.*}} : vector<16xf64>
+func.func private @narrow_division(%xs: memref<?xi32>, %n: index, %zero: i32) {
   %c1 = arith.constant 1 : index
   scf.for %i = %c1 to %n step %c1 {
     %x = memref.load %xs[%i] : memref<?xi32>
