@@ -8,6 +8,7 @@ from typing import Protocol
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Operand, Value
+from gpuopt.frontends.opencl.printing import Log
 from gpuopt.frontends.opencl.types import Pointer, Type
 from gpuopt.support.source import Position
 
@@ -59,6 +60,7 @@ class Site:
     position: Position
     geometry: Geometry
     arguments: Sequence[Sequence[Value] | Reference]
+    log: Log
 
     def values(self, number: int) -> Sequence[Value]:
         """The components of an argument that is a scalar or a vector."""
