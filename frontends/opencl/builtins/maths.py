@@ -172,7 +172,8 @@ def _lgamma_r(b: Builder, t: Scalar, x: Value) -> tuple[Value, Value]:
 
 def approximately(result: Value) -> Value:
     """Let a device compute the op that gave this with a quick instruction."""
-    assert isinstance(op := result.ssa.owner, Operation)
+    op = result.ssa.owner
+    assert isinstance(op, Operation)
     op.properties["fastmath"] = arith.FastMathFlagsAttr([FastMathFlag.APPROX_FUNC])
     return result
 

@@ -55,9 +55,9 @@ def _best(generics: tuple[Generic, ...], arguments: tuple[Type, ...]) -> Signatu
         <= (_Fit.SPREAD if signature.generic.converts else _Fit.EXACT)
     }
     ideal = [min(column) for column in zip(*fits.values(), strict=True)]
-    if best := [signature for signature, fit in fits.items() if fit == ideal]:
-        if all(signature.parameters == best[0].parameters for signature in best):
-            return best[0]
+    best = [signature for signature, fit in fits.items() if fit == ideal]
+    if len({signature.parameters for signature in best}) == 1:
+        return best[0]
     usual = [signature for signature in fits if _is_usual(signature, arguments)]
     return min(usual, key=lambda signature: sum(fits[signature]), default=None)
 
