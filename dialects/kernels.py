@@ -1,9 +1,10 @@
 """Questions about a `gpu.module` and its functions, which passes and targets both ask."""
 
 from collections.abc import Iterable
+from math import prod
 
 from xdsl.dialects import func, gpu, memref, scf
-from xdsl.dialects.builtin import StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import DenseArrayBase, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
@@ -40,11 +41,35 @@ def device_functions(module: gpu.ModuleOp) -> list[func.FuncOp | gpu.FuncOp]:
     return functions
 
 
+def shape_of(kernel: gpu.FuncOp) -> tuple[int, ...]:
+    """The sides of the kernel's work-groups, or none if each launch chooses them."""
+    return tuple(kernel.known_block_size.get_values()) if kernel.known_block_size else ()
+
+
 def threads_of(kernel: gpu.FuncOp) -> int:
     """The size of the kernel's work-groups."""
-    if kernel.known_block_size is None:
+    if not shape_of(kernel):
         raise CompileError("a gpu.func must have a known block size", position_of(kernel))
-    return int(kernel.known_block_size.get_values()[0])
+    return prod(shape_of(kernel))
+
+
+def counts_of(launch: gpu.LaunchFuncOp) -> list[SSAValue]:
+    return [launch.gridSizeX, launch.gridSizeY, launch.gridSizeZ]
+
+
+def sizes_of(launch: gpu.LaunchFuncOp) -> list[SSAValue]:
+    return [launch.blockSizeX, launch.blockSizeY, launch.blockSizeZ]
+
+
+def has_dynamic_memory(function: Operation) -> bool:
+    return any(isinstance(op, simt.SharedOp) for op in function.walk())
+
+
+def promises_of(kernel: gpu.FuncOp, promise: str) -> set[SSAValue]:
+    """The parameters that are listed in the attribute `llvmx.DISTINCT` or `llvmx.READ_ONLY`."""
+    listed = kernel.attributes.get(promise)
+    numbers = listed.get_values() if isinstance(listed, DenseArrayBase) else ()
+    return {kernel.body.block.args[int(number)] for number in numbers}
 
 
 def kernel_of(launch: gpu.LaunchFuncOp) -> gpu.FuncOp:
@@ -55,7 +80,7 @@ def kernel_of(launch: gpu.LaunchFuncOp) -> gpu.FuncOp:
     if tuple(launch.kernelOperands.types) != kernel.function_type.inputs.data:
         message = f"the operands do not fit {launch.kernel}, whose type is {kernel.function_type}"
         raise CompileError(message, position_of(launch))
-    if kernel.known_block_size and constant_of(launch.blockSizeX) != threads_of(kernel):
+    if shape_of(kernel) not in ((), tuple(map(constant_of, sizes_of(launch)))):
         message = f"{launch.kernel} must be launched with {threads_of(kernel)} threads in a block"
         raise CompileError(message, position_of(launch))
     return kernel
@@ -87,7 +112,7 @@ def _depend_on_memory(values: Iterable[SSAValue]) -> bool:
         if source is None or is_counter or isinstance(source, (gpu.FuncOp, func.FuncOp)):
             continue
         for op in source.walk() if source not in seen else ():
-            if isinstance(op, (memref.LoadOp, simt.LoadOp, par.UpdateOp)):
+            if isinstance(op, (memref.LoadOp, simt.LoadOp, simt.CompareSwapOp, par.UpdateOp)):
                 return True
             seen.add(op)
             pending += op.operands

@@ -4,10 +4,12 @@ A warp is 32 threads with consecutive numbers. All of them must reach a warp op 
 """
 
 from enum import auto
+from typing import ClassVar
 
-from xdsl.dialects.builtin import IndexType, IntegerType, MemRefType, i1, i32
+from xdsl.dialects import gpu
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, IntegerType, MemRefType, i1, i32
 from xdsl.dialects.utils import EnumAttribute
-from xdsl.ir import Dialect, SpacedOpaqueSyntaxAttribute, SSAValue
+from xdsl.ir import Attribute, Dialect, SpacedOpaqueSyntaxAttribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     irdl_attr_definition,
@@ -17,10 +19,10 @@ from xdsl.irdl import (
     result_def,
     traits_def,
 )
-from xdsl.traits import Pure
+from xdsl.traits import HasParent, Pure
 from xdsl.utils.str_enum import StrEnum
 
-from gpuopt.dialects.place import element_of
+from gpuopt.dialects.place import WORKGROUP_SPACE, element_of
 from gpuopt.dialects.types import bit_width, index, is_scalar
 from gpuopt.dialects.verification import require, require_types
 
@@ -161,6 +163,31 @@ class CompareSwapOp(IRDLOperation):
 
 
 @irdl_op_definition
+class SharedOp(IRDLOperation):
+    """The shared memory that the launch asked for, from a multiple of `ALIGNMENT` bytes on.
+
+    No two of a kernel's arrays may be used where they overlap.
+    """
+
+    name = "simt.shared"
+    offset = operand_def(IndexType)
+    result = result_def(MemRefType)
+
+    ALIGNMENT: ClassVar = 32
+
+    traits = traits_def(HasParent(gpu.FuncOp))
+    assembly_format = "$offset attr-dict `:` type($result)"
+
+    def __init__(self, offset: SSAValue, type_: Attribute):
+        super().__init__(operands=[offset], result_types=[type_])
+
+    def verify_(self) -> None:
+        require(is_scalar(element := element_of(self.result)), "shared memory holds scalars")
+        expected = MemRefType(element, [DYNAMIC_INDEX], memory_space=WORKGROUP_SPACE)
+        require_types("the result", self.result_types, [expected])
+
+
+@irdl_op_definition
 class ComputeUnitsOp(IRDLOperation):
     """On the host: how many multiprocessors the device has."""
 
@@ -176,6 +203,16 @@ class ComputeUnitsOp(IRDLOperation):
 
 SIMT = Dialect(
     "simt",
-    [ShuffleOp, BallotOp, SyncWarpOp, FenceOp, LoadOp, StoreOp, CompareSwapOp, ComputeUnitsOp],
+    [
+        ShuffleOp,
+        BallotOp,
+        SyncWarpOp,
+        FenceOp,
+        LoadOp,
+        StoreOp,
+        CompareSwapOp,
+        SharedOp,
+        ComputeUnitsOp,
+    ],
     [ShuffleAttr],
 )

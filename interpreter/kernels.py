@@ -8,8 +8,9 @@ from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
 from xdsl.ir import Operation
 
 from gpuopt.dialects import par, place, simt
-from gpuopt.dialects.kernels import dimension_of
+from gpuopt.dialects.kernels import counts_of, dimension_of, sizes_of
 from gpuopt.dialects.regions import free_values
+from gpuopt.dialects.types import byte_width
 from gpuopt.interpreter.arrays import Elements
 from gpuopt.interpreter.buffers import View, new_elements
 from gpuopt.interpreter.faults import undefined
@@ -100,11 +101,11 @@ class Kernels(InterpreterFunctions):
     @meaning(gpu.LaunchFuncOp)
     def launch(self, machine: Machine, op: gpu.LaunchFuncOp, args: PythonValues) -> PythonValues:
         kernel = machine.symbol(op, op.kernel)
-        grid = machine.get_values([op.gridSizeX, op.gridSizeY, op.gridSizeZ])
-        shape = machine.get_values([op.blockSizeX, op.blockSizeY, op.blockSizeZ])
-        arguments = machine.get_values(op.kernelOperands)
+        grid, shape = machine.get_values(counts_of(op)), machine.get_values(sizes_of(op))
+        arguments, local = machine.get_values(op.kernelOperands), op.dynamicSharedMemorySize
 
         def work(thread: Thread) -> None:
+            thread.group.local_bytes = machine.get_values([local])[0] if local else 0
             machine.fork(machine.run, thread).call(Closure(kernel.regions[0], {}), arguments)
 
         _run_groups(kernel, grid, shape, work)
@@ -168,6 +169,14 @@ class Kernels(InterpreterFunctions):
         if old == expected:
             view.store(op, position, scalar(bits.type(new).view(dtype), element))
         return (old,)
+
+    @meaning(simt.SharedOp)
+    def shared(self, machine: Machine, op: simt.SharedOp, args: PythonValues) -> PythonValues:
+        group, element = _thread(machine, op).group, place.element_of(op.result)
+        if op not in group.arrays:
+            length = max(group.local_bytes - args[0], 0) // byte_width(element)
+            group.arrays[op] = View(new_elements(op, element, length))
+        return (group.arrays[op],)
 
     @meaning(simt.ComputeUnitsOp)
     def units(self, machine: Machine, op: simt.ComputeUnitsOp, args: PythonValues) -> PythonValues:

@@ -55,6 +55,8 @@ class WorkGroup:
         self.threads = [Thread(self, *numbered) for numbered in enumerate(places)]
         self.arrays: dict[Operation, View] = {}
         """Its shared memory, by the op that declares it."""
+        self.local_bytes = 0
+        """How much more of it the launch asked for."""
         self.turn = _signal()
         self.abandoned = False
         self._errors: list[BaseException] = []

@@ -70,6 +70,8 @@ ALL_PASSES = lazy_table(
         "expand-math": "cpu.expand_math:ExpandMath",
         "expand-group-reductions": "groups.expand_reductions:ExpandGroupReductions",
         "converge-barriers": "groups.converge_barriers:ConvergeBarriers",
+        "poll-faults": "groups.poll_faults:PollFaults",
+        "groups-to-kernels": "groups.to_kernels:GroupsToKernels",
         "collapse-loops": "gpu.collapse_loops:CollapseLoops",
         "share-reductions": "gpu.share_reductions:ShareReductions",
         "batch-accesses": "gpu.batch_accesses:BatchAccesses",

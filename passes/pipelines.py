@@ -44,10 +44,12 @@ from gpuopt.passes.gpu.merge_launches import MergeLaunches
 from gpuopt.passes.gpu.private_arrays import SpreadPrivateArrays
 from gpuopt.passes.gpu.share_reductions import ShareReductions
 from gpuopt.passes.gpu.to_kernels import ParToKernels
-from gpuopt.passes.gpu.to_portable_kernels import ParToPortableKernels
+from gpuopt.passes.gpu.to_portable_kernels import SPARE_BYTES, ParToPortableKernels
 from gpuopt.passes.groups.converge_barriers import ConvergeBarriers
 from gpuopt.passes.groups.expand_reductions import ExpandGroupReductions
 from gpuopt.passes.groups.skip_idle_items import SkipIdleItems
+from gpuopt.passes.groups.poll_faults import PollFaults
+from gpuopt.passes.groups.to_kernels import GroupsToKernels
 from gpuopt.passes.groups.to_loops import GroupsToLoops
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
 from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
@@ -197,6 +199,9 @@ class LowerToCUDA(Pipeline):
             BatchAccesses(),
             ParToKernels(),
             MergeLaunches(),
+            PollFaults(),
+            ConvergeBarriers(),  # CUDA's barriers do not wait for a thread that a fault has ended.
+            GroupsToKernels(),
             SpreadPrivateArrays(),
             BudgetRegisters(),
             GPUToNVVM(self.arch),
@@ -231,6 +236,9 @@ class LowerToOpenCL(Pipeline):
             BatchAccesses(),
             ParToPortableKernels(self.threads, self.local_bytes),
             MergeLaunches(),
+            PollFaults(),
+            ConvergeBarriers(faults=True),
+            GroupsToKernels(self.threads, self.local_bytes - SPARE_BYTES, votes=False),
             SpreadPrivateArrays(min(self.local_bytes * 3 // 4, SpreadPrivateArrays.shared_bytes)),
             LegalizeForOpenCL(self.threads, self.local_bytes, *limits),
             *([GPUToSPIRV()] if self.spirv else []),

@@ -15,7 +15,7 @@ from gpuopt.support.remarks import add_remark
 
 OpT = TypeVar("OpT", bound=Operation)
 
-CONSTANTS = (arith.ConstantOp, ub.PoisonOp, place.NullOp)
+CONSTANTS = (arith.ConstantOp, ub.PoisonOp, place.NullOp, place.TableOp)
 
 
 def find(root: Operation | Region, kind: type[OpT]) -> list[OpT]:
@@ -39,6 +39,16 @@ def replace(op: Operation, values: Sequence[SSAValue]) -> None:
     for result, value in zip(op.results, values, strict=True):
         result.replace_all_uses_with(value)
     erase(op)
+
+
+def replace_memref(old: SSAValue, new: SSAValue) -> None:
+    """Use another `memref`. Windows take its length and memory space, so they are made again."""
+    for window in users(old):
+        if isinstance(window, place.WindowOp):
+            moved = place.WindowOp(new, window.offset, place.element_of(window.result))
+            replace_memref(window.result, Builder.before(window).insert(moved).result)
+            erase(window)
+    old.replace_all_uses_with(new)
 
 
 def detach(op: Operation) -> Operation:

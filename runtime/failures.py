@@ -18,6 +18,8 @@ def explain(failure: _native.Failure, device: Device, sites: Sequence[Site] = ()
     match kind:
         case "check":
             return failed_check(Site(position, message), first, second)
+        case "limit":
+            return failed_check(Site(position, f"{text} on {device}"), first, second)
         case "memory" | "device memory" if first < 0:
             return RunError("out of memory: the size of an array overflows", position)
         case "memory":

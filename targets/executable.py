@@ -5,7 +5,7 @@ from xdsl.dialects.builtin import ArrayAttr, MemRefType, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects import entries, llvmx
-from gpuopt.dialects.kernels import name_of
+from gpuopt.dialects.kernels import has_dynamic_memory, name_of
 from gpuopt.dialects.locations import position_of, to_position
 from gpuopt.dialects.types import byte_width
 from gpuopt.support.errors import CompileError
@@ -38,7 +38,7 @@ def build_executable(module: ModuleOp, target: CodeTarget | None = None) -> Exec
 
 def _kernels(module: gpu.ModuleOp) -> list[Kernel]:
     layouts = {
-        name_of(op): "".join(map(_letter, op.function_type.inputs))
+        name_of(op): "".join(map(_letter, op.function_type.inputs)) + "l" * has_dynamic_memory(op)
         for op in module.body.ops
         if isinstance(op, gpu.FuncOp)
     }

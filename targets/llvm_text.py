@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from xdsl.dialects import arith, llvm
 from xdsl.dialects.builtin import (
+    DenseArrayBase,
     DenseIntOrFPElementsAttr,
     FloatAttr,
     IntAttr,
@@ -32,10 +33,6 @@ _LISTS = "select fneg insertelement extractelement".split()  # noqa: SIM905
 _ORDERINGS = ("", "unordered", "monotonic", "consume", "acquire", "release", "acq_rel", "seq_cst")
 _GROUP = "!0"
 """Of the accesses in independent loops. Only innermost ones are marked, so one group serves all."""
-_LOOP_HINTS = {
-    llvmx.UNROLL: '!{!"llvm.loop.unroll.full"}',
-    llvmx.INDEPENDENT: f'!{{!"llvm.loop.parallel_accesses", {_GROUP}}}',
-}
 
 
 class Conventions(NamedTuple):
@@ -46,7 +43,7 @@ class Conventions(NamedTuple):
     function: str = ""
     kernel: str = ""
     threads: str = ""
-    """Gives the size of a kernel's work-groups, in place of `{}`."""
+    """Gives the three sides of a kernel's work-groups, each in place of a `{}`."""
     resident: str = ""
     """Likewise, how many of them must fit on a multiprocessor."""
 
@@ -55,13 +52,13 @@ HOST = Conventions()
 NVPTX = Conventions(
     scope=' syncscope("device")',
     kernel="ptx_kernel ",
-    threads='"nvvm.reqntid"="{}"',
+    threads='"nvvm.reqntid"="{},{},{}"',
     resident='"nvvm.minctasm"="{}"',
 )
 SPIR = Conventions(
     function="spir_func ",
     kernel="spir_kernel ",
-    threads="!reqd_work_group_size !{{i32 {}, i32 1, i32 1}}",
+    threads="!reqd_work_group_size !{{i32 {}, i32 {}, i32 {}}}",
 )
 
 
@@ -133,7 +130,7 @@ def _elements(numbers: DenseIntOrFPElementsAttr) -> str:
 
 
 def _global(op: llvm.GlobalOp) -> str:
-    value = "undef"
+    value = "" if op.linkage.linkage.data == "external" else "undef"
     if isinstance(op.value, DenseIntOrFPElementsAttr):
         value = f"[{_elements(op.value)}]"
     elif op.value is not None or op.body.blocks:
@@ -186,9 +183,10 @@ class _Function:
         op, type_ = self.op, self.op.function_type
         flags = [flag.data for flag in op.passthrough or () if isinstance(flag, StringAttr)]
         convention = self.conventions.function
-        if isinstance(threads := op.attributes.get(llvmx.THREADS), IntegerAttr):
+        if isinstance(threads := op.attributes.get(llvmx.THREADS), DenseArrayBase):
             convention = self.conventions.kernel
-            flags.append(self.conventions.threads.format(threads.value.data))
+            if len(threads) == 3:
+                flags.append(self.conventions.threads.format(*threads.get_values()))
         if isinstance(resident := op.attributes.get(llvmx.RESIDENT), IntegerAttr):
             flags.append(self.conventions.resident.format(resident.value.data))
         head = f"{convention}{_type(type_.output)} {_symbol(op.sym_name.data)}"
@@ -196,7 +194,7 @@ class _Function:
             yield f"declare {head}({_parameters(type_)}) {' '.join(flags)}"
             return
         entry, *_ = self.labels
-        head = f"{op.linkage.linkage.data} {head}({self.typed(*entry.args)})"
+        head = f"{op.linkage.linkage.data} {head}({', '.join(map(self.parameter, entry.args))})"
         yield f"define {head} {' '.join(flags)} {{"
         for block, label in self.labels.items():
             yield f"{label}:"
@@ -210,6 +208,11 @@ class _Function:
 
     def typed(self, *values: SSAValue) -> str:
         return ", ".join(f"{_type(value.type)} {self.names[value]}" for value in values)
+
+    def parameter(self, argument: BlockArgument) -> str:
+        marks = self.op.arg_attrs.data[argument.index].data if self.op.arg_attrs else {}
+        promises = [word for word in ("noalias", "readonly") if f"llvm.{word}" in marks]
+        return " ".join([_type(argument.type), *promises, self.names[argument]])
 
     def phi(self, argument: BlockArgument) -> str:
         sources = ", ".join(
@@ -290,12 +293,24 @@ class _Function:
         return f", !tbaa !{{{type_}, {type_}, i64 0}}"
 
     def loop_hints(self, jump: llvm.BrOp) -> str:
-        hints = [hint for mark, hint in _LOOP_HINTS.items() if mark in jump.attributes]
+        hints = (
+            [_unrolling(jump.attributes[llvmx.UNROLL])] if llvmx.UNROLL in jump.attributes else []
+        )
+        if llvmx.INDEPENDENT in jump.attributes:
+            hints.append(f'!{{!"llvm.loop.parallel_accesses", {_GROUP}}}')
         if not hints:
             return ""
         node = f"!{len(self.metadata)}"
         self.metadata.append(f"{node} = distinct !{{{node}, {', '.join(hints)}}}")
         return f", !llvm.loop {node}"
+
+
+def _unrolling(mark: Attribute) -> str:
+    if not isinstance(mark, IntegerAttr):
+        return '!{!"llvm.loop.unroll.full"}'
+    if (times := min(mark.value.data, llvmx.MOST_UNROLLED)) <= 1:
+        return '!{!"llvm.loop.unroll.disable"}'
+    return f'!{{!"llvm.loop.unroll.count", i32 {times}}}'
 
 
 def _modifiers(op: Operation) -> str:

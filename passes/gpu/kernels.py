@@ -5,12 +5,12 @@ from contextlib import contextmanager
 
 from xdsl.dialects import gpu
 from xdsl.dialects.builtin import FunctionType, IntegerAttr, ModuleOp, StringAttr, SymbolRefAttr
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import check, llvmx, par, place, simt
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
-from gpuopt.dialects.kernels import name_of
+from gpuopt.dialects.kernels import arch_of, name_of
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import i32, i64
 from gpuopt.passes.cpu.to_loops import run_in_order
@@ -19,6 +19,9 @@ from gpuopt.passes.rewriting import contains, isolate
 from gpuopt.passes.symbols import Functions, references
 
 X = gpu.DimensionAttr(gpu.DimensionEnum.X)
+FROM_GROUPS = "gpu.from_groups"
+"""Marks a kernel whose work-groups and shared memory are as the program has laid them out."""
+
 _MODULE = "kernels"
 
 
@@ -57,16 +60,14 @@ class Thread:
 class Kernels:
     """The `gpu.module` of a program, made when the first kernel is."""
 
-    def __init__(self, module: ModuleOp, beside: gpu.FuncOp | None = None):
-        """New kernels go `beside` one that exists, if that is given. They must make no calls."""
+    def __init__(self, module: ModuleOp):
         self.functions = Functions(module)
-        if beside is None:
+        homes = (op for op in module.ops if isinstance(op, gpu.ModuleOp) and not arch_of(op))
+        if (home := next(homes, None)) is None:
             self.name, self.block = self.functions.fresh_name(_MODULE), Block()
         else:
-            home = beside.parent_op()
-            assert isinstance(home, gpu.ModuleOp)
             self.name, self.block = name_of(home), home.body.block
-        self.copied: set[str] = set()
+        self.copied = set(map(name_of, self.block.ops))
 
     @contextmanager
     def launch(
@@ -80,22 +81,32 @@ class Kernels:
         with b.at(InsertPoint.at_end(region.block)):
             yield Thread(b, threads)
             b.insert(gpu.ReturnOp([]))
-        operands = isolate(region)
-        for parameter, operand in zip(region.block.args, operands, strict=True):
+        kernel, operands = self.define(b, hint, region, [threads, 1, 1])
+        if resident is not None:
+            kernel.attributes[llvmx.RESIDENT] = IntegerAttr(resident, i32)
+        one = b.index(1).ssa
+        grid, block = [groups.ssa, one, one], [b.index(threads).ssa, one, one]
+        b.insert(gpu.LaunchFuncOp(self.reference(kernel), grid, block, None, operands))
+
+    def define(
+        self, b: Builder, hint: str, body: Region, shape: Sequence[int] | None
+    ) -> tuple[gpu.FuncOp, list[SSAValue]]:
+        """Make a kernel of the region. Also returns the values that a launch must pass."""
+        operands = isolate(body)
+        for parameter, operand in zip(body.block.args, operands, strict=True):
             if isinstance(operand.owner, place.AcquireOp) and parameter.name_hint is None:
                 parameter.name_hint = operand.owner.buffer.name_hint
         taken = set(map(name_of, self.block.ops))
         while (name := self.functions.fresh_name(hint)) in taken:
             pass
-        type_ = FunctionType.from_lists(region.block.arg_types, [])
-        kernel = gpu.FuncOp(name, type_, region, kernel=True, known_block_size=[threads, 1, 1])
+        type_ = FunctionType.from_lists(body.block.arg_types, [])
+        kernel = gpu.FuncOp(name, type_, body, kernel=True, known_block_size=shape)
         kernel.location = b.location
-        if resident is not None:
-            kernel.attributes[llvmx.RESIDENT] = IntegerAttr(resident, i32)
         self._add(kernel)
-        one = b.index(1).ssa
-        grid, block = [groups.ssa, one, one], [b.index(threads).ssa, one, one]
-        b.insert(gpu.LaunchFuncOp(SymbolRefAttr(self.name, [name]), grid, block, None, operands))
+        return kernel, operands
+
+    def reference(self, kernel: gpu.FuncOp) -> SymbolRefAttr:
+        return SymbolRefAttr(self.name, [name_of(kernel)])
 
     def _add(self, kernel: Operation) -> None:
         if self.block.parent is None:

@@ -15,7 +15,7 @@ from gpuopt.dialects.kernels import kernel_of, threads_of
 from gpuopt.dialects.place import Space
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.effects import is_functional, is_terminator
-from gpuopt.passes.gpu.kernels import Kernels, X
+from gpuopt.passes.gpu.kernels import FROM_GROUPS, Kernels, X
 from gpuopt.passes.gpu.movable import may_overlap
 from gpuopt.passes.loops import can_fault
 from gpuopt.passes.needs import parameter_bytes
@@ -65,7 +65,8 @@ def _is_plain(launch: gpu.LaunchFuncOp) -> bool:
         return False
     kernel = kernel_of(launch)
     return (
-        not contains(kernel, gpu.BarrierOp, gpu.GridDimOp, scf.WhileOp, func.CallOp)
+        FROM_GROUPS not in kernel.attributes
+        and not contains(kernel, gpu.BarrierOp, gpu.GridDimOp, scf.WhileOp, func.CallOp)
         and all(llvmx.UNROLL in loop.attributes for loop in find(kernel, scf.ForOp))
         and all(
             op.dimension == X and op.parent_op() is kernel for op in find(kernel, gpu.BlockIdOp)
@@ -133,7 +134,7 @@ def _merge(module: ModuleOp, run: Sequence[gpu.LaunchFuncOp]) -> None:
     starts = [b.index(0)]
     for launch in run:
         starts.append(starts[-1] + b.max(b.value(launch.gridSizeX), 0))
-    kernels = Kernels(module, beside=parts[0])
+    kernels = Kernels(module)
     with kernels.launch(b, "maps", starts[-1], threads_of(parts[0])) as t:
         for launch, part, start, stop in zip(run, parts, starts, starts[1:], strict=False):
             with b.if_((t.group >= start) & (t.group < stop)):

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -7,18 +8,19 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import llvmx
+from gpuopt.dialects import llvmx, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.kernels import device_functions, threads_of
 from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.types import byte_width
-from gpuopt.passes.gpu.kernels import X
+from gpuopt.passes.gpu.kernels import FROM_GROUPS, X
 from gpuopt.passes.induction import trip_count
 from gpuopt.passes.rewriting import erase, find, users
 
 MOST_UNROLLED_TRIPS = 64
 _MOST_UNROLLED_OPS = 2048
 _LONGEST_CHAIN = 16
+_ACCESSES = (memref.LoadOp, memref.StoreOp)
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class SpreadPrivateArrays(ModulePass):
 
     One whose indices are all known once short loops are unrolled goes to registers. Any other gets
     a column of the work-group's memory, as far as `shared_bytes` go, so no two lanes share a bank.
+    That memory is left alone if the program has laid it out itself.
 
         %own = memref.alloca() : memref<16xi32>  ...  memref.load %own[%d]
 
@@ -47,25 +50,31 @@ class SpreadPrivateArrays(ModulePass):
                         self._spread(function)
 
     def _spread(self, kernel: gpu.FuncOp) -> None:
-        arrays, threads = find(kernel, memref.AllocaOp), threads_of(kernel)
+        arrays = find(kernel, memref.AllocaOp)
         shared = [array for array in arrays if array.memref.type.memory_space == WORKGROUP_SPACE]
         room = self.shared_bytes - sum(map(bytes_of, shared))
         for array in arrays:
-            accesses = [
-                a for a in users(array.memref) if isinstance(a, (memref.LoadOp, memref.StoreOp))
-            ]
-            plain = (
-                len(accesses) == len(users(array.memref)) and array.memref.type.get_num_dims() == 1
-            )
-            if array in shared or not plain or array.dynamic_sizes:
+            if array in shared or array.dynamic_sizes or array.memref.type.get_num_dims() != 1:
                 continue
             loops: set[scf.ForOp] = set()
-            if all(_is_static(access.indices[0], loops) for access in accesses):
+            if all(_is_static(position, loops) for position in _positions(array.memref)):
                 for loop in loops:
                     loop.attributes[llvmx.UNROLL] = UnitAttr()
-            elif (size := bytes_of(array) * threads) <= room:
+                continue
+            accesses = [a for a in users(array.memref) if isinstance(a, _ACCESSES)]
+            is_plain = len(accesses) == len(users(array.memref))
+            may_move = is_plain and FROM_GROUPS not in kernel.attributes
+            if may_move and (size := bytes_of(array) * threads_of(kernel)) <= room:
                 room -= size
                 _give_column(kernel, array, accesses)
+
+
+def _positions(memory: SSAValue) -> Iterator[SSAValue]:
+    """Wherever a `memref` is an operand, the next one is a position in it."""
+    for use in memory.uses:
+        yield from use.operation.operands[use.index + 1 : use.index + 2]
+        if isinstance(use.operation, place.WindowOp):
+            yield from _positions(use.operation.result)
 
 
 def bytes_of(array: memref.AllocaOp) -> int:
@@ -102,7 +111,7 @@ def _is_static(position: SSAValue, loops: set[scf.ForOp], depth: int = 0) -> boo
     loops.add(loop)
     trips, size = trip_count(loop), unrolled_size(loop.body)
     if llvmx.UNROLL in loop.attributes or trips is None or size is None:
-        return llvmx.UNROLL in loop.attributes
+        return loop.attributes.get(llvmx.UNROLL) == UnitAttr()
     return trips <= MOST_UNROLLED_TRIPS and trips * size <= _MOST_UNROLLED_OPS
 
 

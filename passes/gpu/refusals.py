@@ -1,5 +1,6 @@
 """What a kernel cannot do, found before a driver would crash on it or get it wrong."""
 
+from math import prod
 from typing import TypeGuard
 
 from xdsl.dialects import func, gpu, memref
@@ -7,7 +8,7 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, par, place, simd, simt
-from gpuopt.dialects.kernels import device_functions, kernel_of, may_not_end, threads_of
+from gpuopt.dialects.kernels import device_functions, kernel_of, may_not_end, shape_of
 from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, byte_width, is_scalar
@@ -16,6 +17,7 @@ from gpuopt.passes.rewriting import contains, enclosing, error, find, users
 from gpuopt.support.capabilities import Capabilities
 
 _ACCESSES = (memref.LoadOp, memref.StoreOp, simd.CopyOp, simd.IsAlignedOp)
+_NOT_PORTABLE = (simt.ShuffleOp, simt.BallotOp, simt.SyncWarpOp, simt.ComputeUnitsOp, par.AnyOp)
 
 
 def refuse_for_any_device(host: ModuleOp, module: gpu.ModuleOp) -> None:
@@ -55,7 +57,7 @@ def _objection(op: Operation, device: Capabilities, in_kernel: bool) -> str | No
         known = is_scalar(type_) and bit_width(type_) in (1, 8, 16, 32, 64)
         if not (known or isinstance(type_, MemRefType)):
             return f"values of type {type_} cannot be lowered to OpenCL"
-    if op.dialect_name() == simt.SIMT.name:
+    if isinstance(op, _NOT_PORTABLE):
         return f"OpenCL has no '{op.name}': use par-to-portable-kernels"
     if not in_kernel and (_is_local_array(op) or isinstance(op, gpu.BarrierOp)):
         return "only a kernel can have local memory or barriers: inline this function"
@@ -68,7 +70,7 @@ def _require_barriers_reached(kernel: gpu.FuncOp) -> None:
     with_barriers = {scope for scope in scopes if contains(scope, gpu.BarrierOp)}
     for op in ops:
         skipped = op in with_barriers and may_not_end(op)
-        faults = isinstance(op, (check.ThatOp, func.CallOp))
+        faults = isinstance(op, (check.ThatOp, check.PollOp, func.CallOp))
         if skipped or (faults and enclosing(op, check.GuardOp, gpu.FuncOp) in with_barriers):
             advice = "put it in a check.guard that contains none"
             raise error(op, f"a fault here would skip a barrier: {advice}")
@@ -78,7 +80,7 @@ def _require_within_limits(kernel: gpu.FuncOp, device: Capabilities) -> None:
     arrays = [op.memref.type for op in nested_ops(kernel) if _is_local_array(op)]
     local_bytes = sum(array.element_count() * byte_width(array.element_type) for array in arrays)
     for what, needed, offered in (
-        ("threads in a work-group", threads_of(kernel), device.threads),
+        ("threads in a work-group", prod(shape_of(kernel)), device.threads),
         ("bytes of local memory", local_bytes, device.local_bytes),
         ("bytes of parameters", parameter_bytes(kernel.body.block.args), device.parameter_bytes),
     ):

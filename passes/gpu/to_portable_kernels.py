@@ -26,7 +26,7 @@ PORTABLE_SKELETONS = SKELETONS | {
 }
 """From a sweep over 2^28 elements of 32 bits on an H100. The ordered reduce was not swept."""
 
-_SPARE_BYTES = 64
+SPARE_BYTES = 64
 """Of shared memory, for what legalising and the driver add."""
 _EXACT_MATHS = {f"math.{n}" for n in ("absf", "floor", "ceil", "trunc", "roundeven", "ctpop")}
 
@@ -62,7 +62,7 @@ class ParToPortableKernels(ModulePass):
     def _limited(self, skeleton: Skeleton) -> Skeleton:
         build, tuning = skeleton
         threads = 1 << min(tuning.threads, self.threads).bit_length() - 1
-        room = min(tuning.shared_bytes, self.local_bytes - _SPARE_BYTES)
+        room = min(tuning.shared_bytes, self.local_bytes - SPARE_BYTES)
         return Skeleton(build, replace(tuning, threads=threads, shared_bytes=room))
 
 

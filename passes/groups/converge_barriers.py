@@ -95,7 +95,7 @@ class _Copier:
         """Copy it, and return the operands of its terminator."""
         if not region.blocks:
             return []
-        self.copies.update(zip(region.block.args, unwrap(arguments), strict=True))
+        self._note(region.block.args, arguments)
         *ops, end = region.block.ops
         all_work = party.members is None and self.sound is None
         piece, made = list[Operation](), set[SSAValue]()
@@ -119,7 +119,8 @@ class _Copier:
         return self[end.operands]
 
     def _note(self, originals: Sequence[SSAValue], copies: Sequence[Value]) -> None:
-        self.copies.update(zip(originals, unwrap(copies), strict=True))
+        for original, copy in zip(originals, copies, strict=True):
+            self.copies[original] = copy.named(original.name_hint or "").ssa
 
     def _zeros(self, types: Sequence[Attribute]) -> list[Value]:
         b = self.b

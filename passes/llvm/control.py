@@ -43,12 +43,16 @@ def _for(f: Function, op: scf.ForOp) -> Sequence[SSAValue]:
     f.start(body)
     carried = f.run(op.body, *test.args)
     back = f.jump(test, f.binary(llvm.AddOp, test.args[0], step), *carried)
-    if UNROLL in op.attributes:
-        back.attributes[UNROLL] = op.attributes[UNROLL]
+    _pass_on_unrolling(op, back)
     if INDEPENDENT in op.attributes and _is_innermost(op) and not _may_be_shuffled(op):
         _mark_independent(body, back)
     f.start(after)
     return test.args[1:]
+
+
+def _pass_on_unrolling(loop: Operation, back: Operation) -> None:
+    if UNROLL in loop.attributes:
+        back.attributes[UNROLL] = loop.attributes[UNROLL]
 
 
 def _is_innermost(loop: scf.ForOp) -> bool:
@@ -97,7 +101,7 @@ def _while(f: Function, op: scf.WhileOp) -> Sequence[SSAValue]:
     condition, *passed = f.run(op.before_region, *before.args)
     f.branch(condition, body, after)
     f.start(body)
-    f.jump(before, *f.run(op.after_region, *passed))
+    _pass_on_unrolling(op, f.jump(before, *f.run(op.after_region, *passed)))
     f.start(after)
     return passed
 

@@ -4,13 +4,13 @@ from abc import abstractmethod
 from collections.abc import Sequence
 
 from xdsl.dialects import func, gpu, llvm, memref
-from xdsl.dialects.builtin import IntAttr, IntegerAttr, UnitAttr
+from xdsl.dialects.builtin import ArrayAttr, DenseArrayBase, DictionaryAttr, IntAttr, UnitAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from gpuopt.dialects import llvmx
-from gpuopt.dialects.kernels import device_functions, may_not_end, name_of, threads_of
+from gpuopt.dialects import check, llvmx, simt
+from gpuopt.dialects.kernels import device_functions, may_not_end, name_of, promises_of, shape_of
 from gpuopt.dialects.place import WORKGROUP_SPACE
-from gpuopt.dialects.types import i1, i32, i64
+from gpuopt.dialects.types import i1, i8, i32, i64
 from gpuopt.passes.llvm.control import CONTROL
 from gpuopt.passes.llvm.emitter import stored_type
 from gpuopt.passes.llvm.lowering import SCRATCH_ALIGNMENT, Function, Lowering, Rules
@@ -19,6 +19,8 @@ from gpuopt.passes.llvm.scalars import SCALARS
 from gpuopt.passes.loops import can_fault
 
 GLOBAL = llvm.LLVMPointerType(IntAttr(1))
+SHARED = llvm.LLVMPointerType(IntAttr(WORKGROUP_SPACE.value.data))
+_PROMISES = {llvmx.DISTINCT: "llvm.noalias", llvmx.READ_ONLY: "llvm.readonly"}
 
 
 def _alloca(f: Function, op: memref.AllocaOp) -> Sequence[SSAValue]:
@@ -30,10 +32,26 @@ def _alloca(f: Function, op: memref.AllocaOp) -> Sequence[SSAValue]:
     array = llvm.LLVMArrayType(IntAttr(count), element)
     shared = llvm.GlobalOp(array, name, "internal", space, alignment=SCRATCH_ALIGNMENT)
     shared.location, f.lowering.globals[name] = f.location, shared
-    return [f.value(llvm.AddressOfOp(name, llvm.LLVMPointerType(IntAttr(space))))]
+    return [f.value(llvm.AddressOfOp(name, SHARED))]
 
 
-DEVICE: Rules = CONTROL | SCALARS | MEMORY | {memref.AllocaOp: _alloca}
+def _shared(f: Function, op: simt.SharedOp) -> Sequence[SSAValue]:
+    assert isinstance(f.lowering, DeviceLowering)
+    return [f.address(f.lowering.dynamic_memory(f), i8, f[op.offset])]
+
+
+def _poll(f: Function, op: check.PollOp) -> Sequence[SSAValue]:
+    f.require_success(f.value(volatile(llvm.LoadOp(f.context, i32))))
+    return []
+
+
+def volatile(access: Operation) -> Operation:
+    access.attributes[llvmx.VOLATILE] = UnitAttr()
+    return access
+
+
+DEVICE: Rules = CONTROL | SCALARS | MEMORY
+DEVICE |= {memref.AllocaOp: _alloca, simt.SharedOp: _shared, check.PollOp: _poll}
 
 
 class DeviceLowering(Lowering):
@@ -45,6 +63,14 @@ class DeviceLowering(Lowering):
     @abstractmethod
     def claim_record(self, f: Function, site: SSAValue) -> SSAValue:
         """Put the site in the fault record if that holds 0, and return what it held."""
+
+    @abstractmethod
+    def dynamic_memory(self, f: Function) -> SSAValue:
+        """Where the shared memory that the launch asked for starts."""
+
+    def last_parameters(self, kernel: gpu.FuncOp) -> list[Attribute]:
+        """Those that stand for no operand of a launch."""
+        return []
 
     def shared_symbol(self, op: memref.AllocaOp) -> str:
         return self.symbol("shared")
@@ -69,16 +95,17 @@ class DeviceLowering(Lowering):
 
     def _lower_kernel(self, function: gpu.FuncOp) -> None:
         types = [self.type(type_, function) for type_ in function.function_type.inputs]
-        f = Function(
-            self, [self.context, *(p for t in types for p in self.parameters(t))], function
-        )
+        parameters = [p for type_ in types for p in self.parameters(type_)]
+        f = Function(self, [self.context, *parameters, *self.last_parameters(function)], function)
         f.returns_status = False
         given = iter(f.entry.args[1:])
         arguments = [self.receive(f, t, [next(given) for _ in self.parameters(t)]) for t in types]
         f.run(function.body, *arguments)
         f.put(llvm.ReturnOp())
         kernel = self.define(name_of(function), f, None, public=True)
-        kernel.attributes[llvmx.THREADS] = IntegerAttr(threads_of(function), i32)
+        kernel.attributes[llvmx.THREADS] = DenseArrayBase.from_list(i32, shape_of(function))
+        if self.hints and llvmx.DISTINCT in function.attributes:
+            kernel.properties["arg_attrs"] = _promises(function)
         if llvmx.RESIDENT in function.attributes:
             kernel.attributes[llvmx.RESIDENT] = function.attributes[llvmx.RESIDENT]
         if can_fault(function.body):
@@ -92,3 +119,12 @@ class DeviceLowering(Lowering):
     def enter_guard(self, f: Function, guard: Operation) -> None:
         if may_not_end(guard):
             f.require_success(f.load(f.context, i32))
+
+
+def _promises(kernel: gpu.FuncOp) -> Attribute:
+    """For each parameter, of which the first is the fault record."""
+    listed = {name: promises_of(kernel, promise) for promise, name in _PROMISES.items()}
+    return ArrayAttr(
+        DictionaryAttr({name: UnitAttr() for name in listed if parameter in listed[name]})
+        for parameter in (None, *kernel.body.block.args)
+    )

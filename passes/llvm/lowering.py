@@ -54,8 +54,10 @@ class Lowering(ABC):
     memory: ClassVar[llvm.LLVMPointerType] = PTR
     """The type of a `memref` that names no memory space."""
     context: ClassVar[llvm.LLVMPointerType] = PTR
+    tables: llvm.LLVMPointerType = PTR
+    """The type of a constant array."""
     hints: ClassVar[bool] = True
-    """Whether the target takes hints about which way a branch goes."""
+    """Whether the target takes hints: which way a branch goes, and what cannot overlap."""
 
     def __init__(self, module: ModuleOp):
         self.module = module
@@ -88,6 +90,8 @@ class Lowering(ABC):
             return PTR
         if isinstance(type_, MemRefType) and isinstance(type_.layout, NoneAttr):
             space = type_.memory_space
+            if space == place.CONSTANT_SPACE:
+                return self.tables
             if isinstance(space, IntegerAttr):
                 return llvm.LLVMPointerType(IntAttr(space.value.data))
             return self.memory
@@ -101,10 +105,12 @@ class Lowering(ABC):
 
     def table(self, name: str, numbers: Sequence[int], type_: IntegerType, origin: Emitter) -> None:
         """Define a constant array."""
+        space = self.tables.addr_space
         self.globals[name] = table = llvm.GlobalOp(
             llvm.LLVMArrayType(IntAttr(len(numbers)), type_),
             name,
             "internal",
+            space.data if isinstance(space, IntAttr) else 0,
             constant=True,
             value=DenseIntOrFPElementsAttr.from_list(TensorType(type_, [len(numbers)]), numbers),
             alignment=SCRATCH_ALIGNMENT,
@@ -231,7 +237,7 @@ class Function(Emitter):
         if key not in lowering.shared:
             lowering.shared[key] = lowering.symbol("table")
             lowering.table(lowering.shared[key], numbers, type_, self)
-        return self.value(llvm.AddressOfOp(lowering.shared[key], PTR))
+        return self.value(llvm.AddressOfOp(lowering.shared[key], lowering.tables))
 
     def bytes(self, content: bytes) -> SSAValue:
         return self.table([wrap(byte, i8) for byte in content], i8)

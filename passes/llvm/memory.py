@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 from xdsl.dialects import llvm, memref
-from xdsl.dialects.builtin import DenseArrayBase, VectorType
+from xdsl.dialects.builtin import DenseArrayBase, IntegerType, VectorType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from gpuopt.dialects import llvmx, place, simd
@@ -35,6 +36,13 @@ def _alloca(f: Function, op: memref.AllocaOp) -> Sequence[SSAValue]:
     element, count = scratch_shape(f, op)
     size = max(count, 1) * byte_width(i64 if isinstance(element, llvm.LLVMPointerType) else element)
     return [f.alloca(element, count, min(1 << size.bit_length() - 1, SCRATCH_ALIGNMENT))]
+
+
+def _table(f: Function, op: place.TableOp) -> Sequence[SSAValue]:
+    """It holds the numbers' bits, which keeps those of a NaN."""
+    width = byte_width(op.content.elt_type)
+    bits = np.frombuffer(op.content.data.data, f"<i{width}").tolist()
+    return [f.table(bits or [0], IntegerType(8 * width))]
 
 
 def _load(f: Function, op: memref.LoadOp) -> Sequence[SSAValue]:
@@ -153,6 +161,7 @@ def _scan(f: Function, op: simd.ScanOp) -> Sequence[SSAValue]:
 
 MEMORY: Rules = {
     memref.AllocaOp: _alloca,
+    place.TableOp: _table,
     memref.LoadOp: _load,
     memref.StoreOp: _store,
     place.WindowOp: lambda f, op: [address(f, op, op.source, op.offset)],

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
 from gpuopt.dialects import llvmx, par, place, simd, simt, text
-from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.kernels import counts_of, sizes_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i1, i32, i64
 from gpuopt.passes.llvm.emitter import PTR
@@ -86,17 +86,15 @@ def _launch(f: Function, op: gpu.LaunchFuncOp) -> Sequence[SSAValue]:
     names = device_module.attributes.get(llvmx.KERNELS) if device_module else None
     if kernel is None or not isinstance(names, ArrayAttr):
         raise error(op, "this kernel has not been lowered: run gpu-to-nvvm or legalize-for-opencl")
-    others = (op.gridSizeY, op.gridSizeZ, op.blockSizeY, op.blockSizeZ)
-    if any(constant_of(size) != 1 for size in others):
-        raise error(op, "only a launch of one dimension can be lowered")
+    local = op.dynamicSharedMemorySize
+    grid = [*(f[n] for n in (*counts_of(op), *sizes_of(op))), f[local] if local else f.constant(0)]
     call_or_fault(
         f,
         op,
         "gpuopt_launch",
         i32,
         f.constant(names.data.index(op.kernel.nested_references.data[-1]), i32),
-        f.resize(f[op.gridSizeX], i64),
-        f.resize(f[op.blockSizeX], i32),
+        f.store_slots([f.resize(number, i64) for number in grid]),
         f.store_slots([f[operand] for operand in op.kernelOperands]),
         f.constant(len(op.kernelOperands), i32),
         f.constant(int(llvmx.CAN_FAULT in kernel.attributes), i32),

@@ -6,6 +6,7 @@ from xdsl.dialects import gpu, llvm
 from xdsl.dialects.builtin import (
     ArrayAttr,
     DenseArrayBase,
+    IntAttr,
     IntegerType,
     ModuleOp,
     StringAttr,
@@ -13,18 +14,21 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import llvmx, par, simt
-from gpuopt.dialects.types import bit_width, byte_width, i32, i64, is_float
+from gpuopt.dialects import llvmx, par, place, simt
+from gpuopt.dialects.types import bit_width, byte_width, i1, i8, i32, i64, is_float
 from gpuopt.passes.gpu.refusals import refuse_for_any_device
 from gpuopt.passes.gpu.updates import expand_for_cuda
 from gpuopt.passes.llvm.approximations import APPROXIMATIONS
-from gpuopt.passes.llvm.device import DEVICE, DeviceLowering
+from gpuopt.passes.llvm.device import DEVICE, GLOBAL, SHARED, DeviceLowering
 from gpuopt.passes.llvm.emitter import MONOTONIC
-from gpuopt.passes.llvm.lowering import Function, Rule, Rules
+from gpuopt.passes.llvm.lowering import SCRATCH_ALIGNMENT, Function, Rule, Rules
 from gpuopt.passes.llvm.memory import address
-from gpuopt.passes.rewriting import rewrite
+from gpuopt.passes.rewriting import find, rewrite
 
 _ALL_LANES = -1
+_CONSTANT = llvm.LLVMPointerType(IntAttr(4))
+_CONSTANT_BYTES = 60 << 10
+"""A module has 64 KiB of constant memory, and libdevice may need a little."""
 _SHUFFLES = {
     simt.Shuffle.UP: ("up", 0),
     simt.Shuffle.DOWN: ("down", simt.WARP - 1),
@@ -56,7 +60,7 @@ class GPUToNVVM(ModulePass):
             if isinstance(module, gpu.ModuleOp) and llvmx.ARCH not in module.attributes:
                 refuse_for_any_device(op, module)
                 rewrite(module, par.UpdateOp, expand_for_cuda)
-                device, functions = _NVPTX(op), list(module.body.ops)
+                device, functions = _NVPTX(op, module), list(module.body.ops)
                 kernels = device.lower_functions(module)
                 device.commit(module.body.block, functions)
                 module.attributes[llvmx.ARCH] = StringAttr(self.arch)
@@ -103,6 +107,11 @@ def _ballot(f: Function, op: simt.BallotOp) -> Sequence[SSAValue]:
     return [f.intrinsic("nvvm.vote.ballot.sync", i32, f.constant(_ALL_LANES, i32), f[op.condition])]
 
 
+def _any(f: Function, op: par.AnyOp) -> Sequence[SSAValue]:
+    name = "nvvm.barrier.cta.red.or.aligned.all"
+    return [f.intrinsic(name, i1, f.constant(0, i32), f[op.condition])]
+
+
 def _load(f: Function, op: simt.LoadOp) -> Sequence[SSAValue]:
     (type_,) = f.types(op)
     return [f.load(address(f, op, op.source, op.index), type_, byte_width(type_), MONOTONIC)]
@@ -135,6 +144,7 @@ _NVVM: Rules = {
     gpu.BlockDimOp: _register("ntid"),
     gpu.GridDimOp: _register("nctaid"),
     gpu.BarrierOp: _effect("barrier.cta.sync.aligned.all", 0),
+    par.AnyOp: _any,
     simt.SyncWarpOp: _effect("bar.warp.sync", _ALL_LANES),
     simt.FenceOp: _effect("membar.gl"),
     simt.ShuffleOp: _shuffle,
@@ -148,6 +158,19 @@ _NVVM: Rules = {
 
 class _NVPTX(DeviceLowering):
     rules = DEVICE | APPROXIMATIONS | _NVVM
+
+    def __init__(self, module: ModuleOp, kernels: gpu.ModuleOp):
+        super().__init__(module)
+        contents = {table.content for table in find(kernels, place.TableOp)}
+        size = sum(len(content.data.data) + SCRATCH_ALIGNMENT for content in contents)
+        self.tables = _CONSTANT if size <= _CONSTANT_BYTES else GLOBAL
+
+    def dynamic_memory(self, f: Function) -> SSAValue:
+        name, unsized = "gpuopt_dynamic", llvm.LLVMArrayType(IntAttr(0), i8)
+        space, alignment = place.WORKGROUP_SPACE.value.data, simt.SharedOp.ALIGNMENT
+        self.globals[name] = llvm.GlobalOp(unsized, name, "external", space, alignment=alignment)
+        self.globals[name].location = f.location
+        return f.value(llvm.AddressOfOp(name, SHARED))
 
     def claim_record(self, f: Function, site: SSAValue) -> SSAValue:
         return _swap(f, f.context, f.constant(0, i32), site)

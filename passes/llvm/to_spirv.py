@@ -3,15 +3,15 @@ from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import arith, gpu, llvm, memref
-from xdsl.dialects.builtin import IntAttr, ModuleOp, StringAttr, SymbolRefAttr, UnitAttr
+from xdsl.dialects.builtin import IntAttr, ModuleOp, StringAttr, SymbolRefAttr
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import llvmx, opencl, par, simt
-from gpuopt.dialects.kernels import arch_of, dimension_of, name_of
+from gpuopt.dialects.kernels import arch_of, dimension_of, has_dynamic_memory, name_of
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.types import f32, f64, i8, i16, i32, i64
-from gpuopt.passes.llvm.device import DEVICE, GLOBAL, DeviceLowering
+from gpuopt.passes.llvm.device import DEVICE, GLOBAL, SHARED, DeviceLowering, volatile
 from gpuopt.passes.llvm.lowering import Function, Rule, Rules
 from gpuopt.passes.llvm.memory import address
 from gpuopt.passes.rewriting import enclosing, error
@@ -102,9 +102,15 @@ def _compare_swap(f: Function, op: simt.CompareSwapOp) -> Sequence[SSAValue]:
 
 
 def _volatile_load(f: Function, op: simt.LoadOp) -> Sequence[SSAValue]:
-    load = llvm.LoadOp(address(f, op, op.source, op.index), f.types(op)[0])
-    load.attributes[llvmx.VOLATILE] = UnitAttr()
-    return [f.value(load)]
+    return [f.value(volatile(llvm.LoadOp(address(f, op, op.source, op.index), f.types(op)[0])))]
+
+
+def _volatile_store(f: Function, op: simt.StoreOp) -> Sequence[SSAValue]:
+    return f.put(volatile(llvm.StoreOp(f[op.value], address(f, op, op.target, op.index)))).results
+
+
+def _ordering(name: str) -> Rule:
+    return lambda f, op: _built_in(f, name, None, f.constant(_LOCAL_AND_GLOBAL_FENCE, i32))
 
 
 _OPENCL: Rules = {
@@ -115,16 +121,23 @@ _OPENCL: Rules = {
     arith.FPToUIOp: _to_integer("fptoui"),
     par.UpdateOp: _update,
     simt.CompareSwapOp: _compare_swap,
-    gpu.BarrierOp: lambda f, op: _built_in(
-        f, "barrier", None, f.constant(_LOCAL_AND_GLOBAL_FENCE, i32)
-    ),
+    simt.StoreOp: _volatile_store,
+    simt.FenceOp: _ordering("mem_fence"),
+    gpu.BarrierOp: _ordering("barrier"),
 }
 
 
 class _SPIRV(DeviceLowering):
     rules = DEVICE | _OPENCL
     context = GLOBAL
+    tables = llvm.LLVMPointerType(IntAttr(2))
     hints = False
+
+    def last_parameters(self, kernel: gpu.FuncOp) -> list[Attribute]:
+        return [SHARED] if has_dynamic_memory(kernel) else []
+
+    def dynamic_memory(self, f: Function) -> SSAValue:
+        return f.entry.args[-1]
 
     def shared_symbol(self, op: memref.AllocaOp) -> str:
         """Named as Clang does. PoCL lets all work-groups share an array with any other name."""

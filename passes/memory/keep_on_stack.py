@@ -12,7 +12,7 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, is_scalar
 from gpuopt.passes.loops import LOOPS, is_short
-from gpuopt.passes.rewriting import enclosing, erase, find, outermost, users
+from gpuopt.passes.rewriting import enclosing, erase, find, outermost, replace_memref, users
 from gpuopt.passes.sides import wants_device
 from gpuopt.passes.symbols import Functions
 from gpuopt.support.graphs import is_cycle, strong_components
@@ -167,10 +167,5 @@ def _may_outlive(access: Operation, alloc: Operation) -> bool:
 
 
 def _replace_memref(op: Operation, memory: SSAValue) -> None:
-    """Windows take the type of their source, so they are made again."""
-    for window in users(op.results[0]):
-        if isinstance(window, place.WindowOp):
-            new = Builder.before(window).insert(place.WindowOp(memory, window.offset))
-            _replace_memref(window, new.result)
-    op.results[0].replace_all_uses_with(memory)
+    replace_memref(op.results[0], memory)
     erase(op)

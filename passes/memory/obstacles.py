@@ -3,8 +3,10 @@
 from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
+from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import par, place, rec, text
+from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import free_values, nested_ops
 from gpuopt.passes.memory.keep_on_stack import MOST_STACK_BYTES, is_fixed
 from gpuopt.passes.needs import lacking, parameter_bytes
@@ -41,7 +43,8 @@ class Obstacles:
             return "it uses memory that is not in a buffer"
         if _most_parameter_bytes(loop) > self.device.parameter_bytes:
             return "it uses more values than a kernel on this device can be given"
-        return self._inside(loop) or _needs_order(loop)
+        may_signal = isinstance(loop, par.GroupsOp)  # Their atomics are the device's own.
+        return self._inside(loop) or (None if may_signal else _needs_order(loop))
 
     def _in_callee(self, name: str) -> str | None:
         function = self.functions[name]
@@ -109,4 +112,17 @@ def _most_parameter_bytes(loop: par.Placed) -> int:
 
 def memrefs_of(loop: par.Placed) -> list[SSAValue]:
     used = dict.fromkeys([*loop.operands, *free_values(*loop.regions)])
-    return [value for value in used if isinstance(value.type, MemRefType)]
+    memories = (value for value in used if isinstance(value.type, MemRefType))
+    return [memory for memory in memories if not isinstance(memory.owner, place.TableOp)]
+
+
+def sink_windows(loop: par.Placed) -> None:
+    """Give the loop its own copies of windows, so that it captures only whole arrays."""
+    block = loop.body.block
+    while outer := [v.owner for v in free_values(loop.body) if isinstance(v.owner, place.WindowOp)]:
+        copies: dict[SSAValue, SSAValue] = {}
+        for window in outer:
+            copy = Builder(InsertPoint.at_start(block)).insert(window.clone())
+            copies[window.result] = copy.result
+        for op in nested_ops(loop)[len(outer) :]:
+            op.operands = [copies.get(operand, operand) for operand in op.operands]

@@ -10,7 +10,7 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.loops import LOOPS, is_short
-from gpuopt.passes.memory.obstacles import Obstacles, memrefs_of
+from gpuopt.passes.memory.obstacles import Obstacles, memrefs_of, sink_windows
 from gpuopt.passes.rewriting import (
     contains,
     defined_in,
@@ -88,6 +88,7 @@ class _Chooser:
             return Space.HOST
         counts = find(loop, place.CountOp)
         move_before(loop, *(count for count in counts if not defined_in(count.buffer, loop)))
+        sink_windows(loop)
         if (obstacle := self.obstacles.in_loop(loop)) is not None:
             remark(loop, f"runs on the CPU: {obstacle}")
             return Space.HOST

@@ -7,6 +7,8 @@
 
 typedef int result;
 enum { OUT_OF_MEMORY = 2, HOST_ALLOC_DEVICE_MAP = 2, JIT_ERROR_LOG = 5, JIT_ERROR_LOG_BYTES = 6 };
+enum { FUNCTION_THREADS = 0, FUNCTION_STATIC_BYTES = 1, FUNCTION_DYNAMIC_BYTES = 8 };
+enum { DEVICE_THREADS = 1, DEVICE_BLOCK_X = 2, DEVICE_SHARED_BYTES_ON_REQUEST = 97 };
 #define STREAM NULL
 
 #define DRIVER_FUNCTIONS(X)                                                                        \
@@ -15,6 +17,10 @@ enum { OUT_OF_MEMORY = 2, HOST_ALLOC_DEVICE_MAP = 2, JIT_ERROR_LOG = 5, JIT_ERRO
     X(cuCtxPushCurrent, void *)                                                                    \
     X(cuCtxPopCurrent, void **)                                                                    \
     X(cuCtxSynchronize, void)                                                                      \
+    X(cuCtxGetDevice, int *)                                                                       \
+    X(cuDeviceGetAttribute, int *, int, int)                                                       \
+    X(cuFuncGetAttribute, int *, int, void *)                                                      \
+    X(cuFuncSetAttribute, void *, int, int)                                                        \
     X(cuModuleLoadDataEx, void **, const void *, unsigned, int *, void **)                         \
     X(cuModuleGetFunction, void **, void *, const char *)                                          \
     X(cuModuleUnload, void *)                                                                      \
@@ -151,12 +157,44 @@ static void destroy_events(const driver *cuda, event_pair *events) {
     free(events);
 }
 
-static result start_kernel(const driver *cuda, void *kernel, unsigned groups, unsigned threads,
-                           void **arguments) {
-    return cuda->cuLaunchKernel(kernel, groups, 1, 1, threads, 1, 1, 0, STREAM, arguments, NULL);
+static result ask_limits(const driver *cuda, void *kernel, gpuopt_limits *limits) {
+    int device = 0, x = 0, y = 0, z = 0, threads = 0, own_threads = 0, bytes = 0, declared = 0;
+    result code = cuda->cuCtxGetDevice(&device);
+    if (!code) code = cuda->cuDeviceGetAttribute(&x, DEVICE_BLOCK_X, device);
+    if (!code) code = cuda->cuDeviceGetAttribute(&y, DEVICE_BLOCK_X + 1, device);
+    if (!code) code = cuda->cuDeviceGetAttribute(&z, DEVICE_BLOCK_X + 2, device);
+    if (!code) code = cuda->cuDeviceGetAttribute(&threads, DEVICE_THREADS, device);
+    if (!code) code = cuda->cuDeviceGetAttribute(&bytes, DEVICE_SHARED_BYTES_ON_REQUEST, device);
+    if (!code) code = cuda->cuFuncGetAttribute(&own_threads, FUNCTION_THREADS, kernel);
+    if (!code) code = cuda->cuFuncGetAttribute(&declared, FUNCTION_STATIC_BYTES, kernel);
+    *limits = (gpuopt_limits){{x, y, z}, threads, own_threads, bytes, declared};
+    return code;
 }
 
-static result start_timed_kernel(driver *cuda, void *kernel, unsigned groups, unsigned threads,
+static gpuopt_error read_limits(void *state, void *kernel, gpuopt_limits *limits) {
+    bool restore = enter(state);
+    return leave(state, restore, ask_limits(state, kernel, limits));
+}
+
+/* A kernel must ask for more than 48 KiB. It asks for all there is, so that threads agree. */
+static result allow_local_bytes(const driver *cuda, void *kernel, int64_t bytes) {
+    int allowed = 0;
+    result code = cuda->cuFuncGetAttribute(&allowed, FUNCTION_DYNAMIC_BYTES, kernel);
+    if (code || bytes <= allowed) return code;
+    gpuopt_limits limits;
+    if ((code = ask_limits(cuda, kernel, &limits))) return code;
+    int most = (int)(limits.local_bytes - limits.declared_bytes);
+    return cuda->cuFuncSetAttribute(kernel, FUNCTION_DYNAMIC_BYTES, most);
+}
+
+static result start_kernel(const driver *cuda, void *kernel, const gpuopt_grid *grid,
+                           void **arguments) {
+    const int64_t *groups = grid->groups, *threads = grid->threads;
+    return cuda->cuLaunchKernel(kernel, groups[0], groups[1], groups[2], threads[0], threads[1],
+                                threads[2], grid->local_bytes, STREAM, arguments, NULL);
+}
+
+static result start_timed_kernel(driver *cuda, void *kernel, const gpuopt_grid *grid,
                                  void **arguments, void **timer) {
     event_pair *events = *timer = calloc(1, sizeof *events);
     if (!events) return OUT_OF_MEMORY;
@@ -164,21 +202,21 @@ static result start_timed_kernel(driver *cuda, void *kernel, unsigned groups, un
     if (!code) code = cuda->cuEventCreate(&events->end, 0);
     pthread_mutex_lock(&cuda->timing);
     if (!code) code = cuda->cuEventRecord(events->start, STREAM);
-    if (!code) code = start_kernel(cuda, kernel, groups, threads, arguments);
+    if (!code) code = start_kernel(cuda, kernel, grid, arguments);
     if (!code) code = cuda->cuEventRecord(events->end, STREAM);
     pthread_mutex_unlock(&cuda->timing);
     if (code) destroy_events(cuda, events);
     return code;
 }
 
-static gpuopt_error launch(void *state, void *kernel, int64_t groups, int32_t threads,
-                           void **arguments, void **timer) {
-    if (groups > INT32_MAX)
-        return "a kernel needs more than the 2147483647 blocks that CUDA allows";
+static gpuopt_error launch(void *state, void *kernel, const gpuopt_grid *grid, void **arguments,
+                           void **timer) {
     driver *cuda = state;
     bool restore = enter(cuda);
-    result code = timer ? start_timed_kernel(cuda, kernel, groups, threads, arguments, timer)
-                        : start_kernel(cuda, kernel, groups, threads, arguments);
+    result code = grid->local_bytes ? allow_local_bytes(cuda, kernel, grid->local_bytes) : 0;
+    if (!code)
+        code = timer ? start_timed_kernel(cuda, kernel, grid, arguments, timer)
+                     : start_kernel(cuda, kernel, grid, arguments);
     return leave(cuda, restore, code);
 }
 
@@ -216,6 +254,7 @@ const gpuopt_device_table gpuopt_cuda_table = {
     .copy = copy,
     .zero = zero,
     .launch = launch,
+    .read_limits = read_limits,
     .wait = wait_for_stream,
     .wait_for_all = wait_for_context,
     .read_timer = read_timer,

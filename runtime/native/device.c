@@ -172,14 +172,59 @@ gpuopt_status gpuopt_await_faults(gpuopt_context *context, gpuopt_site site) {
     return gpuopt_status_of(context);
 }
 
+/* ---- Launches ---- */
+
+/* Whether it is safe to show the grid to a driver, which takes narrower numbers. */
+static bool is_moderate(const gpuopt_grid *grid) {
+    bool fits = grid->local_bytes < INT32_MAX;
+    for (int d = 0; d < 3; d++) fits &= grid->groups[d] <= INT32_MAX && grid->threads[d] <= 1 << 20;
+    return fits;
+}
+
+/* Fails with the first limit that the grid is beyond, or else with the device's own words. */
+static void explain_refusal(gpuopt_context *context, gpuopt_site site, void *kernel,
+                            const gpuopt_grid *grid, gpuopt_error error) {
+    const gpuopt_device *device = gpuopt_device_of(context);
+    gpuopt_limits most;
+    if (!device->table->read_limits(device->state, kernel, &most)) {
+        const int64_t *groups = grid->groups, *sides = grid->threads;
+        int64_t threads = 1;
+        for (int d = 0; d < 3; d++)
+            if (__builtin_mul_overflow(threads, sides[d], &threads)) threads = INT64_MAX;
+        const struct {
+            int64_t asked, most;
+            const char *text;
+        } limits[] = {
+            {threads, most.threads, "a work-group has {0} items, but can have at most {1}"},
+            {sides[0], most.sides[0], "a work-group is {0} items wide, but can be at most {1}"},
+            {sides[1], most.sides[1], "a work-group is {0} items high, but can be at most {1}"},
+            {sides[2], most.sides[2], "a work-group is {0} items deep, but can be at most {1}"},
+            {groups[0], INT32_MAX, "there are {0} work-groups in a row, but can be at most {1}"},
+            {grid->local_bytes == INT32_MAX ? INT64_MAX : 0, most.local_bytes,
+             "a work-group needs 2 GiB or more of local memory, but can have at most {1} bytes"},
+            {most.declared_bytes + grid->local_bytes, most.local_bytes,
+             "a work-group needs {0} bytes of local memory, but can have at most {1}"},
+            {threads, most.kernel_threads,
+             "a work-group has {0} items, but this kernel's registers allow at most {1}"},
+        };
+        for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
+            gpuopt_failure failure = {
+                GPUOPT_BEYOND_LIMIT, site, {limits[i].asked, limits[i].most}, limits[i].text};
+            if (limits[i].asked > limits[i].most) gpuopt_fail(context, failure);
+        }
+    }
+    gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error);
+}
+
 gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t kernel,
-                            int64_t groups, int32_t threads, const uint64_t *arguments,
-                            int32_t count, int32_t can_fault) {
+                            const gpuopt_grid *grid, const uint64_t *arguments, int32_t count,
+                            int32_t can_fault) {
     const gpuopt_program *program = context->call->program;
     if (kernel < 0 || kernel >= program->kernel_count)
         return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it launched an unknown kernel");
     if (gpuopt_poll(context)) return 1;
-    if (groups <= 0) return 0;
+    for (int d = 0; d < 3; d++)
+        if (grid->groups[d] <= 0) return 0;
 
     gpuopt_queue *queue = &context->call->queue;
     void *pointers[1 + count];
@@ -189,8 +234,10 @@ gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t k
     pthread_mutex_lock(&queue->lock);
     if (queue->timer_count == GPUOPT_MAX_TIMERS) drain(context, site, queue);
     void **timer = gpuopt_counts.profilers ? &queue->timers[queue->timer_count] : NULL;
-    gpuopt_error error = program->device->table->launch(
-        program->device->state, program->kernels[kernel], groups, threads, pointers, timer);
+    gpuopt_error error = "a kernel's grid is too large for it";
+    if (is_moderate(grid))
+        error = program->device->table->launch(program->device->state, program->kernels[kernel],
+                                               grid, pointers, timer);
     if (!error) {
         queue->busy = true;
         queue->may_have_faulted |= can_fault != 0;
@@ -200,6 +247,6 @@ gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t k
         gpuopt_counts.launches++;
     }
     pthread_mutex_unlock(&queue->lock);
-    if (error) gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error);
+    if (error) explain_refusal(context, site, program->kernels[kernel], grid, error);
     return gpuopt_status_of(context);
 }

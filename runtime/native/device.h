@@ -9,15 +9,24 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "gpuopt.h"
+
 /* NULL, or a description of what went wrong that outlives the device. */
 typedef const char *gpuopt_error;
 
 typedef struct gpuopt_kernel_name {
     const char *symbol;
-    /* For each parameter after the fault record: its size as a digit, or 'm' for an address. A
-     * driver that knows the parameters by itself is given "". */
+    /* For each parameter after the fault record: its size as a digit, or 'm' for an address.
+     * A last 'l' takes the grid's local bytes. A driver that knows all this is given "". */
     const char *layout;
 } gpuopt_kernel_name;
+
+/* What one work-group of a kernel can have. */
+typedef struct gpuopt_limits {
+    int64_t sides[3], threads;
+    int64_t kernel_threads; /* Fewer than `threads` if registers are short. */
+    int64_t local_bytes, declared_bytes;
+} gpuopt_limits;
 
 /* Any thread may call any function. The first parameter is the state given with the table. */
 typedef struct gpuopt_device_table {
@@ -37,9 +46,12 @@ typedef struct gpuopt_device_table {
     gpuopt_error (*download)(void *, void *to, void *from, size_t offset, size_t bytes);
     gpuopt_error (*copy)(void *, void *to, void *from, size_t offset, size_t bytes);
     gpuopt_error (*zero)(void *, void *memory, size_t offset, size_t bytes);
-    /* `arguments` points to each one. Unless `timer` is NULL, it receives one for `read_timer`. */
-    gpuopt_error (*launch)(void *, void *kernel, int64_t groups, int32_t threads, void **arguments,
+    /* `arguments` points to each one. Unless `timer` is NULL, it receives one for `read_timer`.
+     * The grid's numbers fit in 31 bits. Refusing it leaves the device usable. */
+    gpuopt_error (*launch)(void *, void *kernel, const gpuopt_grid *, void **arguments,
                            void **timer);
+    /* Asked only to explain a refusal, since some drivers take more than they promise. */
+    gpuopt_error (*read_limits)(void *, void *kernel, gpuopt_limits *);
 
     gpuopt_error (*wait)(void *);
     /* Also waits for what other libraries have queued on the device. */

@@ -31,6 +31,7 @@ typedef enum gpuopt_failure_kind {
     GPUOPT_DEADLOCK,
     GPUOPT_CANCELLED,
     GPUOPT_DEVICE_FAILED, /* `text` says how. */
+    GPUOPT_BEYOND_LIMIT,  /* `text` says which, with the details in place of {0} and {1}. */
     GPUOPT_MISCOMPILED,   /* Generated code broke the rule in `text`. */
 } gpuopt_failure_kind;
 

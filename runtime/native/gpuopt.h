@@ -206,11 +206,15 @@ typedef struct gpuopt_kernel_fault {
     int64_t details[2];
 } gpuopt_kernel_fault;
 
+typedef struct gpuopt_grid {
+    int64_t groups[3], threads[3];
+    int64_t local_bytes; /* For each work-group, beyond those declared. INT32_MAX: too many. */
+} gpuopt_grid;
+
 /* Starts a kernel behind the call's earlier ones; with no groups it does nothing. Each argument
  * lies at the start of its slot. If `can_fault`, the next wait reads the fault record. */
-gpuopt_status gpuopt_launch(gpuopt_context *, gpuopt_site, int32_t kernel, int64_t groups,
-                            int32_t threads, const uint64_t *arguments, int32_t count,
-                            int32_t can_fault);
+gpuopt_status gpuopt_launch(gpuopt_context *, gpuopt_site, int32_t kernel, const gpuopt_grid *,
+                            const uint64_t *arguments, int32_t count, int32_t can_fault);
 /* Whether a loop over these buffers should run on the device: only if no other task is running,
  * for which it may `wait`, and unless `ops` is 0, if that promises to be faster. */
 int32_t gpuopt_offload(gpuopt_context *, gpuopt_buffer *const *buffers, int32_t count,

@@ -5,6 +5,9 @@
 #include "opencl_driver.h"
 
 enum { BUILD_LOG = 0x1183, COMMAND_START = 0x1282, COMMAND_END = 0x1283 };
+enum { DEVICE_THREADS = 0x1004, DEVICE_SIDES = 0x1005, DEVICE_LOCAL_BYTES = 0x1023 };
+enum { KERNEL_THREADS = 0x11B0, KERNEL_LOCAL_BYTES = 0x11B2 };
+enum { MOST_DIMENSIONS = 16, LEAST_LOCAL_BYTES = 32 };
 static const uint32_t SPIRV_MAGIC = 0x07230203;
 
 #define NAME(result, name, ...) #name,
@@ -45,6 +48,7 @@ gpuopt_error gpuopt_opencl_error(cl_int code) {
 typedef struct kernel {
     void *handle;
     struct kernel *next;
+    gpuopt_limits limits;
     char layout[];
 } kernel;
 
@@ -81,6 +85,28 @@ static gpuopt_error load(void *state, const char *code, size_t bytes, char *log,
     return gpuopt_opencl_error(status);
 }
 
+/* The kernel must have no arguments yet, or their local bytes would count as declared. */
+static cl_int ask_limits(const gpuopt_opencl *cl, kernel *target) {
+    void *device = cl->setup.device, *handle = target->handle;
+    size_t sides[MOST_DIMENSIONS] = {1, 1, 1}, threads = 0, own = 0;
+    uint64_t bytes = 0, declared = 0;
+    cl_int code = cl->clGetDeviceInfo(device, DEVICE_SIDES, sizeof sides, sides, NULL);
+    if (!code) code = cl->clGetDeviceInfo(device, DEVICE_THREADS, sizeof threads, &threads, NULL);
+    if (!code) code = cl->clGetDeviceInfo(device, DEVICE_LOCAL_BYTES, sizeof bytes, &bytes, NULL);
+    if (!code)
+        code = cl->clGetKernelWorkGroupInfo(handle, device, KERNEL_THREADS, sizeof own, &own, NULL);
+    if (!code)
+        code = cl->clGetKernelWorkGroupInfo(handle, device, KERNEL_LOCAL_BYTES, 8, &declared, NULL);
+    target->limits = (gpuopt_limits){{sides[0], sides[1], sides[2]}, threads, own, bytes, declared};
+    return code;
+}
+
+static gpuopt_error read_limits(void *state, void *found, gpuopt_limits *limits) {
+    (void)state;
+    *limits = ((const kernel *)found)->limits;
+    return NULL;
+}
+
 static gpuopt_error find_kernel(void *state, void *loaded, gpuopt_kernel_name name, void **found) {
     const gpuopt_opencl *cl = state;
     module *owner = loaded;
@@ -91,7 +117,7 @@ static gpuopt_error find_kernel(void *state, void *loaded, gpuopt_kernel_name na
     strcpy(made->layout, name.layout);
     made->next = owner->kernels;
     owner->kernels = made;
-    return gpuopt_opencl_error(status);
+    return gpuopt_opencl_error(status ? status : ask_limits(cl, made));
 }
 
 static void unload(void *state, void *loaded) {
@@ -108,12 +134,17 @@ static void unload(void *state, void *loaded) {
 
 /* ---- Kernels ---- */
 
-static cl_int set_arguments(const gpuopt_opencl *cl, const kernel *target, void **arguments) {
+static cl_int set_arguments(const gpuopt_opencl *cl, const kernel *target, void **arguments,
+                            size_t local_bytes) {
     void *handle = target->handle;
     cl_uint number = 0;
     gpuopt_opencl_place place = gpuopt_opencl_locate(cl, *(void **)*arguments++);
     cl_int status = cl->clSetKernelArg(handle, number++, sizeof place.buffer, &place.buffer);
     for (const char *kind = target->layout; *kind && !status; kind++, arguments++) {
+        if (*kind == 'l') {
+            size_t bytes = local_bytes ? local_bytes : LEAST_LOCAL_BYTES;
+            return cl->clSetKernelArg(handle, number, bytes, NULL);
+        }
         if (*kind != 'm') {
             status = cl->clSetKernelArg(handle, number++, *kind - '0', *arguments);
             continue;
@@ -125,16 +156,19 @@ static cl_int set_arguments(const gpuopt_opencl *cl, const kernel *target, void 
     return status;
 }
 
-static gpuopt_error launch(void *state, void *found, int64_t groups, int32_t threads,
-                           void **arguments, void **timer) {
-    if (groups > INT32_MAX) return "a kernel needs more than 2147483647 work-groups";
-    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
+static gpuopt_error launch(void *state, void *found, const gpuopt_grid *grid, void **arguments,
+                           void **timer) {
     const kernel *target = found;
-    size_t local = threads, global = groups * local;
-    cl_int status = set_arguments(cl, target, arguments);
+    /* PoCL would crash. */
+    if (grid->local_bytes > target->limits.local_bytes - target->limits.declared_bytes)
+        return "a kernel needs too much local memory";
+    size_t local[3], global[3];
+    for (int d = 0; d < 3; d++) global[d] = grid->groups[d] * (local[d] = grid->threads[d]);
+    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
+    cl_int status = set_arguments(cl, target, arguments, grid->local_bytes);
     if (!status)
-        status = cl->clEnqueueNDRangeKernel(cl->setup.queue, target->handle, 1, NULL, &global,
-                                            &local, 0, NULL, timer);
+        status = cl->clEnqueueNDRangeKernel(cl->setup.queue, target->handle, 3, NULL, global, local,
+                                            0, NULL, timer);
     return gpuopt_opencl_leave(cl, status);
 }
 
@@ -164,6 +198,7 @@ const gpuopt_device_table gpuopt_opencl_table = {
     .copy = gpuopt_opencl_copy,
     .zero = gpuopt_opencl_zero,
     .launch = launch,
+    .read_limits = read_limits,
     .wait = finish,
     .wait_for_all = finish,
     .read_timer = read_timer,

@@ -18,6 +18,8 @@ typedef uint32_t cl_uint;
     X(cl_int, clReleaseProgram, void *)                                                            \
     X(void *, clCreateKernel, void *, const char *, cl_int *)                                      \
     X(cl_int, clSetKernelArg, void *, cl_uint, size_t, const void *)                               \
+    X(cl_int, clGetDeviceInfo, void *, cl_uint, size_t, void *, size_t *)                          \
+    X(cl_int, clGetKernelWorkGroupInfo, void *, void *, cl_uint, size_t, void *, size_t *)         \
     X(cl_int, clReleaseKernel, void *)                                                             \
     X(cl_int, clEnqueueNDRangeKernel, void *, void *, cl_uint, const size_t *, const size_t *,     \
       const size_t *, EVENTS)                                                                      \

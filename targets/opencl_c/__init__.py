@@ -38,4 +38,7 @@ void record_fault(global fault_record *fault, uint site, ulong first, ulong seco
 def print_kernels(module: gpu.ModuleOp | None) -> str:
     functions = device_functions(module) if module else []
     taken = {name_of(function) for function in functions}
-    return "\n".join([_HEAD, *(FunctionPrinter(f, taken).text() for f in functions)])
+    printers = [FunctionPrinter(function, taken) for function in functions]
+    texts = [printer.text() for printer in printers]
+    declarations = {f"{text}\n": None for printer in printers for text in printer.file_scope}
+    return "\n".join([_HEAD, *declarations, *texts])

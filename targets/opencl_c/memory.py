@@ -1,26 +1,39 @@
 """Memory and its accesses."""
 
+from hashlib import sha256
+from textwrap import fill
+
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import opencl, par, place, simd, simt
 from gpuopt.dialects.types import byte_width, i1
 from gpuopt.support.errors import CompileError
-from gpuopt.targets.opencl_c.scope import Scope, address_space, declaration
+from gpuopt.targets.opencl_c.scope import Scope, address_space, declaration, element_name
 from gpuopt.targets.opencl_c.syntax import (
     ATOM,
     COMPARISON,
     PREFIX,
+    SUM,
     Expression,
     as_signed,
     bare,
     call,
     cast,
+    literal,
     stored_name,
     type_name,
 )
 
+DYNAMIC_MEMORY = "dynamic_memory"
+"""The parameter that points to the local memory which a launch asks for."""
+
 _WIDEST_VECTOR = 16
+_ALIGNED = "__attribute__((aligned(32)))"
+
+
+def _pointer_to(memory: SSAValue, address: Expression) -> Expression:
+    return cast(declaration(memory, ""), address)
 
 
 class MemoryPrinter(Scope):
@@ -28,6 +41,8 @@ class MemoryPrinter(Scope):
         super().__init__(taken)
         self.local_arrays: list[str] = []
         """Their declarations, which OpenCL wants in a kernel's outermost block."""
+        self.file_scope: dict[str, None] = {}
+        """The types and tables that must be declared before the function."""
         self._scalars: set[SSAValue] = set()
 
     def access(self, op: Operation) -> bool:
@@ -44,8 +59,18 @@ class MemoryPrinter(Scope):
             case memref.StoreOp():
                 self._store(op)
             case simt.LoadOp():
-                pointer = self._volatile(op.source, op.index, stored_name(op.result.type))
+                pointer = self._volatile(op.source, op.index, element_name(op.source))
                 self._effect(op.result, Expression(f"*{pointer}", PREFIX), unused="(void)")
+            case simt.StoreOp():
+                pointer = self._volatile(op.target, op.index, element_name(op.target))
+                self.statement(f"*{pointer} = {bare(self.take(op.value))};")
+            case simt.FenceOp():
+                self.statement("mem_fence(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);")
+            case simt.SharedOp():
+                start = f"(local uchar *){DYNAMIC_MEMORY} + {self.take(op.offset).within(ATOM)}"
+                self.variable(op.result, _pointer_to(op.result, Expression(start, SUM)))
+            case place.TableOp():
+                self._table(op)
             case par.UpdateOp():
                 self._update(op)
             case simt.CompareSwapOp():
@@ -53,7 +78,7 @@ class MemoryPrinter(Scope):
                 bits = self.take(op.expected), self.take(op.new)
                 self._effect(op.old, call(opencl.compare_swap(op.old.type), pointer, *bits))
             case place.WindowOp():
-                self.define(op.result, self._address(op.source, op.offset))
+                self._window(op)
             case simd.IsAlignedOp():
                 size = op.lanes.value.data * byte_width(place.element_of(op.source))
                 address = cast("uintptr_t", self._address(op.source, op.index))
@@ -64,6 +89,24 @@ class MemoryPrinter(Scope):
                 return False
         return True
 
+    def _window(self, op: place.WindowOp) -> None:
+        start, name = self._address(op.source, op.offset), element_name(op.result)
+        if name != element_name(op.source):
+            start = _pointer_to(op.result, start)
+            plain = stored_name(place.element_of(op.result))
+            self.file_scope[f"typedef {plain} __attribute__((may_alias)) any_{plain};"] = None
+        self.define(op.result, start)
+
+    def _table(self, op: place.TableOp) -> None:
+        """It is named after its content, so that functions share it."""
+        element, bytes_ = op.content.elt_type, op.content.data.data
+        name = f"table_{stored_name(element)}_{sha256(bytes_).hexdigest()[:16]}"
+        numbers = [str(literal(number, element)) for number in op.content.get_values() or [0]]
+        rows = fill(", ".join(numbers), initial_indent="    ", subsequent_indent="    ", width=100)
+        head = f"constant {stored_name(element)} {name}[{len(numbers)}] {_ALIGNED}"
+        self.file_scope[f"{head} = {{\n{rows}\n}};"] = None
+        self.known[op.result] = Expression(name)
+
     def _declare(self, op: memref.AllocaOp) -> None:
         if op.dynamic_sizes:
             raise CompileError("the size of a memref.alloca must be a constant")
@@ -72,7 +115,7 @@ class MemoryPrinter(Scope):
         users = [use.operation for use in memory.uses]
         array = f"{stored_name(element)} {name}[{max(length, 1)}]"
         if any(isinstance(user, (simd.CopyOp, place.WindowOp)) for user in users):
-            local_array = f"local {array} __attribute__((aligned(32)));"
+            local_array = f"local {array} {_ALIGNED};"
         else:
             local_array = f"local {array};"
         if address_space(memory) == "local":
@@ -80,6 +123,8 @@ class MemoryPrinter(Scope):
         elif length == 1 and all(isinstance(u, (memref.LoadOp, memref.StoreOp)) for u in users):
             self._scalars.add(memory)
             self._write(f"{type_name(element)} {name};")
+        elif any(isinstance(user, place.WindowOp) for user in users):
+            self._write(f"{array} __attribute__((aligned(8)));")
         else:
             self._write(f"{array};")
 

@@ -10,27 +10,38 @@ from contextlib import contextmanager
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from gpuopt.dialects import opencl, place
-from gpuopt.dialects.place import WORKGROUP_SPACE
+from gpuopt.dialects.place import CONSTANT_SPACE, WORKGROUP_SPACE
 from gpuopt.targets.opencl_c.syntax import Expression, bare, stored_name, type_name
 
 _LONGEST_WAITING = 56
+_SPACES: dict[Attribute, str] = {WORKGROUP_SPACE: "local", CONSTANT_SPACE: "constant"}
 
 
 def address_space(memory: SSAValue) -> str:
     while isinstance(memory.owner, place.WindowOp):
         memory = memory.owner.source
     assert isinstance(memory.type, MemRefType)
-    if memory.type.memory_space == WORKGROUP_SPACE:
-        return "local"
+    if memory.type.memory_space in _SPACES:
+        return _SPACES[memory.type.memory_space]
     return "private" if isinstance(memory.owner, memref.AllocaOp) else "global"
+
+
+def element_name(memory: SSAValue) -> str:
+    """C lets memory be seen as another type only if that type is declared to alias any."""
+    window, name = memory.owner, stored_name(place.element_of(memory))
+    while isinstance(window, place.WindowOp):
+        if place.element_of(window.source) != place.element_of(memory):
+            return f"any_{name}"
+        window = window.source.owner
+    return name
 
 
 def declaration(value: SSAValue, name: object) -> str:
     if isinstance(value.type, MemRefType):
-        return f"{address_space(value)} {stored_name(place.element_of(value))} *{name}"
+        return f"{address_space(value)} {element_name(value)} *{name}"
     return f"{type_name(value.type)} {name}"
 
 

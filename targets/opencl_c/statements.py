@@ -9,12 +9,19 @@ from xdsl.dialects.builtin import IntegerAttr, MemRefType
 from xdsl.ir import Operation, Region, SSAValue
 
 from gpuopt.dialects import check, llvmx, opencl, place
-from gpuopt.dialects.kernels import dimension_of, may_not_end, name_of, threads_of
+from gpuopt.dialects.kernels import (
+    dimension_of,
+    has_dynamic_memory,
+    may_not_end,
+    name_of,
+    promises_of,
+    shape_of,
+)
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.types import i1
 from gpuopt.support.errors import CompileError
 from gpuopt.targets.opencl_c.arithmetic import expression
-from gpuopt.targets.opencl_c.memory import MemoryPrinter
+from gpuopt.targets.opencl_c.memory import DYNAMIC_MEMORY, MemoryPrinter
 from gpuopt.targets.opencl_c.scope import declaration
 from gpuopt.targets.opencl_c.syntax import (
     Expression,
@@ -49,9 +56,12 @@ class FunctionPrinter(MemoryPrinter):
         function, parameters = self.function, ["global fault_record *fault"]
         try:
             if isinstance(function, gpu.FuncOp):
-                size = f"__attribute__((reqd_work_group_size({threads_of(function)}, 1, 1)))"
-                head = f"{size}\nkernel void {name_of(function)}"
-                parameters += map(self._receive, function.body.block.args)
+                head = f"kernel void {name_of(function)}"
+                if shape := shape_of(function):
+                    head = f"__attribute__(({call('reqd_work_group_size', *shape)}))\n{head}"
+                distinct = promises_of(function, llvmx.DISTINCT)
+                parameters += (self._receive(v, v in distinct) for v in function.body.block.args)
+                parameters += [f"local ulong4 *{DYNAMIC_MEMORY}"] * has_dynamic_memory(function)
                 self._run(function.body)
             else:
                 head = f"bool {name_of(function)}"
@@ -64,12 +74,12 @@ class FunctionPrinter(MemoryPrinter):
         arrays = [f"    {array}" for array in self.local_arrays]
         return "\n".join([*origin, f"{head}(\n    {listed}) {{", *arrays, *self.lines, "}\n"])
 
-    def _receive(self, value: SSAValue) -> str:
+    def _receive(self, value: SSAValue, is_distinct: bool) -> str:
         name = self.name(value, "array" if isinstance(value.type, MemRefType) else "argument")
         if isinstance(value.type, MemRefType):
             pointer = f"global {stored_name(place.element_of(value))} *"
             self.statement(f"{pointer}{name} = ({pointer})({name}_buffer + {name}_offset);")
-            return f"global uchar *{name}_buffer, ulong {name}_offset"
+            return f"global uchar *{'restrict ' * is_distinct}{name}_buffer, ulong {name}_offset"
         if value.type == i1:
             self.statement(f"bool {name} = {name}_byte;")
             return f"uchar {name}_byte"
@@ -141,8 +151,7 @@ class FunctionPrinter(MemoryPrinter):
         else:
             test = binary(as_signed(i, type_), "<", as_signed(stop, type_))
         advance = f"{i}++" if step.number == 1 else f"{i} += {bare(step)}"
-        if llvmx.UNROLL in op.attributes:
-            self.statement("#pragma unroll")
+        self._unroll(op)
         with self.block(f"for ({declaration(counter, i)} = {bare(start)}; {test}; {advance})"):
             following = self._run(op.body)
             if len(following) > 1:  # One may read a variable that is assigned before it.
@@ -151,10 +160,17 @@ class FunctionPrinter(MemoryPrinter):
                     self.variable(value, self.take(value))
             self._assign(variables, following)
 
+    def _unroll(self, loop: Operation) -> None:
+        if isinstance(mark := loop.attributes.get(llvmx.UNROLL), IntegerAttr):
+            self.statement(f"#pragma unroll {min(max(mark.value.data, 1), llvmx.MOST_UNROLLED)}")
+        elif mark is not None:
+            self.statement("#pragma unroll")
+
     def _while(self, op: scf.WhileOp) -> None:
         state = self._variables(op.before_region.block.args, op.arguments)
         results = [self.variable(result) for result in op.results]
         self.known.update(zip(op.after_region.block.args, results, strict=True))
+        self._unroll(op)
         with self.block("while (true)"):
             condition, *passed = self._run(op.before_region)
             goes_on = self.take(condition)
@@ -189,6 +205,9 @@ class FunctionPrinter(MemoryPrinter):
         if self.exits.pop().used:
             self.statement(f"{label}:;")
 
+    def _poll(self, op: Operation) -> None:
+        self.statement(f"if (*(volatile global uint *)&fault->site) {self._leave()}")
+
     def _barrier(self, op: Operation) -> None:
         self.statement("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);")
 
@@ -203,6 +222,7 @@ _STATEMENTS: dict[type[Operation], Any] = {
     scf.WhileOp: FunctionPrinter._while,
     func.CallOp: FunctionPrinter._call,
     check.ThatOp: FunctionPrinter._check,
+    check.PollOp: FunctionPrinter._poll,
     check.GuardOp: FunctionPrinter._guard,
     gpu.BarrierOp: FunctionPrinter._barrier,
 }

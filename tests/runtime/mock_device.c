@@ -101,17 +101,21 @@ static gpuopt_error zero(void *state, void *memory, size_t offset, size_t bytes)
     return enqueue((work){run_zero, NULL, (char *)reach(memory) + offset, NULL, bytes});
 }
 
-static gpuopt_error launch(void *state, void *kernel, int64_t groups, int32_t threads,
-                           void **arguments, void **timer) {
+static gpuopt_error launch(void *state, void *kernel, const gpuopt_grid *grid, void **arguments,
+                           void **timer) {
     void ***pointers = (void ***)arguments;
     if (!((uintptr_t)*pointers[2] & DEVICE_BIT)) return "a kernel was given host memory";
     return enqueue((work){kernel, reach(*pointers[0]), reach(*pointers[1]), reach(*pointers[2]),
                           *(size_t *)arguments[3]});
 }
 
+static gpuopt_error read_limits(void *state, void *kernel, gpuopt_limits *limits) {
+    return "it has no limits";
+}
+
 static int64_t read_timer(void *state, void *timer) { return KERNEL_NANOSECONDS; }
 
 const gpuopt_device_table mock_table = {
-    load, find_kernel, unload, allocate, release, upload, download,
-    copy, zero,        launch, finish,   finish,  read_timer,
+    load, find_kernel, unload, allocate,    release, upload, download,
+    copy, zero,        launch, read_limits, finish,  finish, read_timer,
 };

@@ -154,6 +154,8 @@ ENTRY(forever) {
 
 /* ---- With kernels ---- */
 
+#define ROW(groups, threads) (&(gpuopt_grid){{groups, 1, 1}, {threads, 1, 1}, 0})
+
 /* A new buffer that holds 100 / x, or NULL. */
 static gpuopt_buffer *divide_all(gpuopt_context *c, gpuopt_buffer *xs) {
     int64_t n = gpuopt_length(xs);
@@ -161,7 +163,7 @@ static gpuopt_buffer *divide_all(gpuopt_context *c, gpuopt_buffer *xs) {
     uint64_t arguments[] = {on_device(c, ys, GPUOPT_WRITE), on_device(c, xs, GPUOPT_READ), n};
     if (!arguments[0] || !arguments[1]) return NULL;
     int64_t groups = (n + THREADS - 1) / THREADS;
-    return gpuopt_launch(c, 0, DIVIDE_KERNEL, groups, THREADS, arguments, 3, 1) ? NULL : ys;
+    return gpuopt_launch(c, 0, DIVIDE_KERNEL, ROW(groups, THREADS), arguments, 3, 1) ? NULL : ys;
 }
 
 /* Divides `times` times over, and releases each temporary while its kernels are still queued. */
@@ -187,7 +189,8 @@ ENTRY(sum) {
     }
     uint64_t arguments[] = {on_device(c, total, GPUOPT_READ | GPUOPT_WRITE),
                             on_device(c, BUFFER(in[0]), GPUOPT_READ), in[1]};
-    TRY(arguments[0] && arguments[1] && !gpuopt_launch(c, 0, SUM_KERNEL, 1, 1, arguments, 3, 0));
+    TRY(arguments[0] && arguments[1]);
+    TRY(!gpuopt_launch(c, 0, SUM_KERNEL, ROW(1, 1), arguments, 3, 0));
     TRY(!gpuopt_peek(c, 0, total, 0, sizeof(int32_t), out));
     gpuopt_release(c, total);
     return 0;
@@ -354,7 +357,8 @@ ENTRY(add_reversed) {
 ENTRY(divide_in_place) {
     gpuopt_buffer *buffer = gpuopt_own(c, ALLOCATION, BUFFER(in[0]), 0, in[1], 4, 0);
     uint64_t xs = on_device(c, buffer, UPDATE), arguments[] = {xs, xs, in[1]};
-    TRY(xs && !gpuopt_launch(c, 0, DIVIDE_KERNEL, 1 + in[1] / THREADS, THREADS, arguments, 3, 1));
+    int64_t groups = 1 + in[1] / THREADS;
+    TRY(xs && !gpuopt_launch(c, 0, DIVIDE_KERNEL, ROW(groups, THREADS), arguments, 3, 1));
     return give(out, buffer, 0, in[1]);
 }
 

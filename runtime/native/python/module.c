@@ -16,6 +16,7 @@ PyObject *raise_failure(gpuopt_failure failure) {
         [GPUOPT_DEADLOCK] = "deadlock",
         [GPUOPT_CANCELLED] = "cancelled",
         [GPUOPT_DEVICE_FAILED] = "device",
+        [GPUOPT_BEYOND_LIMIT] = "limit",
         [GPUOPT_MISCOMPILED] = "miscompiled",
     };
     const char *text = failure.text ? failure.text : "";

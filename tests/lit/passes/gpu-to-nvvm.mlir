@@ -3,7 +3,7 @@
 // A kernel gains the fault record, takes a flag as a byte, and reaches memory as global.
 // CHECK-LABEL: llvm.func @store(
 // CHECK-SAME:    %{{\w+}}: !llvm.ptr, %{{\w+}}: !llvm.ptr<1>, %{{\w+}}: i8)
-// CHECK-SAME:    llvmx.threads = 64
+// CHECK-SAME:    llvmx.threads = array<i32: 64, 1, 1>
 // CHECK-NOT:     llvmx.can_fault
 // CHECK:         llvm.nvvm.read.ptx.sreg.tid.x
 // CHECK:         llvm.store
@@ -90,8 +90,9 @@ func.func @host(%x: i32) -> i32 {
 
 // -----
 
+// CHECK-LABEL: llvm.func @any_size(
+// CHECK-SAME:    llvmx.threads = array<i32>
 "gpu.module"() <{sym_name = "kernels"}> ({
-  // expected-error @below {{a gpu.func must have a known block size}}
   "gpu.func"() <{function_type = (index) -> (), kernel}> ({
   ^bb0(%n: index):
     simt.fence
