@@ -53,6 +53,11 @@ class Place(InterpreterFunctions):
             return (fields_of(op, args[0], place.element_of(op.result), space, access),)
         return (args[0].acquire(op, space, access),)
 
+    @meaning(place.DiscardOp)
+    def discard(self, machine: Machine, op: place.DiscardOp, args: PythonValues) -> PythonValues:
+        args[0].acquire(op, place.Space.DEVICE, place.Access.WRITE)
+        return ()
+
     @meaning(place.WindowOp)
     def window(self, machine: Machine, op: place.WindowOp, args: PythonValues) -> PythonValues:
         old, new = place.element_of(op.source), place.element_of(op.result)

@@ -51,6 +51,8 @@ ALL_PASSES = lazy_table(
         "tile-wavefronts": "wavefronts.tile_wavefronts:TileWavefronts",
         "wavefronts-to-loops": "wavefronts.waves:WavefrontsToLoops",
         "skip-zeroing": "memory.skip_zeroing:SkipZeroing",
+        "order-nests": "memory.order_nests:OrderNests",
+        "skip-transfers": "memory.skip_transfers:SkipTransfers",
         "place": "memory.place:Place",
         "guard-offloads": "tasks.guard_offloads:GuardOffloads",
         "hoist-acquires": "memory.hoist_acquires:HoistAcquires",

@@ -61,9 +61,11 @@ from gpuopt.passes.memory.forward_copies import ForwardCopies
 from gpuopt.passes.memory.free_buffers import FreeBuffers
 from gpuopt.passes.memory.hoist_acquires import HoistAcquires
 from gpuopt.passes.memory.keep_on_stack import KeepOnStack
+from gpuopt.passes.memory.order_nests import OrderNests
 from gpuopt.passes.memory.outline_changes import OutlineChanges
 from gpuopt.passes.memory.own_arrays import OwnArrays
 from gpuopt.passes.memory.place import Place
+from gpuopt.passes.memory.skip_transfers import SkipTransfers
 from gpuopt.passes.memory.skip_zeroing import SkipZeroing
 from gpuopt.passes.scalar.expand_formats import ExpandFormats
 from gpuopt.passes.scalar.hoist_checks import HoistChecks
@@ -152,8 +154,15 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
         Simplify(),
     ]
     # Only now do loops no longer carry the lengths.
-    for_loops = [BoundArrays(), HoistChecks(), ForwardCopies(), KeepOnStack(), SkipZeroing()]
-    placed = [ExpandGroupReductions(), WavefrontsToLoops()]
+    for_loops = [
+        OrderNests(),
+        BoundArrays(),
+        HoistChecks(),
+        ForwardCopies(),
+        KeepOnStack(),
+        SkipZeroing(),
+    ]
+    placed = [SkipTransfers(), ExpandGroupReductions(), WavefrontsToLoops()]
     # Where a buffer is acquired decides how long it lives, so freeing comes last.
     return [*buffers, *for_loops, *placement, *placed, HoistAcquires(), FreeBuffers()]
 

@@ -230,6 +230,22 @@ class AcquireOp(IRDLOperation):
 
 
 @irdl_op_definition
+class DiscardOp(IRDLOperation):
+    """Gives up the elements that only the host has, so that acquiring on the device copies none."""
+
+    name = "place.discard"
+    buffer = operand_def(BufferType)
+
+    assembly_format = "$buffer attr-dict `:` type($buffer)"
+
+    def __init__(self, buffer: SSAValue):
+        super().__init__(operands=[buffer])
+
+    def verify_(self) -> None:
+        require(is_scalar(element_of(self.buffer)), "only scalars can be discarded")
+
+
+@irdl_op_definition
 class WindowOp(IRDLOperation):
     """The part of a `memref` that starts at `offset`.
 

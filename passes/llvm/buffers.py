@@ -88,6 +88,11 @@ def _acquire(f: Function, op: place.AcquireOp) -> Sequence[SSAValue]:
     return [acquire_on_host(f, op, op.access.data)]
 
 
+def _discard(f: Function, op: place.DiscardOp) -> Sequence[SSAValue]:
+    _call_acquire(f, op, Space.DEVICE, Access.WRITE)
+    return []
+
+
 def _call_acquire(f: Function, op: Operation, space: Space, access: Access) -> list[SSAValue]:
     how = f.constant(_SPACES[space], i32), f.constant(_ACCESSES[access], i32)
     return [call_or_fault(f, op, "gpuopt_acquire", PTR, f[op.operands[0]], *how)]
@@ -235,6 +240,7 @@ BUFFERS: Rules = {
     place.ConstantOp: _constant,
     place.OwnOp: _own,
     place.AcquireOp: _acquire,
+    place.DiscardOp: _discard,
     place.PeekOp: _peek,
     place.ResizeOp: _resize,
     place.LengthOp: _length,

@@ -15,6 +15,7 @@ func.func @lifetime(%n: index) {
   %mapped = place.alloc mapped %n : !place.buffer<i32>
   %both = place.alloc zeroed mapped %n : !place.buffer<i32>
   place.resize %plain to %n : !place.buffer<i32>
+  place.discard %plain : !place.buffer<i32>
   %length = place.length %plain : !place.buffer<i32>
   place.retain %plain : !place.buffer<i32>
   place.release %plain : !place.buffer<i32>
@@ -26,6 +27,7 @@ func.func @lifetime(%n: index) {
 // CHECK-NEXT:    %mapped = place.alloc mapped %n : !place.buffer<i32>
 // CHECK-NEXT:    %both = place.alloc zeroed mapped %n : !place.buffer<i32>
 // CHECK-NEXT:    place.resize %plain to %n : !place.buffer<i32>
+// CHECK-NEXT:    place.discard %plain : !place.buffer<i32>
 // CHECK-NEXT:    %length = place.length %plain : !place.buffer<i32>
 // CHECK-NEXT:    place.retain %plain : !place.buffer<i32>
 // CHECK-NEXT:    place.release %plain : !place.buffer<i32>

@@ -1,0 +1,120 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log2
+
+from xdsl.context import Context
+from xdsl.dialects import arith, memref, scf
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+from xdsl.passes import ModulePass
+
+from gpuopt.dialects import par, place
+from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.gpu.movable import origin
+from gpuopt.passes.rewriting import contains, defined_in, enclosing, find, remark, substitute
+
+_UNKNOWN = 1024
+"""The guess for an extent that is not a constant."""
+_TURNS = 8
+"""The guess for how often a loop in the body runs."""
+_STORE = 2
+"""What a store out of line costs, in loads."""
+_LONGEST_CHAIN = 24
+
+
+@dataclass(frozen=True)
+class OrderNests(ModulePass):
+    """Order a perfect nest of parallel loops so that the innermost takes the shortest strides.
+
+    Likewise the dimensions of work-groups whose items do not work together, if it gains much.
+
+        par.for %w { ^bb0(%x): par.for %h { ^bb0(%y): ... %a[%y * %w + %x] } }
+
+    becomes
+
+        par.for %h { ^bb0(%y): par.for %w { ^bb0(%x): ... %a[%y * %w + %x] } }
+    """
+
+    name = "order-nests"
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        for loop in find(op, par.Placed):
+            if loop.space is None and enclosing(loop, par.Placed) is None:
+                if isinstance(loop, par.ForOp):
+                    _order_loops(_nest_in(loop))
+                elif isinstance(loop, par.GroupsOp):
+                    _order_dimensions(loop)
+
+
+def _nest_in(outer: par.ForOp) -> list[par.ForOp]:
+    nest = [outer]
+    while isinstance(inner := nest[-1].body.block.first_op, par.ForOp):
+        if not isinstance(inner.next_op, par.YieldOp) or defined_in(inner.length, outer):
+            break
+        nest.append(inner)
+    return nest
+
+
+def _order_loops(nest: Sequence[par.ForOp]) -> None:
+    if len(nest) == 1:
+        return
+    counters, lengths = [loop.body.block.args[0] for loop in nest], [loop.length for loop in nest]
+    costs = [_cost(counter, nest[0]) for counter in counters]
+    order = sorted(range(len(nest)), key=lambda level: -costs[level])
+    if all(costs) and order != sorted(order):
+        _permute(nest[0], counters, order)
+        for loop, level in zip(nest, order, strict=True):
+            loop.operands[0] = lengths[level]
+        remark(nest[0], "the loops are reordered, so that the innermost moves along memory")
+
+
+def _order_dimensions(groups: par.GroupsOp) -> None:
+    wide = [k for k, size in enumerate(groups.sizes) if constant_of(size) != 1]
+    if len(wide) < 2 or contains(groups, par.LocalOp, *par.BARRIERS):
+        return
+    costs = {k: _cost(groups.item_ids[k], groups) for k in wide}
+    best = min(costs, key=costs.__getitem__)
+    if 0 < costs[best] < costs[wide[0]] / 3:
+        order = list(range(len(groups.sizes)))
+        order[wide[0]], order[best] = best, wide[0]
+        order += [len(order) + k for k in order]
+        _permute(groups, groups.body.block.args, order)
+        groups.operands = [groups.operands[k] for k in order]
+        remark(groups, "the dimensions are reordered, so that neighbouring items move along memory")
+
+
+def _permute(root: Operation, counters: Sequence[SSAValue], order: Sequence[int]) -> None:
+    """Counter `k` takes the part of counter `order[k]`."""
+    hints = [counter.name_hint for counter in counters]
+    for counter, old in zip(counters, order, strict=True):
+        counter.name_hint = hints[old]
+    substitute(root, {counters[old]: counters[new] for new, old in enumerate(order)})
+
+
+def _cost(counter: SSAValue, root: Operation) -> float:
+    """Of the accesses to buffers, if this counter moves fastest."""
+    total, known = 0.0, {counter: 1.0}
+    for op in nested_ops(root):
+        is_access = isinstance(op, (memref.LoadOp, memref.StoreOp))
+        if is_access and isinstance(origin(op.memref).owner, place.AcquireOp):
+            weight = _STORE if isinstance(op, memref.StoreOp) else 1
+            loop = enclosing(op, scf.ForOp, scf.WhileOp)
+            weight *= _TURNS if loop and root.is_ancestor(loop) else 1
+            total += weight * log2(1 + _stride(op.indices[0], known))
+    return total
+
+
+def _stride(value: SSAValue, known: dict[SSAValue, float], depth: int = 0) -> float:
+    """A guess at how far the value moves for each step of the counter that `known` starts with."""
+    if value in known:
+        return known[value]
+    op, stride = value.owner, 0.0
+    if isinstance(op, Operation) and op.dialect_name() == "arith" and depth < _LONGEST_CHAIN:
+        strides = [_stride(operand, known, depth + 1) for operand in op.operands]
+        stride = max(strides, default=0.0)
+        if isinstance(op, (arith.MuliOp, arith.ShLIOp)):
+            factor = constant_of(op.rhs if strides[0] else op.lhs)
+            stride *= abs(factor) if factor and isinstance(op, arith.MuliOp) else _UNKNOWN
+    known[value] = stride
+    return stride
