@@ -28,7 +28,7 @@ def name_of(memory: SSAValue) -> str:
 class Accesses:
     """Those to memory from outside the body, by `memref`. No two of these see each other's writes.
 
-    Counters that are only ever added to, or the like, are left out, since order means nothing there.
+    Counters that are only added to, or the like, are left out, since their order means nothing.
     """
 
     def __init__(self, op: par.WavefrontOp):

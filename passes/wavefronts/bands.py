@@ -8,7 +8,7 @@ round fills the triangles that this leaves between the tiles, and the one round 
     3AAAAAA44BBBBBB3
     33AAAA4444BBBB33
 
-This is split tiling. Unlike overlapping tiles, it computes no point twice, so the body may do anything.
+This is split tiling. Unlike overlapping tiles it computes no point twice, which a store might show.
 """
 
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ class _Round:
 
     @contextmanager
     def rows_of(self, tile: Value) -> Iterator[tuple[Value, Value, Value]]:
-        """Each row, and where the tile starts and stops in it. A negative column is from the end."""
+        """Each row, and where the tile starts and stops in it. Column -1 is the last."""
         b = self.b
         left, right = (number * self.columns // self.tiles for number in (tile, tile + 1))
         right = b.select(self.is_second, left, right)

@@ -1,9 +1,9 @@
 """Computing a tile that lies in local memory, as in a systolic array.
 
 Each lane owns a few rows, and moves along them a block of points at a time, one step behind the
-lane above. A block and its margins are in registers. Its left margin is the end of the block before,
-and its top margin is what the lane above has just computed. That comes by a shuffle where there are
-warps, so that no step waits for memory; elsewhere it comes through the tile, after a barrier.
+lane above. A block and its margins are in registers. Its left margin is the end of the block
+before, and its top margin is what the lane above has just computed. Where there are warps that
+comes by a shuffle, so that no step waits for memory; elsewhere, through the tile after a barrier.
 """
 
 from collections.abc import Iterator, Mapping
@@ -74,15 +74,15 @@ class Relay:
         blocks = b.ceil_div(self.crew.width, shape.columns)
         with b.if_(lane < shape.lanes):
             self._prepare()
-        with b.if_(lane < shape.lanes) if self.shuffles else nullcontext():
-            with b.for_(0, lanes + blocks - 1) as step:
-                self._take_batons()
-                with b.if_(b.in_range(step - lane, blocks) & (lane < lanes)):
-                    self._step((step - lane) * shape.columns)
-                if not self.shuffles:
-                    b.barrier()
-                elif any(stencil.margins.bottom for stencil in self.written):
-                    b.insert(simt.SyncWarpOp())
+        runners = b.if_(lane < shape.lanes) if self.shuffles else nullcontext()
+        with runners, b.for_(0, lanes + blocks - 1) as step:
+            self._take_batons()
+            with b.if_(b.in_range(step - lane, blocks) & (lane < lanes)):
+                self._step((step - lane) * shape.columns)
+            if not self.shuffles:
+                b.barrier()
+            elif any(stencil.margins.bottom for stencil in self.written):
+                b.insert(simt.SyncWarpOp())
 
     def _prepare(self) -> None:
         start = self.b.index(0)

@@ -25,8 +25,8 @@ UNTILED = "par.untiled"
 class TileWavefronts(ModulePass):
     """Run each placed wavefront in tiles, if its dependences allow, so that it waits less often.
 
-    An antidiagonal one becomes waves of rectangles, and a horizontal one bands of trapezoids. On the
-    device a tile is a work-group, within `threads` and `local_bytes`, that may use `warps`.
+    An antidiagonal one becomes waves of rectangles, and a horizontal one bands of trapezoids. On
+    the device a tile is a work-group, within `threads` and `local_bytes`, that may use `warps`.
 
         par.wavefront antidiagonal %rows, %columns on host { ... }
 
