@@ -18,6 +18,13 @@ from xdsl.irdl import (
 from gpuopt.dialects.terminators import AbstractYield
 from gpuopt.dialects.verification import require, require_region, require_types
 
+FORESEE = "check.foresee"
+"""Marks a nest of `par.for` as worth a second version, with none of the checks that must pass."""
+FORESEEN = "check.foreseen"
+"""Marks a parallel op in which nothing more is to be proved."""
+COLD = "check.cold"
+"""Marks the version of a parallel op that runs when a fault is likely. Its speed matters little."""
+
 
 @irdl_op_definition
 class ThatOp(IRDLOperation):

@@ -23,6 +23,15 @@ def constant_of(value: SSAValue) -> int | float | None:
     return attribute.value.data if isinstance(attribute, FloatAttr) else None
 
 
+NO_SIGNED_WRAP = arith.IntegerOverflowAttr([arith.IntegerOverflowFlag.NSW])
+
+
+def never_wraps(op: Operation) -> bool:
+    """Whether the op has the flag that promises its exact result, taken as signed, to fit."""
+    flags = op.properties.get("overflowFlags")
+    return isinstance(flags, arith.IntegerOverflowAttr) and NO_SIGNED_WRAP.data <= flags.data
+
+
 def wrap(number: int, type_: Attribute) -> int:
     """`number` as a value of an integer type."""
     width = bit_width(type_)

@@ -53,6 +53,7 @@ ALL_PASSES = lazy_table(
         "skip-zeroing": "memory.skip_zeroing:SkipZeroing",
         "order-nests": "memory.order_nests:OrderNests",
         "skip-transfers": "memory.skip_transfers:SkipTransfers",
+        "prove-ranges": "bounds.prove_ranges:ProveRanges",
         "place": "memory.place:Place",
         "guard-offloads": "tasks.guard_offloads:GuardOffloads",
         "hoist-acquires": "memory.hoist_acquires:HoistAcquires",

@@ -91,9 +91,11 @@ def tested_index(test: Operation | Block) -> SSAValue | None:
     """The index that an op tests for being from 0 to below its second operand, if it does that."""
     if not isinstance(test, arith.CmpiOp) or test.lhs.type != index:
         return None
-    return (
-        test.lhs if arith.CMPI_COMPARISON_OPERATIONS[test.predicate.value.data] == "ult" else None
-    )
+    return test.lhs if relation_of(test) == "ult" else None
+
+
+def relation_of(test: arith.CmpiOp) -> str:
+    return arith.CMPI_COMPARISON_OPERATIONS[test.predicate.value.data]
 
 
 def widened(b: Builder, value: SSAValue, nest: Sequence[Operation]) -> Linear:

@@ -16,6 +16,7 @@ from gpuopt.passes.arrays.fuse import Fuse
 from gpuopt.passes.arrays.hoist_invariants import HoistInvariants
 from gpuopt.passes.arrays.infer_associativity import InferAssociativity
 from gpuopt.passes.arrays.order_effects import OrderEffects
+from gpuopt.passes.bounds.prove_ranges import ProveRanges
 from gpuopt.passes.cpu.expand_math import ExpandMath
 from gpuopt.passes.cpu.interchange import InterchangeLoops
 from gpuopt.passes.cpu.lockstep import Lockstep
@@ -189,7 +190,7 @@ class LowerToCPU(Pipeline):
     name = "lower-to-cpu"
 
     def passes(self) -> Sequence[ModulePass]:
-        return [Optimize(), *_memory(Place(), TileWavefronts()), *_host()]
+        return [Optimize(), *_memory(Place(), ProveRanges(), TileWavefronts()), *_host()]
 
 
 @dataclass(frozen=True)
@@ -216,7 +217,7 @@ class LowerToCUDA(Pipeline):
             GPUToNVVM(self.arch),
         ]
         tiles = TileWavefronts(1024, (64 if self.arch == "sm_75" else 96) << 10, warps=True)
-        placement = Place(offload=True), GuardOffloads(self.by_cost), tiles
+        placement = Place(offload=True), GuardOffloads(self.by_cost), ProveRanges(), tiles
         return [Optimize(), *_memory(*placement), *kernels, *_host()]
 
 
@@ -253,5 +254,5 @@ class LowerToOpenCL(Pipeline):
             *([GPUToSPIRV()] if self.spirv else []),
         ]
         tiles = TileWavefronts(self.threads, self.local_bytes)
-        placement = Place(True, *limits), GuardOffloads(self.by_cost), tiles
+        placement = Place(True, *limits), GuardOffloads(self.by_cost), ProveRanges(), tiles
         return [Optimize(), *_memory(*placement), *kernels, *_host()]

@@ -320,6 +320,8 @@ def _modifiers(op: Operation) -> str:
         return arith.CMPF_COMPARISON_OPERATIONS[op.predicate.value.data] + " "
     if isinstance(op, llvmx.CompareFloatsOp):
         return op.predicate.data + " "
+    if op.properties.get("overflowFlags") == llvmx.NO_SIGNED_WRAP:
+        return "nsw "
     flags = op.properties.get("fastmathFlags")
     words = (
         sorted(flag.value for flag in flags.data) if isinstance(flags, llvm.FastMathAttr) else []

@@ -8,7 +8,7 @@ from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import llvmx
-from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.folding import constant_of, never_wraps
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.types import bit_width, f32, i1
 from gpuopt.passes.llvm.lowering import Function, Rules
@@ -100,13 +100,15 @@ def library_function(op: Operation) -> str | None:
 def instruction(
     f: Function, op: Operation, type_: Attribute, operands: Sequence[SSAValue]
 ) -> SSAValue:
-    """The op, with its fast-math flags, on these scalars or vectors."""
+    """The op, with its flags, on these scalars or vectors."""
     if (result := compute(f, op.name, type_, *operands)) is None:
         raise error(op, f"'{op.name}' cannot be lowered to LLVM")
     if isinstance(result.owner, _ROUNDING):
         given = op.properties.get("fastmath")
         flags = given.data if isinstance(given, arith.FastMathFlagsAttr) else ()
         result.owner.fastmathFlags = llvm.FastMathAttr([*flags, FastMathFlag.ALLOW_CONTRACT])
+    elif isinstance(result.owner, llvm.ArithmeticBinOpOverflow) and never_wraps(op):
+        result.owner.overflowFlags = llvmx.NO_SIGNED_WRAP
     return result
 
 

@@ -6,7 +6,7 @@ from xdsl.dialects import arith, ub
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects import mathx, opencl
-from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.folding import constant_of, never_wraps
 from gpuopt.dialects.types import bit_width, i1, is_integer
 from gpuopt.targets.opencl_c.syntax import (
     CHOICE,
@@ -71,7 +71,7 @@ def expression(op: Operation, operands: Sequence[Expression]) -> Expression | No
             return prefix("-", *operands)
         case mathx.LdexpOp():
             return call("ldexp", operands[0], as_signed(operands[1], op.exponent.type))
-        case _ if op.name in _SIGNED:
+        case _ if op.name in _SIGNED or _is_signed_sum(op):
             signed = _apply(op, [as_signed(operand, type_) for operand in operands])
             return (
                 as_unsigned(signed, type_) if bit_width(type_) >= 32 else _narrowed(signed, type_)
@@ -79,6 +79,11 @@ def expression(op: Operation, operands: Sequence[Expression]) -> Expression | No
         case _ if op.name in _SYMBOLS or opencl.function(op):
             return _narrowed(_apply(op, operands), type_)
     return _conversion(op, operands[0], type_) if len(operands) == 1 else None
+
+
+def _is_signed_sum(op: Operation) -> bool:
+    """Signed arithmetic tells a compiler that it does not wrap. C shifts no negative number."""
+    return never_wraps(op) and not isinstance(op, arith.ShLIOp)
 
 
 def _is_narrow(type_: Attribute) -> bool:

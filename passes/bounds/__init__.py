@@ -1,0 +1,1 @@
+"""Proving bounds on the integers of a parallel op, so that its checks and wraps can go."""

@@ -1,0 +1,183 @@
+"""The counters and variables of loops, and with them all that is known of a parallel op."""
+
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
+from typing import NamedTuple
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+
+from gpuopt.dialects import par
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.terminators import yielded
+from gpuopt.dialects.types import i1, is_integer
+from gpuopt.passes.bounds.branches import Branches
+from gpuopt.passes.bounds.conditions import NEVER, Condition, Hypothesis, Inductions, both
+from gpuopt.passes.bounds.integers import Exact
+from gpuopt.passes.bounds.polynomials import Polynomial
+from gpuopt.passes.bounds.prover import Definition, Fact, Hope, Scope, likely_sign
+from gpuopt.passes.bounds.scopes import extended
+from gpuopt.passes.channels import alternatives
+from gpuopt.passes.ranges import Range
+from gpuopt.passes.rewriting import defined_in, terminator
+
+_MOST_TURNS = 2**64
+_MOST_ATTEMPTS = 3
+_SHRINKING = (arith.ShRSIOp, arith.ShRUIOp, arith.DivSIOp, arith.DivUIOp)
+
+
+class Carried(NamedTuple):
+    """A variable of a loop."""
+
+    loop: scf.ForOp | scf.WhileOp
+    value: BlockArgument
+    first: SSAValue
+    following: SSAValue
+    names: Collection[SSAValue]
+    """The value, and what the body of a `while` calls it."""
+
+    def change(self, op: Operation | Block) -> tuple[int, SSAValue] | None:
+        """The sign and the amount of what the op adds to the variable."""
+        if isinstance(op, (arith.AddiOp, arith.SubiOp)) and op.lhs in self.names:
+            return 1 if isinstance(op, arith.AddiOp) else -1, op.rhs
+        return (1, op.lhs) if isinstance(op, arith.AddiOp) and op.rhs in self.names else None
+
+
+def variables_of(loop: Operation) -> Iterator[Carried]:
+    if isinstance(loop, scf.ForOp):
+        triples = zip(loop.body.block.args[1:], loop.iter_args, yielded(loop.body), strict=True)
+        yield from (Carried(loop, *triple, triple[:1]) for triple in triples)
+    elif isinstance(loop, scf.WhileOp):
+        before, after = loop.regions
+        passed = list(zip(yielded(before)[1:], after.block.args, strict=True))
+        for value, *ends in zip(before.block.args, loop.arguments, yielded(after), strict=True):
+            names = [value, *(name for source, name in passed if source is value)]
+            yield Carried(loop, value, ends[0], ends[1], names)
+
+
+class Analysis(Branches):
+    def __init__(self, root: par.Placed, wrapping: Collection[SSAValue] = ()):
+        """`wrapping` are variables that move in even steps, but are not sure to stay in range."""
+        super().__init__(root)
+        self.resolve = Inductions().resolve
+        self._wrapping = wrapping
+        self._scopes: dict[Block | None, Scope] = {root.body.block: Scope()}
+        self._turns: dict[Operation, Polynomial] = {}
+        variables = (v for op in nested_ops(root) for v in variables_of(op))
+        self._variables = {v.value: v for v in variables if is_integer(v.value.type)}
+
+    @staticmethod
+    def of(root: par.Placed) -> "Analysis":
+        """It tries again if a variable may wrap, since tests of that can still bound it."""
+        wrapping: list[SSAValue] = []
+        for _ in range(_MOST_ATTEMPTS):
+            found = Analysis(root, tuple(wrapping))
+            failed = [v for v in found._variables if found.resolve(found.exact(v).premise) == NEVER]
+            if not failed:
+                break
+            wrapping += failed
+        return found
+
+    def scope_of(self, block: Block | None) -> Scope:
+        if block not in self._scopes:
+            assert block is not None and (op := block.parent_op()) is not None
+            scope = self.scope_of(op.parent)
+            if isinstance(op, scf.IfOp):
+                scope = self.assuming(scope, op.cond, truth=block.parent is op.true_region)
+            elif isinstance(op, scf.WhileOp) and block.parent is op.after_region:
+                scope = self.assuming(scope, terminator(op.before_region).operands[0], truth=True)
+            elif isinstance(op, scf.ForOp):
+                counter, stop = self.exact(block.args[0]), self.exact(op.ub)
+                gap = stop.polynomial - 1 - counter.polynomial
+                scope = extended(self, scope, Fact(gap, both(counter.premise, stop.premise)))
+            self._scopes[block] = scope
+        return self._scopes[block]
+
+    def _argument(self, value: BlockArgument) -> Exact | None:
+        loop = value.block.parent_op()
+        if value in self._variables:
+            variable = self._variables[value]
+            return self._stepping(variable) or Exact(
+                self.variable(value, partial(self._trend, variable))
+            )
+        match loop:
+            case scf.WhileOp():
+                return self.exact(yielded(loop.before_region)[1 + value.index])
+            case scf.ForOp():
+                (start, first), (step, second) = self.exact(loop.lb), self.exact(loop.step)
+                return Exact(start + step * self._turns_of(loop), both(first, second))
+            case par.GroupsOp() | par.WavefrontOp() | par.ForOp():
+                extent, premise = self.exact(loop.operands[value.index])
+                span = (
+                    Range(0, max(extent.span.most - 1, 0)) if not premise else Range(0, _MOST_TURNS)
+                )
+                return Exact(
+                    self.variable(value, lambda i: [Fact(i), Fact(extent - 1 - i, premise)], span)
+                )
+        return None
+
+    def _turns_of(self, loop: Operation) -> Polynomial:
+        """How many came before this one."""
+        if loop not in self._turns:
+            self._turns[loop] = self.atom(
+                self.places[loop],
+                Range(0, _MOST_TURNS),
+                None,
+                lambda n: Definition(lambda: [Fact(n)]),
+            )
+        return self._turns[loop]
+
+    def _is_fixed(self, value: SSAValue, loop: Operation) -> bool:
+        return self.is_invariant(value) or not defined_in(value, loop)
+
+    def _stepping(self, variable: Carried) -> Exact | None:
+        """A variable to which each turn adds the same amount."""
+        change = variable.change(variable.following.owner)
+        if change is None or variable.value in self._wrapping or variable.value.type == i1:
+            return None
+        if not self._is_fixed(change[1], variable.loop):
+            return None
+        first, amount = self.exact(variable.first), self.exact(change[1])
+        step = amount.polynomial * change[0]
+        now = first.polynomial + step * self._turns_of(variable.loop)
+
+        def keeps_in_range() -> Condition:
+            following, premise = self.exact(variable.following)
+            return premise if following == now + step else NEVER
+
+        return Exact(now, both(first.premise, self._hypothesis(keeps_in_range)))
+
+    def _trend(self, variable: Carried, atom: Polynomial) -> list[Fact]:
+        """A variable that seems to move one way stays on that side of where it starts."""
+        first, premise = self.exact(variable.first)
+        op = next((v.owner for v in _updates(variable) if v not in variable.names), None)
+        if isinstance(op, _SHRINKING):
+            bounds = [first - atom, atom]
+        elif isinstance(op, (arith.MuliOp, arith.ShLIOp)):
+            bounds = [atom - first]
+        elif op is not None and (change := variable.change(op)):
+            bounds = [(atom - first) * change[0] * likely_sign(self.exact(change[1]).polynomial)]
+        else:
+            return []
+        (name,) = atom.atoms
+
+        def is_kept(bound: Polynomial) -> Condition:
+            following, holds = self.exact(variable.following)
+            blocks = variable.loop.parent, variable.loop.regions[-1].block
+            outside, inside = map(self.scope_of, blocks)
+            at_first = self.prove(bound.replacing(name, first), outside, Hope.IN_RANGE)
+            later = self.prove(bound.replacing(name, following), inside, Hope.IN_RANGE)
+            return both(holds, at_first, later)
+
+        return [Fact(b, both(premise, self._hypothesis(partial(is_kept, b)))) for b in bounds]
+
+    def _hypothesis(self, step: Callable[[], Condition]) -> Condition:
+        return frozenset([Hypothesis(next(self.serials), step)])
+
+
+def _updates(variable: Carried) -> list[SSAValue]:
+    """What the next value may be, looking through a few conditionals."""
+    found = [variable.following]
+    for _ in range(4):
+        found = [arm for value in found for arm in alternatives(value) or [value]]
+    return found

@@ -1,0 +1,150 @@
+"""What a condition says about integers, and what it takes for one to hold."""
+
+from abc import ABC
+from collections.abc import Sequence
+
+from xdsl.dialects import arith
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects import par
+from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.types import i1
+from gpuopt.passes.affine import relation_of
+from gpuopt.passes.bounds.conditions import NEVER, Condition, both, either
+from gpuopt.passes.bounds.integers import EXTREMA, Integers
+from gpuopt.passes.bounds.polynomials import Polynomial
+from gpuopt.passes.bounds.prover import Case, Fact, Hope, Scope
+from gpuopt.passes.bounds.scopes import extended
+from gpuopt.passes.channels import alternatives
+
+Claim = tuple[SSAValue, bool]
+"""That a value is, or is not, other than zero."""
+
+_OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
+_MOST_PARTS = 32
+
+
+class Branches(Integers, ABC):
+    def __init__(self, root: par.Placed):
+        super().__init__(root)
+        self._assumed: dict[tuple[Scope, SSAValue, bool], Scope] = {}
+
+    def assuming(self, scope: Scope, condition: SSAValue, *, truth: bool) -> Scope:
+        if (key := (scope, condition, truth)) not in self._assumed:
+            for value, holds in _conjuncts((condition, truth)):
+                test = value.owner
+                is_integers = isinstance(test, arith.CmpiOp) and test.lhs.type != i1
+                facts = (
+                    self._facts_of_test(test, scope, truth=holds)
+                    if isinstance(test, arith.CmpiOp) and is_integers
+                    else []
+                )
+                scope = extended(self, scope, *facts)
+                scope.is_obscure |= not (self.is_invariant(value) or _are_plain(facts))
+            self._assumed[key] = scope
+        return self._assumed[key]
+
+    def holds(self, condition: SSAValue, scope: Scope, hope: Hope) -> Condition:
+        """What it takes for the condition to be true throughout the scope."""
+        return both(*(self._holds(claim, scope, hope) for claim in _conjuncts((condition, True))))
+
+    def _holds(self, claim: Claim, scope: Scope, hope: Hope) -> Condition:
+        value, truth = claim
+        test = value.owner
+        if not isinstance(test, arith.CmpiOp) or test.lhs.type == i1 or self.is_invariant(value):
+            flag = self.exact(value).polynomial
+            return (
+                self.prove(flag - 1 if truth else -flag, scope, hope) if value.type == i1 else NEVER
+            )
+        relation, low, high, premise = self._ordered(test, truth=truth)
+        if relation == "ne":
+            goals = [high - low - 1, low - high - 1]
+            return both(premise, either(self.prove(goal, scope, hope) for goal in goals))
+        goals = [high - low - int(relation[-2:] == "lt")]
+        goals += [low - high] if relation == "eq" else [low] if relation[0] == "u" else []
+        return both(premise, *(self.prove(goal, scope, hope) for goal in goals))
+
+    def _ordered(
+        self, test: arith.CmpiOp, *, truth: bool
+    ) -> tuple[str, Polynomial, Polynomial, Condition]:
+        """The comparison, or its opposite, with the lesser side first."""
+        sign, relation = relation_of(test)[:-2], relation_of(test)[-2:]
+        relation = relation if truth else _OPPOSITES[relation]
+        low, high = map(self.exact, test.operands[:: -1 if relation[0] == "g" else 1])
+        premise = both(low.premise, high.premise)
+        return sign + relation.replace("g", "l"), low.polynomial, high.polynomial, premise
+
+    def _facts_of_test(self, test: arith.CmpiOp, scope: Scope, *, truth: bool) -> list[Fact]:
+        relation, low, high, premise = self._ordered(test, truth=truth)
+
+        def given(goal: Polynomial) -> Condition:
+            return both(premise, self.prove(goal, scope, Hope.IN_RANGE))
+
+        if relation == "eq":
+            return [Fact(high - low, premise), Fact(low - high, premise)]
+        if relation == "ne":
+            return [Fact(gap - 1, given(gap)) for gap in (high - low, low - high)]
+        gap = high - low - int(relation[-2:] == "lt")
+        if relation[0] == "s":
+            return [Fact(gap, premise)]
+        return [Fact(low, given(high)), Fact(gap, given(high))]
+
+    def _cases(self, value: SSAValue, scope: Scope) -> Sequence[Case]:
+        op = value.owner
+        if isinstance(op, EXTREMA):
+            return [Case(scope, *self.exact(operand)) for operand in op.operands]
+        if not (isinstance(op, Operation) and (arms := alternatives(value))):
+            return []
+        scopes = (self.assuming(scope, op.operands[0], truth=truth) for truth in (True, False))
+        return [Case(inner, *self.exact(arm)) for inner, arm in zip(scopes, arms, strict=True)]
+
+
+def _are_plain(facts: Sequence[Fact]) -> bool:
+    """Whether they are about counters, and not about data, remainders or the like."""
+    kept = [fact for fact in facts if fact.premise != NEVER]
+    meanings = (atom.meaning for fact in kept for atom in fact.polynomial.inner_atoms)
+    return bool(kept) and not any(
+        isinstance(meaning, SSAValue) and isinstance(meaning.owner, Operation)
+        for meaning in meanings
+    )
+
+
+def _conjuncts(claim: Claim) -> list[Claim]:
+    found, pending = [], [claim]
+    while pending:
+        claim = pending.pop()
+        parts = _parts(*claim) if len(found) + len(pending) < _MOST_PARTS else None
+        pending += reversed(parts or ())
+        found += [claim] * (parts is None)
+    return found
+
+
+def _parts(value: SSAValue, truth: bool) -> list[Claim] | None:
+    """Claims that together say the same."""
+    if (number := constant_of(value)) is not None:
+        return [] if bool(number) == truth else None
+    match op := value.owner:
+        case arith.ExtUIOp() | arith.ExtSIOp():
+            return [(op.input, truth)]
+        case arith.CmpiOp() if constant_of(op.rhs) == 0 and _is_flag(op.lhs):
+            relation = relation_of(op)
+            return [(op.lhs, truth == (relation == "ne"))] if relation in ("eq", "ne") else None
+        case arith.XOrIOp() if value.type == i1 and constant_of(op.rhs) == 1:
+            return [(op.lhs, not truth)]
+        case arith.AndIOp() | arith.OrIOp() if truth == isinstance(op, arith.AndIOp):
+            return [(operand, truth) for operand in op.operands] if _is_flag(value) else None
+    arms = alternatives(value)
+    for taken, arm, other in zip((True, False), arms, reversed(arms), strict=False):
+        if (number := constant_of(other)) is not None and bool(number) != truth:
+            assert isinstance(op, Operation)
+            return [(op.operands[0], taken), (arm, truth)]
+    return None
+
+
+def _is_flag(value: SSAValue, depth: int = 4) -> bool:
+    """Whether it is 0 or 1."""
+    if value.type == i1 or constant_of(value) in (0, 1):
+        return True
+    joins = isinstance(op := value.owner, (arith.ExtUIOp, arith.AndIOp, arith.OrIOp))
+    sources = op.operands if joins and isinstance(op, Operation) else alternatives(value)
+    return bool(depth and sources) and all(_is_flag(source, depth - 1) for source in sources)

@@ -1,0 +1,222 @@
+"""Finding a condition on the outer atoms under which a polynomial is never negative.
+
+It is Fourier-Motzkin elimination, driven by the goal and extended to products. The highest atom of
+the goal is cancelled against a fact that bounds it on the right side, until only outer atoms remain.
+What is left is the condition. Several facts give alternatives, and a value that is one of two
+others gives cases. The search is cut short in many ways, each of which can only lose a proof.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from enum import Enum, auto
+from functools import cached_property
+from itertools import count
+from typing import NamedTuple
+
+from xdsl.ir import SSAValue
+
+from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition, both, either
+from gpuopt.passes.bounds.polynomials import Atom, Polynomial, common_factor
+from gpuopt.passes.ranges import Range
+
+MOST_TERMS = 16
+MOST_DEGREE = 5
+_MOST_STEPS = 400
+
+
+class Kind(Enum):
+    DIRECT = auto()
+    DERIVED = auto()
+    """From other facts, which say more in most cases."""
+    LOOSE = auto()
+    """Far from what the data will be, as the range of a type is."""
+
+
+class Fact(NamedTuple):
+    """The polynomial is not negative, if the premise holds."""
+
+    polynomial: Polynomial
+    premise: Condition = ALWAYS
+    kind: Kind = Kind.DIRECT
+
+
+class Scope:
+    """What the conditions around a block say."""
+
+    def __init__(self, facts: Sequence[Fact] = (), *, is_obscure: bool = False):
+        self.facts = facts
+        self.is_obscure = is_obscure
+        """Whether they also say something that is not understood."""
+
+
+class Case(NamedTuple):
+    scope: Scope
+    polynomial: Polynomial
+    premise: Condition
+
+
+class Definition:
+    """What is known of an atom wherever it exists. It is worked out on demand."""
+
+    def __init__(
+        self,
+        facts: Callable[[], Sequence[Fact]] = tuple,
+        cases: Callable[[Scope], Sequence[Case]] = lambda _: (),
+    ):
+        self._facts, self.cases = facts, cases
+
+    @cached_property
+    def facts(self) -> Sequence[Fact]:
+        return self._facts()
+
+
+class Hope(Enum):
+    """Which conditions are likely enough to be worth a test: those that hold for these atoms.
+
+    One that fails sends the whole op to its slow version.
+    """
+
+    NONE = 0, 0
+    IN_RANGE = 2**40, 2
+    """Arrays may be as long as it takes, but other numbers are not all tiny."""
+    NO_WRAP = 0, 16
+    """Sizes are moderate."""
+    SIGN = 16, 2**20
+    """Numbers are positive, in no particular order."""
+
+
+class Prover:
+    def __init__(self) -> None:
+        self.definitions: dict[Atom, Definition] = {}
+        self.serials = count(1)
+        self._quotients: dict[tuple[Polynomial, Polynomial], Polynomial] = {}
+        self._proofs: dict[tuple[Polynomial, Scope, Hope], Condition] = {}
+        self._steps_left = 0
+
+    def atom(
+        self,
+        place: int,
+        span: Range,
+        meaning: SSAValue | tuple[Polynomial, Polynomial] | None,
+        definition: Callable[[Polynomial], Definition] = lambda _: Definition(),
+    ) -> Polynomial:
+        atom = Atom(place, next(self.serials), span, meaning)
+        self.definitions[atom] = definition(polynomial := Polynomial.of(atom))
+        return polynomial
+
+    def quotient(self, a: Polynomial, n: Polynomial) -> Polynomial:
+        """Rounded down. A fact that mentions it must have the premise that `n` is positive."""
+        if not (a.atoms or n.atoms) and n.constant > 0:
+            return Polynomial.of(a.constant // n.constant)
+        if (a, n) not in self._quotients:
+            place = max(atom.place for atom in (*a.atoms, *n.atoms)) if a.atoms | n.atoms else 0
+            (least, most), smallest = a.span, max(n.span.least, 1)
+            span = Range(min(least // smallest, 0), max(most // smallest, 0))
+            self._quotients[a, n] = self.atom(
+                place,
+                span,
+                (a, n),
+                lambda q: Definition(lambda: [Fact(a - n * q), Fact(n * q + n - 1 - a)]),
+            )
+        return self._quotients[a, n]
+
+    def prove(self, goal: Polynomial, scope: Scope, hope: Hope) -> Condition:
+        """A condition under which the goal is not negative anywhere in the scope."""
+        outer, self._steps_left = self._steps_left, _MOST_STEPS
+        condition = self._prove(goal, scope, hope)
+        self._steps_left = outer
+        return condition
+
+    def _prove(self, goal: Polynomial, scope: Scope, hope: Hope) -> Condition:
+        if (key := (goal, scope, hope)) not in self._proofs:
+            self._steps_left -= 1
+            least, most = goal.span
+            if least >= 0:
+                self._proofs[key] = ALWAYS
+            elif self._steps_left < 0 or not is_small(goal):
+                return NEVER
+            elif not goal.inner_atoms:
+                is_likely = most >= 0 and hope is not Hope.NONE and goal.guess(*hope.value) >= 0
+                self._proofs[key] = _outer(goal, scope, is_likely=is_likely)
+            else:
+                options = self._options(goal, scope, hope)
+                if hope is Hope.NO_WRAP:  # Any bound will do, however rough.
+                    self._proofs[key] = next((o for o in options if o != NEVER), NEVER)
+                else:
+                    self._proofs[key] = either(options)
+        return self._proofs[key]
+
+    def _options(self, goal: Polynomial, scope: Scope, hope: Hope) -> Iterator[Condition]:
+        atom = goal.inner_atoms[-1]
+        own, (least, most) = self.definitions[atom], atom.span
+        around = [f for f in scope.facts if f.polynomial.inner_atoms[-1:] == [atom]]
+        steps = [step for fact in (*own.facts, *around) if (step := _cancel(goal, atom, fact))]
+        direct = [step for step in steps if step.fact.kind is Kind.DIRECT]
+        fewest = min((len(step.goal.inner_atoms) for step in direct), default=0)
+        has_proof = False
+        # The facts that cancel the most atoms are nearly always the ones that were meant.
+        for step in sorted(
+            steps, key=lambda step: len(step.goal.inner_atoms) * (hope is not Hope.NO_WRAP)
+        ):
+            is_lesser = step in direct and len(step.goal.inner_atoms) > fewest
+            option = self._take(step, scope, Hope.NONE if is_lesser and has_proof else hope)
+            has_proof |= step in direct and option != NEVER
+            yield option
+        if cases := own.cases(scope):
+            proofs = (self._prove(goal.replacing(atom, c.polynomial), c.scope, hope) for c in cases)
+            yield both(*proofs, *(case.premise for case in cases))
+        for bound in (Polynomial.of(atom) - least, -Polynomial.of(atom) + most):
+            if last := _cancel(goal, atom, Fact(bound, kind=Kind.LOOSE)):
+                yield self._take(last, scope, hope)
+
+    def _take(self, step: _Step, scope: Scope, hope: Hope) -> Condition:
+        is_guess = step.fact.kind is Kind.LOOSE and hope is not Hope.NO_WRAP
+        if (rest := self._prove(step.goal, scope, Hope.NONE if is_guess else hope)) == NEVER:
+            return NEVER
+        signs = (self._prove(sign, scope, Hope.IN_RANGE) for sign in step.signs)
+        return both(rest, step.fact.premise, *signs)
+
+
+class _Step(NamedTuple):
+    """The old goal follows from the fact, if neither the new goal nor a sign is negative."""
+
+    fact: Fact
+    goal: Polynomial
+    signs: Sequence[Polynomial]
+
+
+def is_small(polynomial: Polynomial) -> bool:
+    return len(polynomial.terms) <= MOST_TERMS and polynomial.degree <= MOST_DEGREE
+
+
+def likely_sign(polynomial: Polynomial) -> int:
+    return -1 if polynomial.guess(16, 16) < 0 else 1
+
+
+def _cancel(goal: Polynomial, atom: Atom, fact: Fact) -> _Step | None:
+    """With positive weights, `scale * goal - weight * fact` has a lower power of the atom.
+
+    If that is above `-scale`, the goal is above -1.
+    """
+    slope, given = goal.split(atom)[0], fact.polynomial.split(atom)[0]
+    sign = likely_sign(slope)
+    if fact.premise == NEVER or not given.terms or atom in given.atoms:
+        return None
+    if likely_sign(given) != sign:
+        return None
+    divisor, factor = common_factor(slope, given)
+    weight, scale = (each.divided(divisor, sign * factor)[0] for each in (slope, given))
+    return _Step(fact, scale * goal - weight * fact.polynomial + scale - 1, (weight, scale - 1))
+
+
+def _outer(goal: Polynomial, scope: Scope, *, is_likely: bool) -> Condition:
+    """The goal may hold by itself, or follow from a fact, or the scope may never be entered."""
+    options = [frozenset([goal])] if is_likely else []
+    for polynomial, premise, kind in scope.facts:
+        if not polynomial.inner_atoms and kind is Kind.DIRECT:
+            if (goal - polynomial).span.least >= 0 or polynomial.span.most < 0:
+                options.append(premise)
+            elif is_likely:
+                options.append(both(premise, frozenset([-polynomial - 1])))
+    return either(options)

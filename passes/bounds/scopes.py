@@ -1,0 +1,64 @@
+"""Adding a fact to a scope, with what follows from it about lower atoms."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+from gpuopt.passes.bounds.conditions import NEVER, both
+from gpuopt.passes.bounds.polynomials import Polynomial, common_factor
+from gpuopt.passes.bounds.prover import Fact, Hope, Kind, Prover, Scope, is_small
+
+_MOST_DERIVED = 8
+_MOST_FACTS = 128
+
+
+def extended(prover: Prover, scope: Scope, *facts: Fact) -> Scope:
+    known = list(scope.facts)
+    for fact in facts:
+        if fact.premise != NEVER and fact.polynomial.span.least < 0:
+            known += [fact, *islice(_consequences(prover, fact, known), _MOST_DERIVED)]
+    return Scope(known[-_MOST_FACTS:], is_obscure=scope.is_obscure)
+
+
+def _consequences(prover: Prover, fact: Fact, known: Sequence[Fact]) -> Iterator[Fact]:
+    pending = [fact]
+    while pending:
+        if rounded := _rounded(prover, fact := pending.pop(0)):
+            yield rounded
+        for found in _projections(prover, fact, known):
+            pending.append(found)
+            yield found
+
+
+def _projections(prover: Prover, fact: Fact, known: Sequence[Fact]) -> Iterator[Fact]:
+    """From `t < s` and `s <= 128`, that `t < 128`. A goal needs it once `s` is cancelled."""
+    for atom in fact.polynomial.inner_atoms[-1:]:
+        around = [other for other in known if other.polynomial.inner_atoms[-1:] == [atom]]
+        for other in (*prover.definitions[atom].facts, *around):
+            pair = fact.polynomial, other.polynomial
+            for lower, upper in (pair, pair[::-1]):
+                rise, fall = lower.split(atom)[0], -upper.split(atom)[0]
+                if rise.span.least > 0 and fall.span.least > 0 and other.kind is Kind.DIRECT:
+                    total = lower * fall + upper * rise
+                    if total.inner_atoms and atom not in total.atoms and is_small(total):
+                        yield Fact(total, both(fact.premise, other.premise), Kind.DERIVED)
+
+
+def _rounded(prover: Prover, fact: Fact) -> Fact | None:
+    """From `16 * k + t < n` and `t >= 0`, that `k <= (n - 1) / 16`, rounded down.
+
+    So `16 * k + 15 < n` too, if the host finds that 16 divides `n`.
+    """
+    if not (atoms := fact.polynomial.inner_atoms):
+        return None
+    slopes = [fact.polynomial.split(atom)[0] for atom in reversed(atoms)]
+    units = [common_factor(*slopes[: k + 1]) for k in range(len(slopes))]
+    usable = [(m, f) for m, f in units if (m or f > 1) and not any(atom.place for atom in m)]
+    if not usable:
+        return None
+    multiples, rest = fact.polynomial.divided(*usable[-1])
+    inner = Polynomial((m, f) for m, f in rest if any(atom.place for atom in m))
+    if inner.span.most > 0 or not multiples.inner_atoms:
+        return None
+    divisor = Polynomial([usable[-1]])
+    premise = both(fact.premise, prover.prove(divisor - 1, Scope(), Hope.SIGN))
+    return Fact(multiples + prover.quotient(rest - inner, divisor), premise, Kind.DERIVED)
