@@ -37,3 +37,14 @@ func.func @f(%m: memref<?xf32>, %i: index, %x: f32) {
   %old = simt.compare_swap %m[%i], %x, %x : memref<?xf32>, f32, f32 -> f32
   func.return
 }
+
+// -----
+
+"gpu.module"() <{sym_name = "kernels"}> ({
+  "gpu.func"() <{function_type = (index) -> (), kernel}> ({
+  ^bb0(%offset: index):
+    // expected-error @below {{the result must be (memref<?xf32, 3 : i32>)}}
+    %t = simt.shared %offset : memref<?xf32>
+    "gpu.return"() : () -> ()
+  }) {sym_name = "dynamic"} : () -> ()
+}) : () -> ()

@@ -36,3 +36,12 @@ func.func @device(%m: memref<?xi32>, %i: index) {
 // CHECK-NEXT:    %units = simt.compute_units
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+"gpu.module"() <{sym_name = "kernels"}> ({
+  "gpu.func"() <{function_type = (index) -> (), kernel}> ({
+  ^bb0(%offset: index):
+    %t = simt.shared %offset : memref<?xf32, 3 : i32>
+    "gpu.return"() : () -> ()
+  }) {sym_name = "dynamic"} : () -> ()
+}) : () -> ()
+// CHECK: %t = simt.shared %offset : memref<?xf32, 3 : i32>
