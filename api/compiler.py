@@ -12,6 +12,7 @@ from xdsl.targets.mlir import MLIRTarget
 from gpuopt import driver, registry
 from gpuopt.dialects.entries import find_default_entry, signatures
 from gpuopt.passes.functions.select_entry import SelectEntry
+from gpuopt.passes.groups.specialize_launch import SpecializeLaunch
 from gpuopt.passes.pipelines import LowerToCPU, LowerToCUDA, LowerToOpenCL, Pipeline
 from gpuopt.passes.scalar.drop_checks import DropChecks
 from gpuopt.passes.scalar.fast_math import FastMath
@@ -19,8 +20,8 @@ from gpuopt.request import Compiled, Dependencies, Request, no_such_entry
 from gpuopt.runtime.failures import quote_sources
 from gpuopt.support.errors import CompileError
 from gpuopt.support.imports import record_imports
+from gpuopt.support.launches import range_of
 from gpuopt.support.remarks import collect_remarks
-from gpuopt.support.signature import Signature
 from gpuopt.targets.executable import build_executable
 from gpuopt.targets.target import PTX, SPIRV, CodeTarget, OpenCLC
 
@@ -34,25 +35,25 @@ def build(request: Request) -> tuple[Compiled, Dependencies]:
         callable_functions = tuple(signatures(unit.module).values())
         plugins = unit.plugins()
         executable = None
-        if unit.entry() is not None:
+        entry = unit.entry()
+        if unit.has_code():
             unit.apply([*unit.preparation(), _lowering(request)])
             executable = build_executable(unit.module, _device_code(request))
-    return Compiled(executable, tuple(remarks), callable_functions), Dependencies(imports, plugins)
+    compiled = Compiled(executable, tuple(remarks), callable_functions, entry)
+    return compiled, Dependencies(imports, plugins)
 
 
-def interpret(
-    request: Request,
-) -> tuple["InterpretedEntry | None", tuple[Signature, ...], dict[str, bytes]]:
-    """The entry point with no pass but those of the options, all signatures, and the imports."""
+def interpret(request: Request) -> tuple["InterpretedEntry | None", Compiled, dict[str, bytes]]:
+    """The entry point with no pass but those of the options, what it is, and the imports."""
     from gpuopt.interpreter.entry import InterpretedEntry
 
     with _quoting_sources(request) as imports:
         unit = _Unit(request)
-        callable_functions = tuple(signatures(unit.module).values())
-        if unit.entry() is None:
-            return None, callable_functions, imports
+        described = Compiled(None, (), tuple(signatures(unit.module).values()), unit.entry())
+        if not unit.has_code():
+            return None, described, imports
         unit.apply(unit.preparation())
-        return InterpretedEntry(unit.module), callable_functions, imports
+        return InterpretedEntry(unit.module), described, imports
 
 
 def print_ir(request: Request, after: str | None) -> str:
@@ -86,18 +87,25 @@ class _Unit:
         self.request = request
         self.ctx = registry.new_context()
         language = request.language or registry.language_of(request.file)
-        self.frontend = registry.find_frontend(language)
+        self.frontend = registry.find_frontend(language, request.defines, request.include_dirs)
         self.module: ModuleOp = driver.parse(self.ctx, self.frontend, request.source, request.file)
 
     def preparation(self) -> list[ModulePass]:
         """The passes that carry out the request's options, whatever the device."""
         entry = self.entry()
         passes: list[ModulePass] = [] if entry is None else [SelectEntry(entry=entry)]
+        if self.request.variant is not None:
+            passes.append(SpecializeLaunch(*self.request.variant))
         if not self.request.checks:
             passes.append(DropChecks())
         if self.request.fast_math:
             passes.append(FastMath())
         return passes
+
+    def has_code(self) -> bool:
+        if (entry := self.entry()) is None:
+            return False
+        return self.request.variant is not None or not range_of(signatures(self.module)[entry])
 
     def apply(self, passes: Sequence[ModulePass]) -> None:
         for pass_ in driver.expand(passes):
@@ -153,7 +161,7 @@ def _in_order_of_finishing(passes: Sequence[ModulePass]) -> Iterator[ModulePass]
 @contextmanager
 def _quoting_sources(request: Request) -> Iterator[dict[str, bytes]]:
     """Gives the files that are imported in the block, which an error may quote too."""
-    with record_imports() as imports:
+    with record_imports(request.imports) as imports:
         try:
             yield imports
         except CompileError as error:

@@ -2,14 +2,18 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
 from gpuopt import cache
 from gpuopt.files import read_program
+from gpuopt.preprocessing import Defines, Folders, definitions, folders
 from gpuopt.request import Compiled, Request, no_default_entry, no_such_entry
 from gpuopt.runtime.devices import Device, chosen_name, open_device
 from gpuopt.runtime.function import Function
+from gpuopt.runtime.launches.launcher import Launcher
 from gpuopt.stack import on_large_stack
+from gpuopt.support.launches import Variant, range_of
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature
 
@@ -24,15 +28,21 @@ class Program:
     """
 
     def __init__(self, request: Request, device: Device) -> None:
-        entry, remarks, signatures = _load(request, device)
+        function, compiled, imports = _load(request, device)
         self.device = device
-        self.signatures: Mapping[str, Signature] = {s.name: s for s in signatures}
+        self.signatures: Mapping[str, Signature] = {s.name: s for s in compiled.signatures}
         """Of every function that can be called."""
-        self.remarks: tuple[Remark, ...] = remarks
+        self._request = request._replace(imports=tuple(imports.items()))
+        self._remarks = compiled.remarks
+        self._functions: dict[str, Function | Launcher] = {}
+        if function:
+            self._functions[function.signature.name] = function
+        self._entry = None if compiled.entry is None else self[compiled.entry]
+
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
         """What the compiler did with the entry point, by source line."""
-        self._entry = entry
-        self._request = request
-        self._functions = {entry.signature.name: entry} if entry else {}
+        return self._entry.remarks if isinstance(self._entry, Launcher) else self._remarks
 
     @property
     def signature(self) -> Signature:
@@ -47,13 +57,15 @@ class Program:
     def _refuse(self, /, *args: object, **kwargs: object) -> NoReturn:
         raise no_default_entry(self.signatures)
 
-    def __getitem__(self, name: str) -> Function:
+    def __getitem__(self, name: str) -> Function | Launcher:
         if name not in self._functions:
             if name not in self.signatures:
                 raise no_such_entry(name, self.signatures)
-            function = _load(self._request._replace(entry=name), self.device).function
-            assert function is not None
-            self._functions[name] = function
+            signature = self.signatures[name]
+            build = partial(_build, self._request._replace(entry=name), self.device)
+            is_kernel = range_of(signature) is not None
+            made = Launcher(signature, self.device, build) if is_kernel else build(None)[0]
+            self._functions[name] = made
         return self._functions[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -86,10 +98,13 @@ def load(
     entry: str | None = None,
     checks: bool = True,
     fast_math: bool = False,
+    defines: Defines = (),
+    include_dirs: Folders = (),
 ) -> Program:
     """Compile a file, whose extension gives its language unless `language` does."""
     file = os.fspath(path)
-    return _open(file, read_program(file), language, device, entry, checks, fast_math)
+    request = Request(file, read_program(file), language, entry, None, None, checks, fast_math)
+    return _open(request, device, defines, include_dirs)
 
 
 def compile(
@@ -100,52 +115,59 @@ def compile(
     entry: str | None = None,
     checks: bool = True,
     fast_math: bool = False,
+    defines: Defines = (),
+    include_dirs: Folders = (),
 ) -> Program:
     """Compile source text, which messages call `<string>`."""
     source = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    return _open(TEXT, source, language, device, entry, checks, fast_math)
+    request = Request(TEXT, source, language, entry, None, None, checks, fast_math)
+    return _open(request, device, defines, include_dirs)
 
 
-def _open(
-    file: str,
-    source: bytes,
-    language: str | None,
-    device_name: str | None,
-    entry: str | None,
-    checks: bool,
-    fast_math: bool,
-) -> Program:
-    device = open_device(device_name)
-    target = device.arch, device.capabilities
-    options = checks, fast_math, device.kind != "cpu" and chosen_name(device_name) == "auto"
-    return Program(Request(file, source, language, entry, *target, *options), device)
+def _open(request: Request, name: str | None, defines: Defines, include_dirs: Folders) -> Program:
+    device = open_device(name)
+    request = request._replace(
+        arch=device.arch,
+        capabilities=device.capabilities,
+        by_cost=device.kind != "cpu" and chosen_name(name) == "auto",
+        defines=definitions(defines),
+        include_dirs=folders(include_dirs),
+    )
+    return Program(request, device)
+
+
+def _build(
+    request: Request, device: Device, variant: Variant | None
+) -> tuple[Function, tuple[Remark, ...]]:
+    function, compiled, _ = _load(request._replace(variant=variant), device)
+    assert function is not None
+    return function, compiled.remarks
 
 
 class _Loaded(NamedTuple):
     function: Function | None
-    remarks: tuple[Remark, ...]
-    signatures: tuple[Signature, ...]
+    compiled: Compiled
+    imports: dict[str, bytes]
 
 
 def _load(request: Request, device: Device) -> _Loaded:
     if device.kind == "interp":
-        loaded, imports = _interpret(request, device)
+        loaded = _interpret(request, device)
     else:
         compiled, imports = cache.fetch(request) or _compile_and_keep(request)
         function = Function.load(compiled.executable, device) if compiled.executable else None
-        loaded = _Loaded(function, compiled.remarks, compiled.signatures)
+        loaded = _Loaded(function, compiled, imports)
     if loaded.function:
-        loaded.function.sources = {**imports, request.file: request.source}
+        loaded.function.sources = {**loaded.imports, request.file: request.source}
     return loaded
 
 
 @on_large_stack
-def _interpret(request: Request, device: Device) -> tuple[_Loaded, dict[str, bytes]]:
+def _interpret(request: Request, device: Device) -> _Loaded:
     from gpuopt import compiler
 
-    entry, signatures, imports = compiler.interpret(request)
-    function = Function(entry.signature, device, entry) if entry else None
-    return _Loaded(function, (), signatures), imports
+    entry, described, imports = compiler.interpret(request)
+    return _Loaded(Function(entry.signature, device, entry) if entry else None, described, imports)
 
 
 @on_large_stack

@@ -4,7 +4,8 @@ xDSL's own discovery fails as a whole if one plug-in is broken. This one warns, 
 """
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import PurePath
@@ -67,13 +68,32 @@ def find_target(spec: str) -> Target:
     return _configure(_parse_one(spec, "target"), multiverse().all_targets, "target")
 
 
-def find_frontend(language: str) -> Frontend:
-    return _configure(_parse_one(language, "language"), multiverse().all_frontends, "language")
+def find_frontend(
+    language: str, defines: Sequence[str] = (), include_dirs: Sequence[str] = ()
+) -> Frontend:
+    """A language goes by its name or its extension. One with a preprocessor has those options."""
+    spec, known = _parse_one(language, "language"), multiverse().all_frontends
+    spec = replace(spec, name=_with_extension(spec.name) or spec.name)
+    frontend = _configure(spec, known, "language")
+    for option, values in (("defines", defines), ("include_dirs", include_dirs)):
+        if values and not hasattr(frontend, option):
+            raise SpecError(f"the language '{spec.name}' has no preprocessor to give -D or -I to")
+        if values:
+            frontend = replace(frontend, **{option: (*getattr(frontend, option), *values)})
+    return frontend
 
 
 def language_of(file: str) -> str:
-    """The front end that is named like the extension of `file`, or lists it in `extensions`."""
-    extension = PurePath(file).suffix.removeprefix(".").lower()
+    if language := _with_extension(PurePath(file).suffix.removeprefix(".").lower()):
+        return language
+    raise SpecError(
+        f"cannot tell the language of '{file}' from its extension; name one of "
+        f"{', '.join(sorted(multiverse().all_frontends))} with -f (language= in Python)"
+    )
+
+
+def _with_extension(extension: str) -> str | None:
+    """The front end that is named like it, or lists it in `extensions`."""
     frontends = multiverse().all_frontends
     if extension in frontends:
         return extension
@@ -85,10 +105,7 @@ def language_of(file: str) -> str:
             continue
         if extension in (listed.removeprefix(".") for listed in extensions):
             return name
-    raise SpecError(
-        f"cannot tell the language of '{file}' from its extension; name one of "
-        f"{', '.join(sorted(frontends))} with -f (language= in Python)"
-    )
+    return None
 
 
 def _load_plugin(entry_point: EntryPoint) -> Universe | None:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import CompileError
 from gpuopt.support.executable import Executable
+from gpuopt.support.launches import Variant
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature
 from gpuopt.support.spelling import did_you_mean
@@ -27,14 +28,25 @@ class Request(NamedTuple):
     fast_math: bool
     by_cost: bool = False
     """Whether the device was left to `auto`, so that a loop may as well run on the CPU."""
+    defines: tuple[str, ...] = ()
+    include_dirs: tuple[str, ...] = ()
+    """These two are for the C preprocessor."""
+    variant: Variant | None = None
+    """A kernel has no code until this says for what launches."""
+    imports: tuple[tuple[str, bytes], ...] = ()
+    """The files that the program imported when it was loaded, which may since have changed."""
 
 
 class Compiled(NamedTuple):
     executable: Executable | None
-    """None for a library, which has no default entry point, if none was asked for."""
+    """None for a library, which has no default entry point, if none was asked for.
+
+    None too for a kernel, if no variant was.
+    """
     remarks: tuple[Remark, ...]
     signatures: tuple[Signature, ...]
     """Of every function in the program that can be called, not only this one."""
+    entry: str | None
 
 
 class Dependencies(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 
 from gpuopt.request import Compiled
 from gpuopt.support.executable import Executable, Kernel, Site
+from gpuopt.support.launches import Local, Packed, Pointer, Range, Row, Struct
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Array, Char, Parameter, Record, Scalar, Signature, Text, Tuple
 from gpuopt.support.source import Position
@@ -27,6 +28,7 @@ _RECORDS = (
     Char,
     Text,
     Record,
+    *(Row, Struct, Pointer, Local, Packed, Range),
 )
 
 _CONSTRUCTORS: dict[str, Callable[..., object]] = {

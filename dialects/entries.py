@@ -3,8 +3,10 @@
 from xdsl.dialects.builtin import (
     ArrayAttr,
     FunctionType,
+    IntegerAttr,
     IntegerType,
     ModuleOp,
+    NoneType,
     Signedness,
     StringAttr,
     TupleType,
@@ -14,8 +16,11 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects import fa, fn
+from gpuopt.dialects import launch_types as launch
+from gpuopt.dialects.launch_types import number
 from gpuopt.dialects.locations import source_location
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64, index
+from gpuopt.support import launches
 from gpuopt.support.errors import CompileError
 from gpuopt.support.signature import (
     Array,
@@ -146,6 +151,8 @@ def _crosses_boundary(type_: Attribute, in_signature: bool) -> bool:
             parts = (type_.fields,)
         case fn.WrittenType() if in_signature:
             parts = (type_.array,)
+        case launch.PointerType() | launch.LocalType() | launch.PackedType() | launch.RangeType():
+            return in_signature
         case _:
             return type_ in _DTYPES or (in_signature and type_ in _ONLY_IN_SIGNATURES)
     return all(
@@ -164,4 +171,33 @@ def _external(type_: Attribute) -> Type:
             return Record(fields, tuple(name.data for name in type_.names), type_.record.data)
         case fn.WrittenType():
             return _external(type_.array)
+        case launch.PointerType():
+            target = None if type_.target == NoneType() else _layout(type_.target)
+            return launches.Pointer(_external(type_.unit), target)
+        case launch.LocalType():
+            return launches.Local("int64", number(type_.element_bytes))
+        case launch.PackedType():
+            layout = _layout(type_.layout)
+            return launches.Packed(tuple(s for _, s in launches.scalars_of(layout)), layout)
+        case launch.RangeType():
+            slots = (Scalar("int64"),) * launches.SLOTS
+            return launches.Range(
+                slots, _numbers(type_.required_size), bool(number(type_.tells_groups))
+            )
     return _ONLY_IN_SIGNATURES.get(type_) or Scalar(_DTYPES[type_])
+
+
+def _layout(type_: Attribute) -> launches.Layout:
+    match type_:
+        case launch.RowType():
+            return launches.Row(_layout(type_.element), number(type_.length), number(type_.room))
+        case launch.StructType():
+            names = tuple(name.data for name in type_.names)
+            fields, offsets = tuple(map(_layout, type_.fields)), _numbers(type_.offsets)
+            return launches.Struct(type_.struct.data, names, fields, offsets, number(type_.size))
+    assert isinstance(scalar := _external(type_), Scalar)
+    return scalar
+
+
+def _numbers(array: ArrayAttr[IntegerAttr]) -> tuple[int, ...]:
+    return tuple(map(number, array))

@@ -37,6 +37,7 @@ from xdsl.traits import Pure, SymbolTable
 from xdsl.utils.exceptions import VerifyException
 
 from gpuopt.dialects import fa
+from gpuopt.dialects.launch_types import LAUNCH_TYPES, PointerType
 from gpuopt.dialects.terminators import AbstractYield, yielded
 from gpuopt.dialects.verification import require, require_region, require_types
 
@@ -107,14 +108,16 @@ class WrittenType(ParametrizedAttribute, TypeAttribute):
     array: Attribute
 
     def verify(self) -> None:
-        require(isinstance(self.array, (fa.ArrayType, TextType)), "only an array can be written")
+        is_array = isinstance(self.array, (fa.ArrayType, TextType, PointerType))
+        require(is_array, "only an array can be written")
 
 
 @irdl_attr_definition
 class SignatureAttr(ParametrizedAttribute):
     """An entry point as its callers see it. Lowering changes the function's type, not this.
 
-    Besides the four types above, it may have `ui8` to `ui64`, where the function has `i8` to `i64`.
+    Besides the four types above and those of `launch_types`, it may have `ui8` to `ui64`, where the
+    function has `i8` to `i64`.
     """
 
     name = "fn.signature"
@@ -258,5 +261,5 @@ class ApplyOp(IRDLOperation):
 Fn = Dialect(
     "fn",
     [LambdaOp, LetRecOp, ClosureOp, ApplyOp, YieldOp],
-    [ClosureType, CharType, TextType, RecordType, WrittenType, SignatureAttr],
+    [ClosureType, CharType, TextType, RecordType, WrittenType, SignatureAttr, *LAUNCH_TYPES],
 )

@@ -7,6 +7,7 @@ ALL_FRONTENDS = lazy_table(
     {
         "fugl": "fugl:FuGLFrontend",
         "hywar": "hywar:HywarFrontend",
+        "opencl": "opencl:OpenCLFrontend",
         "polycute": "polycute:PolycuteFrontend",
     },
 )

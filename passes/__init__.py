@@ -10,6 +10,7 @@ ALL_PASSES = lazy_table(
         "lower-to-cuda": "pipelines:LowerToCUDA",
         "lower-to-opencl": "pipelines:LowerToOpenCL",
         "select-entry": "functions.select_entry:SelectEntry",
+        "specialize-launch": "groups.specialize_launch:SpecializeLaunch",
         "seal-entries": "functions.seal_entries:SealEntries",
         "split-tuples": "functions.split_tuples:SplitTuples",
         "lift-lambdas": "functions.lift_lambdas:LiftLambdas",

@@ -126,7 +126,7 @@ def targets_in(value: object, type_: Type, rank: int = 0) -> Iterator[Target]:
     """One for each leaf of `rank` levels of array around `type_`."""
     match type_:
         case Text() | Char():
-            array = _writable(value)
+            array = writable(value)
             if isinstance(array, np.ndarray) and array.dtype.kind in "SUTO":
                 yield _Strings(_of_rank(array, rank), isinstance(type_, Char))
             elif isinstance(type_, Char):
@@ -134,7 +134,7 @@ def targets_in(value: object, type_: Type, rank: int = 0) -> Iterator[Target]:
             else:
                 yield (_Rows if rank else Target)(_exact(array, "uint8", rank + 1))
         case Scalar(dtype):
-            yield Target(_exact(_writable(value), dtype, rank))
+            yield Target(_exact(writable(value), dtype, rank))
         case Array(element):
             yield from targets_in(value, element, rank + 1)
         case Tuple(()) if isinstance(value, np.ndarray) and value.dtype.names == ():
@@ -164,7 +164,7 @@ def _of_rank(array: _Array, rank: int) -> _Array:
     return array
 
 
-def _writable(value: object) -> DeviceArray | HostArray:
+def writable(value: object) -> DeviceArray | HostArray:
     """Host memory always comes as a NumPy array."""
     if isinstance(value, DeviceArray):
         return value if value._memory.on_device else view(value._memory, value.shape, value.dtype)

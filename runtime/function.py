@@ -102,6 +102,15 @@ class Function:
             raise quote_sources(error, self.sources) from None
         return self._build(iter(parts), resident)
 
+    def run(self, arguments: Leaves) -> tuple[Any, ...]:
+        """Call it with leaves that fit as they are, and give those that it returns."""
+        try:
+            return self._entry.call(arguments, _native.TO_HOST)
+        except _native.Failure as failure:
+            raise quote_sources(explain(failure, self.device, self._sites), self.sources) from None
+        except Error as error:
+            raise quote_sources(error, self.sources) from None
+
     def _fill(self, out: object, entry: Entry, arguments: Leaves) -> object:
         try:
             output = Output(out, self.signature.result, self.device)

@@ -1,5 +1,6 @@
-"""What all commands share: how they end, and how they write files."""
+"""What all commands share: some options, how they end, and how they write files."""
 
+import argparse
 import os
 import signal
 import sys
@@ -10,6 +11,16 @@ from typing import BinaryIO, NoReturn
 
 from gpuopt.files import replacing
 from gpuopt.support.errors import Error
+
+
+def add_preprocessor_options(options: argparse._ActionsContainer) -> None:
+    for flag, name, value, purpose in (
+        ("-D", "defines", "NAME[=VALUE]", "define a macro for the C preprocessor"),
+        ("-I", "include_dirs", "DIR", "look for included files in this folder too"),
+    ):
+        options.add_argument(
+            flag, dest=name, metavar=value, action="append", default=[], help=purpose
+        )
 
 
 def run_command(command: Callable[[], int]) -> NoReturn:

@@ -20,11 +20,13 @@ from xdsl.xdsl_opt_main import xDSLOptMain
 from gpuopt import driver, registry
 from gpuopt.files import read_program
 from gpuopt.frontends.mlir import MLIRFrontend, verify
+from gpuopt.runtime.failures import quote_sources
 from gpuopt.stack import on_large_stack
 from gpuopt.support.errors import CompileError, Error
+from gpuopt.support.imports import record_imports
 from gpuopt.support.remarks import collect_remarks
 from gpuopt.support.text import decode_leniently
-from gpuopt.tools.command import open_output, run_command
+from gpuopt.tools.command import add_preprocessor_options, open_output, run_command
 from gpuopt.tools.expectations import Diagnostic, find_expectations, mismatches
 
 _SPLIT_MARKER = re.compile(rb"^[ \t]*(?://|--|#) -----+[ \t]*(?=\r?$)", re.MULTILINE)
@@ -59,6 +61,7 @@ class GpuOpt(xDSLOptMain):
             "--remarks": "say what was fused, offloaded or left sequential, and why",
         }.items():
             options.add_argument(flag, action="store_true", help=purpose)
+        add_preprocessor_options(options)
 
     def setup_pipeline(self) -> None:
         self.target = self._with_printing_flags(registry.find_target(self.args.target))
@@ -80,6 +83,7 @@ class GpuOpt(xDSLOptMain):
         data = sys.stdin.buffer.read() if from_stdin else read_program(self.file)
         self.frontend = self._find_frontend(from_stdin)
         self.errors: list[Error] = []
+        self.imports: dict[str, bytes] = {}
         process = self._check if self.args.verify_diagnostics else self._process
         chunks = _split(data) if self.args.split_input_file else [data]
         output = b"// -----\n".join(map(process, chunks))
@@ -88,7 +92,7 @@ class GpuOpt(xDSLOptMain):
                 file.write(output)
                 file.flush()
         for error in self.errors:
-            print(error.quoting(self.file, decode_leniently(data)), file=sys.stderr)
+            print(quote_sources(error, {**self.imports, self.file: data}), file=sys.stderr)
         return 1 if self.errors else 0
 
     def _process(self, chunk: bytes) -> bytes:
@@ -120,7 +124,8 @@ class GpuOpt(xDSLOptMain):
 
     def _compile(self, chunk: bytes) -> bytes:
         try:
-            module = driver.parse(self.ctx, self.frontend, chunk, self.file)
+            with record_imports(self.imports.items()) as self.imports:
+                module = driver.parse(self.ctx, self.frontend, chunk, self.file)
         except CompileError as error:
             if not self.args.parsing_diagnostics:
                 raise
@@ -153,7 +158,7 @@ class GpuOpt(xDSLOptMain):
 
     def _find_frontend(self, from_stdin: bool) -> Frontend:
         language = self.args.frontend or ("mlir" if from_stdin else registry.language_of(self.file))
-        frontend = registry.find_frontend(language)
+        frontend = registry.find_frontend(language, self.args.defines, self.args.include_dirs)
         if not isinstance(frontend, MLIRFrontend):
             return frontend
         return MLIRFrontend(

@@ -13,8 +13,9 @@ from gpuopt.runtime.devices import list_devices
 from gpuopt.runtime.output import write_text
 from gpuopt.runtime.profiling import profile
 from gpuopt.support.errors import CompileError, Error
+from gpuopt.support.launches import range_of
 from gpuopt.support.signature import Char, Scalar, Type
-from gpuopt.tools.command import open_output, run_command
+from gpuopt.tools.command import add_preprocessor_options, open_output, run_command
 from gpuopt.tools.values import numpy_files
 from gpuopt.tools.values.arguments import read_arguments
 from gpuopt.tools.values.printing import format_value, leaf_arrays
@@ -35,6 +36,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--device", metavar="D", help="cpu, cuda[:N], opencl[:N], interp or auto (default)")
     add("--entry", metavar="NAME", help="run this function instead of the entry point")
     add("-o", "--output", metavar="OUT.npy", help="save the result as .npy or .npz")
+    add_preprocessor_options(parser)
+    add("--global-size", metavar="X[,Y,Z]", type=_numbers, help="a kernel's work-items")
+    add("--local-size", metavar="X[,Y,Z]", type=_numbers, help="those of each work-group")
+    add("--global-offset", metavar="X[,Y,Z]", type=_numbers, help="the first work-item's id")
     add("--unchecked", action="store_true", help="drop the checks of indices and divisors")
     add("--fast-math", action="store_true", help="allow floats to be reassociated")
     add("--profile", action="store_true", help="print launches, transfers and kernel time")
@@ -42,6 +47,12 @@ def _parser() -> argparse.ArgumentParser:
     add("--remarks", action="store_true", help="say what was fused, offloaded or left sequential")
     add("--list-devices", action="store_true", help="list the devices of this machine")
     return parser
+
+
+def _numbers(word: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[0-9]{1,20}(,[0-9]{1,20}){0,2}", word):
+        raise argparse.ArgumentTypeError(f"expected up to three numbers, as in 64,64, not '{word}'")
+    return tuple(map(int, word.split(",")))
 
 
 def _parse_command_line() -> tuple[argparse.Namespace, list[str]]:
@@ -73,29 +84,62 @@ def _run() -> int:
         entry=options.entry,
         checks=not options.unchecked,
         fast_math=options.fast_math,
+        defines=options.defines,
+        include_dirs=options.include_dirs,
     )
-    if options.remarks:
-        sys.stderr.writelines(f"{remark}\n" for remark in program.remarks)
     try:
-        type_ = program.signature.result
+        signature = program.signature
     except CompileError as error:
         raise Error(f"{error.message} with --entry") from None
-    if type_ is None and options.output:
-        raise Error(f"{program.signature} has no result to save")
-    arguments = read_arguments(words[1:], program.signature)
-    with _profiled(options):
-        try:
-            result = program(*arguments)
-        except BrokenPipeError:
-            # The thread that printed was one of the runtime's, which take no signals.
-            signal.raise_signal(signal.SIGPIPE)
-            raise
+    if range_of(signature):
+        _launch(program, words[1:], options)
+        return 0
+    if options.global_size or options.local_size or options.global_offset:
+        raise Error(f"{signature} is no kernel, so it has no range of work-items")
+    _print_remarks(program, options)
+    if (type_ := signature.result) is None and options.output:
+        raise Error(f"{signature} has no result to save")
+    arguments = read_arguments(words[1:], signature)
+    with _running(options):
+        result = program(*arguments)
 
     if options.entry is None and not options.output and _returns_exit_status(program):
         return int(result) % 256
     if type_ is not None:
         _deliver(result, type_, options.output)
     return 0
+
+
+def _launch(program: Program, words: list[str], options: argparse.Namespace) -> None:
+    """The arrays that a kernel writes are its result."""
+    from gpuopt.tools.values import kernels
+
+    if options.global_size is None:
+        raise Error(f"the kernel '{program.signature.name}' needs --global-size")
+    if options.output:
+        kernels.require_savable(program.signature, options.output)
+    arguments = kernels.read(words, program.signature)
+    range_ = {key: vars(options)[key] for key in ("global_size", "local_size", "global_offset")}
+    with _running(options):
+        program(*arguments, **range_)
+    _print_remarks(program, options)
+    kernels.deliver(arguments, program.signature, options.output)
+
+
+def _print_remarks(program: Program, options: argparse.Namespace) -> None:
+    if options.remarks:
+        sys.stderr.writelines(f"{remark}\n" for remark in program.remarks)
+
+
+@contextmanager
+def _running(options: argparse.Namespace) -> Iterator[None]:
+    with _profiled(options):
+        try:
+            yield
+        except BrokenPipeError:
+            # The thread that printed was one of the runtime's, which take no signals.
+            signal.raise_signal(signal.SIGPIPE)
+            raise
 
 
 @contextmanager

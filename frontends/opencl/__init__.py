@@ -1,1 +1,38 @@
-"""OpenCL C."""
+"""OpenCL C 1.2: kernels that run once for each work-item of a range.
+
+The files, in the order of their stages:
+
+    syntax          the tree
+    tokens          the lexical rules
+    preprocessor    directives, with `macros`, `conditions` and `predefined`
+    parser          tokens to tree, with the parsers of declarations, types and expressions
+    types, core     types, and the typed tree
+    checking        the tree to the typed tree
+    builtins        the built-in functions, which are called at `sites`
+    lowering        the typed tree to IR, with `arithmetic`
+    entries         the functions that launch kernels
+"""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from gpuopt.frontends.kit import TextFrontend
+from gpuopt.frontends.opencl.parser import parse
+
+
+@dataclass(frozen=True)
+class OpenCLFrontend(TextFrontend):
+    """Reads OpenCL C. Its options are what `-D` and `-I` give."""
+
+    name = "opencl"
+    extensions = (".cl",)
+
+    defines: tuple[str, ...] = ()
+    include_dirs: tuple[str, ...] = ()
+
+    def translate(self, text: str, file: str) -> ModuleOp:
+        from gpuopt.frontends.opencl.checking import check
+        from gpuopt.frontends.opencl.entries import lower
+
+        return lower(check(parse(text, file, self.defines, self.include_dirs)))

@@ -38,9 +38,9 @@ def define(name: Lexeme, rest: Sequence[Lexeme]) -> Macro:
     for place, lexeme in enumerate(rest):
         if lexeme.kind == "##" and place in (0, len(rest) - 1):
             raise CompileError("'##' needs something on each side", lexeme.position)
-        if lexeme.kind == "#" and parameters is not None:
-            if place == len(rest) - 1 or rest[place + 1].text not in parameters:
-                raise CompileError("'#' must be followed by a parameter", lexeme.position)
+        quotes = lexeme.kind == "#" and parameters is not None
+        if quotes and (place == len(rest) - 1 or rest[place + 1].text not in (parameters or ())):
+            raise CompileError("'#' must be followed by a parameter", lexeme.position)
     return Macro(name.text, parameters, variadic, rest)
 
 

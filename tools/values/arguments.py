@@ -20,6 +20,12 @@ _NAMED = re.compile(r"([^\W\d][\w']*)=(.*)", re.DOTALL)
 
 
 def read_arguments(words: Sequence[str], signature: Signature) -> list[Any]:
+    given = match_words(words, signature)
+    values = ((read_word(given[p.name], p), p) for p in signature.parameters)
+    return [_writable(value, p) if p.written else value for value, p in values]
+
+
+def match_words(words: Sequence[str], signature: Signature) -> dict[str, str]:
     """Words of the form `name=ARG` go by name; the others fill the remaining places in order."""
     names = [parameter.name for parameter in signature.parameters]
     given: dict[str, str] = {}
@@ -41,9 +47,7 @@ def read_arguments(words: Sequence[str], signature: Signature) -> list[Any]:
         raise InputError(f"too many arguments for {signature}{hint}")
     if missing := remaining[len(unnamed) :]:
         raise InputError(f"{signature} needs a value for {', '.join(map(repr, missing))}")
-    given.update(zip(remaining, unnamed, strict=True))
-    values = ((_read(given[p.name], p), p) for p in signature.parameters)
-    return [_writable(value, p) if p.written else value for value, p in values]
+    return given | dict(zip(remaining, unnamed, strict=True))
 
 
 def _writable(value: Any, parameter: Parameter) -> Any:
@@ -69,7 +73,7 @@ def _from_leaves(arrays: Iterator[Any], type_: Type, rank: int) -> Any:
     return next(arrays)
 
 
-def _read(word: str, parameter: Parameter) -> Any:
+def read_word(word: str, parameter: Parameter) -> Any:
     if word.startswith("@"):
         # Importing the reader of tables would slow the start of every other run.
         from gpuopt.tools.values.files import read_value

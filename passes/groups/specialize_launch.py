@@ -1,0 +1,96 @@
+from dataclasses import dataclass
+
+from xdsl.context import Context
+from xdsl.dialects import func
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+from xdsl.passes import ModulePass
+from xdsl.rewriter import InsertPoint
+
+from gpuopt.dialects import entries, place
+from gpuopt.dialects.builder import Builder
+from gpuopt.support.errors import CompileError
+from gpuopt.support.launches import DIMENSIONS, Pointer, Slots, range_of
+from gpuopt.support.signature import Signature, leaves
+
+
+@dataclass(frozen=True)
+class SpecializeLaunch(ModulePass):
+    """Build into a kernel's entry point what its caller promises, as a `launches.Variant` says.
+
+        func.func @k(%a: !place.buffer<f32>, ..., %b: !place.buffer<f32>, ..., %size: index, ...) {
+          %x = place.acquire readwrite %a
+          %y = place.acquire read %b
+          par.groups(%count, %rows, %planes) of(%size, %height, %depth) { ... %x ... %y ... }
+
+    becomes, with `rank=1 sizes=64 same=a,b`,
+
+          %x = place.acquire readwrite %a
+          par.groups(%count, %c1, %c1) of(%c64, %c1, %c1) { ... %x ... %x ... }
+
+    The parameters stay. One that is the `same` as another is still given an array, but ignores it.
+    """
+
+    name = "specialize-launch"
+
+    rank: int | None = None
+    sizes: tuple[int, ...] = ()
+    offset: bool = True
+    ragged: bool = True
+    same: tuple[str, ...] = ()
+
+    def apply(self, ctx: Context, op: ModuleOp) -> None:
+        function, declared = entries.default_function(op)
+        signature = entries.to_signature(declared)
+        if not isinstance(function, func.FuncOp) or range_of(signature) is None:
+            return
+        b = Builder(InsertPoint.at_start(function.body.block), function.location)
+        for slot, value in self._promises(Slots.last_of(function.args)).items():
+            slot.replace_all_uses_with(b.index(value).ssa)
+        buffers = _buffers(function, signature)
+        if len(self.same) % 2 or not buffers.keys() >= set(self.same):
+            raise CompileError(f"'same' takes pairs of these arrays: {', '.join(buffers)}")
+        for kept, merged in zip(self.same[::2], self.same[1::2], strict=True):
+            for old, new in zip(buffers[merged], buffers[kept], strict=True):
+                old.replace_uses_with_if(new, lambda use: use.operation.name != "func.return")
+            _share_acquires(buffers[kept][0])
+
+    def _promises(self, slots: Slots[SSAValue]) -> dict[SSAValue, int]:
+        promised = dict(zip(slots.sizes, self.sizes, strict=False))
+        if self.rank is not None:
+            promised[slots.rank] = self.rank
+            for d in range(self.rank, DIMENSIONS):
+                promised |= dict.fromkeys((slots.counts[d], slots.sizes[d], slots.limits[d]), 1)
+                promised[slots.offsets[d]] = 0
+        if not self.offset:
+            promised |= dict.fromkeys(slots.offsets, 0)
+        if not self.ragged:
+            promised[slots.ragged] = 0
+        return promised
+
+
+def _buffers(function: func.FuncOp, signature: Signature) -> dict[str, list[SSAValue]]:
+    """The buffer and the length of each array parameter."""
+    buffers: dict[str, list[SSAValue]] = {}
+    start = 0
+    for parameter in signature.parameters:
+        count = sum(1 + leaf.rank for leaf in leaves(parameter.type))
+        if isinstance(parameter.type, Pointer):
+            buffers[parameter.name] = list(function.args[start : start + count])
+        start += count
+    return buffers
+
+
+def _share_acquires(buffer: SSAValue) -> None:
+    """One `memref` shows all later passes that the accesses may meet."""
+    users = (use.operation for use in buffer.uses)
+    acquires = [user for user in users if isinstance(user, place.AcquireOp)]
+    if not acquires:
+        return
+    first, *others = sorted(acquires, key=lambda op: op.parent.get_operation_index(op))
+    for other in others:
+        if other.parent is first.parent:
+            first.access = place.AccessAttr(place.Access.READWRITE)
+            other.result.replace_all_uses_with(first.result)
+            other.detach()
+            other.erase()

@@ -1,0 +1,176 @@
+"""A kernel, loaded on a device and callable from Python."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from gpuopt.runtime import _native
+from gpuopt.runtime.arguments import Reader, bind, make_reader
+from gpuopt.runtime.conversion import Mismatch, describe
+from gpuopt.runtime.devices import Device
+from gpuopt.runtime.function import Function
+from gpuopt.runtime.launches.layouts import pack
+from gpuopt.runtime.launches.pointers import Given, Port, bring_home, find_same
+from gpuopt.runtime.launches.ranges import Groups, pack_index, plan
+from gpuopt.support.errors import InputError
+from gpuopt.support.launches import Local, Packed, Pointer, Variant, range_of
+from gpuopt.support.remarks import Remark
+from gpuopt.support.signature import Signature, Type, leaves
+
+_Build: TypeAlias = Callable[[Variant], tuple[Function, tuple[Remark, ...]]]
+
+_MOST_RANGES_KEPT = 256
+_MOST_LOCAL_BYTES = 1 << 30
+
+
+class Launcher:
+    """Each variant of the code is compiled, or fetched from the cache, when a launch needs it."""
+
+    def __init__(self, signature: Signature, device: Device, build: _Build) -> None:
+        assert (range_ := range_of(signature)) is not None
+        self.signature, self.device = signature, device
+        self._range, self._build = range_, build
+        self._arguments = replace(signature, parameters=signature.parameters[:-1])
+        self._functions: dict[Variant, Function] = {}
+        self._groups: dict[object, Groups] = {}
+        self._remarks: tuple[Remark, ...] | None = None
+        self._steps: list[Port | Reader] = []
+        place = 0
+        for parameter in self._arguments.parameters:
+            is_pointer = isinstance(type_ := parameter.type, Pointer)
+            step = Port(parameter, place, device) if is_pointer else _reader(type_, device)
+            self._steps.append(step)
+            place += len(leaves(type_))
+        ports = [step for step in self._steps if isinstance(step, Port)]
+        self._rivals = [
+            (a.place, b.place)
+            for k, a in enumerate(ports)
+            for b in ports[:k]
+            if a.written or b.written
+        ]
+        """The pairs of leaves that must lie apart, or else be the same."""
+
+    @property
+    def remarks(self) -> tuple[Remark, ...]:
+        """What the compiler did with the newest variant, or else with the general one."""
+        if self._remarks is None:
+            self._function(Variant())
+        return self._remarks or ()
+
+    def __call__(
+        self,
+        /,
+        *args: object,
+        global_size: object = None,
+        local_size: object = None,
+        global_offset: object = None,
+        **kwargs: object,
+    ) -> None:
+        """Run the kernel once for each work-item, and wait for all."""
+        values: Sequence[object] = args
+        if kwargs or len(args) != len(self._steps):
+            values = bind(self._arguments, args, kwargs)
+        groups = self._plan(global_size, local_size, global_offset)
+        arguments = self._read_quickly(values)
+        if arguments is None or groups.is_empty:
+            self._launch_carefully(values, groups)
+        elif any(finals := self._function(groups.variant).run(arguments + groups.leaves)):
+            self._settle(self._read(values)[1], finals, {})
+
+    def _plan(self, *given: object) -> Groups:
+        try:
+            return self._groups[given]
+        except KeyError:
+            if len(self._groups) >= _MOST_RANGES_KEPT:
+                self._groups.clear()
+            return self._groups.setdefault(given, plan(self._range, self.device, *given))
+        except TypeError:  # A list cannot be a key.
+            return plan(self._range, self.device, *given)
+
+    def _function(self, variant: Variant) -> Function:
+        if (function := self._functions.get(variant)) is None:
+            function, self._remarks = self._build(variant)
+            self._functions[variant] = function
+        return function
+
+    def _read_quickly(self, values: Sequence[object]) -> list[Any] | None:
+        """The leaves, if all arrays can be used where they lie, and lie apart."""
+        arguments: list[Any] = []
+        try:
+            for step, value in zip(self._steps, values, strict=True):
+                if not isinstance(step, Port):
+                    step(value, arguments)
+                elif leaf := step.quickly(value):
+                    arguments.append(leaf)
+                else:
+                    return None
+        except Mismatch:
+            return None
+        for a, b in self._rivals:
+            if _native.overlap(arguments[a][0], arguments[b][0]):
+                return None
+        return arguments
+
+    def _launch_carefully(self, values: Sequence[object], groups: Groups) -> None:
+        arguments, pointers = self._read(values)
+        same = find_same(pointers)
+        if groups.is_empty:
+            return
+        for port in same:
+            arguments[port.place] = np.empty(0, port.unit), (0,)
+        pairs = tuple(name for port, kept in same.items() for name in (kept.name, port.name))
+        finals = self._function(groups.variant._replace(same=pairs)).run(arguments + groups.leaves)
+        self._settle(pointers, finals, same)
+
+    def _settle(self, pointers: list[Given], finals: Sequence[Any], same: dict[Port, Port]) -> None:
+        written = (given for given in pointers if given.port.written)
+        for given, final in zip(written, finals, strict=True):
+            if given.port not in same:
+                bring_home(given, final, self.device)
+
+    def _read(self, values: Sequence[object]) -> tuple[list[Any], list[Given]]:
+        arguments: list[Any] = []
+        pointers = []
+        for parameter, step, value in zip(
+            self.signature.parameters, self._steps, values, strict=False
+        ):
+            try:
+                if isinstance(step, Port):
+                    pointers.append(step.examine(value))
+                    arguments.append(pointers[-1].leaf)
+                else:
+                    step(value, arguments)
+            except (Mismatch, MemoryError) as error:
+                reason = error if isinstance(error, Mismatch) else "it does not fit in memory"
+                raise InputError(f"argument '{parameter.name}': {reason}") from None
+        return arguments, pointers
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self._arguments} on {self.device}>"
+
+
+def _reader(type_: Type, device: Device) -> Reader:
+    """For a parameter that is no array."""
+
+    def read_length(value: Any, arguments: list[Any]) -> bool:
+        assert isinstance(type_, Local)
+        if not isinstance(value, int | np.integer) or value < 0:
+            raise Mismatch(f"expected a local array's size in elements, got {describe(value)}")
+        if operator.index(value) * type_.element_bytes > _MOST_LOCAL_BYTES:
+            raise Mismatch(f"no device has local memory for {describe(int(value))} elements")
+        arguments.append(pack_index(value))
+        return False
+
+    def read_packed(value: Any, arguments: list[Any]) -> bool:
+        assert isinstance(type_, Packed)
+        arguments += pack(value, type_.layout)
+        return False
+
+    if isinstance(type_, Local | Packed):
+        return read_length if isinstance(type_, Local) else read_packed
+    return make_reader(type_, device)

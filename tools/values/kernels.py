@@ -1,0 +1,110 @@
+"""A kernel's arguments from a command line, and the arrays that it writes as its result."""
+
+import re
+import zipfile
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpuopt.runtime.conversion import Mismatch
+from gpuopt.runtime.device_array import HostArray
+from gpuopt.runtime.launches.layouts import DType, convert_array, dtype_of, holds, sole_scalar
+from gpuopt.runtime.output import write_text
+from gpuopt.support.errors import Error, InputError
+from gpuopt.support.launches import Layout, Packed, Pointer, Struct
+from gpuopt.support.signature import Array, Parameter, Record, Scalar, Signature, Type
+from gpuopt.tools.command import open_output
+from gpuopt.tools.values.arguments import match_words, read_word
+from gpuopt.tools.values.printing import format_value, leaf_arrays
+
+_ZEROS = re.compile(r"zeros:([0-9]{1,18}(?:,[0-9]{1,18}){0,7})")
+_BYTE = Scalar("uint8")
+
+
+def read(words: Sequence[str], signature: Signature) -> list[Any]:
+    signature = replace(signature, parameters=signature.parameters[:-1])
+    given = match_words(words, signature)
+    return [_read(given[parameter.name], parameter) for parameter in signature.parameters]
+
+
+def _read(word: str, parameter: Parameter) -> Any:
+    type_ = parameter.type
+    if isinstance(type_, Packed):
+        type_ = _type_of(dtype_of(type_.layout), type_.layout)
+    if not isinstance(type_, Pointer):
+        return read_word(word, replace(parameter, type=type_))
+    layout = type_.target or _BYTE
+    try:
+        if zeros := _ZEROS.fullmatch(word):
+            return np.zeros(tuple(map(int, zeros[1].split(","))), dtype_of(layout))
+        value = _read_array(word, parameter, layout)
+        if isinstance(value, np.ndarray) and (type_.target is None or holds(value.dtype, layout)):
+            return value.copy()
+        return convert_array(value, layout)
+    except (Mismatch, ValueError) as error:
+        raise InputError(f"argument '{parameter.name}': {error}") from None
+
+
+def _read_array(word: str, parameter: Parameter, layout: Layout) -> Any:
+    """Structs come one by one, and plain numbers as a list, a table or lists of any depth."""
+    type_: Type = _type_of(dtype_of(layout), layout)
+    if not isinstance(layout, Struct) and (sole := sole_scalar(layout)):
+        type_ = Scalar(sole.name)
+        for _ in range(len(re.split(r"[^\s\[]", word)[0].split("[")) - 2):
+            type_ = Array(type_)
+        if word.startswith("@") and word != "@-":
+            with suppress(InputError):
+                return read_word(word, replace(parameter, type=Array(Array(type_))))
+    return read_word(word, replace(parameter, type=Array(type_)))
+
+
+def _type_of(dtype: DType, layout: Layout | None = None) -> Type:
+    """The type that such a value is written as."""
+    type_: Type = Scalar(dtype.base.name)
+    if names := dtype.base.names:
+        fields = tuple(_type_of(dtype.base[name]) for name in names)
+        type_ = Record(fields, names, layout.name if isinstance(layout, Struct) else "")
+    elif dtype.base.kind == "V":
+        raise Error("a union cannot be written as text; use a .npy file")
+    for _ in dtype.shape:
+        type_ = Array(type_)
+    return type_
+
+
+def require_savable(signature: Signature, path: str) -> None:
+    names = [parameter.name for parameter in signature.parameters if parameter.written]
+    if not names:
+        raise Error(f"the kernel '{signature.name}' writes no array to save")
+    if len(names) > 1 and not path.lower().endswith(".npz"):
+        raise Error(f"the kernel '{signature.name}' writes {', '.join(names)}; save them as .npz")
+
+
+def deliver(arguments: Sequence[Any], signature: Signature, path: str | None) -> None:
+    written = {p: a for p, a in zip(signature.parameters, arguments, strict=False) if p.written}
+    if path is None:
+        for parameter, array in written.items():
+            write_text(f"{parameter.name} = " * (len(written) > 1))
+            _print(array, parameter)
+        return
+    with open_output(path) as file:
+        if path.lower().endswith(".npy"):
+            np.save(file, *written.values())
+            return
+        # `np.savez` cannot take an array called `file`.
+        with zipfile.ZipFile(file, "w") as archive:
+            for parameter, array in written.items():
+                with archive.open(f"{parameter.name}.npy", "w", force_zip64=True) as member:
+                    np.save(member, array)
+
+
+def _print(array: HostArray, parameter: Parameter) -> None:
+    assert isinstance(parameter.type, Pointer)
+    type_ = _type_of(array.dtype, parameter.type.target)
+    for _ in array.shape:
+        type_ = Array(type_)
+    for piece in format_value(list(leaf_arrays(array, type_)), type_):
+        write_text(piece)
+    print()
