@@ -16,6 +16,7 @@ import fugl_gpu
 import fugl_memory
 import gpu
 import opencl
+import opencl_cpu
 import polycute_cpu
 import polycute_gpu
 import report
@@ -32,6 +33,7 @@ SUITES = {
     "fugl-memory": fugl_memory.run,
     "polycute-cpu": polycute_cpu.run,
     "polycute-gpu": polycute_gpu.run,
+    "opencl-cpu": opencl_cpu.run,
 }
 
 
