@@ -23,7 +23,7 @@ def build_executable(module: ModuleOp, target: CodeTarget | None = None) -> Exec
     return Executable(
         signature=entries.to_signature(signature),
         symbol=name_of(function),
-        object_code=machines.host_machine().emit_object(machines.host_code(module)),
+        object_code=machines.host_object(module),
         sites=tuple(map(_site, _listed(module, llvmx.SITES))),
         recursive=llvmx.RECURSIVE in module.attributes,
         kernels=tuple(kernel for listing in kernels for kernel in _kernels(listing)),

@@ -50,6 +50,19 @@ def host_code(module: ModuleOp) -> llvm.ModuleRef:
     return _optimized(_parse(text, host_machine()), host_machine())
 
 
+def host_object(module: ModuleOp) -> bytes:
+    """LLVM would turn the selects on a loop's longest chain into branches, which data mispredicts.
+
+    The option is the whole process's, so it is put back for other users of llvmlite.
+    """
+    code = host_code(module)
+    llvm.set_option("", "-x86-cmov-converter=false")
+    try:
+        return bytes(host_machine().emit_object(code))
+    finally:
+        llvm.set_option("", "-x86-cmov-converter=true")
+
+
 def ptx(module: ModuleOp, arch: str = "sm_90") -> str:
     """The kernels, for the architecture that they were lowered for, or else for `arch`."""
     kernels = kernels_for(module, "sm_")

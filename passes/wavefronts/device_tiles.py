@@ -7,14 +7,12 @@ what was written. All its items copy, to have many accesses in flight; `relay` d
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from xdsl.ir import SSAValue
-
-from gpuopt.dialects import par, place
+from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.simt import WARP
-from gpuopt.passes.wavefronts.accesses import Untiled, name_of
+from gpuopt.passes.wavefronts.accesses import Untiled
 from gpuopt.passes.wavefronts.relay import Relay, Shape
-from gpuopt.passes.wavefronts.staging import RUN, Crew, Frame, Part, Region, Staged, whole_runs
+from gpuopt.passes.wavefronts.staging import RUN, Crew, Frame, Part, Staged, whole_runs
 from gpuopt.passes.wavefronts.stencils import Stencil, Stencils
 from gpuopt.passes.wavefronts.waves import antidiagonals, beside
 
@@ -37,11 +35,7 @@ class Plan:
     @staticmethod
     def within(stencils: Stencils, threads: int, local_bytes: int) -> "Plan":
         items = 1 << min(threads, _MOST_ITEMS).bit_length() - 1
-        for stencil in stencils.written:
-            if _buffer_of(stencil.memory) is None:
-                raise Untiled(f"the length of {name_of(stencil.memory)} is not known")
-        read = [stencil for stencil in stencils.read if _buffer_of(stencil.memory)]
-        for staged in (read, []):
+        for staged in (stencils.read, []):
             for shape in _shapes(stencils.op, items):
                 plan = Plan(stencils, shape, items, staged)
                 if (
@@ -82,17 +76,10 @@ def _shapes(op: par.WavefrontOp, items: int) -> Iterator[Shape]:
             return
 
 
-def _buffer_of(memory: SSAValue) -> SSAValue | None:
-    source = memory.owner
-    if isinstance(source, place.AcquireOp) and source.buffer.type != place.records:
-        return source.buffer
-    return None
-
-
 def device_tiles(b: Builder, plan: Plan, *, shuffles: bool) -> None:
     op, shape = plan.stencils.op, plan.shape
     rows, columns = b.values(op.operands)
-    arrays = {s: _region(b, plan.stencils, s) for s in (*plan.stencils.written, *plan.read)}
+    arrays = {s: plan.stencils.region(b, s) for s in (*plan.stencils.written, *plan.read)}
     down = b.ceil_div(b.max(rows, 0), shape.height)
     across = b.ceil_div(b.max(columns, 0), shape.width)
     with (
@@ -106,25 +93,13 @@ def device_tiles(b: Builder, plan: Plan, *, shuffles: bool) -> None:
         crew = Crew(b, item, plan.items, height, width)
         staged = {s: Staged(b.local(f.element, f.size), f) for s, f in plan.frames().items()}
         staged |= {guest: staged[host] for guest, host in plan.guests().items()}
-        arrays = {
-            stencil: a._replace(corner=a.corner + top * a.down + left * a.across)
-            for stencil, a in arrays.items()
-        }
+        arrays = {stencil: array.from_(top, left) for stencil, array in arrays.items()}
         crew.fetch([(arrays[s], staged[s], part) for s in arrays for part in _inputs(plan, s)])
         b.barrier()
         Relay(crew, op, shape, staged, (top, left), shuffles=shuffles).run()
         b.barrier()
         for stencil in plan.stencils.written:
             crew.write_back(staged[stencil], arrays[stencil], _interior(plan, stencil))
-
-
-def _region(b: Builder, stencils: Stencils, stencil: Stencil) -> Region:
-    buffer = _buffer_of(stencil.memory)
-    assert buffer is not None
-    start, down, across = (
-        stencils.algebra.emit(b, part) for part in (stencil.start, stencil.down, stencil.across)
-    )
-    return Region(b.memory(stencil.memory), start, down, across, b.emit(place.LengthOp(buffer)))
 
 
 def _interior(plan: Plan, stencil: Stencil) -> Part:

@@ -15,12 +15,13 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par, simd, simt
-from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i32
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.gpu.kernels import guarded
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
+from gpuopt.passes.wavefronts.points import run_point
 from gpuopt.passes.wavefronts.staging import RUN, Crew, Frame, Staged
 from gpuopt.passes.wavefronts.stencils import Stencil
 
@@ -165,23 +166,18 @@ class Relay:
 
     def _compute(self, first_column: Value) -> list[Value]:
         """Points beyond the tile's edge are computed too if that is harmless, and never stored."""
-        b, crew, ops = self.b, self.crew, nested_ops(self.op.body)
-        staged: dict[Operation, tuple[Stencil, tuple[int, int]]] = {
-            access: (s, at) for s in self.tiles for access, at in s.offsets.items()
-        }
-        is_harmless = all(op in staged or type(op) is scf.IfOp or is_speculatable(op) for op in ops)
+        b, crew, (top, left) = self.b, self.crew, self.corner
         with _each(b, range(self.shape.rows), range(self.shape.columns)) as (i, j):
-            row, column, body = self.row + i, first_column + j, self.op.body.clone()
-            for old, new in zip(ops, nested_ops(body), strict=True):
-                if old in staged:
-                    stencil, (down, across) = staged[old]
-                    block, frame = self.blocks[stencil]
-                    position = frame.position(b, i + down, j + across)
-                    new.operands = [*new.operands[:-2], block.ssa, position.ssa]
-            inside = (row < crew.height) & (column < crew.width)
-            with nullcontext() if is_harmless else b.if_(inside):
-                b.inline(body, self.corner[0] + row, self.corner[1] + column)
-            body.drop_all_references()
+            row, column = self.row + i, first_column + j
+            places: dict[Operation, tuple[Memory, Value]] = {
+                access: (block, frame.position(b, i + down, j + across))
+                for stencil, (block, frame) in self.blocks.items()
+                for access, (down, across) in stencil.offsets.items()
+            }
+            others = (op for op in nested_ops(self.op) if op not in places)
+            is_harmless = all(isinstance(op, scf.IfOp) or is_speculatable(op) for op in others)
+            with nullcontext() if is_harmless else b.if_(crew.is_point(row, column)):
+                run_point(b, self.op, top + row, left + column, places)
         return []
 
 

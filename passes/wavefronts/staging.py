@@ -12,7 +12,7 @@ from xdsl.ir import Attribute
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value
 from gpuopt.dialects.types import byte_width
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
-from gpuopt.passes.wavefronts.stencils import Stencil
+from gpuopt.passes.wavefronts.stencils import Region, Stencil
 
 RUN = 4
 """Rows of local memory move in runs of so many elements, which are aligned."""
@@ -61,17 +61,6 @@ class Staged(NamedTuple):
     frame: Frame
 
 
-class Region(NamedTuple):
-    """A stencil's elements as they lie in global memory, from a tile's first point on."""
-
-    memory: Memory
-    corner: Value
-    down: Value
-    across: Value
-    length: Value
-    """Of the whole array."""
-
-
 class Part(NamedTuple):
     rows: range
     columns: range
@@ -99,7 +88,7 @@ class Crew:
         held = b.scratch(element, self._turns(part))
         with self._share(source, part) as (turn, row, column, position):
             held[turn] = b.constant(0, element)
-            exists = self._is_point(row, column) if part.is_there else None
+            exists = self.is_point(row, column) if part.is_there else None
             with b.if_(b.in_range(position, source.length) if exists is None else exists):
                 held[turn] = source.memory[position]
 
@@ -113,11 +102,11 @@ class Crew:
         with self._share(target, part) as (_, row, column, position):
             value = source.memory[source.frame.position(self.b, row, column)]
             exists = self.b.in_range(position, target.length)
-            is_point = self._is_point(row, column)
+            is_point = self.is_point(row, column)
             with self.b.if_(is_point if part.is_there else is_point & exists):
                 target.memory[position] = value
 
-    def _is_point(self, row: Value, column: Value) -> Value:
+    def is_point(self, row: Value, column: Value) -> Value:
         return (row < self.height) & (column < self.width)
 
     def _turns(self, part: Part) -> int:

@@ -10,7 +10,7 @@ from xdsl.dialects import memref
 from xdsl.ir import Attribute, SSAValue
 
 from gpuopt.dialects import par, place
-from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import i1
 from gpuopt.passes.loops import can_fault
 from gpuopt.passes.polynomials import Algebra, Polynomial
@@ -29,6 +29,20 @@ class Margins(NamedTuple):
     left: int
     bottom: int
     right: int
+
+
+class Region(NamedTuple):
+    """A stencil's elements as they lie in their array, from some point's on."""
+
+    memory: Memory
+    corner: Value
+    down: Value
+    across: Value
+    length: Value
+    """Of the whole array."""
+
+    def from_(self, row: Value, column: Value) -> "Region":
+        return self._replace(corner=self.corner + row * self.down + column * self.across)
 
 
 @dataclass(eq=False)
@@ -92,7 +106,7 @@ class Stencils:
         self.read: list[Stencil] = []
         """Other loads than theirs may remain."""
         for memory, found in accesses.by_memory.items():
-            if memory not in accesses.written and not defined_in(memory, op):
+            if memory not in accesses.written and not defined_in(memory, op) and _buffer_of(memory):
                 self.read += self._gather(found)
 
     def _only(self, accesses: list[Access]) -> Stencil:
@@ -100,6 +114,8 @@ class Stencils:
         stencil = next(self._gather(stores_first), None)
         if stencil is None or len(stencil.offsets) < len(accesses):
             raise Untiled(f"its accesses to {name} are not all to near neighbours of the point")
+        if _buffer_of(stencil.memory) is None:
+            raise Untiled(f"the length of {name} is not known")
         if any(stencil.offsets[store] != (0, 0) for store in stencil.stores):
             raise Untiled(f"a point writes several elements of {name}")
         if not (stencil.down and stencil.across):
@@ -132,6 +148,12 @@ class Stencils:
             return None
         return Stencil(access.memref, start, down, across)
 
+    def region(self, b: Builder, stencil: Stencil) -> Region:
+        buffer, parts = _buffer_of(stencil.memory), (stencil.start, stencil.down, stencil.across)
+        assert buffer is not None
+        start, down, across = (self.algebra.emit(b, part) for part in parts)
+        return Region(b.memory(stencil.memory), start, down, across, b.emit(place.LengthOp(buffer)))
+
     def are_apart(self, b: Builder) -> Value:
         """Whether no row of a written array runs into the next, which would hide a dependence."""
         return reduce(
@@ -158,6 +180,13 @@ class Stencils:
                 out = b.select(is_skipped(b, access, counter, edge), b.index(0), reach - inset)
                 beyond[is_before] = b.max(beyond[is_before], out)
         return length + beyond[True] + beyond[False]
+
+
+def _buffer_of(memory: SSAValue) -> SSAValue | None:
+    source = memory.owner
+    if isinstance(source, place.AcquireOp) and source.buffer.type != place.records:
+        return source.buffer
+    return None
 
 
 def _is_load(access: Access) -> bool:

@@ -73,7 +73,7 @@ class TileWavefronts(ModulePass):
         b = Builder.before(op)
         with b.if_(stencils.are_apart(b)):
             if plan is None:
-                host_tiles(b, op)
+                host_tiles(b, stencils)
                 remark(op, "tiled: threads share each wave of tiles")
             else:
                 device_tiles(b, plan, shuffles=self.warps)
