@@ -45,13 +45,22 @@ class PollFaults(ModulePass):
                 continue
             if groups in faulting:
                 _poll_for_other_items(groups)
-            if faulting - {groups} or (faulting and _may_run_again(groups)):
+            if any(_may_precede(kernel, groups) for kernel in faulting):
                 _poll_for_earlier_kernels(groups)
 
 
-def _may_run_again(groups: par.GroupsOp) -> bool:
+def _may_precede(kernel: Operation, groups: par.GroupsOp) -> bool:
     scope = enclosing(groups, *LOOPS, par.SpawnOp, func.FuncOp)
-    return scope is None or entries.SIGNATURE not in scope.attributes
+    if scope is None or entries.SIGNATURE not in scope.attributes:
+        return True
+    if not scope.is_ancestor(kernel):  # A call runs only one entry.
+        home = enclosing(kernel, func.FuncOp)
+        return home is None or entries.SIGNATURE not in home.attributes
+    while kernel.parent is not None and not kernel.is_ancestor(groups):
+        if (later := kernel.parent.find_ancestor_op_in_block(groups)) is not None:
+            return kernel.is_before_in_block(later)
+        kernel = kernel.parent_op() or scope
+    return False
 
 
 def _poll_for_earlier_kernels(groups: par.GroupsOp) -> None:

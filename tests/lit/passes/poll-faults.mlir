@@ -79,3 +79,27 @@ func.func @unchecked(%xs: memref<?xindex>, %n: index) {
   }
   func.return
 }
+
+// -----
+
+// Of two versions of a kernel, only one runs.
+// CHECK-LABEL: func.func @versions(
+// CHECK-NOT:     check.poll
+func.func @versions(%xs: memref<?xindex>, %n: index, %ok: i1) attributes {fn.signature = #fn.signature<"versions", [], () -> (), loc(unknown)>} {
+  scf.if %ok {
+    par.groups(%n) of(%n) on device {
+    ^bb0(%group: index, %item: index):
+      check.that %ok, "wrong"
+      par.yield
+    }
+  } else {
+    par.groups(%n) of(%n) on device {
+    ^bb0(%group: index, %item: index):
+      %stop = memref.load %xs[%item] : memref<?xindex>
+      scf.for %i = %item to %stop step %n {
+      }
+      par.yield
+    }
+  }
+  func.return
+}
