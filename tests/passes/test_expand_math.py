@@ -12,14 +12,31 @@ import gpuopt
 BOUNDS = {
     **dict.fromkeys(["log2", "log10", "powf"], 1),
     **dict.fromkeys(["exp", "exp2", "expm1", "log", "log1p", "cosh", "sin", "cos"], 2),
+    **dict.fromkeys(["exp10", "sinpi", "cospi", "hypot", "rsqrt"], 2),
+    "fmod": 0,
     **dict.fromkeys(["sinh", "tanh", "tan", "atan", "atan2"], 3),
 }
 """In units in the last place."""
-IN_NUMPY = {"powf": "power", "atan": "arctan", "atan2": "arctan2"}
-BINARY = ("powf", "atan2")
+IN_MATHX = ("exp10", "sinpi", "cospi", "hypot", "fmod")
+BINARY = ("powf", "atan2", "hypot", "fmod")
 COUNT = 50_000
 
 both_types = pytest.mark.parametrize("dtype", [np.float32, np.float64])
+
+
+def sinpi(x):
+    whole = np.rint(abs(x))
+    size = np.sin((abs(x) - whole) * np.arccos(np.longdouble(-1))) * (1 - whole % 2 * 2) + 0
+    return size * np.copysign(1, x)
+
+
+EXACT = {
+    "powf": np.power,
+    "exp10": lambda x: 10**x,
+    "rsqrt": lambda x: 1 / np.sqrt(x),
+    "sinpi": sinpi,
+    "cospi": lambda x: sinpi(0.5 - abs(x - 2 * np.rint(x / 2))),
+}
 
 
 @cache
@@ -31,7 +48,7 @@ def mapping(function, dtype):
     func.func @f(%xs: {array}, %ys: {array}) -> {array} {{
       %zs = fa.map %xs, %ys : ({array}, {array}) -> {array} {{
       ^bb0(%x: {type_}, %y: {type_}):
-        %z = math.{function} {operands} : {type_}
+        %z = math{"x" * (function in IN_MATHX)}.{function} {operands} : {type_}
         fa.yield %z : {type_}
       }}
       func.return %zs : {array}
@@ -76,7 +93,7 @@ def test_within_the_bound_with_all_special_values(function, dtype):
     with np.errstate(all="ignore"):
         xs, ys = arguments(function, dtype)
         given = np.array([xs, ys] if function in BINARY else [xs], np.longdouble)
-        exact = getattr(np, IN_NUMPY.get(function, function))(*given)
+        exact = (EXACT.get(function) or getattr(np, function))(*given)
         rounded, got = exact.astype(dtype), mapping(function, dtype)(xs, ys)
         spacing = np.spacing(np.minimum(abs(rounded), np.nextafter(np.finfo(dtype).max, 0)))
     # The library may treat a signalling NaN as it likes, and widening has made it quiet.
@@ -105,9 +122,9 @@ def test_exact_results_are_exact(dtype):
 
 
 @both_types
-@pytest.mark.parametrize("function", BOUNDS)
+@pytest.mark.parametrize("function", [f for f in BOUNDS if f not in ("hypot", "rsqrt", "fmod")])
 def test_the_series_is_summed_in_vectors(function, dtype):
     code = mapping(function, dtype).emit("llvm-ir")
     assert len(re.findall(r"fmul contract <\d+ x (?:float|double)>", code)) >= 6
-    has_slow_path = function in ("sin", "cos", "tan", *BINARY)
+    has_slow_path = function in ("sin", "cos", "tan", "powf", "atan2")
     assert has_slow_path == bool(re.search(r"call (float|double) @(?!llvm)", code))

@@ -1,0 +1,3 @@
+"""References for the calls that PoCL gets wrong."""
+
+REFERENCES = {}

@@ -1,0 +1,61 @@
+"""The functions that only compute, on edge values, within the errors that OpenCL allows."""
+
+from functools import cache
+
+import numpy as np
+import pytest
+
+import gpuopt
+
+from .cases import KERNELS
+from .exact import REFERENCES
+from .kernels import LENGTH, arrays_for, operands, results_in, source_of
+from .pocl import run_on_pocl
+
+GROUP = (24,)
+
+
+@cache
+def expected_of(kernel):
+    cases = KERNELS[kernel]
+    results = results_in(run_on_pocl(source_of(cases), arrays_for(cases), (LENGTH,), GROUP), cases)
+    with np.errstate(all="ignore"):
+        for case, result in zip(cases, results, strict=True):
+            if case.call in REFERENCES:
+                x, y, _ = operands(case.element)[:3].reshape(3, -1, case.width)
+                exact = REFERENCES[case.call](x, y, operands("int")[1].reshape(x.shape))
+                result[: exact.size] = exact.ravel()
+    return results
+
+
+@np.errstate(all="ignore")
+def is_near(case, found, expected):
+    if found.dtype.kind != "f":
+        return found == expected
+    info = np.finfo(found.dtype)
+    size = np.clip(abs(expected), 1 if case.is_moderate else 0, info.max / 2)
+    near = (found == expected) | (abs(found - expected) <= case.ulps * np.spacing(size))
+    takes_either_zero = case.is_moderate or case.call[:3] in ("min", "max", "fmi", "fma")
+    near &= (np.signbit(found) == np.signbit(expected)) | takes_either_zero
+    return near | (np.isnan(found) & np.isnan(expected))
+
+
+def complaints(cases, found, expected, items):
+    for case, got, wanted in zip(cases, found, expected, strict=True):
+        count = min(items * case.count, LENGTH)
+        if len(wrong := np.flatnonzero(~is_near(case, got[:count], wanted[:count]))):
+            k = wrong[0]
+            at = k if case.count == case.width else slice(k // case.count * case.width, None)
+            given = operands(case.element)[3 * case.is_moderate :][:3, at].reshape(3, -1)
+            shown = given[:, : case.width].tolist(), int(operands("int")[1, k])
+            yield f"{case}: {len(wrong)} wrong; {shown} gave {got[k]!r}, not {wanted[k]!r}"
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_against_pocl(device, kernel):
+    cases, items = KERNELS[kernel], 96 if device == "interp" else LENGTH
+    arrays = arrays_for(cases)
+    program = gpuopt.compile(source_of(cases), "opencl", device=device)
+    program["test"](*arrays, global_size=(items,), local_size=GROUP)
+    wrong = list(complaints(cases, results_in(arrays, cases), expected_of(kernel), items))
+    assert not wrong, "\n".join(wrong)
