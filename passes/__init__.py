@@ -62,6 +62,7 @@ ALL_PASSES = lazy_table(
         "promote-sums": "cpu.promote_sums:PromoteSums",
         "interchange-loops": "cpu.interchange:InterchangeLoops",
         "spread-nests": "cpu.spread_nests:SpreadNests",
+        "merge-groups": "groups.merge_groups:MergeGroups",
         "groups-to-loops": "groups.to_loops:GroupsToLoops",
         "skip-idle-items": "groups.skip_idle_items:SkipIdleItems",
         "par-to-threads": "cpu.to_threads:ParToThreads",

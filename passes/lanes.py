@@ -39,21 +39,22 @@ def place_of(access: Operation) -> Sequence[SSAValue]:
 class Lanes:
     """A value is *uniform* if all the lanes that reach its definition together agree on it."""
 
-    def __init__(self, loop: Operation):
+    def __init__(self, loop: Operation, counter: SSAValue | None = None):
+        self.counter = counter or loop.regions[0].block.args[0]
         self.loop, self.ops = loop, nested_ops(loop.regions[0])
         self.of_items = llvmx.ITEMS in loop.attributes
         self.private: set[SSAValue] = {op.results[0] for op in self.ops if self._is_private(op)}
         """The arrays of which each lane has a copy."""
         own = [op for op in self.ops if isinstance(op, par.UpdateOp)]
         own += (user for array in self.private for user in users(array))
-        seeds = [loop.regions[0].block.args[0], *(result for op in own for result in op.results)]
+        seeds = [self.counter, *(result for op in own for result in op.results)]
         self.varying = influenced(seeds, (flow for op in self.ops for flow in flows(op)))
 
     @cached_property
     def strides(self) -> Strides:
         loads = (op for op in self.ops if self.of_items and isinstance(op, memref.LoadOp))
         saved = (op.res for op in loads if llvmx.SAVED in op.attributes)
-        return Strides(self.loop.regions[0], self.varying, saved)
+        return Strides(self.loop.regions[0], self.counter, self.varying, saved)
 
     def varies(self, *values: SSAValue) -> bool:
         return not self.varying.isdisjoint(values)

@@ -48,6 +48,7 @@ from gpuopt.passes.gpu.to_kernels import ParToKernels
 from gpuopt.passes.gpu.to_portable_kernels import SPARE_BYTES, ParToPortableKernels
 from gpuopt.passes.groups.converge_barriers import ConvergeBarriers
 from gpuopt.passes.groups.expand_reductions import ExpandGroupReductions
+from gpuopt.passes.groups.merge_groups import MergeGroups
 from gpuopt.passes.groups.poll_faults import PollFaults
 from gpuopt.passes.groups.skip_idle_items import SkipIdleItems
 from gpuopt.passes.groups.to_kernels import GroupsToKernels
@@ -170,15 +171,8 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
 
 def _host() -> list[ModulePass]:
     nests = [PromoteSums(), InterchangeLoops(), SpreadNests()]
-    threads = [
-        *nests,
-        ConvergeBarriers(),
-        GroupsToLoops(),
-        SkipIdleItems(),
-        ParToThreads(),
-        TallyUpdates(),
-        ParToLoops(),
-    ]
+    groups = [ConvergeBarriers(), MergeGroups(), GroupsToLoops(), SkipIdleItems()]
+    threads = [*nests, *groups, ParToThreads(), TallyUpdates(), ParToLoops()]
     vectors = [SearchBackwards(), VersionChecks(), Lockstep(), UnrollAndJam()]
     return [PruneLocks(), UnrollRecursion(), *threads, *vectors, ExpandMath(), HostToLLVM()]
 

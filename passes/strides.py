@@ -34,13 +34,15 @@ class Strides:
     program runs: it fails where a 32-bit position wraps, or a stencil clamps one at an edge.
     """
 
-    def __init__(self, body: Region, varying: Set[SSAValue], saved: Iterable[SSAValue] = ()):
+    def __init__(
+        self, body: Region, counter: SSAValue, varying: Set[SSAValue], saved: Iterable[SSAValue]
+    ):
         """`saved` are loaded values that are likely to be consecutive."""
         self._varying, self._saved = varying, set(saved)
         self._refuted: set[SSAValue] = set()
         refuted = -1
         while refuted < (refuted := len(self._refuted)):
-            self.exact: dict[SSAValue, int] = {body.block.args[0]: 1}
+            self.exact: dict[SSAValue, int] = {counter: 1}
             self.likely: dict[SSAValue, int] = {}
             self.derived: dict[SSAValue, int] = {}
             """Those whose likely stride holds if their operands' do, and no cast meets a wrap.
@@ -52,6 +54,12 @@ class Strides:
     def of(self, value: SSAValue) -> int | None:
         """Exact or likely."""
         return self.exact.get(value, self.likely.get(value)) if value in self._varying else 0
+
+    def is_guess(self, value: SSAValue) -> bool:
+        """Whether its likely stride rests on more than that nothing wraps."""
+        if value in self.derived and isinstance(value.owner, Operation):
+            return any(map(self.is_guess, value.owner.operands))
+        return value in self.likely
 
     def _exact(self, value: SSAValue) -> int | None:
         return self.exact.get(value) if value in self._varying else 0

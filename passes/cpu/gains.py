@@ -33,9 +33,11 @@ _MOST_OPS = 1000
 def lanes_for(loop: Operation) -> int | None:
     """For a loop whose iterations are independent, unless LLVM does as well by itself."""
     body, of_items = loop.regions[0], llvmx.ITEMS in loop.attributes
-    if not (of_items or needs_lanes(list(body.ops))) or len(nested_ops(body)) > _MOST_OPS:
+    if len(nested_ops(body)) > _MOST_OPS:
         return None
     lanes = Lanes(loop)
+    if not (of_items or needs_lanes(list(body.ops)) or _clamps(lanes)):
+        return None
     # Work-items have no order, so none has a right to fault before another one hangs.
     if lanes.obstacle() is not None or (not of_items and _may_hide_fault(lanes.ops)):
         return None
@@ -69,6 +71,12 @@ def needs_lanes(ops: Sequence[Operation]) -> bool:
     """Whether they hold what LLVM's vectoriser gives up on: a loop, an exit or a call."""
     every = [inner for op in ops for inner in op.walk()]
     return any(is_long_loop(op) or isinstance(op, check.ThatOp) or wants_lanes(op) for op in every)
+
+
+def _clamps(lanes: Lanes) -> bool:
+    """Whether LLVM would gather elements that mostly lie side by side, as those of a stencil do."""
+    positions = (place_of(op)[1] for op in lanes.ops if type(op) in ACCESSES)
+    return any(lanes.strides.likely.get(at) == 1 and lanes.strides.is_guess(at) for at in positions)
 
 
 def _may_hide_fault(ops: Sequence[Operation]) -> bool:

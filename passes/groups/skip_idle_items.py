@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import arith, scf
+from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
@@ -46,7 +46,7 @@ def _guard(loop: scf.ForOp) -> scf.IfOp | None:
 
 
 def _is_idle(op: Operation) -> bool:
-    return isinstance(op, scf.IfOp) or only_reads(op)
+    return isinstance(op, (scf.IfOp, memref.AllocaOp)) or only_reads(op)
 
 
 def _shorten(loop: scf.ForOp, guard: scf.IfOp) -> bool:

@@ -18,7 +18,7 @@ from gpuopt.passes.cpu.work import CHUNK_WORK, PLENTY, work_of_iteration
 from gpuopt.passes.gpu.movable import origin
 from gpuopt.passes.groups.item_loops import ItemLoops, linear
 from gpuopt.passes.groups.stretches import Stretches
-from gpuopt.passes.rewriting import erase, error, find, rewrite, splice, users
+from gpuopt.passes.rewriting import erase, error, find, replace_memref, rewrite, splice, users
 
 _STACK_BYTES = 64 << 10
 """The most that a group's arrays take of the stack, and likewise the private ones of an item."""
@@ -111,17 +111,7 @@ class _Arrays:
             else:
                 known = length if count is None else b.index(count)
                 array = stack.enter_context(temporary(b, known, element))
-            _move(promised, array.ssa)
-
-
-def _move(old: SSAValue, new: SSAValue) -> None:
-    """Use another `memref`, whose type may differ in its length and its memory space."""
-    for window in users(old):
-        if isinstance(window, place.WindowOp):
-            moved = place.WindowOp(new, window.offset, place.element_of(window.result))
-            _move(window.result, Builder.before(window).insert(moved).result)
-            erase(window)
-    old.replace_all_uses_with(new)
+            replace_memref(promised, array.ssa)
 
 
 def _spread_private_arrays(groups: par.GroupsOp, items: Value) -> None:
@@ -154,5 +144,7 @@ def _spread(array: memref.AllocaOp, groups: par.GroupsOp, items: Value) -> None:
             position = near.value(access.operands[-1]) * near.value(items.ssa) + item
             access.operands = [*access.operands[:-2], copies.ssa, position.ssa]
     else:
-        _move(array.memref, b.insert(place.WindowOp(copies.ssa, (item * length).ssa)).result)
+        replace_memref(
+            array.memref, b.insert(place.WindowOp(copies.ssa, (item * length).ssa)).result
+        )
     erase(array)

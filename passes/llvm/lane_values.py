@@ -88,12 +88,19 @@ class LaneValues:
         if widens(op) and stride:
             order = "ule" if isinstance(op, arith.ExtUIOp) else "sle"
             conditions.append(f.compare(order, *self.ends(runs[0])))
-        return Run(self.for_one_lane(op, [run.first for run in runs])[0], stride, conditions)
+        return Run(self.first_lane(op, [run.first for run in runs]), stride, conditions)
 
     def ends(self, run: Run) -> Values:
         """The lowest and the highest, unless the run wraps."""
         last = self.f.binary(llvm.AddOp, run.first, run.stride * (self.v.width - 1))
         return (run.first, last) if run.stride >= 0 else (last, run.first)
+
+    def first_lane(self, op: Operation, operands: Values) -> SSAValue:
+        """That lane may be off, and so wrap where no other does."""
+        (result,) = self.for_one_lane(op, operands)
+        if isinstance(result.owner, llvm.ArithmeticBinOpOverflow):
+            result.owner.overflowFlags = None
+        return result
 
     def for_one_lane(self, op: Operation, operands: Values) -> Values:
         """Run the op on these scalars."""

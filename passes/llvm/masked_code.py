@@ -59,7 +59,7 @@ class MaskedCode(LaneMemory):
             return self.access(mask, op)
         if self.is_vector(op.results[0]):
             return [self.v.compute(mask, op, list(map(self.vector, op.operands)))]
-        return f.lower(op)
+        return [self.first_lane(op, f.operands(op))]
 
     def _is_conjunction(self, op: scf.IfOp) -> bool:
         """Whether it is `a && b`, for a cheap and varying `b`."""
