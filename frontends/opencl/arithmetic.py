@@ -22,6 +22,7 @@ _PLAIN: dict[str, Callable[[Value, Value], Value]] = {
     "^": operator.xor,
     "<<": operator.lshift,
 }
+_OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
 _FLOAT_DIGITS = 24
 
 
@@ -88,6 +89,15 @@ def to_index(b: Builder, value: Value, type_: Scalar) -> Value:
 def negate(b: Builder, value: Value) -> Value:
     number = value.constant
     return b.constant(-number, value.type) if number is not None else -value
+
+
+def inverse(b: Builder, value: Value) -> Value:
+    """Every bit inverted. The opposite of a comparison of integers is another one."""
+    source = value.ssa.owner
+    if isinstance(source, arith.CmpiOp):
+        name = arith.CMPI_COMPARISON_OPERATIONS[source.predicate.value.data]
+        return b.emit(arith.CmpiOp(source.lhs, source.rhs, name[:-2] + _OPPOSITES[name[-2:]]))
+    return ~value
 
 
 def compare(b: Builder, relation: str, x: Value, y: Value, type_: Scalar) -> Value:

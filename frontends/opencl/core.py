@@ -41,7 +41,7 @@ class Variable:
 
     @property
     def is_in_memory(self) -> bool:
-        shared = self.qualifiers.space is not Space.PRIVATE
+        shared = self.qualifiers.space is Space.LOCAL
         return shared or self.is_pointed_to or not self.type.is_split
 
 
@@ -213,6 +213,14 @@ class Aggregate(Expression):
     text: str | None = None
     """The string that it spells, if it was written as one."""
 
+    def flattened(self, start: int = 0) -> Iterator[tuple[int, Expression]]:
+        """Its parts, and in place of a list, that list's."""
+        for offset, part in self.parts:
+            if isinstance(part, Aggregate):
+                yield from part.flattened(start + offset)
+            else:
+                yield start + offset, part
+
 
 @dataclass(eq=False)
 class Call(Expression):
@@ -294,7 +302,9 @@ class Loop(Statement):
 
     @cached_property
     def exits(self) -> Exits:
-        return GOES_ON | self.body.exits & {Exit.RETURN}
+        endless = isinstance(self.condition, Constant) and self.condition.value
+        returns = self.body.exits & {Exit.RETURN}
+        return returns if endless and Exit.BREAK not in self.body.exits else returns | GOES_ON
 
 
 @dataclass(eq=False)

@@ -175,6 +175,7 @@ class Record(Type):
     name: str
     is_union: bool = False
     fields: list[Field] = field(default_factory=list)
+    unit: Scalar = field(default_factory=lambda: UCHAR)
     _size: int = 0
     _alignment: int = 1
     _is_split: bool = False
@@ -184,6 +185,10 @@ class Record(Type):
 
     def lay_out(self, fields: list[Field], end: int, alignment: int) -> None:
         self.fields, self._size, self._alignment = fields, round_up(end, alignment), alignment
+        units = {unit_of(f.type) for f in fields}
+        size = min(max(unit.size for unit in units), alignment)
+        is_uniform = [unit.size for unit in units] == [size]
+        self.unit = units.pop() if is_uniform else integer(8 * size, signed=False)
         self._is_split = (
             not self.is_union
             and all(f.type.is_split for f in fields)
@@ -256,9 +261,8 @@ def unit_of(type_: Type) -> Scalar:
         type_ = type_.element
     if isinstance(type_, Numeric):
         return UCHAR if type_ == BOOL else type_.element
-    if isinstance(type_, Record) and type_.fields:
-        fitting = (unit for f in type_.fields if (unit := unit_of(f.type)).size <= type_.alignment)
-        return next(fitting, UCHAR)
+    if isinstance(type_, Record):
+        return type_.unit
     return ULONG if isinstance(type_, Pointer) else UCHAR
 
 

@@ -1,0 +1,190 @@
+"""Expressions: names, calls and casts, and the way to the rules for all the others."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+
+from gpuopt.frontends.kit import Diagnostics, did_you_mean
+from gpuopt.frontends.opencl import builtins, core, syntax, types, work_items
+from gpuopt.frontends.opencl.checking import members
+from gpuopt.frontends.opencl.checking.calls import CallGraph
+from gpuopt.frontends.opencl.checking.conversions import (
+    address_of,
+    assigned,
+    cast,
+    converted,
+    decayed,
+    is_integer,
+    temporary,
+)
+from gpuopt.frontends.opencl.checking.operators import OperatorChecker, assignable
+from gpuopt.frontends.opencl.checking.scopes import Reported
+from gpuopt.frontends.opencl.checking.specifiers import require_complete
+from gpuopt.frontends.opencl.types import CHAR, INT, SIZE_T, Array, Numeric, Space, Type, Vector
+from gpuopt.support.errors import CompileError
+from gpuopt.support.source import Position
+
+
+class ExpressionChecker(OperatorChecker):
+    def __init__(self, diagnostics: Diagnostics):
+        super().__init__(diagnostics)
+        self.calls = CallGraph()
+
+    @abstractmethod
+    def initializer(self, node: syntax.Node, type_: Type) -> core.Expression: ...
+
+    def value(self, node: syntax.Node) -> core.Expression:
+        return decayed(self.operand(node))
+
+    def operand(self, node: syntax.Node) -> core.Expression:
+        """An array stays one."""
+        with self.calls.deeper():
+            return self.expression(node)
+
+    def expression(self, node: syntax.Node) -> core.Expression:
+        at = node.position
+        match node:
+            case syntax.Literal():
+                type_ = types.BY_NAME[node.type]
+                return converted(core.Constant(at, types.VOID, node.value), type_)
+            case syntax.Name():
+                return self._name(node)
+            case syntax.String():
+                text = characters(node)
+                qualifiers = core.Qualifiers(Space.CONSTANT)
+                variable = core.Variable(at, "", text.type, qualifiers, text)
+                return core.Name(at, text.type, qualifiers, variable)
+            case syntax.Infix():
+                return self.chain(list(map(self.value, node.operands)), node.operators)
+            case syntax.Unary(operator="&"):
+                if not isinstance(place := self.operand(node.operand), core.Place):
+                    raise CompileError("this is a value, so it has no address", at)
+                return address_of(place, place.type, at)
+            case syntax.Unary(operator="*"):
+                return members.dereference(self.value(node.operand), at)
+            case syntax.Unary():
+                return self.unary(node.operator, self.value(node.operand), at)
+            case syntax.Conditional():
+                arms = [(self.value(test), self.value(choice)) for test, choice in node.arms]
+                return self.conditional(arms, self.value(node.otherwise))
+            case syntax.Assign(operator=""):
+                place = assignable(self.operand(node.target), at)
+                return core.Assign(at, place.type, place, assigned(self.value(node.value), place.type))
+            case syntax.Assign():
+                target = self.operand(node.target)
+                return self.update(node.operator, target, self.value(node.value), at)
+            case syntax.Increment():
+                one = core.Constant(at, INT, 1)
+                update = self.update(node.operator[0], self.operand(node.target), one, at)
+                return replace(update, gives_old=node.postfix)
+            case syntax.Comma():
+                items = list(map(self.value, node.items))
+                return core.Comma(at, items[-1].type, items)
+            case syntax.Member(arrow=True):
+                return members.member(members.dereference(self.value(node.base), at), node.name, at)
+            case syntax.Member():
+                return members.member(self.operand(node.base), node.name, at)
+            case syntax.Index():
+                base, index = self.operand(node.base), self.operand(node.index)
+                pair = (index, base) if is_integer(base.type) and _is_indexed(index) else (base, index)
+                return members.element(*pair, at)
+            case syntax.Call():
+                return self.call(node.name, list(map(self.value, node.arguments)), at)
+            case syntax.Cast():
+                return cast(self.value(node.operand), self.declared(node.type).type, at)
+            case syntax.VectorLiteral():
+                type_ = self.declared(node.type).type
+                assert isinstance(type_, Vector)
+                return self.vector(type_, list(map(self.value, node.items)), at)
+            case syntax.CompoundLiteral():
+                declared = self.declared(node.type)
+                value = self.initializer(node.value, declared.type)
+                return temporary(value, core.Qualifiers(const=declared.const))
+            case syntax.SizeOf():
+                return self._measure(node)
+        raise CompileError("expected an expression", at)
+
+    def _name(self, node: syntax.Name) -> core.Expression:
+        name, at = node.text, node.position
+        if name not in self.scopes:
+            if builtins.is_builtin(name) or name in work_items.OVERLOADS:
+                raise CompileError(f"'{name}' is a function, and must be called", at)
+            known = self.scopes.names(core.Variable, core.Constant)
+            raise CompileError(f"'{name}' is not declared{did_you_mean(name, known)}", at)
+        match meaning := self.scopes[name]:
+            case core.Variable():
+                return core.Name(at, meaning.type, meaning.qualifiers, meaning)
+            case core.Constant():
+                return replace(meaning, position=at)
+            case core.Function():
+                raise CompileError(f"'{name}' is a function, and must be called", at)
+            case None:
+                raise Reported
+        raise CompileError(f"'{name}' is a type, not a value", at)
+
+    def call(self, name: str, arguments: Sequence[core.Expression], at: Position) -> core.Expression:
+        if name in self.scopes:
+            if (function := self.scopes[name]) is None:
+                raise Reported
+            if not isinstance(function, core.Function):
+                raise CompileError(f"'{name}' is not a function here", at)
+            self.calls.note(function, at)
+            wanted = [parameter.type for parameter in function.parameters]
+            return core.Call(at, function.result, function, _passed(name, arguments, wanted, at))
+        if name in work_items.OVERLOADS:
+            overload = work_items.OVERLOADS[name]
+        elif builtins.is_builtin(name):
+            overload = builtins.resolve(name, arguments, at)
+        else:
+            known = [*self.scopes.names(core.Function), *work_items.OVERLOADS, *builtins.NAMES]
+            raise CompileError(f"there is no function '{name}'{did_you_mean(name, known)}", at)
+        passed = _passed(name, arguments, overload.parameters, at)
+        return core.Builtin(at, overload.result, name, overload, passed)
+
+    def vector(
+        self, type_: Vector, items: Sequence[core.Expression], at: Position
+    ) -> core.Expression:
+        if len(items) == 1 and not isinstance(items[0].type, Vector):
+            return cast(items[0], type_, at)
+        widths = [item.type.width if isinstance(item.type, Vector) else 1 for item in items]
+        if sum(widths) != type_.width:
+            raise CompileError(f"'{type_}' needs {type_.width} components, not {sum(widths)}", at)
+        pairs = zip(items, widths, strict=True)
+        return core.Joined(at, type_, [assigned(x, types.numeric(type_.element, n)) for x, n in pairs])
+
+    def _measure(self, node: syntax.SizeOf) -> core.Expression:
+        at, subject = node.position, node.operand
+        is_type = isinstance(subject, syntax.Type)
+        type_ = self.declared(subject).type if is_type else self.operand(subject).type
+        require_complete(type_, f"the operand of '{node.keyword}'", at)
+        if node.keyword != "vec_step":
+            size = type_.size if node.keyword == "sizeof" else type_.alignment
+            return core.Constant(at, SIZE_T, size)
+        if not isinstance(type_, Numeric):
+            raise CompileError(f"'vec_step' needs a scalar or a vector, not '{type_}'", at)
+        return core.Constant(at, INT, type_.size // type_.element.size)
+
+
+def characters(node: syntax.String) -> core.Aggregate:
+    """An array that ends with a zero."""
+    at, encoded = node.position, node.value.encode(errors="surrogateescape")
+    parts = [
+        (offset, converted(core.Constant(at, INT, byte), CHAR)) for offset, byte in enumerate(encoded)
+    ]
+    return core.Aggregate(at, Array(CHAR, len(encoded) + 1), parts, node.value)
+
+
+def _is_indexed(node: core.Expression) -> bool:
+    return isinstance(node.type, Array | types.Pointer)
+
+
+def _passed(
+    name: str, arguments: Sequence[core.Expression], wanted: Sequence[Type], at: Position
+) -> list[core.Expression]:
+    if len(arguments) != len(wanted):
+        count = f"{len(wanted)} argument{'s' * (len(wanted) != 1)}"
+        raise CompileError(f"'{name}' takes {count}, not {len(arguments)}", at)
+    return [
+        assigned(argument, type_, f"argument {number} of '{name}'")
+        for number, (argument, type_) in enumerate(zip(arguments, wanted, strict=True), 1)
+    ]
