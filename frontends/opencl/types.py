@@ -227,8 +227,6 @@ INT, UINT = Scalar("int", 32, True), Scalar("uint", 32)
 LONG, ULONG = Scalar("long", 64, True), Scalar("ulong", 64)
 FLOAT, DOUBLE = Scalar("float", 32, is_float=True), Scalar("double", 64, is_float=True)
 SIZE_T = ULONG
-EVENT = Record("event_t")
-EVENT.lay_out([Field("done", INT, 0)], INT.size, INT.size)
 
 INTEGERS = (CHAR, UCHAR, SHORT, USHORT, INT, UINT, LONG, ULONG)
 FLOATS = (FLOAT, DOUBLE)
@@ -265,6 +263,9 @@ def unit_of(type_: Type) -> Scalar:
         return type_.unit
     return ULONG if isinstance(type_, Pointer) else UCHAR
 
+
+EVENT = Record("event_t")
+EVENT.lay_out([Field("done", INT, 0)], INT.size, INT.size)
 
 BY_NAME: dict[str, Type] = {
     "void": VOID,

@@ -54,7 +54,9 @@ class Checker(StatementChecker):
             return new
         if _signature(new) != _signature(function):
             line = function.position.line
-            message = f"'{node.name}' has other types than at line {line}; overloads are not supported"
+            message = (
+                f"'{node.name}' has other types than at line {line}; overloads are not supported"
+            )
             raise CompileError(message, node.position)
         if function.body is None:
             function.position, function.parameters = new.position, new.parameters

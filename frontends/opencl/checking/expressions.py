@@ -69,7 +69,9 @@ class ExpressionChecker(OperatorChecker):
                 return self.conditional(arms, self.value(node.otherwise))
             case syntax.Assign(operator=""):
                 place = assignable(self.operand(node.target), at)
-                return core.Assign(at, place.type, place, assigned(self.value(node.value), place.type))
+                return core.Assign(
+                    at, place.type, place, assigned(self.value(node.value), place.type)
+                )
             case syntax.Assign():
                 target = self.operand(node.target)
                 return self.update(node.operator, target, self.value(node.value), at)
@@ -86,7 +88,9 @@ class ExpressionChecker(OperatorChecker):
                 return members.member(self.operand(node.base), node.name, at)
             case syntax.Index():
                 base, index = self.operand(node.base), self.operand(node.index)
-                pair = (index, base) if is_integer(base.type) and _is_indexed(index) else (base, index)
+                pair = (
+                    (index, base) if is_integer(base.type) and _is_indexed(index) else (base, index)
+                )
                 return members.element(*pair, at)
             case syntax.Call():
                 return self.call(node.name, list(map(self.value, node.arguments)), at)
@@ -111,7 +115,7 @@ class ExpressionChecker(OperatorChecker):
                 raise CompileError(f"'{name}' is a function, and must be called", at)
             known = self.scopes.names(core.Variable, core.Constant)
             raise CompileError(f"'{name}' is not declared{did_you_mean(name, known)}", at)
-        match meaning := self.scopes[name]:
+        match meaning := self.scopes.get(name):
             case core.Variable():
                 return core.Name(at, meaning.type, meaning.qualifiers, meaning)
             case core.Constant():
@@ -122,9 +126,11 @@ class ExpressionChecker(OperatorChecker):
                 raise Reported
         raise CompileError(f"'{name}' is a type, not a value", at)
 
-    def call(self, name: str, arguments: Sequence[core.Expression], at: Position) -> core.Expression:
+    def call(
+        self, name: str, arguments: Sequence[core.Expression], at: Position
+    ) -> core.Expression:
         if name in self.scopes:
-            if (function := self.scopes[name]) is None:
+            if (function := self.scopes.get(name)) is None:
                 raise Reported
             if not isinstance(function, core.Function):
                 raise CompileError(f"'{name}' is not a function here", at)
@@ -150,7 +156,9 @@ class ExpressionChecker(OperatorChecker):
         if sum(widths) != type_.width:
             raise CompileError(f"'{type_}' needs {type_.width} components, not {sum(widths)}", at)
         pairs = zip(items, widths, strict=True)
-        return core.Joined(at, type_, [assigned(x, types.numeric(type_.element, n)) for x, n in pairs])
+        return core.Joined(
+            at, type_, [assigned(x, types.numeric(type_.element, n)) for x, n in pairs]
+        )
 
     def _measure(self, node: syntax.SizeOf) -> core.Expression:
         at, subject = node.position, node.operand
@@ -169,7 +177,8 @@ def characters(node: syntax.String) -> core.Aggregate:
     """An array that ends with a zero."""
     at, encoded = node.position, node.value.encode(errors="surrogateescape")
     parts = [
-        (offset, converted(core.Constant(at, INT, byte), CHAR)) for offset, byte in enumerate(encoded)
+        (offset, converted(core.Constant(at, INT, byte), CHAR))
+        for offset, byte in enumerate(encoded)
     ]
     return core.Aggregate(at, Array(CHAR, len(encoded) + 1), parts, node.value)
 

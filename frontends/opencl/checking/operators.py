@@ -208,7 +208,10 @@ def _joint_type(x: core.Expression, y: core.Expression) -> Type:
 
 
 def _chosen_by(test: core.Expression, mask: Vector, choices: Type) -> Type:
-    if not mask.element.is_float and isinstance(choices, Numeric):
-        if choices.width in (1, mask.width):
-            return Vector(choices.element, mask.width)
+    if (
+        isinstance(choices, Numeric)
+        and choices.width in (1, mask.width)
+        and not mask.element.is_float
+    ):
+        return Vector(choices.element, mask.width)
     raise CompileError(f"'{mask}' cannot choose between values of '{choices}'", test.position)

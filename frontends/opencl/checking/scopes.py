@@ -53,8 +53,8 @@ class Scopes(Generic[_T]):
     def __contains__(self, name: str) -> bool:
         return any(name in level for level in self._levels)
 
-    def __getitem__(self, name: str) -> _T:
-        return next(level[name] for level in reversed(self._levels) if name in level)
+    def get(self, name: str) -> _T | None:
+        return next((level[name] for level in reversed(self._levels) if name in level), None)
 
     def names(self, *kinds: type) -> list[str]:
         return [n for level in self._levels for n, m in level.items() if isinstance(m, kinds)]

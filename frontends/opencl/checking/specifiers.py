@@ -69,7 +69,7 @@ class TypeChecker(ABC):
             case syntax.Builtin(name=name):
                 raise CompileError(_unsupported(name), node.position)
             case syntax.Named(name=name):
-                meaning = self.scopes[name] if name in self.scopes else None
+                meaning = self.scopes.get(name)
                 if not isinstance(meaning, Declared):
                     raise Reported
                 return meaning
@@ -126,9 +126,9 @@ class TypeChecker(ABC):
 
     def _enum(self, node: syntax.Enum) -> Type:
         if node.items is None:
-            if node.tag not in self.tags or isinstance(self.tags[node.tag], Record):
+            if not isinstance(known := self.tags.get(node.tag or ""), types.Scalar):
                 raise CompileError(f"'enum {node.tag}' is not defined", node.position)
-            return self.tags[node.tag]
+            return known
         number, type_ = -1, UINT
         for item in node.items:
             number += 1
@@ -145,11 +145,11 @@ class TypeChecker(ABC):
 
     def _record(self, node: syntax.Record) -> Type:
         name = f"{node.keyword} {node.tag or '{...}'}"
-        record: Type = Record(name, node.keyword == "union")
-        if node.tag in (self.tags if node.fields is None else self.tags.innermost):
-            record = self.tags[node.tag]
-        elif node.tag:
-            self.tags.declare(node.tag, record)
+        record = (self.tags if node.fields is None else self.tags.innermost).get(node.tag or "")
+        if record is None:
+            record = Record(name, node.keyword == "union")
+            if node.tag:
+                self.tags.declare(node.tag, record)
         if not isinstance(record, Record) or record.is_union != (node.keyword == "union"):
             raise CompileError(f"'{node.tag}' is not the tag of a {node.keyword}", node.position)
         if node.fields is not None:

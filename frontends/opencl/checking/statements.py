@@ -86,7 +86,9 @@ class StatementChecker(InitializerChecker):
 
     def _loop(self, node: syntax.Loop) -> core.Statement:
         at, unroll = node.position, None
-        condition = self._condition(node.condition) if node.condition else core.Constant(at, BOOL, 1)
+        condition = (
+            self._condition(node.condition) if node.condition else core.Constant(at, BOOL, 1)
+        )
         step = self.block(node.step, node)
         with self._allowing(Exit.BREAK, Exit.CONTINUE):
             body = self.block(node.body, node)

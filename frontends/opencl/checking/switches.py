@@ -42,7 +42,9 @@ def switch(value: core.Expression, sections: Sequence[Section], at: Position) ->
 
 def _named(value: core.Expression) -> tuple[core.Expression, core.Statement]:
     at, variable = value.position, core.Variable(value.position, "", value.type)
-    return core.Name(at, value.type, variable.qualifiers, variable), core.Declare(at, variable, value)
+    return core.Name(at, value.type, variable.qualifiers, variable), core.Declare(
+        at, variable, value
+    )
 
 
 def _compare(x: core.Expression, relation: str, y: core.Constant) -> core.Expression:

@@ -1,7 +1,7 @@
 """Reading and writing memory: one check for an object, and then an access for each scalar."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, reduce
 from itertools import islice
 from math import gcd
@@ -29,7 +29,6 @@ from gpuopt.frontends.opencl.types import (
     ULONG,
     Array,
     Leaf,
-    Numeric,
     Pointer,
     Scalar,
     Type,
@@ -54,7 +53,9 @@ class Accesses(Storages):
         def read(storage: Storage) -> list[Value]:
             storage.usage.is_read = True
             found = []
-            for (memory, at), (_, scalar) in zip(self._cells(storage, address, flat), flat, strict=True):
+            for (memory, at), (_, scalar) in zip(
+                self._cells(storage, address, flat), flat, strict=True
+            ):
                 is_watched = volatile and storage.is_shared
                 value = b.emit(simt.LoadOp(memory.ssa, at.ssa)) if is_watched else memory[at]
                 found.append(b.bitcast(value, scalar.ir))
@@ -67,7 +68,11 @@ class Accesses(Storages):
         ]
 
     def store(
-        self, address: Address, leaves: Sequence[Leaf], parts: Sequence[Part], volatile: bool = False
+        self,
+        address: Address,
+        leaves: Sequence[Leaf],
+        parts: Sequence[Part],
+        volatile: bool = False,
     ) -> None:
         b = self.b
         flat: list[tuple[int, Scalar]] = []
@@ -78,7 +83,9 @@ class Accesses(Storages):
 
         def write(storage: Storage) -> list[Value]:
             if self._may_write(storage):
-                for (memory, at), value in zip(self._cells(storage, address, flat), values, strict=True):
+                for (memory, at), value in zip(
+                    self._cells(storage, address, flat), values, strict=True
+                ):
                     value = b.bitcast(value, memory.element_type)
                     if volatile and storage.is_shared:
                         b.insert(simt.StoreOp(value.ssa, memory.ssa, at.ssa))
@@ -91,7 +98,7 @@ class Accesses(Storages):
     def indivisibly(
         self, address: Address, scalar: Scalar, change: Callable[[Memory, Value], Value]
     ) -> Value:
-        """`change` is given a memref of the scalar's type and a position, and gives such a scalar."""
+        """`change` is given a memref of the scalar's type and a position, and gives the old."""
 
         def apply(storage: Storage) -> list[Value]:
             if not self._may_write(storage):
@@ -102,7 +109,9 @@ class Accesses(Storages):
 
         return self.at_target(address, [scalar.ir], apply)[0]
 
-    def copy(self, target: Address, source: Address | None, type_: Type, volatile: bool = False) -> None:
+    def copy(
+        self, target: Address, source: Address | None, type_: Type, volatile: bool = False
+    ) -> None:
         """Without a source, fill the object with zeros."""
         leaves = list(islice(type_.leaves(), MOST_LEAVES + 1))
         if len(leaves) <= MOST_LEAVES:
@@ -111,10 +120,17 @@ class Accesses(Storages):
             return
         unit = unit_of(type_)
         with self.b.for_(0, type_.size // unit.size) as k:
-            self.copy(target.advanced(k, unit.size), source and source.advanced(k, unit.size), unit, volatile)
+            self.copy(
+                target.advanced(k, unit.size),
+                source and source.advanced(k, unit.size),
+                unit,
+                volatile,
+            )
 
     def zeros(self, leaves: Sequence[Leaf]) -> list[Part]:
-        return [Address(None) if isinstance(t, Pointer) else self.b.constant(0, t.ir) for _, t in leaves]
+        return [
+            Address(None) if isinstance(t, Pointer) else self.b.constant(0, t.ir) for _, t in leaves
+        ]
 
     def as_integer(self, address: Address, pointer: Pointer) -> Value:
         self.escaped[pointer.space].add(address)
@@ -136,7 +152,9 @@ class Accesses(Storages):
     def _may_write(self, storage: Storage) -> bool:
         storage.usage.is_written = storage.is_writable
         if not storage.is_writable:
-            self.b.check(self.b.constant(0, i1), f"{storage.title} is a constant, and cannot be written")
+            self.b.check(
+                self.b.constant(0, i1), f"{storage.title} is a constant, and cannot be written"
+            )
         return storage.is_writable
 
     def _cells(
@@ -165,7 +183,11 @@ class Accesses(Storages):
         reach = max(spare + extent, unit if unit == size else 0)
         common = gcd(unit, size, spare) if unit != size else size
         position = plus(times(first, unit // common), spare // common)
-        what = "index {0} is" if extent <= size else f"{-(-extent // size)} elements from index {{0}} are"
+        what = (
+            "index {0} is"
+            if extent <= size
+            else f"{-(-extent // size)} elements from index {{0}} are"
+        )
         b.check(
             b.in_range(first, self._limit(storage, unit, reach)),
             f"{what} out of range for {storage.title}, of length {{1}}",

@@ -1,4 +1,4 @@
-"""The values of constant expressions. They are lowered, so they mean just what they would if run."""
+"""The values of constant expressions. They are lowered, so they mean what they would if run."""
 
 from dataclasses import replace
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.arithmetic import converted_number
 from gpuopt.frontends.opencl.core import Exit
-from gpuopt.frontends.opencl.types import LONG, Pointer, Scalar, integer
+from gpuopt.frontends.opencl.types import Pointer, Scalar, integer
 
 _MIRRORED = str.maketrans("<>", "><")
 _PURE = (
@@ -43,7 +43,9 @@ def assignments(loop: core.Loop) -> Counter[core.Variable]:
 def counting(loop: core.Loop, assigned: Counter[core.Variable]) -> Counting | None:
     """Of a loop that tests first, and that only its test ends."""
     match loop.condition:
-        case core.Chain(first=x, steps=[core.Step(operator=relation, left=Scalar() as type_, right=y)]):
+        case core.Chain(
+            first=x, steps=[core.Step(operator=relation, left=Scalar() as type_, right=y)]
+        ):
             if type_.is_float or relation not in ("<", "<=", ">", ">="):
                 return None
         case _:
@@ -55,7 +57,9 @@ def counting(loop: core.Loop, assigned: Counter[core.Variable]) -> Counting | No
             continue
         stride = strides[counter]
         if stride and (stride > 0) == (test[0] == "<") and _is_invariant(bound, assigned):
-            return Counting(counter, test, core.Convert(bound.position, type_, bound), type_, stride)
+            return Counting(
+                counter, test, core.Convert(bound.position, type_, bound), type_, stride
+            )
     return None
 
 
@@ -83,7 +87,9 @@ def _strides(loop: core.Loop) -> Iterator[tuple[core.Variable, int]]:
                 pending.append(value)
             case core.Update(target=core.Name() as target, step=step):
                 yield from _stride(target.variable, step)
-            case core.Assign(target=core.Name() as target, value=core.Chain(first=first, steps=[step])):
+            case core.Assign(
+                target=core.Name() as target, value=core.Chain(first=first, steps=[step])
+            ):
                 if _variable(first) is target.variable:
                     yield from _stride(target.variable, step)
 
@@ -100,7 +106,9 @@ def _is_invariant(bound: core.Expression, assigned: Counter[core.Variable]) -> b
     def holds(node: core.Node) -> bool:
         if isinstance(node, core.Name):
             variable = node.variable
-            return variable.constant is not None or not (variable.is_in_memory or assigned[variable])
+            return variable.constant is not None or not (
+                variable.is_in_memory or assigned[variable]
+            )
         if isinstance(node, core.Builtin):
             overload = node.overload
             return overload.is_pure and not any(isinstance(t, Pointer) for t in overload.parameters)

@@ -1,7 +1,7 @@
-"""Expressions to IR. A value is the list of its leaves, or if its type is not split, its address."""
+"""Expressions to IR. A value is a list of its leaves, or if its type is not split, its address."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TypeAlias
@@ -15,17 +15,16 @@ from gpuopt.frontends.opencl.lowering.accesses import Accesses, PointerArgument,
 from gpuopt.frontends.opencl.lowering.addresses import Address, Part
 from gpuopt.frontends.opencl.lowering.places import InMemory, InRegisters, Location, only_address
 from gpuopt.frontends.opencl.lowering.state import Arm, State
+from gpuopt.frontends.opencl.printing import Log
 from gpuopt.frontends.opencl.sites import Geometry, Site
 from gpuopt.frontends.opencl.types import (
     BOOL,
     Array,
-    Numeric,
     Pointer,
     Record,
     Scalar,
     Type,
     Vector,
-    unit_of,
 )
 
 _LONGEST_NESTED_CHAIN = 8
@@ -35,11 +34,12 @@ Case: TypeAlias = tuple[core.Expression, Arm]
 
 class ExpressionLowering(ABC):
     def __init__(self, b: Builder, outside: InsertPoint, geometry: Geometry):
-        """The builder is in a body that runs for each item. `outside` is before the op around it."""
+        """The builder is in the body for one item. `outside` is before the op around that."""
         self.b = b
         self.geometry = geometry
         self.accesses = Accesses(b, outside)
         self.state = State(b)
+        self.log = Log(b, outside)
 
     @abstractmethod
     def call(self, node: core.Call, *, is_used: bool = True) -> Sequence[Part]: ...
@@ -56,7 +56,9 @@ class ExpressionLowering(ABC):
         b, type_ = self.b, node.type
         match node:
             case core.Constant():
-                return [b.constant(node.value, type_.ir) if isinstance(type_, Scalar) else Address(None)]
+                return [
+                    b.constant(node.value, type_.ir) if isinstance(type_, Scalar) else Address(None)
+                ]
             case core.Place():
                 return self.locate(node).read()
             case core.Chain():
@@ -79,7 +81,9 @@ class ExpressionLowering(ABC):
                 assert isinstance(location, InMemory) and isinstance(type_, Pointer)
                 return [replace(location.address, is_inside=False).aligned(b, type_.target)]
             case core.Unary():
-                change = partial(arithmetic.negate if node.operator == "-" else arithmetic.inverse, b)
+                change = partial(
+                    arithmetic.negate if node.operator == "-" else arithmetic.inverse, b
+                )
                 return list(map(change, numbers(self.evaluate(node.operand))))
             case core.Logical():
                 return [self._logical(node)]
@@ -95,7 +99,9 @@ class ExpressionLowering(ABC):
                 return self.call(node)
             case core.Builtin():
                 arguments = list(map(self._argument, node.arguments))
-                return node.overload.build(Site(b, node.position, self.geometry, arguments))
+                return node.overload.build(
+                    Site(b, node.position, self.geometry, arguments, self.log)
+                )
         raise TypeError(f"{type(node).__name__} is not an expression of OpenCL C")
 
     def locate(self, node: core.Place, *, is_accessed: bool = True) -> Location:
@@ -112,11 +118,17 @@ class ExpressionLowering(ABC):
                 address = only_address(self.evaluate(node.pointer))
                 return InMemory(self.accesses, address, node.type, volatile)
             case core.Element():
-                return InMemory(self.accesses, self._element(node, is_accessed), node.type, volatile)
+                return InMemory(
+                    self.accesses, self._element(node, is_accessed), node.type, volatile
+                )
             case core.Member(record=record):
                 location = self.locate(record, is_accessed=is_accessed)
                 location = location.member(record.type, node.offset, node.type)
-                return replace(location, volatile=volatile) if isinstance(location, InMemory) else location
+                return (
+                    replace(location, volatile=volatile)
+                    if isinstance(location, InMemory)
+                    else location
+                )
             case core.Swizzle(vector=vector):
                 assert isinstance(vector.type, Vector)
                 return self.locate(vector).select(node.components, vector.type.width)
@@ -152,7 +164,7 @@ class ExpressionLowering(ABC):
             location.member(value.type, offset, type_).write(values)
 
     def _element(self, node: core.Element, is_accessed: bool) -> Address:
-        whole, type_ = self.locate(node.array, is_accessed=is_accessed), node.array.type
+        whole = self.locate(node.array, is_accessed=is_accessed)
         assert isinstance(whole, InMemory) and isinstance(node.index.type, Scalar)
         position = arithmetic.to_index(self.b, self.scalar(node.index), node.index.type)
         length = _checked_length(node.array) if is_accessed else None
@@ -238,8 +250,8 @@ def _checked_length(array: core.Place) -> int | None:
         return array.type.width
     assert isinstance(array.type, Array)
     if array.type.length == 1 and isinstance(array, core.Member):
-        assert isinstance(record := array.record.type, Record)
-        return None if record.fields[-1].name == array.name else 1
+        assert isinstance(array.record.type, Record)
+        return None if array.record.type.fields[-1].name == array.name else 1
     return array.type.length
 
 

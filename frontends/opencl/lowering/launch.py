@@ -63,7 +63,9 @@ class Item:
         if name == "global_id":
             return self.number(d) + b.index(offset)
         if name == "global_size":
-            return b.index(grid.limits[d] if grid.limits else b.index(grid.counts[d]) * b.index(grid.sizes[d]))
+            return b.index(
+                grid.limits[d] if grid.limits else b.index(grid.counts[d]) * b.index(grid.sizes[d])
+            )
         answers = {
             "global_offset": offset,
             "local_id": self.local_ids[d],
@@ -107,6 +109,7 @@ def launch(
                     lowering.bind(parameter, b.values(value.ssa for value in argument))
             lowering.state.branch(item.is_inside(), partial(lowering.run, kernel.body))
             usages = lowering.finish()
+        lowering.log.print()
     for parameter, argument in given:
         if isinstance(argument, Buffer) and usages[parameter].is_written:
             acquires[argument.buffer.ssa].access = place.AccessAttr(place.Access.READWRITE)

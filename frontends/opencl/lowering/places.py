@@ -40,7 +40,9 @@ class InRegisters:
 
     def member(self, record: Type, offset: int, type_: Type) -> InRegisters:
         offsets = [leaf.offset - offset for leaf in record.leaves()]
-        return self.select([n for n, at in enumerate(offsets) if 0 <= at < type_.size], len(offsets))
+        return self.select(
+            [n for n, at in enumerate(offsets) if 0 <= at < type_.size], len(offsets)
+        )
 
     def _whole(self) -> Sequence[Part]:
         parts = self.state.get(self.variable)
