@@ -4,7 +4,7 @@ A kernel gives the same result however often it runs. Costly checks look at a sa
 """
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from math import erf
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -151,9 +151,8 @@ def _nbody(n: int) -> Problem:
     bodies, at = noise(n, 4), sample(n, 16)
     d = bodies[None, :, :3].astype(float) - bodies[at, None, :3]
     expected = ((bodies[:, 3] * ((d * d).sum(2) + 0.01) ** -1.5)[..., None] * d).sum(1)
-    size = min(n // 2, 256)
-    arguments = bodies, np.zeros((n, 4), f32), Local(size, 16), i32(n), f32(0.01)
-    return Problem(arguments, (n,), (size,), (1,), lambda out: close(out[at, :3], expected, 1e-3))
+    arguments = bodies, np.zeros((n, 4), f32), Local(128, 16), i32(n), f32(0.01)
+    return Problem(arguments, (n,), (128,), (1,), lambda out: close(out[at, :3], expected, 1e-3))
 
 
 def _lennard_jones(n: int) -> Problem:
@@ -200,7 +199,7 @@ def _nearest_centre(n: int) -> Problem:
 KERNELS = (
     Example("linear_algebra.cl", "triad", _triad, (256, 2**22, 2**25)),
     Example("linear_algebra.cl", "gemm", _gemm, (32, 512, 2048)),
-    Example("linear_algebra.cl", "gemm_tiled", lambda n: _gemm(n, tiled=True), (32, 512, 2048)),
+    Example("linear_algebra.cl", "gemm_tiled", partial(_gemm, tiled=True), (32, 512, 2048)),
     Example("linear_algebra.cl", "transposed_product", _transposed_product, (64, 2048, 8192)),
     Example("linear_algebra.cl", "spmv", _spmv, (256, 2**18, 2**22)),
     Example("stencils.cl", "convolve", _convolve, (32, 2048, 10240)),
@@ -208,7 +207,7 @@ KERNELS = (
     Example("reductions.cl", "reduce", _reduce, (2048, 2**24, 2**28)),
     Example("reductions.cl", "scan", _scan, (512, 2**22, 2**26)),
     Example("reductions.cl", "histogram", _histogram, (1024, 2**22, 2**28)),
-    Example("particles.cl", "nbody", _nbody, (32, 2**12, 2**16)),
+    Example("particles.cl", "nbody", _nbody, (128, 2**12, 2**16)),
     Example("particles.cl", "lennard_jones", _lennard_jones, (128, 2**16, 2**21)),
     Example("black_scholes.cl", "black_scholes", _black_scholes, (256, 2**21, 2**26)),
     Example("kmeans.cl", "nearest_centre", _nearest_centre, (256, 2**18, 2**22)),

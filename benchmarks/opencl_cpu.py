@@ -54,13 +54,13 @@ def measure(example: Example, driver: "Driver") -> dict[str, Timing]:
     return race({OURS: ours(example, problem), POCL: peer}, SCHEDULE)
 
 
-def ours(example: Example, problem: Problem) -> Contender:
+def ours(example: Example, problem: Problem, device: str = "cpu") -> Contender:
     def resident(argument: object) -> object:
         if isinstance(argument, np.ndarray):
-            return gpuopt.to_device(argument, "cpu")
+            return gpuopt.to_device(argument, device)
         return argument.elements if isinstance(argument, Local) else argument
 
-    kernel = gpuopt.load(example.path, device="cpu")[example.kernel]
+    kernel = gpuopt.load(example.path, device=device)[example.kernel]
     arguments = list(map(resident, problem.arguments))
     return Contender(
         partial(kernel, *arguments, global_size=problem.global_size, local_size=problem.local_size),

@@ -10,6 +10,7 @@ import os
 import sys
 from pathlib import Path
 
+import cl_gpu
 import cpu
 import fugl_cpu
 import fugl_gpu
@@ -31,6 +32,8 @@ SUITES = {
     "fugl-gpu": fugl_gpu.run,
     "fugl-cpu": fugl_cpu.run,
     "fugl-memory": fugl_memory.run,
+    "opencl-gpu": cl_gpu.run_files,
+    "clop-gpu": cl_gpu.run_clop,
     "polycute-cpu": polycute_cpu.run,
     "polycute-gpu": polycute_gpu.run,
     "opencl-cpu": opencl_cpu.run,

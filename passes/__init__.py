@@ -55,6 +55,7 @@ ALL_PASSES = lazy_table(
         "order-nests": "memory.order_nests:OrderNests",
         "skip-transfers": "memory.skip_transfers:SkipTransfers",
         "prove-ranges": "bounds.prove_ranges:ProveRanges",
+        "join-accesses": "groups.join_accesses:JoinAccesses",
         "place": "memory.place:Place",
         "guard-offloads": "tasks.guard_offloads:GuardOffloads",
         "hoist-acquires": "memory.hoist_acquires:HoistAcquires",

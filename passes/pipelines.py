@@ -49,6 +49,7 @@ from gpuopt.passes.gpu.to_portable_kernels import SPARE_BYTES, ParToPortableKern
 from gpuopt.passes.groups.converge_barriers import ConvergeBarriers
 from gpuopt.passes.groups.expand_reductions import ExpandGroupReductions
 from gpuopt.passes.groups.merge_groups import MergeGroups
+from gpuopt.passes.groups.join_accesses import JoinAccesses
 from gpuopt.passes.groups.poll_faults import PollFaults
 from gpuopt.passes.groups.skip_idle_items import SkipIdleItems
 from gpuopt.passes.groups.to_kernels import GroupsToKernels
@@ -205,6 +206,7 @@ class LowerToCUDA(Pipeline):
             MergeLaunches(),
             PollFaults(),
             ConvergeBarriers(),  # CUDA's barriers do not wait for a thread that a fault has ended.
+            JoinAccesses(),
             GroupsToKernels(),
             SpreadPrivateArrays(),
             BudgetRegisters(),
@@ -242,6 +244,7 @@ class LowerToOpenCL(Pipeline):
             MergeLaunches(),
             PollFaults(),
             ConvergeBarriers(faults=True),
+            JoinAccesses(),
             GroupsToKernels(self.threads, self.local_bytes - SPARE_BYTES, votes=False),
             SpreadPrivateArrays(min(self.local_bytes * 3 // 4, SpreadPrivateArrays.shared_bytes)),
             LegalizeForOpenCL(self.threads, self.local_bytes, *limits),

@@ -68,7 +68,7 @@ def _specialize(loop: par.Placed) -> None:
     loop.attributes.pop(check.FORESEE, None)
     loop.attributes[check.FORESEEN] = UnitAttr()
     plan = _Plan(loop)
-    only_if(emit_test(Builder.before(loop), plan.needs, loop), loop)
+    only_if(loop, lambda b: emit_test(b, plan.needs, loop), loop.clone())
     for that in plan.kept:
         remark(that, "this check stays: its outcome cannot be foreseen")
     for that in plan.passing:

@@ -1,5 +1,7 @@
 """Giving a parallel op a second version, for when the host finds that the first cannot run."""
 
+from collections.abc import Callable
+
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
@@ -9,22 +11,26 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.passes.rewriting import detach
 
 
-def only_if(holds: Value, op: Operation) -> None:
-    """Make the op run only where a value from before it is true, and a cold copy elsewhere."""
-    if holds.constant == 1:
+def only_if(op: Operation, test: Callable[[Builder], Value], original: Operation) -> None:
+    """Run the op only where a test holds. Elsewhere its cold version runs, or else `original`."""
+    if choice := choice_of(op):
+        b = Builder.before(choice)
+        choice.operands = [(b.value(choice.cond) & test(b)).ssa]
+    elif (holds := test(Builder.before(op))).constant != 1:
+        original.attributes[check.COLD] = UnitAttr()
+        b = Builder.after(op)
+        with b.if_(holds):
+            b.insert(detach(op))
+        with b.else_():
+            b.insert(original)
         return
-    b, cold = Builder.after(op), op.clone()
-    cold.attributes[check.COLD] = UnitAttr()
-    with b.if_(b.value(holds.ssa)):
-        b.insert(detach(op))
-    with b.else_():
-        b.insert(cold)
+    original.drop_all_references()
 
 
-def versions_around(op: Operation) -> scf.IfOp | None:
-    """The choice between this op and its cold copy, if it has one."""
+def choice_of(op: Operation) -> scf.IfOp | None:
+    """The conditional that does nothing but run either this op or its other version."""
     choice = op.parent_op()
-    if isinstance(choice, scf.IfOp) and op.parent_region() is choice.true_region:
-        if any(check.COLD in other.attributes for other in choice.false_region.walk()):
-            return choice
-    return None
+    if not isinstance(choice, scf.IfOp) or not choice.false_region.blocks:
+        return None
+    (_, *ends), (other, *more) = (region.ops for region in choice.regions)
+    return choice if check.COLD in other.attributes and len(ends) == len(more) == 1 else None
