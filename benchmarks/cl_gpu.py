@@ -5,6 +5,7 @@ The data is resident, and a time is that of a whole call. To try the suites with
 """
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
@@ -52,7 +53,7 @@ def _table(title: str, examples: Sequence[Example], ours: Ours) -> Table:
         problems = {example: makers.submit(example.problem, scale) for example in examples}
         for example in examples:
             compilers.submit(_fill_cache, example, ours)
-        driver = Driver(device.description.partition(" (")[0])
+        driver = Driver(re.split(r",| \(", device.description)[0])
 
     def measure(example: Example, made: Future[Problem]) -> dict[str, Timing]:
         problem = made.result()

@@ -87,7 +87,9 @@ def _product(n: int) -> Problem:
 def _stencil(n: int) -> Problem:
     u, planes = noise(n, n, n), sample(n - 2, 2) + 1
     here = u[planes]
-    around = u[planes - 1] + u[planes + 1] + sum(np.roll(here, s, a) for s in (1, -1) for a in (1, 2))
+    around = (
+        u[planes - 1] + u[planes + 1] + sum(np.roll(here, s, a) for s in (1, -1) for a in (1, 2))
+    )
     expected = (here + 0.1 * (around - 6 * here))[:, 1:-1, 1:-1]
     arguments = u, np.zeros((n, n, n), f32), f32(0.1), *[i32(n)] * 3
     return Problem(

@@ -93,7 +93,9 @@ class _Joiner:
         for accesses in neighbours.values():
             yield from self._split(accesses, stretch)
 
-    def _split(self, accesses: list[_Access], stretch: Sequence[_Access]) -> Iterator[list[_Access]]:
+    def _split(
+        self, accesses: list[_Access], stretch: Sequence[_Access]
+    ) -> Iterator[list[_Access]]:
         if (lanes := _lanes(accesses)) == 1:
             return
         is_whole = sorted(access.offset % lanes for access in accesses) == list(range(lanes))
@@ -101,7 +103,9 @@ class _Joiner:
             yield accesses
         else:
             for half in (0, lanes // 2):
-                yield from self._split([a for a in accesses if a.offset & lanes // 2 == half], stretch)
+                yield from self._split(
+                    [a for a in accesses if a.offset & lanes // 2 == half], stretch
+                )
 
     def _can_meet(self, accesses: list[_Access], stretch: Sequence[_Access]) -> bool:
         """Loads meet at the first of them, and stores at the last."""
@@ -174,7 +178,9 @@ def _stretches(block: Block) -> Iterator[list[_Access]]:
             found.append(_Access(op, op.memref, op.indices[0], *_shifted(op.indices[0])))
         elif isinstance(op, simd.CopyOp):
             for memory, position in (op.operands[:2], op.operands[2:]):
-                found.append(_Access(op, memory, position, *_shifted(position), op.lanes.value.data))
+                found.append(
+                    _Access(op, memory, position, *_shifted(position), op.lanes.value.data)
+                )
         elif not is_functional(type(op)):
             yield found
             found = []
