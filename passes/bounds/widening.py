@@ -13,6 +13,8 @@ from gpuopt.dialects.types import bit_width, i1, index
 from gpuopt.passes.bounds.integers import CASTS, WRAPPING, narrows, shift_count
 from gpuopt.passes.rewriting import defined_in
 
+_CHOICES = (arith.MinSIOp, arith.MaxSIOp, arith.SelectOp)
+
 
 def widen_indices(root: Operation, exact: Collection[Operation]) -> None:
     """Make each `index` that was cast from exact ops a sum of products of `index` values."""
@@ -36,6 +38,8 @@ class _Widener:
         if isinstance(op, CASTS):
             keeps = not (narrows(op) or isinstance(op, arith.ExtUIOp) or op.input.type == i1)
             return keeps or op in self.exact
+        if isinstance(op, _CHOICES):
+            return defined_in(value, self.root)
         if isinstance(op, arith.ShLIOp) and shift_count(op) is None:
             return False
         is_inside = isinstance(op, WRAPPING) and defined_in(value, self.root)
@@ -59,5 +63,7 @@ class _Widener:
             return b.index(b.value(value))
         if isinstance(op, arith.ShLIOp):
             return b.value(self.of(op.lhs)) * 2 ** (shift_count(op) or 0)
+        if isinstance(op, arith.SelectOp):
+            return b.select(b.value(op.cond), *b.values(map(self.of, op.operands[1:])))
         first, *others = b.values(map(self.of, op.operands))
         return b.binary(type(op), None, first, *others) if others else first

@@ -10,10 +10,11 @@ from dataclasses import dataclass, replace
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.simt import WARP
+from gpuopt.dialects.types import i32
 from gpuopt.passes.wavefronts.accesses import Untiled
 from gpuopt.passes.wavefronts.relay import Relay, Shape
 from gpuopt.passes.wavefronts.staging import RUN, Crew, Frame, Part, Staged, whole_runs
-from gpuopt.passes.wavefronts.stencils import Stencil, Stencils
+from gpuopt.passes.wavefronts.stencils import Region, Stencil, Stencils
 from gpuopt.passes.wavefronts.waves import antidiagonals, beside
 
 LARGEST = Shape(lanes=WARP, rows=4, columns=RUN, width=128)
@@ -53,7 +54,9 @@ class Plan:
         """An input that each point reads just its own element of may lie where an output will."""
         hosts = [stencil for stencil in self.stencils.written if not stencil.needs_old]
         found = {}
-        for guest in (s for s in self.read if s.down and s.across and not any(s.margins)):
+        for guest in (
+            s for s in self.read if s.down.terms and s.across.terms and not any(s.margins)
+        ):
             if host := next((host for host in hosts if host.element == guest.element), None):
                 hosts.remove(host)
                 found[guest] = host
@@ -90,10 +93,12 @@ def device_tiles(b: Builder, plan: Plan, *, shuffles: bool) -> None:
         row, column = wave.point(tile)
         top, left = row * shape.height, column * shape.width
         height, width = b.min(rows - top, shape.height), b.min(columns - left, shape.width)
-        crew = Crew(b, item, plan.items, height, width)
+        crew = Crew(b, item.to(i32), plan.items, height.to(i32), width.to(i32))
         staged = {s: Staged(b.local(f.element, f.size), f) for s, f in plan.frames().items()}
         staged |= {guest: staged[host] for guest, host in plan.guests().items()}
-        arrays = {stencil: array.from_(top, left) for stencil, array in arrays.items()}
+        arrays = {
+            stencil: _narrowed(b, array).from_(top, left) for stencil, array in arrays.items()
+        }
         crew.fetch([(arrays[s], staged[s], part) for s in arrays for part in _inputs(plan, s)])
         b.barrier()
         Relay(crew, op, shape, staged, (top, left), shuffles=shuffles).run()
@@ -102,9 +107,15 @@ def device_tiles(b: Builder, plan: Plan, *, shuffles: bool) -> None:
             crew.write_back(staged[stencil], arrays[stencil], _interior(plan, stencil))
 
 
+def _narrowed(b: Builder, array: Region) -> Region:
+    """The steps fit in 32 bits, and saying so makes an address one instruction."""
+    down, across = (b.index(step.to(i32)) for step in (array.down, array.across))
+    return array._replace(down=down, across=across)
+
+
 def _interior(plan: Plan, stencil: Stencil) -> Part:
-    rows = range(plan.shape.height if stencil.down else 1)
-    columns = range(plan.shape.width if stencil.across else 1)
+    rows = range(plan.shape.height if stencil.down.terms else 1)
+    columns = range(plan.shape.width if stencil.across.terms else 1)
     looks_on = stencil.margins.bottom or stencil.margins.right
     return Part(rows, columns, bool(stencil.certain) and not looks_on)
 

@@ -17,9 +17,10 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.terminators import yielded
-from gpuopt.passes.polynomials import Algebra, Polynomial
+from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.rewriting import defined_in
 from gpuopt.passes.wavefronts.accesses import Access, Accesses, Untiled, name_of
+from gpuopt.passes.wavefronts.algebra import Algebra
 
 _MOST_CHOICES = 4
 _NO_ROWS = 1 << 40
@@ -71,10 +72,10 @@ class Reach:
         for factor in self.algebra.factors(position):
             if not defined_in(factor, self.op):
                 continue
-            step, rest = self.algebra.divide(rest, factor)
+            step, rest = self.algebra.split(rest, factor)
             if any(defined_in(x, self.op) for x in self.algebra.factors(step)):
                 return None
-            if step.constant == 1 and near is None and self._follows_column(factor):
+            if step == Polynomial.of(1) and near is None and self._follows_column(factor):
                 if (near := self._near(b, factor, room)) is None:
                     return None
             else:

@@ -71,22 +71,23 @@ class Relay:
 
     def run(self) -> None:
         b, shape, lane = self.b, self.shape, self.lane
-        lanes = b.ceil_div(self.crew.height, shape.rows)
-        blocks = b.ceil_div(self.crew.width, shape.columns)
+        lanes = b.ceil_div(self.crew.height, shape.rows).to(i32)
+        blocks = b.ceil_div(self.crew.width, shape.columns).to(i32)
+        own_blocks = b.select(lane < lanes, blocks, 0)
         with b.if_(lane < shape.lanes):
             self._prepare()
         runners = b.if_(lane < shape.lanes) if self.shuffles else nullcontext()
         with runners, b.for_(0, lanes + blocks - 1) as step:
             self._take_batons()
-            with b.if_(b.in_range(step - lane, blocks) & (lane < lanes)):
-                self._step((step - lane) * shape.columns)
+            with b.if_(b.in_range(block := step.to(i32) - lane, own_blocks)):
+                self._step(block * shape.columns)
             if not self.shuffles:
                 b.barrier()
             elif any(stencil.margins.bottom for stencil in self.written):
                 b.insert(simt.SyncWarpOp())
 
     def _prepare(self) -> None:
-        start = self.b.index(0)
+        start = self.b.constant(0, i32)
         for stencil in self.written:
             frame = self.blocks[stencil].frame
             self._fetch(stencil, (self.row, start), frame.rows, range(frame.columns.start, 0))
@@ -133,7 +134,7 @@ class Relay:
             if stencil not in self.written:
                 self._fetch(stencil, corner, frame.rows, frame.columns)
                 continue
-            above = (self.b.index(0), column) if self.shuffles else corner
+            above = (self.b.constant(0, i32), column) if self.shuffles else corner
             self._fetch(stencil, above, range(frame.rows.start, 0), range(self.shape.columns))
             if stencil.needs_old:
                 self._fetch(stencil, corner, range(frame.rows.stop), range(frame.columns.stop))
@@ -158,9 +159,9 @@ class Relay:
     ) -> Iterator[tuple[int, _Place, _Place]]:
         """Each run of these elements of a block: its length, and its two places."""
         b, tile, block = self.b, self.tiles[stencil], self.blocks[stencil]
-        count = min(RUN, VECTOR_BYTES // byte_width(stencil.element)) if stencil.across else 1
+        count = min(RUN, VECTOR_BYTES // byte_width(stencil.element)) if stencil.across.terms else 1
         with _each(b, rows, columns[::count]) as (row, at):
-            in_tile = tile.frame.position(b, corner[0] + row, corner[1] + at)
+            in_tile = tile.frame.position(b, b.index(corner[0]) + row, b.index(corner[1]) + at)
             in_block = block.frame.position(b, row, at)
             yield count, (tile.memory.ssa, in_tile.ssa), (block.memory.ssa, in_block.ssa)
 
@@ -168,7 +169,7 @@ class Relay:
         """Points beyond the tile's edge are computed too if that is harmless, and never stored."""
         b, crew, (top, left) = self.b, self.crew, self.corner
         with _each(b, range(self.shape.rows), range(self.shape.columns)) as (i, j):
-            row, column = self.row + i, first_column + j
+            row, column = self.row + i.to(i32), first_column + j.to(i32)
             places: dict[Operation, tuple[Memory, Value]] = {
                 access: (block, frame.position(b, i + down, j + across))
                 for stencil, (block, frame) in self.blocks.items()
@@ -177,7 +178,7 @@ class Relay:
             others = (op for op in nested_ops(self.op) if op not in places)
             is_harmless = all(isinstance(op, scf.IfOp) or is_speculatable(op) for op in others)
             with nullcontext() if is_harmless else b.if_(crew.is_point(row, column)):
-                run_point(b, self.op, top + row, left + column, places)
+                run_point(b, self.op, top + b.index(row), left + b.index(column), places)
         return []
 
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from xdsl.ir import Attribute
 
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value
-from gpuopt.dialects.types import byte_width
+from gpuopt.dialects.types import byte_width, i32
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
 from gpuopt.passes.wavefronts.stencils import Region, Stencil
 
@@ -36,9 +36,9 @@ class Frame:
     @staticmethod
     def around(stencil: Stencil, height: int, width: int) -> Frame:
         top, left, bottom, right = stencil.margins
-        rows = range(-top, height + bottom) if stencil.down else range(1)
+        rows = range(-top, height + bottom) if stencil.down.terms else range(1)
         columns = range(-whole_runs(left), width + whole_runs(right))
-        return Frame(rows, columns if stencil.across else range(1), stencil.element)
+        return Frame(rows, columns if stencil.across.terms else range(1), stencil.element)
 
     @property
     def size(self) -> int:
@@ -70,7 +70,10 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Crew:
-    """The items of a group, as they copy for a tile that has `height` by `width` points."""
+    """The items of a group, as they copy for a tile that has `height` by `width` points.
+
+    Numbers within a tile are `i32`, which a GPU computes with at twice the speed.
+    """
 
     b: Builder
     item: Value
@@ -78,48 +81,86 @@ class Crew:
     height: Value
     width: Value
 
+    def is_point(self, row: Value, column: Value) -> Value:
+        return (row < self.height) & (column < self.width)
+
     def fetch(self, copies: Sequence[tuple[Region, Staged, Part]]) -> None:
         """All the loads come before all the stores, so that they are in flight together."""
         for put_down in [self._pick_up(*copy) for copy in copies]:
             put_down()
 
     def _pick_up(self, source: Region, target: Staged, part: Part) -> Callable[[], None]:
-        b, element = self.b, target.frame.element
-        held = b.scratch(element, self._turns(part))
-        with self._share(source, part) as (turn, row, column, position):
-            held[turn] = b.constant(0, element)
-            exists = self.is_point(row, column) if part.is_there else None
-            with b.if_(b.in_range(position, source.length) if exists is None else exists):
-                held[turn] = source.memory[position]
+        b, share = self.b, _Share(self, part)
+        held = b.scratch(target.frame.element, share.turns)
+        with b.for_(0, share.turns, unroll=True) as turn:
+            held[turn] = 0
+
+        def load(turn: Value, position: Value) -> None:
+            held[turn] = source.memory[position]
 
         def put_down() -> None:
-            with self._share(source, part) as (turn, row, column, _):
-                target.memory[target.frame.position(b, row, column)] = held[turn]
+            with b.for_(0, share.turns, unroll=True) as turn, b.if_(share.has(turn)):
+                target.memory[target.frame.position(b, *share.element(turn))] = held[turn]
 
+        share.visit(source, load, only_points=part.is_there)
         return put_down
 
     def write_back(self, source: Staged, target: Region, part: Part) -> None:
-        with self._share(target, part) as (_, row, column, position):
-            value = source.memory[source.frame.position(self.b, row, column)]
-            exists = self.b.in_range(position, target.length)
-            is_point = self.is_point(row, column)
-            with self.b.if_(is_point if part.is_there else is_point & exists):
-                target.memory[position] = value
+        share = _Share(self, part)
 
-    def is_point(self, row: Value, column: Value) -> Value:
-        return (row < self.height) & (column < self.width)
+        def store(turn: Value, position: Value) -> None:
+            own = source.frame.position(self.b, *share.element(turn))
+            target.memory[position] = source.memory[own]
 
-    def _turns(self, part: Part) -> int:
-        return -(-len(part.rows) // (self.items // len(part.columns)))
+        share.visit(target, store, only_points=True)
 
-    @contextmanager
-    def _share(self, array: Region, part: Part) -> Iterator[tuple[Value, Value, Value, Value]]:
-        """An unrolled loop over this item's elements, in which neighbours take neighbours."""
-        b, across = self.b, len(part.columns)
-        at_once = min(self.items // across, len(part.rows))
-        top, column = self.item // across + part.rows.start, self.item % across + part.columns.start
-        first = array.corner + top * array.down + column * array.across
-        with b.for_(0, self._turns(part), unroll=True) as turn:
-            row = top + turn * at_once
-            with b.if_((self.item < at_once * across) & (row < part.rows.stop)):
-                yield turn, row, column, first + turn * at_once * array.down
+
+class _Share:
+    """An item's elements of a part: some of one column. Neighbouring items have neighbours."""
+
+    def __init__(self, crew: Crew, part: Part):
+        self.b, self.crew, self.part, across = crew.b, crew, part, len(part.columns)
+        self.at_once = min(crew.items // across, len(part.rows))
+        self.turns = -(-len(part.rows) // self.at_once)
+        item = self.b.index(crew.item)
+        self.top = (item // across + part.rows.start).to(i32)
+        self.column = (item % across + part.columns.start).to(i32)
+        self.takes_part = crew.item < self.at_once * across
+
+    def element(self, turn: Value) -> tuple[Value, Value]:
+        return self.top + turn.to(i32) * self.at_once, self.column
+
+    def has(self, turn: Value) -> Value:
+        return self.takes_part & (self.element(turn)[0] < self.part.rows.stop)
+
+    def visit(
+        self, array: Region, act: Callable[[Value, Value], None], *, only_points: bool
+    ) -> None:
+        """Act on each turn's position, if it is in the array. Most items need test only once."""
+        b, first = self.b, array.from_(self.b.index(self.top), self.b.index(self.column)).corner
+
+        def position(turn: Value) -> Value:
+            return first + turn * self.at_once * array.down
+
+        def is_wanted(turn: Value) -> Value:
+            wanted = self.has(turn)
+            if only_points:
+                wanted &= self.crew.is_point(*self.element(turn))
+            return (
+                wanted if self.part.is_there else wanted & b.in_range(position(turn), array.length)
+            )
+
+        def each(*, testing: bool) -> None:
+            with (
+                b.for_(0, self.turns, unroll=True) as turn,
+                b.if_(is_wanted(turn)) if testing else nullcontext(),
+            ):
+                act(turn, position(turn))
+
+        if self.turns == 1:
+            each(testing=True)
+            return
+        with b.if_(is_wanted(b.index(0)) & is_wanted(b.index(self.turns - 1))):
+            each(testing=False)
+        with b.else_():
+            each(testing=True)

@@ -12,10 +12,11 @@ from xdsl.ir import Attribute, SSAValue
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import i1
+from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.loops import can_fault
-from gpuopt.passes.polynomials import Algebra, Polynomial
 from gpuopt.passes.rewriting import defined_in
 from gpuopt.passes.wavefronts.accesses import Access, Accesses, Untiled, name_of
+from gpuopt.passes.wavefronts.algebra import Algebra
 from gpuopt.passes.wavefronts.edges import is_skipped
 
 _FARTHEST = 4
@@ -118,7 +119,7 @@ class Stencils:
             raise Untiled(f"the length of {name} is not known")
         if any(stencil.offsets[store] != (0, 0) for store in stencil.stores):
             raise Untiled(f"a point writes several elements of {name}")
-        if not (stencil.down and stencil.across):
+        if not (stencil.down.terms and stencil.across.terms):
             raise Untiled(f"several points write one element of {name}")
         if any(rows * columns < 0 for rows, columns in stencil.offsets.values()):
             raise Untiled(f"it reads {name} above and to the right, or below and to the left")
@@ -127,7 +128,7 @@ class Stencils:
     def _gather(self, accesses: list[Access]) -> Iterator[Stencil]:
         found: list[Stencil] = []
         for access in accesses:
-            if (own := self._alone(access)) is None or not (own.down or own.across):
+            if (own := self._alone(access)) is None or not (own.down.terms or own.across.terms):
                 continue
             for stencil in (*found, own):
                 alike = (stencil.down, stencil.across) == (own.down, own.across)
@@ -141,8 +142,8 @@ class Stencils:
         if len(access.indices) != 1:
             return None
         row, column = self.op.body.block.args
-        down, rest = self.algebra.divide(self.algebra.expand(access.indices[0]), row)
-        across, start = self.algebra.divide(rest, column)
+        down, rest = self.algebra.split(self.algebra.expand(access.indices[0]), row)
+        across, start = self.algebra.split(rest, column)
         factors = (x for part in (start, down, across) for x in self.algebra.factors(part))
         if any(defined_in(factor, self.op) for factor in factors):
             return None
@@ -154,11 +155,15 @@ class Stencils:
         start, down, across = (self.algebra.emit(b, part) for part in parts)
         return Region(b.memory(stencil.memory), start, down, across, b.emit(place.LengthOp(buffer)))
 
-    def are_apart(self, b: Builder) -> Value:
-        """Whether no row of a written array runs into the next, which would hide a dependence."""
-        return reduce(
-            Value.__and__, (self._is_apart(b, s) for s in self.written), b.constant(1, i1)
-        )
+    def allow_tiles(self, b: Builder) -> Value:
+        """Whether no row of a written array runs into the next, which would hide a dependence.
+
+        The steps of all stencils must fit in 32 bits as well.
+        """
+        steps = (step for s in (*self.written, *self.read) for step in (s.down, s.across))
+        holds = [b.in_range(self.algebra.emit(b, step) + 2**31, 2**32) for step in steps]
+        holds += [self._is_apart(b, stencil) for stencil in self.written]
+        return reduce(Value.__and__, holds, b.constant(1, i1))
 
     def _is_apart(self, b: Builder, stencil: Stencil) -> Value:
         steps = [abs(self.algebra.emit(b, step)) for step in (stencil.down, stencil.across)]

@@ -4,9 +4,10 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import DenseArrayBase, ModuleOp, UnitAttr, i64
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import par
+from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.gpu.nests import hoist_from
 from gpuopt.passes.rewriting import erase, find, remark, substitute
 from gpuopt.passes.wavefronts.accesses import Untiled
@@ -45,7 +46,7 @@ class TileWavefronts(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for wavefront in find(op, par.WavefrontOp):
-            if wavefront.space is None or UNTILED in wavefront.attributes:
+            if wavefront.space is None or {UNTILED, check.COLD} & wavefront.attributes.keys():
                 continue
             hoist_from(wavefront, nested_ops(wavefront))
             is_horizontal = wavefront.waves.data is par.Waves.HORIZONTAL
@@ -66,12 +67,12 @@ class TileWavefronts(ModulePass):
 
     def _in_rectangles(self, op: par.WavefrontOp) -> None:
         stencils = Stencils(op)
-        if any(stencil.down.constant in (1, -1) for stencil in stencils.written[:1]):
+        if stencils.written and stencils.written[0].down == Polynomial.of(1):
             _transpose(op)
             stencils = Stencils(op)
         plan = Plan.within(stencils, self.threads, self.local_bytes) if op.on_device else None
         b = Builder.before(op)
-        with b.if_(stencils.are_apart(b)):
+        with b.if_(stencils.allow_tiles(b)):
             if plan is None:
                 host_tiles(b, stencils)
                 remark(op, "tiled: threads share each wave of tiles")
