@@ -195,7 +195,8 @@ def _layout(type_: Attribute) -> launches.Layout:
             names = tuple(name.data for name in type_.names)
             fields, offsets = tuple(map(_layout, type_.fields)), _numbers(type_.offsets)
             return launches.Struct(type_.struct.data, names, fields, offsets, number(type_.size))
-    assert isinstance(scalar := _external(type_), Scalar)
+    scalar = _external(type_)
+    assert isinstance(scalar, Scalar)
     return scalar
 
 

@@ -2,7 +2,6 @@
 
 from gpuopt.frontends.opencl import syntax, type_names
 from gpuopt.frontends.opencl.syntax import Node, Type
-from gpuopt.frontends.opencl.tokens import ADDRESS_SPACES
 from gpuopt.frontends.opencl.type_parser import Specifiers, TypeParser
 
 
@@ -14,8 +13,10 @@ class DeclarationParser(TypeParser):
         return self.rest_of_declaration(specifiers, self.first_declarator(specifiers))
 
     def first_declarator(self, specifiers: Specifiers) -> syntax.Declarator | None:
-        is_bare = self.at(";") and self.peek(-1).kind not in (*ADDRESS_SPACES, "kernel")
-        return None if is_bare else self.declarator(specifiers)
+        if not self.at(";"):
+            return self.declarator(specifiers)
+        self.refuse_keyword_as_name()
+        return None
 
     def rest_of_declaration(
         self, specifiers: Specifiers, first: syntax.Declarator | None

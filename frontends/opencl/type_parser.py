@@ -102,7 +102,7 @@ class TypeParser(ExpressionParser):
         return kind(token.position, token.text)
 
     def _no_type(self) -> CompileError:
-        if not self.at("name") or self.peek(1).kind not in ("name", "*", *QUALIFIERS):
+        if not self.at("name") or self.peek(1).kind not in ("name", "*", *_SPECIFIERS):
             return self.expected("a type")
         token = self.peek()
         known = [name for scope in self._scopes for name, meaning in scope.items() if meaning]
@@ -193,8 +193,10 @@ class TypeParser(ExpressionParser):
             self.advance()
             name, inner = self._derivations(needs_name, attributes, levels)
             self.expect(")")
-        elif not (name := self.accept("name")) and needs_name:
-            raise self._no_name()
+        elif not (name := self.accept("name")):
+            self.refuse_keyword_as_name()
+            if needs_name:
+                raise self.expected("a name")
         suffixes = []
         while self.at("[", "("):
             levels.enter_context(self.nested())
@@ -204,12 +206,12 @@ class TypeParser(ExpressionParser):
     def _qualifiers(self) -> list[Token]:
         return list(iter(lambda: self.accept(*QUALIFIERS), None))
 
-    def _no_name(self) -> CompileError:
-        if (word := self.peek(-1)).kind in (*ADDRESS_SPACES, "kernel"):
-            return CompileError(
-                f"'{word.text}' is a keyword, so it cannot be a name", word.position
-            )
-        return self.expected("a name")
+    def refuse_keyword_as_name(self) -> None:
+        """C has no such keywords, so code that comes from there may have them as names."""
+        for word in (self.peek(-1), self.peek()):
+            if word.text in (*ADDRESS_SPACES, "kernel"):
+                message = f"'{word.text}' is a keyword, so it cannot be a name"
+                raise CompileError(message, word.position)
 
     def _array(self) -> _Derivation:
         bracket = self.advance()

@@ -32,7 +32,8 @@ class Launcher:
     """Each variant of the code is compiled, or fetched from the cache, when a launch needs it."""
 
     def __init__(self, signature: Signature, device: Device, build: _Build) -> None:
-        assert (range_ := range_of(signature)) is not None
+        range_ = range_of(signature)
+        assert range_ is not None
         self.signature, self.device = signature, device
         self._range, self._build = range_, build
         self._arguments = replace(signature, parameters=signature.parameters[:-1])

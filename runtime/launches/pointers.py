@@ -37,8 +37,8 @@ class Port:
     """One pointer parameter."""
 
     def __init__(self, parameter: Parameter, place: int, device: Device) -> None:
-        assert isinstance(pointer := parameter.type, Pointer)
-        assert isinstance(pointer.element, Scalar)
+        pointer = parameter.type
+        assert isinstance(pointer, Pointer) and isinstance(pointer.element, Scalar)
         self.name, self.written = parameter.name, parameter.written
         self.place = place
         """Among the call's leaves."""
