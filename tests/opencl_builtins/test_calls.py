@@ -56,9 +56,7 @@ USUAL = {
     "fmax(d, f)": (8, 3),
     "mul24(z, z)": (4, 36),
     "mad24(i, 2, l)": (4, -10),
-    "select(d, 1.0, i < 0)": (8, 1),
-    "select(f, 1.0f, l << 40)": (4, 1),
-    "select(c, c, 256) + 0": (4, -3),
+    "select(f, 1, i < 0)": (4, 1),
 }
 
 
@@ -88,11 +86,13 @@ def test_a_function_of_the_program_hides_a_built_in():
         ("sqrt(out)", "cannot be called with (global float *)"),
         ("sqrtt(f)", "did you mean 'sqrt'?"),
         ("abs(f)", "did you mean 'fabs'?"),
-        ("mul24(f, 2)", "cannot be called with (float, int)"),
+        ("mul24(f, f)", "cannot be called with (float, float)"),
         ("popcount(d)", "cannot be called with (double)"),
         ("max(v, n)", "cannot be called with (float4, int4)"),
         ("dot(v, v.xy)", "cannot be called with (float4, float2)"),
         ("cross(v.xy, v.xy)", "(float3, float3)"),
+        ("select(v, v, i < 0)", "it takes (float4, float4, int4)"),
+        ("select(f, f, l)", "it takes (float, float, int)"),
         ("any(u)", "cannot be called with (uint)"),
         ("convert_int2(v)", "cannot be called with (float4)"),
         ("convert_float_sat(i)", "did you mean"),

@@ -8,42 +8,38 @@ import pytest
 import gpuopt
 
 from .cases import KERNELS
-from .exact import REFERENCES
+from .exact import corrected
 from .kernels import LENGTH, arrays_for, operands, results_in, source_of
 from .pocl import run_on_pocl
 
 GROUP = (24,)
+EITHER_ZERO = ("min", "max", "fmin", "fmax", "tgamma")
+EITHER_ZERO_ON_POCL = (*EITHER_ZERO, "sinpi", "cospi", "tanpi")
 
 
 @cache
 def expected_of(kernel):
     cases = KERNELS[kernel]
     results = results_in(run_on_pocl(source_of(cases), arrays_for(cases), (LENGTH,), GROUP), cases)
-    with np.errstate(all="ignore"):
-        for case, result in zip(cases, results, strict=True):
-            if case.call in REFERENCES:
-                x, y, _ = operands(case.element)[:3].reshape(3, -1, case.width)
-                exact = REFERENCES[case.call](x, y, operands("int")[1].reshape(x.shape))
-                result[: exact.size] = exact.ravel()
-    return results
+    return [corrected(c, operands(c.element)[0], r) for c, r in zip(cases, results, strict=True)]
 
 
 @np.errstate(all="ignore")
-def is_near(case, found, expected):
+def is_near(case, found, expected, either_zero):
     if found.dtype.kind != "f":
         return found == expected
     info = np.finfo(found.dtype)
     size = np.clip(abs(expected), 1 if case.is_moderate else 0, info.max / 2)
     near = (found == expected) | (abs(found - expected) <= case.ulps * np.spacing(size))
-    takes_either_zero = case.is_moderate or case.call[:3] in ("min", "max", "fmi", "fma")
+    takes_either_zero = case.is_moderate or case.call.startswith(either_zero)
     near &= (np.signbit(found) == np.signbit(expected)) | takes_either_zero
     return near | (np.isnan(found) & np.isnan(expected))
 
 
-def complaints(cases, found, expected, items):
+def complaints(cases, found, expected, items, either_zero):
     for case, got, wanted in zip(cases, found, expected, strict=True):
         count = min(items * case.count, LENGTH)
-        if len(wrong := np.flatnonzero(~is_near(case, got[:count], wanted[:count]))):
+        if len(wrong := np.flatnonzero(~is_near(case, got[:count], wanted[:count], either_zero))):
             k = wrong[0]
             at = k if case.count == case.width else slice(k // case.count * case.width, None)
             given = operands(case.element)[3 * case.is_moderate :][:3, at].reshape(3, -1)
@@ -57,5 +53,8 @@ def test_against_pocl(device, kernel):
     arrays = arrays_for(cases)
     program = gpuopt.compile(source_of(cases), "opencl", device=device)
     program["test"](*arrays, global_size=(items,), local_size=GROUP)
-    wrong = list(complaints(cases, results_in(arrays, cases), expected_of(kernel), items))
+    either_zero = EITHER_ZERO_ON_POCL if device == "opencl" else EITHER_ZERO
+    wrong = list(
+        complaints(cases, results_in(arrays, cases), expected_of(kernel), items, either_zero)
+    )
     assert not wrong, "\n".join(wrong)

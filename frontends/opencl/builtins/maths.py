@@ -79,6 +79,11 @@ def _nan(b: Builder, t: Scalar, code: Value) -> Value:
     return b.bitcast(code | quiet, t.ir)
 
 
+def _tanpi(b: Builder, t: Scalar, x: Value) -> Value:
+    """Adding zero drops the sign that some drivers give a cosine of zero."""
+    return b.math("sinpi", x) / (b.math("cospi", x) + 0)
+
+
 def _product(b: Builder, x: Value, count: Value) -> Value | None:
     """The power as a product, if it is a small constant."""
     if count.constant not in range(_MOST_FACTORS + 1):
@@ -207,7 +212,7 @@ TABLE = {
         "T(T)",
         FLOATS,
         **{f"{name}pi": _over_pi(name) for name in ("asin", "acos", "atan")},
-        tanpi=lambda b, t, x: b.math("sinpi", x) / b.math("cospi", x),
+        tanpi=_tanpi,
         fabs=_op("absf"),
         rint=_op("roundeven"),
         degrees=lambda b, t, x: x * (180 / math.pi),

@@ -5,7 +5,7 @@ call that has no best one, such as `pow(x, 2.0)` of a `float`, though compilers 
 `double` take it. Here C's usual arithmetic conversions decide such a call.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum, auto
 from functools import lru_cache
 
@@ -54,12 +54,14 @@ def _best(generics: tuple[Generic, ...], arguments: tuple[Type, ...]) -> Signatu
         and max(fit := list(map(_fit, arguments, signature.parameters)))
         <= (_Fit.SPREAD if signature.generic.converts else _Fit.EXACT)
     }
+    return _winner(fits) or _winner({s: fit for s, fit in fits.items() if _is_usual(s, arguments)})
+
+
+def _winner(fits: Mapping[Signature, list[_Fit]]) -> Signature | None:
+    """Two forms may come to the same for scalars."""
     ideal = [min(column) for column in zip(*fits.values(), strict=True)]
     best = [signature for signature, fit in fits.items() if fit == ideal]
-    if len({signature.parameters for signature in best}) == 1:
-        return best[0]
-    usual = [signature for signature in fits if _is_usual(signature, arguments)]
-    return min(usual, key=lambda signature: sum(fits[signature]), default=None)
+    return best[0] if len({signature.parameters for signature in best}) == 1 else None
 
 
 def _signatures(generics: Sequence[Generic]) -> list[Signature]:
