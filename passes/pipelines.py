@@ -48,8 +48,8 @@ from gpuopt.passes.gpu.to_kernels import ParToKernels
 from gpuopt.passes.gpu.to_portable_kernels import SPARE_BYTES, ParToPortableKernels
 from gpuopt.passes.groups.converge_barriers import ConvergeBarriers
 from gpuopt.passes.groups.expand_reductions import ExpandGroupReductions
-from gpuopt.passes.groups.merge_groups import MergeGroups
 from gpuopt.passes.groups.join_accesses import JoinAccesses
+from gpuopt.passes.groups.merge_groups import MergeGroups
 from gpuopt.passes.groups.poll_faults import PollFaults
 from gpuopt.passes.groups.skip_idle_items import SkipIdleItems
 from gpuopt.passes.groups.to_kernels import GroupsToKernels

@@ -80,7 +80,8 @@ class Analysis(Branches):
 
     def scope_of(self, block: Block | None) -> Scope:
         if block not in self._scopes:
-            assert block is not None and (op := block.parent_op()) is not None
+            op = block and block.parent_op()
+            assert block is not None and op is not None
             scope = self.scope_of(op.parent)
             if isinstance(op, scf.IfOp):
                 scope = self.assuming(scope, op.cond, truth=block.parent is op.true_region)

@@ -13,7 +13,7 @@ from gpuopt.passes.affine import relation_of
 from gpuopt.passes.bounds.conditions import NEVER, Condition, both, either
 from gpuopt.passes.bounds.integers import EXTREMA, Integers
 from gpuopt.passes.bounds.polynomials import Polynomial
-from gpuopt.passes.bounds.prover import Case, Fact, Hope, Scope
+from gpuopt.passes.bounds.prover import Case, Fact, Hope, Kind, Scope
 from gpuopt.passes.bounds.scopes import extended
 from gpuopt.passes.channels import alternatives
 
@@ -51,7 +51,9 @@ class Branches(Integers, ABC):
     def _holds(self, claim: Claim, scope: Scope, hope: Hope) -> Condition:
         value, truth = claim
         test = value.owner
-        if not isinstance(test, arith.CmpiOp) or test.lhs.type == i1 or self.is_invariant(value):
+        is_order = isinstance(test, arith.CmpiOp) and relation_of(test) not in ("eq", "ne")
+        is_given = self.is_invariant(value) and not is_order
+        if not isinstance(test, arith.CmpiOp) or test.lhs.type == i1 or is_given:
             flag = self.exact(value).polynomial
             return (
                 self.prove(flag - 1 if truth else -flag, scope, hope) if value.type == i1 else NEVER
@@ -97,6 +99,25 @@ class Branches(Integers, ABC):
             return []
         scopes = (self.assuming(scope, op.operands[0], truth=truth) for truth in (True, False))
         return [Case(inner, *self.exact(arm)) for inner, arm in zip(scopes, arms, strict=True)]
+
+    def _facts_of_choice(self, value: SSAValue, atom: Polynomial, scope: Scope) -> list[Fact]:
+        """A clamped value lies on one side of each fixed value that it may take."""
+        arms = alternatives(value)
+        arms += [inner for arm in arms for inner in alternatives(arm)]
+        limits = [self.exact(arm).polynomial for arm in arms if self.is_invariant(arm)]
+        (name,) = atom.atoms
+
+        def holds(bound: Polynomial, case: Case) -> Condition:
+            goal = bound.replacing(name, case.polynomial)
+            return both(case.premise, self.prove(goal, case.scope, Hope.SIGN))
+
+        bounds = (side for limit in limits for side in (atom - limit, limit - atom))
+        return [
+            Fact(
+                bound, both(*(holds(bound, case) for case in self._cases(value, scope))), Kind.RIVAL
+            )
+            for bound in bounds
+        ]
 
 
 def _are_plain(facts: Sequence[Fact]) -> bool:

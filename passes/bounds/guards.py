@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import reduce
 from math import prod
-from operator import and_, or_
+from operator import and_, mul, or_
 
 from xdsl.ir import Operation, SSAValue
 
@@ -84,7 +84,7 @@ class _Test:
     def _sum(self, polynomial: Polynomial) -> Value:
         total = self.b.index(0)
         for monomial, factor in polynomial:
-            if (len(polynomial.terms), len(monomial), factor) != (1, 1, 1):
+            if not -(2**63) <= polynomial.span.least <= polynomial.span.most < 2**63:
                 self._require_modest(monomial, factor)
             total += self._product(monomial) * factor
         return total
@@ -94,8 +94,8 @@ class _Test:
         key = monomial, abs(factor)
         if max(map(abs, span_of(*key))) > _LARGEST_TERM and key not in self._modest:
             self._modest.add(key)
-            one = self.b.constant(1, f64)
-            size = prod((self._product((atom,)).to(f64) for atom in monomial), start=one)
+            sizes = [self._product((atom,)).to(f64) for atom in monomial]
+            size = reduce(mul, sizes) if sizes else self.b.constant(1, f64)
             self.provisos.append(abs(size) <= _LARGEST_TERM / abs(factor))
 
     def _product(self, monomial: Monomial) -> Value:
@@ -113,7 +113,7 @@ class _Test:
         assert atom.meaning is not None
         a, n = map(self._sum, atom.meaning)
         n = self.b.max(n, 1)
-        return self.b.select(a < 0, ~(~a // n), a // n)
+        return a // n if atom.span.least >= 0 else self.b.select(a < 0, ~(~a // n), a // n)
 
     def _outside(self, value: SSAValue) -> SSAValue:
         if value not in self._copies and defined_in(value, self.root):

@@ -66,6 +66,9 @@ class Integers(Prover, ABC):
     @abstractmethod
     def _cases(self, value: SSAValue, scope: Scope) -> Sequence[Case]: ...
 
+    @abstractmethod
+    def _facts_of_choice(self, value: SSAValue, atom: Polynomial, scope: Scope) -> list[Fact]: ...
+
     def _number(self, op: Operation) -> None:
         self.places[op] = len(self.places) + 1
         for block in (block for region in op.regions for block in region.blocks):
@@ -75,9 +78,9 @@ class Integers(Prover, ABC):
                 self._number(inner)
         for result in op.results:
             self.places[result] = len(self.places) + 1
-        if op.dialect_name() == "arith" and all(map(self.is_invariant, op.operands)):
-            if is_speculatable(op) and all(map(is_integer, op.operand_types)):
-                self.invariants.update(op.results)
+        computes = op.dialect_name() == "arith" and all(map(is_integer, op.operand_types))
+        if computes and all(map(self.is_invariant, op.operands)) and is_speculatable(op):
+            self.invariants.update(op.results)
 
     def is_invariant(self, value: SSAValue) -> bool:
         return value not in self.places or value in self.invariants
@@ -171,24 +174,26 @@ class Integers(Prover, ABC):
         op = value.owner
         if not isinstance(op, Operation) or value.type == i1:
             return self.variable(value, lambda _: ())
-        return self.variable(value, lambda atom: self._facts(op, atom), _span_of_result(value, op))
+        return self.variable(
+            value, lambda atom: self._facts(value, op, atom), _span_of_result(value, op)
+        )
 
-    def _facts(self, op: Operation, atom: Polynomial) -> list[Fact]:
+    def _facts(self, value: SSAValue, op: Operation, atom: Polynomial) -> list[Fact]:
         scope = self.scope_of(op.parent)
 
-        def natural(value: SSAValue) -> Condition:
-            return self.at_least(0, value, scope, Hope.IN_RANGE)
+        def natural(operand: SSAValue) -> Condition:
+            return self.at_least(0, operand, scope, Hope.IN_RANGE)
 
         if division := _division(op):
             return self._facts_of_division(op, atom, *division, natural(division[0]))
         if not isinstance(op, (arith.AndIOp, arith.OrIOp, arith.XOrIOp, *EXTREMA)):
-            return []
+            return self._facts_of_choice(value, atom, scope)
         (left, _), (right, _) = sides = [self.exact(operand) for operand in op.operands]
         match op:
             case arith.MinSIOp():
-                return [Fact(side - atom, premise) for side, premise in sides]
+                return [Fact(side - atom, premise, Kind.RIVAL) for side, premise in sides]
             case arith.MaxSIOp():
-                return [Fact(atom - side, premise) for side, premise in sides]
+                return [Fact(atom - side, premise, Kind.RIVAL) for side, premise in sides]
             case arith.AndIOp() | arith.MinUIOp():
                 bounds = (
                     (left - atom, op.lhs),
@@ -196,7 +201,7 @@ class Integers(Prover, ABC):
                     (atom, op.lhs),
                     (atom, op.rhs),
                 )
-                return [Fact(bound, natural(operand)) for bound, operand in bounds]
+                return [Fact(bound, natural(operand), Kind.RIVAL) for bound, operand in bounds]
         premise = both(*map(natural, op.operands))
         return [Fact(atom, premise), Fact(left + right - atom, premise, Kind.LOOSE)]
 
@@ -213,15 +218,15 @@ class Integers(Prover, ABC):
         if isinstance(op, _QUOTIENTS):
             return [
                 Fact(atom, premise),
-                Fact(atom - quotient, premise, Kind.DERIVED),
+                Fact(atom - quotient, premise, Kind.RIVAL),
                 Fact(quotient - atom, premise),
             ]
         rest = dividend - quotient * divisor
         return [
             Fact(atom, premise if isinstance(op, arith.RemSIOp) else positive),
             Fact(divisor - 1 - atom, positive),
-            Fact(rest - atom, premise, Kind.DERIVED),
-            Fact(atom - rest, premise, Kind.DERIVED),
+            Fact(rest - atom, premise, Kind.RIVAL),
+            Fact(atom - rest, premise, Kind.RIVAL),
         ]
 
 
@@ -240,7 +245,7 @@ def shift_count(op: Operation) -> int | None:
 
 
 def guarded_divisor(test: SSAValue) -> SSAValue | None:
-    """The divisor that is tested for being -1, since the least number divided by that would trap."""
+    """The divisor that is tested for being -1, by which the least number cannot be divided."""
     op = test.owner
     if isinstance(op, arith.CmpiOp) and relation_of(op) == "eq" and constant_of(op.rhs) == -1:
         chosen = (user.result for user in users(test) if isinstance(user, arith.SelectOp))
@@ -263,7 +268,7 @@ def _uncast(value: SSAValue) -> SSAValue:
 
 
 def _division(op: Operation) -> tuple[SSAValue, SSAValue | int] | None:
-    """The operands of a quotient or a remainder, however it is spelt. A constant one is positive."""
+    """The operands of a quotient or a remainder, however spelt. A constant divisor is positive."""
     if isinstance(op, DIVISIONS):
         number = constant_of(op.rhs)
         return op.lhs, number if isinstance(number, int) and number > 0 else op.rhs

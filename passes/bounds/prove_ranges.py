@@ -19,9 +19,11 @@ from gpuopt.passes.bounds.guards import emit_test
 from gpuopt.passes.bounds.integers import CASTS, WRAPPING, guarded_divisor
 from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.bounds.prover import Hope, likely_sign
-from gpuopt.passes.bounds.versions import only_if
-from gpuopt.passes.bounds.widening import widen_indices
-from gpuopt.passes.rewriting import erase, find, outermost, remark, replace
+from gpuopt.passes.bounds.versions import awaiting_proof, only_if
+from gpuopt.passes.bounds.widening import undo_round_trips, widen_indices
+from gpuopt.passes.footprints import Footprints
+from gpuopt.passes.rewriting import erase, find, remark, replace
+from gpuopt.passes.scalar.hoist_checks import hoist_from_loops
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.symbols import Functions
 
@@ -33,7 +35,7 @@ class ProveRanges(ModulePass):
     """Run a parallel op without its checks and wraps, if the host finds that none can occur.
 
     That is for work-groups, wavefronts, and nests that are marked `check.foresee`. The checks of
-    loaded indices stay. Arithmetic that cannot wrap is marked so, and becomes that of `index` values,
+    loaded indices stay. Arithmetic that cannot wrap is marked so, and is done on `index` values,
     except in work-groups on a device, where 32 bits are cheaper.
 
         par.groups(%count) of(%c64) { %i = ...  scf.if (%i < %n) { check.that (%i + 1 < %length) } }
@@ -50,18 +52,15 @@ class ProveRanges(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if place.COUNTED in op.attributes:
             return
-        for function in Functions(op).values():
-            chosen = list(filter(_is_wanted, outermost(function, par.Placed)))
-            for loop in chosen:
+        functions = Functions(op)
+        for function in functions.values():
+            loops = awaiting_proof(function) if len(function.body.blocks) == 1 else []
+            for loop in loops:
                 _specialize(loop)
-            if chosen and len(function.body.blocks) == 1:
+            inside = [inner for loop in loops for inner in nested_ops(loop)]
+            hoist_from_loops(inside, Footprints(functions))
+            if loops:
                 simplify(function)
-
-
-def _is_wanted(loop: par.Placed) -> bool:
-    asks = isinstance(loop, par.ForOp) and check.FORESEE in loop.attributes
-    is_kernel = isinstance(loop, (par.GroupsOp, par.WavefrontOp))
-    return (asks or is_kernel) and check.FORESEEN not in loop.attributes
 
 
 def _specialize(loop: par.Placed) -> None:
@@ -76,7 +75,9 @@ def _specialize(loop: par.Placed) -> None:
     for op in plan.exact:
         if isinstance(op, WRAPPING):
             op.overflow_flags = NO_SIGNED_WRAP
-    if not (isinstance(loop, par.GroupsOp) and loop.on_device):
+    if isinstance(loop, par.GroupsOp) and loop.on_device:
+        undo_round_trips(loop, plan.exact)
+    else:
         widen_indices(loop, plan.exact)
     for op in (*plan.exact, *plan.natural):
         _cheapen(op)
@@ -151,13 +152,13 @@ def _steering(op: Operation) -> Iterator[SSAValue]:
 
 
 def _is_shifted(that: Operation, indices: dict[Operation, tuple[Polynomial, SSAValue]]) -> bool:
-    """Whether the index is another one and then some. It may be a halo that is guarded obscurely."""
+    """Whether the index is another one plus something, as that of a halo is."""
     if that not in indices:
         return False
     position, limit = indices[that]
     for other, other_limit in dict.fromkeys(indices.values()):
         shift = position - other
-        if shift.terms and other.inner_atoms and likely_sign(shift) > 0:
-            if not shift.inner_atoms or (limit is other_limit and set(other) <= set(position)):
-                return True
+        is_near = not shift.inner_atoms or (limit is other_limit and set(other) <= set(position))
+        if is_near and shift.terms and other.inner_atoms and likely_sign(shift) > 0:
+            return True
     return False

@@ -1,9 +1,9 @@
 """Finding a condition on the outer atoms under which a polynomial is never negative.
 
 It is Fourier-Motzkin elimination, driven by the goal and extended to products. The highest atom of
-the goal is cancelled against a fact that bounds it on the right side, until only outer atoms remain.
-What is left is the condition. Several facts give alternatives, and a value that is one of two
-others gives cases. The search is cut short in many ways, each of which can only lose a proof.
+the goal is cancelled against a fact that bounds it on the right side, until only outer atoms
+remain. What is left is the condition. Several facts give alternatives, and a value that is one of
+two others gives cases. The search is cut short in many ways, which can only lose a proof.
 """
 
 from __future__ import annotations
@@ -27,8 +27,8 @@ _MOST_STEPS = 400
 
 class Kind(Enum):
     DIRECT = auto()
-    DERIVED = auto()
-    """From other facts, which say more in most cases."""
+    RIVAL = auto()
+    """One of several, any of which may be the one that counts."""
     LOOSE = auto()
     """Far from what the data will be, as the range of a type is."""
 
@@ -152,18 +152,18 @@ class Prover:
         own, (least, most) = self.definitions[atom], atom.span
         around = [f for f in scope.facts if f.polynomial.inner_atoms[-1:] == [atom]]
         steps = [step for fact in (*own.facts, *around) if (step := _cancel(goal, atom, fact))]
-        direct = [step for step in steps if step.fact.kind is Kind.DIRECT]
-        fewest = min((len(step.goal.inner_atoms) for step in direct), default=0)
-        has_proof = False
-        # The facts that cancel the most atoms are nearly always the ones that were meant.
-        for step in sorted(
-            steps, key=lambda step: len(step.goal.inner_atoms) * (hope is not Hope.NO_WRAP)
-        ):
-            is_lesser = step in direct and len(step.goal.inner_atoms) > fewest
-            option = self._take(step, scope, Hope.NONE if is_lesser and has_proof else hope)
-            has_proof |= step in direct and option != NEVER
+        if hope is not Hope.NO_WRAP:
+            steps.sort(key=lambda step: len(step.goal.inner_atoms))
+        fewest, is_bounded = MOST_TERMS * MOST_DEGREE, False
+        for step in steps:
+            # The facts that cancel the most atoms are nearly always the ones that were meant.
+            is_direct, left = step.fact.kind is Kind.DIRECT, len(step.goal.inner_atoms)
+            option = self._take(step, scope, Hope.NONE if is_direct and left > fewest else hope)
+            if option != NEVER:
+                fewest = min(fewest, left) if is_direct else fewest
+                is_bounded |= step.fact in own.facts
             yield option
-        if cases := own.cases(scope):
+        if not is_bounded and (cases := own.cases(scope)):
             proofs = (self._prove(goal.replacing(atom, c.polynomial), c.scope, hope) for c in cases)
             yield both(*proofs, *(case.premise for case in cases))
         for bound in (Polynomial.of(atom) - least, -Polynomial.of(atom) + most):

@@ -40,7 +40,9 @@ def _projections(prover: Prover, fact: Fact, known: Sequence[Fact]) -> Iterator[
                 if rise.span.least > 0 and fall.span.least > 0 and other.kind is Kind.DIRECT:
                     total = lower * fall + upper * rise
                     if total.inner_atoms and atom not in total.atoms and is_small(total):
-                        yield Fact(total, both(fact.premise, other.premise), Kind.DERIVED)
+                        is_bare = other.polynomial == Polynomial.of(atom)
+                        kind = Kind.LOOSE if is_bare or fact.kind is Kind.LOOSE else Kind.RIVAL
+                        yield Fact(total, both(fact.premise, other.premise), kind)
 
 
 def _rounded(prover: Prover, fact: Fact) -> Fact | None:
@@ -48,17 +50,19 @@ def _rounded(prover: Prover, fact: Fact) -> Fact | None:
 
     So `16 * k + 15 < n` too, if the host finds that 16 divides `n`.
     """
-    if not (atoms := fact.polynomial.inner_atoms):
+    slopes: list[Polynomial] = []
+    for atom in reversed(fact.polynomial.inner_atoms):
+        monomial, factor = common_factor(*slopes, slope := fact.polynomial.split(atom)[0])
+        if (monomial or factor > 1) and not any(each.place for each in monomial):
+            slopes.append(slope)
+        elif not slopes:
+            break
+    if not slopes or fact.kind is Kind.LOOSE:
         return None
-    slopes = [fact.polynomial.split(atom)[0] for atom in reversed(atoms)]
-    units = [common_factor(*slopes[: k + 1]) for k in range(len(slopes))]
-    usable = [(m, f) for m, f in units if (m or f > 1) and not any(atom.place for atom in m)]
-    if not usable:
-        return None
-    multiples, rest = fact.polynomial.divided(*usable[-1])
+    multiples, rest = fact.polynomial.divided(*(unit := common_factor(*slopes)))
     inner = Polynomial((m, f) for m, f in rest if any(atom.place for atom in m))
     if inner.span.most > 0 or not multiples.inner_atoms:
         return None
-    divisor = Polynomial([usable[-1]])
+    divisor = Polynomial([unit])
     premise = both(fact.premise, prover.prove(divisor - 1, Scope(), Hope.SIGN))
-    return Fact(multiples + prover.quotient(rest - inner, divisor), premise, Kind.DERIVED)
+    return Fact(multiples + prover.quotient(rest - inner, divisor), premise, Kind.RIVAL)

@@ -6,9 +6,20 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
-from gpuopt.dialects import check
+from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.passes.rewriting import detach
+from gpuopt.passes.rewriting import detach, outermost
+
+
+def awaiting_proof(root: Operation) -> list[par.Placed]:
+    """The ops that are worth two versions, and have not been looked at yet."""
+
+    def is_wanted(loop: par.Placed) -> bool:
+        asks = isinstance(loop, par.ForOp) and check.FORESEE in loop.attributes
+        is_kernel = isinstance(loop, (par.GroupsOp, par.WavefrontOp))
+        return (asks or is_kernel) and check.FORESEEN not in loop.attributes
+
+    return list(filter(is_wanted, outermost(root, par.Placed)))
 
 
 def only_if(op: Operation, test: Callable[[Builder], Value], original: Operation) -> None:

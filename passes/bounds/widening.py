@@ -11,7 +11,7 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, i1, index
 from gpuopt.passes.bounds.integers import CASTS, WRAPPING, narrows, shift_count
-from gpuopt.passes.rewriting import defined_in
+from gpuopt.passes.rewriting import defined_in, find
 
 _CHOICES = (arith.MinSIOp, arith.MaxSIOp, arith.SelectOp)
 
@@ -26,6 +26,21 @@ def widen_indices(root: Operation, exact: Collection[Operation]) -> None:
             and wide.sees_into(op.input)
         ):
             op.result.replace_all_uses_with(wide.of(op.input))
+
+
+def undo_round_trips(root: Operation, exact: Collection[Operation]) -> None:
+    """Use the `index` itself where one was only narrowed and widened again."""
+    wide = _Widener(root, exact)
+    for cast in find(root, arith.IndexCastOp):
+        source = cast.input
+        while (
+            isinstance(op := source.owner, CASTS)
+            and source.type != index
+            and wide.sees_into(source)
+        ):
+            source = op.input
+        if source.type == cast.result.type == index:
+            cast.result.replace_all_uses_with(source)
 
 
 class _Widener:

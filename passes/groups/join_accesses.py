@@ -32,9 +32,9 @@ _LONGEST_STRETCH = 256
 class JoinAccesses(ModulePass):
     """Make one vector access of those that an item on the device makes to neighbouring elements.
 
-    The arithmetic must show that they are aligned within their array. The host tests where the array
-    starts, and runs the cold version if that is not aligned. A load may take in unwanted elements
-    of its vector, which lie in the same page.
+    The arithmetic must show that they are aligned within their array. The host tests where the
+    array starts, and runs the cold version if that is not aligned. A load may take in unwanted
+    elements of its vector, which lie in the same page.
 
         %x = memref.load %m[4 * %i]  %y = memref.load %m[4 * %i + 1]
 

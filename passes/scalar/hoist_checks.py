@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -11,9 +11,10 @@ from gpuopt.dialects import check, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.affine import tested_index
+from gpuopt.passes.bounds.versions import awaiting_proof
 from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.induction import Induction, counts_by_one
-from gpuopt.passes.rewriting import erase, find
+from gpuopt.passes.rewriting import erase
 from gpuopt.passes.scalar.nest_checks import hoist_from_nest
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.symbols import Functions
@@ -25,7 +26,7 @@ class HoistChecks(ModulePass):
 
     Those are the invariant ones, and those of an index that moves in even steps, through a whole
     rectangular nest if it can be. The fault is the one that the check would have met first. A loop
-    that prints keeps its checks.
+    that prints keeps its checks. What `prove-ranges` will see to is left alone.
 
         scf.for %i = %c0 to %n { %ok = arith.cmpi ult, %i, %length  check.that %ok ... }
 
@@ -44,17 +45,25 @@ class HoistChecks(ModulePass):
         functions = Functions(op)
         footprints = Footprints(functions)
         for function in functions.values():
-            loops = list(filter(counts_by_one, reversed(nested_ops(function))))
-            hoisted = [hoist_from_nest(that, footprints) for that in find(function, check.ThatOp)]
-            changed = any(hoisted)
-            for loop in loops:
-                checks = [that for that in loop.regions[0].ops if isinstance(that, check.ThatOp)]
-                if checks and Does.PRINT not in footprints.of(loop).does:
-                    induction = Induction(loop)
-                    for that in checks:
-                        changed |= _hoist(that, induction)
+            later = {i for loop in awaiting_proof(function) for i in (loop, *nested_ops(loop))}
+            ops = [inner for inner in nested_ops(function) if inner not in later]
+            checks = [inner for inner in ops if isinstance(inner, check.ThatOp)]
+            hoisted = [hoist_from_nest(that, footprints) for that in checks]
+            changed = hoist_from_loops(ops, footprints) or any(hoisted)
             if changed and len(function.body.blocks) == 1:
                 simplify(function)
+
+
+def hoist_from_loops(ops: Sequence[Operation], footprints: Footprints) -> bool:
+    """From each of these ops that is a loop, the last first. Gives whether any check has moved."""
+    changed = False
+    for loop in filter(counts_by_one, reversed(ops)):
+        checks = [that for that in loop.regions[0].ops if isinstance(that, check.ThatOp)]
+        if checks and Does.PRINT not in footprints.of(loop).does:
+            induction = Induction(loop)
+            for that in checks:
+                changed |= _hoist(that, induction)
+    return changed
 
 
 def _hoist(that: check.ThatOp, loop: Induction) -> bool:

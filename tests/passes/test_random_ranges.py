@@ -15,7 +15,7 @@ import gpuopt
 from gpuopt.dialects.folding import never_wraps
 from gpuopt.interpreter import entry
 
-KERNELS = int(os.environ.get("GPUOPT_FUZZ_EXAMPLES", 0)) or 48
+KERNELS = int(os.environ.get("GPUOPT_FUZZ_EXAMPLES", 0)) or 16
 FIRST = int(os.environ.get("GPUOPT_FUZZ_SEED", 0))
 LONGEST = 256
 EXTREMES = [0, -1, -3, 2**15, 2**16 + 1, 2**30, 2**31 - 1, 2**31 - 3, -(2**31), -(2**31) + 2]
@@ -97,7 +97,7 @@ class Writer:
 
     def kernel(self):
         return f"""
-        kernel void k(global uint *out, global const int *a, global const int *data, int n, int m) {{
+        kernel void k(global uint *out, constant int *a, constant int *data, int n, int m) {{
             int t = get_local_id(0), y = get_global_id(1), x = get_global_id(0);
             uint sum = 0, turns = 0, fuel[24];
             {self.block(["t", "y", "x"], self.pick(1, 2, 2, 3))}

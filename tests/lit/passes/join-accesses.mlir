@@ -2,11 +2,11 @@
 
 // A load may leave out an element. Only the global array's start needs a test.
 // CHECK-LABEL: @vectors
-// CHECK: %[[ALIGNED:.*]] = simd.is_aligned 4 : i64, %m[
+// CHECK: %[[ALIGNED:.*]] = simd.is_aligned 4, %m[
 // CHECK: scf.if %[[ALIGNED]]
-// CHECK: simd.copy 4 : i64, %m[%at] to
+// CHECK: simd.copy 4, %m[%at] to
 // CHECK-NOT: memref.load %m
-// CHECK: simd.copy 2 : i64, %{{.*}} to %t[%at]
+// CHECK: simd.copy 2, %{{.*}} to %t[%at]
 // CHECK-NEXT: memref.store %{{.*}}, %t[
 // CHECK: } else {
 // CHECK-NEXT: par.groups{{.*}}check.cold
