@@ -5,6 +5,7 @@ from gpuopt.support.registry import lazy_table
 ALL_FRONTENDS = lazy_table(
     __name__,
     {
+        "clop": "clop:CLOPFrontend",
         "fugl": "fugl:FuGLFrontend",
         "hywar": "hywar:HywarFrontend",
         "opencl": "opencl:OpenCLFrontend",

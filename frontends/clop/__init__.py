@@ -1,0 +1,39 @@
+"""CLOP: one OpenCL C kernel over an `NDRange`, whose free names are the host's variables.
+
+Each stage extends that of `frontends.opencl`:
+
+    syntax          the tree
+    tokens, parser  text to tree, and the free names
+    captures        the host's variables
+    core            the typed tree
+    checker         the tree to the typed tree, with `arrays` and `weak_floats`
+    lowering        `A[r, c]` and `reduce!` to IR
+    launch          the parallel op around the body
+    entry           the function that the host calls, with `overlaps`
+"""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from gpuopt.frontends.kit import TextFrontend
+
+
+@dataclass(frozen=True)
+class CLOPFrontend(TextFrontend):
+    """Reads a CLOP fragment. `variables` declares its free names, as `captures` describes."""
+
+    name = "clop"
+
+    variables: tuple[str, ...] = ()
+
+    def translate(self, text: str, file: str) -> ModuleOp:
+        from gpuopt.frontends.clop.captures import read_captures
+        from gpuopt.frontends.clop.checker import check
+        from gpuopt.frontends.clop.entry import lower
+        from gpuopt.frontends.clop.parser import parse
+
+        fragment = parse(text, file)
+        captures = read_captures(self.variables, fragment.items[0].position)
+        distinct = [capture for name, capture in captures.items() if capture.name == name]
+        return lower(check(fragment, captures), distinct)

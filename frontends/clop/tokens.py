@@ -42,7 +42,8 @@ def _bind_indices(lexemes: Sequence[Lexeme]) -> list[Lexeme]:
         elif lexeme.kind == "," and open_ and lexemes[open_[-1]].kind == "[":
             with_commas.add(open_[-1])
         elif lexeme.kind in ("]", ")") and open_:
-            if (opening := open_.pop()) in with_commas and lexeme.kind == "]":
+            opening = open_.pop()
+            if opening in with_commas and lexeme.kind == "]":
                 bound.update((opening + 1, place))
     result = []
     for place, lexeme in enumerate(lexemes):

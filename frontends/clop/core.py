@@ -1,0 +1,80 @@
+"""What CLOP adds to the checked tree of OpenCL C."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from gpuopt.dialects.par import Waves
+from gpuopt.frontends.opencl import core
+from gpuopt.frontends.opencl.core import Expression, Function, Node, Place, Variable
+from gpuopt.frontends.opencl.types import Space
+
+
+@dataclass(eq=False)
+class Shaped:
+    """An array whose extents are known only when the fragment runs. The host can compute them."""
+
+    variable: Variable
+    extents: Sequence[Expression]
+
+
+@dataclass(eq=False)
+class Cell(Place):
+    """`A[r, c]`. With no extents it has one index, which is known to be in range."""
+
+    name: str
+    first: Expression
+    """A pointer to the first element."""
+    indices: Sequence[Expression]
+    extents: Sequence[Expression]
+
+
+@dataclass(eq=False)
+class Reduce(Expression):
+    start: Expression
+    extents: Sequence[Expression]
+    """Their product is the number of elements."""
+    index: Variable
+    element: Expression
+    """The one at `index`."""
+    operands: Sequence[Variable]
+    operator: Expression
+
+
+@dataclass(eq=False)
+class Range(Node):
+    index: Variable
+    start: Expression
+    stop: Expression
+    size: Expression | None
+
+
+@dataclass(eq=False)
+class Kernel(Node):
+    pattern: Waves | None
+    ranges: Sequence[Range]
+    tile: Sequence[int] | None
+    function: Function
+    """Its body is that of each item."""
+    locals: Sequence[Shaped]
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        """All that an item may run, in the order of the text."""
+        assert self.function.body is not None
+        return sorted(core.walk(self.function.body, calls=True), key=lambda node: node.position)
+
+    @property
+    def has_sizes(self) -> bool:
+        return any(range_.size for range_ in self.ranges)
+
+
+def waits(node: Node) -> bool:
+    return isinstance(node, Reduce) or (isinstance(node, core.Builtin) and node.name == "barrier")
+
+
+def tells_groups(node: Node) -> bool:
+    """Whether it shows how the items are grouped."""
+    if isinstance(node, core.Declare):
+        return node.variable.qualifiers.space is Space.LOCAL
+    return waits(node) or (isinstance(node, core.Builtin) and node.overload.tells_groups)

@@ -1,0 +1,91 @@
+"""The parallel op that a kernel becomes: a wavefront, work-groups, or else a nest of loops."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import UnitAttr
+
+from gpuopt.dialects import check
+from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.locations import to_position
+from gpuopt.frontends.clop.core import Kernel, Range, tells_groups, waits
+from gpuopt.frontends.clop.lowering import ItemLowering
+from gpuopt.frontends.opencl.lowering import Grid, Item
+from gpuopt.support.errors import CompileError
+
+_CHOSEN_SIZES = {1: (64,), 2: (16, 4), 3: (16, 4, 1)}
+
+
+@dataclass(frozen=True)
+class _Axis:
+    range: Range
+    start: Value
+    length: Value
+    size: Value | None
+
+
+class Launch:
+    def __init__(self, host: ItemLowering, kernel: Kernel):
+        """It computes the ranges."""
+        self.b, self.kernel = host.b, kernel
+        self._axes = [_axis(host, range_) for range_ in kernel.ranges]
+        self.lengths = [axis.length for axis in self._axes]
+        self._starts = [axis.start for axis in self._axes]
+
+    @contextmanager
+    def item(self) -> Iterator[Item]:
+        """The `with` block builds the body."""
+        b, kernel = self.b, self.kernel
+        if not kernel.pattern and (kernel.has_sizes or any(map(tells_groups, kernel.nodes))):
+            grid = self._grid()
+            with b.groups(grid.counts, grid.sizes) as (group_ids, local_ids):
+                yield Item(b, grid, group_ids, local_ids)
+            return
+        # Here each item is a group of its own, which nothing can tell.
+        grid = Grid(self.lengths, [1] * len(self.lengths), self._starts)
+        with ExitStack() as loops:
+            if kernel.pattern:
+                rows, columns = self.lengths
+                point = loops.enter_context(b.wavefront(kernel.pattern, rows, columns, kernel.tile))
+            else:
+                point = [loops.enter_context(b.parallel_for(length)) for length in self.lengths]
+            yield Item(b, grid, point, [b.index(0)] * len(point))
+        if not kernel.pattern and b.previous:
+            b.previous.attributes[check.FORESEE] = UnitAttr()
+
+    def _grid(self) -> Grid:
+        b, is_whole = self.b, any(map(waits, self.kernel.nodes))
+        sizes: Sequence[Value | int] = _CHOSEN_SIZES[len(self._axes)]
+        if self.kernel.has_sizes:
+            sizes = [_checked_size(b, axis, is_whole) for axis in self._axes]
+        counts = [b.ceil_div(*pair) for pair in zip(self.lengths, sizes, strict=True)]
+        return Grid(counts, sizes, self._starts, limits=None if is_whole else self.lengths)
+
+
+def _axis(host: ItemLowering, range_: Range) -> _Axis:
+    b = host.b
+    with b.located(range_.position):
+        start, stop = host.index(range_.start), host.index(range_.stop)
+        length = b.max(stop, start) - start
+        b.check(length >= 0, "this range has more than 2^63 points")
+        return _Axis(range_, start, length, host.index(range_.size) if range_.size else None)
+
+
+def _checked_size(b: Builder, axis: _Axis, must_divide: bool) -> Value:
+    if axis.size is None or axis.range.size is None:
+        return b.index(1)
+    with b.located(axis.range.size.position):
+        require(b, axis.size > 0, "a work-group cannot have {0} items", axis.size)
+        if must_divide:
+            message = "with a barrier or reduce!, the size {0} must divide the range's length, {1}"
+            require(b, (axis.length % axis.size).eq(0), message, axis.size, axis.length)
+    return axis.size
+
+
+def require(b: Builder, holds: Value, message: str, *details: Value) -> None:
+    """An error now if that is known, and else a check."""
+    if holds.constant == 0:
+        position = to_position(b.source_location)
+        raise CompileError(message.format(*(detail.constant for detail in details)), position)
+    b.check(holds, message, *details)
