@@ -43,6 +43,7 @@ ALL_PASSES = lazy_table(
         "hoist-invariants": "arrays.hoist_invariants:HoistInvariants",
         "to-traversals": "arrays.traversals:ToTraversals",
         "fuse": "arrays.fuse:Fuse",
+        "split-private-arrays": "memory.split_private_arrays:SplitPrivateArrays",
         "own-arrays": "memory.own_arrays:OwnArrays",
         "outline-changes": "memory.outline_changes:OutlineChanges",
         "bufferize": "memory.bufferize:Bufferize",

@@ -70,6 +70,7 @@ from gpuopt.passes.memory.own_arrays import OwnArrays
 from gpuopt.passes.memory.place import Place
 from gpuopt.passes.memory.skip_transfers import SkipTransfers
 from gpuopt.passes.memory.skip_zeroing import SkipZeroing
+from gpuopt.passes.memory.split_private_arrays import SplitPrivateArrays
 from gpuopt.passes.scalar.expand_formats import ExpandFormats
 from gpuopt.passes.scalar.hoist_checks import HoistChecks
 from gpuopt.passes.scalar.simplify import Simplify
@@ -130,6 +131,7 @@ class Optimize(Pipeline):
             TailCallsToLoops(),
             Inline(),
             Simplify(),
+            SplitPrivateArrays(),
             PromoteCells(),  # After the tail calls, which further results would spoil.
             OrderEffects(heap=True),
         ]

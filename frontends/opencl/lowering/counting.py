@@ -10,10 +10,6 @@ from gpuopt.frontends.opencl.core import Exit
 from gpuopt.frontends.opencl.types import Pointer, Scalar, integer
 
 _MIRRORED = str.maketrans("<>", "><")
-_PURE = (
-    *(core.Constant, core.Convert, core.Unary, core.Chain, core.Step),
-    *(core.Logical, core.Conditional, core.Member, core.Swizzle),
-)
 
 
 @dataclass(frozen=True)
@@ -29,15 +25,17 @@ class Counting:
 
 def assignments(loop: core.Loop) -> Counter[core.Variable]:
     """How often the loop's text assigns each variable that is not in memory."""
-    found = Counter[core.Variable]()
-    for node in core.walk(loop):
-        if isinstance(node, core.Assign | core.Update):
-            place: core.Place = node.target
-            while isinstance(place, core.Member | core.Swizzle):
-                place = place.record if isinstance(place, core.Member) else place.vector
-            if isinstance(place, core.Name) and not place.variable.is_in_memory:
-                found[place.variable] += 1
-    return found
+    targets = (n.target for n in core.walk(loop) if isinstance(n, core.Assign | core.Update))
+    return Counter(filter(None, map(_register_of, targets)))
+
+
+def _register_of(place: core.Place) -> core.Variable | None:
+    """The variable that this is all or part of, unless that is in memory."""
+    while isinstance(place, core.Member | core.Swizzle):
+        place = place.record if isinstance(place, core.Member) else place.vector
+    if isinstance(place, core.Name) and not place.variable.is_in_memory:
+        return place.variable
+    return None
 
 
 def counting(loop: core.Loop, assigned: Counter[core.Variable]) -> Counting | None:
@@ -56,7 +54,7 @@ def counting(loop: core.Loop, assigned: Counter[core.Variable]) -> Counting | No
         if counter not in strides or assigned[counter] != 1 or counter.type.size != type_.size:
             continue
         stride = strides[counter]
-        if stride and (stride > 0) == (test[0] == "<") and _is_invariant(bound, assigned):
+        if stride and (stride > 0) == (test[0] == "<") and _is_invariant(bound, loop, assigned):
             return Counting(
                 counter, test, core.Convert(bound.position, type_, bound), type_, stride
             )
@@ -102,16 +100,25 @@ def _stride(variable: core.Variable, step: core.Step) -> Iterator[tuple[core.Var
         yield variable, int(converted_number(amount, integer(8 * variable.type.size, signed=True)))
 
 
-def _is_invariant(bound: core.Expression, assigned: Counter[core.Variable]) -> bool:
-    def holds(node: core.Node) -> bool:
-        if isinstance(node, core.Name):
-            variable = node.variable
-            return variable.constant is not None or not (
-                variable.is_in_memory or assigned[variable]
-            )
-        if isinstance(node, core.Builtin):
-            overload = node.overload
-            return overload.is_pure and not any(isinstance(t, Pointer) for t in overload.parameters)
-        return isinstance(node, _PURE)
+def _is_invariant(
+    bound: core.Expression, loop: core.Loop, assigned: Counter[core.Variable]
+) -> bool:
+    reads_memory = False
+    for node in core.walk(bound):
+        if _has_effect(node) or isinstance(node, core.Assign | core.Update | core.Call):
+            return False
+        if isinstance(node, core.Name) and assigned[node.variable]:
+            return False
+        if isinstance(node, core.Place) and _register_of(node) is None:
+            reads_memory |= not (isinstance(node, core.Name) and node.variable.constant)
+    return not (reads_memory and any(map(_has_effect, core.walk(loop, calls=True))))
 
-    return all(map(holds, core.walk(bound)))
+
+def _has_effect(node: core.Node) -> bool:
+    """Whether it may change memory, or let another item's changes show."""
+    match node:
+        case core.Assign() | core.Update():
+            return _register_of(node.target) is None
+        case core.Builtin(overload=overload):
+            return not overload.is_pure or any(isinstance(t, Pointer) for t in overload.parameters)
+    return isinstance(node, core.Place) and node.qualifiers.volatile
