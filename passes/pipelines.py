@@ -167,7 +167,7 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
         KeepOnStack(),
         SkipZeroing(),
     ]
-    placed = [SkipTransfers(), ExpandGroupReductions(), WavefrontsToLoops()]
+    placed = [ExpandGroupReductions(), WavefrontsToLoops()]
     # Where a buffer is acquired decides how long it lives, so freeing comes last.
     return [*buffers, *for_loops, *placement, *placed, HoistAcquires(), FreeBuffers()]
 
@@ -215,7 +215,8 @@ class LowerToCUDA(Pipeline):
             GPUToNVVM(self.arch),
         ]
         tiles = TileWavefronts(1024, (64 if self.arch == "sm_75" else 96) << 10, warps=True)
-        placement = Place(offload=True), GuardOffloads(self.by_cost), ProveRanges(), tiles
+        offload = Place(offload=True), GuardOffloads(self.by_cost), SkipTransfers()
+        placement = *offload, ProveRanges(), tiles
         return [Optimize(), *_memory(*placement), *kernels, *_host()]
 
 
@@ -253,5 +254,6 @@ class LowerToOpenCL(Pipeline):
             *([GPUToSPIRV()] if self.spirv else []),
         ]
         tiles = TileWavefronts(self.threads, self.local_bytes)
-        placement = Place(True, *limits), GuardOffloads(self.by_cost), ProveRanges(), tiles
+        offload = Place(True, *limits), GuardOffloads(self.by_cost), SkipTransfers()
+        placement = *offload, ProveRanges(), tiles
         return [Optimize(), *_memory(*placement), *kernels, *_host()]
