@@ -22,6 +22,7 @@ import polycute_cpu
 import polycute_gpu
 import report
 import startup
+import wavefronts
 from machine import Unavailable
 
 SUITES = {
@@ -37,6 +38,8 @@ SUITES = {
     "polycute-cpu": polycute_cpu.run,
     "polycute-gpu": polycute_gpu.run,
     "opencl-cpu": opencl_cpu.run,
+    "wavefronts-gpu": wavefronts.run_gpu,
+    "wavefronts-cpu": wavefronts.run_cpu,
 }
 
 
