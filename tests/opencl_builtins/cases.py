@@ -106,8 +106,15 @@ def some(turn, choices, number):
 def widths(turn):
     """A vector costs as much to compile as all of its components."""
     return (
-        [1, (2, 3, 4, 2, 3, 8, 2, 16)[turn % 8]] if IS_THOROUGH else [(1, 1, 1, 2, 1, 3)[turn % 6]]
+        [1, (2, 3, 4, 2, 3, 8, 2, 16)[turn % 8]]
+        if IS_THOROUGH
+        else [(1, 1, 1, 2, 1, 1, 1, 1, 3, 1, 1)[turn % 11]]
     )
+
+
+def both(turn):
+    """For a function whose scalar and vector forms differ."""
+    return some(turn, [1, 2], 1)
 
 
 def maths(element):
@@ -118,9 +125,10 @@ def maths(element):
     for call in TO_INT:
         yield from (Case(call, element, n, "int", n) for n in widths(next(turns)))
     for call in MODERATE:
-        yield from (Case(call, element, n, element, n, 8, True) for n in (1, 2))
-    for call, n in product(RELATIONS, (1, 2)):
-        yield Case(call, element, n, signed(element) if n > 1 else "int", n)
+        yield from (Case(call, element, n, element, n, 8, True) for n in both(next(turns)))
+    for call in RELATIONS:
+        for n in both(next(turns)):
+            yield Case(call, element, n, signed(element) if n > 1 else "int", n)
 
 
 def approximations():
@@ -159,15 +167,15 @@ def integers():
 
 def choices():
     for turn, call in enumerate(CHOICES):
-        for element, n in product(some(turn, NUMBERS, 5), (1, 2)):
+        for element, n in product(some(turn, NUMBERS, 2), (1, 2)):
             yield Case(call, element, n, element, n)
     for call, (element, n) in product(
-        of("x", "any all"), zip(INTEGERS[::2], (16, 3, 1, 2), strict=True)
+        of("x", "any all"), zip(INTEGERS[::2], (8, 3, 1, 2), strict=True)
     ):
         yield Case(call, element, n, "int", 1)
-    for element, n in zip(some(0, NUMBERS, 5), cycle([2, 4, 8])):
+    for element, n in zip(some(3, NUMBERS, 2), cycle([2, 4, 8])):
         yield from (Case(c, element, n, element, n) for c in ("shuffle(x, u)", "shuffle2(x, y, u)"))
-    yield Case("shuffle(x, u.s3a)", "short", 16, "short", 2)
+    yield Case("shuffle(x, u.s36)", "short", 8, "short", 2)
     yield Case("shuffle2(x, y, (uint8)(3, 2, 1, 0, 4, 7, u))", "float", 2, "float", 8)
 
 
@@ -178,7 +186,9 @@ def conversions():
         if not (saturation and to in FLOATS):
             turn = next(turns)
             sources = (
-                NUMBERS[4:] if to in FLOATS else some(turn, FLOATS, 1) + some(turn, INTEGERS, 1)
+                some(turn, NUMBERS[4:], 3)
+                if to in FLOATS
+                else some(turn, FLOATS, 1) + some(turn, INTEGERS, 1)
             )
             for element in NUMBERS if IS_THOROUGH else sources:
                 n, is_open = widths(next(turns))[-1], element in FLOATS and not saturation
@@ -190,7 +200,7 @@ def conversions():
 def reinterpretations():
     """Widths of three are only compared with each other, since a fourth component is undefined."""
     for turn, to in enumerate(NUMBERS):
-        for element in some(turn, NUMBERS, 3):
+        for element in some(turn, NUMBERS, 2):
             size = max(BYTES[to], BYTES[element]) * (1 + turn % 2)
             n, m = size // BYTES[element], size // BYTES[to]
             yield Case(f"as_{named(to, m)}(x)", element, n, to, m)

@@ -24,7 +24,7 @@ def _normalize(x, result):
 
 
 _CORRECTIONS = {
-    r"fract\(": lambda x, result: np.where(np.isinf(x), np.copysign(0, x), result),
+    r"fract\(": lambda x, result: np.where(np.isinf(x) | (x == 0), np.copysign(0, x), result),
     r"sinpi|atanpi": _sinpi,
     r"cospi": lambda x, result: result + 0,
     r"tanpi": _tanpi,

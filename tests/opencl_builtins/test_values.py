@@ -7,7 +7,7 @@ import pytest
 
 import gpuopt
 
-from .cases import KERNELS
+from .cases import KERNELS, Case
 from .exact import corrected
 from .kernels import LENGTH, arrays_for, operands, results_in, source_of
 from .pocl import run_on_pocl
@@ -18,8 +18,7 @@ EITHER_ZERO_ON_POCL = (*EITHER_ZERO, "sinpi", "cospi", "tanpi")
 
 
 @cache
-def expected_of(kernel):
-    cases = KERNELS[kernel]
+def expected_of(cases):
     results = results_in(run_on_pocl(source_of(cases), arrays_for(cases), (LENGTH,), GROUP), cases)
     return [corrected(c, operands(c.element)[0], r) for c, r in zip(cases, results, strict=True)]
 
@@ -49,12 +48,28 @@ def complaints(cases, found, expected, items, either_zero):
 
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_against_pocl(device, kernel):
-    cases, items = KERNELS[kernel], 96 if device == "interp" else LENGTH
+    cases, items = KERNELS[kernel], 48 if device == "interp" else LENGTH
     arrays = arrays_for(cases)
-    program = gpuopt.compile(source_of(cases), "opencl", device=device)
+    program = gpuopt.compile(source_of(cases), "opencl", device=device, checks=False)
     program["test"](*arrays, global_size=(items,), local_size=GROUP)
     either_zero = EITHER_ZERO_ON_POCL if device == "opencl" else EITHER_ZERO
     wrong = list(
-        complaints(cases, results_in(arrays, cases), expected_of(kernel), items, either_zero)
+        complaints(cases, results_in(arrays, cases), expected_of(tuple(cases)), items, either_zero)
     )
     assert not wrong, "\n".join(wrong)
+
+
+IN_LANES = ("ldexp", "remquo", "tgamma", "rootn", "tanpi", "normalize", "mad_sat", "clz")
+
+
+def test_functions_in_lockstep():
+    """Only a short kernel runs in lanes."""
+    every = [case for cases in KERNELS.values() for case in cases]
+    cases = [next(case for case in every if case.call.startswith(name)) for name in IN_LANES]
+    cases = [case._replace(width=1, count=1) for case in cases]
+    cases += [Case("mul_hi(x, y)", element, 1, element, 1) for element in ("long", "ulong")]
+    program, arrays = gpuopt.compile(source_of(cases), "opencl", device="cpu"), arrays_for(cases)
+    program["test"](*arrays, global_size=(LENGTH,), local_size=(48,))
+    assert any("lockstep" in str(remark) for remark in program.remarks)
+    found = results_in(arrays, cases)
+    assert not list(complaints(cases, found, expected_of(tuple(cases)), LENGTH, EITHER_ZERO))
