@@ -130,7 +130,8 @@ def _is_same(written: Given, other: Given) -> bool:
     if not same_array(_flat(a), _flat(b)):
         message = f"{names} overlap without being the same array, and the first is written"
         raise InputError(f"{message}; give both the whole array, or copy one")
-    if written.port.unit != other.port.unit:
+    # Compiled code makes no difference between signed and unsigned memory.
+    if written.port.unit.name.lstrip("u") != other.port.unit.name.lstrip("u"):
         message = f"{names} are the same array, which is written, but differ in type"
         raise InputError(f"{message}; cast the pointer in the kernel, or copy one")
     return True

@@ -1,0 +1,53 @@
+"""`gpu-run` launches a kernel, and its result is the arrays that it writes."""
+
+import numpy as np
+import pytest
+
+SOURCE = """
+#include <point.h>
+kernel void scale(global const float2 *xs, global float2 *ys, float2 by) {
+    ys[get_global_id(0)] = xs[get_global_id(0)] * by + BIAS;
+}
+kernel void move(global Point *points, Point by, global int *file, local int *spare) {
+    points[get_global_id(0)].x += by.x;
+    points[get_global_id(0)].y += by.y;
+    file[get_global_id(0)] = spare[0] = get_group_id(0);
+}
+"""
+OPTIONS = "k.cl", "-DBIAS=0.5f", "-I", "include", "--device=interp", "--entry"
+
+
+@pytest.fixture
+def run(command, tmp_path):
+    (tmp_path / "include").mkdir()
+    (tmp_path / "include/point.h").write_text("typedef struct { short x; float y; } Point;")
+    (tmp_path / "k.cl").write_text(SOURCE)
+    return lambda *words, **options: command("gpu-run", *OPTIONS, *words, **options)
+
+
+def test_vectors(run, tmp_path):
+    (tmp_path / "xs.csv").write_text("x,y\n1,2\n3,4\n")
+    done = run("scale", "@xs.csv", "zeros:2", "[10,100]", "--global-size", 2)
+    assert done.stdout == "[[10.5, 200.5], [30.5, 400.5]]\n"
+    range_ = "--global-size=1", "--global-offset=1"
+    run("scale", "[[1,2],[3,4]]", "[0,0,0,0]", "[1,1]", *range_, "-o", "ys.npy")
+    assert np.load(tmp_path / "ys.npy").tolist() == [0, 0, 3.5, 4.5]
+
+
+def test_structs(run, tmp_path):
+    words = "(1, 0.5)", "zeros:2", 1, "--global-size=2", "--local-size=1"
+    run("move", "[(1, 2), Point(3, 4)]", *words, "-o", "out.npz")
+    saved = np.load(tmp_path / "out.npz")
+    assert saved["file"].tolist() == [0, 1]
+    np.save(tmp_path / "points.npy", saved["points"])
+    done = run("move", "@points.npy", *words)
+    assert done.stdout == "points = [Point(3, 3.0), Point(5, 5.0)]\nfile = [0, 1]\n"
+
+
+def test_mistakes(run, command):
+    assert "needs --global-size" in run("scale", status=1).stderr
+    assert "as in 64,64" in run("scale", "--global-size=2x2", status=2).stderr
+    assert "save them as .npz" in run("move", "--global-size=1", "-oa.npy", status=1).stderr
+    done = command("gpu-opt", "k.cl", "-Iinclude", "-D", "short=shrot", status=1)
+    assert "point.h:1:18: error: there is no type 'shrot'" in done.stderr
+    assert "{ short x; float y; }" in done.stderr
