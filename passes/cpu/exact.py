@@ -5,7 +5,7 @@ import math
 from xdsl.dialects import arith
 
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.passes.cpu.floats import Format
+from gpuopt.passes.cpu.floats import Format, power_of_two
 
 
 def fmod(b: Builder, x: Value, y: Value, form: Format) -> Value:
@@ -22,6 +22,25 @@ def fmod(b: Builder, x: Value, y: Value, form: Format) -> Value:
 
     left, _ = b.repeat([rest, *b.repeat([unit], double)], subtract)
     return b.select(valid, b.math("copysign", left, x), math.nan)
+
+
+def ldexp(b: Builder, x: Value, exponent: Value, form: Format) -> Value:
+    """In three steps. A step down stops short of the subnormals, so that only one rounds."""
+    left, least, most = exponent.to(form.bits), 1 - form.bias, form.bias
+    for _ in range(2):
+        down = b.select(left < least, b.constant(least + form.fraction + 1, form.bits), 0)
+        step = b.select(left > most, most, down)
+        x, left = x * power_of_two(b, step, x, form), left - step
+    return x * power_of_two(b, b.min(b.max(left, least), most), x, form)
+
+
+def logb(b: Builder, x: Value, form: Format) -> Value:
+    size = abs(x)
+    is_subnormal = size < 2.0 ** (1 - form.bias)
+    normal = b.select(is_subnormal, size * 2.0**form.fraction, size)
+    exponent = (b.bitcast(normal, form.bits) >> form.fraction).to(x.type) - form.bias
+    exponent = b.select(is_subnormal, exponent - form.fraction, exponent)
+    return b.select(size < math.inf, b.select(size.eq(0), -math.inf, exponent), size)
 
 
 def hypot(b: Builder, x: Value, y: Value, form: Format) -> Value:

@@ -40,6 +40,8 @@ _IN_LANES: dict[str, Callable[..., Value]] = {
     "math.atan2": angles.atan2,
     "mathx.exp10": exponentials.exp10,
     "mathx.fmod": exact.fmod,
+    "mathx.ldexp": exact.ldexp,
+    "mathx.logb": exact.logb,
 }
 _EXPANSIONS = _EVERYWHERE | _IN_LANES
 

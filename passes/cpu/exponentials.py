@@ -12,6 +12,7 @@ from gpuopt.passes.cpu.floats import (
     exact_sum,
     nearest,
     polynomial,
+    power_of_two,
 )
 
 _LN2 = math.log(2)
@@ -81,14 +82,10 @@ def _curve(r: Value, form: Format) -> Value:
     return r * r * polynomial(r, [1 / math.factorial(k) for k in range(2, form.exp_terms + 1)])
 
 
-def _power_of_two(b: Builder, exponent: Value, like: Value, form: Format) -> Value:
-    return b.bitcast((exponent + form.bias) << form.fraction, like.type)
-
-
 def _scale(b: Builder, x: Value, exponent: Value, form: Format) -> Value:
     """Two steps reach the subnormals and infinity, which have no power of two of their own."""
     for part in (exponent >> 1, exponent - (exponent >> 1)):
-        x *= _power_of_two(b, part, x, form)
+        x *= power_of_two(b, part, x, form)
     return x
 
 
@@ -97,7 +94,7 @@ def _quarter_of_expm1(b: Builder, x: Value, form: Format) -> Value:
     x = clamp(b, x, -(form.fraction + 4) * _LN2, (form.bias + 2.25) * _LN2)
     exponent, high, low = _reduce(b, x, form)
     r, r_rest = exact_sum(high, -low)
-    scale = _power_of_two(b, exponent - 2, x, form)
+    scale = power_of_two(b, exponent - 2, x, form)
     rest = _curve(r, form._replace(exp_terms=form.exp_terms + 1)) + r_rest
     return scale * r + (scale - 0.25) + scale * rest
 

@@ -56,6 +56,10 @@ def nearest(b: Builder, x: Value, form: Format) -> tuple[Value, Value]:
     return shifted - rounder, b.bitcast(shifted, form.bits) - b.bitcast(rounder, form.bits)
 
 
+def power_of_two(b: Builder, exponent: Value, like: Value, form: Format) -> Value:
+    return b.bitcast((exponent + form.bias) << form.fraction, like.type)
+
+
 def clamp(b: Builder, x: Value, low: float, high: float) -> Value:
     """NaN fails both tests, and so goes through."""
     return b.select(x < low, low, b.select(x > high, high, x))

@@ -125,11 +125,29 @@ class Vectors:
                 return f.value(llvmx.CompareFloatsOp(predicate, *operands))
             case arith.UIToFPOp():
                 return f.value(llvmx.CastOp("uitofp", operands[0], result))
+            case arith.FPToSIOp() | arith.FPToUIOp() if result.element_type != i1:
+                return self._saturate(op, operands[0], result)
             case arith.IndexCastOp():
                 growth = bit_width(op.result.type) - bit_width(op.input.type)
                 cast = llvm.SExtOp if growth > 0 else llvm.TruncOp
                 return f.op(cast, result, *operands) if growth else operands[0]
         return instruction(f, op, result, operands)
+
+    def _saturate(self, op: Operation, x: SSAValue, type_: VectorType) -> SSAValue:
+        """LLVM's own saturating conversion takes the lanes one at a time."""
+        f, integer, signed = self.f, type_.element_type, isinstance(op, arith.FPToSIOp)
+        least = -(1 << bit_width(integer) - 1) if signed else 0
+        beyond = least + (1 << bit_width(integer))
+
+        def holds(predicate: str, bound: int) -> SSAValue:
+            bounds = self.splat(f.constant(bound, op.operands[0].type))
+            return f.value(llvmx.CompareFloatsOp(predicate, x, bounds))
+
+        low, high = (self.splat(f.constant(number, integer)) for number in (least, beyond - 1))
+        whole = f.value(llvmx.CastOp("fptosi" if signed else "fptoui", x, type_))
+        otherwise = self.select(holds("ole", least), low, self.zeros(type_))
+        whole = self.select(holds("ogt", least), whole, otherwise)
+        return self.select(holds("oge", beyond), high, whole)
 
     def _divide(self, op: Operation, dividend: SSAValue, divisor: SSAValue) -> SSAValue:
         """In doubles, since no instruction divides vectors of integers.

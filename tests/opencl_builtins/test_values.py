@@ -7,7 +7,7 @@ import pytest
 
 import gpuopt
 
-from .cases import KERNELS, Case
+from .cases import FLOATS, KERNELS, Case
 from .exact import corrected
 from .kernels import LENGTH, arrays_for, operands, results_in, source_of
 from .pocl import run_on_pocl
@@ -59,17 +59,34 @@ def test_against_pocl(device, kernel):
     assert not wrong, "\n".join(wrong)
 
 
-IN_LANES = ("ldexp", "remquo", "tgamma", "rootn", "tanpi", "normalize", "mad_sat", "clz")
+def scalar(call, element, result=None, ulps=0):
+    return Case(call, element, 1, result or element, 1, ulps)
 
 
-def test_functions_in_lockstep():
+IN_LANES = {
+    "floats": (
+        *(scalar(call, t) for call in ("ldexp(x, n)", "frexp(x, &e)") for t in FLOATS),
+        scalar("nextafter(x, y)", "float"),
+        scalar("length((float2)(x, y))", "float", ulps=4),
+    ),
+    "integers": (
+        *(scalar(call, t) for call in ("mad_sat(x, y, z)", "clz(x)") for t in ("long", "ulong")),
+        *(
+            scalar(f"convert_{to}_sat(x)", t, to)
+            for to in ("uchar", "int", "ulong")
+            for t in FLOATS
+        ),
+        scalar("sin(x)", "float", ulps=4),
+    ),
+}
+
+
+@pytest.mark.parametrize("kernel", IN_LANES)
+def test_in_lockstep(kernel):
     """Only a short kernel runs in lanes."""
-    every = [case for cases in KERNELS.values() for case in cases]
-    cases = [next(case for case in every if case.call.startswith(name)) for name in IN_LANES]
-    cases = [case._replace(width=1, count=1) for case in cases]
-    cases += [Case("mul_hi(x, y)", element, 1, element, 1) for element in ("long", "ulong")]
+    cases = IN_LANES[kernel]
     program, arrays = gpuopt.compile(source_of(cases), "opencl", device="cpu"), arrays_for(cases)
     program["test"](*arrays, global_size=(LENGTH,), local_size=(48,))
     assert any("lockstep" in str(remark) for remark in program.remarks)
     found = results_in(arrays, cases)
-    assert not list(complaints(cases, found, expected_of(tuple(cases)), LENGTH, EITHER_ZERO))
+    assert not list(complaints(cases, found, expected_of(cases), LENGTH, EITHER_ZERO))

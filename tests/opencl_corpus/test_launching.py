@@ -182,7 +182,7 @@ def floats(*shape):
 
 ADD = "add", floats(), floats(), floats()
 ITEMS = np.zeros(1, ITEM), (0, 0, (0, 0)), (0, 0, 0), f32(0)
-SWAPPED = np.dtype({**{"names": ["tag", "pair", "weight"]}, "formats": ["i1", "f8", "2i4"]}, True)
+SWAPPED = np.dtype({"names": ["tag", "pair", "weight"], "formats": ["i1", "f8", "2i4"]}, True)
 MISTAKES = {
     "needs global_size=": (ADD, {"global_size": None}),
     "an integer or a tuple of one to three, not 2.5": (ADD, {"global_size": 2.5}),
@@ -264,7 +264,11 @@ def test_the_cache_sees_definitions_and_includes(tmp_path):
     for name, value in (("a", 10), ("b", 20)):
         (tmp_path / name).mkdir()
         (tmp_path / name / "value.h").write_text(f"#define VALUE {value}")
-    assert [stored(load(1, "a")), stored(load(2, "a")), stored(load(True, "b", "a"))] == [11, 12, 21]
+    assert [stored(load(1, "a")), stored(load(2, "a")), stored(load(True, "b", "a"))] == [
+        11,
+        12,
+        21,
+    ]
     loaded_before = load(3, "a")
     (tmp_path / "a/value.h").write_text("#define VALUE 30")
     assert [stored(load(1, "a")), stored(loaded_before)] == [31, 13]

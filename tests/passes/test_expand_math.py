@@ -13,11 +13,11 @@ BOUNDS = {
     **dict.fromkeys(["log2", "log10", "powf"], 1),
     **dict.fromkeys(["exp", "exp2", "expm1", "log", "log1p", "cosh", "sin", "cos"], 2),
     **dict.fromkeys(["exp10", "sinpi", "cospi", "hypot", "rsqrt"], 2),
-    "fmod": 0,
+    **dict.fromkeys(["fmod", "logb"], 0),
     **dict.fromkeys(["sinh", "tanh", "tan", "atan", "atan2"], 3),
 }
 """In units in the last place."""
-IN_MATHX = ("exp10", "sinpi", "cospi", "hypot", "fmod")
+IN_MATHX = ("exp10", "sinpi", "cospi", "hypot", "fmod", "logb")
 BINARY = ("powf", "atan2", "hypot", "fmod")
 COUNT = 50_000
 
@@ -34,6 +34,7 @@ EXACT = {
     "powf": np.power,
     "exp10": lambda x: 10**x,
     "rsqrt": lambda x: 1 / np.sqrt(x),
+    "logb": lambda x: np.where(np.isfinite(np.log(abs(x))), np.frexp(x)[1] - 1, np.log(abs(x))),
     "sinpi": sinpi,
     "cospi": lambda x: sinpi(0.5 - abs(x - 2 * np.rint(x / 2))),
 }
@@ -122,7 +123,9 @@ def test_exact_results_are_exact(dtype):
 
 
 @both_types
-@pytest.mark.parametrize("function", [f for f in BOUNDS if f not in ("hypot", "rsqrt", "fmod")])
+@pytest.mark.parametrize(
+    "function", [f for f in BOUNDS if f not in ("hypot", "rsqrt", "fmod", "logb")]
+)
 def test_the_series_is_summed_in_vectors(function, dtype):
     code = mapping(function, dtype).emit("llvm-ir")
     assert len(re.findall(r"fmul contract <\d+ x (?:float|double)>", code)) >= 6
