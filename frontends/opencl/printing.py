@@ -7,6 +7,7 @@ reserves room for it, so the text of a call stays together, and an item's calls 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import TypeAlias
 
 from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute
@@ -26,12 +27,16 @@ _FULL = (
 )
 
 
+Strings: TypeAlias = tuple[str, ...]
+"""The type of a value that is the number of one of these."""
+
+
 @dataclass(frozen=True)
 class Message:
     position: Position
     format: str
     """For C's `snprintf`."""
-    types: tuple[Attribute, ...]
+    types: tuple[Attribute | Strings, ...]
     """Of the values."""
     longest: int
     """No text of it has more bytes."""
@@ -97,7 +102,7 @@ class Log:
         with b.located(message.position):
             b.check(start + message.words <= CAPACITY, _FULL)
             values = [
-                _for_c(b.bitcast(words[start + offset].to(_bits(type_)), type_))
+                _for_c(b, words[start + offset], type_)
                 for offset, type_ in enumerate(message.types, 1)
             ]
             size = b.index(message.longest + 1)
@@ -115,8 +120,13 @@ def _bits(type_: Attribute) -> Attribute:
     return IntegerType(bit_width(type_))
 
 
-def _for_c(value: Value) -> Value:
-    """As a variadic argument."""
-    if is_float(value.type):
-        return value.to(f64)
-    return value if value.type == i64 else value.to(i32)
+def _for_c(b: Builder, word: Value, type_: Attribute | Strings) -> Value:
+    """A value from the log, as a variadic argument."""
+    if isinstance(type_, tuple):
+        address, *others = (b.emit(ffi.StringOp(string)) for string in type_)
+        for number, other in enumerate(others, 1):
+            address = b.select(word.eq(number), other, address)
+        return address
+    if is_float(type_):
+        return b.bitcast(word.to(_bits(type_)), type_).to(f64)
+    return word if type_ == i64 else word.to(i32)

@@ -1,15 +1,16 @@
 """`printf`: its format is checked against the arguments, and restated as one of C's."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from xdsl.ir import Attribute
 
-from gpuopt.dialects.builder import Value
+from gpuopt.dialects.builder import Builder, Value
 from gpuopt.frontends.opencl import core, types
-from gpuopt.frontends.opencl.printing import Message
-from gpuopt.frontends.opencl.sites import Overload, Site
-from gpuopt.frontends.opencl.types import INT, Numeric, Scalar, Type
+from gpuopt.frontends.opencl.printing import Message, Strings
+from gpuopt.frontends.opencl.sites import Overload, Reference, Site
+from gpuopt.frontends.opencl.types import CHAR, INT, Numeric, Pointer, Scalar, Type
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
@@ -20,7 +21,7 @@ _CONVERSION = re.compile(
 )
 _BITS = {"hh": 8, "h": 16, "hl": 32, "l": 64, "ll": 64, "z": 64}
 _LENGTHS = {8: "hh", 16: "h", 32: "", 64: "ll"}
-_OF_INTEGERS, _OF_FLOATS = "diouxXc", "aAeEfFgG"
+_OF_INTEGERS, _OF_FLOATS = "diouxX", "aAeEfFgG"
 _MOST_DIGITS = 4
 """Of a width or a precision."""
 _LONGEST_NUMBER = 320
@@ -38,7 +39,12 @@ def printf(arguments: Sequence[core.Expression], position: Position) -> Overload
     message = Message(position, restated, tuple(reader.types), longest)
 
     def build(site: Site) -> list[Value]:
-        values = [value for number in reader.logged for value in site.values(number)]
+        values: list[Value] = []
+        for number in range(1, reader.used):
+            if texts := reader.texts.get(number):
+                values.append(_number_of(site.b, site.pointer(number), texts))
+            else:
+                values += site.values(number)
         return [site.b.select(site.log.append(message, values), site.b.constant(0, INT.ir), -1)]
 
     return Overload(reader.parameters, INT, build, is_pure=False)
@@ -46,12 +52,13 @@ def printf(arguments: Sequence[core.Expression], position: Position) -> Overload
 
 class _Reader:
     def __init__(self, arguments: Sequence[core.Expression]):
-        self._position = arguments[0].position
-        self._left: Iterator[tuple[int, core.Expression]] = enumerate(arguments[1:], 1)
+        self._arguments = arguments
+        self.used = 1
+        """How many arguments the format has taken so far, counting itself."""
         self.parameters: list[Type] = [argument.type for argument in arguments]
-        self.logged: list[int] = []
-        """The arguments whose values go in the log."""
-        self.types: list[Attribute] = []
+        self.texts: dict[int, Strings] = {}
+        """What each argument of a `%s` may be."""
+        self.types: list[Attribute | Strings] = []
         self.growth = 0
         """How much longer than the format the text can be."""
 
@@ -59,21 +66,54 @@ class _Reader:
         if found[0] == "%%":
             return found[0]
         if (flaw := _flaw(found)) is not None:
-            raise CompileError(f"{found[0]!r} in this format {flaw}", self._position)
-        number, argument = next(self._left, (0, None))
-        if argument is None:
-            raise CompileError(f"there is no argument for '{found[0]}'", self._position)
-        if found["kind"] == "s":
-            return _string(found, argument).replace("%", "%%")
-        self.parameters[number] = type_ = _parameter(found, argument)
-        self.logged.append(number)
-        self.types += [type_.element.ir] * type_.width
-        room = int(found["width"] or 0) + int(found["precision"] or 0) + _LONGEST_NUMBER
-        self.growth += room * type_.width
+            raise CompileError(f"{found[0]!r} in this format {flaw}", self._arguments[0].position)
+        if self.used == len(self._arguments):
+            raise CompileError(
+                f"there is no argument for '{found[0]}'", self._arguments[0].position
+            )
+        number, kind = self.used, found["kind"]
+        self.used += 1
+        if kind == "s":
+            self.texts[number] = strings = tuple(dict.fromkeys(_texts_of(self._arguments[number])))
+            self.types.append(strings)
+            count, length, longest = 1, "", max(len(string.encode()) for string in strings)
+        else:
+            self.parameters[number] = type_ = _parameter(found, self._arguments[number])
+            self.types += [type_.element.ir] * type_.width
+            length = _LENGTHS[type_.element.bits] if kind in _OF_INTEGERS else ""
+            count, longest = type_.width, _LONGEST_NUMBER
+        self.growth += count * (int(found["width"] or 0) + int(found["precision"] or 0) + longest)
         precision = "" if found["precision"] is None else f".{found['precision']}"
-        length = "" if found["kind"] in f"c{_OF_FLOATS}" else _LENGTHS[type_.element.bits]
-        one = f"%{found['flags']}{found['width']}{precision}{length}{found['kind']}"
-        return ",".join([one] * type_.width)
+        return ",".join([f"%{found['flags']}{found['width']}{precision}{length}{kind}"] * count)
+
+
+def _texts_of(argument: core.Expression) -> list[str]:
+    if isinstance(argument, core.Convert) and isinstance(argument.operand, core.Conditional):
+        return _texts_of(argument.operand)
+    if isinstance(argument, core.Conditional):
+        choices = [*(choice for _, choice in argument.arms), argument.otherwise]
+        return [text for choice in choices for text in _texts_of(choice)]
+    is_string = isinstance(argument.type, Pointer) and argument.type.target == CHAR
+    if not is_string or (text := core.text_of(argument)) is None:
+        raise CompileError("'%s' takes a string literal, or a choice of them", argument.position)
+    return [text.partition("\0")[0]]
+
+
+def _number_of(b: Builder, string: Reference, texts: Strings) -> Value:
+    """Which of the texts it is. It is only read where those that are left first differ."""
+
+    def among(left: dict[bytes, int]) -> list[Value]:
+        if len(left) == 1:
+            return [b.constant(min(left.values()), INT.ir)]
+        at, column = next((k, c) for k, c in enumerate(zip(*left, strict=False)) if len(set(c)) > 1)
+        byte = string.load(at)[0]
+        arms = [
+            (partial(byte.eq, c), partial(among, {t: n for t, n in left.items() if t[at] == c}))
+            for c in sorted(set(column))
+        ]
+        return b.cases(arms[1:], arms[0][1])
+
+    return among({text.encode() + b"\0": number for number, text in enumerate(texts)})[0]
 
 
 def _flaw(found: re.Match[str]) -> str | None:
@@ -84,7 +124,7 @@ def _flaw(found: re.Match[str]) -> str | None:
         return "takes a number from an argument, which OpenCL C does not allow"
     if kind == "p":
         return "prints an address, which pointers do not have here; print an index instead"
-    if kind not in f"s{_OF_INTEGERS}{_OF_FLOATS}":
+    if kind not in f"cs{_OF_INTEGERS}{_OF_FLOATS}":
         return "is not a conversion"
     if max(len(found["width"]), len(found["precision"] or "")) > _MOST_DIGITS:
         return f"has a width or a precision above {'9' * _MOST_DIGITS}"
@@ -93,15 +133,6 @@ def _flaw(found: re.Match[str]) -> str | None:
     if kind in "cs" and (vector or found["length"]):
         return "can have neither a vector's width nor a length"
     return None
-
-
-def _string(found: re.Match[str], argument: core.Expression) -> str:
-    if (text := core.text_of(argument)) is None:
-        raise CompileError(f"'{found[0]}' takes a string literal", argument.position)
-    most = None if found["precision"] is None else int(found["precision"] or 0)
-    kept = text.partition("\0")[0].encode()[:most]
-    pad = bytes.ljust if "-" in found["flags"] else bytes.rjust
-    return pad(kept, int(found["width"] or 0)).decode(errors="replace")
 
 
 def _parameter(found: re.Match[str], argument: core.Expression) -> Numeric:
