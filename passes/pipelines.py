@@ -246,7 +246,7 @@ class LowerToOpenCL(Pipeline):
             ParToPortableKernels(self.threads, self.local_bytes),
             MergeLaunches(),
             PollFaults(),
-            ConvergeBarriers(faults=True),
+            ConvergeBarriers(portable=True),
             JoinAccesses(),
             GroupsToKernels(self.threads, self.local_bytes - SPARE_BYTES, votes=False),
             SpreadPrivateArrays(min(self.local_bytes * 3 // 4, SpreadPrivateArrays.shared_bytes)),

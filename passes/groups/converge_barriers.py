@@ -13,7 +13,7 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import free_values, nested_ops
 from gpuopt.dialects.types import i1, is_scalar
 from gpuopt.passes.groups.uniformity import Uniformity, is_harmless
-from gpuopt.passes.rewriting import enclosing, erase, error, find, users
+from gpuopt.passes.rewriting import enclosing, erase, error, find, terminator, users
 from gpuopt.passes.scalar.dead_code import remove_dead_code
 
 _FAULTING = (check.ThatOp, check.PollOp, func.CallOp)
@@ -25,8 +25,10 @@ class ConvergeBarriers(ModulePass):
 
     Control flow that all items are sure to take alike stays as it is. Through any other that holds
     a barrier, every item goes along, and idles where it has nothing to do. Such a loop goes on
-    while any item wants it to. With `faults`, an item on the device also idles after a failed
-    check, where it would otherwise just end.
+    while any item wants it to.
+
+    `portable` is for devices other than CUDA's. An item then idles after a failed check, where it
+    would otherwise just end. And no barrier is left in a conditional, since PoCL gets those wrong.
 
         scf.if %inside { A  par.barrier  B }
 
@@ -37,22 +39,22 @@ class ConvergeBarriers(ModulePass):
 
     name = "converge-barriers"
 
-    faults: bool = False
+    portable: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for groups in find(op, par.GroupsOp):
             ops = nested_ops(groups)
             if any(isinstance(inner, par.BARRIERS) for inner in ops):
-                drop_outs = self.faults and groups.on_device and any(map(_may_leave, ops))
-                _converge(groups, drop_outs=drop_outs)
+                flat = self.portable and groups.on_device
+                _converge(groups, drop_outs=flat and any(map(_may_leave, ops)), flat=flat)
 
 
 def _may_leave(op: Operation) -> bool:
     return isinstance(op, _FAULTING) and enclosing(op, check.GuardOp) is None
 
 
-def _converge(groups: par.GroupsOp, *, drop_outs: bool) -> None:
-    facts = Uniformity(groups, drop_outs=drop_outs)
+def _converge(groups: par.GroupsOp, *, drop_outs: bool, flat: bool) -> None:
+    facts = Uniformity(groups, drop_outs=drop_outs, flat=flat)
     if not (drop_outs or any(op.regions and facts.diverges(op) for op in facts.waiting)):
         return
     b = Builder.before(groups)
@@ -170,14 +172,8 @@ class _Copier:
             case scf.WhileOp() if self.facts.diverges(op):
                 return self._voted_while(op, party)
             case scf.ForOp() | scf.WhileOp():
-                if (party.attended and self.sound is None) or _is_fixed(op):
-                    return self._as_is(op, party)
-                # It need not end if no item would have come to it.
-                return b.if_else(
-                    self._any(self._if_working(party)),
-                    lambda: self._as_is(op, _Party(party.members, attended=True)),
-                    lambda: self._zeros(op.result_types),
-                )
+                is_wanted = (party.attended and self.sound is None) or _is_fixed(op)
+                return self._as_is(op, party) if is_wanted else self._if_wanted(op, party)
         raise error(op, f"a barrier cannot stand in '{op.name}'")
 
     def _any(self, condition: Value) -> Value:
@@ -189,6 +185,20 @@ class _Copier:
             if old.blocks:
                 self._copy_into(region, old, party)
         return self.b.emit_all(new)
+
+    def _if_wanted(self, loop: scf.ForOp | scf.WhileOp, party: _Party) -> list[Value]:
+        """A uniform loop need not end if no item would have come to it, so it is then cut short."""
+        wanted = self._any(self._if_working(party)).ssa
+        results = self._as_is(loop, _Party(party.members, attended=isinstance(loop, scf.ForOp)))
+        copy = self.b.previous
+        if isinstance(copy, scf.ForOp):
+            b = Builder.before(copy)
+            copy.operands[1] = b.select(b.value(wanted), *b.values([copy.ub, copy.lb])).ssa
+        else:
+            assert isinstance(copy, scf.WhileOp)
+            b = Builder.before(test := terminator(copy.before_region))
+            test.operands[0] = (b.value(test.operands[0]) & b.value(wanted)).ssa
+        return results
 
     def _copy_into(self, region: Region, old: Region, party: _Party) -> None:
         def body(*arguments: Value) -> list[Value]:

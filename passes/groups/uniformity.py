@@ -26,22 +26,21 @@ class Uniformity:
 
     That includes the items that only come along to reach the barriers, once `converge-barriers`
     has run. They skip all that is not harmless, and so may, with `drop_outs`, any other item.
+    With `flat`, every conditional that holds a barrier is taken to diverge.
 
     What is loaded from memory that the groups write is taken to vary, so that not even a race
     can part the items at a barrier.
     """
 
-    def __init__(self, groups: par.GroupsOp, *, drop_outs: bool = False):
+    def __init__(self, groups: par.GroupsOp, *, drop_outs: bool = False, flat: bool = False):
         ops, self._sharing = nested_ops(groups), Sharing(groups)
         self.waiting = _around_barriers(ops, groups)
         """The barriers, and the ops in the body that hold any."""
-        self._ended_by_faults = {
-            op
-            for op in self.waiting
-            if drop_outs and isinstance(op, scf.WhileOp) and any(map(can_fault, op.regions))
-        }
+        loops = (op for op in self.waiting if drop_outs and isinstance(op, scf.WhileOp))
+        self._parting: set[Operation] = {op for op in loops if any(map(can_fault, op.regions))}
+        self._parting.update(op for op in self.waiting if flat and isinstance(op, scf.IfOp))
         seeds = [*groups.item_ids, *(r for op in ops if self._is_own(op) for r in op.results)]
-        seeds += (result for loop in self._ended_by_faults for result in loop.results)
+        seeds += (value for op in self._parting for value in (*op.results, *self._skipped(op)))
         seeds += self._skipped(groups) if drop_outs else ()
         edges = [flow for op in ops if not isinstance(op, par.AnyOp) for flow in self._flows(op)]
         self.varying = influenced(seeds, edges)
@@ -51,7 +50,7 @@ class Uniformity:
 
     def diverges(self, op: Operation) -> bool:
         """Whether the items may take different ways through this conditional or loop."""
-        return self.varies(*steering(op)) or op in self._ended_by_faults
+        return self.varies(*steering(op)) or op in self._parting
 
     def _is_own(self, op: Operation) -> bool:
         """Whether items may get different results from equal operands."""

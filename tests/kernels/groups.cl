@@ -106,7 +106,7 @@ kernel void follows_links(global const int *x, global const int *at, global int 
 
 // Only a fault ends it.
 kernel void runs_off(global int *out) {
-    for (uint i = get_num_groups(0); i >= 0; i--) {
+    for (uint i = get_num_groups(0); ; i--) {
         out[i * get_local_size(0) + get_local_id(0)] = i;
         barrier(CLK_GLOBAL_MEM_FENCE);
     }

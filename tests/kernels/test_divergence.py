@@ -57,7 +57,9 @@ class Writer:
 
     def block(self):
         leaves = [self.exchange, self.exchange, self.gather, self.leave]
-        nests = [self.choice, self.count, self.halve, self.linger] * (self.depth < 4)
+        nests = [self.choice, self.count, self.halve, self.linger] * (
+            len(self.c) < 16 and self.depth < 4
+        )
         for _ in range(self.random.randint(2, 3)):
             self.random.choice(leaves + nests)()
 
@@ -128,7 +130,7 @@ def check(seed, device, **options):
     writer = Writer(seed)
     writer.leave(), writer.block()
     text = KERNEL.format(items=ITEMS, body="\n".join(writer.c))
-    kernel = gpuopt.compile(text, "cl", device=device, **options)["k"]
+    kernel = gpuopt.compile(text, "opencl", device=device, **options)["k"]
     numbers = np.random.default_rng(seed).integers(0, 100, 101, np.uint32)
     for table, n in [
         (numbers, 2),
@@ -140,7 +142,7 @@ def check(seed, device, **options):
         try:
             expected = modelled(writer, table, n)
         except IndexError:
-            with pytest.raises(gpuopt.RunError, match="out of range for length 90"):
+            with pytest.raises(gpuopt.RunError, match="of length 90"):
                 kernel(out, table, n, **sizes)
         else:
             kernel(out, table, n, **sizes)

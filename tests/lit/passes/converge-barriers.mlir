@@ -1,5 +1,5 @@
 // RUN: gpu-opt %s -p converge-barriers --split-input-file | filecheck %s --check-prefixes=CHECK,PLAIN
-// RUN: gpu-opt %s -p 'converge-barriers{faults=true},converge-barriers{faults=true}' --split-input-file | filecheck %s --check-prefixes=CHECK,FAULTS
+// RUN: gpu-opt %s -p 'converge-barriers{portable=true},converge-barriers{portable=true}' --split-input-file | filecheck %s --check-prefixes=CHECK,FAULTS
 
 // Harmless ops leave the conditional. The branch with no barrier goes first.
 // CHECK-LABEL: func.func @returns_early(
@@ -57,9 +57,9 @@ func.func @uneven_loop(%xs: memref<?xindex>, %n: index) {
 // A uniform loop stays, but runs only if some item would have come to it.
 // CHECK-LABEL: func.func @even_loop_for_some(
 // CHECK:         %[[SOME:.*]] = par.any %inside
-// CHECK-NEXT:    scf.if %[[SOME]] {
-// CHECK-NEXT:      scf.for
-// CHECK-NEXT:        par.barrier
+// CHECK-NEXT:    %[[STOP:.*]] = arith.select %[[SOME]], %n, %group
+// CHECK-NEXT:    scf.for %i = %group to %[[STOP]]
+// CHECK-NEXT:      par.barrier
 func.func @even_loop_for_some(%n: index) {
   par.groups(%n) of(%n) {
   ^bb0(%group: index, %item: index):
@@ -118,6 +118,23 @@ func.func @checked(%xs: memref<?xindex>, %n: index, %ok: i1) {
     scf.for %i = %group to %n step %n {
       check.that %ok, "wrong"
       memref.store %i, %xs[%item] : memref<?xindex>
+      par.barrier
+    }
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @even_choice(
+// PLAIN:         scf.if %all
+// FAULTS-NOT:    scf.if
+// CHECK:         par.barrier
+func.func @even_choice(%n: index, %all: i1) {
+  par.groups(%n) of(%n) on device {
+  ^bb0(%group: index, %item: index):
+    scf.if %all {
       par.barrier
     }
     par.yield
