@@ -57,6 +57,7 @@ ALL_PASSES = lazy_table(
         "skip-transfers": "memory.skip_transfers:SkipTransfers",
         "prove-ranges": "bounds.prove_ranges:ProveRanges",
         "join-accesses": "groups.join_accesses:JoinAccesses",
+        "defer-checks": "groups.defer_checks:DeferChecks",
         "place": "memory.place:Place",
         "guard-offloads": "tasks.guard_offloads:GuardOffloads",
         "hoist-acquires": "memory.hoist_acquires:HoistAcquires",

@@ -47,6 +47,7 @@ from gpuopt.passes.gpu.share_reductions import ShareReductions
 from gpuopt.passes.gpu.to_kernels import ParToKernels
 from gpuopt.passes.gpu.to_portable_kernels import SPARE_BYTES, ParToPortableKernels
 from gpuopt.passes.groups.converge_barriers import ConvergeBarriers
+from gpuopt.passes.groups.defer_checks import DeferChecks
 from gpuopt.passes.groups.expand_reductions import ExpandGroupReductions
 from gpuopt.passes.groups.join_accesses import JoinAccesses
 from gpuopt.passes.groups.merge_groups import MergeGroups
@@ -206,6 +207,7 @@ class LowerToCUDA(Pipeline):
             BatchAccesses(),
             ParToKernels(),
             MergeLaunches(),
+            DeferChecks(),
             PollFaults(),
             ConvergeBarriers(),  # CUDA's barriers do not wait for a thread that a fault has ended.
             JoinAccesses(),
@@ -245,6 +247,7 @@ class LowerToOpenCL(Pipeline):
             BatchAccesses(),
             ParToPortableKernels(self.threads, self.local_bytes),
             MergeLaunches(),
+            DeferChecks(),
             PollFaults(),
             ConvergeBarriers(portable=True),
             JoinAccesses(),

@@ -168,7 +168,7 @@ class Integers(Prover, ABC):
         self.unknowns.add(value)
         if self.is_invariant(value):
             least, most = Range(0, 1) if value.type == i1 else self._ranges.of(value)
-            if any(_uncast(extent) is value for extent in self.root.operands):
+            if any(uncast(extent) is value for extent in self.root.operands):
                 least = min(max(least, 1), most)  # Or else the body does not run.
             return self.atom(0, Range(least, most), value)
         op = value.owner
@@ -261,7 +261,8 @@ def span_of_type(value: SSAValue) -> Range:
     return Range(0, 1) if value.type == i1 else Range(-half, half - 1)
 
 
-def _uncast(value: SSAValue) -> SSAValue:
+def uncast(value: SSAValue) -> SSAValue:
+    """What it was before it was extended with its sign."""
     while isinstance(op := value.owner, (arith.IndexCastOp, arith.ExtSIOp)) and not narrows(op):
         value = op.input
     return value

@@ -12,11 +12,17 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import NO_SIGNED_WRAP
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, index, is_integer
-from gpuopt.passes.affine import tested_index
+from gpuopt.passes.affine import BEYOND_I32, tested_index
 from gpuopt.passes.bounds.analysis import Analysis, variables_of
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition, both, implies
 from gpuopt.passes.bounds.guards import emit_test
 from gpuopt.passes.bounds.integers import CASTS, WRAPPING, guarded_divisor
+from gpuopt.passes.bounds.narrowing import (
+    add_constants_last,
+    has_narrow_bounds,
+    narrow_checks,
+    narrow_counters,
+)
 from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.bounds.prover import Hope, likely_sign
 from gpuopt.passes.bounds.versions import awaiting_proof, only_if
@@ -56,18 +62,19 @@ class ProveRanges(ModulePass):
         for function in functions.values():
             loops = awaiting_proof(function) if len(function.body.blocks) == 1 else []
             for loop in loops:
-                _specialize(loop)
-            inside = [inner for loop in loops for inner in nested_ops(loop)]
-            hoist_from_loops(inside, Footprints(functions))
+                _specialize(loop, Footprints(functions))
             if loops:
                 simplify(function)
 
 
-def _specialize(loop: par.Placed) -> None:
+def _specialize(loop: par.Placed, footprints: Footprints) -> None:
     loop.attributes.pop(check.FORESEE, None)
     loop.attributes[check.FORESEEN] = UnitAttr()
-    plan = _Plan(loop)
-    only_if(loop, lambda b: emit_test(b, plan.needs, loop), loop.clone())
+    original, is_narrow = loop.clone(), isinstance(loop, par.GroupsOp) and loop.on_device
+    if is_narrow:
+        add_constants_last(loop)
+    plan = _Plan(loop, is_narrow=is_narrow)
+    only_if(loop, lambda b: emit_test(b, plan.needs, loop), original)
     for that in plan.kept:
         remark(that, "this check stays: its outcome cannot be foreseen")
     for that in plan.passing:
@@ -75,12 +82,13 @@ def _specialize(loop: par.Placed) -> None:
     for op in plan.exact:
         if isinstance(op, WRAPPING):
             op.overflow_flags = NO_SIGNED_WRAP
-    if isinstance(loop, par.GroupsOp) and loop.on_device:
-        undo_round_trips(loop, plan.exact)
-    else:
-        widen_indices(loop, plan.exact)
+    (undo_round_trips if is_narrow else widen_indices)(loop, plan.exact)
     for op in (*plan.exact, *plan.natural):
         _cheapen(op)
+    hoist_from_loops(nested_ops(loop), footprints)
+    if is_narrow:
+        narrow_counters(plan.short_loops)
+        narrow_checks(loop)
 
 
 def _cheapen(op: Operation) -> None:
@@ -97,7 +105,7 @@ def _cheapen(op: Operation) -> None:
 class _Plan:
     """What the fast version does without, and what that `needs`."""
 
-    def __init__(self, loop: par.Placed):
+    def __init__(self, loop: par.Placed, *, is_narrow: bool):
         self.analysis = analysis = Analysis.of(loop)
         self.needs: Condition = ALWAYS
         ops, checks = nested_ops(loop), find(loop, check.ThatOp)
@@ -111,6 +119,7 @@ class _Plan:
         for value in (value for op in ops for value in _steering(op)):
             self._demand(analysis.exact(value).premise)
         self.natural = [op for op in ops if type(op) in _UNSIGNED and self._divides_naturals(op)]
+        self.short_loops = list(filter(self._is_short, find(loop, scf.ForOp))) if is_narrow else []
         self.exact = dict.fromkeys(op for op in ops if self._is_exact(op))
 
     def _demand(self, condition: Condition) -> bool:
@@ -130,6 +139,15 @@ class _Plan:
         scope = self.analysis.scope_of(op.parent)
         a, n = (self.analysis.at_least(0, operand, scope, Hope.SIGN) for operand in op.operands)
         return self._demand(both(a, n))
+
+    def _is_short(self, loop: scf.ForOp) -> bool:
+        """Whether it can count in 32 bits."""
+        if not has_narrow_bounds(loop):
+            return False
+        (stop, first), (step, second) = map(self.analysis.exact, (loop.ub, loop.step))
+        scope = self.analysis.scope_of(loop.parent)
+        fits = self.analysis.prove(-stop - step + BEYOND_I32, scope, Hope.NO_WRAP)
+        return self._demand(both(first, second, fits))
 
     def _is_exact(self, op: Operation) -> bool:
         """Whether the op's result is a polynomial that what is demanded anyway vouches for."""

@@ -22,6 +22,11 @@ def awaiting_proof(root: Operation) -> list[par.Placed]:
     return list(filter(is_wanted, outermost(root, par.Placed)))
 
 
+def is_hot(op: Operation) -> bool:
+    """Whether it is the version that `prove-ranges` expects to run."""
+    return check.FORESEEN in op.attributes and check.COLD not in op.attributes
+
+
 def only_if(op: Operation, test: Callable[[Builder], Value], original: Operation) -> None:
     """Run the op only where a test holds. Elsewhere its cold version runs, or else `original`."""
     if choice := choice_of(op):

@@ -29,7 +29,7 @@ def widen_indices(root: Operation, exact: Collection[Operation]) -> None:
 
 
 def undo_round_trips(root: Operation, exact: Collection[Operation]) -> None:
-    """Use the `index` itself where one was only narrowed and widened again."""
+    """Use a loop's counter itself where it was only narrowed and widened again."""
     wide = _Widener(root, exact)
     for cast in find(root, arith.IndexCastOp):
         source = cast.input
@@ -39,7 +39,8 @@ def undo_round_trips(root: Operation, exact: Collection[Operation]) -> None:
             and wide.sees_into(source)
         ):
             source = op.input
-        if source.type == cast.result.type == index:
+        counts = isinstance(source.owner, Block) and source.owner is not root.regions[0].block
+        if counts and source.type == cast.result.type == index:
             cast.result.replace_all_uses_with(source)
 
 

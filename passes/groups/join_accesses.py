@@ -13,12 +13,12 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import check, par, place, simd
+from gpuopt.dialects import par, place, simd
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of, never_wraps
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, byte_width, i1, index
-from gpuopt.passes.bounds.versions import only_if
+from gpuopt.passes.bounds.versions import is_hot, only_if
 from gpuopt.passes.effects import is_functional
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
 from gpuopt.passes.groups.sharing import Sharing
@@ -47,8 +47,7 @@ class JoinAccesses(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for groups in find(op, par.GroupsOp):
-            marks = groups.attributes
-            if groups.on_device and check.FORESEEN in marks and check.COLD not in marks:
+            if groups.on_device and is_hot(groups):
                 _Joiner(groups).join()
 
 

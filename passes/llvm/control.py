@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import IntegerAttr, UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
 
 from gpuopt.dialects import check
-from gpuopt.dialects.llvmx import INDEPENDENT, LANES, UNROLL
+from gpuopt.dialects.llvmx import INDEPENDENT, LANES, NO_SIGNED_WRAP, UNROLL
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i32, i64
 from gpuopt.passes.gpu.movable import may_overlap
@@ -42,7 +42,10 @@ def _for(f: Function, op: scf.ForOp) -> Sequence[SSAValue]:
     f.branch(f.compare("slt", test.args[0], stop), body, after)
     f.start(body)
     carried = f.run(op.body, *test.args)
-    back = f.jump(test, f.binary(llvm.AddOp, test.args[0], step), *carried)
+    following = f.put(llvm.AddOp(test.args[0], step))
+    if start.type != i64:  # LLVM may then count in the width of an address, where that is better.
+        following.overflowFlags = NO_SIGNED_WRAP
+    back = f.jump(test, following.res, *carried)
     _pass_on_unrolling(op, back)
     if INDEPENDENT in op.attributes and _is_innermost(op) and not _may_be_shuffled(op):
         _mark_independent(body, back)
