@@ -19,6 +19,7 @@ from xdsl.utils.exceptions import ArgSpecParseError
 from xdsl.utils.frontend import Frontend
 from xdsl.utils.target import Target
 
+from gpuopt.frontends import EXTENSIONS
 from gpuopt.frontends.mlir import MLIRFrontend
 from gpuopt.support.errors import CompileError
 from gpuopt.support.spelling import did_you_mean
@@ -95,8 +96,8 @@ def language_of(file: str) -> str:
 def _with_extension(extension: str) -> str | None:
     """The front end that is named like it, or lists it in `extensions`."""
     frontends = multiverse().all_frontends
-    if extension in frontends:
-        return extension
+    if (name := EXTENSIONS.get(extension, extension)) in frontends:
+        return name
     for name, factory in frontends.items():
         try:
             extensions = getattr(factory(), "extensions", ())

@@ -12,3 +12,6 @@ ALL_FRONTENDS = lazy_table(
         "polycute": "polycute:PolycuteFrontend",
     },
 )
+
+EXTENSIONS = {"cl": "opencl", "pc": "polycute"}
+"""Those that are not the name of their language. Here, they cost no import."""

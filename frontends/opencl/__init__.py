@@ -18,21 +18,22 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from gpuopt.frontends.kit import TextFrontend
+from gpuopt.frontends.opencl.checking import check
+from gpuopt.frontends.opencl.entries import lower
 from gpuopt.frontends.opencl.parser import parse
 
 
 @dataclass(frozen=True)
 class OpenCLFrontend(TextFrontend):
-    """Reads OpenCL C. Its options are what `-D` and `-I` give."""
+    """Reads OpenCL C. The first two options are what `-D` and `-I` give."""
 
     name = "opencl"
-    extensions = (".cl",)
 
     defines: tuple[str, ...] = ()
     include_dirs: tuple[str, ...] = ()
+    only: str | None = None
+    """The one kernel to lower, where the others are known to be valid, and are not needed."""
 
     def translate(self, text: str, file: str) -> ModuleOp:
-        from gpuopt.frontends.opencl.checking import check
-        from gpuopt.frontends.opencl.entries import lower
-
-        return lower(check(parse(text, file, self.defines, self.include_dirs)))
+        kernels = check(parse(text, file, self.defines, self.include_dirs)).kernels
+        return lower([kernel for kernel in kernels if self.only in (None, kernel.name)])

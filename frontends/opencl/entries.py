@@ -32,9 +32,9 @@ _MOST_FIELDS = 4096
 """Callers see a struct with more, counting those of the structs in it, as plain bytes."""
 
 
-def lower(program: core.Program) -> ModuleOp:
+def lower(kernels: Iterable[core.Function]) -> ModuleOp:
     b = Builder.for_module(module := ModuleOp([]))
-    for kernel in program.kernels:
+    for kernel in kernels:
         with b.located(kernel.position):
             _define_entry(b, kernel)
     return module

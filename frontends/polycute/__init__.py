@@ -30,7 +30,6 @@ class PolycuteFrontend(TextFrontend):
     """Reads a Polycute program."""
 
     name = "polycute"
-    extensions = (".pc",)
 
     def translate(self, text: str, file: str) -> ModuleOp:
         with Diagnostics() as diagnostics:

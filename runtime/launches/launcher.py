@@ -47,14 +47,9 @@ class Launcher:
             step = Port(parameter, place, device) if is_pointer else _reader(type_, device)
             self._steps.append(step)
             place += len(leaves(type_))
-        ports = [step for step in self._steps if isinstance(step, Port)]
-        self._rivals = [
-            (a.place, b.place)
-            for k, a in enumerate(ports)
-            for b in ports[:k]
-            if a.written or b.written
-        ]
-        """The pairs of leaves that must lie apart, or else be the same."""
+        ports = sorted((s for s in self._steps if isinstance(s, Port)), key=lambda p: not p.written)
+        self._rivals = [(a, b) for k, b in enumerate(ports) for a in ports[:k] if a.written]
+        """The pairs that must lie apart, or else be the same."""
 
     @property
     def remarks(self) -> tuple[Remark, ...]:
@@ -77,11 +72,25 @@ class Launcher:
         if kwargs or len(args) != len(self._steps):
             values = bind(self._arguments, args, kwargs)
         groups = self._plan(global_size, local_size, global_offset)
-        arguments = self._read_quickly(values)
-        if arguments is None or groups.is_empty:
-            self._launch_carefully(values, groups)
-        elif any(finals := self._function(groups.variant).run(arguments + groups.leaves)):
-            self._settle(self._read(values)[1], finals, {})
+        arguments, same = self._read_quickly(values)
+        pointers = None
+        if arguments is None:
+            arguments, pointers = self._read(values)
+            same = find_same(pointers)
+        if groups.is_empty:
+            return
+        variant = groups.variant
+        if same:
+            names = (name for port, kept in same.items() for name in (kept.name, port.name))
+            variant = variant._replace(same=tuple(names))
+            for port in same:
+                arguments[port.place] = port.nothing
+        finals = self._function(variant).run(arguments + groups.leaves)
+        if pointers or any(finals):
+            written = (given for given in pointers or self._read(values)[1] if given.port.written)
+            for given, final in zip(written, finals, strict=True):
+                if given.port not in same:
+                    bring_home(given, final, self.device)
 
     def _plan(self, *given: object) -> Groups:
         try:
@@ -99,9 +108,10 @@ class Launcher:
             self._functions[variant] = function
         return function
 
-    def _read_quickly(self, values: Sequence[object]) -> list[Any] | None:
-        """The leaves, if all arrays can be used where they lie, and lie apart."""
+    def _read_quickly(self, values: Sequence[object]) -> tuple[list[Any] | None, dict[Port, Port]]:
+        """The leaves and what `find_same` gives, if all arrays can be used where they lie."""
         arguments: list[Any] = []
+        same: dict[Port, Port] = {}
         try:
             for step, value in zip(self._steps, values, strict=True):
                 if not isinstance(step, Port):
@@ -109,30 +119,16 @@ class Launcher:
                 elif leaf := step.quickly(value):
                     arguments.append(leaf)
                 else:
-                    return None
+                    return None, same
         except Mismatch:
-            return None
-        for a, b in self._rivals:
-            if _native.overlap(arguments[a][0], arguments[b][0]):
-                return None
-        return arguments
-
-    def _launch_carefully(self, values: Sequence[object], groups: Groups) -> None:
-        arguments, pointers = self._read(values)
-        same = find_same(pointers)
-        if groups.is_empty:
-            return
-        for port in same:
-            arguments[port.place] = np.empty(0, port.unit), (0,)
-        pairs = tuple(name for port, kept in same.items() for name in (kept.name, port.name))
-        finals = self._function(groups.variant._replace(same=pairs)).run(arguments + groups.leaves)
-        self._settle(pointers, finals, same)
-
-    def _settle(self, pointers: list[Given], finals: Sequence[Any], same: dict[Port, Port]) -> None:
-        written = (given for given in pointers if given.port.written)
-        for given, final in zip(written, finals, strict=True):
-            if given.port not in same:
-                bring_home(given, final, self.device)
+            return None, same
+        for kept, other in self._rivals:
+            a, b = arguments[kept.place][0], arguments[other.place][0]
+            if _native.overlap(a, b):
+                if a is not b or not kept.is_like(other):
+                    return None, same
+                same.setdefault(other, kept)
+        return arguments, same
 
     def _read(self, values: Sequence[object]) -> tuple[list[Any], list[Given]]:
         arguments: list[Any] = []

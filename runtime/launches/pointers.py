@@ -47,6 +47,12 @@ class Port:
         self._bytes = size_of(pointer.target) if pointer.target else 1
         self._is_padded = isinstance(row := pointer.target, Row) and row.length < row.room
         self._known_dtype: DType | None = None
+        self.nothing: Leaf = np.empty(0, self.unit), (0,)
+
+    def is_like(self, other: Port) -> bool:
+        """Whether one buffer can serve both. To compiled code, integers have no signedness."""
+        a, b = self.unit, other.unit
+        return a.itemsize == b.itemsize and (a.kind == "f") == (b.kind == "f")
 
     def quickly(self, value: Any) -> Leaf | None:
         """The leaf of an array that is like the last that could be used as it lay."""
@@ -130,8 +136,7 @@ def _is_same(written: Given, other: Given) -> bool:
     if not same_array(_flat(a), _flat(b)):
         message = f"{names} overlap without being the same array, and the first is written"
         raise InputError(f"{message}; give both the whole array, or copy one")
-    # Compiled code makes no difference between signed and unsigned memory.
-    if written.port.unit.name.lstrip("u") != other.port.unit.name.lstrip("u"):
+    if not written.port.is_like(other.port):
         message = f"{names} are the same array, which is written, but differ in type"
         raise InputError(f"{message}; cast the pointer in the kernel, or copy one")
     return True

@@ -167,7 +167,7 @@ class MemoryPrinter(Scope):
         self._effect(op.old, call(function, pointer, value))
 
     def _copy(self, op: simd.CopyOp) -> None:
-        """Drivers take `vload` to be unaligned, so it serves only where memory is registers."""
+        """Private memory goes lane by lane: PoCL 3 can lose a lane of a `vload2` from there."""
         lanes = op.lanes.value.data
         if lanes > _WIDEST_VECTOR:
             raise CompileError(f"OpenCL has no vectors of more than {_WIDEST_VECTOR} elements")
@@ -176,16 +176,22 @@ class MemoryPrinter(Scope):
             self.statement(f"{self._element(op.target, op.target_index)} = {source};")
             return
 
+        type_ = f"{stored_name(place.element_of(op.source))}{lanes}"
+
         def vector(memory: SSAValue, position: SSAValue) -> str:
-            type_ = f"{address_space(memory)} {stored_name(place.element_of(memory))}{lanes}"
-            return f"*({type_} *){self._address(memory, position)}"
+            return f"*({address_space(memory)} {type_} *){self._address(memory, position)}"
+
+        def elements(memory: SSAValue, position: SSAValue) -> list[str]:
+            array, first = self.take(memory).within(ATOM), self.take(position).within(SUM)
+            return [f"{array}[{first} + {k}]".replace("[0 + ", "[") for k in range(lanes)]
 
         if address_space(op.source) == "private":
-            value = str(call(f"vload{lanes}", 0, self._address(op.source, op.source_index)))
+            value = f"({type_})({', '.join(elements(op.source, op.source_index))})"
         else:
             value = vector(op.source, op.source_index)
         if address_space(op.target) == "private":
-            target = self._address(op.target, op.target_index)
-            self.statement(f"{call(f'vstore{lanes}', value, 0, target)};")
+            targets, name = elements(op.target, op.target_index), self.fresh_name("lanes")
+            self.statement(f"{type_} {name} = {value};")
+            self.statement(" ".join(f"{to} = {name}.s{k:x};" for k, to in enumerate(targets)))
         else:
             self.statement(f"{vector(op.target, op.target_index)} = {value};")
