@@ -68,6 +68,15 @@ _FLOAT_ATOMICS = ("xchg", "fadd", "fminimum", "fmaximum")
 
 
 @irdl_op_definition
+class FenceOp(IRDLOperation):
+    """A sequentially consistent fence."""
+
+    name = "llvmx.fence"
+
+    assembly_format = "attr-dict"
+
+
+@irdl_op_definition
 class CastOp(IRDLOperation):
     """One of the conversions `uitofp`, `fptosi`, `fptoui` and `addrspacecast`."""
 
@@ -255,6 +264,7 @@ def _outcome(value: SSAValue) -> Attribute:
 LLVMX = Dialect(
     "llvmx",
     [
+        FenceOp,
         CastOp,
         ExtractElementOp,
         SelectOp,

@@ -260,6 +260,8 @@ class _Function:
                 return f"atomicrmw {op.kind.data} {operands}{scope} {_ordering(op)}"
             case llvmx.CompareExchangeOp():
                 return f"cmpxchg {operands}{scope} {_ordering(op)} {_ordering(op)}"
+            case llvmx.FenceOp():
+                return f"fence{scope} seq_cst"
             case llvm.ExtractValueOp():
                 return f"extractvalue {operands}, {', '.join(map(str, op.position.get_values()))}"
             case llvm.ShuffleVectorOp():

@@ -1,12 +1,12 @@
-"""`par.update` on the host, where all updates are sequentially consistent."""
+"""`par.update` and the accesses of `simt` on the host, where updates are sequentially consistent."""
 
 from collections.abc import Sequence
 
 from xdsl.dialects import func, llvm, scf
 from xdsl.dialects.builtin import DenseArrayBase, IntegerType
-from xdsl.ir import Block, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
-from gpuopt.dialects import entries, llvmx, par
+from gpuopt.dialects import entries, llvmx, par, simt
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.types import byte_width, i1, i8, i32, i64, is_float
 from gpuopt.passes.llvm.emitter import MONOTONIC, SEQUENTIAL
@@ -31,15 +31,43 @@ def _update(f: Function, op: par.UpdateOp) -> Sequence[SSAValue]:
     else:
         kind = "xchg" if change is Change.REPLACE else change.value
         old = f.value(llvmx.AtomicRMWOp(kind, where, value, ordered=True))
+    return _polled(f, op, old)
+
+
+def _compare_swap(f: Function, op: simt.CompareSwapOp) -> Sequence[SSAValue]:
+    where = address(f, op, op.memory, op.index)
+    outcome = f.value(llvmx.CompareExchangeOp(where, f[op.expected], f[op.new], ordered=True))
+    old = llvm.ExtractValueOp(DenseArrayBase.from_list(i64, [0]), outcome, op.old.type)
+    return _polled(f, op, f.value(old))
+
+
+def _load(f: Function, op: simt.LoadOp) -> Sequence[SSAValue]:
+    (type_,), where = f.types(op), address(f, op, op.source, op.index)
+    return _polled(f, op, f.load(where, type_, byte_width(type_), MONOTONIC))
+
+
+def _store(f: Function, op: simt.StoreOp) -> Sequence[SSAValue]:
+    value = f[op.value]
+    f.store(value, address(f, op, op.target, op.index), byte_width(value.type), MONOTONIC)
+    return []
+
+
+def _fence(f: Function, op: simt.FenceOp) -> Sequence[SSAValue]:
+    f.put(llvmx.FenceOp())
+    return []
+
+
+def _polled(f: Function, op: Operation, seen: SSAValue) -> Sequence[SSAValue]:
     if _may_be_polled(op):
         f.require_success(*f.call("gpuopt_check_in", i32, f.context))
-    return [old]
+    return [seen]
 
 
-def _may_be_polled(op: par.UpdateOp) -> bool:
+def _may_be_polled(op: Operation) -> bool:
     """The task for which a loop waits may have faulted. That loop may be a caller's."""
     scope = enclosing(op, scf.WhileOp, func.FuncOp)
-    return bool(op.old.uses) and scope is not None and entries.SIGNATURE not in scope.attributes
+    is_used = bool(op.results[0].uses)
+    return is_used and scope is not None and entries.SIGNATURE not in scope.attributes
 
 
 def _changed(f: Function, change: Change, old: SSAValue, value: SSAValue) -> SSAValue:
@@ -73,4 +101,10 @@ def _swap_until_done(f: Function, where: SSAValue, value: SSAValue, change: Chan
     return old
 
 
-HOST_UPDATES: Rules = {par.UpdateOp: _update}
+HOST_UPDATES: Rules = {
+    par.UpdateOp: _update,
+    simt.CompareSwapOp: _compare_swap,
+    simt.LoadOp: _load,
+    simt.StoreOp: _store,
+    simt.FenceOp: _fence,
+}

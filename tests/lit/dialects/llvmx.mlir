@@ -36,3 +36,10 @@ func.func @lanes(%p: !llvm.ptr, %v: vector<4xf32>, %at: vector<4xi64>) {
 // CHECK-NEXT:    %a = llvmx.addresses %p[%at] of f32 : (!llvm.ptr, vector<4xi64>) -> vector<4x!llvm.ptr>
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func @fence() {
+  llvmx.fence
+  func.return
+}
+// CHECK-LABEL: func.func @fence() {
+// CHECK-NEXT:    llvmx.fence
