@@ -7,14 +7,14 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from gpuopt import cache, program
-from gpuopt.clop.kinds import Kind, array_of, kind_of, spell
+from gpuopt.clop.kinds import Kind, array_of, as_words, is_structured, kind_of, spell
 from gpuopt.request import Dependencies, Request
 from gpuopt.runtime.aliasing import overlap, same_array
 from gpuopt.runtime.conversion import Mismatch, describe
 from gpuopt.runtime.devices import chosen_name
 from gpuopt.stack import on_large_stack
 from gpuopt.support.errors import CompileError, InputError
-from gpuopt.support.signature import Array
+from gpuopt.support.signature import Array, Signature
 from gpuopt.support.source import Position
 
 Options: TypeAlias = tuple[str | None, bool, bool]
@@ -27,6 +27,7 @@ class _Variant(NamedTuple):
     program: program.Program
     rivals: Sequence[tuple[int, int]]
     """The places among the free names of each written array, with each other array."""
+    structured: Sequence[int]
 
 
 class _Sharing(NamedTuple):
@@ -52,10 +53,15 @@ class Fragment:
             options = (chosen_name(None), *options[1:])
         kinds = self._kinds(values)
         variant = self._variant(values, kinds, options, ())
-        if not (sharing := _find_sharing(values, variant.rivals)):
+        sharing = _find_sharing(values, variant.rivals)
+        if not (sharing or variant.structured):
             return variant.program, values
         aliases = {found.other for found in sharing if found.same}
-        arguments = [value for place, value in enumerate(values) if place not in aliases]
+        arguments = [
+            as_words(value) if place in variant.structured else value
+            for place, value in enumerate(values)
+            if place not in aliases
+        ]
         return self._variant(values, kinds, options, sharing).program, arguments
 
     def _kinds(self, values: Sequence[object]) -> list[Kind]:
@@ -78,7 +84,13 @@ class Fragment:
         if (variant := self._variants.get(key)) is None:
             declared = ",".join(f'"{line}"' for line in self._declare(values, kinds, sharing))
             language = f"clop{{variables={declared}}}" if declared else "clop"
-            variant = self._variants.setdefault(key, self._compile(language, *options))
+            device, checks, fast_math = options
+            compiled = program.compile(
+                self._source, language, device=device, checks=checks, fast_math=fast_math
+            )
+            structured = [place for place, kind in enumerate(kinds) if is_structured(kind)]
+            variant = _Variant(compiled, _rivals(compiled.signature), structured)
+            self._variants[key] = variant
         return variant
 
     def _declare(
@@ -92,16 +104,6 @@ class Fragment:
                 raise self._unusable(name, mismatch) from None
         return lines + [f"{names[a]} {'=' if same else '~'} {names[b]}" for a, b, same in sharing]
 
-    def _compile(self, language: str, device: str | None, checks: bool, fast: bool) -> _Variant:
-        compiled = program.compile(
-            self._source, language, device=device, checks=checks, fast_math=fast
-        )
-        parameters = list(enumerate(compiled.signature.parameters))
-        arrays = [place for place, parameter in parameters if isinstance(parameter.type, Array)]
-        written = [place for place, parameter in parameters if parameter.written]
-        rivals = [(w, a) for w in written for a in arrays if a > w or a not in written]
-        return _Variant(compiled, rivals)
-
     def _unusable(self, name: str, reason: Mismatch) -> CompileError:
         return CompileError(f"a kernel cannot use '{name}': {reason}", self.names[name])
 
@@ -113,6 +115,13 @@ def fragment_of(source: str) -> Fragment:
 
 
 _fragment_of = lru_cache(_MOST_FRAGMENTS)(Fragment)
+
+
+def _rivals(signature: Signature) -> list[tuple[int, int]]:
+    parameters = list(enumerate(signature.parameters))
+    arrays = [place for place, parameter in parameters if isinstance(parameter.type, Array)]
+    written = [place for place, parameter in parameters if parameter.written]
+    return [(w, a) for w in written for a in arrays if a > w or a not in written]
 
 
 def _find_sharing(values: Sequence[Any], rivals: Sequence[tuple[int, int]]) -> tuple[_Sharing, ...]:

@@ -41,19 +41,16 @@ def lower(kernel: Kernel, captures: Sequence[Capture]) -> ModuleOp:
 
 
 def _slots(capture: Capture) -> Iterator[tuple[str, Attribute]]:
-    is_array = bool(capture.extents)
-    yield (
-        capture.name,
-        place.BufferType(unit_of(capture.element).ir) if is_array else capture.element.ir,
-    )
-    yield from ((extent.name, index) for extent in capture.extents)
+    unit = capture.unit
+    yield capture.name, place.BufferType(unit_of(unit).ir) if capture.rank else unit.ir
+    yield from ((f"{capture.name}_{axis}", index) for axis in range(capture.rank))
 
 
 def _outside(capture: Capture) -> Attribute:
-    element = capture.element
+    element = capture.unit
     is_unsigned = not (element.is_signed or element.is_float or element == BOOL)
     type_: Attribute = entries.unsigned(element.bits) if is_unsigned else element.ir
-    for _ in capture.extents:
+    for _ in range(capture.rank):
         type_ = fa.ArrayType(type_)
     return type_
 
@@ -66,7 +63,7 @@ class _Call:
         self.lengths: dict[Capture, Value] = {}
         for capture, (value, *extents) in given.items():
             if extents:
-                self.extents.update(zip(capture.shaped.extents, extents, strict=True))
+                self.extents.update(zip(capture.shaped.extents, extents, strict=False))
                 self.lengths[capture] = prod(extents[1:], start=extents[0])
                 self.acquires[capture] = b.insert(place.AcquireOp(value.ssa, place.Access.READ))
         self.outside = b.point
@@ -106,7 +103,7 @@ class _Call:
             else:
                 lowering.bind(capture.variable, [value])
             with self.b.at(self.outside):
-                for variable, extent in zip(capture.extents, extents, strict=True):
+                for variable, extent in zip(capture.extents, extents, strict=False):
                     lowering.bind(variable, [extent.to(LONG.ir)])
         return lowering
 

@@ -153,12 +153,12 @@ class _Expansion:
 
     def _gather(self, cells: Variables, first: Value, stride: int, count: Value) -> list[Value]:
         """Without branches, so that the loads overlap. A proved operator cannot fault."""
-        b = self.b
+        b, left = self.b, (self.b.value(count.ssa) - first).to(i32)
 
         def step(k: Value, *total: Value) -> list[Value]:
-            position = first + (k + 1) * stride
-            joined = zip(self._join(total, cells[position]), total, strict=True)
-            return [b.select(position < count, new, old) for new, old in joined]
+            ahead = (k + 1) * stride
+            joined = zip(self._join(total, cells[first + ahead]), total, strict=True)
+            return [b.select(ahead.to(i32) < left, new, old) for new, old in joined]
 
         return b.accumulate(_FAN - 1, cells[first], step, unroll=True)
 
