@@ -58,3 +58,11 @@ def test_front_end(command, install_plugin, tmp_path):
 def test_interpreting_kernels(command, tmp_path):
     (tmp_path / "examples").symlink_to(DOCS.parent / "examples")
     assert command("sh", "-ec", blocks("devices.md", "sh")[0]).stdout == "5\n"
+
+
+def test_opencl_c(command, tmp_path):
+    (tmp_path / "sums.cl").write_text(blocks("opencl-c.md", "opencl")[0])
+    command(sys.executable, "-c", blocks("opencl-c.md", "python")[0])
+    typed, shown = blocks("opencl-c.md", "console")[0].removeprefix("$ ").split("\n", 1)
+    assert command(*shlex.split(typed)).stdout == shown
+    assert ".entry" in command("sh", "-ec", blocks("opencl-c.md", "sh")[0]).stdout

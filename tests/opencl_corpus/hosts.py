@@ -50,3 +50,15 @@ def ours(path, defines, include_dirs, device):
         program[name](*given, global_size=global_size, local_size=local_size, global_offset=offset)
 
     return launch
+
+
+def assert_agree(actual, wanted):
+    if wanted.dtype.names:
+        for field in wanted.dtype.names:
+            assert_agree(actual[field], wanted[field])
+    elif wanted.dtype.kind == "f":
+        assert np.isfinite(wanted).all()
+        within = 2e-5 if wanted.dtype == np.float32 else 1e-12
+        np.testing.assert_allclose(actual, wanted, within, within * np.abs(wanted).mean())
+    else:
+        np.testing.assert_array_equal(actual, wanted)

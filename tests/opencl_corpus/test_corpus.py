@@ -23,25 +23,13 @@ def expected(name, seed):
     return run(name, seed, hosts.driver)
 
 
-def assert_agree(actual, wanted):
-    if wanted.dtype.names:
-        for field in wanted.dtype.names:
-            assert_agree(actual[field], wanted[field])
-    elif wanted.dtype.kind == "f":
-        assert np.isfinite(wanted).all()
-        within = 2e-5 if wanted.dtype == np.float32 else 1e-12
-        np.testing.assert_allclose(actual, wanted, within, within * np.abs(wanted).mean())
-    else:
-        np.testing.assert_array_equal(actual, wanted)
-
-
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_it_gives_the_drivers_results(name, device):
     for seed in range(min(SEEDS, 10)):
         results = run(name, seed, partial(hosts.ours, device=device))
         for actual, wanted in zip(results, expected(name, seed), strict=True):
             assert len(np.unique(wanted)) > 1 or wanted.size == 1
-            assert_agree(actual, wanted)
+            hosts.assert_agree(actual, wanted)
 
 
 def test_every_file_is_run():

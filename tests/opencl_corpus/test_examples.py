@@ -1,0 +1,33 @@
+"""The kernels of `examples/*.cl` pass their benchmarks' checks, and agree with the driver."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from . import hosts
+
+PROBLEMS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/cl_problems.py"))
+
+
+def run(launch, example, problem):
+    def own(argument):
+        if isinstance(argument, PROBLEMS["Local"]):
+            return hosts.Local(*argument)
+        return argument.copy() if isinstance(argument, np.ndarray) else argument
+
+    arguments = list(map(own, problem.arguments))
+    launch(example.kernel, problem.global_size, problem.local_size, *arguments)
+    return [arguments[place] for place in problem.outputs]
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("example", PROBLEMS["KERNELS"], ids=lambda example: example.kernel)
+def test_example(example, device):
+    problem = example.problem("test")
+    results = run(hosts.ours(example.path, {}, [], device), example, problem)
+    assert problem.check(*results)
+    wanted = run(hosts.driver(example.path, {}, []), example, problem)
+    for pair in zip(results, wanted, strict=True):
+        hosts.assert_agree(*pair)
