@@ -25,6 +25,10 @@ def _normalize(x, result):
 
 _CORRECTIONS = {
     r"fract\(": lambda x, result: np.where(np.isinf(x) | (x == 0), np.copysign(0, x), result),
+    # A huge angle in one component of a vector spoils the others.
+    r"sin\(|sincos": lambda x, result: np.sin(x.astype(np.longdouble)),
+    r"cos\(|\(sincos": lambda x, result: np.cos(x.astype(np.longdouble)),
+    r"tan\(": lambda x, result: np.tan(x.astype(np.longdouble)),
     r"sinpi|atanpi": _sinpi,
     r"cospi": lambda x, result: result + 0,
     r"tanpi": _tanpi,
@@ -39,5 +43,9 @@ _CORRECTIONS = {
 def corrected(case, x, result):
     for start, correct in _CORRECTIONS.items():
         if re.match(start, case.call):
-            return correct(*(a.reshape(-1, case.width) for a in (x, result))).ravel()
+            return (
+                correct(*(a.reshape(-1, case.width) for a in (x, result)))
+                .ravel()
+                .astype(result.dtype)
+            )
     return result
