@@ -126,8 +126,11 @@ class ArrayChecker(WeakFloatChecker):
     def variable(self, node: syntax.Declarator, storage: frozenset[str]) -> core.Declare:
         lengths, type_ = [], node.type
         while isinstance(type_, syntax.Array) and type_.length:
-            is_list = isinstance(type_.length, syntax.Comma)
-            lengths += type_.length.items if is_list else [type_.length]
+            if isinstance(type_.length, syntax.Comma):
+                raise CompileError(
+                    "declare each dimension by itself, as in t[2][3]", type_.position
+                )
+            lengths.append(type_.length)
             type_ = type_.element
         element = self.declared(type_) if lengths else None
         in_kernel = self.function is not None and self.function.is_kernel

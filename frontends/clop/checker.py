@@ -19,12 +19,13 @@ def check(fragment: clop.Fragment, captures: Mapping[str, Capture]) -> Kernel:
     with Diagnostics() as diagnostics:
         checker = _Checker(diagnostics, captures)
         for item in fragment.items:
-            if isinstance(item, clop.Kernel):
-                kernel = checker.kernel(item)
-            else:
-                checker.external(item)
-        checker.calls.require_inlinable(kernel.function)
-        _require_fitting_groups(kernel)
+            with checker.recovering():
+                if isinstance(item, clop.Kernel):
+                    kernel = checker.kernel(item)
+                else:
+                    checker.external(item)
+    checker.calls.require_inlinable(kernel.function)
+    _require_fitting_groups(kernel)
     return kernel
 
 

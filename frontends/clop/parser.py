@@ -6,9 +6,10 @@ from gpuopt.dialects.par import Waves
 from gpuopt.frontends.clop.syntax import OPERANDS, Fragment, Kernel, Range, Reduce, Tiling
 from gpuopt.frontends.clop.tokens import preprocess
 from gpuopt.frontends.kit import END, Token, did_you_mean
-from gpuopt.frontends.opencl import syntax
+from gpuopt.frontends.opencl import syntax, type_names
 from gpuopt.frontends.opencl.parser import OpenCLParser
 from gpuopt.frontends.opencl.syntax import Node
+from gpuopt.frontends.opencl.types import BY_NAME
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
@@ -103,6 +104,12 @@ class _Parser(OpenCLParser):
             raise CompileError("a tile has a height and a width", position)
         self.expect(")")
         return Tiling(position, sides)
+
+    def at_type(self, ahead: int = 0) -> bool:
+        """A word that OpenCL C only reserves, such as `half`, may be the name of a host variable."""
+        word, is_declaring = self.peek(ahead).text, self.peek(ahead + 1).kind == "name"
+        is_spare = word in type_names.ALL and word not in BY_NAME and not self.is_declared(word)
+        return super().at_type(ahead) and (is_declaring or not is_spare)
 
     def primary(self) -> Node:
         if self.peek().text == "reduce" and self.peek(1).kind == "!":

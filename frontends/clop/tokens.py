@@ -5,11 +5,19 @@ from collections.abc import Iterator, Sequence
 from gpuopt.frontends.kit import END, Token
 from gpuopt.frontends.opencl.preprocessor import Preprocessor
 from gpuopt.frontends.opencl.tokens import NEWLINE, Lexeme, tokenize
+from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
 
 def preprocess(text: str, file: str) -> list[Token]:
-    return Preprocessor().run(_bind_indices(list(_open_operators(tokenize(text, file)))))
+    tokens = Preprocessor().run(_bind_indices(list(_open_operators(tokenize(text, file)))))
+    # No function here is a kernel, and many a host has an array of that name.
+    for place, token in enumerate(tokens):
+        if token.kind == "kernel" and tokens[place + 1].kind == "void":
+            raise CompileError("the kernel of a fragment is its NDRange", token.position)
+        if token.kind == "kernel":
+            tokens[place] = token._replace(kind="name")
+    return tokens
 
 
 def _open_operators(lexemes: Sequence[Lexeme]) -> Iterator[Lexeme]:

@@ -55,6 +55,12 @@ def test_declared_names_and_calls_are_not_captured():
     assert y.tolist() == [1, 3, 3]
 
 
+def test_names_that_opencl_reserves():
+    y, kernel, half, größe = np.zeros(2), [1, 2], 10, 100
+    clop.run("NDRange(i : 0 .. 2) { y[i] = kernel[i] + (half) + größe; }")
+    assert y.tolist() == [111, 112]
+
+
 def test_the_types_of_scalars(device):
     given = {"small": 2**31 - 1, "large": 2**31, "yes": True, "byte": np.uint8(200), "a": 0.1}
     given |= {"strong": np.float64(0.1), "boxed": np.array(-3, np.int16), "f": np.float32(3)}
