@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 
+import gpuopt
 from gpuopt import clop
 
 INSIDE, INNER, ALL = (
@@ -121,3 +122,32 @@ def test_a_pattern_keeps_the_order_of_its_waves(name, device):
     if device != "interp":
         remarks = clop.compile(source, variables, device=device).remarks
         assert any(remark.message.startswith(outcome) for remark in remarks), remarks
+
+
+@pytest.mark.compiled
+@pytest.mark.parametrize("dtype", [np.uint8, np.float64])
+def test_a_summed_area_table_of_any_type(dtype, device):
+    h, w = 150, 333
+    image = np.random.default_rng(0).integers(0, 200, (h, w)).astype(dtype)
+    sums, most = np.zeros((h + 1, w + 1), dtype), np.zeros(1, np.int32)
+    source = """Antidiagonal NDRange(r : 0 .. h, c : 0 .. w) {
+        sums[r + 1, c + 1] = image[r, c] + sums[r, c + 1] + sums[r + 1, c] - sums[r, c];
+        atomic_max(most, (int)image[r, c]);
+    }"""
+    clop.run(source, device=device)
+    np.testing.assert_array_equal(sums[1:, 1:], image.cumsum(0, dtype).cumsum(1, dtype))
+    assert most[0] == image.max()
+
+
+@pytest.mark.parametrize("pattern", HINTS)
+def test_a_fault_in_a_tile_is_reported(pattern, device):
+    F, S, T = np.zeros((40, 600), np.int32), np.zeros((40, 600), np.int32), np.ones(8, np.int32)
+    source = (
+        pattern + " NDRange(r : 1 .. 40, c : 1 .. 600) { F[r, c] = F[r - 1, c - 1] + T[S[r, c]]; }"
+    )
+    S[3, 200] = 8
+    with pytest.raises(gpuopt.RunError, match="index 8 is out of range"):
+        clop.run(source, {"F": F, "S": S, "T": T}, device=device)
+    S[3, 200] = 7
+    clop.run(source, device=device)
+    assert F[39, 599] == 39
