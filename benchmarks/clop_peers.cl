@@ -1,17 +1,14 @@
 // The fragments of examples/{backprop,matrices,heat}.py, by hand. Neighbouring items take
 // neighbouring elements.
 
-#define GROUP 64
-
 kernel void forward(global const float *weights, global const float *x, global float *y,
-                    int inputs, int outputs)
+                    int inputs, int outputs, local float *sums)
 {
-    local float sums[GROUP];
-    int item = get_local_id(0), j = get_global_id(1);
+    int item = get_local_id(0), group = get_local_size(0), j = get_global_id(1);
     float sum = 0;
-    for (int i = item; i < inputs; i += GROUP) sum += weights[j * inputs + i] * x[i];
+    for (int i = item; i < inputs; i += group) sum += weights[j * inputs + i] * x[i];
     sums[item] = sum;
-    for (int reach = GROUP / 2; reach > 0; reach /= 2) {
+    for (int reach = group / 2; reach > 0; reach /= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
         if (item < reach) sums[item] += sums[item + reach];
     }

@@ -12,7 +12,7 @@ import numpy as np
 
 import gpuopt
 from case import Contender
-from cl_problems import EXAMPLES, Example, Problem, close, f32, i32, noise, sample
+from cl_problems import EXAMPLES, Example, Local, Problem, close, f32, i32, noise, sample
 from gpuopt import clop
 
 PEERS = str(Path(__file__).with_name("clop_peers.cl"))
@@ -46,7 +46,7 @@ def ours(example: Example, problem: Problem, device: str) -> Contender:
 def _forward(n: int) -> Problem:
     weights, x, at = noise(n, n, low=-0.05, high=0.05), noise(n, seed=1), sample(n)
     expected = 1 / (1 + np.exp(-weights[at] @ x))
-    arguments = weights, x, np.zeros(n, f32), i32(n), i32(n)
+    arguments = weights, x, np.zeros(n, f32), i32(n), i32(n), Local(GROUP, 4)
     return Problem(arguments, (GROUP, n), (GROUP, 1), (2,), lambda y: close(y[at], expected))
 
 

@@ -58,6 +58,7 @@ ALL_PASSES = lazy_table(
         "prove-ranges": "bounds.prove_ranges:ProveRanges",
         "join-accesses": "groups.join_accesses:JoinAccesses",
         "defer-checks": "groups.defer_checks:DeferChecks",
+        "nests-to-groups": "groups.from_nests:NestsToGroups",
         "place": "memory.place:Place",
         "guard-offloads": "tasks.guard_offloads:GuardOffloads",
         "hoist-acquires": "memory.hoist_acquires:HoistAcquires",

@@ -49,6 +49,7 @@ from gpuopt.passes.gpu.to_portable_kernels import SPARE_BYTES, ParToPortableKern
 from gpuopt.passes.groups.converge_barriers import ConvergeBarriers
 from gpuopt.passes.groups.defer_checks import DeferChecks
 from gpuopt.passes.groups.expand_reductions import ExpandGroupReductions
+from gpuopt.passes.groups.from_nests import NestsToGroups
 from gpuopt.passes.groups.join_accesses import JoinAccesses
 from gpuopt.passes.groups.merge_groups import MergeGroups
 from gpuopt.passes.groups.poll_faults import PollFaults
@@ -218,7 +219,7 @@ class LowerToCUDA(Pipeline):
         ]
         tiles = TileWavefronts(1024, (64 if self.arch == "sm_75" else 96) << 10, warps=True)
         offload = Place(offload=True), GuardOffloads(self.by_cost), SkipTransfers()
-        placement = *offload, ProveRanges(), tiles
+        placement = *offload, NestsToGroups(), ProveRanges(), tiles
         return [Optimize(), *_memory(*placement), *kernels, *_host()]
 
 
@@ -258,5 +259,5 @@ class LowerToOpenCL(Pipeline):
         ]
         tiles = TileWavefronts(self.threads, self.local_bytes)
         offload = Place(True, *limits), GuardOffloads(self.by_cost), SkipTransfers()
-        placement = *offload, ProveRanges(), tiles
+        placement = *offload, NestsToGroups(min(self.threads, 256)), ProveRanges(), tiles
         return [Optimize(), *_memory(*placement), *kernels, *_host()]

@@ -136,9 +136,9 @@ class Integers(Prover, ABC):
         if (found := self._unwrapped(op)) is None or not is_small(found.polynomial):
             return None
         half = 1 << min(bit_width(value.type), _WIDEST) - 1
-        limits = found.polynomial + half, -found.polynomial + (half - 1)
-        fits = (self.prove(limit, scope, Hope.NO_WRAP) for limit in limits)
-        return found._replace(premise=both(found.premise, *fits))
+        return found._replace(
+            premise=both(found.premise, self.within(half, found.polynomial, scope))
+        )
 
     def _unwrapped(self, op: Operation) -> Exact | None:
         if isinstance(op, CASTS):

@@ -1,69 +1,117 @@
-"""Keeping the indices of work-groups in 32 bits, which on a GPU halves their cost."""
-
-from collections.abc import Iterable
+"""Making the indices of work-groups cheap on a GPU, where 64 bits cost twice as much as 32."""
 
 from xdsl.dialects import arith, scf
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation, OpResult, SSAValue
 from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import check
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.folding import constant_of, wrap
 from gpuopt.dialects.types import bit_width, i32, index
 from gpuopt.passes.affine import BEYOND_I32, tested_index
-from gpuopt.passes.bounds.integers import uncast
+from gpuopt.passes.bounds.integers import CASTS, uncast
+from gpuopt.passes.bounds.plans import Plan
 from gpuopt.passes.bounds.versions import choice_of
-from gpuopt.passes.rewriting import defined_in, find, users
+from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.rewriting import defined_in, enclosing, find, users
 
-_LONGEST_SUM = 6
-
-
-def add_constants_last(root: Operation) -> None:
-    """Make `row + (j - 1)` into `(row + j) - 1`, so that neighbours share one address."""
-    for cast in find(root, arith.IndexCastOp):
-        if cast.input.type == i32 and cast.result.type == index:
-            b = Builder.before(cast)
-            if (parts := _without_constants(b, cast.input, _LONGEST_SUM))[1]:
-                cast.operands = [(parts[0] + parts[1]).ssa]
+_MARGIN = 2**16
+"""A constant below this is added to a position last, so that it becomes part of the instruction."""
+_DEEPEST = 8
+_SUMS = (arith.AddiOp, arith.SubiOp, arith.MuliOp)
 
 
-def _without_constants(b: Builder, value: SSAValue, room: int) -> tuple[Value, int]:
+class Narrowing:
+    """It first adds to the plan what it needs. It changes the IR only when asked."""
+
+    def __init__(self, plan: Plan):
+        self.plan, self.root = plan, plan.analysis.root
+        self._loops = [loop for loop in find(self.root, scf.ForOp) if self._is_short(loop)]
+        self._short = [value for value in plan.positions if self._is_short_position(value)]
+        tests = (test for test in find(self.root, arith.CmpiOp) if test.lhs.type == index)
+        self._tests = [test for test in tests if self._compares_short_numbers(test)]
+
+    def restate_positions(self) -> None:
+        """Compute them in 32 bits, with constants last, so that neighbours share one address."""
+        for value in self._short:
+            assert isinstance(value, OpResult)
+            b, uses = Builder.after(value.op), list(value.uses)
+            rest, constant = _narrow(b, value, _DEEPEST)
+            if abs(constant) >= _MARGIN:
+                rest, constant = rest + constant, 0
+            position = b.index(rest) + constant
+            for use in uses:
+                use.operation.operands[use.index] = position.ssa
+        for test in self._tests:
+            b = Builder.before(test)
+            sides = (_narrow(b, operand, _DEEPEST) for operand in test.operands)
+            test.operands = [(rest + constant).ssa for rest, constant in sides]
+
+    def narrow_counters(self) -> None:
+        for loop in self._loops:
+            b, block = Builder.before(loop), loop.body.block
+            bounds = (b.value(uncast(bound)).to(i32).ssa for bound in loop.operands[:3])
+            loop.operands = [*bounds, *loop.iter_args]
+            wide, narrow = block.args[0], block.insert_arg(i32, 0)
+            with b.at(InsertPoint.at_start(block)):
+                wide.replace_all_uses_with(b.index(b.value(narrow)).ssa)
+            block.erase_arg(wide)
+
+    def narrow_checks(self) -> None:
+        """A negative index, taken as unsigned, is beyond any limit of up to 2^31."""
+        for test in find(self.root, arith.CmpiOp):
+            position = uncast(tested_index(test) or test.result)
+            if _is_check(test) and position.type == i32 and not defined_in(test.rhs, self.root):
+                b = Builder.before(choice_of(self.root) or self.root)
+                limit = b.binary(arith.MinUIOp, None, b.value(test.rhs), BEYOND_I32)
+                test.operands = [position, limit.to(i32).ssa]
+
+    def _is_short_position(self, value: SSAValue) -> bool:
+        """Whether it takes a product to find, and fits. One in a loop is found by stepping."""
+        op, position = value.owner, self.plan.positions[value]
+        if not isinstance(op, Operation) or enclosing(op, *LOOPS) is not self.root:
+            return False
+        return position.moving.degree > 1 and self.plan.fits(position, op, BEYOND_I32 - _MARGIN)
+
+    def _is_short(self, loop: scf.ForOp) -> bool:
+        """Whether it can count in 32 bits, its last step included."""
+        if loop.step.type != index or not all(map(_is_narrow, loop.operands[:3])):
+            return False
+        (stop, first), (step, second) = map(self.plan.analysis.exact, (loop.ub, loop.step))
+        return self.plan.demand(first | second) and self.plan.fits(
+            stop + step - 1, loop, BEYOND_I32
+        )
+
+    def _compares_short_numbers(self, test: arith.CmpiOp) -> bool:
+        if _is_check(test) or not any(map(self.plan.analysis.is_invariant, test.operands)):
+            return False
+        sides = list(map(self.plan.analysis.exact, test.operands))
+        return any(side.polynomial.moving.degree > 1 for side in sides) and all(
+            self.plan.demand(premise) and self.plan.fits(polynomial, test, BEYOND_I32)
+            for polynomial, premise in sides
+        )
+
+
+def _is_check(test: arith.CmpiOp) -> bool:
+    return any(isinstance(user, check.ThatOp) for user in users(test.result))
+
+
+def _is_narrow(value: SSAValue) -> bool:
+    number = constant_of(value)
+    return bit_width(uncast(value).type) <= 32 if number is None else abs(number) < BEYOND_I32
+
+
+def _narrow(b: Builder, value: SSAValue, room: int) -> tuple[Value, int]:
+    """The low 32 bits of a value, as a sum with a constant."""
+    op = value.owner
     if isinstance(number := constant_of(value), int):
-        return b.constant(0, i32), number
-    if room and isinstance(op := value.owner, (arith.AddiOp, arith.SubiOp)):
-        (left, first), (right, second) = (_without_constants(b, v, room - 1) for v in op.operands)
-        if first or second:
-            adds = isinstance(op, arith.AddiOp)
-            return (left + right, first + second) if adds else (left - right, first - second)
-    return b.value(value), 0
-
-
-def has_narrow_bounds(loop: scf.ForOp) -> bool:
-    def fits(value: SSAValue) -> bool:
-        number = constant_of(value)
-        return bit_width(uncast(value).type) <= 32 if number is None else abs(number) < BEYOND_I32
-
-    return loop.step.type == index and all(map(fits, loop.operands[:3]))
-
-
-def narrow_counters(loops: Iterable[scf.ForOp]) -> None:
-    """Their last step must not leave 32 bits either."""
-    for loop in loops:
-        b, block = Builder.before(loop), loop.body.block
-        bounds = (b.value(uncast(bound)).to(i32).ssa for bound in loop.operands[:3])
-        loop.operands = [*bounds, *loop.iter_args]
-        wide, narrow = block.args[0], block.insert_arg(i32, 0)
-        with b.at(InsertPoint.at_start(block)):
-            wide.replace_all_uses_with(b.index(b.value(narrow)).ssa)
-        block.erase_arg(wide)
-
-
-def narrow_checks(root: Operation) -> None:
-    """A negative index, taken as unsigned, is beyond any limit of up to 2^31."""
-    for test in find(root, arith.CmpiOp):
-        position = uncast(tested_index(test) or test.result)
-        is_check = any(isinstance(user, check.ThatOp) for user in users(test.result))
-        if is_check and position.type == i32 and not defined_in(test.rhs, root):
-            b = Builder.before(choice_of(root) or root)
-            limit = b.binary(arith.MinUIOp, None, b.value(test.rhs), BEYOND_I32)
-            test.operands = [position, limit.to(i32).ssa]
+        return b.constant(0, i32), wrap(number, i32)
+    if isinstance(op, CASTS) and min(bit_width(op.input.type), bit_width(value.type)) >= 32:
+        return _narrow(b, op.input, room)
+    if not (room and isinstance(op, _SUMS)):
+        return b.value(value).to(i32), 0
+    (left, first), (right, second) = (_narrow(b, operand, room - 1) for operand in op.operands)
+    if isinstance(op, arith.MuliOp):
+        return (left + first) * (right + second), 0
+    adds = isinstance(op, arith.AddiOp)
+    return (left + right, first + second) if adds else (left - right, first - second)

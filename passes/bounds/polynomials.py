@@ -95,6 +95,11 @@ class Polynomial:
         return sorted(atom for atom in self.atoms if atom.place)
 
     @property
+    def moving(self) -> Polynomial:
+        """The terms that have an inner atom."""
+        return Polynomial((m, factor) for m, factor in self if any(atom.place for atom in m))
+
+    @property
     def degree(self) -> int:
         return max(map(len, self.terms), default=0)
 

@@ -128,6 +128,11 @@ class Prover:
         self._steps_left = outer
         return condition
 
+    def within(self, limit: int, polynomial: Polynomial, scope: Scope) -> Condition:
+        """One under which it is from `-limit` to below `limit`."""
+        goals = polynomial + limit, -polynomial + (limit - 1)
+        return both(*(self.prove(goal, scope, Hope.NO_WRAP) for goal in goals))
+
     def _prove(self, goal: Polynomial, scope: Scope, hope: Hope) -> Condition:
         if (key := (goal, scope, hope)) not in self._proofs:
             self._steps_left -= 1

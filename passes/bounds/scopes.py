@@ -60,7 +60,7 @@ def _rounded(prover: Prover, fact: Fact) -> Fact | None:
     if not slopes or fact.kind is Kind.LOOSE:
         return None
     multiples, rest = fact.polynomial.divided(*(unit := common_factor(*slopes)))
-    inner = Polynomial((m, f) for m, f in rest if any(atom.place for atom in m))
+    inner = rest.moving
     if inner.span.most > 0 or not multiples.inner_atoms:
         return None
     divisor = Polynomial([unit])

@@ -42,12 +42,12 @@ class OrderNests(ModulePass):
         for loop in find(op, par.Placed):
             if loop.space is None and enclosing(loop, par.Placed) is None:
                 if isinstance(loop, par.ForOp):
-                    _order_loops(_nest_in(loop))
+                    _order_loops(nest_in(loop))
                 elif isinstance(loop, par.GroupsOp):
                     _order_dimensions(loop)
 
 
-def _nest_in(outer: par.ForOp) -> list[par.ForOp]:
+def nest_in(outer: par.ForOp) -> list[par.ForOp]:
     nest = [outer]
     while isinstance(inner := nest[-1].body.block.first_op, par.ForOp):
         if not isinstance(inner.next_op, par.YieldOp) or defined_in(inner.length, outer):

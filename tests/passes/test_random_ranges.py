@@ -95,8 +95,10 @@ class Writer:
         form = form.get(kind, "if ({}) return; {}")
         return form.format(self.test(names), self.block(names, depth - 1))
 
-    def kernel(self):
+    def kernel(self, size):
+        fixed = f"__attribute__((reqd_work_group_size({size}, 1, 1)))" if size else ""
         return f"""
+        {fixed}
         kernel void k(global uint *out, constant int *a, constant int *data, int n, int m) {{
             int t = get_local_id(0), y = get_global_id(1), x = get_global_id(0);
             uint sum = 0, turns = 0, fuel[24];
@@ -136,14 +138,15 @@ def outcome(kernel, length, data, n, m, shape):
 
 
 def compare(seed):
-    """Gives whether the kernel lost all the checks of `a`."""
     writer = Writer(seed)
-    text = writer.kernel()
+    fixed = writer.pick(None, 2, 4)
+    text = writer.kernel(fixed)
     reference = gpuopt.compile(text, "opencl", device="interp")["k"]
-    program = gpuopt.compile(text, "opencl", device="cpu", entry="k")
-    proved = gpuopt.compile(program.ir(after="prove-ranges"), "mlir", device="interp")
+    device, last = writer.pick(("cpu", "prove-ranges"), ("opencl", "defer-checks"))
+    program = gpuopt.compile(text, "opencl", device=device, entry="k")
+    proved = gpuopt.compile(program.ir(after=last), "mlir", device="interp")
     for _ in range(6):
-        size = writer.pick(1, 2, 4)
+        size = fixed or writer.pick(1, 2, 4)
         shape = {"global_size": (size * writer.pick(1, 2), 2), "local_size": (size, 1)}
         rest = (
             np.int32([writer.scalar() for _ in range(4)]),
