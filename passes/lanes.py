@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from xdsl.dialects import memref, scf
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, ffi, llvmx, par, place
@@ -34,6 +35,13 @@ def place_of(access: Operation) -> Sequence[SSAValue]:
     if isinstance(access, memref.StoreOp):
         return access.operands[1:]
     return access.operands[:2] if isinstance(access, ffi.StoreOp) else access.operands
+
+
+def is_narrow(access: Operation) -> bool:
+    """Whether its position is sure to fit in 32 bits."""
+    type_ = place_of(access)[0].type
+    is_fixed = isinstance(type_, MemRefType) and type_.has_static_shape()
+    return llvmx.NARROW in access.attributes or (is_fixed and type_.element_count() < 2**31)
 
 
 class Lanes:

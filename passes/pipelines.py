@@ -189,7 +189,8 @@ class LowerToCPU(Pipeline):
     name = "lower-to-cpu"
 
     def passes(self) -> Sequence[ModulePass]:
-        return [Optimize(), *_memory(Place(), ProveRanges(), TileWavefronts()), *_host()]
+        ranges = ProveRanges(), HoistChecks()  # Once widened, more indices move in even steps.
+        return [Optimize(), *_memory(Place(), *ranges, TileWavefronts()), *_host()]
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,19 @@
 from collections.abc import Collection
 
 from xdsl.dialects import arith
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from gpuopt.dialects import llvmx
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, i1, index
 from gpuopt.passes.bounds.integers import CASTS, WRAPPING, narrows, shift_count
-from gpuopt.passes.rewriting import defined_in, find
+
+from gpuopt.passes.lanes import ACCESSES, place_of
+from gpuopt.passes.rewriting import defined_in, find, users
 
 _CHOICES = (arith.MinSIOp, arith.MaxSIOp, arith.SelectOp)
 
@@ -25,6 +29,8 @@ def widen_indices(root: Operation, exact: Collection[Operation]) -> None:
             and op.result.type == index
             and wide.sees_into(op.input)
         ):
+            for load_or_store in _accesses_at(op.result) if bit_width(op.input.type) <= 32 else ():
+                load_or_store.attributes[llvmx.NARROW] = UnitAttr()
             op.result.replace_all_uses_with(wide.of(op.input))
 
 
@@ -42,6 +48,9 @@ def undo_round_trips(root: Operation, exact: Collection[Operation]) -> None:
         counts = isinstance(source.owner, Block) and source.owner is not root.regions[0].block
         if counts and source.type == cast.result.type == index:
             cast.result.replace_all_uses_with(source)
+
+def _accesses_at(position: SSAValue) -> list[Operation]:
+    return [op for op in users(position) if type(op) in ACCESSES and place_of(op)[-1] is position]
 
 
 class _Widener:

@@ -13,7 +13,7 @@ from gpuopt.dialects.types import bit_width, byte_width, is_float
 from gpuopt.passes.cpu.expand_math import wants_lanes
 from gpuopt.passes.cpu.work import calls_library, divides, is_cold, work_alone
 from gpuopt.passes.induction import Induction, counts_by_one, trip_count
-from gpuopt.passes.lanes import ACCESSES, MOST_BITS_DIVIDED, Lanes, place_of
+from gpuopt.passes.lanes import ACCESSES, MOST_BITS_DIVIDED, Lanes, is_narrow, place_of
 from gpuopt.passes.loops import only_reads
 from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import contains, users
@@ -27,13 +27,13 @@ _TURNS = 256
 """Assumed of a loop whose length is not known."""
 _VECTOR_GAIN = 8
 _LEAST_GAIN = 1.5
-_MOST_OPS = 1000
+_MOST_OPS, _MOST_OPS_OF_ITEM = 1000, 8000
 
 
 def lanes_for(loop: Operation) -> int | None:
     """For a loop whose iterations are independent, unless LLVM does as well by itself."""
     body, of_items = loop.regions[0], llvmx.ITEMS in loop.attributes
-    if len(nested_ops(body)) > _MOST_OPS:
+    if len(nested_ops(body)) > (_MOST_OPS_OF_ITEM if of_items else _MOST_OPS):
         return None
     lanes = Lanes(loop)
     if not (of_items or needs_lanes(list(body.ops)) or _clamps(lanes)):
@@ -104,7 +104,7 @@ def _times(ops: Sequence[Operation], lanes: Lanes) -> tuple[float, float]:
 def _share(op: Operation, lanes: Lanes) -> float:
     """Of its scalar time, what an op takes for each lane."""
     if isinstance(op, ACCESSES) and lanes.scatters(op):
-        return 3
+        return 1.5 if lanes.of_items and is_narrow(op) else 3
     if isinstance(op, ACCESSES) and abs(lanes.strides.of(place_of(op)[1]) or 0) > 1:
         return 1 / 2
     if isinstance(op, par.UpdateOp):

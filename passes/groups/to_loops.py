@@ -4,15 +4,16 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import memref
-from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, UnitAttr
+from xdsl.dialects import memref, scf
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, ModuleOp, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import llvmx, par, place
+from gpuopt.dialects import check, llvmx, par, place
 from gpuopt.dialects.builder import Builder, Memory, Value
-from gpuopt.dialects.types import byte_width
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.types import byte_width, i64
 from gpuopt.passes.cpu.chunks import chunks, share_of_threads, temporary
 from gpuopt.passes.cpu.work import CHUNK_WORK, PLENTY, work_of_iteration
 from gpuopt.passes.gpu.movable import origin
@@ -23,6 +24,8 @@ from gpuopt.passes.rewriting import erase, error, find, replace_memref, rewrite,
 _STACK_BYTES = 64 << 10
 """The most that a group's arrays take of the stack, and likewise the private ones of an item."""
 _ALIGNMENT = 8
+_MOST_COLD_OPS = 400
+"""Lanes for a larger version that hardly ever runs are not worth the time that they take to compile."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +70,9 @@ def _on_threads(b: Builder, groups: par.GroupsOp) -> Sequence[Value]:
         ItemLoops(b, groups, arrays.promise).run(_coordinates(b, number, counts))
     loop = b.previous
     assert isinstance(loop, par.ForOp)
+    if check.COLD in groups.attributes and len(nested_ops(groups)) > _MOST_COLD_OPS:
+        for row in (row for row in find(loop, scf.ForOp) if llvmx.ITEMS in row.attributes):
+            row.attributes[llvmx.LANES] = IntegerAttr(1, i64)
     with chunks(b, total, _chunk_size(b, loop)) as (_, start, count), ExitStack() as stack:
         arrays.allocate(stack)
         with b.for_(start, start + count) as number:

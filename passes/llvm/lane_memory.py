@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 
-from xdsl.dialects import llvm, memref
+from xdsl.dialects import arith, llvm, memref
 from xdsl.dialects.builtin import IntegerType, VectorType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from gpuopt.dialects import check, llvmx, par
-from gpuopt.dialects.types import byte_width, i1, i64, index
-from gpuopt.passes.lanes import is_store, place_of, stored_by
+from gpuopt.dialects.types import byte_width, i1, i32, i64, index
+from gpuopt.passes.lanes import is_narrow, is_store, place_of, stored_by
 from gpuopt.passes.llvm.emitter import PTR, stored_type
 from gpuopt.passes.llvm.lane_values import LaneValues, Values
 from gpuopt.passes.llvm.memory import scratch_shape
@@ -32,7 +32,7 @@ class LaneMemory(LaneValues):
             return self._private(mask, base, position, element, stored)
 
         def scattered() -> Values:
-            return self._move(mask, self._addresses(base, element, position), element, stored)
+            return self._move(mask, self._addresses(mask, op, base, element), element, stored)
 
         if self.lanes.scatters(op):
             return scattered()
@@ -46,8 +46,27 @@ class LaneMemory(LaneValues):
 
         return self._mostly(run.conditions, self.types(op, op.results), regular, scattered)
 
-    def _addresses(self, base: SSAValue, element: Attribute, position: SSAValue) -> SSAValue:
-        return self.f.value(llvmx.AddressesOp(base, stored_type(element), self.vector(position)))
+    def _addresses(
+        self, mask: SSAValue, op: Operation, base: SSAValue, element: Attribute
+    ) -> SSAValue:
+        """A gather takes twice as many offsets if they have 32 bits, so that is worth seeking."""
+        f, (_, position) = self.f, place_of(op)
+        if position in self.strides.exact:
+            run = self.run_of(mask, position)
+            base, offsets = (
+                f.address(base, element, run.first),
+                self.v.hidden(self.v.numbers(i32, run.stride)),
+            )
+        elif is_narrow(op):
+            offsets = self.narrow(position)
+        else:
+            while isinstance(sum_ := position.owner, arith.AddiOp):
+                shift, rest = sorted(sum_.operands, key=self.lanes.varies)
+                if self.lanes.varies(shift):
+                    break
+                base, position = f.address(base, element, f[shift]), rest
+            offsets = self.vector(position)
+        return f.value(llvmx.AddressesOp(base, stored_type(element), offsets))
 
     def _move(
         self,
@@ -59,12 +78,10 @@ class LaneMemory(LaneValues):
     ) -> Values:
         """With a stride, it moves the whole span, under a mask that has gaps."""
         v, lanes = self.v, range(self.v.width)
-        if stride == 1:
-            return (
-                [v.load(mask, address, element)]
-                if stored is None
-                else v.store(mask, address, stored)
-            )
+        if stride == 1 and stored is None:
+            return [v.load(mask, address, element)]
+        if stride == 1 and stored is not None:
+            return v.store(mask, address, stored)
         lowest = min(stride * lanes[-1], 0)
         places = [lane * stride - lowest for lane in lanes]
         lane_at = dict(zip(places, lanes, strict=True))
@@ -87,8 +104,8 @@ class LaneMemory(LaneValues):
         """Whole rows are moved with no mask, so that LLVM can keep small arrays in registers."""
         f, v = self.f, self.v
         if self.lanes.varies(position):
-            rows = f.binary(llvm.MulOp, self.vector(position), v.splat(f.constant(v.width)))
-            places = f.binary(llvm.AddOp, rows, v.numbers(i64))
+            rows = f.binary(llvm.MulOp, self.narrow(position), v.splat(f.constant(v.width, i32)))
+            places = f.binary(llvm.AddOp, rows, v.numbers(i32))
             return self._move(
                 mask, f.value(llvmx.AddressesOp(base, element, places)), element, stored
             )

@@ -8,12 +8,20 @@ from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import check
+from gpuopt.dialects.types import i32
 from gpuopt.passes.lanes import Lanes
 from gpuopt.passes.llvm.vectors import Vectors
 from gpuopt.passes.rewriting import users
 from gpuopt.passes.strides import widens
 
 Values: TypeAlias = Sequence[SSAValue]
+
+_WRAPPING: dict[type[Operation], type[Operation]] = {
+    arith.AddiOp: llvm.AddOp,
+    arith.SubiOp: llvm.SubOp,
+    arith.MuliOp: llvm.MulOp,
+}
+_LONGEST_NARROWED = 4
 
 
 class Run(NamedTuple):
@@ -64,6 +72,17 @@ class LaneValues:
         if stride := self.strides.of(value):
             return f.binary(llvm.AddOp, v.splat(f[value]), self._steps(f[value], stride))
         return v.splat(f[value])
+
+    def narrow(self, value: SSAValue, depth: int = _LONGEST_NARROWED) -> SSAValue:
+        """The vector of the lowest 32 bits of an `index`, for which its terms need no more."""
+        f, v, op = self.f, self.v, value.owner
+        if not self.is_vector(value):
+            first = f.resize(f[value], i32)
+            return f.binary(llvm.AddOp, v.splat(first), v.numbers(i32, self.strides.of(value) or 0))
+        if depth and isinstance(op, Operation) and type(op) in _WRAPPING:
+            terms = [self.narrow(operand, depth - 1) for operand in op.operands]
+            return f.binary(_WRAPPING[type(op)], *terms)
+        return f.op(llvm.TruncOp, v.type(i32), self.vector(value))
 
     def _steps(self, like: SSAValue, stride: int) -> SSAValue:
         assert isinstance(like.type, IntegerType)

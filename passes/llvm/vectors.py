@@ -1,7 +1,7 @@
 """The instructions that code in lockstep is made of, on vectors of one width."""
 
 from collections.abc import Callable, Sequence
-from functools import partial, reduce
+from functools import cache, partial, reduce
 
 from xdsl.dialects import arith, llvm
 from xdsl.dialects.builtin import DenseArrayBase, DenseIntOrFPElementsAttr, IntegerType, VectorType
@@ -9,13 +9,18 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.folding import DIVISIONS, constant_of
-from gpuopt.dialects.types import bit_width, f64, i1, i32
+from gpuopt.dialects.types import bit_width, f32, f64, i1, i32
 from gpuopt.passes.lanes import MOST_BITS_DIVIDED
 from gpuopt.passes.llvm.emitter import stored_type
 from gpuopt.passes.llvm.lowering import Function
 from gpuopt.passes.llvm.scalars import instruction, library_function
 
 _REGISTER_LANES = 16
+
+
+@cache
+def _picks(lanes: tuple[int, ...]) -> DenseArrayBase:
+    return DenseArrayBase.from_list(i32, lanes)
 
 
 def _like(vector: SSAValue, element: Attribute) -> VectorType:
@@ -34,9 +39,20 @@ class Vectors:
 
     def splat(self, scalar: SSAValue) -> SSAValue:
         f, type_ = self.f, self.type(scalar.type)
-        blank = f.in_prologue(llvm.UndefOp(type_))
-        one = f.value(llvm.InsertElementOp(blank, scalar, f.constant(0, i32)))
-        return self.shuffle(one, one, [0] * self.width)
+        blank = self._constant("undefined", type_, lambda: llvm.UndefOp(type_))
+
+        def repeated(put: Callable[[Operation], SSAValue]) -> Operation:
+            one = put(llvm.InsertElementOp(blank, scalar, f.constant(0, i32)))
+            return llvm.ShuffleVectorOp(one, one, _picks((0,) * self.width), type_)
+
+        if isinstance(scalar.owner, llvm.ConstantOp):
+            return self._constant(repr(scalar.owner.value), type_, lambda: repeated(f.in_prologue))
+        return f.value(repeated(f.value))
+
+    def _constant(self, name: str, type_: VectorType, make: Callable[[], Operation]) -> SSAValue:
+        if (name, type_) not in self.f.constants:
+            self.f.constants[name, type_] = self.f.in_prologue(make())
+        return self.f.constants[name, type_]
 
     def zeros(self, type_: Attribute) -> SSAValue:
         assert isinstance(type_, VectorType)
@@ -48,8 +64,18 @@ class Vectors:
     def numbers(self, element: IntegerType, stride: int = 1) -> SSAValue:
         """Each lane's own, times the stride."""
         type_ = VectorType(element, [self.width])
-        numbers = DenseIntOrFPElementsAttr.from_list(type_, [n * stride for n in range(self.width)])
-        return self.f.in_prologue(llvm.ConstantOp(numbers, type_))
+
+        def make() -> Operation:
+            numbers = [lane * stride for lane in range(self.width)]
+            return llvm.ConstantOp(DenseIntOrFPElementsAttr.from_list(type_, numbers), type_)
+
+        return self._constant(f"steps of {stride}", type_, make)
+
+    def hidden(self, words: SSAValue) -> SSAValue:
+        """The same 32-bit integers, which LLVM can then neither fold nor widen."""
+        floats = self.f.op(llvm.BitcastOp, self.type(f32), words)
+        fenced = self.f.intrinsic("arithmetic.fence", floats.type, floats)
+        return self.f.op(llvm.BitcastOp, words.type, fenced)
 
     def select(self, mask: SSAValue, chosen: SSAValue, otherwise: SSAValue) -> SSAValue:
         return self.f.value(llvmx.SelectOp(mask, chosen, otherwise))
@@ -81,8 +107,7 @@ class Vectors:
     def shuffle(self, low: SSAValue, high: SSAValue, picks: Sequence[int]) -> SSAValue:
         assert isinstance(low.type, VectorType)
         type_ = VectorType(low.type.element_type, [len(picks)])
-        picked = DenseArrayBase.from_list(i32, picks)
-        return self.f.value(llvm.ShuffleVectorOp(low, high, picked, type_))
+        return self.f.value(llvm.ShuffleVectorOp(low, high, _picks(tuple(picks)), type_))
 
     def first(self, mask: SSAValue, vector: SSAValue) -> SSAValue:
         """What the first lane that is on holds."""
