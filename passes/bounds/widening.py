@@ -13,7 +13,6 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, i1, index
 from gpuopt.passes.bounds.integers import CASTS, WRAPPING, narrows, shift_count
-
 from gpuopt.passes.lanes import ACCESSES, place_of
 from gpuopt.passes.rewriting import defined_in, find, users
 
@@ -48,6 +47,7 @@ def undo_round_trips(root: Operation, exact: Collection[Operation]) -> None:
         counts = isinstance(source.owner, Block) and source.owner is not root.regions[0].block
         if counts and source.type == cast.result.type == index:
             cast.result.replace_all_uses_with(source)
+
 
 def _accesses_at(position: SSAValue) -> list[Operation]:
     return [op for op in users(position) if type(op) in ACCESSES and place_of(op)[-1] is position]

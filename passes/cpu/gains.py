@@ -1,5 +1,6 @@
 """Whether a loop gains by running its iterations in lockstep, and with how many lanes."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from xdsl.dialects import arith, scf
@@ -13,7 +14,7 @@ from gpuopt.dialects.types import bit_width, byte_width, is_float
 from gpuopt.passes.cpu.expand_math import wants_lanes
 from gpuopt.passes.cpu.work import calls_library, divides, is_cold, work_alone
 from gpuopt.passes.induction import Induction, counts_by_one, trip_count
-from gpuopt.passes.lanes import ACCESSES, MOST_BITS_DIVIDED, Lanes, is_narrow, place_of
+from gpuopt.passes.lanes import ACCESSES, MOST_BITS_DIVIDED, Lanes, is_narrow, is_store, place_of
 from gpuopt.passes.loops import only_reads
 from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import contains, users
@@ -42,7 +43,7 @@ def lanes_for(loop: Operation) -> int | None:
     if lanes.obstacle() is not None or (not of_items and _may_hide_fault(lanes.ops)):
         return None
     alone, together = _times(list(body.ops), lanes)
-    if alone < _LEAST_GAIN * together:
+    if alone < _LEAST_GAIN * together * (_VECTOR_GAIN if _has_own_vectors(lanes) else 1):
         return None
     return min(_most_in_registers(lanes), _most_filled(loop) if of_items else MOST_LANES)
 
@@ -77,6 +78,13 @@ def _clamps(lanes: Lanes) -> bool:
     """Whether LLVM would gather elements that mostly lie side by side, as those of a stencil do."""
     positions = (place_of(op)[1] for op in lanes.ops if type(op) in ACCESSES)
     return any(lanes.strides.likely.get(at) == 1 and lanes.strides.is_guess(at) for at in positions)
+
+
+def _has_own_vectors(lanes: Lanes) -> bool:
+    """Whether an item stores a wide vector, such as a `float16`, which LLVM will compute as one."""
+    stores = [op for op in lanes.ops if lanes.of_items and is_store(op)]
+    strides = Counter(lanes.strides.exact.get(place_of(store)[1], 0) for store in stores)
+    return any(count >= stride >= _VECTOR_GAIN for stride, count in strides.items())
 
 
 def _may_hide_fault(ops: Sequence[Operation]) -> bool:

@@ -32,7 +32,7 @@ class LaneMemory(LaneValues):
             return self._private(mask, base, position, element, stored)
 
         def scattered() -> Values:
-            return self._move(mask, self._addresses(mask, op, base, element), element, stored)
+            return self._move(mask, self._addresses(op, base, element), element, stored)
 
         if self.lanes.scatters(op):
             return scattered()
@@ -46,18 +46,10 @@ class LaneMemory(LaneValues):
 
         return self._mostly(run.conditions, self.types(op, op.results), regular, scattered)
 
-    def _addresses(
-        self, mask: SSAValue, op: Operation, base: SSAValue, element: Attribute
-    ) -> SSAValue:
+    def _addresses(self, op: Operation, base: SSAValue, element: Attribute) -> SSAValue:
         """A gather takes twice as many offsets if they have 32 bits, so that is worth seeking."""
         f, (_, position) = self.f, place_of(op)
-        if position in self.strides.exact:
-            run = self.run_of(mask, position)
-            base, offsets = (
-                f.address(base, element, run.first),
-                self.v.hidden(self.v.numbers(i32, run.stride)),
-            )
-        elif is_narrow(op):
+        if is_narrow(op):
             offsets = self.narrow(position)
         else:
             while isinstance(sum_ := position.owner, arith.AddiOp):

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.folding import DIVISIONS, constant_of
-from gpuopt.dialects.types import bit_width, f32, f64, i1, i32
+from gpuopt.dialects.types import bit_width, f64, i1, i32
 from gpuopt.passes.lanes import MOST_BITS_DIVIDED
 from gpuopt.passes.llvm.emitter import stored_type
 from gpuopt.passes.llvm.lowering import Function
@@ -70,12 +70,6 @@ class Vectors:
             return llvm.ConstantOp(DenseIntOrFPElementsAttr.from_list(type_, numbers), type_)
 
         return self._constant(f"steps of {stride}", type_, make)
-
-    def hidden(self, words: SSAValue) -> SSAValue:
-        """The same 32-bit integers, which LLVM can then neither fold nor widen."""
-        floats = self.f.op(llvm.BitcastOp, self.type(f32), words)
-        fenced = self.f.intrinsic("arithmetic.fence", floats.type, floats)
-        return self.f.op(llvm.BitcastOp, words.type, fenced)
 
     def select(self, mask: SSAValue, chosen: SSAValue, otherwise: SSAValue) -> SSAValue:
         return self.f.value(llvmx.SelectOp(mask, chosen, otherwise))
