@@ -25,7 +25,7 @@ _STACK_BYTES = 64 << 10
 """The most that a group's arrays take of the stack, and likewise the private ones of an item."""
 _ALIGNMENT = 8
 _MOST_COLD_OPS = 400
-"""Lanes for a larger version that hardly ever runs are not worth the time that they take to compile."""
+"""A larger version that hardly ever runs is not worth the time that its lanes take to compile."""
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,8 @@ kernel void wraps(global const int *xs, global const int *shift, global int *out
     int i = get_global_id(0);
     int signed_at = shift[0] + i;
     uint unsigned_at = shift[1] + i;
-    out[i] = xs[signed_at < 0 ? signed_at + 2147483648L : 0] + (unsigned_at < 64 ? xs[unsigned_at] : 0)
+    out[i] = xs[signed_at < 0 ? signed_at + 2147483648L : 0]
+           + (unsigned_at < 64 ? xs[unsigned_at] : 0)
            + xs[((long)signed_at + 2147483648L) & 63];
 }
 

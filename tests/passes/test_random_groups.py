@@ -116,7 +116,8 @@ class Writer:
                       int n) {{
             local int tile[{self.items}], tally[4];
             int x = get_local_id(0), same = n, own[4] = {{1, 2, 3, x}};
-            int lid = (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) + x;
+            int lid = get_local_id(2) * get_local_size(1) + get_local_id(1);
+            lid = lid * get_local_size(0) + x;
             int gid = get_group_id(0) * {self.items} + lid, walker = gid;
             uint ugid = gid; size_t wide = gid;
             {types[0]} a = xs[gid]; {types[1]} b = gid; {types[2]} c = 1;
