@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import cl_gpu
+import clop_call
 import cpu
 import fugl_cpu
 import fugl_gpu
@@ -30,6 +31,7 @@ SUITES = {
     "opencl": opencl.run,
     "cpu": cpu.run,
     "startup": startup.run,
+    "clop-call": clop_call.run,
     "fugl-gpu": fugl_gpu.run,
     "fugl-cpu": fugl_cpu.run,
     "fugl-memory": fugl_memory.run,

@@ -14,9 +14,9 @@ AnyArray: TypeAlias = DeviceArray | HostArray
 
 def overlap(a: AnyArray, b: AnyArray) -> bool:
     """Whether some byte belongs to an element of each."""
-    a, b = _plain(a), _plain(b)
     if isinstance(a, DeviceArray) and isinstance(b, DeviceArray):
         return _native.overlap(a._memory, b._memory)
+    a, b = _plain(a), _plain(b)
     return isinstance(a, np.ndarray) and isinstance(b, np.ndarray) and np.shares_memory(a, b)
 
 

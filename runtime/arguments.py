@@ -81,6 +81,9 @@ def _scalar_reader(dtype: np.dtype[Any], device: Device) -> Reader:
             leaves.append(pack(value))
             return False
         if type(value) is dtype.type:
+            leaves.append(bytes(value.data))
+            return False
+        if type(value) is dtype.type:
             leaves.append(pack(value.item()))
             return False
         value, origin = locate(value)

@@ -44,7 +44,8 @@ class Function:
         self._entry = entry
         self._sites = sites
         self._readers = [
-            (p, make_reader(p.type, device), make_fit_test(p.type)) for p in signature.parameters
+            (p, make_reader(p.type, device), make_fit_test(p.type, device))
+            for p in signature.parameters
         ]
         self._writes = any(p.written for p in signature.parameters)
         self._has_parameter_out = any(p.name == "out" for p in signature.parameters)
@@ -82,7 +83,7 @@ class Function:
                 if not (loans and parameter.written):
                     resident |= read(values[position], arguments)
                 elif fits(values[position]):
-                    loans.lend_as_it_is(parameter.name, values[position], arguments)
+                    resident |= loans.lend_as_it_is(parameter.name, values[position], arguments)
                 else:
                     resident |= loans.lend(parameter, values[position], arguments)
             except Mismatch as mismatch:

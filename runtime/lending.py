@@ -31,20 +31,23 @@ class _Loan(NamedTuple):
     """Among the call's leaves."""
 
 
-def make_fit_test(type_: Type) -> Callable[[object], bool]:
-    """A quick test for the usual argument: a NumPy array that a call can write as it is."""
+def make_fit_test(type_: Type, device: Device) -> Callable[[object], bool]:
+    """A quick test for the usual argument: one array, which a call can write as it is."""
     rank = 0
     while isinstance(type_, Array):
         type_, rank = type_.element, rank + 1
     if type(type_) is not Scalar:
         return lambda value: False
     dtype = np.dtype(type_.dtype)
-    return lambda value: (
-        type(value) is np.ndarray
-        and value.dtype == dtype
-        and value.ndim == rank
-        and value.flags.carray
-    )
+
+    def fits(value: object) -> bool:
+        if type(value) is np.ndarray:
+            return value.dtype == dtype and value.ndim == rank and value.flags.carray
+        if type(value) is DeviceArray:
+            return value._device is device and value._dtype == dtype and len(value._shape) == rank
+        return False
+
+    return fits
 
 
 class Loans:
@@ -68,10 +71,11 @@ class Loans:
             arguments.append(self._leaf_of(target))
         return any(self._is_resident(t.array) for t in targets) or self._is_resident(value)
 
-    def lend_as_it_is(self, name: str, array: Any, arguments: Leaves) -> None:
-        """For an array that passed its parameter's fit test."""
+    def lend_as_it_is(self, name: str, array: Any, arguments: Leaves) -> bool:
+        """The same, for an array that passed its parameter's fit test."""
         self._loans.append(_Loan(name, Target(array), len(arguments)))
-        arguments.append((array, array.shape))
+        arguments.append((_memory_of(array), array.shape))
+        return type(array) is DeviceArray
 
     def _separate(self, arguments: list[Any]) -> None:
         """Makes sure that a write shows through no other one."""

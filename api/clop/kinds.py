@@ -21,7 +21,9 @@ def kind_of(value: Any) -> Kind:
         return value.dtype, value.ndim
     if isinstance(value, int):
         return "bool" if type(value) is bool else "int32" if -(2**31) <= value < 2**31 else "int64"
-    if isinstance(value, float) and not isinstance(value, np.generic):
+    if isinstance(value, np.generic):
+        return value.dtype, 0
+    if isinstance(value, float):
         return "float"
     array = array_of(value)
     if isinstance(value, list | tuple | range) and _holds_ints(array):
@@ -31,6 +33,8 @@ def kind_of(value: Any) -> Kind:
 
 def array_of(value: object) -> AnyArray:
     """The value's own memory, if it has any."""
+    if type(value) is np.ndarray:
+        return value
     found, _ = locate(value)
     return found if isinstance(found, DeviceArray) else to_numpy(found)
 

@@ -5,6 +5,7 @@ A fragment is compiled without regard to where it stands, and this is done only 
 
 import ast
 import linecache
+import os
 import re
 import sys
 import warnings
@@ -102,7 +103,7 @@ class Literal:
         for module, call in calls:
             if node := module.nearest(self._source, call.span()[0]):
                 return module.locate(node)
-        for module in _modules_holding(self._source):
+        for module in _modules_holding(self._source, self._calls[0].globals):
             if node := module.nearest(self._source, (0, 0)):
                 return module.locate(node)
         return None
@@ -143,11 +144,15 @@ class _Module:
         return _Found(self._file, self._lines, places) if places else None
 
 
-def _modules_holding(text: str) -> Iterator[_Module]:
+def _modules_holding(text: str, globals_: dict[str, Any]) -> Iterator[_Module]:
     for module in list(sys.modules.values()):
         names: Mapping[str, Any] = getattr(module, "__dict__", {})
         if any(value is text for value in list(names.values())) and names.get("__file__"):
             yield _Module(names["__file__"], dict(names))
+    if any(value is text for value in list(globals_.values())):
+        # A notebook's cells share their globals, and their text is only in this cache.
+        cells = [name for name in list(linecache.cache) if not os.path.exists(name)]
+        yield from (_Module(name, globals_) for name in reversed(cells))
 
 
 def _spelling(text: str, nodes: Sequence[ast.AST | None]) -> list[ast.Constant]:

@@ -154,6 +154,17 @@ def test_the_place_in_a_notebook_cell(name, monkeypatch):
     assert raised.value.excerpt == line + " " * line.rindex("oops") + "^"
 
 
+def test_a_fragment_from_an_earlier_cell(monkeypatch):
+    names = {"clop": clop}
+    with pytest.raises(gpuopt.CompileError, match="<cell 1>:1:32: "):
+        for number, text in enumerate(
+            ['K = "NDRange(i : 0 .. 8 - 1) { oops; }"', "clop.run(K)"], 1
+        ):
+            cell = f"<cell {number}>"
+            monkeypatch.setitem(linecache.cache, cell, (0, None, [text + "\n"], cell))
+            exec(compile(text, cell, "exec"), names)
+
+
 def test_a_fragment_from_another_module(tmp_path, monkeypatch):
     (tmp_path / "clop_kernels.py").write_text('\nBAD = "NDRange(i : 0 .. 9 - 1) { oops; }"\n')
     monkeypatch.syspath_prepend(tmp_path)

@@ -1,7 +1,9 @@
 """Ranges, work-groups, `reduce!` and patterns, beside NumPy."""
 
+import re
 import runpy
 from functools import reduce
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -208,3 +210,30 @@ def test_only_written_arrays_come_back(device):
     with gpuopt.profile() as profile:
         clop.run(source, device=device)
     assert profile.bytes_to_device + profile.bytes_to_host < 100 and y.numpy().sum() == 3 * n
+
+
+@pytest.mark.parametrize("sizes", [("", ""), ("$ 2", "$ 3")])
+@pytest.mark.parametrize("device", ["opencl", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_elements_that_a_linear_index_misses_keep_their_values(sizes, device):
+    source = """NDRange(i : low .. 2 {}, j : 0 .. 3 {}) {{
+        if (j < limit) y[base + p * i + q * j] = -1;
+    }}""".format(*sizes)
+    steps, skipped = (-3, -1, 0, 1, 2, 3), 0
+    for fill, (low, limit, p, q) in enumerate(product((-1, 0, 1), (0, 2, 4), steps, steps)):
+        places = {p * i + q * j for i in range(low, 2) for j in range(min(limit, 3))}
+        for before, after in [(0, 0), (1, 0), (0, 1)]:
+            base = before - min(places, default=0)
+            y = np.full(base + max(places, default=0) + 1 + after, fill, np.int64)
+            with gpuopt.profile() as profile:
+                clop.run(source, device=device)
+            assert y.tolist() == [-1 if k - base in places else fill for k in range(len(y))]
+            skipped += profile.bytes_to_device < y.nbytes
+    assert skipped
+
+
+def test_the_manual():
+    page, names = (EXAMPLES.parent / "docs/clop.md").read_text(), {}
+    blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    for block in blocks:
+        exec(block, names)
+    assert names["sums"].sum() == sum(range(1000))
