@@ -175,6 +175,8 @@ class Record(Type):
     name: str
     is_union: bool = False
     fields: list[Field] = field(default_factory=list)
+    paths: dict[str, list[Field]] = field(default_factory=dict)
+    """Each field by its name, after those without names that it lies in."""
     unit: Scalar = field(default_factory=lambda: UCHAR)
     _size: int = 0
     _alignment: int = 1
@@ -185,6 +187,11 @@ class Record(Type):
 
     def lay_out(self, fields: list[Field], end: int, alignment: int) -> None:
         self.fields, self._size, self._alignment = fields, round_up(end, alignment), alignment
+        for member in fields:
+            if member.name:
+                self.paths[member.name] = [member]
+            elif isinstance(member.type, Record):
+                self.paths |= {name: [member, *path] for name, path in member.type.paths.items()}
         units = {unit_of(f.type) for f in fields}
         size = min(max(unit.size for unit in units), alignment)
         is_uniform = [unit.size for unit in units] == [size]

@@ -43,6 +43,8 @@ PROGRAMS = [
         "void g(); void f() { g(); } void g() { §f(); } kernel void k() { f(); }",
         "'f' calls 'g' calls 'f'",
     ),
+    ("typedef struct { int a[2000]; } S; kernel void k(S §s) {}", "the limit of 4096 bytes"),
+    ("struct s { int a; §union { int a; }; };", "there is already a field 'a'"),
     ("kernel int §k() { return 1; }", "a kernel must return void"),
     ("kernel void k(float *§a) {}", "did you mean 'global float *'?"),
     ("kernel void k(global int *global *§a) {}", "a kernel cannot be given"),

@@ -8,6 +8,8 @@ from gpuopt.frontends.opencl.checking.statements import StatementChecker
 from gpuopt.frontends.opencl.types import EVENT, VOID, Array, Pointer, Record, Space, Type
 from gpuopt.support.errors import CompileError
 
+_LARGEST_ARGUMENT = 4096
+
 
 class Checker(StatementChecker):
     def program(self, tree: syntax.Program) -> core.Program:
@@ -120,6 +122,9 @@ def _require_launchable(kernel: core.Function) -> None:
         held = type_.target if isinstance(type_, Pointer) else type_
         if isinstance(held, Pointer) or (held is type_ and _holds_addresses(held, set())):
             raise CompileError(f"a kernel cannot be given a '{type_}'", at)
+        if type_.size > _LARGEST_ARGUMENT:
+            message = f"'{name}' is larger than the limit of {_LARGEST_ARGUMENT} bytes"
+            raise CompileError(f"{message}; pass a pointer to it", at)
 
 
 def _holds_addresses(type_: Type, seen: set[Type]) -> bool:

@@ -72,6 +72,10 @@ def temporary(value: core.Expression, qualifiers: core.Qualifiers) -> core.Place
     return core.Temporary(value.position, value.type, qualifiers, variable, value)
 
 
+def constant(number: int | float, type_: Scalar, at: Position) -> core.Constant:
+    return core.Constant(at, type_, converted_number(number, type_))
+
+
 def converted(node: core.Expression, to: Type) -> core.Expression:
     """A conversion that is known to be allowed."""
     at = node.position
@@ -80,10 +84,9 @@ def converted(node: core.Expression, to: Type) -> core.Expression:
     if is_null(node) and isinstance(to, Pointer):
         return core.Constant(at, to, 0)
     if isinstance(node, core.Constant) and isinstance(to, Scalar):
-        return core.Constant(at, to, converted_number(node.value, to))
-    is_truth = isinstance(node, core.Convert) and node.operand.type == BOOL
-    if is_truth and isinstance(node.type, Scalar) and isinstance(to, Scalar):
-        assert isinstance(node, core.Convert)
+        return constant(node.value, to, at)
+    are_scalars = isinstance(node.type, Scalar) and isinstance(to, Scalar)
+    if are_scalars and isinstance(node, core.Convert) and node.operand.type == BOOL:
         return converted(node.operand, to)
     return core.Convert(at, to, node)
 

@@ -12,12 +12,12 @@ from gpuopt.frontends.opencl.checking.conversions import (
     address_of,
     assigned,
     cast,
-    converted,
+    constant,
     decayed,
     is_integer,
     temporary,
 )
-from gpuopt.frontends.opencl.checking.operators import OperatorChecker, assignable
+from gpuopt.frontends.opencl.checking.operators import OperatorChecker
 from gpuopt.frontends.opencl.checking.scopes import Reported
 from gpuopt.frontends.opencl.checking.specifiers import require_complete
 from gpuopt.frontends.opencl.types import CHAR, INT, SIZE_T, Array, Numeric, Space, Type, Vector
@@ -46,7 +46,8 @@ class ExpressionChecker(OperatorChecker):
         match node:
             case syntax.Literal():
                 type_ = types.BY_NAME[node.type]
-                return converted(core.Constant(at, types.VOID, node.value), type_)
+                assert isinstance(type_, types.Scalar)
+                return constant(node.value, type_, at)
             case syntax.Name():
                 return self._name(node)
             case syntax.String():
@@ -68,10 +69,7 @@ class ExpressionChecker(OperatorChecker):
                 arms = [(self.value(test), self.value(choice)) for test, choice in node.arms]
                 return self.conditional(arms, self.value(node.otherwise))
             case syntax.Assign(operator=""):
-                place = assignable(self.operand(node.target), at)
-                return core.Assign(
-                    at, place.type, place, assigned(self.value(node.value), place.type)
-                )
+                return self.assign(self.operand(node.target), self.value(node.value), at)
             case syntax.Assign():
                 target = self.operand(node.target)
                 return self.update(node.operator, target, self.value(node.value), at)
@@ -176,10 +174,7 @@ class ExpressionChecker(OperatorChecker):
 def characters(node: syntax.String) -> core.Aggregate:
     """An array that ends with a zero."""
     at, encoded = node.position, node.value.encode(errors="surrogateescape")
-    parts = [
-        (offset, converted(core.Constant(at, INT, byte), CHAR))
-        for offset, byte in enumerate(encoded)
-    ]
+    parts = [(offset, constant(byte, CHAR, at)) for offset, byte in enumerate(encoded)]
     return core.Aggregate(at, Array(CHAR, len(encoded) + 1), parts, node.value)
 
 

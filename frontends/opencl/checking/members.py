@@ -73,19 +73,9 @@ def member(base: core.Expression, name: str, at: Position) -> core.Place:
 
 
 def path_to(record: Record, name: str, at: Position) -> list[Field]:
-    """A field, after those without names that it lies in."""
-    paths = _paths(record)
-    if name not in paths:
+    if name not in (paths := record.paths):
         raise CompileError(f"'{record}' has no field '{name}'{did_you_mean(name, paths)}", at)
     return paths[name]
-
-
-def _paths(record: Record) -> dict[str, list[Field]]:
-    found = {field.name: [field] for field in record.fields if field.name}
-    for field in record.fields:
-        if not field.name and isinstance(field.type, Record):
-            found |= {name: [field, *path] for name, path in _paths(field.type).items()}
-    return found
 
 
 def _components(vector: Vector, name: str, at: Position) -> list[int]:

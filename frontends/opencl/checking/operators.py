@@ -10,6 +10,7 @@ from gpuopt.frontends.opencl.checking.conversions import (
     advice,
     assigned,
     common,
+    constant,
     converted,
     is_integer,
     is_null,
@@ -21,6 +22,7 @@ from gpuopt.frontends.opencl.types import (
     BOOL,
     INT,
     LONG,
+    UINT,
     VOID,
     Array,
     Numeric,
@@ -101,9 +103,9 @@ class OperatorChecker(TypeChecker):
             raise _unfit(operator, at, given)
         if operator == "+":
             return core.Convert(at, promoted(given), operand)
-        operand = converted(operand, promoted(given))
+        operand = converted(operand, type_ := promoted(given))
         if isinstance(operand, core.Constant) and operator == "-":
-            return converted(core.Constant(at, VOID, -operand.value), operand.type)
+            return constant(-operand.value, type_.element, at)
         return core.Unary(at, operand.type, operator, operand)
 
     def conditional(self, arms: Sequence[Arm], otherwise: core.Expression) -> core.Expression:
@@ -126,16 +128,36 @@ class OperatorChecker(TypeChecker):
             run.append((test, converted(choice, type_)))
         return so_far()
 
+    def assign(
+        self, target: core.Expression, value: core.Expression, at: Position
+    ) -> core.Expression:
+        """`x = x + y` is `x += y`, which is the form that a loop's counter is known by."""
+        place = assignable(target, at)
+        result = assigned(value, place.type)
+        match place, value:
+            case core.Name(variable=own), core.Chain(first=core.Name(variable=other), steps=[step]):
+                if own is other and step.operator in ("+", "-"):
+                    return core.Update(at, place.type, place, _narrowed(step, place.type))
+        return core.Assign(at, place.type, place, result)
+
     def update(
         self, operator: str, target: core.Expression, value: core.Expression, at: Position
     ) -> core.Update:
         place = assignable(target, at)
         step = self.step(operator, place.type, value, at)
-        if step.result != place.type and not isinstance(step.result, Scalar):
+        are_scalars = isinstance(step.result, Scalar) and isinstance(place.type, Scalar)
+        if step.result != place.type and not are_scalars:
             raise _unfit(f"{operator}=", at, place.type, value.type)
-        if isinstance(place.type, Pointer) and step.result != place.type:
-            raise _unfit(f"{operator}=", at, place.type, value.type)
-        return core.Update(at, place.type, place, step)
+        return core.Update(at, place.type, place, _narrowed(step, place.type))
+
+
+def _narrowed(step: core.Step, target: Type) -> core.Step:
+    """Only the low bits of a sum are kept, so `i += get_global_size(0)` can add in 32 bits."""
+    if step.operator in ("+", "-") and target in (INT, UINT) and is_integer(step.result):
+        return core.Step(
+            step.position, step.operator, target, converted(step.right, target), target
+        )
+    return step
 
 
 def assignable(target: core.Expression, at: Position) -> core.Place:

@@ -168,9 +168,11 @@ class TypeChecker(ABC):
             require_complete(member.type, f"the field '{item.name}'", item.position)
             if member.space is not None:
                 raise CompileError("a field cannot have an address space", item.position)
-            if item.name in names:
-                raise CompileError(f"there is already a field '{item.name}'", item.position)
-            names |= {item.name} - {""}
+            inner = member.type.paths if isinstance(member.type, Record) else {}
+            for name in [item.name] if item.name else inner:
+                if name in names:
+                    raise CompileError(f"there is already a field '{name}'", item.position)
+                names.add(name)
             packed = any(a.name == "packed" for a in (*node.attributes, *item.attributes))
             natural = 1 if packed else max(member.type.alignment, member.alignment)
             alignment = max(natural, self.alignment(item.attributes))

@@ -1,13 +1,14 @@
 """Recognising the loops that count to a fixed bound, which become `scf.for`."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.arithmetic import converted_number
 from gpuopt.frontends.opencl.core import Exit
-from gpuopt.frontends.opencl.types import Pointer, Scalar, integer
+from gpuopt.frontends.opencl.types import Pointer, Scalar, Type, integer
 
 _MIRRORED = str.maketrans("<>", "><")
 
@@ -38,26 +39,33 @@ def _register_of(place: core.Place) -> core.Variable | None:
     return None
 
 
-def counting(loop: core.Loop, assigned: Counter[core.Variable]) -> Counting | None:
-    """Of a loop that tests first, and that only its test ends."""
-    match loop.condition:
-        case core.Chain(
-            first=x, steps=[core.Step(operator=relation, left=Scalar() as type_, right=y)]
-        ):
-            if type_.is_float or relation not in ("<", "<=", ">", ">="):
-                return None
-        case _:
-            return None
-    strides = dict(_strides(loop))
-    for side, test, bound in (x, relation, y), (y, relation.translate(_MIRRORED), x):
+def counting(
+    loop: core.Loop,
+    assigned: Counter[core.Variable],
+    known: Callable[[core.Expression], float | None],
+) -> Counting | None:
+    """Of a loop that tests first, and that only its test ends. `known` evaluates a stride."""
+    if not (isinstance(test := loop.condition, core.Chain) and len(test.steps) == 1):
+        return None
+    x, (step,) = test.first, test.steps
+    if step.operator not in ("<", "<=", ">", ">=") or not _is_word(type_ := step.left):
+        return None
+    additions = dict(_additions(loop))
+    mirrored = step.operator.translate(_MIRRORED)
+    for side, relation, bound in (x, step.operator, step.right), (step.right, mirrored, x):
         counter = _variable(side)
-        if counter not in strides or assigned[counter] != 1 or counter.type.size != type_.size:
+        if counter not in additions or assigned[counter] != 1 or counter.type.size != type_.size:
             continue
-        stride = strides[counter]
-        if stride and (stride > 0) == (test[0] == "<") and _is_invariant(bound, loop, assigned):
-            return Counting(
-                counter, test, core.Convert(bound.position, type_, bound), type_, stride
-            )
+        addition = additions[counter]
+        if not _is_steady(addition.right, assigned) or _reads_memory(addition.right):
+            continue
+        amount = (known(addition.right) or 0) * (1 if addition.operator == "+" else -1)
+        stride = int(converted_number(amount, integer(type_.bits, signed=True)))
+        approaches = stride > 0 if relation[0] == "<" else stride < 0
+        may_change = _reads_memory(bound) and any(map(_has_effect, core.walk(loop, calls=True)))
+        if approaches and _is_steady(bound, assigned) and not may_change:
+            bound = core.Convert(bound.position, type_, bound)
+            return Counting(counter, relation, bound, type_, stride)
     return None
 
 
@@ -68,12 +76,12 @@ def _variable(node: core.Expression) -> core.Variable | None:
     return node.variable if isinstance(node, core.Name) and _is_word(node.type) else None
 
 
-def _is_word(type_: object) -> bool:
+def _is_word(type_: Type) -> TypeGuard[Scalar]:
     return isinstance(type_, Scalar) and not type_.is_float and type_.bits >= 32
 
 
-def _strides(loop: core.Loop) -> Iterator[tuple[core.Variable, int]]:
-    """The constants that are added to variables in every turn."""
+def _additions(loop: core.Loop) -> Iterator[tuple[core.Variable, core.Step]]:
+    """The integer variables that every turn adds something to, or subtracts something from."""
     pending: list[core.Node] = [loop.step]
     if Exit.CONTINUE not in loop.body.exits:
         pending.append(loop.body)
@@ -83,35 +91,23 @@ def _strides(loop: core.Loop) -> Iterator[tuple[core.Variable, int]]:
                 pending += items
             case core.Evaluate(value=value):
                 pending.append(value)
-            case core.Update(target=core.Name() as target, step=step):
-                yield from _stride(target.variable, step)
-            case core.Assign(
-                target=core.Name() as target, value=core.Chain(first=first, steps=[step])
-            ):
-                if _variable(first) is target.variable:
-                    yield from _stride(target.variable, step)
+            case core.Update(target=core.Name(variable=variable), step=step):
+                if step.operator in ("+", "-") and _is_word(step.left):
+                    yield variable, step
 
 
-def _stride(variable: core.Variable, step: core.Step) -> Iterator[tuple[core.Variable, int]]:
-    is_constant = isinstance(step.right, core.Constant) and step.operator in ("+", "-")
-    if is_constant and _is_word(step.left) and _is_word(variable.type):
-        assert isinstance(step.right, core.Constant)
-        amount = step.right.value if step.operator == "+" else -step.right.value
-        yield variable, int(converted_number(amount, integer(8 * variable.type.size, signed=True)))
+def _is_steady(value: core.Expression, assigned: Counter[core.Variable]) -> bool:
+    """Whether it has no effect, and names nothing that the loop assigns."""
+    return not any(
+        _has_effect(node)
+        or isinstance(node, core.Assign | core.Update | core.Call)
+        or (isinstance(node, core.Name) and assigned[node.variable])
+        for node in core.walk(value)
+    )
 
 
-def _is_invariant(
-    bound: core.Expression, loop: core.Loop, assigned: Counter[core.Variable]
-) -> bool:
-    reads_memory = False
-    for node in core.walk(bound):
-        if _has_effect(node) or isinstance(node, core.Assign | core.Update | core.Call):
-            return False
-        if isinstance(node, core.Name) and assigned[node.variable]:
-            return False
-        if isinstance(node, core.Place) and _register_of(node) is None:
-            reads_memory |= not (isinstance(node, core.Name) and node.variable.constant)
-    return not (reads_memory and any(map(_has_effect, core.walk(loop, calls=True))))
+def _reads_memory(value: core.Expression) -> bool:
+    return any(isinstance(node, core.Place) and not _register_of(node) for node in core.walk(value))
 
 
 def _has_effect(node: core.Node) -> bool:

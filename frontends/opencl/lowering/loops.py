@@ -7,6 +7,7 @@ from functools import reduce
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IntegerAttr, UnitAttr
+from xdsl.ir import Block
 from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import llvmx
@@ -64,8 +65,17 @@ class LoopLowering(ExpressionLowering):
         variables = [variable for variable in assigned if self.state.get(variable) is not None]
         if not node.tests_first or node.body.exits & _LEAVING:
             self._repeat(node, variables, watching)
-        elif not ((form := counting(node, assigned)) and self._count(node, form, variables)):
+        elif not (
+            (form := counting(node, assigned, self._known)) and self._count(node, form, variables)
+        ):
             self._while(node, variables)
+
+    def _known(self, node: core.Expression) -> int | float | None:
+        """The value of an expression that has no effect and reads no memory, if it is constant."""
+        with self.b.inside(scratch := Block()):
+            number = self.scalar(node).constant
+        scratch.drop_all_references()
+        return number
 
     def _body(self, node: core.Loop, watching: Exits) -> None:
         with self.catching(Exit.CONTINUE, node):
@@ -91,7 +101,7 @@ class LoopLowering(ExpressionLowering):
         carried.unpack(results)
 
     def _repeat(self, node: core.Loop, variables: Sequence[core.Variable], watching: Exits) -> None:
-        """A whole turn gives whether there is another, so that no flag is carried round."""
+        """The test and the body give whether to go on, so that no flag is carried round."""
         state, leaving = self.state, node.body.exits & _LEAVING
         again = core.Variable(node.position, "", BOOL)
         escaping = [self.flags[Exit.RETURN]] if Exit.RETURN in leaving & watching else []
@@ -100,7 +110,6 @@ class LoopLowering(ExpressionLowering):
         carried, returned = Carried(state, variables), Carried(state, escaping)
 
         def go_on() -> None:
-            self.execute(node.step, NO_JUMPS)
             test = core.Constant(node.position, BOOL, 1) if node.tests_first else node.condition
             state[again] = self.evaluate(test)
 
@@ -119,7 +128,13 @@ class LoopLowering(ExpressionLowering):
                     run()
                 return [*numbers(self.take(again)), *carried.pack(), *returned.pack()]
 
-        results = iter(self.b.repeat(carried.pack(), turn))
+        def step(*values: Value) -> list[Value]:
+            with state.region():
+                carried.unpack(values)
+                self.execute(node.step, NO_JUMPS)
+                return carried.pack()
+
+        results = iter(self.b.while_(carried.pack(), turn, step))
         self._note_unrolling(node)
         carried.unpack(results)
         returned.unpack(results)
