@@ -1,9 +1,8 @@
 """Which of the memory that work-groups use may change while they run, and which may overlap."""
 
-from xdsl.dialects import func, memref
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.dialects import memref
+from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import entries, place
 from gpuopt.passes.gpu.movable import may_overlap, origin, written_by
 
 
@@ -23,20 +22,8 @@ class Sharing:
         a, b = origin(one), origin(other)
         if a not in self.written and b not in self.written:
             return True
-        return _are_two_arguments(a, b) or not may_overlap(a, b, self.groups)
+        return not may_overlap(a, b, self.groups)
 
 
 def is_private(memory: SSAValue) -> bool:
     return isinstance(origin(memory).owner, memref.AllocaOp)
-
-
-def _are_two_arguments(*memories: SSAValue) -> bool:
-    """The runtime gives an entry point a copy of an array that overlaps one that it writes."""
-    buffers = {m.owner.buffer for m in memories if isinstance(m.owner, place.AcquireOp)}
-    return len(buffers) == len(memories) and all(map(_is_argument, buffers))
-
-
-def _is_argument(buffer: SSAValue) -> bool:
-    function = buffer.owner.parent_op() if isinstance(buffer.owner, Block) else None
-    is_entry = isinstance(function, func.FuncOp) and entries.SIGNATURE in function.attributes
-    return is_entry and buffer.type != place.records

@@ -3,8 +3,11 @@
 import re
 
 import pytest
+from xdsl.dialects.builtin import FileLineColLoc
+from xdsl.targets.mlir import MLIRTarget
 
 import gpuopt
+from gpuopt import driver, registry
 
 PROGRAM = """
 func.func @f(%given: !place.buffer<T>, %length: index, %rows: i64, %columns: i64)
@@ -43,5 +46,28 @@ def in_place(device):
     def build(body, type_="i32", on=device):
         text = re.sub(r"(\b|(?<=x))T\b", type_, PROGRAM.replace("BODY", body))
         return gpuopt.compile(text, "mlir", device=on)
+
+    return build
+
+
+@pytest.fixture
+def interpreted_kernels():
+    """Takes OpenCL C as far as a device's kernels, and has the interpreter run their saved IR.
+
+    Unlike a device, it refuses a barrier that some threads skip, and an access out of bounds.
+    """
+
+    def build(text, name, pipeline):
+        ctx = registry.new_context()
+        module = driver.parse(ctx, registry.find_frontend("opencl"), text.encode(), "k.cl")
+        for pass_ in driver.expand(
+            registry.find_passes(f"select-entry{{entry={name}}},{pipeline}")
+        ):
+            pass_.apply(ctx, module)
+            if pass_.name == "groups-to-kernels":
+                break
+        module.verify()
+        assert all(isinstance(op.location, FileLineColLoc) for op in module.body.walk())
+        return gpuopt.compile(driver.render(ctx, MLIRTarget(), module), "mlir", device="interp")
 
     return build

@@ -2,6 +2,7 @@
 
 import os
 import random
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,7 +10,8 @@ import pytest
 import gpuopt
 
 ITEMS, GROUPS = 40, 3
-SEEDS = range(int(os.environ.get("GPUOPT_FUZZ_EXAMPLES", "3")))
+SEEDS = range(int(os.environ.get("GPUOPT_FUZZ_EXAMPLES", "0"))) or (1, 9)
+"""PoCL gets those two wrong if barriers are left in conditionals."""
 
 KERNEL = """
 kernel void k(global uint *out, global const uint *table, uint n) {{
@@ -126,15 +128,15 @@ def modelled(writer, table, n):
     return [results[key] for key in sorted(results)]
 
 
-def check(seed, device, **options):
+def check(seed, build, *, checks=True):
     writer = Writer(seed)
     writer.leave(), writer.block()
     text = KERNEL.format(items=ITEMS, body="\n".join(writer.c))
-    kernel = gpuopt.compile(text, "opencl", device=device, **options)["k"]
+    kernel = build(text, checks=checks)["k"]
     numbers = np.random.default_rng(seed).integers(0, 100, 101, np.uint32)
     for table, n in [
         (numbers, 2),
-        *[(numbers[:90], 3)] * options.get("checks", True),
+        *[(numbers[:90], 3)] * checks,
         (numbers, 1),
     ]:
         out = np.zeros(ITEMS * GROUPS, np.uint32)
@@ -149,11 +151,20 @@ def check(seed, device, **options):
             assert out.tolist() == expected, text
 
 
+def on(device):
+    return partial(gpuopt.compile, language="opencl", device=device)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_items_that_leave_are_not_waited_for(device, seed):
-    check(seed, device, checks=seed % 3 > 0)
+    check(seed, on(device), checks=seed % 3 > 0)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("seed", SEEDS[::2])
 def test_the_cpu_agrees(seed):
-    check(seed, "cpu")
+    check(seed, on("cpu"))
+
+
+@pytest.mark.parametrize("seed", SEEDS[::2])
+def test_the_kernel_for_cuda_is_interpreted(interpreted_kernels, seed):
+    check(seed, lambda text, checks: interpreted_kernels(text, "k", "lower-to-cuda"))

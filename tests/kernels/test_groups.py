@@ -116,13 +116,13 @@ def test_the_last_group_sees_what_the_others_left(kernels):
     assert total[0] == x.sum()
 
 
-@pytest.mark.parametrize(
-    ("name", "x", "expected"),
-    [
-        ("waits_for_flag", np.arange(64) - 9, [10] * 64),
-        ("follows_links", np.arange(64) - 1, np.arange(64) + 1),
-    ],
-)
+WAITING = [
+    ("waits_for_flag", np.arange(64) - 9, [10] * 64),
+    ("follows_links", np.arange(64) - 1, np.arange(64) + 1),
+]
+
+
+@pytest.mark.parametrize(("name", "x", "expected"), WAITING)
 def test_a_fault_leaves_no_item_waiting(kernels, name, x, expected):
     at, out = np.arange(64, dtype=np.int32), np.zeros(128, np.int32)
 
@@ -140,3 +140,13 @@ def test_a_fault_leaves_no_item_waiting(kernels, name, x, expected):
 def test_a_loop_that_only_a_fault_ends(kernels):
     with pytest.raises(gpuopt.RunError, match=rf"cl:{line_of('out[i * get')}:.*out of range"):
         kernels["runs_off"](np.zeros(128, np.int32), global_size=(64,), local_size=(64,))
+
+
+@pytest.mark.parametrize("pipeline", ["lower-to-cuda", "lower-to-opencl"])
+def test_the_kernels_are_interpreted(interpreted_kernels, pipeline):
+    def kernels(name):
+        return interpreted_kernels(PATH.read_text(), name, pipeline)
+
+    test_memory_is_seen_as_other_types(kernels("puns"))
+    test_local_arguments_do_not_overlap(kernels("locals"), "cuda", 37)
+    test_a_fault_leaves_no_item_waiting(kernels("waits_for_flag"), *WAITING[0])
