@@ -83,9 +83,6 @@ def _scalar_reader(dtype: np.dtype[Any], device: Device) -> Reader:
         if type(value) is dtype.type:
             leaves.append(bytes(value.data))
             return False
-        if type(value) is dtype.type:
-            leaves.append(pack(value.item()))
-            return False
         value, origin = locate(value)
         leaves.append(convert(value, dtype, 0).tobytes())
         return origin is device

@@ -58,8 +58,8 @@ class Coverage:
                 self._count(item, b.index(0), count * size)
                 self._groups[item] = group, size
         elif isinstance(loop, par.WavefrontOp):
-            for counter, count in zip(counters, loop.operands, strict=True):
-                self._count(counter, b.index(0), self._before(count))
+            for counter, length in zip(counters, loop.operands, strict=True):
+                self._count(counter, b.index(0), self._before(length))
         elif counts_by_one(loop):
             *start, stop = map(self._before, limits_of(loop))
             self._count(counters[0], start[0] if start else b.index(0), stop)

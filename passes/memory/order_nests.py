@@ -14,6 +14,7 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.gpu.movable import origin
 from gpuopt.passes.rewriting import contains, defined_in, enclosing, find, remark, substitute
 
+_ACCESSES = (memref.LoadOp, memref.StoreOp)
 _UNKNOWN = 1024
 """The guess for an extent that is not a constant."""
 _TURNS = 8
@@ -96,8 +97,7 @@ def _cost(counter: SSAValue, root: Operation) -> float:
     """Of the accesses to buffers, if this counter moves fastest."""
     total, known = 0.0, {counter: 1.0}
     for op in nested_ops(root):
-        is_access = isinstance(op, (memref.LoadOp, memref.StoreOp))
-        if is_access and isinstance(origin(op.memref).owner, place.AcquireOp):
+        if isinstance(op, _ACCESSES) and isinstance(origin(op.memref).owner, place.AcquireOp):
             weight = _STORE if isinstance(op, memref.StoreOp) else 1
             loop = enclosing(op, scf.ForOp, scf.WhileOp)
             weight *= _TURNS if loop and root.is_ancestor(loop) else 1
