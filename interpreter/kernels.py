@@ -90,7 +90,8 @@ class Groups(InterpreterFunctions):
         first = next(other for theirs, other in offers if theirs == inputs)
         elements = Elements(machine, op.body, args[0])
         total = elements.fold(op.combine, args[1:]) if first is thread else ()
-        return dict(thread.meet(op, (thread, total)))[first]
+        totals: dict[Thread, PythonValues] = dict(thread.meet(op, (thread, total)))
+        return totals[first]
 
 
 @register_impls

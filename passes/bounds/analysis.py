@@ -80,7 +80,7 @@ class Analysis(Branches):
 
     def scope_of(self, block: Block | None) -> Scope:
         if block not in self._scopes:
-            op = block and block.parent_op()
+            op = block.parent_op() if block else None
             assert block is not None and op is not None
             scope = self.scope_of(op.parent)
             if isinstance(op, scf.IfOp):

@@ -131,7 +131,7 @@ def _are_plain(facts: Sequence[Fact]) -> bool:
 
 
 def _conjuncts(claim: Claim) -> list[Claim]:
-    found, pending = [], [claim]
+    found, pending = list[Claim](), [claim]
     while pending:
         claim = pending.pop()
         parts = _parts(*claim) if len(found) + len(pending) < _MOST_PARTS else None

@@ -22,8 +22,6 @@ from gpuopt.passes.scalar.hoist_checks import hoist_from_loops
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.symbols import Functions
 
-_UNSIGNED = {arith.DivSIOp: arith.DivUIOp, arith.RemSIOp: arith.RemUIOp}
-
 
 @dataclass(frozen=True)
 class ProveRanges(ModulePass):
@@ -87,7 +85,8 @@ def _cheapen(op: Operation) -> None:
     b = Builder.before(op)
     if isinstance(op, arith.ExtUIOp):
         replace(op, [b.value(op.input).to(op.result.type).ssa])
-    elif type(op) in _UNSIGNED:
-        replace(op, [b.emit(_UNSIGNED[type(op)](*op.operands)).ssa])
+    elif isinstance(op, (arith.DivSIOp, arith.RemSIOp)):
+        unsigned = arith.DivUIOp if isinstance(op, arith.DivSIOp) else arith.RemUIOp
+        replace(op, [b.emit(unsigned(op.lhs, op.rhs)).ssa])
     elif isinstance(op, arith.SelectOp):
         replace(op, [op.rhs])

@@ -217,7 +217,7 @@ def _cancel(goal: Polynomial, atom: Atom, fact: Fact) -> _Step | None:
 
 def _outer(goal: Polynomial, scope: Scope, *, is_likely: bool) -> Condition:
     """The goal may hold by itself, or follow from a fact, or the scope may never be entered."""
-    options = [frozenset([goal])] if is_likely else []
+    options: list[Condition] = [frozenset([goal])] if is_likely else []
     for polynomial, premise, kind in scope.facts:
         if not polynomial.inner_atoms and kind is Kind.DIRECT:
             if (goal - polynomial).span.least >= 0 or polynomial.span.most < 0:

@@ -87,7 +87,7 @@ class _Widener:
         if not self.sees_into(value):
             return b.index(b.value(value))
         if isinstance(op, arith.ShLIOp):
-            return b.value(self.of(op.lhs)) * 2 ** (shift_count(op) or 0)
+            return b.value(self.of(op.lhs)) * (1 << (shift_count(op) or 0))
         if isinstance(op, arith.SelectOp):
             return b.select(b.value(op.cond), *b.values(map(self.of, op.operands[1:])))
         first, *others = b.values(map(self.of, op.operands))

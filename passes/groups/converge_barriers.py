@@ -204,7 +204,7 @@ class _Copier:
         def body(*arguments: Value) -> list[Value]:
             return self.region(old, arguments, party)
 
-        self.b.region(old.block.arg_types, body, type(old.block.last_op)).move_blocks(region)
+        self.b.region(old.block.arg_types, body, type(terminator(old))).move_blocks(region)
 
     def _split(self, op: scf.IfOp, party: _Party) -> list[Value]:
         """A branch with no barrier goes first: the other's would have waited for it to end."""

@@ -54,7 +54,7 @@ def _deferred(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
     remembered = influenced(carried, (flow for op in ops for flow in flows(op)))
 
     def turn(i: Value, so_far: Value, *values: Value) -> list[Value]:
-        copies = dict(zip([counter, *carried], unwrap([i, *values]), strict=True))
+        copies = dict[SSAValue, SSAValue](zip([counter, *carried], unwrap([i, *values]), strict=True))
         passed = b.constant(1, i1)
         *body, end = loop.body.ops
         for stretch in _stretches(body):

@@ -71,7 +71,7 @@ class NestsToGroups(ModulePass):
     def _sizes(self, b: Builder, lengths: list[Value], width: int) -> list[Value]:
         """The width takes what the other dimensions cannot use."""
         room = b.index(self.threads) // _fitting(b, lengths[0], min(width, self.threads))
-        others = []
+        others: list[Value] = []
         for length in lengths[1:]:
             others.append(_fitting(b, length, b.min(room, _DEEPEST) if others else room))
             room //= others[-1]

@@ -173,6 +173,7 @@ def _stretches(block: Block) -> Iterator[list[_Access]]:
     """The accesses between two ops that have other effects."""
     found: list[_Access] = []
     for op in block.ops:
+        kind = type(op)
         if isinstance(op, (memref.LoadOp, memref.StoreOp)) and len(op.indices) == 1:
             found.append(_Access(op, op.memref, op.indices[0], *_shifted(op.indices[0])))
         elif isinstance(op, simd.CopyOp):
@@ -180,7 +181,7 @@ def _stretches(block: Block) -> Iterator[list[_Access]]:
                 found.append(
                     _Access(op, memory, position, *_shifted(position), op.lanes.value.data)
                 )
-        elif not is_functional(type(op)):
+        elif not is_functional(kind):
             yield found
             found = []
         if len(found) >= _LONGEST_STRETCH:

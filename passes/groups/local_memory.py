@@ -1,5 +1,7 @@
 """Where a kernel's local arrays lie."""
 
+from typing import TypeVar
+
 from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
@@ -8,6 +10,8 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import byte_width, i32
 from gpuopt.passes.rewriting import defined_in, erase, error, find, replace, replace_memref
+
+_Size = TypeVar("_Size", Value, int)
 
 _TOO_MANY_BYTES = 2**31 - 1
 
@@ -35,7 +39,7 @@ def lay_out(b: Builder, groups: par.GroupsOp, static_bytes: int) -> SSAValue | N
     return None if end is None else b.min(end, _TOO_MANY_BYTES).to(i32).ssa
 
 
-def _padded(size: Value | int) -> Value | int:
+def _padded(size: _Size) -> _Size:
     return (size + (simt.SharedOp.ALIGNMENT - 1)) & -simt.SharedOp.ALIGNMENT
 
 

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -70,7 +71,7 @@ def _poll_for_earlier_kernels(groups: par.GroupsOp) -> None:
 
 
 def _poll_for_other_items(groups: par.GroupsOp) -> None:
-    reads = [op for op in nested_ops(groups) if isinstance(op, _SIGNALS)]
+    reads: list[Operation] = [op for op in nested_ops(groups) if isinstance(op, _SIGNALS)]
     if contains(groups, *par.BARRIERS, simt.FenceOp, simt.SyncWarpOp):
         sharing = Sharing(groups)
         loads = [op for op in find(groups, memref.LoadOp) if not is_private(op.memref)]
@@ -87,7 +88,7 @@ def _poll_for_other_items(groups: par.GroupsOp) -> None:
             Builder.before(loop).insert(check.PollOp())
 
 
-def _steered_by(reads: list[Operation], groups: par.GroupsOp) -> list[Operation]:
+def _steered_by(reads: Sequence[Operation], groups: par.GroupsOp) -> list[Operation]:
     """The loops whose end depends on the results of these ops."""
     ops = nested_ops(groups)
     seeds: list[SSAValue] = [result for op in reads for result in op.results]

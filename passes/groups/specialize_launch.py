@@ -9,6 +9,7 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import entries, place
 from gpuopt.dialects.builder import Builder
+from gpuopt.passes.rewriting import find, replace
 from gpuopt.support.errors import CompileError
 from gpuopt.support.launches import DIMENSIONS, Pointer, Slots, range_of
 from gpuopt.support.signature import Signature, leaves
@@ -53,7 +54,7 @@ class SpecializeLaunch(ModulePass):
         for kept, merged in zip(self.same[::2], self.same[1::2], strict=True):
             for old, new in zip(buffers[merged], buffers[kept], strict=True):
                 old.replace_uses_with_if(new, lambda use: use.operation.name != "func.return")
-            _share_acquires(buffers[kept][0])
+            _share_acquires(function, buffers[kept][0])
 
     def _promises(self, slots: Slots[SSAValue]) -> dict[SSAValue, int]:
         promised = dict(zip(slots.sizes, self.sizes, strict=False))
@@ -81,16 +82,10 @@ def _buffers(function: func.FuncOp, signature: Signature) -> dict[str, list[SSAV
     return buffers
 
 
-def _share_acquires(buffer: SSAValue) -> None:
+def _share_acquires(function: func.FuncOp, buffer: SSAValue) -> None:
     """One `memref` shows all later passes that the accesses may meet."""
-    users = (use.operation for use in buffer.uses)
-    acquires = [user for user in users if isinstance(user, place.AcquireOp)]
-    if not acquires:
-        return
-    first, *others = sorted(acquires, key=lambda op: op.parent.get_operation_index(op))
-    for other in others:
-        if other.parent is first.parent:
+    acquires = [op for op in find(function, place.AcquireOp) if op.buffer is buffer]
+    for other in acquires[1:]:
+        if other.parent is (first := acquires[0]).parent:
             first.access = place.AccessAttr(place.Access.READWRITE)
-            other.result.replace_all_uses_with(first.result)
-            other.detach()
-            other.erase()
+            replace(other, [first.result])

@@ -1,4 +1,4 @@
-"""Random kernels whose items return, or fault, among barriers. Python's generators are the model."""
+"""Random kernels whose items return, or fault, among barriers. Generators are the model."""
 
 import os
 import random
@@ -105,7 +105,7 @@ class Writer:
         self.nest(head, f"for {s} in halves({start})", self.block)
 
     def linger(self):
-        """Some items stay for a number of turns of their own, and then end. The rest end at once."""
+        """Some items stay for turns of their own, and then end. The rest end at once."""
         if self.depth > 1:
             self.if_("me % 5 > 0", lambda: (self.count("me % 3"), self.end()))
             self.end()
