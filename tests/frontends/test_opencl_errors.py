@@ -153,7 +153,7 @@ def test_mistakes_are_reported_together_and_only_once(marked_mistakes):
 
 
 def test_a_damaged_program_compiles_or_gets_a_message():
-    folder, rng, refused = Path(__file__).parents[1] / "opencl_meaning", random.Random(1), 0
+    folder, rng, refused = Path(__file__).parents[1] / "opencl_c/meaning", random.Random(1), 0
     header = "#define ROOM 9\n" + (folder / "probe.h").read_text()
     for path in sorted(folder.glob("*.cl")):
         words = re.split(r"(\w+|\S)", path.read_text().partition("\n")[2])

@@ -1,4 +1,4 @@
-"""The kernels of `examples/*.cl` pass their benchmarks' checks, and agree with the driver."""
+"""The kernels of `examples/*.cl` pass their benchmarks' checks, and agree with PoCL."""
 
 import runpy
 from pathlib import Path
@@ -6,15 +6,15 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from . import hosts
+from .. import hosts, pocl
 
-PROBLEMS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks/cl_problems.py"))
+PROBLEMS = runpy.run_path(str(Path(__file__).parents[3] / "benchmarks/cl_problems.py"))
 
 
 def run(launch, example, problem):
     def own(argument):
         if isinstance(argument, PROBLEMS["Local"]):
-            return hosts.Local(*argument)
+            return pocl.Local(*argument)
         return argument.copy() if isinstance(argument, np.ndarray) else argument
 
     arguments = list(map(own, problem.arguments))
@@ -28,6 +28,6 @@ def test_example(example, device):
     problem = example.problem("test")
     results = run(hosts.ours(example.path, {}, [], device), example, problem)
     assert problem.check(*results)
-    wanted = run(hosts.driver(example.path, {}, []), example, problem)
+    wanted = run(pocl.loaded(example.path), example, problem)
     for pair in zip(results, wanted, strict=True):
         hosts.assert_agree(*pair)

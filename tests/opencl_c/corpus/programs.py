@@ -3,7 +3,7 @@
 import numpy as np
 from pyopencl import cltypes
 
-from .hosts import Local
+from ..pocl import Local
 
 f32, i32, u32 = np.float32, np.int32, np.uint32
 PROGRAMS = {}

@@ -7,10 +7,10 @@ import pytest
 
 import gpuopt
 
+from .. import pocl
 from .cases import FLOATS, KERNELS, Case
 from .exact import corrected
 from .kernels import LENGTH, arrays_for, operands, results_in, source_of
-from .pocl import run_on_pocl
 
 GROUP = (24,)
 EITHER_ZERO = ("min", "max", "fmin", "fmax", "tgamma")
@@ -19,7 +19,9 @@ EITHER_ZERO_ON_POCL = (*EITHER_ZERO, "sinpi", "cospi", "tanpi")
 
 @cache
 def expected_of(cases):
-    results = results_in(run_on_pocl(source_of(cases), arrays_for(cases), (LENGTH,), GROUP), cases)
+    arrays = arrays_for(cases)
+    pocl.compiled(source_of(cases))("test", (LENGTH,), GROUP, *arrays)
+    results = results_in(arrays, cases)
     return [corrected(c, operands(c.element)[0], r) for c, r in zip(cases, results, strict=True)]
 
 

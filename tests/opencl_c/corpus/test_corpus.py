@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from . import hosts
+from .. import hosts, pocl
 from .programs import PROGRAMS
 
 KERNELS = Path(__file__).parent / "kernels"
@@ -20,11 +20,11 @@ def run(name, seed, host):
 
 @cache
 def expected(name, seed):
-    return run(name, seed, hosts.driver)
+    return run(name, seed, pocl.loaded)
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_it_gives_the_drivers_results(name, device):
+def test_it_gives_pocls_results(name, device):
     for seed in range(min(SEEDS, 10)):
         results = run(name, seed, partial(hosts.ours, device=device))
         for actual, wanted in zip(results, expected(name, seed), strict=True):

@@ -2,10 +2,11 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pyopencl as cl
 import pytest
 
 import gpuopt
+
+from .. import pocl
 
 HERE = Path(__file__).parent
 ROOM, GROUP = 160, 4
@@ -25,21 +26,10 @@ def _shown(arguments):
 
 
 @cache
-def _queue():
-    platform = next(p for p in cl.get_platforms() if p.name == "Portable Computing Language")
-    return cl.CommandQueue(cl.Context(platform.get_devices()[:1]))
-
-
-@cache
 def _shown_by_pocl(source):
-    queue, arguments = _queue(), _arguments()
-    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
-    buffers = [cl.Buffer(queue.context, flags, hostbuf=array) for array in arguments]
     # Unoptimised, it wraps signed integers and lets any two pointers alias.
-    program = cl.Program(queue.context, source).build(f"-w -cl-opt-disable -DROOM={ROOM} -I{HERE}")
-    cl.Kernel(program, "test")(queue, (ITEMS,), (GROUP,), *buffers)
-    for array, buffer in zip(arguments, buffers, strict=True):
-        cl.enqueue_copy(queue, array, buffer)
+    launch = pocl.compiled(source, {"ROOM": ROOM}, [HERE], ["-cl-opt-disable"])
+    launch("test", (ITEMS,), (GROUP,), *(arguments := _arguments()))
     return _shown(arguments)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import gpuopt
 
-from .pocl import run_on_pocl
+from .. import pocl
 
 SOURCE = Path(__file__).with_name("pointers.cl")
 ITEMS, GROUP = (8, 6), (4, 3)
@@ -29,7 +29,9 @@ def arguments():
 
 @cache
 def expected():
-    return run_on_pocl(SOURCE.read_text(), list(arguments().values()), ITEMS, GROUP)
+    arrays = list(arguments().values())
+    pocl.loaded(SOURCE)("test", ITEMS, GROUP, *arrays)
+    return arrays
 
 
 def test_against_pocl(device):
