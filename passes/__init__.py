@@ -57,6 +57,7 @@ ALL_PASSES = lazy_table(
         "skip-transfers": "memory.skip_transfers:SkipTransfers",
         "prove-ranges": "bounds.prove_ranges:ProveRanges",
         "join-accesses": "groups.join_accesses:JoinAccesses",
+        "batch-turns": "groups.batch_turns:BatchTurns",
         "defer-checks": "groups.defer_checks:DeferChecks",
         "nests-to-groups": "groups.from_nests:NestsToGroups",
         "place": "memory.place:Place",

@@ -46,6 +46,7 @@ from gpuopt.passes.gpu.private_arrays import SpreadPrivateArrays
 from gpuopt.passes.gpu.share_reductions import ShareReductions
 from gpuopt.passes.gpu.to_kernels import ParToKernels
 from gpuopt.passes.gpu.to_portable_kernels import SPARE_BYTES, ParToPortableKernels
+from gpuopt.passes.groups.batch_turns import BatchTurns
 from gpuopt.passes.groups.converge_barriers import ConvergeBarriers
 from gpuopt.passes.groups.defer_checks import DeferChecks
 from gpuopt.passes.groups.expand_reductions import ExpandGroupReductions
@@ -210,6 +211,7 @@ class LowerToCUDA(Pipeline):
             ParToKernels(),
             MergeLaunches(),
             DeferChecks(),
+            BatchTurns(),
             PollFaults(),
             ConvergeBarriers(),  # CUDA's barriers do not wait for a thread that a fault has ended.
             JoinAccesses(),
@@ -250,6 +252,7 @@ class LowerToOpenCL(Pipeline):
             ParToPortableKernels(self.threads, self.local_bytes),
             MergeLaunches(),
             DeferChecks(),
+            BatchTurns(),
             PollFaults(),
             ConvergeBarriers(portable=True),
             JoinAccesses(),
