@@ -7,7 +7,7 @@ The data is resident, and a time is that of a whole call. To try the suites with
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
 
@@ -18,12 +18,14 @@ from cl_problems import KERNELS, Example, Problem
 from gpuopt.runtime.devices import open_device
 from machine import THREADS, Unavailable, require
 from opencl_cpu import ours as load_kernel
-from report import Table, make_row
+from report import Row, Table, make_row
 from timing import Schedule, Timing, race
 
 DEVICE = os.environ.get("BENCHMARK_DEVICE", "cuda")
-PEER = "driver's OpenCL"
-TARGETS = (TimeRatio((PEER,), at_most=1.1),)
+PEER, EXACT_PEER = "driver's OpenCL", "the same, dividing exactly"
+FLAGS = {PEER: "", EXACT_PEER: "-cl-fp32-correctly-rounded-divide-sqrt"}
+DIVIDING = ("lennard_jones", "black_scholes")
+"""By default the driver approximates their quotients and square roots, which we round exactly."""
 SCHEDULE = Schedule(rounds=5, turn_seconds=0.005)
 
 Ours = Callable[[Example, Problem, str], Contender]
@@ -55,14 +57,19 @@ def _table(title: str, examples: Sequence[Example], ours: Ours) -> Table:
             compilers.submit(_fill_cache, example, ours)
         driver = Driver(re.split(r",| \(", device.description)[0])
 
-    def measure(example: Example, made: Future[Problem]) -> dict[str, Timing]:
-        problem = made.result()
-        peer = driver.contender(example.path.read_text(), example.kernel, problem)
-        return race({OURS: ours(example, problem, DEVICE), PEER: peer}, SCHEDULE)
+    def row(example: Example) -> Row:
+        peers = list(FLAGS) if example.kernel in DIVIDING else [PEER]
 
-    rows = [make_row(e.kernel, TARGETS, partial(measure, e, problems.pop(e))) for e in examples]
+        def measure() -> dict[str, Timing]:
+            problem = problems.pop(example).result()
+            peer = partial(driver.contender, example.path.read_text(), example.kernel, problem)
+            contenders = {name: peer(FLAGS[name]) for name in peers}
+            return race({OURS: ours(example, problem, DEVICE), **contenders}, SCHEDULE)
+
+        return make_row(example.kernel, [TimeRatio((name,), 1.1) for name in peers], measure)
+
     setting = f"{device.description}; driver {driver.device.driver_version}; with our checks on"
-    return Table(title, setting, rows)
+    return Table(title, setting, list(map(row, examples)))
 
 
 def _fill_cache(example: Example, ours: Ours) -> None:

@@ -16,11 +16,11 @@ class Driver:
         self.device = next(d for d in devices if d.name.startswith(model))
         self.context = cl.Context([self.device])
         self.queue = cl.CommandQueue(self.context)
-        self.build = cache(lambda source: cl.Program(self.context, source).build())
+        self.build = cache(lambda source, flags: cl.Program(self.context, source).build(flags))
 
-    def contender(self, source: str, name: str, problem: Problem) -> Contender:
+    def contender(self, source: str, name: str, problem: Problem, flags: str = "") -> Contender:
         """Its arguments are set beforehand, so a call only launches and waits."""
-        kernel = cl.Kernel(self.build(source), name)
+        kernel = cl.Kernel(self.build(source, flags), name)
         resident = [self._resident(argument) for argument in problem.arguments]
         kernel.set_args(*resident)
 

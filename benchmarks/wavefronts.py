@@ -73,7 +73,7 @@ def run_gpu(only: str, log2_size: int | None) -> Iterator[Table]:
             TILES: partial(library.bind, "align_in_tiles", 0, n, 10),
             OVERLAPPED: partial(library.bind, "align_in_tiles", 1, n, 10),
         }
-        targets = TimeRatio((WAVES,), 0.2), TimeRatio((TILES,), 1.2), TimeRatio((OVERLAPPED,))
+        targets = TimeRatio((WAVES,), 0.2), TimeRatio((TILES, OVERLAPPED), 1.2)
         return Case(f"Needleman-Wunsch, {n} x {n}", partial(alignment, n), peers, targets)
 
     def descend(*shape: int) -> Case:

@@ -62,6 +62,8 @@ READ_ONLY = "llvmx.read_only"
 """Likewise, of those whose memory does not change at all while the kernel runs."""
 RESIDENT = "llvmx.resident"
 """On a kernel: how many of its work-groups must fit in the registers of one multiprocessor."""
+EARLY_IF = "llvmx.early_if"
+"""On a kernel: which operand of a launch says whether it may start before the last has ended."""
 CAN_FAULT = "llvmx.can_fault"
 """Marks a kernel that may write the fault record."""
 

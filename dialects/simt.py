@@ -91,6 +91,23 @@ class SyncWarpOp(IRDLOperation):
 
 
 @irdl_op_definition
+class AwaitPreviousOp(IRDLOperation):
+    """Waits until the kernel that was launched before this one has ended.
+
+    If `early` holds, and is the same for the whole launch, this kernel may start once all threads
+    of that one have passed this op. What comes before it must then not mind what that one does.
+    """
+
+    name = "simt.await_previous"
+    early = operand_def(i1)
+
+    assembly_format = "$early attr-dict"
+
+    def __init__(self, early: SSAValue):
+        super().__init__(operands=[early])
+
+
+@irdl_op_definition
 class FenceOp(IRDLOperation):
     """Orders this thread's earlier accesses before its later ones, for the whole device."""
 
@@ -207,6 +224,7 @@ SIMT = Dialect(
         ShuffleOp,
         BallotOp,
         SyncWarpOp,
+        AwaitPreviousOp,
         FenceOp,
         LoadOp,
         StoreOp,

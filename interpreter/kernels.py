@@ -98,6 +98,7 @@ class Groups(InterpreterFunctions):
 class Kernels(InterpreterFunctions):
     return_ = yields(gpu.ReturnOp)
     fence = no_effect(simt.FenceOp)
+    await_previous = no_effect(simt.AwaitPreviousOp)
 
     @meaning(gpu.LaunchFuncOp)
     def launch(self, machine: Machine, op: gpu.LaunchFuncOp, args: PythonValues) -> PythonValues:

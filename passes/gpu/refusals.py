@@ -17,7 +17,8 @@ from gpuopt.passes.rewriting import contains, enclosing, error, find, users
 from gpuopt.support.capabilities import Capabilities
 
 _ACCESSES = (memref.LoadOp, memref.StoreOp, simd.CopyOp, simd.IsAlignedOp)
-_NOT_PORTABLE = (simt.ShuffleOp, simt.BallotOp, simt.SyncWarpOp, simt.ComputeUnitsOp, par.AnyOp)
+_IN_WARPS = (simt.ShuffleOp, simt.BallotOp, simt.SyncWarpOp)
+_NOT_PORTABLE = (*_IN_WARPS, simt.AwaitPreviousOp, simt.ComputeUnitsOp, par.AnyOp)
 
 
 def refuse_for_any_device(host: ModuleOp, module: gpu.ModuleOp) -> None:

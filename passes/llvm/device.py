@@ -106,8 +106,8 @@ class DeviceLowering(Lowering):
         kernel.attributes[llvmx.THREADS] = DenseArrayBase.from_list(i32, shape_of(function))
         if self.hints and llvmx.DISTINCT in function.attributes:
             kernel.properties["arg_attrs"] = _promises(function)
-        if llvmx.RESIDENT in function.attributes:
-            kernel.attributes[llvmx.RESIDENT] = function.attributes[llvmx.RESIDENT]
+        for name in sorted(function.attributes.keys() & {llvmx.RESIDENT, llvmx.EARLY_IF}):
+            kernel.attributes[name] = function.attributes[name]
         if can_fault(function.body):
             kernel.attributes[llvmx.CAN_FAULT] = UnitAttr()
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import gpu, llvm
-from xdsl.dialects.builtin import ArrayAttr
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
@@ -87,7 +87,9 @@ def _launch(f: Function, op: gpu.LaunchFuncOp) -> Sequence[SSAValue]:
     if kernel is None or not isinstance(names, ArrayAttr):
         raise error(op, "this kernel has not been lowered: run gpu-to-nvvm or legalize-for-opencl")
     local = op.dynamicSharedMemorySize
-    grid = [*(f[n] for n in (*counts_of(op), *sizes_of(op))), f[local] if local else f.constant(0)]
+    flag = kernel.attributes.get(llvmx.EARLY_IF)
+    early = op.kernelOperands[flag.value.data] if isinstance(flag, IntegerAttr) else None
+    grid = [f[n] if n else f.constant(0) for n in (*counts_of(op), *sizes_of(op), local, early)]
     call_or_fault(
         f,
         op,

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,6 +8,7 @@ from xdsl.dialects.builtin import (
     ArrayAttr,
     DenseArrayBase,
     IntAttr,
+    IntegerAttr,
     IntegerType,
     ModuleOp,
     StringAttr,
@@ -23,7 +25,7 @@ from gpuopt.passes.llvm.device import DEVICE, GLOBAL, SHARED, DeviceLowering
 from gpuopt.passes.llvm.emitter import MONOTONIC
 from gpuopt.passes.llvm.lowering import SCRATCH_ALIGNMENT, Function, Rule, Rules
 from gpuopt.passes.llvm.memory import address
-from gpuopt.passes.rewriting import find, rewrite
+from gpuopt.passes.rewriting import enclosing, erase, find, rewrite
 
 _ALL_LANES = -1
 _CONSTANT = llvm.LLVMPointerType(IntAttr(4))
@@ -60,11 +62,23 @@ class GPUToNVVM(ModulePass):
             if isinstance(module, gpu.ModuleOp) and llvmx.ARCH not in module.attributes:
                 refuse_for_any_device(op, module)
                 rewrite(module, par.UpdateOp, expand_for_cuda)
+                _allow_early_starts(module, self.arch)
                 device, functions = _NVPTX(op, module), list(module.body.ops)
                 kernels = device.lower_functions(module)
                 device.commit(module.body.block, functions)
                 module.attributes[llvmx.ARCH] = StringAttr(self.arch)
                 module.attributes[llvmx.KERNELS] = ArrayAttr(map(StringAttr, kernels))
+
+
+def _allow_early_starts(module: gpu.ModuleOp, arch: str) -> None:
+    """Before Hopper, kernels start in turn, and so have nothing to wait for."""
+    for op in find(module, simt.AwaitPreviousOp):
+        kernel = enclosing(op, gpu.FuncOp)
+        can_overlap = re.match(r"sm_(9\d|\d{3})", arch)
+        if can_overlap and kernel and op.early in (given := kernel.regions[0].block.args):
+            kernel.attributes[llvmx.EARLY_IF] = IntegerAttr(given.index(op.early), i32)
+        else:
+            erase(op)
 
 
 def _register(name: str) -> Rule:
@@ -81,6 +95,11 @@ def _effect(name: str, *arguments: int) -> Rule:
         return f.put(llvm.CallIntrinsicOp(f"llvm.nvvm.{name}", operands, [])).results
 
     return emit
+
+
+def _await_previous(f: Function, op: simt.AwaitPreviousOp) -> Sequence[SSAValue]:
+    _effect("griddepcontrol.wait")(f, op)
+    return _effect("griddepcontrol.launch.dependents")(f, op)
 
 
 def _shuffle(f: Function, op: simt.ShuffleOp) -> Sequence[SSAValue]:
@@ -146,6 +165,7 @@ _NVVM: Rules = {
     gpu.BarrierOp: _effect("barrier.cta.sync.aligned.all", 0),
     par.AnyOp: _any,
     simt.SyncWarpOp: _effect("bar.warp.sync", _ALL_LANES),
+    simt.AwaitPreviousOp: _await_previous,
     simt.FenceOp: _effect("membar.gl"),
     simt.ShuffleOp: _shuffle,
     simt.BallotOp: _ballot,

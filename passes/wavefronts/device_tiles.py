@@ -4,11 +4,11 @@ A work-group copies its tile of each stencil into local memory, computes there, 
 what was written. All its items copy, to have many accesses in flight; `relay` does the computing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from gpuopt.dialects import par
-from gpuopt.dialects.builder import Builder
+from gpuopt.dialects import par, simt
+from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.simt import WARP
 from gpuopt.dialects.types import i32
 from gpuopt.passes.wavefronts.accesses import Untiled
@@ -79,32 +79,49 @@ def _shapes(op: par.WavefrontOp, items: int) -> Iterator[Shape]:
             return
 
 
-def device_tiles(b: Builder, plan: Plan, *, shuffles: bool) -> None:
+def device_tiles(b: Builder, plan: Plan, *, warps: bool) -> None:
     op, shape = plan.stencils.op, plan.shape
     rows, columns = b.values(op.operands)
     arrays = {s: plan.stencils.region(b, s) for s in (*plan.stencils.written, *plan.read)}
     down = b.ceil_div(b.max(rows, 0), shape.height)
     across = b.ceil_div(b.max(columns, 0), shape.width)
-    with (
-        antidiagonals(b, down, across) as wave,
-        beside(b, op),
-        b.groups([wave.count], [plan.items]) as ((tile,), (item,)),
-    ):
-        row, column = wave.point(tile)
-        top, left = row * shape.height, column * shape.width
-        height, width = b.min(rows - top, shape.height), b.min(columns - left, shape.width)
-        crew = Crew(b, item.to(i32), plan.items, height.to(i32), width.to(i32))
-        staged = {s: Staged(b.local(f.element, f.size), f) for s, f in plan.frames().items()}
-        staged |= {guest: staged[host] for guest, host in plan.guests().items()}
-        arrays = {
-            stencil: _narrowed(b, array).from_(top, left) for stencil, array in arrays.items()
-        }
-        crew.fetch([(arrays[s], staged[s], part) for s in arrays for part in _inputs(plan, s)])
-        b.barrier()
-        Relay(crew, op, shape, staged, (top, left), shuffles=shuffles).run()
-        b.barrier()
-        for stencil in plan.stencils.written:
-            crew.write_back(staged[stencil], arrays[stencil], _interior(plan, stencil))
+    with antidiagonals(b, down, across) as wave:
+        follows = wave.number > 0 if warps else None
+        with beside(b, op), b.groups([wave.count], [plan.items]) as ((tile,), (item,)):
+            _run_tile(b, plan, arrays, wave.point(tile), item, follows)
+
+
+def _run_tile(
+    b: Builder,
+    plan: Plan,
+    arrays: Mapping[Stencil, Region],
+    tile: tuple[Value, Value],
+    item: Value,
+    follows: Value | None,
+) -> None:
+    """`follows` is given on CUDA, and says whether there was a wave before."""
+    op, shape = plan.stencils.op, plan.shape
+    (rows, columns), (row, column) = b.values(op.operands), tile
+    top, left = row * shape.height, column * shape.width
+    height, width = b.min(rows - top, shape.height), b.min(columns - left, shape.width)
+    crew = Crew(b, item.to(i32), plan.items, height.to(i32), width.to(i32))
+    staged = {s: Staged(b.local(f.element, f.size), f) for s, f in plan.frames().items()}
+    staged |= {guest: staged[host] for guest, host in plan.guests().items()}
+    arrays = {stencil: _narrowed(b, array).from_(top, left) for stencil, array in arrays.items()}
+
+    def pick_up(stencils: Sequence[Stencil]) -> list[Callable[[], None]]:
+        return [crew.pick_up(arrays[s], staged[s], p) for s in stencils for p in _inputs(plan, s)]
+
+    in_flight = pick_up(plan.read)
+    if follows is not None:  # What no wave writes was fetched while the wave before still ran.
+        b.insert(simt.AwaitPreviousOp(follows.ssa))
+    for put_down in in_flight + pick_up(plan.stencils.written):
+        put_down()
+    b.barrier()
+    Relay(crew, op, shape, staged, (top, left), shuffles=follows is not None).run()
+    b.barrier()
+    for stencil in plan.stencils.written:
+        crew.write_back(staged[stencil], arrays[stencil], _interior(plan, stencil))
 
 
 def _narrowed(b: Builder, array: Region) -> Region:

@@ -79,7 +79,7 @@ def _run_together(
                 for access, (down, across) in stencil.offsets.items()
                 if across in (-1, 0) and down + across < 0 <= i + down
             }
-            copies = {
+            copies: dict[Operation, tuple[Memory, Value]] = {
                 x: (latest[stencil], b.index(i)) for stencil in chains for x in stencil.stores
             }
             run_point(b, op, row, column, places, copies)

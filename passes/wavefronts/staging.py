@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -84,12 +84,8 @@ class Crew:
     def is_point(self, row: Value, column: Value) -> Value:
         return (row < self.height) & (column < self.width)
 
-    def fetch(self, copies: Sequence[tuple[Region, Staged, Part]]) -> None:
-        """All the loads come before all the stores, so that they are in flight together."""
-        for put_down in [self._pick_up(*copy) for copy in copies]:
-            put_down()
-
-    def _pick_up(self, source: Region, target: Staged, part: Part) -> Callable[[], None]:
+    def pick_up(self, source: Region, target: Staged, part: Part) -> Callable[[], None]:
+        """Load now, and store when the result is called, so that many loads can be in flight."""
         b, share = self.b, _Share(self, part)
         held = b.scratch(target.frame.element, share.turns)
         with b.for_(0, share.turns, unroll=True) as turn:

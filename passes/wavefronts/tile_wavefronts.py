@@ -27,7 +27,8 @@ class TileWavefronts(ModulePass):
     """Run each placed wavefront in tiles, if its dependences allow, so that it waits less often.
 
     An antidiagonal one becomes waves of rectangles, and a horizontal one bands of trapezoids. On
-    the device a tile is a work-group, within `threads` and `local_bytes`, that may use `warps`.
+    the device a tile is a work-group, within `threads` and `local_bytes`. With `warps` it may use
+    what only CUDA has: shuffles, and launches that overlap.
 
         par.wavefront antidiagonal %rows, %columns on host { ... }
 
@@ -77,7 +78,7 @@ class TileWavefronts(ModulePass):
                 host_tiles(b, stencils)
                 remark(op, "tiled: threads share each wave of tiles")
             else:
-                device_tiles(b, plan, shuffles=self.warps)
+                device_tiles(b, plan, warps=self.warps)
                 remark(op, f"tiled: {plan.shape.height} x {plan.shape.width} points a work-group")
         with b.else_():
             b.insert(op.clone()).attributes[UNTILED] = UnitAttr()

@@ -48,9 +48,10 @@ class Wave:
     first_row: Value
     first_column: Value
     count: Value
+    number: Value
 
-    def point(self, number: Value) -> tuple[Value, Value]:
-        return self.first_row + number, self.first_column - number
+    def point(self, k: Value) -> tuple[Value, Value]:
+        return self.first_row + k, self.first_column - k
 
 
 @contextmanager
@@ -59,7 +60,7 @@ def antidiagonals(b: Builder, rows: Value, columns: Value) -> Iterator[Wave]:
     with b.for_(0, b.select(b.min(rows, columns) > 0, rows + columns - 1, 0)) as total:
         first_column = b.min(total, columns - 1)
         first_row = total - first_column
-        yield Wave(first_row, first_column, b.min(rows - first_row, first_column + 1))
+        yield Wave(first_row, first_column, b.min(rows - first_row, first_column + 1), total)
 
 
 @contextmanager

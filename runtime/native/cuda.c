@@ -11,6 +11,18 @@ enum { FUNCTION_THREADS = 0, FUNCTION_STATIC_BYTES = 1, FUNCTION_DYNAMIC_BYTES =
 enum { DEVICE_THREADS = 1, DEVICE_BLOCK_X = 2, DEVICE_SHARED_BYTES_ON_REQUEST = 97 };
 #define STREAM NULL
 
+enum { LAUNCH_EARLY = 6 }; /* "Programmatic stream serialization". */
+typedef struct {
+    int64_t id, value[8];
+} launch_attribute;
+
+typedef struct {
+    unsigned groups[3], threads[3], local_bytes;
+    void *stream;
+    const launch_attribute *attributes;
+    unsigned attribute_count;
+} launch_config;
+
 #define DRIVER_FUNCTIONS(X)                                                                        \
     X(cuGetErrorString, result, const char **)                                                     \
     X(cuCtxGetCurrent, void **)                                                                    \
@@ -32,8 +44,7 @@ enum { DEVICE_THREADS = 1, DEVICE_BLOCK_X = 2, DEVICE_SHARED_BYTES_ON_REQUEST = 
     X(cuMemcpyDtoHAsync, void *, void *, size_t, void *)                                           \
     X(cuMemcpyAsync, void *, void *, size_t, void *)                                               \
     X(cuMemsetD8Async, void *, unsigned char, size_t, void *)                                      \
-    X(cuLaunchKernel, void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned,          \
-      unsigned, void *, void **, void **)                                                          \
+    X(cuLaunchKernelEx, const launch_config *, void *, void **, void **)                           \
     X(cuStreamSynchronize, void *)                                                                 \
     X(cuEventCreate, void **, unsigned)                                                            \
     X(cuEventRecord, void *, void *)                                                               \
@@ -189,9 +200,13 @@ static result allow_local_bytes(const driver *cuda, void *kernel, int64_t bytes)
 
 static result start_kernel(const driver *cuda, void *kernel, const gpuopt_grid *grid,
                            void **arguments) {
-    const int64_t *groups = grid->groups, *threads = grid->threads;
-    return cuda->cuLaunchKernel(kernel, groups[0], groups[1], groups[2], threads[0], threads[1],
-                                threads[2], grid->local_bytes, STREAM, arguments, NULL);
+    static const launch_attribute early = {LAUNCH_EARLY, {1}};
+    launch_config config = {{0}, {0}, grid->local_bytes, STREAM, &early, grid->early != 0};
+    for (int d = 0; d < 3; d++) {
+        config.groups[d] = grid->groups[d];
+        config.threads[d] = grid->threads[d];
+    }
+    return cuda->cuLaunchKernelEx(&config, kernel, arguments, NULL);
 }
 
 static result start_timed_kernel(driver *cuda, void *kernel, const gpuopt_grid *grid,

@@ -209,6 +209,7 @@ typedef struct gpuopt_kernel_fault {
 typedef struct gpuopt_grid {
     int64_t groups[3], threads[3];
     int64_t local_bytes; /* For each work-group, beyond those declared. INT32_MAX: too many. */
+    int64_t early;       /* Unless 0, it may start before the last kernel ends, and waits itself. */
 } gpuopt_grid;
 
 /* Starts a kernel behind the call's earlier ones; with no groups it does nothing. Each argument

@@ -154,7 +154,7 @@ ENTRY(forever) {
 
 /* ---- With kernels ---- */
 
-#define ROW(groups, threads) (&(gpuopt_grid){{groups, 1, 1}, {threads, 1, 1}, 0})
+#define ROW(groups, threads) (&(gpuopt_grid){{groups, 1, 1}, {threads, 1, 1}, 0, 0})
 
 /* A new buffer that holds 100 / x, or NULL. */
 static gpuopt_buffer *divide_all(gpuopt_context *c, gpuopt_buffer *xs) {

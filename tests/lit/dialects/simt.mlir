@@ -9,6 +9,7 @@ func.func @warps(%x: f64, %by: i32, %vote: i1) {
   %chosen = simt.shuffle lane %vote, %by : i1 -> i1
   %mask = simt.ballot %vote
   simt.sync_warp
+  simt.await_previous %vote
   func.return
 }
 // CHECK-LABEL: func.func @warps(%x: f64, %by: i32, %vote: i1) {
@@ -17,6 +18,7 @@ func.func @warps(%x: f64, %by: i32, %vote: i1) {
 // CHECK-NEXT:    %chosen = simt.shuffle lane %vote, %by : i1 -> i1
 // CHECK-NEXT:    %mask = simt.ballot %vote
 // CHECK-NEXT:    simt.sync_warp
+// CHECK-NEXT:    simt.await_previous %vote
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
 

@@ -25,6 +25,7 @@
 // CHECK-NOT:     shfl
 // CHECK:         llvm.nvvm.vote.ballot.sync
 // CHECK:         llvm.nvvm.bar.warp.sync
+// CHECK-NOT:     griddepcontrol
 // CHECK:         llvm.nvvm.membar.gl
 "gpu.module"() <{sym_name = "kernels"}> ({
   "gpu.func"() <{function_type = (f64, i32, i1) -> (), kernel}> ({
@@ -32,6 +33,7 @@
     %y = simt.shuffle down %x, %by : f64 -> f64
     %mask = simt.ballot %vote
     simt.sync_warp
+    simt.await_previous %vote
     simt.fence
     "gpu.return"() : () -> ()
   }) {sym_name = "warp", gpu.known_block_size = array<i32: 64, 1, 1>} : () -> ()
