@@ -20,6 +20,7 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, byte_width, i1, index
 from gpuopt.passes.bounds.versions import is_hot, only_if
 from gpuopt.passes.effects import is_functional
+from gpuopt.passes.gpu.movable import origin
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
 from gpuopt.passes.groups.sharing import Sharing
 from gpuopt.passes.rewriting import defined_in, erase, find, replace
@@ -124,22 +125,19 @@ class _Joiner:
         return not self.sharing.are_apart(one.memory, other.memory)
 
     def _has_known_start(self, memory: SSAValue) -> bool:
+        """Whether it starts where a local array does, or where the host can see."""
+        offsets = []
         while isinstance(window := memory.owner, place.WindowOp):
-            if constant_of(window.offset) != 0 and not self._is_on_host(memory):
-                return False
+            offsets += [window.offset] * (constant_of(window.offset) != 0)
             memory = window.source
-        return isinstance(memory.owner, par.LocalOp) or self._is_on_host(memory)
-
-    def _is_on_host(self, memory: SSAValue) -> bool:
-        while isinstance(window := memory.owner, place.WindowOp):
-            if defined_in(window.offset, self.groups):
-                return False
-            memory = window.source
-        return isinstance(memory.owner, place.AcquireOp) and not defined_in(memory, self.groups)
+        if isinstance(memory.owner, par.LocalOp):
+            return not offsets
+        is_outside = not any(defined_in(value, self.groups) for value in (memory, *offsets))
+        return is_outside and isinstance(memory.owner, place.AcquireOp)
 
     def _replace(self, accesses: list[_Access]) -> None:
         first, lanes = accesses[0], _lanes(accesses)
-        if self._is_on_host(first.memory):
+        if not isinstance(origin(first.memory).owner, par.LocalOp):
             self.lanes[first.memory] = max(lanes, self.lanes.get(first.memory, 1))
         top = Builder(InsertPoint.at_start(self.groups.body.block), first.op.location)
         held = top.scratch(place.element_of(first.memory), lanes).ssa
@@ -162,8 +160,9 @@ class _Joiner:
         def outside(memory: SSAValue) -> SSAValue:
             if not isinstance(window := memory.owner, place.WindowOp):
                 return memory
+            offset = b.index(0).ssa if constant_of(window.offset) == 0 else window.offset
             element = place.element_of(memory)
-            return b.emit(place.WindowOp(outside(window.source), window.offset, element)).ssa
+            return b.emit(place.WindowOp(outside(window.source), offset, element)).ssa
 
         tests = (simd.IsAlignedOp(n, outside(m), b.index(0).ssa) for m, n in self.lanes.items())
         return reduce(and_, map(b.emit, tests))

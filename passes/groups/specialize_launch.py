@@ -3,13 +3,13 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import entries, place
+from gpuopt.dialects import entries, par, place
 from gpuopt.dialects.builder import Builder
-from gpuopt.passes.rewriting import find, replace
+from gpuopt.passes.rewriting import error, find, replace
 from gpuopt.support.errors import CompileError
 from gpuopt.support.launches import DIMENSIONS, Pointer, Slots, range_of
 from gpuopt.support.signature import Signature, leaves
@@ -43,7 +43,12 @@ class SpecializeLaunch(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         function, declared = entries.default_function(op)
         signature = entries.to_signature(declared)
-        if not isinstance(function, func.FuncOp) or range_of(signature) is None:
+        if range_of(signature) is None:
+            return
+        if self.same and not _is_unplaced(function):
+            message = "'{}' and '{}' are given one array, but this IR was placed for two"
+            raise error(function, message.format(*self.same * 2) + "; load IR from before 'place'")
+        if not isinstance(function, func.FuncOp):
             return
         b = Builder(InsertPoint.at_start(function.body.block), function.location)
         for slot, value in self._promises(Slots.last_of(function.args)).items():
@@ -68,6 +73,12 @@ class SpecializeLaunch(ModulePass):
         if not self.ragged:
             promised[slots.ragged] = 0
         return promised
+
+
+def _is_unplaced(function: Operation) -> bool:
+    """The passes after `place` count on the arguments to lie apart."""
+    launches = find(function, par.GroupsOp)
+    return bool(launches) and all(groups.space is None for groups in launches)
 
 
 def _buffers(function: func.FuncOp, signature: Signature) -> dict[str, list[SSAValue]]:
