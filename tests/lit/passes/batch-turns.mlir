@@ -27,6 +27,7 @@ func.func @strides(%xs: !place.buffer<f32>, %n: index, %step: index) {
       %next = arith.addi %j, %step overflow<nsw> : index
       scf.yield %next : index
     }
+    par.yield
   }
   func.return
 }
@@ -60,6 +61,7 @@ func.func @unchanged(%xs: !place.buffer<index>, %n: index, %step: index) {
       %next = arith.addi %j, %step : index
       scf.yield %next : index
     }
+    par.yield
   }
   func.return
 }

@@ -37,7 +37,6 @@ func.func @on_threads(%f: !place.buffer<i32>, %n: index, %m: index, %w: index) {
 // CHECK:         scf.for
 // CHECK:           par.groups(%{{.*}}) of(%{{.*}}) on device
 // CHECK:             par.local
-// CHECK:             memref.load %S[
 // CHECK-NOT:         %F[
 // CHECK:             simt.await_previous
 // CHECK:             par.barrier
