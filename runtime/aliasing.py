@@ -14,6 +14,9 @@ AnyArray: TypeAlias = DeviceArray | HostArray
 
 def overlap(a: AnyArray, b: AnyArray) -> bool:
     """Whether some byte belongs to an element of each."""
+    if type(a) is np.ndarray and type(b) is np.ndarray:
+        # An array with no base has memory of its own.
+        return (a is b or a.base is not None or b.base is not None) and np.shares_memory(a, b)
     if isinstance(a, DeviceArray) and isinstance(b, DeviceArray):
         return _native.overlap(a._memory, b._memory)
     a, b = _plain(a), _plain(b)

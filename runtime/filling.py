@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from array import ArrayType
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from gpuopt.support.signature import Array, Char, Scalar, Text, Tuple, Type, lea
 
 _Array = TypeVar("_Array", bound=DeviceArray | HostArray)
 _BYTE = np.dtype(np.uint8)
+_BUFFERS = (np.ndarray, bytearray, memoryview, ArrayType)
 
 
 class Target:
@@ -168,9 +170,7 @@ def writable(value: object) -> DeviceArray | HostArray:
     """Host memory always comes as a NumPy array."""
     if isinstance(value, DeviceArray):
         return value if value._memory.on_device else view(value._memory, value.shape, value.dtype)
-    if isinstance(value, bytearray):
-        return np.frombuffer(value, np.uint8)
-    array = value if isinstance(value, np.ndarray) else import_array(value)
+    array = np.asanyarray(value) if isinstance(value, _BUFFERS) else import_array(value)
     if array is None:
         raise Mismatch(f"expected an array that can be written, got {describe(value)}")
     if array.read_only if isinstance(array, Foreign) else not array.flags.writeable:

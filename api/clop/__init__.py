@@ -4,7 +4,8 @@
 
 The language is in `gpuopt.frontends.clop`. The files here need no compiler:
 
-    scopes      finds the values of a fragment's free names
+    sources     finds a fragment's free names
+    scopes      finds their values
     kinds       what each value is to the compiler
     fragments   compiles a fragment once for each set of kinds
     literals    finds a fragment's text in the Python source, for messages, with `strings`
@@ -18,6 +19,7 @@ from gpuopt.clop.fragments import fragment_of
 from gpuopt.clop.literals import Literal
 from gpuopt.clop.programs import Program
 from gpuopt.clop.scopes import capture
+from gpuopt.preprocessing import Defines, Folders
 from gpuopt.support.errors import Error
 
 __all__ = ["Program", "compile", "run"]
@@ -30,6 +32,8 @@ def run(
     device: str | None = None,
     checks: bool = True,
     fast_math: bool = False,
+    defines: Defines = None,
+    include_dirs: Folders = None,
 ) -> None:
     """Run a fragment, which changes the arrays that it writes in place.
 
@@ -37,8 +41,8 @@ def run(
     `self`, and in its globals.
     """
     try:
-        fragment = fragment_of(source)
-        values = capture(fragment.names, variables, sys._getframe(1))
+        fragment = fragment_of(source, defines, include_dirs)
+        values = capture(fragment.outline.names, variables, sys._getframe(1))
         program, arguments = fragment.prepare(values, (device, checks, fast_math))
         program(*arguments)
     except Error as error:
@@ -52,10 +56,12 @@ def compile(
     device: str | None = None,
     checks: bool = True,
     fast_math: bool = False,
+    defines: Defines = None,
+    include_dirs: Folders = None,
 ) -> Program:
     """Compile a fragment for the values that `run` would give it, and do not run it yet."""
     literal = Literal(source, sys._getframe(1))
     with literal.relocating():
-        fragment = fragment_of(source)
-        values = capture(fragment.names, variables, sys._getframe(1))
+        fragment = fragment_of(source, defines, include_dirs)
+        values = capture(fragment.outline.names, variables, sys._getframe(1))
         return Program(fragment, values, (device, checks, fast_math), literal)

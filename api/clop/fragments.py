@@ -1,33 +1,28 @@
-"""A fragment's text, with the programs that it has been compiled to."""
+"""A fragment, with the programs that it has been compiled to."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from gpuopt import cache, program
-from gpuopt.clop.kinds import Kind, array_of, as_words, is_structured, kind_of, spell
-from gpuopt.request import Dependencies, Request
+from gpuopt import program
+from gpuopt.clop.kinds import Kind, as_words, is_structured, kind_of, operand_of, spell
+from gpuopt.clop.sources import Outline, Source
+from gpuopt.preprocessing import Defines, Folders, definitions, folders
 from gpuopt.runtime.aliasing import overlap, same_array
 from gpuopt.runtime.conversion import Mismatch, describe
 from gpuopt.runtime.devices import chosen_name
-from gpuopt.stack import on_large_stack
 from gpuopt.support.errors import CompileError, InputError
 from gpuopt.support.signature import Array, Signature
-from gpuopt.support.source import Position
+
+_A = TypeVar("_A")
+_B = TypeVar("_B")
 
 Options: TypeAlias = tuple[str | None, bool, bool]
 """The device, whether to check, and whether to allow fast maths."""
 
 _MOST_FRAGMENTS = 1024
-
-
-class _Variant(NamedTuple):
-    program: program.Program
-    rivals: Sequence[tuple[int, int]]
-    """The places among the free names of each written array, with each other array."""
-    structured: Sequence[int]
 
 
 class _Sharing(NamedTuple):
@@ -38,119 +33,116 @@ class _Sharing(NamedTuple):
     same: bool
 
 
+class _Variant:
+    """The program for one set of kinds, if no array lies in a written one."""
+
+    def __init__(self, compiled: program.Program, kinds: Sequence[Kind]) -> None:
+        self.program = compiled
+        self.when_sharing: dict[tuple[_Sharing, ...], program.Program] = {}
+        parameters = list(enumerate(compiled.signature.parameters))
+        arrays = [place for place, parameter in parameters if isinstance(parameter.type, Array)]
+        self.written = [place for place, parameter in parameters if parameter.written]
+        self.structured = [place for place in arrays if is_structured(kinds[place])]
+        self._rivals = [
+            (w, a) for w in self.written for a in arrays if a > w or a not in self.written
+        ]
+
+    def sharing(self, operands: Sequence[Any]) -> tuple[_Sharing, ...]:
+        found: tuple[_Sharing, ...] = ()
+        for written, other in self._rivals:
+            a, b = operands[written], operands[other]
+            if a is b or overlap(a, b):
+                aliases = _aliases(found)
+                if written not in aliases and other not in aliases:
+                    found += (_Sharing(other, written, same_array(a, b)),)
+        return found
+
+
 class Fragment:
-    def __init__(self, source: str) -> None:
-        self._source = source.encode(errors="surrogatepass")
-        self.names: Mapping[str, Position] = dict(_free_names(self._source))
-        """The free names, each with its first use."""
+    """Its methods take the values of the free names, in the order of `outline.names`."""
+
+    def __init__(self, source: Source) -> None:
+        self._source, self.outline = source, Outline(source)
         self._variants: dict[Hashable, _Variant] = {}
 
     def prepare(
-        self, values: Sequence[Any], options: Options
+        self, values: Sequence[object], options: Options
     ) -> tuple[program.Program, Sequence[object]]:
-        """The program for these values of the free names, and its arguments."""
-        if options[0] is None:
-            options = (chosen_name(None), *options[1:])
-        kinds = self._kinds(values)
-        variant = self._variant(values, kinds, options, ())
-        sharing = _find_sharing(values, variant.rivals)
-        if not (sharing or variant.structured):
-            return variant.program, values
-        aliases = {found.other for found in sharing if found.same}
-        arguments = [
-            as_words(value) if place in variant.structured else value
-            for place, value in enumerate(values)
-            if place not in aliases
-        ]
-        return self._variant(values, kinds, options, sharing).program, arguments
+        """The program for these values, and its arguments."""
+        arguments: list[Any] = self._each(operand_of, values)
+        kinds = list(map(kind_of, arguments))
+        variant = self._variant(kinds, options)
+        sharing = variant.sharing(arguments)
+        for place in variant.structured:
+            arguments[place] = as_words(arguments[place])
+        for place in variant.written:
+            if not isinstance(values[place], np.ndarray):
+                arguments[place] = values[place]  # The runtime refuses it if its operand is a copy.
+        if not sharing:
+            return variant.program, arguments
+        if sharing not in variant.when_sharing:
+            variant.when_sharing[sharing] = self._compile(kinds, options, sharing)
+        aliases = _aliases(sharing)
+        kept = [argument for place, argument in enumerate(arguments) if place not in aliases]
+        return variant.when_sharing[sharing], kept
 
-    def _kinds(self, values: Sequence[object]) -> list[Kind]:
-        kinds: list[Kind] = []
-        try:
-            for value in values:
-                kinds.append(kind_of(value))
-        except Mismatch as mismatch:
-            raise self._unusable([*self.names][len(kinds)], mismatch) from None
-        return kinds
+    def signature(self, values: Sequence[object], options: Options) -> Signature:
+        """It has every free name, even if two of them are one array."""
+        kinds = list(map(kind_of, self._each(operand_of, values)))
+        return self._variant(kinds, options).program.signature
 
-    def _variant(
-        self,
-        values: Sequence[object],
-        kinds: Sequence[Kind],
-        options: Options,
-        sharing: tuple[_Sharing, ...],
-    ) -> _Variant:
-        key = (options, sharing, *kinds)
+    def _variant(self, kinds: Sequence[Kind], options: Options) -> _Variant:
+        key = (options, chosen_name(options[0]), *kinds)
         if (variant := self._variants.get(key)) is None:
-            declared = ",".join(f'"{line}"' for line in self._declare(values, kinds, sharing))
-            language = f"clop{{variables={declared}}}" if declared else "clop"
-            device, checks, fast_math = options
-            compiled = program.compile(
-                self._source, language, device=device, checks=checks, fast_math=fast_math
-            )
-            structured = [place for place, kind in enumerate(kinds) if is_structured(kind)]
-            variant = _Variant(compiled, _rivals(compiled.signature), structured)
-            self._variants[key] = variant
+            variant = self._variants[key] = _Variant(self._compile(kinds, options, ()), kinds)
         return variant
 
-    def _declare(
-        self, values: Sequence[object], kinds: Sequence[Kind], sharing: Sequence[_Sharing]
-    ) -> list[str]:
-        names, lines = list(self.names), []
-        for name, kind, value in zip(names, kinds, values, strict=True):
-            try:
-                lines.append(f"{name}: {spell(kind, value)}")
-            except Mismatch as mismatch:
-                raise self._unusable(name, mismatch) from None
-        return lines + [f"{names[a]} {'=' if same else '~'} {names[b]}" for a, b, same in sharing]
+    def _compile(
+        self, kinds: Sequence[Kind], options: Options, sharing: Sequence[_Sharing]
+    ) -> program.Program:
+        names = list(self.outline.names)
+        lines = [f"{n}: {type_}" for n, type_ in zip(names, self._each(spell, kinds), strict=True)]
+        lines += (f"{names[a]} {'=' if same else '~'} {names[b]}" for a, b, same in sharing)
+        declared = ",".join(f'"{line}"' for line in lines)
+        device, checks, fast_math = options
+        return program.compile(
+            self._source.text,
+            f"clop{{variables={declared}}}" if declared else "clop",
+            device=device,
+            checks=checks,
+            fast_math=fast_math,
+            defines=self._source.defines,
+            include_dirs=self._source.include_dirs,
+        )
 
-    def _unusable(self, name: str, reason: Mismatch) -> CompileError:
-        return CompileError(f"a kernel cannot use '{name}': {reason}", self.names[name])
-
-
-def fragment_of(source: str) -> Fragment:
-    if not isinstance(source, str):
-        raise InputError(f"a fragment is a string, not {describe(source)}")
-    return _fragment_of(source)
-
-
-_fragment_of = lru_cache(_MOST_FRAGMENTS)(Fragment)
-
-
-def _rivals(signature: Signature) -> list[tuple[int, int]]:
-    parameters = list(enumerate(signature.parameters))
-    arrays = [place for place, parameter in parameters if isinstance(parameter.type, Array)]
-    written = [place for place, parameter in parameters if parameter.written]
-    return [(w, a) for w in written for a in arrays if a > w or a not in written]
-
-
-def _find_sharing(values: Sequence[Any], rivals: Sequence[tuple[int, int]]) -> tuple[_Sharing, ...]:
-    found: tuple[_Sharing, ...] = ()
-    for written, other in rivals:
-        a, b = values[written], values[other]
-        if a is not b and type(a) is type(b) is np.ndarray and a.base is b.base is None:
-            continue  # Each has memory of its own.
-        if any(known.same and known.other in (written, other) for known in found):
-            continue
-        if a is b or overlap(a := array_of(a), b := array_of(b)):
-            found += (_Sharing(other, written, same_array(a, b)),)
-    return found
+    def _each(self, function: Callable[[_A], _B], items: Iterable[_A]) -> list[_B]:
+        """Maps one item for each free name. A mismatch is an error where that name is used."""
+        results: list[_B] = []
+        try:
+            for item in items:
+                results.append(function(item))
+        except Mismatch as reason:
+            name, position = list(self.outline.names.items())[len(results)]
+            hint = "; its attributes need no 'self.'" * (name == "self")
+            raise CompileError(f"a kernel cannot use '{name}': {reason}{hint}", position) from None
+        return results
 
 
-def _free_names(source: bytes) -> Sequence[tuple[str, Position]]:
-    """They are cached like a program, since finding them takes the compiler's parser."""
-    request = Request(program.TEXT, source, "clop's free names", None, None, None, True, False)
-    names: Sequence[tuple[str, Position]] = (cache.fetch(request) or _parse(request))[0]
-    return names
+def fragment_of(text: str, defines: Defines, include_dirs: Folders) -> Fragment:
+    if not isinstance(text, str):
+        raise InputError(f"a fragment is a string, not {describe(text)}")
+    is_plain = defines is None and include_dirs is None
+    key = (text, (), ()) if is_plain else (text, definitions(defines), folders(include_dirs))
+    if (fragment := _known(*key)).outline.is_stale():
+        _known.cache_clear()
+        return _known(*key)
+    return fragment
 
 
-@on_large_stack
-def _parse(request: Request) -> tuple[Sequence[tuple[str, Position]], dict[str, bytes]]:
-    from gpuopt.frontends.clop.parser import parse
-    from gpuopt.support.imports import record_imports
-    from gpuopt.support.text import decode
+@lru_cache(_MOST_FRAGMENTS)
+def _known(text: str, defines: tuple[str, ...], include_dirs: tuple[str, ...]) -> Fragment:
+    return Fragment(Source(text.encode(errors="surrogatepass"), defines, include_dirs))
 
-    with record_imports() as imports:
-        names = tuple(parse(decode(request.source, request.file), request.file).free.items())
-    cache.store(request, names, Dependencies(imports, set()))
-    return names, imports
+
+def _aliases(sharing: Iterable[_Sharing]) -> list[int]:
+    return [each.other for each in sharing if each.same]

@@ -1,52 +1,53 @@
 """What a Python value is to the compiler: its type, but not its size or its layout."""
 
+from functools import lru_cache
 from math import gcd
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpuopt.runtime.aliasing import AnyArray
 from gpuopt.runtime.arguments import locate
 from gpuopt.runtime.conversion import Mismatch, describe, to_numpy
 from gpuopt.runtime.device_array import DeviceArray, HostArray
 
+Operand: TypeAlias = int | float | np.generic | HostArray | DeviceArray
 Kind: TypeAlias = str | tuple[np.dtype[Any], int]
 """The name of a Python number's type, or else a type of element and a rank."""
 
 _MOST_DIMENSIONS = 3
+_PLAIN = (int, float, np.ndarray, DeviceArray, np.number)
 
 
-def kind_of(value: Any) -> Kind:
-    if type(value) is np.ndarray or type(value) is DeviceArray:
-        return value.dtype, value.ndim
-    if isinstance(value, int):
-        return "bool" if type(value) is bool else "int32" if -(2**31) <= value < 2**31 else "int64"
-    if isinstance(value, np.generic):
-        return value.dtype, 0
-    if isinstance(value, float):
-        return "float"
-    array = array_of(value)
-    if isinstance(value, list | tuple | range) and _holds_ints(array):
-        return np.dtype(np.int32), array.ndim
-    return array.dtype, array.ndim
-
-
-def array_of(value: object) -> AnyArray:
-    """The value's own memory, if it has any."""
-    if type(value) is np.ndarray:
+def operand_of(value: object) -> Operand:
+    """A number or an array, in the value's own memory if it has any."""
+    if isinstance(value, _PLAIN):
         return value
+    if isinstance(value, bytes):
+        return np.frombuffer(value, np.uint8)
     found, _ = locate(value)
-    return found if isinstance(found, DeviceArray) else to_numpy(found)
+    if isinstance(found, DeviceArray):
+        return found
+    array = to_numpy(found)
+    if array.dtype.kind in "OU":
+        raise Mismatch(f"it is {describe(value)}")
+    return _narrowed(array) if isinstance(value, list | tuple | range) else array
 
 
-def spell(kind: Kind, value: object) -> str:
+def kind_of(operand: Operand) -> Kind:
+    if isinstance(operand, (np.ndarray, DeviceArray, np.generic)):
+        return operand.dtype, operand.ndim
+    if isinstance(operand, float):
+        return "float"
+    return "bool" if type(operand) is bool else "int32" if -(2**31) <= operand < 2**31 else "int64"
+
+
+def spell(kind: Kind) -> str:
     """As the front end reads it, such as `[[float32]]`."""
     if isinstance(kind, str):
         return kind
     dtype, rank = kind
     if not (_is_number(dtype) or (rank and _is_record(dtype))):
-        is_numpy = isinstance(value, np.ndarray | np.generic)
-        raise Mismatch(f"it holds {dtype}" if is_numpy else f"it is {describe(value)}")
+        raise Mismatch(f"it holds {dtype}")
     if rank > _MOST_DIMENSIONS:
         raise Mismatch(f"it has {rank} dimensions, and the limit is {_MOST_DIMENSIONS}")
     return "[" * rank + (_spell_record(dtype) if dtype.names else dtype.name) + "]" * rank
@@ -58,7 +59,15 @@ def is_structured(kind: Kind) -> bool:
 
 def as_words(records: HostArray) -> HostArray:
     """A structured array as a program takes it: each record is a row of integers."""
-    return np.asarray(records)[..., np.newaxis].view(f"u{_word_size(records.dtype)}")
+    return np.asarray(records)[..., np.newaxis].view(_word(records.dtype))
+
+
+def _narrowed(numbers: HostArray) -> HostArray:
+    """Python's integers are `int`s in a list too, unless one is too large."""
+    if numbers.dtype != np.int64:
+        return numbers
+    narrow = numbers.astype(np.int32)
+    return numbers if np.count_nonzero(narrow != numbers) else narrow
 
 
 def _is_number(dtype: np.dtype[Any]) -> bool:
@@ -78,13 +87,10 @@ def _spell_record(dtype: np.dtype[Any]) -> str:
         f"{name}:{'*'.join(map(str, (field.base.name, *field.shape)))}@{offset}"
         for name, (field, offset, *_) in (dtype.fields or {}).items()
     )
-    return f"{{{' '.join(fields)}}}{dtype.itemsize}/{_word_size(dtype)}"
+    return f"{{{' '.join(fields)}}}{dtype.itemsize}/{_word(dtype).itemsize}"
 
 
-def _word_size(dtype: np.dtype[Any]) -> int:
-    return gcd(dtype.itemsize, max(dtype[name].base.itemsize for name in dtype.names or ()))
-
-
-def _holds_ints(array: AnyArray) -> bool:
-    numbers = np.asarray(array)
-    return numbers.dtype == np.int64 and bool((numbers.astype(np.int32) == numbers).all())
+@lru_cache
+def _word(record: np.dtype[Any]) -> np.dtype[Any]:
+    widest = max(record[name].base.itemsize for name in record.names or ())
+    return np.dtype(f"u{gcd(record.itemsize, widest)}")

@@ -4,6 +4,7 @@ A fragment is compiled without regard to where it stands, and this is done only 
 """
 
 import ast
+import dis
 import linecache
 import os
 import re
@@ -17,7 +18,7 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple, TypeVar
 
 from gpuopt.clop.scopes import frames_from
-from gpuopt.clop.strings import Place, places_of
+from gpuopt.clop.strings import Place, places_of, places_within
 from gpuopt.program import TEXT
 from gpuopt.support.errors import Error
 from gpuopt.support.source import Position, excerpt
@@ -26,7 +27,7 @@ from gpuopt.support.text import unify_newlines
 _Error = TypeVar("_Error", bound=Error)
 
 NOWHERE = "<fragment>"
-"""Stands for the file of a fragment that is no literal, or whose Python source is not kept."""
+"""Stands for the file of a fragment that is no literal, or whose literal cannot be found."""
 
 _MOST_CALLERS = 6
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
@@ -42,10 +43,18 @@ class _Call(NamedTuple):
         line, end_line, column, end_column = next(positions)
         return (line or 0, column or 0), (end_line or 0, end_column or sys.maxsize)
 
+    def places_of(self, text: str) -> list[Place] | None:
+        """From the bytecode alone, which keeps the span of each literal that it loads."""
+        loads = [i for i in dis.get_instructions(self.code) if _is_load_of(i, text)]
+        earlier = [load for load in loads if load.offset < self.instruction]
+        span = earlier[-1].positions if earlier else None
+        return span and places_within(text, span)
+
 
 class _Found(NamedTuple):
     file: str
     lines: Sequence[str]
+    """None are known of the REPL's input, or of text that was given to `exec`."""
     places: Sequence[Place]
     """Of each character of the fragment, and of its end."""
 
@@ -71,10 +80,12 @@ class Literal:
         errors: list[Error] = [error, *error.others]
         for each in errors:
             if each.position and each.position.file == TEXT:
-                each.position = self.place(each.position)
+                inner, each.position = each.position, self.place(each.position)
                 each.args = each.message, each.position
-                text = "".join(self._found.lines) if self._found else self._source
-                each.excerpt = excerpt(unify_newlines(text), each.position)
+                if self._found and self._found.lines:
+                    each.excerpt = excerpt("".join(self._found.lines), each.position)
+                else:
+                    each.excerpt = excerpt(unify_newlines(self._source), inner)
         return error
 
     @contextmanager
@@ -106,6 +117,9 @@ class Literal:
         for module in _modules_holding(self._source, self._calls[0].globals):
             if node := module.nearest(self._source, (0, 0)):
                 return module.locate(node)
+        for call in self._calls:
+            if places := call.places_of(self._source):
+                return _Found(call.code.co_filename, (), places)
         return None
 
 
@@ -153,6 +167,10 @@ def _modules_holding(text: str, globals_: dict[str, Any]) -> Iterator[_Module]:
         # A notebook's cells share their globals, and their text is only in this cache.
         cells = [name for name in list(linecache.cache) if not os.path.exists(name)]
         yield from (_Module(name, globals_) for name in reversed(cells))
+
+
+def _is_load_of(instruction: dis.Instruction, text: str) -> bool:
+    return instruction.opname == "LOAD_CONST" and instruction.argval == text
 
 
 def _spelling(text: str, nodes: Sequence[ast.AST | None]) -> list[ast.Constant]:

@@ -19,10 +19,10 @@ class Program:
         self, fragment: Fragment, values: Sequence[object], options: Options, literal: Literal
     ) -> None:
         self._fragment, self._options, self._literal = fragment, options, literal
-        self._values = dict(zip(fragment.names, values, strict=True))
+        self._values = dict(zip(fragment.outline.names, values, strict=True))
         self._program, _ = fragment.prepare(values, options)
         self.device = self._program.device
-        self.signature = self._program.signature
+        self.signature = fragment.signature(values, options)
 
     def __call__(self, /, *args: object, **kwargs: object) -> None:
         values = self._values
@@ -41,11 +41,12 @@ class Program:
                 raise InputError(f"the fragment has no free name '{name}'{hint}")
         if len(args) == 1 and isinstance(given := args[0], Mapping):
             return {name: given[name] for name in self._values if name in given} | kwargs
-        if len(args) > len(self.signature.parameters):
+        if len(args) > len(self._values):
             raise InputError(f"too many arguments ({len(args)}) for {self.signature}")
-        return {
-            p.name: arg for p, arg in zip(self.signature.parameters, args, strict=False)
-        } | kwargs
+        by_position = dict(zip(self._values, args, strict=False))
+        if twice := by_position.keys() & kwargs.keys():
+            raise InputError(f"argument '{min(twice)}' is given twice")
+        return by_position | kwargs
 
     @property
     def remarks(self) -> tuple[Remark, ...]:

@@ -1,6 +1,7 @@
 """Finds the values of a fragment's free names in the Python code that runs it."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from types import FrameType
 
 from gpuopt.runtime.conversion import describe
@@ -29,11 +30,10 @@ def capture(
             local = _locals(frame)
         value = local.get(name, _MISSING)
         if value is _MISSING and "self" in local:
-            value = getattr(local["self"], name, _MISSING)
+            value = _attribute(local["self"], name)
         if value is _MISSING and (value := frame.f_globals.get(name, _MISSING)) is _MISSING:
-            known = [*given, *local, *frame.f_globals, *dir(local.get("self"))]
-            hint = did_you_mean(name, (n for n in known if isinstance(n, str) and n[:2] != "__"))
-            raise CompileError(f"'{name}' is not defined, here or in Python{hint}", names[name])
+            message = f"'{name}' is not defined, here or in Python{_hint(name, given, frame)}"
+            raise CompileError(message, names[name])
         values.append(value)
     return values
 
@@ -47,9 +47,32 @@ def frames_from(frame: FrameType | None) -> Iterator[FrameType]:
 
 def _locals(frame: FrameType) -> Mapping[str, object]:
     """A comprehension or a lambda also has those of the code that it stands in, while that runs."""
-    code = frame.f_code
-    if code.co_name in _EXPRESSIONS:
-        for outer in frames_from(frame.f_back):
-            if any(constant is code for constant in outer.f_code.co_consts):
-                return {**_locals(outer), **frame.f_locals}
+    if frame.f_code.co_name in _EXPRESSIONS and (outer := _enclosing(frame)):
+        return {**_locals(outer), **frame.f_locals}
     return frame.f_locals
+
+
+def _enclosing(frame: FrameType) -> FrameType | None:
+    """The nearest caller whose text holds that of the frame."""
+    code, outer = frame.f_code, frame.f_back
+    while outer and id(code) not in map(id, outer.f_code.co_consts):
+        outer = outer.f_back
+    return outer
+
+
+def _attribute(holder: object, name: str) -> object:
+    """A property that fails has not gone missing, so no global takes its place."""
+    try:
+        return getattr(holder, name)
+    except AttributeError:
+        if isinstance(getattr(type(holder), name, None), property | cached_property):
+            raise
+        return _MISSING
+
+
+def _hint(name: str, given: Mapping[str, object], frame: FrameType) -> str:
+    if (outer := _enclosing(frame)) and name in outer.f_locals:
+        return "; a nested function has only the outer variables that its Python code uses"
+    local = _locals(frame)
+    known = [*given, *local, *frame.f_globals, *dir(local.get("self"))]
+    return did_you_mean(name, (n for n in known if isinstance(n, str) and not n.startswith("__")))

@@ -1,6 +1,7 @@
 """Where each character of a Python string literal is written."""
 
 import ast
+import dis
 import re
 from collections.abc import Sequence
 from typing import TypeAlias
@@ -33,3 +34,18 @@ def places_of(literal: ast.Constant, lines: Sequence[str]) -> list[Place] | None
     if not isinstance(literal.value, str) or len(offsets) != len(literal.value):
         return None
     return [everywhere[offset] for offset in (*offsets, end)]
+
+
+def places_within(text: str, span: dis.Positions) -> list[Place] | None:
+    """The same, if only the literal's span is known. None unless that suits one with no escapes."""
+    first, last, start, end = span
+    if first is None or start is None or end is None or last != first + text.count("\n"):
+        return None
+    # What is left of the last line is quotes, and on the first line also a prefix.
+    spare = end - len(text.rpartition("\n")[2].encode())
+    column = spare - (3 if spare - start >= 6 else 1) if first == last else start + spare
+    places, line = [], first
+    for character in f"{text}'":
+        places.append((line, column))
+        line, column = (line + 1, 0) if character == "\n" else (line, column + 1)
+    return places

@@ -21,11 +21,16 @@ from gpuopt.frontends.kit import TextFrontend
 
 @dataclass(frozen=True)
 class CLOPFrontend(TextFrontend):
-    """Reads a CLOP fragment. `variables` declares its free names, as `captures` describes."""
+    """Reads a CLOP fragment. `variables` declares its free names, as `captures` describes.
+
+    The other options are what `-D` and `-I` give.
+    """
 
     name = "clop"
 
     variables: tuple[str, ...] = ()
+    defines: tuple[str, ...] = ()
+    include_dirs: tuple[str, ...] = ()
 
     def translate(self, text: str, file: str) -> ModuleOp:
         from gpuopt.frontends.clop.captures import read_captures
@@ -33,7 +38,7 @@ class CLOPFrontend(TextFrontend):
         from gpuopt.frontends.clop.entry import lower
         from gpuopt.frontends.clop.parser import parse
 
-        fragment = parse(text, file)
+        fragment = parse(text, file, self.defines, self.include_dirs)
         captures = read_captures(self.variables, fragment.items[0].position)
         distinct = [capture for name, capture in captures.items() if capture.name == name]
         return lower(check(fragment, captures), distinct)

@@ -1,9 +1,9 @@
-"""Checks the host's variables, several indices, and `local` arrays of a size that the host gives."""
+"""Checks the host's variables, several indices, and `local` arrays that the host sizes."""
 
 from collections.abc import Mapping, Sequence
 
 from gpuopt.frontends.clop.captures import Capture, read
-from gpuopt.frontends.clop.core import Cell, Shaped
+from gpuopt.frontends.clop.core import Cell, Shaped, waits
 from gpuopt.frontends.clop.weak_floats import WeakFloatChecker
 from gpuopt.frontends.kit import Diagnostics
 from gpuopt.frontends.opencl import core, syntax, work_items
@@ -37,6 +37,9 @@ class ArrayChecker(WeakFloatChecker):
                 self._require_assignable(target)
             case syntax.Index():
                 return self._element(node)
+            case syntax.Member(base=syntax.Name(text=name), arrow=False) if self.shaped(node.base):
+                message = f"'{name}' is an array; give '{name}.{node.name}' a name in Python"
+                raise CompileError(message, node.position)
             case syntax.SizeOf(keyword="sizeof") if array := self.shaped(node.operand):
                 return self._size_of(self.cell(node.operand, [], [], node.position), array)
         return super().expression(node)
@@ -71,23 +74,22 @@ class ArrayChecker(WeakFloatChecker):
 
     def _element(self, node: syntax.Index) -> core.Expression:
         """`A[r, c]` and `A[r][c]` are alike, so a comma there is never C's operator."""
-        at, base = node.position, node.base
-        indices = list(node.index.items if isinstance(node.index, syntax.Comma) else [node.index])
-        inner, outer = base, list(indices)
-        while isinstance(inner, syntax.Index) and not isinstance(inner.index, syntax.Comma):
-            inner, outer = inner.base, [inner.index, *outer]
-        if (array := self.shaped(inner)) and len(outer) == len(array.extents) > 1:
-            return self.cell(inner, list(map(self.integer, outer)), array.extents, at)
-        is_flat = len(indices) == 1 and self._captured(base)
-        if (array := self.shaped(base)) and len(array.extents) != len(indices) and not is_flat:
-            raise _wrong_rank(array.variable.name, len(array.extents), len(indices), at)
-        if len(indices) == 1:
-            return super().expression(node)
-        element = self.operand(base)
-        for given, index in enumerate(indices):
-            if given and not isinstance(element.type, Array):
-                raise _wrong_rank(getattr(base, "text", ""), given, len(indices), at)
-            element = members.element(element, self.value(index), at)
+        root, indices = _subscripts(node)
+        if (array := self.shaped(root)) and len(indices) == len(array.extents) > 1:
+            return self.cell(root, list(map(self.integer, indices)), array.extents, node.position)
+        indices = _indices(node)
+        is_flat = len(indices) == 1 and self._captured(node.base)
+        if (array := self.shaped(node.base)) and len(array.extents) != len(indices) and not is_flat:
+            raise _wrong_rank(node, len(array.extents))
+        return super().expression(node) if len(indices) == 1 else self._element_as_in_c(node)
+
+    def _element_as_in_c(self, node: syntax.Index) -> core.Expression:
+        """`t[r, c]`, where the type of `t` gives the extents."""
+        element = self.operand(node.base)
+        for rank, index in enumerate(_indices(node)):
+            if rank and not isinstance(element.type, Array):
+                raise _wrong_rank(node, rank)
+            element = members.element(element, self.value(index), node.position)
         return element
 
     def cell(
@@ -114,13 +116,13 @@ class ArrayChecker(WeakFloatChecker):
         value = self.integer(node, what)
         known = {v for c in self.captures.values() for v in (c.variable, *c.extents)}
         for part in core.walk(value):
-            is_own = isinstance(part, core.Name) and part.variable not in known
-            if isinstance(part, core.Name) and is_own and part.variable.constant is None:
+            if isinstance(part, core.Name) and not (part.variable in known or folded(part)):
                 message = f"{what} can use constants and the host's variables, but not"
                 raise CompileError(f"{message} '{part.variable.name}'", part.position)
         for part in core.walk(value, calls=True):
             if isinstance(part, core.Builtin) and not _is_for_the_host(part):
                 raise CompileError(f"{what} cannot call '{part.name}'", node.position)
+        require_no_effect(value, what)
         return value
 
     def variable(self, node: syntax.Declarator, storage: frozenset[str]) -> core.Declare:
@@ -157,8 +159,31 @@ def _is_for_the_host(call: core.Builtin) -> bool:
     return call.overload.is_pure and call.name not in work_items.OVERLOADS
 
 
-def _wrong_rank(name: str, rank: int, given: int, at: Position) -> CompileError:
-    subject = f"'{name}'" if name else "this"
-    return CompileError(
-        f"{subject} takes {rank} ind{'ices' if rank > 1 else 'ex'}, not {given}", at
-    )
+def require_no_effect(value: core.Expression, what: str) -> None:
+    own = set(core.walk(value))
+    for node in core.walk(value, calls=True):
+        if isinstance(node, core.Assign | core.Update):
+            has_effect = node in own or node.target.qualifiers.space is not Space.PRIVATE
+        else:
+            is_impure = isinstance(node, core.Builtin) and not node.overload.is_pure
+            has_effect = is_impure or waits(node)
+        if has_effect:
+            raise CompileError(f"{what} may only compute a value", node.position)
+
+
+def _indices(node: syntax.Index) -> Sequence[syntax.Node]:
+    return node.index.items if isinstance(node.index, syntax.Comma) else [node.index]
+
+
+def _subscripts(node: syntax.Index) -> tuple[syntax.Node, Sequence[syntax.Node]]:
+    """`A` and both indices of `A[r][c]`."""
+    indices = list(_indices(node))
+    while isinstance(inner := node.base, syntax.Index) and len(_indices(inner)) == 1:
+        node, indices = inner, [inner.index, *indices]
+    return node.base, indices
+
+
+def _wrong_rank(node: syntax.Index, rank: int) -> CompileError:
+    subject = f"'{node.base.text}'" if isinstance(node.base, syntax.Name) else "this"
+    wanted = f"{rank} indices" if rank > 1 else "1 index"
+    return CompileError(f"{subject} takes {wanted}, not {len(_indices(node))}", node.position)

@@ -1,11 +1,12 @@
 """Checks the NDRange and `reduce!`, on top of `arrays` and OpenCL C's checker."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from gpuopt.frontends.clop import syntax as clop
-from gpuopt.frontends.clop.arrays import ArrayChecker
+from gpuopt.frontends.clop.arrays import ArrayChecker, require_no_effect
 from gpuopt.frontends.clop.captures import CONST, Capture, read
-from gpuopt.frontends.clop.core import Kernel, Range, Reduce, tells_groups, waits
+from gpuopt.frontends.clop.core import End, Kernel, Range, Reduce, tells_groups, waits
 from gpuopt.frontends.kit import Diagnostics
 from gpuopt.frontends.opencl import core, syntax
 from gpuopt.frontends.opencl.checking.conversions import assigned, common, converted
@@ -45,7 +46,7 @@ class _Checker(ArrayChecker):
         type_ = INT if all(_fits_int(end) for end in ends) else LONG
         size = self.on_the_host(node.size, "a group's size") if node.size else None
         index = core.Variable(node.position, node.index, type_, CONST)
-        start, stop = (converted(end, LONG) for end in ends)
+        start, stop = (End(end.position, converted(end, LONG), _unwrapped(end)) for end in ends)
         return Range(node.position, index, start, stop, size and converted(size, LONG))
 
     def _tile(self, node: clop.Tiling, kernel: clop.Kernel) -> list[int] | None:
@@ -77,7 +78,8 @@ class _Checker(ArrayChecker):
             for operand in operands:
                 self.declare(operand.name, operand, at)
             operator = assigned(self.value(node.operator), type_, "the result of the operator")
-        _require_no_effect(operator)
+        # It runs in any item, and any number of times.
+        require_no_effect(operator, "the operator of a reduce!")
         start, element = assigned(start, type_, "the start"), converted(element, type_)
         return Reduce(at, type_, start, extents, index, element, operands, operator)
 
@@ -101,18 +103,18 @@ def _fits_int(end: core.Expression) -> bool:
     return end.type == INT or end.type.size < INT.size
 
 
-def _require_no_effect(operator: core.Expression) -> None:
-    """It runs in any item, and any number of times."""
-    own = set(core.walk(operator))
-    for node in core.walk(operator, calls=True):
-        if isinstance(node, core.Assign | core.Update):
-            has_effect = node in own or node.target.qualifiers.space is not Space.PRIVATE
-        else:
-            has_effect = waits(node) or (
-                isinstance(node, core.Builtin) and not node.overload.is_pure
-            )
-        if has_effect:
-            raise CompileError("the operator of a reduce! may only compute a value", node.position)
+def _unwrapped(value: core.Expression) -> core.Expression:
+    """As a `long`, and with its arithmetic on `int`s made in `long`s too."""
+    if isinstance(value, core.Chain) and all(map(_is_signed_arithmetic, value.steps)):
+        steps = [replace(s, left=LONG, right=_unwrapped(s.right), result=LONG) for s in value.steps]
+        return core.Chain(value.position, LONG, _unwrapped(value.first), steps)
+    if isinstance(value, core.Convert) and value.type == LONG and value.operand.type == INT:
+        return _unwrapped(value.operand)
+    return converted(value, LONG)
+
+
+def _is_signed_arithmetic(step: core.Step) -> bool:
+    return step.operator in ("+", "-", "*", "/", "<<") and step.result in (INT, LONG)
 
 
 def _require_fitting_groups(kernel: Kernel) -> None:

@@ -42,10 +42,18 @@ class Reduce(Expression):
 
 
 @dataclass(eq=False)
+class End(Node):
+    """Of a range. Both are `long`s, and they differ if the arithmetic of the first has wrapped."""
+
+    value: Expression
+    unwrapped: Expression
+
+
+@dataclass(eq=False)
 class Range(Node):
     index: Variable
-    start: Expression
-    stop: Expression
+    start: End
+    stop: End
     size: Expression | None
 
 

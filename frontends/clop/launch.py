@@ -9,8 +9,9 @@ from xdsl.dialects.builtin import UnitAttr
 from gpuopt.dialects import check
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.locations import to_position
-from gpuopt.frontends.clop.core import Kernel, Range, tells_groups, waits
+from gpuopt.frontends.clop.core import End, Kernel, Range, tells_groups, waits
 from gpuopt.frontends.clop.lowering import ItemLowering
+from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.lowering import Grid, Item
 from gpuopt.support.errors import CompileError
 
@@ -66,10 +67,21 @@ class Launch:
 def _axis(host: ItemLowering, range_: Range) -> _Axis:
     b = host.b
     with b.located(range_.position):
-        start, stop = host.index(range_.start), host.index(range_.stop)
+        start, stop = _end(host, range_.start), _end(host, range_.stop)
         length = b.max(stop, start) - start
         b.check(length >= 0, "this range has more than 2^63 points")
         return _Axis(range_, start, length, host.index(range_.size) if range_.size else None)
+
+
+def _end(host: ItemLowering, end: End) -> Value:
+    """If `h * w` wrapped, the items that it leaves out would go unnoticed."""
+    value = host.index(end.value)
+    if any(isinstance(node, core.Chain) for node in core.walk(end.value)):
+        with host.b.located(end.position):
+            meant = host.index(end.unwrapped)
+            message = "this end is {0}, which an 'int' cannot hold; cast an operand to 'long'"
+            require(host.b, value.eq(meant), message, meant)
+    return value
 
 
 def _checked_size(b: Builder, axis: _Axis, must_divide: bool) -> Value:

@@ -20,9 +20,9 @@ _IN_ORDER = (scf.ForOp, scf.WhileOp, par.WavefrontOp)
 
 
 def require_no_late_read(kernel: Operation, memories: Mapping[Capture, SSAValue]) -> None:
+    places = {op: number for number, op in enumerate([kernel, *nested_ops(kernel)])}
     for read, memory in memories.items():
         for written in read.overlaps:
-            places = {op: place for place, op in enumerate([kernel, *nested_ops(kernel)])}
             writes = (op for op in _accesses(memories[written]) if not isinstance(op, _READS))
             first = min((places.get(_earliest(op), 0) for op in writes), default=len(places))
             for op in _accesses(memory):

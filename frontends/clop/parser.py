@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from gpuopt.dialects.par import Waves
+from gpuopt.dialects.par.groups import MOST_DIMENSIONS
 from gpuopt.frontends.clop.syntax import OPERANDS, Fragment, Kernel, Range, Reduce, Tiling
 from gpuopt.frontends.clop.tokens import preprocess
 from gpuopt.frontends.kit import END, Token, did_you_mean
@@ -14,11 +15,10 @@ from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
 _PATTERNS = {"Antidiagonal": Waves.ANTIDIAGONAL, "Horizontal": Waves.HORIZONTAL}
-_MOST_DIMENSIONS = 3
 
 
-def parse(text: str, file: str) -> Fragment:
-    return _Parser(preprocess(text, file)).fragment()
+def parse(text: str, file: str, defines: Sequence[str], include_dirs: Sequence[str]) -> Fragment:
+    return _Parser(preprocess(text, file, defines, include_dirs)).fragment()
 
 
 class _Parser(OpenCLParser):
@@ -41,6 +41,8 @@ class _Parser(OpenCLParser):
             raise self.expected("an NDRange")
         free: dict[str, Position] = {}
         for name in self._free:
+            if self.is_declared(name.text):
+                raise CompileError(f"'{name.text}' is used before it is declared", name.position)
             free.setdefault(name.text, name.position)
         return Fragment(items, free)
 
@@ -78,9 +80,9 @@ class _Parser(OpenCLParser):
         self.expect("(")
         ranges = self.separated(self._range)
         self.expect(")", "',', '$' or ')'")
-        if len(ranges) > _MOST_DIMENSIONS:
-            message = f"an NDRange has at most {_MOST_DIMENSIONS} dimensions"
-            raise CompileError(message, ranges[_MOST_DIMENSIONS].position)
+        if len(ranges) > MOST_DIMENSIONS:
+            message = f"an NDRange has at most {MOST_DIMENSIONS} dimensions"
+            raise CompileError(message, ranges[MOST_DIMENSIONS].position)
         indices = {range_.index for range_ in ranges}
         for name in self._free:
             if name.text in indices and name.position >= ranges[0].position:
@@ -106,7 +108,7 @@ class _Parser(OpenCLParser):
         return Tiling(position, sides)
 
     def at_type(self, ahead: int = 0) -> bool:
-        """A word that OpenCL C only reserves, such as `half`, may be the name of a host variable."""
+        """A word that OpenCL C only reserves, such as `half`, may name a host variable."""
         word, is_declaring = self.peek(ahead).text, self.peek(ahead + 1).kind == "name"
         is_spare = word in type_names.ALL and word not in BY_NAME and not self.is_declared(word)
         return super().at_type(ahead) and (is_declaring or not is_spare)

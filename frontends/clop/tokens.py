@@ -8,9 +8,12 @@ from gpuopt.frontends.opencl.tokens import NEWLINE, Lexeme, tokenize
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
+_REDUCE = ["reduce", "!"]
 
-def preprocess(text: str, file: str) -> list[Token]:
-    tokens = Preprocessor().run(_bind_indices(list(_open_operators(tokenize(text, file)))))
+
+def preprocess(text: str, file: str, defines: Sequence[str], folders: Sequence[str]) -> list[Token]:
+    lexemes = _bind_indices(list(_open_operators(tokenize(text, file))))
+    tokens = Preprocessor(defines, folders).run(lexemes)
     # No function here is a kernel, and many a host has an array of that name.
     for place, token in enumerate(tokens):
         if token.kind == "kernel" and tokens[place + 1].kind == "void":
@@ -21,10 +24,10 @@ def preprocess(text: str, file: str) -> list[Token]:
 
 
 def _open_operators(lexemes: Sequence[Lexeme]) -> Iterator[Lexeme]:
-    """`reduce!"a + b"` becomes `reduce!(a + b)`."""
+    """`reduce!"a + b"` becomes `reduce!(a + b)`. As in D, the string may stand in parentheses."""
     for place, lexeme in enumerate(lexemes):
-        before = [each.text for each in lexemes[max(place - 2, 0) : place]]
-        if lexeme.kind == "string" and before == ["reduce", "!"]:
+        before = [each.text for each in lexemes[max(place - 3, 0) : place]]
+        if lexeme.kind == "string" and (before[-2:] == _REDUCE or before == [*_REDUCE, "("]):
             yield from _content(lexeme)
         else:
             yield lexeme

@@ -54,9 +54,8 @@ class WeakFloatChecker(Checker):
     def call(
         self, name: str, arguments: Sequence[core.Expression], at: Position
     ) -> core.Expression:
-        return super().call(
-            name, arguments if name in self.scopes else self._together(arguments), at
-        )
+        are_partners = name not in self.scopes and name != "printf"
+        return super().call(name, self._together(arguments) if are_partners else arguments, at)
 
     def _together(self, operands: Sequence[core.Expression]) -> list[core.Expression]:
         partners = [x.type for x in operands if not self._is_weak(x)]

@@ -18,8 +18,11 @@ VARIABLES = {
     "text": "four",
     "ragged": [[1], [2, 3]],
     "waves": np.zeros(2, complex),
+    "self": object(),
+    "wide": 2**16,
     "deep": np.zeros((1, 1, 1, 1)),
 }
+RECORD = np.zeros(1, [("m", np.int32)])[0]
 GROUP = "NDRange(i : 0 .. 4 $ 2) { local int t[2];"
 
 # The message's position is that of the `§`.
@@ -38,6 +41,11 @@ REFUSED = {
     "NDRange(i : 0 .. n) { y[i] = §ragged[i]; }": "ragged",
     "NDRange(i : 0 .. n) { y[i] = §waves[i]; }": "it holds complex128",
     "NDRange(i : 0 .. n) { y[i] = §deep[i]; }": "4 dimensions",
+    "NDRange(i : 0 .. §self.n) { }": "need no 'self.'",
+    "NDRange(i : 0 .. y.§size) { }": "give 'y.size' a name in Python",
+    "NDRange(i : 0 .. y[0]§++) { }": "the end of a range may only compute a value",
+    "NDRange(i : 0 .. §65536 * 65536) { }": "this end is 4294967296",
+    "NDRange(i : 0 .. 1) { y[i] = §n; } enum { n };": "'n' is used before it is declared",
     "NDRange(i : 0 .. §real) { }": "must be an integer",
     "NDRange(i : 0 .. n, j : §i .. n) { }": "cannot depend on the index 'i'",
     "NDRange(i : 0 .. n, §i : 0 .. n) { }": "already declared",
@@ -66,7 +74,8 @@ REFUSED = {
     GROUP + ' §reduce!"a + b"(t); }': "a value to start from",
 }
 FAULTS = {
-    "NDRange(i : 0 .. n) { A§[0, i] = 1; }": "index 3 is out of range for axis 1 of 'A', of length 3",
+    "NDRange(i : 0 .. §wide * wide / 2 + 1L) { y[0] = 1; }": "2147483649, which an 'int' cannot",
+    "NDRange(i : 0 .. n) { A§[0, i] = 1; }": "3 is out of range for axis 1 of 'A', of length 3",
     "NDRange(i : -1 .. n) { y[i & 3] = A§[i]; }": "index -1 is out of range for 'A', of length 6",
     "NDRange(i : 0 .. 6 $ §n) { barrier(1); }": "the size 4 must divide the range's length, 6",
     "NDRange(i : 0 .. 2 $ 2) { local int t[§n - 5]; t[0] = 1; }": "cannot have -1 elements",
@@ -98,6 +107,8 @@ def test_faults(marked, message, device):
         (("NDRange(i : 0 .. n) { }", [4]), "come in a dict"),
         (("NDRange(i : 0 .. n) { }", {"n": 2**70}), "'n'.*out of range"),
         (("NDRange(i : 0 .. 1) { y[i] = 1; }", {"y": [0]}), "'y'.*an array that can be written"),
+        (("NDRange(i : 0 .. 1) { y[i] = 1; }", {"y": b"0"}), "'y'.*an array that can be written"),
+        (("NDRange(i : 0 .. 1) { y[i].m = 1; }", {"y": [RECORD]}), "'y'.*that can be written"),
         (("NDRange(i : 0 .. 1) { y[i] = 1; }", {"y": np.broadcast_to(0, 1)}), "'y'.*read-only"),
     ],
 )
@@ -108,7 +119,7 @@ def test_unfit_arguments(arguments, message):
 
 # Each points at the last `oops` on the line with the comment.
 SCRIPTS = {
-    "escapes": r"""größe = 1; clop.run('NDRange(i\x20:\t0 .. 1)\n{ \N{DIGIT ONE} + oops; }')  # here""",
+    "escapes": r"""ü = 1; clop.run('NDRange(i\x20:\t0 .. 1)\n{ \N{DIGIT ONE} + oops; }')  # here""",
     "raw": r"""clop.run(r'''
 #define TWO \
     2
@@ -182,3 +193,20 @@ def test_faults_of_a_program_and_of_its_saved_ir(device):
     for call in program, lambda: saved(4, VARIABLES["y"]):
         with pytest.raises(gpuopt.RunError, match=re.escape(f"{__file__}:{line}:18: error: div")):
             call()
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "\nclop.run('NDRange(i : 0 .. 7 - 1) { oops; }')",
+        "\nclop.run(r'''NDRange(i : 0 .. 7 - 2) { oops; }''')",
+        "\nclop.run('''NDRange(i : 0 .. 7 - 3) { oops;\n}''')",
+        "K = '''NDRange(i : 0 .. 7 - 4)\n  { oops; }'''\n(lambda: clop.run(K))()",
+    ],
+)
+def test_the_place_in_source_that_python_does_not_keep(script):
+    with pytest.raises(gpuopt.CompileError) as raised:
+        exec(compile(script, "<stdin>", "exec"), {"clop": clop})
+    assert raised.value.position == ("<stdin>", 2, script.splitlines()[1].index("oops") + 1)
+    quoted, caret = raised.value.excerpt.splitlines()
+    assert quoted.index("oops") == caret.index("^")

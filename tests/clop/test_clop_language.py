@@ -141,7 +141,7 @@ def test_reductions_in_loops_and_after_returns(device):
         }
         y[0, i] = sum.x + reduce!"a + b"(0, t[item % 3]).y;
         if (item < 5) return;
-        y[1, i] = reduce!"a + b"(0, t).y;
+        y[1, i] = reduce!("a + b")(0, t).y;
     }"""
     y = np.zeros((2, 24), np.float32)
     clop.run(source, device=device)
@@ -179,7 +179,7 @@ def test_either_order_of_ranges_gives_the_same_loops():
 TRANSFERS = {
     "NDRange(c : 0 .. w, r : 0 .. h) { y[r, c] = 1; }": True,
     "NDRange(i : 1 .. h * w + 1) { if (i & 1) y[60 - i] = 1; else y[60 - i] = i > 0; }": True,
-    "NDRange(r : 0 .. h) { for (int c = 0; c < w; c++) { y[r * w + c] = 3; y[r * w + c] /= 2; } }": True,
+    "NDRange(r : 0 .. h) { for (int c = 0; c < w; c++) { y[r, c] = 3; y[r, c] /= 2; } }": True,
     "NDRange(c : 0 .. w $ 4, r : 0 .. h $ 4) { y[r, c] = 1; }": True,
     "NDRange(i : 0 .. 64 $ 8) { if (i >= h * w) return; y[i] = 1; }": True,
     "Horizontal NDRange(r : 0 .. h, c : 0 .. w) { y[r, c] = 1; }": True,

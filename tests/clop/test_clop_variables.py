@@ -39,6 +39,27 @@ def test_the_order_of_scopes(out):
     assert [way(out) or out[0] for way in ways] == [1, 2, 3, 4]
 
 
+def test_a_failing_property_is_not_replaced_by_a_global(out):
+    class Holder:
+        value = property(lambda self: self.misspelt)
+
+        def run(self, out):
+            clop.run(GET)
+
+    with pytest.raises(AttributeError, match="misspelt"):
+        Holder().run(out)
+
+
+def test_a_nested_function_is_told_what_it_lacks():
+    y = np.zeros(1)
+
+    def inner():
+        clop.run("NDRange(i : 0 .. 1) { y[i] = 1; }")
+
+    with pytest.raises(gpuopt.CompileError, match=r"'y' is not defined.*a nested function"):
+        inner()
+
+
 def test_comprehensions_and_exec():
     out, value = np.zeros(1, np.int64), 7
     assert [[clop.run(GET) or [0] for _ in "a"] for _ in "b"] and out[0] == 7
@@ -113,8 +134,15 @@ def test_kinds_of_array(device):
         strided, foreign = np.zeros(8, np.int32)[::-2], np.zeros(4, np.int32)
         resident = gpuopt.zeros(4, np.int32, device)
         for y in (strided, Foreign(foreign), resident):
-            clop.run(COPY, device=device)
+            clop.run(COPY, {"x": x, "y": y}, device=device)
         assert strided.tolist() == foreign.tolist() == resident.numpy().tolist() == [0, 1, 2, 3]
+
+
+def test_bytes_and_buffers():
+    n, x = 2, bytes([1, 255])
+    for y in (bytearray(2), array.array("B", [0, 0]), memoryview(bytearray(2))):
+        clop.run(COPY, device="interp")
+        assert list(y) == [1, 255]
 
 
 def test_layouts_and_booleans(device):
@@ -185,6 +213,16 @@ def test_a_compiled_program(device):
         program(xs=x)
 
 
+def test_a_program_compiled_for_one_array_under_two_names():
+    n, x = 2, np.int32([1, 2])
+    program, y = clop.compile(COPY, {"y": x}, device="interp"), np.zeros(2, np.int32)
+    assert [parameter.name for parameter in program.signature.parameters] == ["n", "y", "x"]
+    program(n, y, 2 * x)
+    assert y.tolist() == [2, 4]
+    with pytest.raises(gpuopt.InputError, match="'n' is given twice"):
+        program(n, n=1)
+
+
 def test_options_reach_the_compiler():
     n, x, y = 2, np.ones(2), np.ones(2)
     source = "NDRange(i : 0 .. n) { y[i] += x[i]; }"
@@ -215,3 +253,17 @@ clop.run({COPY!r} + "\\n", device="cpu")
 print(y, "xdsl" in sys.modules)"""
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert done.stdout == "[5] False\n", done.stderr
+
+
+def test_definitions_and_a_header_that_changes(tmp_path):
+    source = '#include "term.h"\nNDRange(i : 0 .. 1) { int own[N]; y[i] = sizeof(own) + TERM; }'
+    y, first, second = np.zeros(1, np.int32), 100, 200
+    for term, length, expected in [("first", 1, 104), ("first", 2, 108), ("second", 2, 208)]:
+        (tmp_path / "term.h").write_text(f"#define TERM {term}")
+        clop.run(source, device="cpu", defines={"N": length}, include_dirs=tmp_path)
+        assert y[0] == expected
+
+
+def test_the_arguments_of_printf_are_not_partners(capsys):
+    clop.run('NDRange(i : 0 .. 1) { printf("%.12f %.1f", a, 1.0f); }', {"a": 0.1}, device="interp")
+    assert capsys.readouterr().out == "0.100000000000 1.0"
