@@ -37,10 +37,10 @@ def converted_number(number: int | float, to: Scalar) -> int | float:
         return int(number != 0)
     if to.is_float:
         return _single(number) if to == FLOAT else float(number)
-    least = -(2 ** (to.bits - 1)) if to.is_signed else 0
+    least, most = to.limits
     if isinstance(number, float):
-        return 0 if math.isnan(number) else int(min(max(number, least), least + 2**to.bits - 1))
-    return (number - least) % 2**to.bits + least
+        return 0 if math.isnan(number) else int(min(max(number, least), most))
+    return (number - least) % (1 << to.bits) + least
 
 
 def _single(number: int | float) -> float:

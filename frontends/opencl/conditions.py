@@ -82,7 +82,8 @@ def _evaluate(node: syntax.Node, counts: bool) -> _Number:
                 left = _apply(token, left, _evaluate(operand, counts and not settled), counts)
             return left
         case syntax.Conditional(arms=arms, otherwise=otherwise):
-            chosen, unsigned = [], False
+            chosen: list[int] = []
+            unsigned = False
             for test, arm in [*arms, (None, otherwise)]:
                 taken = test is None or _evaluate(test, counts and not chosen).value != 0
                 number = _evaluate(arm, counts and taken and not chosen)

@@ -5,6 +5,7 @@ Its parameters are the kernel's and then the range, as `support.launches` descri
 
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import chain
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -53,7 +54,8 @@ def _define_entry(b: Builder, kernel: core.Function) -> None:
             argument if isinstance(argument, Buffer) and usage.is_written else None
             for argument, usage in zip(arguments, usages, strict=True)
         ]
-        b.return_(*(x for a in filter(None, written) for x in (a.buffer, b.index(0), a.length)))
+        finals = [(a.buffer, b.index(0), b.index(a.length)) for a in written if a]
+        b.return_(*chain.from_iterable(finals))
     inputs = [
         fn.WrittenType(_outside(p.type)) if buffer else _outside(p.type)
         for p, buffer in zip(kernel.parameters, written, strict=True)
@@ -75,8 +77,9 @@ def _slot_types(type_: Type) -> list[Attribute]:
 
 
 def _range_slots() -> list[tuple[str, Attribute]]:
-    rows = ([f"{row}_{axis}" for axis in "xyz"] for row in Slots._fields[:-2])
-    return [(name, index) for name in Slots(*rows, "rank", "ragged").flat()]
+    *rows, rank, ragged = Slots._fields
+    names = [f"{row}_{axis}" for row in rows for axis in "xyz"]
+    return [(name, index) for name in (*names, rank, ragged)]
 
 
 def _take(type_: Type, rest: Iterator[Value]) -> Buffer | Value | list[Value]:

@@ -74,6 +74,12 @@ class Scalar(Type):
         return IntegerType(self.bits) if not self.is_float else f32 if self.bits == 32 else f64
 
     @property
+    def limits(self) -> tuple[int, int]:
+        """The least and the greatest value of an integer."""
+        least = -(1 << self.bits - 1) if self.is_signed else 0
+        return least, least + (1 << self.bits) - 1
+
+    @property
     def element(self) -> Scalar:
         return self
 
@@ -83,6 +89,19 @@ class Scalar(Type):
 
     def leaves(self, start: int = 0) -> Iterator[Leaf]:
         yield Leaf(start, self)
+
+
+VOID = Void()
+BOOL = Scalar("bool", 1)
+CHAR, UCHAR = Scalar("char", 8, True), Scalar("uchar", 8)
+SHORT, USHORT = Scalar("short", 16, True), Scalar("ushort", 16)
+INT, UINT = Scalar("int", 32, True), Scalar("uint", 32)
+LONG, ULONG = Scalar("long", 64, True), Scalar("ulong", 64)
+FLOAT, DOUBLE = Scalar("float", 32, is_float=True), Scalar("double", 64, is_float=True)
+SIZE_T = ULONG
+
+INTEGERS = (CHAR, UCHAR, SHORT, USHORT, INT, UINT, LONG, ULONG)
+FLOATS = (FLOAT, DOUBLE)
 
 
 @dataclass(frozen=True)
@@ -177,7 +196,7 @@ class Record(Type):
     fields: list[Field] = field(default_factory=list)
     paths: dict[str, list[Field]] = field(default_factory=dict)
     """Each field by its name, after those without names that it lies in."""
-    unit: Scalar = field(default_factory=lambda: UCHAR)
+    unit: Scalar = UCHAR
     _size: int = 0
     _alignment: int = 1
     _is_split: bool = False
@@ -224,19 +243,6 @@ class Record(Type):
 
 def round_up(size: int, alignment: int) -> int:
     return -(-size // alignment) * alignment
-
-
-VOID = Void()
-BOOL = Scalar("bool", 1)
-CHAR, UCHAR = Scalar("char", 8, True), Scalar("uchar", 8)
-SHORT, USHORT = Scalar("short", 16, True), Scalar("ushort", 16)
-INT, UINT = Scalar("int", 32, True), Scalar("uint", 32)
-LONG, ULONG = Scalar("long", 64, True), Scalar("ulong", 64)
-FLOAT, DOUBLE = Scalar("float", 32, is_float=True), Scalar("double", 64, is_float=True)
-SIZE_T = ULONG
-
-INTEGERS = (CHAR, UCHAR, SHORT, USHORT, INT, UINT, LONG, ULONG)
-FLOATS = (FLOAT, DOUBLE)
 
 
 def integer(bits: int, *, signed: bool) -> Scalar:

@@ -41,7 +41,7 @@ TYPES = {
     "long unsigned long int x": "ulong",
     "signed char x": "char",
     "int short x": "short",
-    "__global const float *restrict x": "Qualified(Pointer(Qualified(float const global)) restrict)",
+    "global const float *restrict x": "Qualified(Pointer(Qualified(float const global)) restrict)",
     "float4 local *x[2][3]": "Array(Array(Pointer(Qualified(float4 local)) 3) 2)",
     "int (*x)[4]": "Pointer(Array(int 4))",
     "int *(x)(void)": "FunctionType(Pointer(int))",

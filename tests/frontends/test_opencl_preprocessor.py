@@ -45,7 +45,7 @@ EXPANSIONS = [
     "// a comment \\\n that goes on\nx",
     "#define A 1\nA\n#undef A\nA\n#define A 2\n#define A 3\nA\n#\n",
     "#define f(a, b) b a\nf(1,\n#ifdef f\n2\n#else\n3\n#endif\n)",
-    "#if 0\ndon't @ 1.2.3\n#bad\n#if 1/0\n#else\nx\n#endif\n#elif 1\ny\n#elif 1/0\n#else\nz\n#endif",
+    "#if 0\ndon't @ 1..3\n#bad\n#if 1/0\n#else\nx\n#endif\n#elif 1\ny\n#elif 1/0\n#else\nz\n#endif",
     "#define D defined(D) && !defined E\n#if D\nx\n#endif",
     "#define L __LINE__\n__LINE__\nL \\\nL",
     "#define if 1\n#define int long\nint a = if; \"int\" 'i'",

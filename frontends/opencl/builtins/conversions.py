@@ -10,7 +10,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.frontends.opencl import types
 from gpuopt.frontends.opencl.arithmetic import compare, convert
 from gpuopt.frontends.opencl.builtins.generics import ALL_WIDTHS, NUMBERS, Generic, Signature, each
-from gpuopt.frontends.opencl.builtins.integers import limits, maximum, minimum
+from gpuopt.frontends.opencl.builtins.integers import maximum, minimum
 from gpuopt.frontends.opencl.builtins.maths import bits_of
 from gpuopt.frontends.opencl.sites import Site
 from gpuopt.frontends.opencl.types import BOOL, Numeric, Scalar, integer
@@ -27,7 +27,7 @@ def _convert(to: Scalar, saturates: bool, rounding: str, b: Builder, t: Scalar, 
     if t.is_float and rounding in _TO_WHOLE:
         x = b.math(_TO_WHOLE[rounding], x)
     elif saturates and not t.is_float:
-        (low, high), (least, most) = limits(to), limits(t)
+        (low, high), (least, most) = to.limits, t.limits
         x = maximum(b, t, x, low) if low > least else x
         x = minimum(b, t, x, high) if high < most else x
     return convert(b, x, t, to)
@@ -39,7 +39,7 @@ def _directed(b: Builder, x: Value, t: Scalar, to: Scalar, rounding: str) -> Val
     back, bits = convert(b, near, to, t), bits_of(b, to, near)
     is_above, is_below = compare(b, "gt", back, x, t), compare(b, "lt", back, x, t)
     if not t.is_float:
-        is_above |= near >= float(limits(t)[1] + 1)  # It saturated on its way back.
+        is_above |= near >= float(t.limits[1] + 1)  # It saturated on its way back.
     upward = bits >> to.bits - 1 | 1
     if rounding == "_rtp":
         bits = b.select(is_below, bits + upward, bits)

@@ -1,7 +1,6 @@
 """The geometric functions."""
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
 
@@ -16,11 +15,11 @@ Point = Sequence[Value]
 
 
 def _dot(p: Point, q: Point) -> Value:
-    return reduce(operator.add, map(operator.mul, p, q))
+    return reduce(Value.__add__, map(Value.__mul__, p, q))
 
 
 def _difference(p: Point, q: Point) -> Point:
-    return list(map(operator.sub, p, q))
+    return list(map(Value.__sub__, p, q))
 
 
 def _cross(b: Builder, p: Point, q: Point) -> Point:

@@ -8,11 +8,6 @@ from gpuopt.frontends.opencl.builtins.generics import table
 from gpuopt.frontends.opencl.types import INT, INTEGERS, LONG, UINT, Scalar, integer
 
 
-def limits(t: Scalar) -> tuple[int, int]:
-    least = -(1 << t.bits - 1) if t.is_signed else 0
-    return least, least + (1 << t.bits) - 1
-
-
 def minimum(b: Builder, t: Scalar, x: Value, y: Operand) -> Value:
     return b.binary(arith.MinSIOp if t.is_signed else arith.MinUIOp, None, x, y)
 
@@ -35,7 +30,7 @@ def _shifted(b: Builder, t: Scalar, x: Value, count: Operand) -> Value:
 
 def _extreme(b: Builder, t: Scalar, side: Value) -> Value:
     """The least signed integer if `side` is negative, else the greatest."""
-    return (side >> t.bits - 1) ^ limits(t)[1]
+    return (side >> t.bits - 1) ^ t.limits[1]
 
 
 def _add_sat(b: Builder, t: Scalar, x: Value, y: Value) -> Value:

@@ -160,8 +160,10 @@ class ExpressionChecker(OperatorChecker):
 
     def _measure(self, node: syntax.SizeOf) -> core.Expression:
         at, subject = node.position, node.operand
-        is_type = isinstance(subject, syntax.Type)
-        type_ = self.declared(subject).type if is_type else self.operand(subject).type
+        if isinstance(subject, syntax.Type):
+            type_ = self.declared(subject).type
+        else:
+            type_ = self.operand(subject).type
         require_complete(type_, f"the operand of '{node.keyword}'", at)
         if node.keyword != "vec_step":
             size = type_.size if node.keyword == "sizeof" else type_.alignment

@@ -86,8 +86,9 @@ class TypeChecker(ABC):
                 return replace(element, type=self._built_on([element.type], array, node))
             case syntax.Record() | syntax.Enum():
                 if node not in self._defined:
-                    is_enum = isinstance(node, syntax.Enum)
-                    self._defined[node] = self._enum(node) if is_enum else self._record(node)
+                    self._defined[node] = (
+                        self._enum(node) if isinstance(node, syntax.Enum) else self._record(node)
+                    )
                 return Declared(self._defined[node])
         raise CompileError("OpenCL C has no pointers to functions", node.position)
 

@@ -201,7 +201,7 @@ class ExpressionLowering(ABC):
         value = self.scalar(node.operands[0])
         for operand in node.operands[1:]:
             self.state[result] = [self.b.constant(not is_and, BOOL.ir)]
-            arms = [partial(self._set, result, operand), lambda: None]
+            arms: list[Arm] = [partial(self._set, result, operand), lambda: None]
             self.state.branch(value, *(arms if is_and else arms[::-1]))
             (value,) = numbers(self.take(result))
         return value

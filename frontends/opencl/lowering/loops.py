@@ -179,8 +179,7 @@ class LoopLowering(ExpressionLowering):
             # No loop lives to count to 2^63.
             stop = bound if type_.is_signed else b.binary(arith.MinUIOp, None, bound, 2**63 - 1)
             return initial.to(index), stop
-        least = -(2**31) if type_.is_signed else 0
-        edge = least + 2**32 - 1 if sign > 0 else least
+        edge = max(type_.limits) if sign > 0 else min(type_.limits)
         first = to_index(b, initial, type_)
         stop = plus(to_index(b, self.scalar(form.bound), type_), 0 if is_strict else sign)
         if (stride == 1 and is_strict) or (

@@ -126,7 +126,7 @@ class Storages:
 
 
 def _placeholder(results: Sequence[Attribute]) -> Operation:
-    return UnrealizedConversionCastOp.get([], results)
+    return UnrealizedConversionCastOp.create(result_types=results)
 
 
 def _innermost(type_: Type) -> Type:

@@ -276,7 +276,8 @@ def test_the_cache_sees_definitions_and_includes(tmp_path):
     assert stored(load(1, "a")) == 41
 
     script = """import sys, gpuopt, numpy
-gpuopt.load(sys.argv[1] + '/k.cl', device='cpu', defines=['EXTRA=1'], include_dirs=sys.argv[1] + '/a')(
+at = sys.argv[1]
+gpuopt.load(at + '/k.cl', device='cpu', defines=['EXTRA=1'], include_dirs=at + '/a')(
     out := numpy.zeros(1, 'i4'), global_size=1)
 assert out[0] == 41 and 'xdsl' not in sys.modules"""
     subprocess.run([sys.executable, "-c", script, tmp_path], check=True)

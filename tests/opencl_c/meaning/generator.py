@@ -140,7 +140,8 @@ class Generator:
         body = block()
         del self.jumps[-2:], self.counters[-1]
         return self.pick(
-            f"for ({kind} {i} = {self.pick(0, 1)}; {i} {self.pick('<', '<=')} {n}; {i} += {stride}) {body}",
+            f"for ({kind} {i} = {self.pick(0, 1)}; {i} {self.pick('<', '<=')} {n}; "
+            f"{i} += {stride}) {body}",
             f"for (int {i} = {n}; {i} {self.pick('>', '>=')} 0; {i} -= {stride}) {body}",
             f"{{ int {i}; for ({i} = 0; {i} < (mem[1] & 3); {i}++) {body} c += {i}; }}",
             f"{{ {kind} {i} = {n}; while ({i}--) {body} }}",
