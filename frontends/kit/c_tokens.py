@@ -22,13 +22,14 @@ _DECIMAL = rf"(?:[0-9]+\.[0-9]*|\.[0-9]+)(?:{_EXPONENT})?|[0-9]+{_EXPONENT}"
 _HEXADECIMAL = r"0[xX](?:[0-9a-fA-F]+(?:\.[0-9a-fA-F]*)?|\.[0-9a-fA-F]+)[pP][-+]?[0-9]+"
 _SUFFIX = r"[uU](?:ll|LL|[lL])?|(?:ll|LL|[lL])[uU]?"
 REAL = rf"(?>{_DECIMAL}|{_HEXADECIMAL})[fFlL]?"
-INTEGER = rf"(?>0[xX][0-9a-fA-F]+|0[0-7]*|[0-9]+)(?:{_SUFFIX})?"
+INTEGER = rf"(?>0[xX][0-9a-fA-F]+|0[bB][01]+|0[0-7]*|[0-9]+)(?:{_SUFFIX})?"
 STRING = r'"(?:[^"\\\n]|\\.)*+"'
 CHARACTER = r"'(?:[^'\\\n]|\\.)*+'"
 NAME = r"[^\W\d][\w\u0300-\u036f]*"
 
 _ESCAPES = dict(zip(b"abfnrtv\\'\"?", b"\a\b\f\n\r\t\v\\'\"?", strict=True))
-_MOST_DIGITS = 30
+_BASES = {"0x": 16, "0b": 2, "0": 8, "": 10}
+_MOST_DIGITS = 64
 
 
 def integer(token: Token) -> tuple[int, int, bool]:
@@ -38,8 +39,8 @@ def integer(token: Token) -> tuple[int, int, bool]:
     """
     text = token.text.lower()
     digits = text.rstrip("ul")
-    base = 16 if digits.startswith("0x") else 8 if digits.startswith("0") else 10
-    digits = digits.lstrip("0x") or "0"
+    prefix = next(prefix for prefix in _BASES if digits.startswith(prefix))
+    base, digits = _BASES[prefix], digits.removeprefix(prefix).lstrip("0") or "0"
     if len(digits) <= _MOST_DIGITS:
         number = int(digits, base)
         for bits, signed in ((32, True), (32, False), (64, True), (64, False)):
@@ -69,19 +70,21 @@ def single(number: float) -> float:
 
 def string(token: Token) -> str:
     try:
-        return _unquoted(token).decode()
+        return unquoted(token).decode()
     except UnicodeDecodeError:
         raise CompileError("a string must be valid UTF-8", token.position) from None
 
 
 def character(token: Token) -> int:
-    if len(encoded := _unquoted(token)) != 1:
+    if len(encoded := unquoted(token)) != 1:
         message = 'a character is one byte; a string is written "like this"'
         raise CompileError(message, token.position)
     return int.from_bytes(encoded, signed=True)
 
 
-def _unquoted(token: Token) -> bytes:
+def unquoted(token: Token) -> bytes:
+    """The bytes that a string or a character spells."""
+
     def meaning(escape: re.Match[bytes]) -> bytes:
         octal, hexadecimal, letter = escape.groups()
         code = _ESCAPES.get(letter[0]) if letter else int(octal or hexadecimal, 8 if octal else 16)

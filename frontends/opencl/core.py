@@ -86,6 +86,10 @@ class Place(Expression):
 class Name(Place):
     variable: Variable
 
+    @staticmethod
+    def of(variable: Variable, at: Position | None = None) -> Name:
+        return Name(at or variable.position, variable.type, variable.qualifiers, variable)
+
 
 @dataclass(eq=False)
 class Temporary(Place):
@@ -210,7 +214,7 @@ class Aggregate(Expression):
     """What an initialiser list gives: parts at offsets in bytes, and zeros elsewhere."""
 
     parts: Sequence[tuple[int, Expression]]
-    text: str | None = None
+    text: bytes | None = None
     """The string that it spells, if it was written as one."""
 
     def flattened(self, start: int = 0) -> Iterator[tuple[int, Expression]]:
@@ -345,7 +349,7 @@ def walk(*roots: Node, calls: bool = False) -> Iterator[Node]:
                 pending.append(item.body)
 
 
-def text_of(node: Expression) -> str | None:
+def text_of(node: Expression) -> bytes | None:
     """The string that a pointer is known to point to."""
     while isinstance(node, Convert | AddressOf | Name):
         if isinstance(node, Name):

@@ -92,6 +92,8 @@ class ExpressionParser(Parser):
         if self.at("("):
             with self.nested():
                 self.advance()
+                if self.at("{"):
+                    raise CompileError("GNU's '({ })' is not supported", self.peek().position)
                 node = self.expression()
                 self.expect(")")
             return self._call(node) if isinstance(node, syntax.Name) and self.at("(") else node
@@ -101,8 +103,8 @@ class ExpressionParser(Parser):
         if self.at("string"):
             position, parts = self.peek().position, []
             while token := self.accept("string"):
-                parts.append(c_tokens.string(token))
-            return syntax.String(position, "".join(parts))
+                parts.append(c_tokens.unquoted(token))
+            return syntax.String(position, b"".join(parts))
         if token := self.accept("integer", "real", "character", *_CONSTANTS):
             return syntax.Literal(token.position, *_literal(token))
         raise self.expected("an expression")

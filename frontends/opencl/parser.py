@@ -11,6 +11,7 @@ from gpuopt.frontends.opencl.tokens import ATTRIBUTE, NEWLINE, UNROLL
 from gpuopt.support.errors import CompileError
 
 _LOOPS = ("for", "while", "do")
+_LABELS = ("case", "default")
 
 
 def parse(
@@ -42,14 +43,14 @@ class OpenCLParser(DeclarationParser):
             first.position, first.name, first.type, storage, first.attributes, body, end
         )
 
-    def block(self, has_labels: bool = False) -> syntax.Block:
+    def block(self) -> syntax.Block:
         items: list[Node] = []
         with self.nested(), self.scope():
             opening = self.expect("{")
             while not self.accept("}"):
                 if self.at(END):
                     raise CompileError("this '{' has no closing '}'", opening.position)
-                if has_labels and self.at("case", "default"):
+                if self.at(*_LABELS):
                     items.append(self._label())
                 else:
                     items.append(self.declaration() if self._at_declaration() else self.statement())
@@ -80,8 +81,7 @@ class OpenCLParser(DeclarationParser):
             case "break" | "continue" | "return":
                 return self._jump()
             case "case" | "default":
-                message = f"'{token.text}' must stand directly in the braces of a 'switch'"
-                raise CompileError(message, token.position)
+                return self._labelled()
             case kind if kind in (UNROLL, ATTRIBUTE):
                 return self._unrolled()
             case kind if kind == "goto" or (kind == "name" and self.peek(1).kind == ":"):
@@ -149,7 +149,13 @@ class OpenCLParser(DeclarationParser):
 
     def _switch(self) -> Node:
         position = self.advance().position
-        return syntax.Switch(position, self._condition(), self.block(has_labels=True))
+        return syntax.Switch(position, self._condition(), self._body())
+
+    def _labelled(self) -> Node:
+        items = []
+        while self.at(*_LABELS):
+            items.append(self._label())
+        return syntax.Block(items[0].position, [*items, self._body()])
 
     def _label(self) -> Node:
         word = self.advance()

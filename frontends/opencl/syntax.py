@@ -69,6 +69,7 @@ class Enumerator(Node):
 class Enum(Type):
     tag: str | None
     items: Sequence[Enumerator] | None
+    attributes: Sequence[Attribute] = ()
 
 
 @dataclass(eq=False)
@@ -111,7 +112,7 @@ class Literal(Node):
 
 @dataclass(eq=False)
 class String(Node):
-    value: str
+    value: bytes
     """With its escapes resolved, and its neighbours joined."""
 
 
@@ -257,7 +258,7 @@ class Declaration(Node):
     """The very node that each item's type is built on, so a struct here is defined once."""
     items: Sequence[Declarator]
     storage: frozenset[str] = frozenset()
-    """Of `typedef`, `static`, `extern`, `inline` and `kernel`."""
+    """Of `typedef`, `static`, `extern`, `inline`, `register` and `kernel`."""
 
 
 @dataclass(eq=False)
@@ -312,7 +313,7 @@ class Loop(Node):
 
 @dataclass(eq=False)
 class Label(Node):
-    """`case`, or with no value, `default`. It is an item of a `Switch`'s own block."""
+    """`case`, or with no value, `default`. It is an item of a `Block`, before what it labels."""
 
     value: Node | None
 
@@ -320,7 +321,7 @@ class Label(Node):
 @dataclass(eq=False)
 class Switch(Node):
     value: Node
-    body: Block
+    body: Node
 
 
 @dataclass(eq=False)

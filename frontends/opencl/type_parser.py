@@ -113,8 +113,10 @@ class TypeParser(ExpressionParser):
         keyword, attributes = self.advance(), self.attributes()
         tag = None if self.at("{") else self.expect("name", "a name or '{'").text
         if keyword.kind == "enum":
-            items = self.listed(self._enumerator) if self.at("{") else None
-            return syntax.Enum(keyword.position, tag, items)
+            if not self.at("{"):
+                return syntax.Enum(keyword.position, tag, None)
+            items = self.listed(self._enumerator)
+            return syntax.Enum(keyword.position, tag, items, attributes + self.attributes())
         fields = None
         if self.at("{"):
             with self.nested():
@@ -144,8 +146,8 @@ class TypeParser(ExpressionParser):
 
     def _without_storage(self) -> Specifiers:
         position, specifiers = self.peek().position, self.specifiers()
-        if specifiers.storage:
-            raise CompileError(f"'{min(specifiers.storage)}' has no place here", position)
+        if storage := specifiers.storage - {"register"}:
+            raise CompileError(f"'{min(storage)}' has no place here", position)
         return specifiers
 
     def attributes(self) -> list[syntax.Attribute]:

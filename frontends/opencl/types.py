@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import IntegerType
-from xdsl.ir import Attribute
+from xdsl.dialects.builtin import AnyFloat, IntegerType
 
 from gpuopt.dialects.types import f32, f64
 
@@ -70,7 +70,7 @@ class Scalar(Type):
         return (self.bits + 7) // 8
 
     @property
-    def ir(self) -> Attribute:
+    def ir(self) -> IntegerType | AnyFloat:
         return IntegerType(self.bits) if not self.is_float else f32 if self.bits == 32 else f64
 
     @property
@@ -78,6 +78,11 @@ class Scalar(Type):
         """The least and the greatest value of an integer."""
         least = -(1 << self.bits - 1) if self.is_signed else 0
         return least, least + (1 << self.bits) - 1
+
+    def encode(self, number: int | float) -> bytes:
+        if self.is_float:
+            return struct.pack("<f" if self.bits == 32 else "<d", number)
+        return (int(number) % (1 << self.bits)).to_bytes(self.size, "little")
 
     @property
     def element(self) -> Scalar:

@@ -53,10 +53,6 @@ PROGRAMS = [
         "kernel __attribute__((§reqd_work_group_size(0, 1, 1))) void k() {}",
         "three positive numbers",
     ),
-    (
-        'constant char *constant a[] = {§"x"}; kernel void k(int i) { a[i]; }',
-        "cannot hold a pointer",
-    ),
 ]
 
 STATEMENTS = [
@@ -91,7 +87,7 @@ STATEMENTS = [
     ("count ? §p : 1;", "the choices have the types 'Point' and 'int'"),
     ("§v ? 1 : 2;", "'float4' cannot choose"),
     ("v = §(float4)(1, 2);", "'float4' needs 4 components, not 2"),
-    ("v.§rgb;", "did you mean 'xyz'?"),
+    ("v.§xg;", "'float4' has no component 'xg'"),
     ("v.xy.§z;", "'z' goes beyond the components of 'float2'"),
     ("v.§xxxxx;", "there is no vector of 5 components"),
     ("v.xx §= 1;", "a component cannot be assigned twice at once"),
@@ -127,6 +123,11 @@ STATEMENTS = [
     ("switch (§1.5) {}", "a switch needs an integer"),
     ("switch (count) { case 1: §case 2 - 1: break; }", "this switch already has the case 1"),
     ("switch (count) { case §count: break; }", "a case must be an integer constant"),
+    ("if (count) §case 1: count++;", "'case' must be inside a switch"),
+    ("_Alignof(§count);", "an alignment is that of a type"),
+    ('printf(§"\\xff");', "must be UTF-8"),
+    ("§vload_half(0, g);", "'half' is not supported"),
+    ("§work_group_barrier(1);", "it came after OpenCL C 1.2"),
     ("§return 1;", "'k' is void"),
 ]
 

@@ -77,7 +77,7 @@ STATEMENTS = {
     "{ int T; T * a; }": "Block(Declaration(int Declarator(T int)) Infix(T a *))",
     "int half = 1; half++;": "Declaration(int Declarator(half int 1)) Increment(++ half True)",
     'f("a" "\\x41", \'\\xff\', 1u, 3000000000, 0x80000000, .5f, 1e1, true);': (
-        "Call(f String(aA) -1 Literal(uint 1) Literal(long 3000000000) Literal(uint 2147483648) "
+        "Call(f String(b'aA') -1 Literal(uint 1) Literal(long 3000000000) Literal(uint 2147483648) "
         "Literal(float 0.5) Literal(double 10.0) Literal(bool 1))"
     ),
     "if (a) if (b) c; else d;": "If(a If(b c d))",
@@ -118,7 +118,7 @@ MISTAKES = {
     "void f() { int a = 1 §int b; }": "expected ',' or ';'",
     "void f() §{ if (1) { }": "no closing '}'",
     "void f() { §goto end; }": "not supported",
-    "void f() { switch (1) { if (1) { §case 1:; } } }": "directly in the braces",
+    "void f() { a = (§{ 1; }); }": "'({ })' is not supported",
     "void f() { a[0]§(1); }": "only the name of a function",
     "void f() { a = §float4(1); }": "expected an expression",
     "void f() { (int §x)1; }": "expected ')'",

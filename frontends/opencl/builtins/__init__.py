@@ -3,6 +3,7 @@
 Each module has a table of generic signatures, and most give a function's meaning on scalars only.
 """
 
+import re
 from collections.abc import Sequence
 
 from gpuopt.frontends.opencl import core
@@ -24,9 +25,22 @@ _TABLES = [module.TABLE for module in (maths, integers, geometry, relations, con
 
 NAMES = frozenset(["printf"]).union(*_TABLES)
 
+_LACKING = {
+    r"(read|write)_image.*|get_image_.*": "images are not supported",
+    r"v(load|store)a?_half.*|(convert|as)_half.*": "'half' is not supported",
+    r"ctz|(work|sub)_group_.*|get_(sub_group|enqueued|\w+_linear)_.*|atomic_(fetch|load|store).*": (
+        "it came after OpenCL C 1.2"
+    ),
+}
+
 
 def is_builtin(name: str) -> bool:
     return name in NAMES
+
+
+def excuse(name: str) -> str | None:
+    """Why there is no such function, if other compilers have one."""
+    return next((f"; {why}" for names, why in _LACKING.items() if re.fullmatch(names, name)), None)
 
 
 def generics(name: str) -> tuple[Generic, ...]:

@@ -31,10 +31,10 @@ _LONGEST_NUMBER = 320
 def printf(arguments: Sequence[core.Expression], position: Position) -> Overload:
     if not arguments:
         raise CompileError("'printf' takes a format", position)
-    if (text := core.text_of(arguments[0])) is None:
+    if (text := _text_of(arguments[0])) is None:
         raise CompileError("the format of 'printf' must be a string literal", arguments[0].position)
     reader = _Reader(arguments)
-    restated = _CONVERSION.sub(reader.restate, text.partition("\0")[0])
+    restated = _CONVERSION.sub(reader.restate, text)
     longest = len(restated.encode()) + reader.growth
     message = Message(position, restated, tuple(reader.types), longest)
 
@@ -94,9 +94,18 @@ def _texts_of(argument: core.Expression) -> list[str]:
         choices = [*(choice for _, choice in argument.arms), argument.otherwise]
         return [text for choice in choices for text in _texts_of(choice)]
     is_string = isinstance(argument.type, Pointer) and argument.type.target == CHAR
-    if not is_string or (text := core.text_of(argument)) is None:
+    if not is_string or (text := _text_of(argument)) is None:
         raise CompileError("'%s' takes a string literal, or a choice of them", argument.position)
-    return [text.partition("\0")[0]]
+    return [text]
+
+
+def _text_of(argument: core.Expression) -> str | None:
+    if (spelt := core.text_of(argument)) is None:
+        return None
+    try:
+        return spelt.partition(b"\0")[0].decode()
+    except UnicodeDecodeError:
+        raise CompileError("what 'printf' prints must be UTF-8", argument.position) from None
 
 
 def _number_of(b: Builder, string: Reference, texts: Strings) -> Value:

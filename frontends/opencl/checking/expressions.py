@@ -18,7 +18,7 @@ from gpuopt.frontends.opencl.checking.conversions import (
     temporary,
 )
 from gpuopt.frontends.opencl.checking.operators import OperatorChecker
-from gpuopt.frontends.opencl.checking.scopes import Reported
+from gpuopt.frontends.opencl.checking.scopes import Declared, Reported
 from gpuopt.frontends.opencl.checking.specifiers import require_complete
 from gpuopt.frontends.opencl.types import CHAR, INT, SIZE_T, Array, Numeric, Space, Type, Vector
 from gpuopt.support.errors import CompileError
@@ -51,10 +51,8 @@ class ExpressionChecker(OperatorChecker):
             case syntax.Name():
                 return self._name(node)
             case syntax.String():
-                text = characters(node)
-                qualifiers = core.Qualifiers(Space.CONSTANT)
-                variable = core.Variable(at, "", text.type, qualifiers, text)
-                return core.Name(at, text.type, qualifiers, variable)
+                text, qualifiers = characters(node), core.Qualifiers(Space.CONSTANT)
+                return core.Name.of(core.Variable(at, "", text.type, qualifiers, text))
             case syntax.Infix():
                 return self.chain(list(map(self.value, node.operands)), node.operators)
             case syntax.Unary(operator="&"):
@@ -115,7 +113,7 @@ class ExpressionChecker(OperatorChecker):
             raise CompileError(f"'{name}' is not declared{did_you_mean(name, known)}", at)
         match meaning := self.scopes.get(name):
             case core.Variable():
-                return core.Name(at, meaning.type, meaning.qualifiers, meaning)
+                return core.Name.of(meaning, at)
             case core.Constant():
                 return replace(meaning, position=at)
             case core.Function():
@@ -141,7 +139,8 @@ class ExpressionChecker(OperatorChecker):
             overload = builtins.resolve(name, arguments, at)
         else:
             known = [*self.scopes.names(core.Function), *work_items.OVERLOADS, *builtins.NAMES]
-            raise CompileError(f"there is no function '{name}'{did_you_mean(name, known)}", at)
+            hint = builtins.excuse(name) or did_you_mean(name, known)
+            raise CompileError(f"there is no function '{name}'{hint}", at)
         passed = _passed(name, arguments, overload.parameters, at)
         return core.Builtin(at, overload.result, name, overload, passed)
 
@@ -161,13 +160,16 @@ class ExpressionChecker(OperatorChecker):
     def _measure(self, node: syntax.SizeOf) -> core.Expression:
         at, subject = node.position, node.operand
         if isinstance(subject, syntax.Type):
-            type_ = self.declared(subject).type
+            declared = self.declared(subject)
+        elif node.keyword == "alignof":
+            raise CompileError("an alignment is that of a type, not of a value", subject.position)
         else:
-            type_ = self.operand(subject).type
-        require_complete(type_, f"the operand of '{node.keyword}'", at)
-        if node.keyword != "vec_step":
-            size = type_.size if node.keyword == "sizeof" else type_.alignment
-            return core.Constant(at, SIZE_T, size)
+            declared = Declared(self.operand(subject).type)
+        require_complete(type_ := declared.type, f"the operand of '{node.keyword}'", at)
+        if node.keyword == "sizeof":
+            return core.Constant(at, SIZE_T, type_.size)
+        if node.keyword == "alignof":
+            return core.Constant(at, SIZE_T, max(type_.alignment, declared.alignment))
         if not isinstance(type_, Numeric):
             raise CompileError(f"'vec_step' needs a scalar or a vector, not '{type_}'", at)
         return core.Constant(at, INT, type_.size // type_.element.size)
@@ -175,9 +177,9 @@ class ExpressionChecker(OperatorChecker):
 
 def characters(node: syntax.String) -> core.Aggregate:
     """An array that ends with a zero."""
-    at, encoded = node.position, node.value.encode(errors="surrogateescape")
+    at, encoded = node.position, node.value
     parts = [(offset, constant(byte, CHAR, at)) for offset, byte in enumerate(encoded)]
-    return core.Aggregate(at, Array(CHAR, len(encoded) + 1), parts, node.value)
+    return core.Aggregate(at, Array(CHAR, len(encoded) + 1), parts, encoded)
 
 
 def _is_indexed(node: core.Expression) -> bool:

@@ -90,12 +90,10 @@ def _components(vector: Vector, name: str, at: Position) -> list[int]:
         return list(halves[name])
     if re.fullmatch("[sS][0-9a-fA-F]+", name):
         chosen = [int(digit, 16) for digit in name[1:]]
-    elif re.fullmatch("[xyzw]+", name):
-        chosen = ["xyzw".index(letter) for letter in name]
+    elif re.fullmatch("[xyzw]+|[rgba]+", name):
+        chosen = ["xyzwrgba".index(letter) % 4 for letter in name]
     else:
-        spelt = name.translate(str.maketrans("rgba", "xyzw"))
-        hint = f"; did you mean '{spelt}'?" if re.fullmatch("[rgba]+", name) else ""
-        raise CompileError(f"'{vector}' has no component '{name}'{hint}", at)
+        raise CompileError(f"'{vector}' has no component '{name}'", at)
     if max(chosen) >= vector.width:
         raise CompileError(f"'{name}' goes beyond the components of '{vector}'", at)
     if len(chosen) not in (1, *WIDTHS):

@@ -130,16 +130,19 @@ class TypeChecker(ABC):
             if not isinstance(known := self.tags.get(node.tag or ""), types.Scalar):
                 raise CompileError(f"'enum {node.tag}' is not defined", node.position)
             return known
-        number, type_ = -1, UINT
+        number, least, most = -1, 0, 0
         for item in node.items:
             number += 1
             if item.value is not None:
                 number = self.integer_constant(item.value, f"the value of '{item.name}'")
             if not -(2**31) <= number < 2**32:
                 raise CompileError(f"the value of '{item.name}' exceeds 32 bits", item.position)
-            type_ = INT if number < 0 else type_
+            least, most = min(least, number), max(most, number)
             constant = core.Constant(item.position, INT if number < 2**31 else UINT, number)
             self.declare(item.name, constant, item.position)
+        narrowest = 8 if _is_packed(node.attributes) else INT.bits
+        choices = (t for t in types.INTEGERS if t.bits >= narrowest and t.is_signed == (least < 0))
+        type_ = next(t for t in choices if t.limits[0] <= least and most <= t.limits[1])
         if node.tag:
             self.tags.declare(node.tag, type_)
         return type_
@@ -174,7 +177,7 @@ class TypeChecker(ABC):
                 if name in names:
                     raise CompileError(f"there is already a field '{name}'", item.position)
                 names.add(name)
-            packed = any(a.name == "packed" for a in (*node.attributes, *item.attributes))
+            packed = _is_packed([*node.attributes, *item.attributes])
             natural = 1 if packed else max(member.type.alignment, member.alignment)
             alignment = max(natural, self.alignment(item.attributes))
             offset = 0 if record.is_union else types.round_up(end, alignment)
@@ -183,6 +186,10 @@ class TypeChecker(ABC):
         if not fields:
             raise CompileError(f"a {node.keyword} needs at least one field", node.position)
         record.lay_out(fields, end, strictest)
+
+
+def _is_packed(attributes: Sequence[syntax.Attribute]) -> bool:
+    return any(attribute.name == "packed" for attribute in attributes)
 
 
 def _members(node: syntax.Record) -> Iterator[syntax.Declarator]:

@@ -17,10 +17,10 @@ from gpuopt.frontends.opencl.checking.conversions import (
 )
 from gpuopt.frontends.opencl.checking.initializers import InitializerChecker
 from gpuopt.frontends.opencl.checking.specifiers import require_complete
-from gpuopt.frontends.opencl.checking.switches import Section, switch
+from gpuopt.frontends.opencl.checking.switches import Cases, Label, switch
 from gpuopt.frontends.opencl.core import Exit
 from gpuopt.frontends.opencl.lowering.constants import folded
-from gpuopt.frontends.opencl.types import BOOL, VOID, Record, Scalar, Space
+from gpuopt.frontends.opencl.types import BOOL, VOID, Record, Space
 from gpuopt.support.errors import CompileError
 
 _MOST_CONSTANT_BYTES = 16 << 20
@@ -32,6 +32,8 @@ class StatementChecker(InitializerChecker):
         self.function: core.Function | None = None
         self._jumps = {Exit.RETURN}
         """Those that have somewhere to go."""
+        self._cases: Cases | None = None
+        """Of the innermost switch."""
 
     @abstractmethod
     def prototype(self, node: syntax.Declarator, storage: frozenset[str]) -> core.Function: ...
@@ -63,12 +65,11 @@ class StatementChecker(InitializerChecker):
                     start = self.statements([node.start] if node.start else [])
                     return core.Block(node.position, [*start, self._loop(node)])
             case syntax.Switch():
-                with self.scope(), self._allowing(Exit.BREAK):
-                    return self._switch(node)
+                return self._switch(node)
             case syntax.Jump():
                 return self._jump(node)
             case syntax.Label():
-                raise CompileError("a label must stand directly in its switch", node.position)
+                return self._label(node)
         return core.Evaluate(node.position, self.value(node))
 
     def _condition(self, node: syntax.Node) -> core.Expression:
@@ -101,31 +102,25 @@ class StatementChecker(InitializerChecker):
         value = self.value(node.value)
         if not is_integer(value.type):
             raise CompileError(f"a switch needs an integer, not '{value.type}'", value.position)
-        type_ = promoted(value.type).element
-        sections, seen = [Section()], set[float | None]()
-        for item in node.body.items:
-            if not isinstance(item, syntax.Label):
-                sections[-1].items += self.statements([item])
-                continue
-            if sections[-1].items or len(sections) == 1:
-                sections.append(Section())
-            with self.recovering():
-                self._label(item, type_, sections[-1], seen)
-        return switch(converted(value, type_), sections, node.position)
+        cases = Cases(promoted(value.type).element)
+        outer, self._cases = self._cases, cases
+        with self._allowing(Exit.BREAK):
+            body = self.block(node.body, node)
+        self._cases = outer
+        return switch(converted(value, cases.type), cases, body)
 
-    def _label(
-        self, node: syntax.Label, type_: Scalar, section: Section, seen: set[float | None]
-    ) -> None:
-        number = None
-        if node.value is None:
-            section.is_default = True
-        else:
-            number = converted_number(self.integer_constant(node.value, "a case"), type_)
-            section.cases.append(core.Constant(node.position, type_, number))
-        if number in seen:
-            label = "a default" if number is None else f"the case {number}"
+    def _label(self, node: syntax.Label) -> core.Statement:
+        if (cases := self._cases) is None:
+            word = "case" if node.value else "default"
+            raise CompileError(f"'{word}' must be inside a switch", node.position)
+        value = None
+        if node.value is not None:
+            value = converted_number(self.integer_constant(node.value, "a case"), cases.type)
+        if value in cases.numbers:
+            label = "a default" if value is None else f"the case {value}"
             raise CompileError(f"this switch already has {label}", node.position)
-        seen.add(number)
+        cases.numbers[value] = len(cases.numbers) + 1
+        return Label(node.position, cases.numbers[value])
 
     def _jump(self, node: syntax.Jump) -> core.Statement:
         at, exit_, function = node.position, Exit[node.keyword.upper()], self.function

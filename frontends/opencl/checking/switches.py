@@ -1,86 +1,164 @@
-"""A `switch` as tests: its value picks the number of a section, and the number picks a run.
+"""A `switch` as tests. Its value picks the number of a label, and tests of that pick what runs.
 
-A section is the statements after some labels, and a run is sections that fall into each other.
+Usually every label stands directly in the switch's braces. A run is then the statements from a
+label to one that does not fall through, and the switch is a chain of `else if`s, one for each run.
+
+Labels within other statements, as in Duff's device, need a search: each statement is skipped
+unless it holds the label that is sought, and passing that label sets the number to 0.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import groupby
+from typing import TypeAlias
 
 from gpuopt.frontends.opencl import core
-from gpuopt.frontends.opencl.core import Exit
-from gpuopt.frontends.opencl.types import BOOL, INT
+from gpuopt.frontends.opencl.core import Exit, Expression, Statement
+from gpuopt.frontends.opencl.types import BOOL, INT, Scalar
 from gpuopt.support.source import Position
+
+_Arm: TypeAlias = tuple[Expression, Statement]
+
+
+@dataclass(eq=False)
+class Label(Statement):
+    """It stands in the checked tree only until its switch is complete."""
+
+    number: int
 
 
 @dataclass
-class Section:
-    cases: list[core.Constant] = field(default_factory=list)
-    is_default: bool = False
-    items: list[core.Statement] = field(default_factory=list)
+class Cases:
+    """The labels of one switch, which are numbered from 1 in the order of the text."""
+
+    type: Scalar
+    numbers: dict[int | float | None, int] = field(default_factory=dict)
+    """By their values. That of `default` is None."""
 
 
-def switch(value: core.Expression, sections: Sequence[Section], at: Position) -> core.Statement:
-    """The first section is what stands before any label."""
+def switch(value: Expression, cases: Cases, body: core.Block) -> Statement:
+    at = body.position
     subject, start = _named(value)
-    entry, choose = _named(_entry(subject, sections, at))
-    variables = [core.Declare(at, v, None) for v in _hoist_variables(sections)]
-    arms: list[tuple[core.Expression, core.Statement]] = []
-    run: list[core.Statement] = []
-    for number, section in enumerate(sections[1:], 1):
-        reached = _compare(entry, "<=", core.Constant(at, INT, number))
-        body = core.Block(at, section.items)
-        if Exit.NEXT in body.exits and number < len(sections) - 1:
-            run.append(core.If(at, [(reached, body)], core.Block(at)))
-        else:
-            arms.append((reached, _without_last_break(core.Block(at, [*run, body]))))
-            run = []
-    has_default = any(section.is_default for section in sections)
-    otherwise = arms.pop()[1] if has_default else core.Block(at)
-    tests = core.Breakable(at, core.If(at, arms, otherwise))
-    return core.Block(at, [start, choose, *variables, tests])
+    sought, choose = _named(_label_for(subject, cases))
+    if sum(isinstance(item, Label) for item in body.items) == len(cases.numbers):
+        items = _chain(sought, body, has_default=None in cases.numbers)
+    else:
+        items = [_search(sought, body)]
+    return core.Block(at, [start, choose, core.Breakable(at, core.Block(at, items))])
 
 
-def _named(value: core.Expression) -> tuple[core.Expression, core.Statement]:
-    at, variable = value.position, core.Variable(value.position, "", value.type)
-    return core.Name(at, value.type, variable.qualifiers, variable), core.Declare(
-        at, variable, value
-    )
+def _named(value: Expression) -> tuple[core.Place, Statement]:
+    variable = core.Variable(value.position, "", value.type)
+    return core.Name.of(variable), core.Declare(value.position, variable, value)
 
 
-def _compare(x: core.Expression, relation: str, y: core.Constant) -> core.Expression:
-    return core.Chain(y.position, BOOL, x, [core.Step(y.position, relation, x.type, y, BOOL)])
+def _compare(x: Expression, relation: str, number: int | float) -> Expression:
+    at = x.position
+    step = core.Step(at, relation, x.type, core.Constant(at, x.type, number), BOOL)
+    return core.Chain(at, BOOL, x, [step])
 
 
-def _entry(subject: core.Expression, sections: Sequence[Section], at: Position) -> core.Expression:
+def _label_for(subject: Expression, cases: Cases) -> Expression:
+    at, numbers = subject.position, cases.numbers
     arms = [
-        (_compare(subject, "==", case), core.Constant(at, INT, number))
-        for number, section in enumerate(sections)
-        for case in section.cases
+        (_compare(subject, "==", value), core.Constant(at, INT, number))
+        for value, number in numbers.items()
+        if value is not None
     ]
-    default = next((n for n, section in enumerate(sections) if section.is_default), len(sections))
-    return core.Conditional(at, INT, arms, core.Constant(at, INT, default))
+    default = core.Constant(at, INT, numbers.get(None, len(numbers) + 1))
+    return core.Conditional(at, INT, arms, default)
 
 
-def _hoist_variables(sections: Sequence[Section]) -> list[core.Variable]:
-    """Later sections see the variables of earlier ones, so their declarations only assign."""
-    found = []
-    for section in sections:
-        for number, item in enumerate(section.items):
-            if isinstance(item, core.Declare) and not item.variable.is_in_memory:
-                at, variable = item.position, item.variable
-                found.append(variable)
-                section.items[number] = core.Block(at)
-                if item.value is not None:
-                    target = core.Name(at, variable.type, variable.qualifiers, variable)
-                    assignment = core.Assign(at, variable.type, target, item.value)
-                    section.items[number] = core.Evaluate(at, assignment)
-    return found
+def _hoisted(items: Sequence[Statement]) -> tuple[list[Statement], list[Statement]]:
+    """The declarations apart from the rest, as a variable is still known after a later label."""
+    declarations: list[Statement] = []
+    rest: list[Statement] = []
+    for item in items:
+        if not isinstance(item, core.Declare) or item.variable.is_in_memory:
+            rest.append(item)
+            continue
+        declarations.append(replace(item, value=None))
+        if item.value is not None:
+            at, variable = item.position, item.variable
+            assignment = core.Assign(at, variable.type, core.Name.of(variable), item.value)
+            rest.append(core.Evaluate(at, assignment))
+    return declarations, rest
 
 
-def _without_last_break(statement: core.Statement) -> core.Statement:
+def _only_if(test: Expression, body: Statement) -> Statement:
+    return core.If(body.position, [(test, body)], core.Block(body.position))
+
+
+# ---- Labels that stand directly in the switch ----
+
+
+def _chain(sought: Expression, body: core.Block, *, has_default: bool) -> list[Statement]:
+    at, (declarations, items) = body.position, _hoisted(body.items)
+    arms: list[_Arm] = []
+    run: list[Statement] = []
+    sections = list(_sections(items, at))
+    for number, section in sections:
+        reached = _compare(sought, "<=", number)
+        if Exit.NEXT in section.exits and section is not sections[-1][1]:
+            run.append(_only_if(reached, section))
+        else:
+            arms.append((reached, _without_last_break(core.Block(at, [*run, section]))))
+            run = []
+    otherwise = arms.pop()[1] if has_default else core.Block(at)
+    return [*declarations, core.If(at, arms, otherwise)]
+
+
+def _sections(items: Sequence[Statement], at: Position) -> Iterator[tuple[int, core.Block]]:
+    """The statements after each row of labels, with the number of the row's last."""
+    number = 0
+    section: list[Statement] = []
+    for item in items:
+        if not isinstance(item, Label):
+            section.append(item)
+            continue
+        if number and section:
+            yield number, core.Block(at, section)
+        number, section = item.number, []
+    if number:
+        yield number, core.Block(at, section)
+
+
+def _without_last_break(statement: Statement) -> Statement:
     match statement:
         case core.Jump(exit=Exit.BREAK):
             return core.Block(statement.position)
         case core.Block(items=[*first, last]):
             return core.Block(statement.position, [*first, _without_last_break(last)])
     return statement
+
+
+# ---- Labels within other statements ----
+
+
+def _search(sought: core.Place, node: Statement) -> Statement:
+    """The statement, run from the label that is sought, or from its start if none is."""
+    at, last = node.position, _last_label(node)
+
+    def entering(test: Expression, body: Statement) -> Expression:
+        holds_it = _compare(sought, "<=", _last_label(body))
+        return core.Conditional(test.position, BOOL, [(_compare(sought, "==", 0), test)], holds_it)
+
+    match node:
+        case Label():
+            node = core.Evaluate(at, core.Assign(at, INT, sought, core.Constant(at, INT, 0)))
+        case core.Block() if last:
+            declarations, items = _hoisted(node.items)
+            rows = (core.Block(at, [*row]) for _, row in groupby(items, _last_label))
+            parts = (row.items[0] if len(row.items) == 1 else row for row in rows)
+            node = core.Block(at, [*declarations, *(_search(sought, part) for part in parts)])
+        case core.If() if last:
+            arms = [(entering(test, body), _search(sought, body)) for test, body in node.arms]
+            node = core.If(at, arms, _search(sought, node.otherwise))
+        case core.Loop(body=body) if last:
+            condition = entering(node.condition, body)
+            node = replace(node, condition=condition, body=_search(sought, body))
+    return _only_if(_compare(sought, "<=", last), node)
+
+
+def _last_label(node: Statement) -> int:
+    return max((found.number for found in core.walk(node) if isinstance(found, Label)), default=0)

@@ -36,6 +36,8 @@ def folded(node: core.Expression) -> core.Expression | None:
 def _is_fixed(node: core.Node) -> bool:
     if isinstance(node, core.Name):
         return node.variable.constant is not None
+    if isinstance(node, core.Temporary):
+        return not node.variable.is_pointed_to
     return not isinstance(node, _VARYING)
 
 

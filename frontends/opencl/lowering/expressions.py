@@ -19,6 +19,7 @@ from gpuopt.frontends.opencl.printing import Log
 from gpuopt.frontends.opencl.sites import Geometry, Site
 from gpuopt.frontends.opencl.types import (
     BOOL,
+    ULONG,
     Array,
     Pointer,
     Record,
@@ -26,6 +27,7 @@ from gpuopt.frontends.opencl.types import (
     Type,
     Vector,
 )
+from gpuopt.support.errors import CompileError
 
 _LONGEST_NESTED_CHAIN = 8
 
@@ -136,9 +138,24 @@ class ExpressionLowering(ABC):
 
     def home_of(self, variable: core.Variable, state: State | None = None) -> Location:
         if variable.is_in_memory:
-            address = self.accesses.address_of(variable)
+            constant = None if variable in self.accesses.storages else variable.constant
+            address = self.accesses.address_of(variable, constant and self._bytes_of(constant))
             return InMemory(self.accesses, address, variable.type, variable.qualifiers.volatile)
         return InRegisters(self.accesses, state or self.state, variable)
+
+    def _bytes_of(self, constant: core.Expression) -> bytes:
+        content = bytearray(constant.type.size)
+        whole = core.Aggregate(constant.position, constant.type, [(0, constant)])
+        for offset, part in whole.flattened():
+            held = part.type if isinstance(part.type, Scalar) else ULONG
+            if isinstance(part, core.Constant):
+                number: int | float | None = part.value
+            else:
+                number = self.scalar(core.Convert(part.position, held, part)).constant
+            if number is None:
+                raise CompileError("this address must be a constant", part.position)
+            content[offset : offset + held.size] = held.encode(number)
+        return bytes(content)
 
     def _temporary(self, variable: core.Variable, value: core.Expression) -> Location:
         location = self.home_of(variable, State(self.b))

@@ -17,7 +17,7 @@ from gpuopt.frontends.opencl.lowering.loops import NO_JUMPS, LoopLowering
 from gpuopt.frontends.opencl.sites import Geometry
 from gpuopt.frontends.opencl.types import BOOL, VOID, Pointer
 
-_DEEPEST_REST = 24
+_DEEPEST_REST = 12
 """How often what follows a jump is nested. Beyond that, its pieces stand side by side."""
 
 

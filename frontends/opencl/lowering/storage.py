@@ -1,6 +1,5 @@
 """The arrays of one kernel: making them, and finding those that a pointer may point into."""
 
-import struct
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
@@ -14,7 +13,7 @@ from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
 from gpuopt.dialects.types import i1
 from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.lowering.addresses import Address, Choice, Storage, Targets, times
-from gpuopt.frontends.opencl.types import Array, Pointer, Scalar, Space, Type, unit_of
+from gpuopt.frontends.opencl.types import Array, Pointer, Space, Type, unit_of
 from gpuopt.support.errors import CompileError
 
 MOST_PRIVATE_BYTES = 512 << 10
@@ -60,21 +59,25 @@ class Storages:
         with self.b.at(self.top):
             return self.adopt(variable, self.b.local(unit.ir, length), length)
 
-    def address_of(self, variable: core.Variable) -> Address:
-        """All the inlined copies of a function share its arrays, as only one runs at a time."""
+    def address_of(self, variable: core.Variable, content: bytes | None = None) -> Address:
+        """All the inlined copies of a function share its arrays, as only one runs at a time.
+
+        A constant is given its `content` the first time.
+        """
         if variable not in self.storages:
             with self.b.located(variable.position):
-                self.storages[variable] = self._allocate(variable)
+                self.storages[variable] = self._allocate(variable, content)
         return Address(self.storages[variable], is_inside=bool(variable.type.size))
 
-    def _allocate(self, variable: core.Variable) -> Storage:
+    def _allocate(self, variable: core.Variable, content: bytes | None) -> Storage:
         b, type_, unit = self.b, variable.type, unit_of(variable.type)
         is_local, count = variable.qualifiers.space is Space.LOCAL, type_.size // unit.size
         with b.at(self.outside):
             length = b.index(count)
         with b.at(self.top):
-            if variable.constant is not None:
-                memory = b.memory(b.emit(place.TableOp(_table(variable.constant, unit))).ssa)
+            if content is not None:
+                table = DenseArrayBase(unit.ir, BytesAttr(content))
+                memory = b.memory(b.emit(place.TableOp(table)).ssa)
             elif is_local:
                 memory = b.local(unit.ir, length)
             else:
@@ -82,7 +85,7 @@ class Storages:
                 memory = b.scratch(unit.ir, count)
         storage = self.adopt(variable, memory, length)
         storage.element = _innermost(type_)
-        storage.is_shared, storage.is_writable = is_local, variable.constant is None
+        storage.is_shared, storage.is_writable = is_local, content is None
         return storage
 
     def _reserve(self, variable: core.Variable) -> None:
@@ -133,17 +136,3 @@ def _innermost(type_: Type) -> Type:
     while isinstance(type_, Array):
         type_ = type_.element
     return type_
-
-
-def _table(value: core.Expression, unit: Scalar) -> DenseArrayBase:
-    content = bytearray(value.type.size)
-    for offset, part in core.Aggregate(value.position, value.type, [(0, value)]).flattened():
-        if not isinstance(part, core.Constant):
-            raise CompileError("a constant in memory cannot hold a pointer", part.position)
-        size = part.type.size
-        if isinstance(part.value, float):
-            bytes_ = struct.pack("<f" if size == 4 else "<d", part.value)
-        else:
-            bytes_ = (part.value % 256**size).to_bytes(size, "little")
-        content[offset : offset + size] = bytes_
-    return DenseArrayBase(unit.ir, BytesAttr(bytes(content)))  # type: ignore[arg-type]

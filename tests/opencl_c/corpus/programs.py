@@ -196,3 +196,52 @@ def spread(launch, rng):
     labels, rounds = rng.integers(0, 99, (4, 12), i32), np.zeros(4, i32)
     launch("spread", (12, 6), (12, 1), walls, labels, rounds, i32(4))
     return labels, rounds
+
+
+@program(PRECISION=32, WIDTH=2, TILE=8, TEAM=2, DEPTH=2)
+def tuned_product(launch, rng):
+    a, b, c = rng.random((4, 16), f32), rng.random((4, 8), f32), rng.random((9, 16), f32)
+    wanted = c[1:] + 2 * b.T @ a
+    launch("product", (4, 2), (2, 2), i32(16), i32(8), i32(4), f32(2), a, b, c, i32(16))
+    np.testing.assert_allclose(c[1:], wanted, 1e-5)
+    return [c]
+
+
+@program()
+def cipher(launch, rng):
+    texts = [rng.integers(0, 256, length, np.uint8) for length in (33, 22, 7)]
+    key = struct(bytes=(np.uint8, 16), order=np.uint8, rounds=np.uint8)
+    for order, text in enumerate(texts):
+        given = np.array((rng.integers(0, 256, 16), order, 3), key)[()]
+        launch("encrypt", (4,), (2,), text, u32(len(text)), given)
+    return texts
+
+
+@program()
+def radix(launch, rng):
+    keys = rng.integers(0, 2**32, (2, 16), u32)
+    wanted = np.take_along_axis(keys, np.argsort(keys >> 5 & 7, kind="stable"), 1)
+    launch("split", (8,), (4,), keys, u32(5), Local(16))
+    np.testing.assert_array_equal(keys, wanted)
+    return [keys]
+
+
+@program()
+def paths(launch, rng):
+    vec = struct(x=f32, y=f32, z=f32)
+    balls = np.zeros(3, struct(radius=f32, centre=vec, glow=vec, colour=vec, surface=u32))
+    balls["radius"], balls["surface"] = [20, 2, 1.5], [0, 1, 0]
+    balls["centre"] = [(0, 0, 0), (-2, 0, 6), (2, 0.5, 5)]
+    balls["glow"], balls["colour"] = rng.random((2, 9), f32).view(vec)
+    image, seeds = np.zeros(32, vec), rng.integers(0, 2**32, 32, u32)
+    launch("trace", (32,), (16,), image, seeds, balls, u32(3), i32(8))
+    return image, seeds
+
+
+@program(NX=8)
+def fluid(launch, rng):
+    before, mass = rng.random((6, 8, 6), f32), np.zeros(1, f32)
+    before.view(u32)[..., 5] = rng.integers(0, 3, (6, 8))
+    after = np.zeros_like(before)
+    launch("collide", (32,), (8,), before, after, mass)
+    return after, mass

@@ -2,6 +2,7 @@
 
 constant int primes[] = {2, 3, 5, 7, 11, 13};
 constant int *constant third = primes + 2;
+constant char *constant words[] = {"one", "\x80\xfe"};
 typedef struct { global int *data; int length; } Span;
 
 void swap(int *a, int *b) { int t = *a; *a = *b; *b = t; }
@@ -26,6 +27,8 @@ PROBE {
     SHOW(p == &a); SHOW(p != row + 2); SHOW(end > row + me % 7); SHOW(!p); SHOW(0 == p); SHOW(*(1 + row));
     int *several[3] = {&a, &b, row};
     *several[me % 3] = -5; SHOW(a + b + row[0]); SHOW(third[me & 1]); SHOW(third - primes);
+    constant int *const starts[] = {primes, third + 1, 0};
+    SHOW(starts[me % 3] ? starts[me % 3][1] : -1); SHOW(words[me & 1][1]);
 
     global int *mine = (global int *)(scratch + 256 * me), *other = mine + 16;
     for (int i = 0; i < 32; i++) mine[i] = i * i + a;

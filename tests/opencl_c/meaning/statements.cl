@@ -56,6 +56,14 @@ PROBE {
     SHOW(n * 100 + i);
     switch ((char)x) { int t; case -1: case 1: t = 5; n = t; break; case 7: t = 6; n = t; }  SHOW(n);
     switch (y) {}  switch (y) { default: n++; }  SHOW(n);
+    switch (small) case 3: case 7: n += 2;
+    switch (i = 1, small % 7) {
+        int t = 4, row[2];
+        case 0: t = 1; if (y & 1) { n++; case 1: n *= 3; } else if (x & 4) default: n -= 5; else break;
+        for (i = 0; i < 3; i++) { int u = 2; n += u; if (n & 2) continue; case 3: u = 7; n ^= u; }
+        case 5: { switch (y & 1) { { case 1: n++; } } row[0] = 2; case 6: row[1] = 3; n += row[1]; }
+    }
+    SHOW(n);
     if (small == 0) n = 3; else if (small == 1) n = 1; else if (small == 2) n = 4; else if (small == 3) n = 1;
     else if (small == 4) n = 5; else if (small == 5) n = 9; else if (n++ == 6) n = 2; else if (small == 7) n = 6;
     else if (small == 8) n = 5; else if (small == 9) n = 3; else if (small == 15) return; else n = -n;

@@ -24,7 +24,7 @@ FAULTS = [
     ("a[0] = table[3 * one];", "index 3 is out of range for 'table', of length 3"),
     ("(one ? own : &scalar)[2] = 1;", "index 2 is out of range for 'own'"),
     ("*(one ? 0 : a) = 1;", "this pointer is null"),
-    ("*(global int *)(long)one = 1;", "this pointer is null, or points to no array"),
+    ("*(global int *)(4L * one) = 1;", "this pointer is null, or points to no array"),
     ("*(global int *)((global char *)a + one) = 1;", "a pointer to 'int' must be aligned to 4"),
     ("*(int *)&fixed = 1;", "'fixed' is a constant, and cannot be written"),
     ("a[0] = 1 / (one - 1);", "division by zero"),
@@ -63,12 +63,14 @@ def test_arithmetic_wraps_and_saturates_alike_when_folded_and_when_run(device):
         "(uint)(-1.0f * {})": 0,
         "(ulong)(1e30 * {}) >> 1": 2**63 - 1,
         "(int)(NAN * {})": 0,
+        "kept({})": 1,
         "turns(INT_MAX - 1, 3 * {})": 2,
     }
     values = [text.format(one) for one in ("1", "one") for text in expected]
     stores = "".join(f"out[{number}] = {value};" for number, value in enumerate(values))
     source = f"""
     int turns(int i, int step) {{ int n = 0; for (i -= step; i > 0; i += step) n++; return n; }}
+    int kept(register int x) {{ int *const p = (int[]){{7}}; *p = x; return *p; }}
     kernel void test(int one, global long *out) {{ {stores} }}"""
     out = np.zeros(len(values), np.int64)
     gpuopt.compile(source, language="opencl", device=device)["test"](1, out, global_size=(1,))
