@@ -11,7 +11,7 @@ from gpuopt.dialects import par
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, is_integer
-from gpuopt.passes.bounds.branches import Branches
+from gpuopt.passes.bounds.branches import Branches, Comparison, conjuncts
 from gpuopt.passes.bounds.conditions import NEVER, Condition, Hypothesis, Inductions, both
 from gpuopt.passes.bounds.integers import Exact
 from gpuopt.passes.bounds.polynomials import Polynomial
@@ -23,6 +23,7 @@ from gpuopt.passes.rewriting import defined_in, terminator
 
 _MOST_TURNS = 2**64
 _MOST_ATTEMPTS = 3
+_MOST_ADDITIONS = 32
 _SHRINKING = (arith.ShRSIOp, arith.ShRUIOp, arith.DivSIOp, arith.DivUIOp)
 
 
@@ -50,9 +51,12 @@ def variables_of(loop: Operation) -> Iterator[Carried]:
     elif isinstance(loop, scf.WhileOp):
         before, after = loop.regions
         passed = list(zip(yielded(before)[1:], after.block.args, strict=True))
-        for value, *ends in zip(before.block.args, loop.arguments, yielded(after), strict=True):
+        sources = dict[SSAValue, SSAValue]((name, source) for source, name in passed)
+        for value, first, last in zip(
+            before.block.args, loop.arguments, yielded(after), strict=True
+        ):
             names = [value, *(name for source, name in passed if source is value)]
-            yield Carried(loop, value, ends[0], ends[1], names)
+            yield Carried(loop, value, first, sources.get(last, last), names)
 
 
 class Analysis(Branches):
@@ -64,7 +68,9 @@ class Analysis(Branches):
         self._scopes: dict[Block | None, Scope] = {root.body.block: Scope()}
         self._turns: dict[Operation, Polynomial] = {}
         variables = (v for op in nested_ops(root) for v in variables_of(op))
-        self._variables = {v.value: v for v in variables if is_integer(v.value.type)}
+        self._variables = {
+            v.value: v for v in variables if is_integer(v.value.type) and v.value.type != i1
+        }
 
     @staticmethod
     def of(root: par.Placed) -> "Analysis":
@@ -87,12 +93,26 @@ class Analysis(Branches):
                 scope = self.assuming(scope, op.cond, truth=block.parent is op.true_region)
             elif isinstance(op, scf.WhileOp) and block.parent is op.after_region:
                 scope = self.assuming(scope, terminator(op.before_region).operands[0], truth=True)
+            elif isinstance(op, scf.WhileOp):
+                self._scopes[block] = scope  # The amounts of its steps are worked out in this.
+                scope = extended(self, scope, *self._facts_of_last_test(op, scope))
             elif isinstance(op, scf.ForOp):
                 counter, stop = self.exact(block.args[0]), self.exact(op.ub)
                 gap = stop.polynomial - 1 - counter.polynomial
                 scope = extended(self, scope, Fact(gap, both(counter.premise, stop.premise)))
             self._scopes[block] = scope
         return self._scopes[block]
+
+    def _facts_of_last_test(self, loop: scf.WhileOp, outside: Scope) -> Iterator[Fact]:
+        """A loop that tests a variable after changing it, as `do` does, may pass at first too."""
+        variables = {variable.following: variable for variable in variables_of(loop)}
+        for claim in conjuncts((yielded(loop.before_region)[0], True)):
+            if not (test := Comparison.of(claim)) or not test.is_order:
+                continue
+            if (variable := variables.get(test.lhs)) and not defined_in(test.rhs, loop):
+                at_first = self.passes(test._replace(lhs=variable.first), outside, Hope.IN_RANGE)
+                for fact in self.facts_of(test._replace(lhs=variable.value), outside):
+                    yield fact._replace(premise=both(fact.premise, at_first))
 
     def _argument(self, value: BlockArgument) -> Exact | None:
         loop = value.block.parent_op()
@@ -133,13 +153,9 @@ class Analysis(Branches):
 
     def _stepping(self, variable: Carried) -> Exact | None:
         """A variable to which each turn adds the same amount."""
-        change = variable.change(variable.following.owner)
-        if change is None or variable.value in self._wrapping or variable.value.type == i1:
+        if variable.value in self._wrapping or (step := self._step_of(variable)) is None:
             return None
-        if not self._is_fixed(change[1], variable.loop):
-            return None
-        first, amount = self.exact(variable.first), self.exact(change[1])
-        step = amount.polynomial * change[0]
+        first = self.exact(variable.first)
         now = first.polynomial + step * self._turns_of(variable.loop)
 
         def keeps_in_range() -> Condition:
@@ -147,6 +163,21 @@ class Analysis(Branches):
             return premise if following == now + step else NEVER
 
         return Exact(now, both(first.premise, self._hypothesis(keeps_in_range)))
+
+    def _step_of(self, variable: Carried) -> Polynomial | None:
+        value, step = variable.following, Polynomial.of(0)
+        for _ in range(_MOST_ADDITIONS):
+            if not isinstance(op := value.owner, (arith.AddiOp, arith.SubiOp)):
+                break
+            adds = isinstance(op, arith.AddiOp)
+            is_mirrored = adds and self._is_fixed(op.lhs, variable.loop)
+            value, amount = (op.rhs, op.lhs) if is_mirrored else (op.lhs, op.rhs)
+            if not self._is_fixed(amount, variable.loop):
+                break
+            step += self.exact(amount).polynomial * (1 if adds else -1)
+            if value in variable.names:
+                return step
+        return None
 
     def _trend(self, variable: Carried, atom: Polynomial) -> list[Fact]:
         """A variable that seems to move one way stays on that side of where it starts."""

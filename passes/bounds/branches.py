@@ -2,6 +2,7 @@
 
 from abc import ABC
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
@@ -13,7 +14,7 @@ from gpuopt.passes.affine import relation_of
 from gpuopt.passes.bounds.conditions import NEVER, Condition, both, either
 from gpuopt.passes.bounds.integers import EXTREMA, Integers
 from gpuopt.passes.bounds.polynomials import Polynomial
-from gpuopt.passes.bounds.prover import Case, Fact, Hope, Kind, Scope
+from gpuopt.passes.bounds.prover import Case, Doubt, Fact, Hope, Kind, Scope
 from gpuopt.passes.bounds.scopes import extended
 from gpuopt.passes.channels import alternatives
 
@@ -22,6 +23,27 @@ Claim = tuple[SSAValue, bool]
 
 _OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
 _MOST_PARTS = 32
+_MOST_DOUBTS = 32
+
+
+class Comparison(NamedTuple):
+    """Of two integers. The relation is one of `arith.cmpi`'s."""
+
+    relation: str
+    lhs: SSAValue
+    rhs: SSAValue
+
+    @staticmethod
+    def of(claim: Claim) -> "Comparison | None":
+        value, truth = claim
+        if not isinstance(test := value.owner, arith.CmpiOp) or test.lhs.type == i1:
+            return None
+        sign, relation = relation_of(test)[:-2], relation_of(test)[-2:]
+        return Comparison(sign + (relation if truth else _OPPOSITES[relation]), test.lhs, test.rhs)
+
+    @property
+    def is_order(self) -> bool:
+        return self.relation not in ("eq", "ne")
 
 
 class Branches(Integers, ABC):
@@ -31,34 +53,30 @@ class Branches(Integers, ABC):
 
     def assuming(self, scope: Scope, condition: SSAValue, *, truth: bool) -> Scope:
         if (key := (scope, condition, truth)) not in self._assumed:
-            for value, holds in _conjuncts((condition, truth)):
-                test = value.owner
-                is_integers = isinstance(test, arith.CmpiOp) and test.lhs.type != i1
-                facts = (
-                    self._facts_of_test(test, scope, truth=holds)
-                    if isinstance(test, arith.CmpiOp) and is_integers
-                    else []
-                )
+            for claim in conjuncts((condition, truth)):
+                test = Comparison.of(claim)
+                facts = self.facts_of(test, scope) if test else []
                 scope = extended(self, scope, *facts)
-                scope.is_obscure |= not (self.is_invariant(value) or _are_plain(facts))
+                if not self.is_invariant(claim[0]):
+                    scope.doubts = [*scope.doubts, *_doubts(claim[0], facts)][-_MOST_DOUBTS:]
             self._assumed[key] = scope
         return self._assumed[key]
 
     def holds(self, condition: SSAValue, scope: Scope, hope: Hope) -> Condition:
         """What it takes for the condition to be true throughout the scope."""
-        return both(*(self._holds(claim, scope, hope) for claim in _conjuncts((condition, True))))
+        return both(*(self._holds(claim, scope, hope) for claim in conjuncts((condition, True))))
 
     def _holds(self, claim: Claim, scope: Scope, hope: Hope) -> Condition:
         value, truth = claim
-        test = value.owner
-        is_order = isinstance(test, arith.CmpiOp) and relation_of(test) not in ("eq", "ne")
-        is_given = self.is_invariant(value) and not is_order
-        if not isinstance(test, arith.CmpiOp) or test.lhs.type == i1 or is_given:
-            flag = self.exact(value).polynomial
-            return (
-                self.prove(flag - 1 if truth else -flag, scope, hope) if value.type == i1 else NEVER
-            )
-        relation, low, high, premise = self._ordered(test, truth=truth)
+        if (test := Comparison.of(claim)) and (test.is_order or not self.is_invariant(value)):
+            return self.passes(test, scope, hope)
+        if value.type != i1:
+            return NEVER
+        flag = self.exact(value).polynomial
+        return self.prove(flag - 1 if truth else -flag, scope, hope)
+
+    def passes(self, test: Comparison, scope: Scope, hope: Hope) -> Condition:
+        relation, low, high, premise = self._ordered(test)
         if relation == "ne":
             goals = [high - low - 1, low - high - 1]
             return both(premise, either(self.prove(goal, scope, hope) for goal in goals))
@@ -66,18 +84,15 @@ class Branches(Integers, ABC):
         goals += [low - high] if relation == "eq" else [low] if relation[0] == "u" else []
         return both(premise, *(self.prove(goal, scope, hope) for goal in goals))
 
-    def _ordered(
-        self, test: arith.CmpiOp, *, truth: bool
-    ) -> tuple[str, Polynomial, Polynomial, Condition]:
-        """The comparison, or its opposite, with the lesser side first."""
-        sign, relation = relation_of(test)[:-2], relation_of(test)[-2:]
-        relation = relation if truth else _OPPOSITES[relation]
-        low, high = map(self.exact, test.operands[:: -1 if relation[0] == "g" else 1])
+    def _ordered(self, test: Comparison) -> tuple[str, Polynomial, Polynomial, Condition]:
+        """With the lesser side first."""
+        relation, *sides = test.relation, test.lhs, test.rhs
+        low, high = map(self.exact, sides[:: -1 if "g" in relation else 1])
         premise = both(low.premise, high.premise)
-        return sign + relation.replace("g", "l"), low.polynomial, high.polynomial, premise
+        return relation.replace("g", "l"), low.polynomial, high.polynomial, premise
 
-    def _facts_of_test(self, test: arith.CmpiOp, scope: Scope, *, truth: bool) -> list[Fact]:
-        relation, low, high, premise = self._ordered(test, truth=truth)
+    def facts_of(self, test: Comparison, scope: Scope) -> list[Fact]:
+        relation, low, high, premise = self._ordered(test)
 
         def given(goal: Polynomial) -> Condition:
             return both(premise, self.prove(goal, scope, Hope.IN_RANGE))
@@ -101,10 +116,12 @@ class Branches(Integers, ABC):
         return [Case(inner, *self.exact(arm)) for inner, arm in zip(scopes, arms, strict=True)]
 
     def _facts_of_choice(self, value: SSAValue, atom: Polynomial, scope: Scope) -> list[Fact]:
-        """A clamped value lies on one side of each fixed value that it may take."""
+        """A clamped value lies on one side of each value that it is chosen from."""
         arms = alternatives(value)
         arms += [inner for arm in arms for inner in alternatives(arm)]
-        limits = [self.exact(arm).polynomial for arm in arms if self.is_invariant(arm)]
+        start = self.places[value.owner] if isinstance(value.owner, Operation) else 0
+        polynomials = dict.fromkeys(self.exact(arm).polynomial for arm in arms)
+        limits = [p for p in polynomials if all(other.place < start for other in p.atoms)]
         (name,) = atom.atoms
 
         def holds(bound: Polynomial, case: Case) -> Condition:
@@ -120,17 +137,18 @@ class Branches(Integers, ABC):
         ]
 
 
-def _are_plain(facts: Sequence[Fact]) -> bool:
-    """Whether they are about counters, and not about data, remainders or the like."""
+def _doubts(condition: SSAValue, facts: Sequence[Fact]) -> list[Doubt]:
     kept = [fact for fact in facts if fact.premise != NEVER]
-    meanings = (atom.meaning for fact in kept for atom in fact.polynomial.inner_atoms)
-    return bool(kept) and not any(
-        isinstance(meaning, SSAValue) and isinstance(meaning.owner, Operation)
-        for meaning in meanings
+    subjects = frozenset(
+        atom
+        for fact in kept
+        for atom in fact.polynomial.inner_atoms
+        if isinstance(atom.meaning, SSAValue) and isinstance(atom.meaning.owner, Operation)
     )
+    return [Doubt(condition, subjects)] if subjects or not kept else []
 
 
-def _conjuncts(claim: Claim) -> list[Claim]:
+def conjuncts(claim: Claim) -> list[Claim]:
     found, pending = list[Claim](), [claim]
     while pending:
         claim = pending.pop()

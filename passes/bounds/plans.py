@@ -9,12 +9,12 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import check, par
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, index, is_integer
-from gpuopt.passes.affine import tested_index
 from gpuopt.passes.bounds.analysis import Analysis, variables_of
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition, both, implies
 from gpuopt.passes.bounds.integers import CASTS, WRAPPING, guarded_divisor
+from gpuopt.passes.bounds.odds import Odds
 from gpuopt.passes.bounds.polynomials import Polynomial
-from gpuopt.passes.bounds.prover import Hope, likely_sign
+from gpuopt.passes.bounds.prover import Hope
 
 
 class Plan:
@@ -23,7 +23,7 @@ class Plan:
         self.needs: Condition = ALWAYS
         self._ops = nested_ops(root)
         checks = [op for op in self._ops if isinstance(op, check.ThatOp)]
-        self._indices = dict.fromkeys(filter(None, map(self._index_of, checks)))
+        self._odds = Odds(self.analysis, checks)
         self.passes = {that: self._passes(that) for that in checks}
         """For each check, whether it can go."""
         self.positions: dict[SSAValue, Polynomial] = {}
@@ -52,26 +52,8 @@ class Plan:
 
     def _passes(self, that: check.ThatOp) -> bool:
         scope = self.analysis.scope_of(that.parent)
-        hope = Hope.NONE if scope.is_obscure and self._is_halo(that) else Hope.IN_RANGE
+        hope = Hope.IN_RANGE if self._odds.are_good(that, scope) else Hope.NONE
         return self.demand(self.analysis.holds(that.condition, scope, hope))
-
-    def _index_of(self, that: check.ThatOp) -> tuple[Polynomial, SSAValue] | None:
-        """And its limit."""
-        if isinstance(test := that.condition.owner, arith.CmpiOp) and tested_index(test):
-            return self.analysis.exact(test.lhs).polynomial, test.rhs
-        return None
-
-    def _is_halo(self, that: check.ThatOp) -> bool:
-        """Whether its index is another one plus something, and so may need an obscure guard."""
-        if (found := self._index_of(that)) is None:
-            return False
-        position, limit = found
-        for other, its_limit in self._indices:
-            shift = position - other
-            is_near = not shift.inner_atoms or (limit is its_limit and set(other) <= set(position))
-            if is_near and shift.terms and other.inner_atoms and likely_sign(shift) > 0:
-                return True
-        return False
 
     def _divides_naturals(self, op: Operation) -> bool:
         if not isinstance(op, (arith.DivSIOp, arith.RemSIOp)):

@@ -41,13 +41,19 @@ class Fact(NamedTuple):
     kind: Kind = Kind.DIRECT
 
 
+class Doubt(NamedTuple):
+    """A condition that says more than the facts do about the counters."""
+
+    condition: SSAValue
+    subjects: frozenset[Atom]
+    """The data, remainders or the like that its facts are about, if it gives any facts."""
+
+
 class Scope:
     """What the conditions around a block say."""
 
-    def __init__(self, facts: Sequence[Fact] = (), *, is_obscure: bool = False):
-        self.facts = facts
-        self.is_obscure = is_obscure
-        """Whether they also say something that is not understood."""
+    def __init__(self, facts: Sequence[Fact] = (), doubts: Sequence[Doubt] = ()):
+        self.facts, self.doubts = facts, doubts
 
 
 class Case(NamedTuple):
@@ -156,28 +162,42 @@ class Prover:
         atom = goal.inner_atoms[-1]
         own, (least, most) = self.definitions[atom], atom.span
         around = [f for f in scope.facts if f.polynomial.inner_atoms[-1:] == [atom]]
-        steps = [step for fact in (*own.facts, *around) if (step := _cancel(goal, atom, fact))]
+        facts = (*own.facts, *around, *self._quotient_bounds(atom, scope))
+        steps = [step for fact in facts if (step := _cancel(goal, atom, fact))]
         if hope is not Hope.NO_WRAP:
-            steps.sort(key=lambda step: len(step.goal.inner_atoms))
-        fewest, is_bounded = MOST_TERMS * MOST_DEGREE, False
+            steps.sort(key=lambda s: (s.fact.kind is Kind.LOOSE, len(s.goal.inner_atoms)))
+        fewest, is_bounded, is_ventured = MOST_TERMS * MOST_DEGREE, False, False
         for step in steps:
             # The facts that cancel the most atoms are nearly always the ones that were meant.
             is_direct, left = step.fact.kind is Kind.DIRECT, len(step.goal.inner_atoms)
-            option = self._take(step, scope, Hope.NONE if is_direct and left > fewest else hope)
+            is_far = left > fewest if is_direct else step.fact.kind is Kind.LOOSE
+            # A further way to pass a test that is made anyway can do no harm.
+            is_extra = is_ventured and step.fact.kind is Kind.LOOSE and step.fact in around
+            is_ruled_out = is_far and hope is not Hope.NO_WRAP and not is_extra
+            option = self._take(step, scope, Hope.NONE if is_ruled_out else hope)
             if option != NEVER:
                 fewest = min(fewest, left) if is_direct else fewest
                 is_bounded |= step.fact in own.facts
+                is_ventured = True
             yield option
         if not is_bounded and (cases := own.cases(scope)):
             proofs = (self._prove(goal.replacing(atom, c.polynomial), c.scope, hope) for c in cases)
             yield both(*proofs, *(case.premise for case in cases))
         for bound in (Polynomial.of(atom) - least, -Polynomial.of(atom) + most):
-            if last := _cancel(goal, atom, Fact(bound, kind=Kind.LOOSE)):
-                yield self._take(last, scope, hope)
+            if last := _cancel(goal, atom, Fact(bound)):
+                yield self._take(last, scope, hope if hope is Hope.NO_WRAP else Hope.NONE)
+
+    def _quotient_bounds(self, atom: Atom, scope: Scope) -> Iterator[Fact]:
+        """From `i < w * h`, that `i / w < h`. Cancelling `i` would forget that it rounds down."""
+        if isinstance(atom.meaning, tuple):
+            dividend, divisor = atom.meaning
+            for fact in scope.facts if not divisor.inner_atoms else ():
+                if not (most := fact.polynomial + dividend).inner_atoms:
+                    bound = self.quotient(most, divisor) - Polynomial.of(atom)
+                    yield Fact(bound, fact.premise, Kind.RIVAL)
 
     def _take(self, step: _Step, scope: Scope, hope: Hope) -> Condition:
-        is_guess = step.fact.kind is Kind.LOOSE and hope is not Hope.NO_WRAP
-        if (rest := self._prove(step.goal, scope, Hope.NONE if is_guess else hope)) == NEVER:
+        if (rest := self._prove(step.goal, scope, hope)) == NEVER:
             return NEVER
         signs = (self._prove(sign, scope, Hope.IN_RANGE) for sign in step.signs)
         return both(rest, step.fact.premise, *signs)
@@ -196,7 +216,8 @@ def is_small(polynomial: Polynomial) -> bool:
 
 
 def likely_sign(polynomial: Polynomial) -> int:
-    return -1 if polynomial.guess(16, 16) < 0 else 1
+    """Both `n - 4` and `16 - 2 * halo` are taken to be positive."""
+    return -1 if polynomial.guess(5, 5) < 0 else 1
 
 
 def _cancel(goal: Polynomial, atom: Atom, fact: Fact) -> _Step | None:
@@ -208,6 +229,8 @@ def _cancel(goal: Polynomial, atom: Atom, fact: Fact) -> _Step | None:
     sign = likely_sign(slope)
     if fact.premise == NEVER or not given.terms or atom in given.atoms:
         return None
+    if slope == given:  # Then its sign does not matter.
+        return _Step(fact, goal - fact.polynomial, ())
     if likely_sign(given) != sign:
         return None
     divisor, factor = common_factor(slope, given)

@@ -16,7 +16,7 @@ def extended(prover: Prover, scope: Scope, *facts: Fact) -> Scope:
     for fact in facts:
         if fact.premise != NEVER and fact.polynomial.span.least < 0:
             known += [fact, *islice(_consequences(prover, fact, known), _MOST_DERIVED)]
-    return Scope(known[-_MOST_FACTS:], is_obscure=scope.is_obscure)
+    return Scope(known[-_MOST_FACTS:], scope.doubts)
 
 
 def _consequences(prover: Prover, fact: Fact, known: Sequence[Fact]) -> Iterator[Fact]:
@@ -33,16 +33,18 @@ def _projections(prover: Prover, fact: Fact, known: Sequence[Fact]) -> Iterator[
     """From `t < s` and `s <= 128`, that `t < 128`. A goal needs it once `s` is cancelled."""
     for atom in fact.polynomial.inner_atoms[-1:]:
         around = [other for other in known if other.polynomial.inner_atoms[-1:] == [atom]]
-        for other in (*prover.definitions[atom].facts, *around):
+        own = (other for other in prover.definitions[atom].facts if other.kind is not Kind.LOOSE)
+        for other in (*own, *(other for other in around if other.kind is Kind.DIRECT)):
             pair = fact.polynomial, other.polynomial
             for lower, upper in (pair, pair[::-1]):
                 rise, fall = lower.split(atom)[0], -upper.split(atom)[0]
-                if rise.span.least > 0 and fall.span.least > 0 and other.kind is Kind.DIRECT:
+                if rise.span.least > 0 and fall.span.least > 0:
                     total = lower * fall + upper * rise
                     if total.inner_atoms and atom not in total.atoms and is_small(total):
                         is_bare = other.polynomial == Polynomial.of(atom)
                         kind = Kind.LOOSE if is_bare or fact.kind is Kind.LOOSE else Kind.RIVAL
-                        yield Fact(total, both(fact.premise, other.premise), kind)
+                        if (premise := both(fact.premise, other.premise)) != NEVER:
+                            yield Fact(total, premise, kind)
 
 
 def _rounded(prover: Prover, fact: Fact) -> Fact | None:
