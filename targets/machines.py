@@ -12,6 +12,7 @@ from gpuopt.dialects.kernels import arch_of
 from gpuopt.support.errors import CompileError
 from gpuopt.targets.kernels import kernels_for
 from gpuopt.targets.llvm_text import NVPTX, export
+from gpuopt.targets.ptx_text import spell_out_truncations
 
 _NVPTX = "nvptx64-nvidia-cuda"
 _ARCHS = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121}
@@ -70,8 +71,7 @@ def ptx(module: ModuleOp, arch: str = "sm_90") -> str:
     code = _parse(export(kernels.body.ops if kernels else (), NVPTX), machine)
     if any(function.name.startswith("__nv_") for function in code.functions):
         _link_libdevice(code)
-    assembly: str = machine.emit_assembly(_optimized(code, machine))
-    return assembly
+    return spell_out_truncations(machine.emit_assembly(_optimized(code, machine)))
 
 
 def _parse(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:

@@ -33,7 +33,7 @@ def configure(config: Any, config_file: str, suffixes: Iterable[str] = ()) -> No
     root = Path(config_file).resolve().parent
     config.name = "gpuopt"
     config.test_format = import_module("lit.formats").ShTest()
-    config.suffixes = [".mlir", ".clop", ".fugl", ".hywar", ".pc", *suffixes]
+    config.suffixes = [".mlir", ".cl", ".clop", ".fugl", ".hywar", ".pc", *suffixes]
     config.excludes = ["Inputs"]
     config.test_source_root = config.test_exec_root = str(root)
     config.substitutions.append((r"\bROUNDTRIP\b", _ROUNDTRIP))

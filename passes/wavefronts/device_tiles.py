@@ -18,7 +18,7 @@ from gpuopt.passes.wavefronts.stencils import Region, Stencil, Stencils
 from gpuopt.passes.wavefronts.waves import antidiagonals, beside
 
 LARGEST = Shape(lanes=WARP, rows=4, columns=RUN, width=128)
-_MOST_ITEMS = 512
+_MOST_ITEMS = 256
 _NARROWEST = 16
 _SPARE_BYTES = 256
 """Of local memory, for what later passes and the driver add."""
