@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from xdsl.dialects.builtin import ModuleOp
@@ -88,9 +87,10 @@ class _Unit:
         self.request = request
         self.ctx = registry.new_context()
         language = request.language or registry.language_of(request.file)
-        self.frontend = registry.find_frontend(language, request.defines, request.include_dirs)
-        if request.variant is not None and hasattr(self.frontend, "only"):
-            self.frontend = replace(self.frontend, only=request.entry)  # type: ignore[call-arg]
+        only = request.entry if request.variant else None
+        self.frontend = registry.find_frontend(
+            language, request.defines, request.include_dirs, only
+        )
         self.module: ModuleOp = driver.parse(self.ctx, self.frontend, request.source, request.file)
 
     def preparation(self) -> list[ModulePass]:

@@ -70,18 +70,25 @@ def find_target(spec: str) -> Target:
 
 
 def find_frontend(
-    language: str, defines: Sequence[str] = (), include_dirs: Sequence[str] = ()
+    language: str,
+    defines: Sequence[str] = (),
+    include_dirs: Sequence[str] = (),
+    only: str | None = None,
 ) -> Frontend:
-    """A language goes by its name or its extension. One with a preprocessor has those options."""
+    """A language goes by its name or its extension. One with a preprocessor has those options.
+
+    One that can leave out all entry points but one has the option `only`.
+    """
     spec, known = _parse_one(language, "language"), multiverse().all_frontends
     spec = replace(spec, name=_with_extension(spec.name) or spec.name)
     frontend = _configure(spec, known, "language")
+    options: dict[str, object] = {"only": only} if only and hasattr(frontend, "only") else {}
     for option, values in (("defines", defines), ("include_dirs", include_dirs)):
         if values and not hasattr(frontend, option):
             raise SpecError(f"the language '{spec.name}' has no preprocessor to give -D or -I to")
         if values:
-            frontend = replace(frontend, **{option: (*getattr(frontend, option), *values)})
-    return frontend
+            options[option] = (*getattr(frontend, option), *values)
+    return replace(frontend, **options) if options else frontend
 
 
 def language_of(file: str) -> str:

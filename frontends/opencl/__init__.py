@@ -11,6 +11,9 @@ The files, in the order of their stages:
     builtins        the built-in functions, which are called at `sites`
     lowering        the typed tree to IR, with `arithmetic`
     entries         the functions that launch kernels
+
+The first stages are not pcpp and pycparser. pcpp expands macros within numbers (`1.0f`, if `f` is
+one), and pycparser gives the vector `(float2)(a, b)` the tree of the cast `(float2)((a, b))`.
 """
 
 from dataclasses import dataclass
@@ -21,6 +24,8 @@ from gpuopt.frontends.kit import TextFrontend
 from gpuopt.frontends.opencl.checking import check
 from gpuopt.frontends.opencl.entries import lower
 from gpuopt.frontends.opencl.parser import parse
+from gpuopt.support.errors import CompileError
+from gpuopt.support.source import Position
 
 
 @dataclass(frozen=True)
@@ -36,4 +41,7 @@ class OpenCLFrontend(TextFrontend):
 
     def translate(self, text: str, file: str) -> ModuleOp:
         kernels = check(parse(text, file, self.defines, self.include_dirs)).kernels
+        if not kernels:
+            message = "there is no kernel here; one starts with 'kernel void'"
+            raise CompileError(message, Position(file, 1, 1))
         return lower([kernel for kernel in kernels if self.only in (None, kernel.name)])

@@ -15,7 +15,7 @@ from gpuopt.runtime.conversion import Mismatch, describe
 from gpuopt.runtime.devices import Device
 from gpuopt.runtime.function import Function
 from gpuopt.runtime.launches.layouts import pack
-from gpuopt.runtime.launches.pointers import Given, Port, bring_home, find_same
+from gpuopt.runtime.launches.pointers import Given, Port, bring_home, find_same, set_apart
 from gpuopt.runtime.launches.ranges import Groups, pack_index, plan
 from gpuopt.support.errors import InputError
 from gpuopt.support.launches import Local, Packed, Pointer, Variant, range_of
@@ -77,6 +77,9 @@ class Launcher:
         if arguments is None:
             arguments, pointers = self._read(values)
             same = find_same(pointers)
+            for given in pointers:
+                if given.port not in same:
+                    arguments[given.port.place] = set_apart(given, pointers)
         if groups.is_empty:
             return
         variant = groups.variant

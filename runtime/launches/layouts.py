@@ -45,6 +45,8 @@ def sole_scalar(layout: Layout) -> DType | None:
 @lru_cache(1024)
 def holds(dtype: DType, layout: Layout) -> bool:
     """Whether the bytes of an array of `dtype` mean the same with this layout."""
+    if dtype.kind == "c" and dtype.isnative:
+        return dtype.itemsize == size_of(layout) and holds(np.finfo(dtype).dtype, layout)
     if dtype.names is None:
         if (sole := sole_scalar(layout)) is not None and dtype == sole:
             return True

@@ -128,13 +128,28 @@ def find_same(arguments: list[Given]) -> dict[Port, Port]:
     return same
 
 
+def set_apart(given: Given, arguments: list[Given]) -> Leaf:
+    """The leaf of a pointer. One that only reads part of what another writes is given a copy."""
+    if given.port.written or not any(a.port.written and _overlap(a, given) for a in arguments):
+        return given.leaf
+    memory, shape = given.leaf
+    return np.array(memory if isinstance(memory, np.ndarray) else given.array, order="C"), shape
+
+
+def _overlap(x: Given, y: Given) -> bool:
+    a, b = x.array, y.array
+    return a is not None and b is not None and a.nbytes > 0 and overlap(a, b)
+
+
 def _is_same(written: Given, other: Given) -> bool:
-    a, b = written.array, other.array
-    if a is None or b is None or not a.nbytes or not overlap(a, b):
+    if not _overlap(written, other):
         return False
+    assert written.array is not None and other.array is not None
     names = f"arguments '{written.port.name}' and '{other.port.name}'"
-    if not same_array(_flat(a), _flat(b)):
-        message = f"{names} overlap without being the same array, and the first is written"
+    if not same_array(_flat(written.array), _flat(other.array)):
+        if not other.port.written:
+            return False
+        message = f"{names} overlap without being the same array, and both are written"
         raise InputError(f"{message}; give both the whole array, or copy one")
     if not written.port.is_like(other.port):
         message = f"{names} are the same array, which is written, but differ in type"

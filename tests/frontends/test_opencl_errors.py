@@ -13,6 +13,7 @@ from gpuopt.frontends.opencl import OpenCLFrontend
 from gpuopt.support.errors import CompileError
 
 PROGRAMS = [
+    ("§void f() {}", "there is no kernel here"),
     ("§half x;", "the type 'half' is not supported; did you mean 'float'?"),
     ("kernel void k(§image2d_t a) { a; }", "images and samplers are not supported"),
     ("int §n;", "'n' outlasts a call, so it must be declared 'constant'"),

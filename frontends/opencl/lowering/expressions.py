@@ -139,7 +139,8 @@ class ExpressionLowering(ABC):
     def home_of(self, variable: core.Variable, state: State | None = None) -> Location:
         if variable.is_in_memory:
             constant = None if variable in self.accesses.storages else variable.constant
-            address = self.accesses.address_of(variable, constant and self._bytes_of(constant))
+            content = self._bytes_of(constant) if constant else None
+            address = self.accesses.address_of(variable, content)
             return InMemory(self.accesses, address, variable.type, variable.qualifiers.volatile)
         return InRegisters(self.accesses, state or self.state, variable)
 

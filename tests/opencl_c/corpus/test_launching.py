@@ -116,8 +116,25 @@ def test_views_of_one_array(interpreted):
     a = np.ones(8, i32)
     run(a[::2], a[1::2], a[::2])
     assert a.tolist() == [21, 11] * 4
-    with pytest.raises(InputError, match="'a' and 'c' overlap without being the same"):
-        run(a[:4], np.ones(4, i32), a[2:6])
+    with pytest.raises(InputError, match="'a' and 'b' overlap without being the same"):
+        run(a[:4], a[2:6], np.ones(4, i32))
+
+
+def test_an_input_that_overlaps_part_of_an_output_keeps_its_first_values(kernels):
+    a = np.arange(65, dtype=f32)
+    for _ in range(2):
+        wanted = [0, *(a[:-1] + a[1:])]
+        kernels["add"](a[:-1], a[1:], a[1:], global_size=64, local_size=4)
+        assert a.tolist() == wanted
+
+
+def test_complex_numbers_are_pairs():
+    source = "kernel void turn(global float2 *z) { *z = z->yx * (float2)(-1, 1); }"
+    turn = gpuopt.compile(source, "opencl", device="interp")
+    turn(z := np.array([1 + 2j], np.complex64), global_size=1)
+    assert z[0] == (1 + 2j) * 1j
+    with pytest.raises(InputError, match="it holds complex128"):
+        turn(z.astype(complex), global_size=1)
 
 
 @pytest.mark.parametrize(("size", "offset"), [((307,), None), ((7, 5, 2), (3, 1, 0))])
@@ -136,6 +153,7 @@ def test_the_local_size_that_is_chosen(kernels):
 
     assert [chosen(n)[0] for n in (300, 263, 5)] == [150, 1, 5]
     assert chosen(64, 16) == [32, 8, 1]
+    assert chosen(1, 1, 256) == [1, 1, 64]
     kernels["fixed"](out := np.zeros(1, i32), global_size=(8, 4))
     assert out[0] == 42
 
