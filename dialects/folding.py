@@ -66,6 +66,8 @@ _UNSIGNED: dict[type[Operation], Callable[..., int]] = {
     arith.DivUIOp: operator.floordiv,
     arith.RemUIOp: operator.mod,
     arith.ShRUIOp: operator.rshift,
+    arith.MinUIOp: min,
+    arith.MaxUIOp: max,
     arith.ExtUIOp: int,
 }
 DIVISIONS = (arith.DivSIOp, arith.RemSIOp, arith.DivUIOp, arith.RemUIOp)

@@ -5,9 +5,10 @@ from functools import partial
 from typing import NamedTuple
 
 from xdsl.dialects import arith, scf
-from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from gpuopt.dialects import par
+from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, is_integer
@@ -64,8 +65,8 @@ class Analysis(Branches):
         """`wrapping` are variables that move in even steps, but are not sure to stay in range."""
         super().__init__(root)
         self.resolve = Inductions().resolve
-        self._wrapping = wrapping
         self._scopes: dict[Block | None, Scope] = {root.body.block: Scope()}
+        self._steps: dict[SSAValue, Polynomial | None] = dict.fromkeys(wrapping)
         self._turns: dict[Operation, Polynomial] = {}
         variables = (v for op in nested_ops(root) for v in variables_of(op))
         self._variables = {
@@ -88,13 +89,13 @@ class Analysis(Branches):
         if block not in self._scopes:
             op = block.parent_op() if block else None
             assert block is not None and op is not None
-            scope = self.scope_of(op.parent)
+            # A loop's test may lead to its step, which is worked out with the outer scope.
+            self._scopes[block] = scope = self.scope_of(op.parent)
             if isinstance(op, scf.IfOp):
                 scope = self.assuming(scope, op.cond, truth=block.parent is op.true_region)
             elif isinstance(op, scf.WhileOp) and block.parent is op.after_region:
                 scope = self.assuming(scope, terminator(op.before_region).operands[0], truth=True)
             elif isinstance(op, scf.WhileOp):
-                self._scopes[block] = scope  # The amounts of its steps are worked out in this.
                 scope = extended(self, scope, *self._facts_of_last_test(op, scope))
             elif isinstance(op, scf.ForOp):
                 counter, stop = self.exact(block.args[0]), self.exact(op.ub)
@@ -153,7 +154,7 @@ class Analysis(Branches):
 
     def _stepping(self, variable: Carried) -> Exact | None:
         """A variable to which each turn adds the same amount."""
-        if variable.value in self._wrapping or (step := self._step_of(variable)) is None:
+        if (step := self._step_of(variable)) is None:
             return None
         first = self.exact(variable.first)
         now = first.polynomial + step * self._turns_of(variable.loop)
@@ -165,19 +166,56 @@ class Analysis(Branches):
         return Exact(now, both(first.premise, self._hypothesis(keeps_in_range)))
 
     def _step_of(self, variable: Carried) -> Polynomial | None:
+        if variable.value not in self._steps:
+            self._steps[variable.value] = self._sum_of_additions(variable)
+        return self._steps[variable.value]
+
+    def _sum_of_additions(self, variable: Carried) -> Polynomial | None:
         value, step = variable.following, Polynomial.of(0)
         for _ in range(_MOST_ADDITIONS):
-            if not isinstance(op := value.owner, (arith.AddiOp, arith.SubiOp)):
+            if (addition := self._addition(value, variable.loop)) is None:
                 break
-            adds = isinstance(op, arith.AddiOp)
-            is_mirrored = adds and self._is_fixed(op.lhs, variable.loop)
-            value, amount = (op.rhs, op.lhs) if is_mirrored else (op.lhs, op.rhs)
-            if not self._is_fixed(amount, variable.loop):
-                break
-            step += self.exact(amount).polynomial * (1 if adds else -1)
+            value, step = addition[0], step + addition[1]
             if value in variable.names:
                 return step
         return None
+
+    def _addition(self, value: SSAValue, loop: Operation) -> tuple[SSAValue, Polynomial] | None:
+        """An earlier value, and what is added to it, if that is the same in all the loop's turns."""
+        if isinstance(op := value.owner, (arith.AddiOp, arith.SubiOp)):
+            adds = isinstance(op, arith.AddiOp)
+            is_mirrored = adds and self._is_fixed(op.lhs, loop)
+            earlier, amount = (op.rhs, op.lhs) if is_mirrored else (op.lhs, op.rhs)
+            if self._is_fixed(amount, loop):
+                return earlier, self.exact(amount).polynomial * (1 if adds else -1)
+        elif isinstance(op, scf.ForOp) and isinstance(value, OpResult):
+            is_even = all(self._is_fixed(bound, loop) for bound in op.operands[:2])
+            total = self._total(op, value.index) if is_even else None
+            if total is not None and all(atom.place < self.places[loop] for atom in total.atoms):
+                return op.iter_args[value.index], total
+        return None
+
+    def _total(self, loop: scf.ForOp, number: int) -> Polynomial | None:
+        """What a loop that counts by one adds to a variable, unless it stops before it starts."""
+        variable = self._variables.get(loop.body.block.args[1 + number])
+        if variable is None or constant_of(loop.step) != 1:
+            return None
+        if (step := self._step_of(variable)) is None:
+            return None
+        return step * (self.exact(loop.ub).polynomial - self.exact(loop.lb).polynomial)
+
+    def _result(self, value: OpResult) -> Exact | None:
+        """What a variable that moves in even steps would be in the turn after the last."""
+        assert isinstance(loop := value.op, scf.ForOp)
+        if self._total(loop, value.index) is None:
+            return None
+        inside = loop.body.block.args[1 + value.index]
+        start, stop, (now, premise) = map(self.exact, (loop.lb, loop.ub, inside))
+        count, (turns,) = stop.polynomial - start.polynomial, self._turns_of(loop).atoms
+        if now.inner_atoms[-1:] != [turns]:
+            return None
+        runs = self.prove(count, self.scope_of(loop.parent), Hope.IN_RANGE)
+        return Exact(now.replacing(turns, count), both(premise, start.premise, stop.premise, runs))
 
     def _trend(self, variable: Carried, atom: Polynomial) -> list[Fact]:
         """A variable that seems to move one way stays on that side of where it starts."""

@@ -128,13 +128,12 @@ class Branches(Integers, ABC):
             goal = bound.replacing(name, case.polynomial)
             return both(case.premise, self.prove(goal, case.scope, Hope.SIGN))
 
-        bounds = (side for limit in limits for side in (atom - limit, limit - atom))
-        return [
-            Fact(
-                bound, both(*(holds(bound, case) for case in self._cases(value, scope))), Kind.RIVAL
-            )
-            for bound in bounds
-        ]
+        def fact(bound: Polynomial) -> Fact:
+            premise = both(*(holds(bound, case) for case in self._cases(value, scope)))
+            # One that moves says less about a goal than the cases do, but much about a test.
+            return Fact(bound, premise, Kind.RIVAL if bound.inner_atoms == [name] else Kind.LOOSE)
+
+        return [fact(bound) for limit in limits for bound in (atom - limit, limit - atom)]
 
 
 def _doubts(condition: SSAValue, facts: Sequence[Fact]) -> list[Doubt]:

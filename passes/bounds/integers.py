@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from xdsl.dialects import arith
-from xdsl.ir import Block, BlockArgument, Operation, SSAValue
+from xdsl.dialects import arith, scf
+from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.folding import DIVISIONS, constant_of
@@ -64,6 +64,10 @@ class Integers(Prover, ABC):
     def _argument(self, value: BlockArgument) -> Exact | None: ...
 
     @abstractmethod
+    def _result(self, value: OpResult) -> Exact | None:
+        """Of an `scf.for`."""
+
+    @abstractmethod
     def _cases(self, value: SSAValue, scope: Scope) -> Sequence[Case]: ...
 
     @abstractmethod
@@ -90,8 +94,9 @@ class Integers(Prover, ABC):
             self._depth += 1
             found = self._polynomial(value) if self._depth < _LONGEST_CHAIN else None
             self._depth -= 1
-            is_usable = found is not None and found.premise != NEVER and is_small(found.polynomial)
-            self.exacts[value] = found if found and is_usable else Exact(self._unknown(value))
+            if value not in self.exacts:  # A loop's variable may have been needed on the way.
+                is_usable = found and found.premise != NEVER and is_small(found.polynomial)
+                self.exacts[value] = found if found and is_usable else Exact(self._unknown(value))
         return self.exacts[value]
 
     def at_least(self, number: int, value: SSAValue, scope: Scope, hope: Hope) -> Condition:
@@ -123,7 +128,9 @@ class Integers(Prover, ABC):
             return None
         if isinstance(value, BlockArgument):
             return self._argument(value)
-        assert isinstance(op, Operation)
+        assert isinstance(value, OpResult) and isinstance(op, Operation)
+        if isinstance(op, scf.ForOp):
+            return self._result(value)
         scope = self.scope_of(op.parent)
         if isinstance(op, arith.ExtUIOp):
             premise = self.at_least(0, op.input, scope, Hope.IN_RANGE)

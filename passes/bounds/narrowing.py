@@ -17,6 +17,7 @@ from gpuopt.passes.rewriting import defined_in, enclosing, find, users
 
 _MARGIN = 2**16
 """A constant below this is added to a position last, so that it becomes part of the instruction."""
+_ABOUT_32_BITS = 2**33
 _DEEPEST = 8
 _SUMS = (arith.AddiOp, arith.SubiOp, arith.MuliOp)
 
@@ -75,11 +76,17 @@ class Narrowing:
 
     def _is_short(self, loop: scf.ForOp) -> bool:
         """Whether it can count in 32 bits, its last step included."""
-        if loop.step.type != index or not all(map(_is_narrow, loop.operands[:3])):
+        if loop.step.type != index:
             return False
-        (stop, first), (step, second) = map(self.plan.analysis.exact, (loop.ub, loop.step))
-        return self.plan.demand(first | second) and self.plan.fits(
-            stop + step - 1, loop, BEYOND_I32
+        (start, first), (stop, second), (step, third) = map(
+            self.plan.analysis.exact, loop.operands[:3]
+        )
+        # A bound of 64 bits may well be beyond 32, which would make the host's test fail.
+        if any(max(map(abs, bound.span)) > _ABOUT_32_BITS for bound in (start, stop, step)):
+            return False
+        bounds = start, stop, step, stop + step - 1
+        return self.plan.demand(first | second | third) and all(
+            self.plan.fits(bound, loop, BEYOND_I32) for bound in bounds
         )
 
     def _compares_short_numbers(self, test: arith.CmpiOp) -> bool:
@@ -94,11 +101,6 @@ class Narrowing:
 
 def _is_check(test: arith.CmpiOp) -> bool:
     return any(isinstance(user, check.ThatOp) for user in users(test.result))
-
-
-def _is_narrow(value: SSAValue) -> bool:
-    number = constant_of(value)
-    return bit_width(uncast(value).type) <= 32 if number is None else abs(number) < BEYOND_I32
 
 
 def _narrow(b: Builder, value: SSAValue, room: int) -> tuple[Value, int]:

@@ -177,7 +177,7 @@ class Prover:
             option = self._take(step, scope, Hope.NONE if is_ruled_out else hope)
             if option != NEVER:
                 fewest = min(fewest, left) if is_direct else fewest
-                is_bounded |= step.fact in own.facts
+                is_bounded |= step.fact in own.facts and step.fact.kind is not Kind.LOOSE
                 is_ventured = True
             yield option
         if not is_bounded and (cases := own.cases(scope)):

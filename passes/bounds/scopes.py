@@ -32,9 +32,10 @@ def _consequences(prover: Prover, fact: Fact, known: Sequence[Fact]) -> Iterator
 def _projections(prover: Prover, fact: Fact, known: Sequence[Fact]) -> Iterator[Fact]:
     """From `t < s` and `s <= 128`, that `t < 128`. A goal needs it once `s` is cancelled."""
     for atom in fact.polynomial.inner_atoms[-1:]:
-        around = [other for other in known if other.polynomial.inner_atoms[-1:] == [atom]]
-        own = (other for other in prover.definitions[atom].facts if other.kind is not Kind.LOOSE)
-        for other in (*own, *(other for other in around if other.kind is Kind.DIRECT)):
+        around = [
+            f for f in known if f.kind is Kind.DIRECT and f.polynomial.inner_atoms[-1:] == [atom]
+        ]
+        for other in (*prover.definitions[atom].facts, *around):
             pair = fact.polynomial, other.polynomial
             for lower, upper in (pair, pair[::-1]):
                 rise, fall = lower.split(atom)[0], -upper.split(atom)[0]

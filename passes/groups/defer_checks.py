@@ -10,12 +10,16 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, llvmx, par
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.dialects.types import i1, i32, i64, is_scalar
+from gpuopt.dialects.types import i1, i64, is_scalar
 from gpuopt.passes.bounds.versions import is_hot
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.influence import flows, influenced
 from gpuopt.passes.loops import LOOPS, only_reads
+from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import contains, find, rewrite
+
+_MOST_TURNS = 2**33
+"""A loop that goes on after a failure must still end soon."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +50,8 @@ def _deferred(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
     ops, checks = nested_ops(loop), find(loop, check.ThatOp)
     if not checks or check.COLD in loop.attributes or contains(loop, *LOOPS):
         return None
-    if loop.step.type != i32:  # Any other might take for ever to come to its fault.
+    ranges = Ranges()
+    if ranges.of(loop.ub).most - ranges.of(loop.lb).least > _MOST_TURNS:
         return None
     if any(that.parent_op() is not loop for that in checks) or not all(map(_is_harmless, ops)):
         return None

@@ -2,18 +2,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import arith
+from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import check, place
+from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.types import index
 from gpuopt.passes.affine import tested_index
 from gpuopt.passes.bounds.versions import awaiting_proof
 from gpuopt.passes.footprints import Does, Footprints
-from gpuopt.passes.induction import Induction, counts_by_one
+from gpuopt.passes.induction import Induction
 from gpuopt.passes.rewriting import erase
 from gpuopt.passes.scalar.nest_checks import hoist_from_nest
 from gpuopt.passes.scalar.simplify import simplify
@@ -57,7 +59,7 @@ class HoistChecks(ModulePass):
 def hoist_from_loops(ops: Sequence[Operation], footprints: Footprints) -> bool:
     """From each of these ops that is a loop, the last first. Gives whether any check has moved."""
     changed = False
-    for loop in filter(counts_by_one, reversed(ops)):
+    for loop in filter(_step_of, reversed(ops)):
         checks = [that for that in loop.regions[0].ops if isinstance(that, check.ThatOp)]
         if checks and Does.PRINT not in footprints.of(loop).does:
             induction = Induction(loop)
@@ -66,13 +68,20 @@ def hoist_from_loops(ops: Sequence[Operation], footprints: Footprints) -> bool:
     return changed
 
 
+def _step_of(op: Operation) -> int:
+    """Of a loop's `index` counter, if that is a constant, or else 0."""
+    if isinstance(op, scf.ForOp) and op.step.type == index:
+        return max(int(constant_of(op.step) or 0), 0)
+    return int(isinstance(op, par.Loop))
+
+
 def _hoist(that: check.ThatOp, loop: Induction) -> bool:
     position = _moving_index(that.condition, loop)
     fixed = [v for v in that.details if v is not position] + [that.condition] * (position is None)
     if any(loop.slope(value) != 0 for value in fixed):
         return False
     b = Builder.before(loop.loop)
-    start, stop = loop.bounds(b)
+    (start, stop), step = loop.bounds(b), _step_of(loop.loop)
 
     def require(holds: Value, culprit: Value) -> None:
         details = (culprit if v is position else loop.at(b, v, start) for v in that.details)
@@ -85,9 +94,11 @@ def _hoist(that: check.ThatOp, loop: Induction) -> bool:
             assert isinstance(that.condition.owner, arith.CmpiOp)
             limit = loop.at(b, that.condition.owner.rhs, start)
             first, slope = loop.at(b, position, start), loop.slope(position)
-            known = isinstance(slope, int)
-            stride = b.index(slope or 0) if known else loop.at(b, position, start + 1) - first
-            _require_range(b, first, stride, stop - start - 1, limit, require)
+            if isinstance(slope, int):
+                stride = b.index(slope * step)
+            else:
+                stride = loop.at(b, position, start + step) - first
+            _require_range(b, first, stride, (stop - start - 1) // step, limit, require)
     erase(that)
     return True
 

@@ -140,6 +140,15 @@ def _truncation(b: Builder, op: arith.TruncIOp) -> _Replacement:
     return None
 
 
+def _by_power_of_two(b: Builder, op: arith.DivUIOp | arith.RemUIOp) -> _Replacement:
+    """A kernel's compiler cannot see that a divisor is one, if the host has computed it."""
+    if not isinstance(power := op.rhs.owner, arith.ShLIOp) or constant_of(power.lhs) != 1:
+        return None
+    if isinstance(op, arith.DivUIOp):
+        return [b.emit(arith.ShRUIOp(op.lhs, power.rhs))]
+    return [b.value(op.lhs) & (b.value(op.rhs) - 1)]
+
+
 def _count(b: Builder, op: place.CountOp) -> _Replacement:
     buffer = op.buffer
     while isinstance(buffer.owner, place.CopyOp):
@@ -182,6 +191,8 @@ PEEPHOLES: dict[type[Operation], Callable[[Builder, Any], _Replacement]] = {
     fa.GenerateOp: _copies,
     arith.CmpiOp: _comparison,
     arith.TruncIOp: _truncation,
+    arith.DivUIOp: _by_power_of_two,
+    arith.RemUIOp: _by_power_of_two,
     place.CountOp: _count,
     place.SameOp: _same,
     place.IsFreedOp: _is_freed,

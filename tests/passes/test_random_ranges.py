@@ -35,7 +35,7 @@ class Writer:
         return self.random.choice(choices)
 
     def leaf(self, names):
-        return self.pick(*names, *names[-2:] * 2, "n", "m", self.pick("1", "2", "3", "4", "7"))
+        return self.pick(*names, *names[-2:] * 2, "n", "m", "p", self.pick(*"12347"))
 
     def number(self, names, depth=2):
         if depth == 0 or self.random.random() < 0.2:
@@ -51,6 +51,7 @@ class Writer:
             f"({a} & {self.pick(1, 3, 6, 7, -4)})",
             *[f"({self.test(names, depth - 1)} ? {a} : {b})", f"({cast}){a}"] * 2,
             f"data[{self.leaf(names)} & 3]",
+            f"({a} {self.pick('<', '>')} {b} ? {self.pick(a, b, small)} : {self.pick(a, b)})",
         )
 
     def test(self, names, depth=1):
@@ -76,13 +77,21 @@ class Writer:
         # Mostly, the count of turns is watched from outside, so that the loop stays a plain one.
         watch = self.pick(*["fuel[turns++] = 0;"] * 3, "if (turns++ > 9) break;")
         type_ = self.pick("int", "int", "uint", "long", "uchar")
+        if self.random.random() < 0.25:
+            return f"{type_} {name} = {first}; do {{ {watch} {body} {change}; }} while ({test});"
         if self.random.random() < 0.7:
             return f"for ({type_} {name} = {first}; {test}; {change}) {{ {watch} {body} }}"
         return f"{type_} {name} = {first}; while ({test}) {{ {watch} {body} {change}; }}"
 
     def block(self, names, depth):
+        advance = self.pick("", "", "p++;", f"p {self.pick('+=', '-=')} {self.leaf(names)};")
+        return f"{self.statement(names, depth)} {advance} {self.pick('', '', 'sum += a[p];')}"
+
+    def statement(self, names, depth):
         if depth == 0:
-            return f"sum = sum * 31 + a[{self.number(names, self.pick(1, 2))}];"
+            at, lanes = self.number(names, self.pick(1, 2)), self.pick(1, 1, 1, 2, 4)
+            steps = self.random.sample(range(lanes + 1), lanes) if lanes > 1 else [0]
+            return "".join(f"sum = sum * 31 + a[{lanes} * {at} + {k}];" for k in steps)
         self.count += 1
         name, kind = f"v{self.count}", self.pick("if", "if", "else", "let", "loop", "loop", "leave")
         if kind == "loop":
@@ -97,13 +106,15 @@ class Writer:
 
     def kernel(self, size):
         fixed = f"__attribute__((reqd_work_group_size({size}, 1, 1)))" if size else ""
+        n, m, p = (self.pick("int", "int", "int", "long") for _ in range(3))
         return f"""
         {fixed}
-        kernel void k(global uint *out, constant int *a, constant int *data, int n, int m) {{
+        kernel void k(global uint *out, constant int *a, constant int *data, {n} n, {m} m) {{
             int t = get_local_id(0), y = get_global_id(1), x = get_global_id(0);
+            {p} p = {self.pick("0", "t", "x", "y * get_global_size(0) + x")};
             uint sum = 0, turns = 0, fuel[24];
             {self.block(["t", "y", "x"], self.pick(1, 2, 2, 3))}
-            out[y * get_global_size(0) + x] = sum;
+            out[y * get_global_size(0) + get_global_id(0) - get_global_offset(0)] = sum;
         }}"""
 
     def scalar(self):
@@ -148,6 +159,7 @@ def compare(seed):
     for _ in range(6):
         size = fixed or writer.pick(1, 2, 4)
         shape = {"global_size": (size * writer.pick(1, 2), 2), "local_size": (size, 1)}
+        shape["global_offset"] = writer.pick(0, 0, 0, 0, 3, 2**31 - 2, 2**32 + 1), 0
         rest = (
             np.int32([writer.scalar() for _ in range(4)]),
             writer.scalar(),
