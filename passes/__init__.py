@@ -58,6 +58,7 @@ ALL_PASSES = lazy_table(
         "prove-ranges": "bounds.prove_ranges:ProveRanges",
         "join-accesses": "groups.join_accesses:JoinAccesses",
         "batch-turns": "groups.batch_turns:BatchTurns",
+        "coarsen-groups": "groups.coarsen_groups:CoarsenGroups",
         "defer-checks": "groups.defer_checks:DeferChecks",
         "nests-to-groups": "groups.from_nests:NestsToGroups",
         "place": "memory.place:Place",

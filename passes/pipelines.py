@@ -47,6 +47,7 @@ from gpuopt.passes.gpu.share_reductions import ShareReductions
 from gpuopt.passes.gpu.to_kernels import ParToKernels
 from gpuopt.passes.gpu.to_portable_kernels import SPARE_BYTES, ParToPortableKernels
 from gpuopt.passes.groups.batch_turns import BatchTurns
+from gpuopt.passes.groups.coarsen_groups import CoarsenGroups
 from gpuopt.passes.groups.converge_barriers import ConvergeBarriers
 from gpuopt.passes.groups.defer_checks import DeferChecks
 from gpuopt.passes.groups.expand_reductions import ExpandGroupReductions
@@ -212,6 +213,7 @@ class LowerToCUDA(Pipeline):
             MergeLaunches(),
             DeferChecks(),
             BatchTurns(),
+            CoarsenGroups(),
             PollFaults(),
             ConvergeBarriers(),  # CUDA's barriers do not wait for a thread that a fault has ended.
             JoinAccesses(),
