@@ -6,7 +6,7 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import check
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.folding import constant_of, wrap
+from gpuopt.dialects.folding import NO_SIGNED_WRAP, constant_of, wrap
 from gpuopt.dialects.types import bit_width, i32, index
 from gpuopt.passes.affine import BEYOND_I32, tested_index
 from gpuopt.passes.bounds.integers import CASTS, uncast
@@ -19,6 +19,7 @@ _MARGIN = 2**16
 """A constant below this is added to a position last, so that it becomes part of the instruction."""
 _ABOUT_32_BITS = 2**33
 _DEEPEST = 8
+_MOST_PARTS = 16
 _SUMS = (arith.AddiOp, arith.SubiOp, arith.MuliOp)
 
 
@@ -28,16 +29,21 @@ class Narrowing:
     def __init__(self, plan: Plan):
         self.plan, self.root = plan, plan.analysis.root
         self._loops = [loop for loop in find(self.root, scf.ForOp) if self._is_short(loop)]
-        self._short = [value for value in plan.positions if self._is_short_position(value)]
+        products = [value for value, position in plan.positions.items() if position.moving.degree > 1]
+        self._short = [value for value in products if self._is_short_position(value)]
+        self._stepped = [value for value in products if self._is_short_throughout(value)]
         tests = (test for test in find(self.root, arith.CmpiOp) if test.lhs.type == index)
         self._tests = [test for test in tests if self._compares_short_numbers(test)]
 
     def restate_positions(self) -> None:
         """Compute them in 32 bits, with constants last, so that neighbours share one address."""
-        for value in self._short:
+        for value in (*self._short, *self._stepped):
             assert isinstance(value, OpResult)
             b, uses = Builder.after(value.op), list(value.uses)
-            rest, constant = _narrow(b, value, _DEEPEST)
+            if value in self._stepped:
+                rest, constant = _narrow_without_wraps(b, value), 0
+            else:
+                rest, constant = _narrow(b, value, _DEEPEST)
             if abs(constant) >= _MARGIN:
                 rest, constant = rest + constant, 0
             position = b.index(rest) + constant
@@ -68,11 +74,25 @@ class Narrowing:
                 test.operands = [position, limit.to(i32).ssa]
 
     def _is_short_position(self, value: SSAValue) -> bool:
-        """Whether it takes a product to find, and fits. One in a loop is found by stepping."""
         op, position = value.owner, self.plan.positions[value]
         if not isinstance(op, Operation) or enclosing(op, *LOOPS) is not self.root:
             return False
-        return position.moving.degree > 1 and self.plan.fits(position, op, BEYOND_I32 - _MARGIN)
+        return self.plan.fits(position, op, BEYOND_I32 - _MARGIN)
+
+    def _is_short_throughout(self, value: SSAValue) -> bool:
+        """For a position in a loop, which LLVM finds by stepping only if no part of it wraps."""
+        op = value.owner
+        if not isinstance(op, _SUMS) or enclosing(op, *LOOPS) is self.root:
+            return False
+        parts = [value]
+        for part in parts:
+            if len(parts) > _MOST_PARTS:
+                return False
+            parts += part.owner.operands if isinstance(part.owner, _SUMS) else ()
+        return all(
+            self.plan.demand(premise) and self.plan.fits(polynomial, op, BEYOND_I32)
+            for polynomial, premise in map(self.plan.analysis.exact, parts)
+        )
 
     def _is_short(self, loop: scf.ForOp) -> bool:
         """Whether it can count in 32 bits, its last step included."""
@@ -117,3 +137,11 @@ def _narrow(b: Builder, value: SSAValue, room: int) -> tuple[Value, int]:
         return (left + first) * (right + second), 0
     adds = isinstance(op, arith.AddiOp)
     return (left + right, first + second) if adds else (left - right, first - second)
+
+
+def _narrow_without_wraps(b: Builder, value: SSAValue) -> Value:
+    op = value.owner
+    if not isinstance(op, _SUMS):
+        return b.value(value).to(i32)
+    left, right = (_narrow_without_wraps(b, operand).ssa for operand in op.operands)
+    return b.emit(type(op)(left, right, overflow=NO_SIGNED_WRAP))
