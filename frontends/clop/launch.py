@@ -1,8 +1,9 @@
 """The parallel op that a kernel becomes: a wavefront, work-groups, or else a nest of loops."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from math import prod
 
 from xdsl.dialects.builtin import UnitAttr
 
@@ -16,6 +17,8 @@ from gpuopt.frontends.opencl.lowering import Grid, Item
 from gpuopt.support.errors import CompileError
 
 _CHOSEN_SIZES = {1: (64,), 2: (16, 4), 3: (16, 4, 1)}
+_MOST_ITEMS = 2**30
+"""In a group. A device has a far lower limit of its own."""
 
 
 @dataclass(frozen=True)
@@ -57,9 +60,11 @@ class Launch:
 
     def _grid(self) -> Grid:
         b, is_whole = self.b, any(map(waits, self.kernel.nodes))
-        sizes: Sequence[Value | int] = _CHOSEN_SIZES[len(self._axes)]
+        sizes = [b.index(size) for size in _CHOSEN_SIZES[len(self._axes)]]
         if self.kernel.has_sizes:
-            sizes = [_checked_size(b, axis, is_whole) for axis in self._axes]
+            sizes = []
+            for axis in self._axes:
+                sizes.append(_checked_size(b, axis, prod(sizes, start=b.index(1)), is_whole))
         counts = [b.ceil_div(*pair) for pair in zip(self.lengths, sizes, strict=True)]
         return Grid(counts, sizes, self._starts, limits=None if is_whole else self.lengths)
 
@@ -84,11 +89,14 @@ def _end(host: ItemLowering, end: End) -> Value:
     return value
 
 
-def _checked_size(b: Builder, axis: _Axis, must_divide: bool) -> Value:
+def _checked_size(b: Builder, axis: _Axis, earlier: Value, must_divide: bool) -> Value:
+    """`earlier` is the product of the sizes before it."""
     if axis.size is None or axis.range.size is None:
         return b.index(1)
     with b.located(axis.range.size.position):
-        require(b, axis.size > 0, "a work-group cannot have {0} items", axis.size)
+        for items in (axis.size, axis.size * earlier):
+            is_fine = b.in_range(items - 1, _MOST_ITEMS)
+            require(b, is_fine, "a work-group cannot have {0} items", items)
         if must_divide:
             message = "with a barrier or reduce!, the size {0} must divide the range's length, {1}"
             require(b, (axis.length % axis.size).eq(0), message, axis.size, axis.length)

@@ -74,6 +74,7 @@ REFUSED = {
     GROUP + ' §reduce!"a + b"(t); }': "a value to start from",
 }
 FAULTS = {
+    "NDRange(i : 0 .. 1 $ wide, j : 0 .. 1 $ §wide) { y[0] = 1; }": "cannot have 4294967296 items",
     "NDRange(i : 0 .. §wide * wide / 2 + 1L) { y[0] = 1; }": "2147483649, which an 'int' cannot",
     "NDRange(i : 0 .. n) { A§[0, i] = 1; }": "3 is out of range for axis 1 of 'A', of length 3",
     "NDRange(i : -1 .. n) { y[i & 3] = A§[i]; }": "index -1 is out of range for 'A', of length 6",
