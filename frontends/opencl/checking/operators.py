@@ -136,7 +136,7 @@ class OperatorChecker(TypeChecker):
         result = assigned(value, place.type)
         match place, value:
             case core.Name(variable=own), core.Chain(first=core.Name(variable=other), steps=[step]):
-                if own is other and step.operator in ("+", "-"):
+                if own is other and step.operator in ("+", "-") and not own.is_in_memory:
                     return core.Update(at, place.type, place, _narrowed(step, place.type))
         return core.Assign(at, place.type, place, result)
 

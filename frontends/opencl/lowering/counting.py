@@ -25,8 +25,11 @@ class Counting:
 
 
 def assignments(loop: core.Loop) -> Counter[core.Variable]:
-    """How often the loop's text assigns each variable that is not in memory."""
-    targets = (n.target for n in core.walk(loop) if isinstance(n, core.Assign | core.Update))
+    """How often the loop's text gives a value to each variable that is not in memory."""
+    nodes = list(core.walk(loop))
+    targets = [node.target for node in nodes if isinstance(node, core.Assign | core.Update)]
+    declared = (node.variable for node in nodes if isinstance(node, core.Declare))
+    targets += [core.Name.of(variable) for variable in declared if variable.constant is None]
     return Counter(filter(None, map(_register_of, targets)))
 
 

@@ -36,6 +36,7 @@ PROBE {
     for (float f = 0; f < small; f += 1.5f) n++;  SHOW(n);
     i = 0; while (i < small) { i++; n += i; }  SHOW(n * 100 + i);
     i = 0; while (i < small) { if (++n % 3) continue; i++; }  SHOW(n * 100 + i);
+    i = 0; while (i < small) { int skipped = n & 3; i += skipped + 1; n++; }  SHOW(n * 100 + i);
     i = small; while (i--) if (i % 7 == 3) break;  SHOW(i);
     i = 0; do { if (i & 1) continue; n += i; } while (++i < small);  SHOW(n * 100 + i);
     TWICE(n += small); SHOW(n);
