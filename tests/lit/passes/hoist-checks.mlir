@@ -173,3 +173,21 @@ func.func @linear_in_a_nest(%m: memref<?xindex>, %n: index, %width: index, %leng
   }
   func.return
 }
+
+// -----
+
+// A loop that takes longer steps has fewer of them.
+// CHECK-LABEL: func.func @strided(
+// CHECK:         arith.divui %{{.*}}, %step
+// CHECK:         check.that
+// CHECK-NEXT:    scf.for
+// CHECK-NOT:     check.that
+func.func @strided(%m: memref<?xindex>, %start: index, %stop: index, %length: index) {
+  %step = arith.constant 32 : index
+  scf.for %i = %start to %stop step %step {
+    %ok = arith.cmpi ult, %i, %length : index
+    check.that %ok, "{0} of {1}"(%i, %length)
+    memref.store %i, %m[%i] : memref<?xindex>
+  }
+  func.return
+}

@@ -58,3 +58,27 @@ func.func @apart(%xs: !place.buffer<f32>, %n: index, %ok: i1) {
   }
   func.return
 }
+
+// -----
+
+// The host tests the start of a window that is made inside the groups, too.
+// CHECK-LABEL: @window
+// CHECK: %[[WORDS:.*]] = place.window %m
+// CHECK: simd.is_aligned 2, %[[WORDS]]
+// CHECK: simd.copy 2
+func.func @window(%xs: !place.buffer<i8>, %n: index) {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %m = place.acquire read %xs in device : !place.buffer<i8> -> memref<?xi8>
+  par.groups(%n) of(%c1) on device attributes {check.foreseen} {
+  ^bb0(%group: index, %item: index):
+    %c0 = arith.constant 0 : index
+    %words = place.window %m[%c0] : memref<?xi8> -> memref<?xi32>
+    %even = arith.muli %group, %c2 : index
+    %odd = arith.addi %even, %c1 : index
+    %x = memref.load %words[%even] : memref<?xi32>
+    %y = memref.load %words[%odd] : memref<?xi32>
+    par.yield
+  }
+  func.return
+}

@@ -158,3 +158,20 @@ func.func @new_records(%n: index) -> (index, i1, i1) {
   %is_freed = place.is_freed %v
   func.return %count, %is_null, %is_freed : index, i1, i1
 }
+
+// -----
+
+// CHECK-LABEL: func.func @by_a_power_of_two(
+// CHECK:         %[[QUOTIENT:.*]] = arith.shrui %x, %shift
+// CHECK-NEXT:    %[[MASK:.*]] = arith.subi %power, %one
+// CHECK-NEXT:    %[[REST:.*]] = arith.andi %x, %[[MASK]]
+// CHECK-NEXT:    %signed = arith.divsi %x, %power
+// CHECK-NEXT:    func.return %[[QUOTIENT]], %[[REST]], %signed
+func.func @by_a_power_of_two(%x: i32, %shift: i32) -> (i32, i32, i32) {
+  %one = arith.constant 1 : i32
+  %power = arith.shli %one, %shift : i32
+  %quotient = arith.divui %x, %power : i32
+  %rest = arith.remui %x, %power : i32
+  %signed = arith.divsi %x, %power : i32
+  func.return %quotient, %rest, %signed : i32, i32, i32
+}
