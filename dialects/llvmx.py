@@ -1,7 +1,7 @@
 """`llvmx`: the LLVM instructions that xDSL's `llvm` dialect lacks."""
 
 from xdsl.dialects.arith import CMPF_COMPARISON_OPERATIONS
-from xdsl.dialects.builtin import IntegerAttr, StringAttr, UnitAttr, VectorType, i1
+from xdsl.dialects.builtin import IntegerAttr, StringAttr, UnitAttr, VectorType, i1, i32
 from xdsl.dialects.llvm import LLVMPointerType, LLVMStructType
 from xdsl.ir import Attribute, Dialect, SSAValue
 from xdsl.irdl import (
@@ -18,7 +18,7 @@ from xdsl.traits import Pure
 from gpuopt.dialects.types import is_integer
 from gpuopt.dialects.verification import require, require_types
 
-NO_SIGNED_WRAP = IntegerAttr(1, 32)
+NO_SIGNED_WRAP = IntegerAttr(1, i32)
 """The `overflowFlags` of an `llvm` op that stand for `nsw`."""
 UNROLL = "llvmx.unroll"
 """Marks a loop or its backward branch for LLVM to unroll: completely, or so many times."""

@@ -71,6 +71,7 @@ ALL_PASSES = lazy_table(
         "merge-groups": "groups.merge_groups:MergeGroups",
         "groups-to-loops": "groups.to_loops:GroupsToLoops",
         "skip-idle-items": "groups.skip_idle_items:SkipIdleItems",
+        "share-accesses": "cpu.share_accesses:ShareAccesses",
         "par-to-threads": "cpu.to_threads:ParToThreads",
         "tally-updates": "cpu.tally_updates:TallyUpdates",
         "version-checks": "cpu.version_checks:VersionChecks",

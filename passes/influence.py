@@ -7,7 +7,9 @@ from typing import TypeAlias
 from xdsl.dialects import scf
 from xdsl.ir import Operation, SSAValue
 
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
+from gpuopt.passes.effects import is_functional
 
 Flow: TypeAlias = tuple[Sequence[SSAValue], Sequence[SSAValue]]
 """Each of the second values depends on each of the first."""
@@ -52,3 +54,12 @@ def flows(op: Operation) -> Iterator[Flow]:
             yield sources, [old]
         for passed, *targets in zip(yielded(before)[1:], after.block.args, op.results, strict=True):
             yield [passed], targets
+
+
+def may_wait(loop: scf.WhileOp) -> bool:
+    """Whether what others do meanwhile may decide when it ends."""
+    ops = nested_ops(loop)
+    looks = (op for op in ops if not (is_functional(type(op)) or op.dialect_name() == "scf"))
+    seen = (result for op in looks for result in op.results)
+    edges = (flow for op in (loop, *ops) for flow in flows(op))
+    return not influenced(seen, edges).isdisjoint(steering(loop))

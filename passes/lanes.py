@@ -11,10 +11,11 @@ from gpuopt.dialects import check, ffi, llvmx, par, place
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i1, is_scalar
+from gpuopt.passes.bundles import Bundle, bundles_in
 from gpuopt.passes.effects import is_terminator
-from gpuopt.passes.influence import flows, influenced, steering
+from gpuopt.passes.influence import flows, influenced, may_wait, steering
 from gpuopt.passes.loops import only_reads
-from gpuopt.passes.rewriting import enclosing, users
+from gpuopt.passes.rewriting import users
 from gpuopt.passes.strides import Strides
 
 ACCESSES = (memref.LoadOp, memref.StoreOp, ffi.LoadOp, ffi.StoreOp)
@@ -23,6 +24,7 @@ MOST_BITS_DIVIDED = 32
 """Of the integers that can be divided as vectors."""
 _LONGEST_GAP = 4
 """The stride up to which it pays to move a whole span of memory and pick from that."""
+_LONGEST_BUNDLE = 8
 _MOST_PRIVATE_BYTES = 1024
 
 
@@ -40,8 +42,9 @@ def place_of(access: Operation) -> Sequence[SSAValue]:
 def is_narrow(access: Operation) -> bool:
     """Whether its position is sure to fit in 32 bits."""
     type_ = place_of(access)[0].type
-    is_fixed = isinstance(type_, MemRefType) and type_.has_static_shape()
-    return llvmx.NARROW in access.attributes or (is_fixed and type_.element_count() < 2**31)
+    if isinstance(type_, MemRefType) and type_.has_static_shape():
+        return type_.element_count() < 2**31
+    return llvmx.NARROW in access.attributes
 
 
 class Lanes:
@@ -53,7 +56,7 @@ class Lanes:
         self.of_items = llvmx.ITEMS in loop.attributes
         self.private: set[SSAValue] = {op.results[0] for op in self.ops if self._is_private(op)}
         """The arrays of which each lane has a copy."""
-        own = [op for op in self.ops if isinstance(op, par.UpdateOp)]
+        own: list[Operation] = [op for op in self.ops if isinstance(op, par.UpdateOp)]
         own += (user for array in self.private for user in users(array))
         seeds = [self.counter, *(result for op in own for result in op.results)]
         self.varying = influenced(seeds, (flow for op in self.ops for flow in flows(op)))
@@ -63,6 +66,16 @@ class Lanes:
         loads = (op for op in self.ops if self.of_items and isinstance(op, memref.LoadOp))
         saved = (op.res for op in loads if llvmx.SAVED in op.attributes)
         return Strides(self.loop.regions[0], self.counter, self.varying, saved)
+
+    @cached_property
+    def bundles(self) -> dict[Operation, Bundle]:
+        def longest(memory: SSAValue, position: SSAValue) -> int:
+            stride = 0 if memory in self.private else self.strides.of(position)
+            return _LONGEST_BUNDLE if stride is None else min(abs(stride), _LONGEST_BUNDLE)
+
+        regions = (region for op in (self.loop, *self.ops) for region in op.regions)
+        found = (b for r in regions for block in r.blocks for b in bundles_in(block, longest))
+        return {op: bundle for bundle in found for op in bundle.offsets}
 
     def varies(self, *values: SSAValue) -> bool:
         return not self.varying.isdisjoint(values)
@@ -77,9 +90,10 @@ class Lanes:
         if memory in self.private:
             return self.varies(position)
         stride = self.strides.of(position)
-        if stride == 0 and is_store(access):
-            return self.varies(*access.operands)
-        return stride is None or abs(stride) > _LONGEST_GAP
+        if stride == 0:
+            return is_store(access) and self.varies(*access.operands)
+        length = bundle.length if (bundle := self.bundles.get(access)) else 1
+        return stride is None or not length <= abs(stride) <= max(_LONGEST_GAP, length)
 
     def obstacle(self) -> Operation | None:
         """The first op that cannot run in lanes."""
@@ -110,8 +124,8 @@ class Lanes:
 
     def _may_take_turns(self, update: par.UpdateOp) -> bool:
         """A lane that spins on an update might wait for another lane, which waits for it."""
-        loop = enclosing(update, scf.WhileOp)
-        may_spin = update.old.uses and loop is not None and self.loop.is_ancestor(loop)
+        around = (op for op in self.ops if isinstance(op, scf.WhileOp) and op.is_ancestor(update))
+        may_spin = update.old.uses and any(map(may_wait, around))
         is_plain = update.value.type != i1 and not self.varies(update.memory)
         return self.of_items and is_plain and not may_spin
 

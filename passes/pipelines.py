@@ -22,6 +22,7 @@ from gpuopt.passes.cpu.interchange import InterchangeLoops
 from gpuopt.passes.cpu.lockstep import Lockstep
 from gpuopt.passes.cpu.promote_sums import PromoteSums
 from gpuopt.passes.cpu.search_backwards import SearchBackwards
+from gpuopt.passes.cpu.share_accesses import ShareAccesses
 from gpuopt.passes.cpu.spread_nests import SpreadNests
 from gpuopt.passes.cpu.tally_updates import TallyUpdates
 from gpuopt.passes.cpu.to_loops import ParToLoops
@@ -178,7 +179,7 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
 
 def _host() -> list[ModulePass]:
     nests = [PromoteSums(), InterchangeLoops(), SpreadNests()]
-    groups = [ConvergeBarriers(), MergeGroups(), GroupsToLoops(), SkipIdleItems()]
+    groups = [ConvergeBarriers(), MergeGroups(), GroupsToLoops(), SkipIdleItems(), ShareAccesses()]
     threads = [*nests, *groups, ParToThreads(), TallyUpdates(), ParToLoops()]
     vectors = [SearchBackwards(), VersionChecks(), Lockstep(), UnrollAndJam()]
     return [PruneLocks(), UnrollRecursion(), *threads, *vectors, ExpandMath(), HostToLLVM()]

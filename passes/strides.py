@@ -16,15 +16,15 @@ _LONGEST_CHAIN = 8
 _SHORTEST_PERIOD = 16
 """Of a remainder or a quotient that may be regular throughout a batch."""
 
-_CASTS = (arith.IndexCastOp, arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp)
+CASTS = (arith.IndexCastOp, arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp)
 _CHOICES = (
     *(arith.MinSIOp, arith.MaxSIOp, arith.MinUIOp, arith.MaxUIOp, arith.SelectOp),
-    *(arith.AddiOp, arith.SubiOp, *_CASTS),
+    *(arith.AddiOp, arith.SubiOp, *CASTS),
 )
 
 
 def widens(op: Operation) -> bool:
-    return isinstance(op, _CASTS) and bit_width(op.result.type) > bit_width(op.input.type)
+    return isinstance(op, CASTS) and bit_width(op.result.type) > bit_width(op.input.type)
 
 
 class Strides:
@@ -97,13 +97,15 @@ class Strides:
                 return strides[0] + strides[1]
             case arith.SubiOp():
                 return strides[0] - strides[1]
+            case arith.SelectOp() if op.cond not in self._varying and strides[1] == strides[2]:
+                return strides[1]
             case arith.MuliOp() if not any(strides):
                 return 0
             case arith.MuliOp() if (factor := numbers[0] or numbers[1]) is not None:
                 return sum(strides) * factor
             case arith.ShLIOp() if numbers[1] is not None and 0 <= numbers[1] < 32:
                 return strides[0] << numbers[1]
-        return strides[0] if isinstance(op, _CASTS) else None
+        return strides[0] if isinstance(op, CASTS) else None
 
     def _is_doubtful(self, terms: Sequence[SSAValue]) -> bool:
         """Of a row and a column that are both only likely to grow, one probably does not."""
@@ -112,23 +114,23 @@ class Strides:
     def _guess(self, op: Operation) -> int | None:
         if isinstance(op, _CHOICES):
             return self._flattest(op.operands)
-        if not (len(op.operands) == 2 and self.of(op.operands[0]) == 1):
+        if len(op.operands) != 2 or self.of(op.operands[0]) != 1 or op.operands[1] in self._varying:
             return None
         number = constant_of(op.operands[1])
-        if op.operands[1] in self._varying:
-            return None
         match op:
             case arith.RemSIOp() | arith.RemUIOp() | arith.DivSIOp() | arith.DivUIOp():
                 period = number
             case arith.AndIOp():
                 period = number and ~int(number) & (int(number) + 1)
+            case arith.XOrIOp():
+                period = number and int(number) & -int(number)
             case arith.ShRSIOp() | arith.ShRUIOp():
                 period = number and 1 << (int(number) & 63)
             case _:
                 return None
         if period is not None and period < _SHORTEST_PERIOD:
             return None
-        return int(isinstance(op, (arith.RemSIOp, arith.RemUIOp, arith.AndIOp)))
+        return int(isinstance(op, (arith.RemSIOp, arith.RemUIOp, arith.AndIOp, arith.XOrIOp)))
 
     def _flattest(self, options: Iterable[SSAValue]) -> int | None:
         """The stride of a value that is mostly one of these."""

@@ -1,20 +1,21 @@
 """Whether a loop gains by running its iterations in lockstep, and with how many lanes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, llvmx, par
+from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import direct_ops, free_values, nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import bit_width, byte_width, is_float
 from gpuopt.passes.cpu.expand_math import wants_lanes
 from gpuopt.passes.cpu.work import calls_library, divides, is_cold, work_alone
 from gpuopt.passes.induction import Induction, counts_by_one, trip_count
-from gpuopt.passes.lanes import ACCESSES, MOST_BITS_DIVIDED, Lanes, is_narrow, is_store, place_of
+from gpuopt.passes.lanes import ACCESSES, MOST_BITS_DIVIDED, Lanes, is_narrow, place_of
 from gpuopt.passes.loops import only_reads
 from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import contains, users
@@ -28,6 +29,7 @@ _TURNS = 256
 """Assumed of a loop whose length is not known."""
 _VECTOR_GAIN = 8
 _LEAST_GAIN = 1.5
+_FEWEST_PACKED = 3
 _MOST_OPS, _MOST_OPS_OF_ITEM = 1000, 8000
 
 
@@ -42,8 +44,8 @@ def lanes_for(loop: Operation) -> int | None:
     # Work-items have no order, so none has a right to fault before another one hangs.
     if lanes.obstacle() is not None or (not of_items and _may_hide_fault(lanes.ops)):
         return None
-    alone, together = _times(list(body.ops), lanes)
-    if alone < _LEAST_GAIN * together * (_VECTOR_GAIN if _has_own_vectors(lanes) else 1):
+    alone, together = _times(list(body.ops), lanes, _packing(lanes))
+    if alone < _LEAST_GAIN * together:
         return None
     return min(_most_in_registers(lanes), _most_filled(loop) if of_items else MOST_LANES)
 
@@ -80,11 +82,20 @@ def _clamps(lanes: Lanes) -> bool:
     return any(lanes.strides.likely.get(at) == 1 and lanes.strides.is_guess(at) for at in positions)
 
 
-def _has_own_vectors(lanes: Lanes) -> bool:
-    """Whether an item stores a wide vector, such as a `float16`, which LLVM will compute as one."""
-    stores = [op for op in lanes.ops if lanes.of_items and is_store(op)]
-    strides = Counter(lanes.strides.exact.get(place_of(store)[1], 0) for store in stores)
-    return any(count >= stride >= _VECTOR_GAIN for stride, count in strides.items())
+def _packing(lanes: Lanes) -> dict[Operation, int]:
+    """How many ops LLVM will make one of: those that do the same to the fields of bundles."""
+    parts: dict[SSAValue, Operation] = {}
+    firsts: dict[Hashable, Operation] = {}
+    packs: dict[Operation, Operation] = {}
+    for op in lanes.ops:
+        if bundle := lanes.bundles.get(op):
+            packs[op] = bundle.leader
+        elif op.dialect_name() in ARITHMETIC and not parts.keys().isdisjoint(op.operands):
+            packs[op] = firsts.setdefault((op.name, op.parent, *map(parts.get, op.operands)), op)
+        if op in packs:
+            parts.update(dict.fromkeys(op.results, packs[op]))
+    sizes = Counter(packs.values())
+    return {op: sizes[pack] for op, pack in packs.items() if sizes[pack] >= _FEWEST_PACKED}
 
 
 def _may_hide_fault(ops: Sequence[Operation]) -> bool:
@@ -92,25 +103,29 @@ def _may_hide_fault(ops: Sequence[Operation]) -> bool:
     return any(map(may_be_endless, ops)) and any(isinstance(op, check.ThatOp) for op in ops)
 
 
-def _times(ops: Sequence[Operation], lanes: Lanes) -> tuple[float, float]:
+def _times(
+    ops: Sequence[Operation], lanes: Lanes, packing: Mapping[Operation, int]
+) -> tuple[float, float]:
     """What the ops take for each iteration: as they are, and in lockstep."""
     alone = together = 0.0
     for op in (op for op in ops if not is_cold(op)):
         inner = direct_ops(*op.regions)
-        inner_alone, inner_together = _times(inner, lanes)
+        inner_alone, inner_together = _times(inner, lanes, packing)
         if isinstance(op, scf.IfOp):
             inner_alone /= 2
         elif inner:
             turns = (trip_count(op) if isinstance(op, scf.ForOp) else None) or _TURNS
             inner_alone *= turns / (_VECTOR_GAIN if _vectorises(op) else 1)
             inner_together *= turns * (2 if lanes.diverges(op) else 1)
-        alone += work_alone(op) + inner_alone
+        alone += work_alone(op) / packing.get(op, 1) + inner_alone
         together += work_alone(op) * _share(op, lanes) + inner_together
     return alone, together
 
 
 def _share(op: Operation, lanes: Lanes) -> float:
     """Of its scalar time, what an op takes for each lane."""
+    if bundle := lanes.bundles.get(op):
+        return 1 / 3 + (1 / len(bundle.offsets) if lanes.scatters(op) else 0)
     if isinstance(op, ACCESSES) and lanes.scatters(op):
         return 1.5 if lanes.of_items and is_narrow(op) else 3
     if isinstance(op, ACCESSES) and abs(lanes.strides.of(place_of(op)[1]) or 0) > 1:

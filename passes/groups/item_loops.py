@@ -95,7 +95,9 @@ class ItemLoops:
 
     def _items(self, stretch: Stretch, finish: Callable[["_Item"], None] | None = None) -> None:
         results = (result for op in stretch.each for result in op.results)
-        kept = [value for value in results if self.stretches.outlives(value, stretch)]
+        kept: list[SSAValue] = [
+            value for value in results if self.stretches.outlives(value, stretch)
+        ]
         for value in kept:
             self.homes[value] = self._home_for(value, stretch)
         flows = self.flows.get(stretch.end, ())
@@ -109,8 +111,8 @@ class ItemLoops:
                 if finish:
                     finish(item)
                 # All are fetched first, since one may live where another goes.
-                for value, home in [(item[value], home) for value, home in moves]:
-                    home[item.number] = value
+                for fetched, home in [(item[value], home) for value, home in moves]:
+                    home[item.number] = fetched
         for value in (value for value in kept if not self.stretches.varies(value)):
             self.shared[value] = self.homes[value][0].ssa
 

@@ -1,4 +1,6 @@
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import arith, memref, scf
@@ -6,26 +8,37 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import llvmx
+from gpuopt.dialects import llvmx, place
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import direct_ops, nested_ops
-from gpuopt.dialects.types import bit_width, i64
+from gpuopt.dialects.types import bit_width, i1, i64
+from gpuopt.passes.affine import relation_of
+from gpuopt.passes.channels import alternatives
+from gpuopt.passes.induction import Induction
 from gpuopt.passes.loops import only_reads
 from gpuopt.passes.ranges import Ranges
-from gpuopt.passes.rewriting import defined_in, erase, find, splice
+from gpuopt.passes.rewriting import detach, find, substitute
+from gpuopt.passes.scalar.simplify import simplify
+from gpuopt.passes.strides import CASTS, widens
 
-_MIRRORED = {"eq": "eq", "sgt": "slt", "sge": "sle", "ugt": "ult", "uge": "ule"}
+_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
+_NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
+_LONGEST_CHAIN = 16
 
 
 @dataclass(frozen=True)
 class SkipIdleItems(ModulePass):
-    """Shorten a loop over a group's items in which only the first few, or only one, do anything.
+    """Shorten a loop over a group's items to those that pass the tests around its whole body.
 
-        scf.for %item = %c0 to %size { scf.if (%item < %half) { ... } }
+    Its lanes then need no mask. If a tested number may wrap, the loop runs in pieces within which
+    it does not, and nearly always in one.
+
+        scf.for %item = %c0 to %size { scf.if (%item >= %low and %item < %high) { ... } }
 
     becomes
 
-        scf.for %item = %c0 to min(%size, %half) { ... }
+        scf.for %item = max(%low, 0) to min(%high, %size) { ... }
     """
 
     name = "skip-idle-items"
@@ -33,13 +46,15 @@ class SkipIdleItems(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for loop in find(op, scf.ForOp):
             while llvmx.ITEMS in loop.attributes and (guard := _guard(loop)):
-                if not _shorten(loop, guard):
+                if not _Shortening(loop, guard).run():
                     break
 
 
 def _guard(loop: scf.ForOp) -> scf.IfOp | None:
     """The conditional outside which the body has no effect."""
-    match [op for op in loop.body.ops if not all(map(_is_idle, (op, *nested_ops(op))))]:
+    if any(place.is_counted(type_) for op in nested_ops(loop) for type_ in op.result_types):
+        return None  # To simplify such a body would unbalance its references.
+    match [op for op in loop.body.ops if not all(map(_is_idle, op.walk()))]:
         case [scf.IfOp() as guard] if not guard.results and len(direct_ops(guard.false_region)) < 2:
             return guard
     return None
@@ -49,50 +64,135 @@ def _is_idle(op: Operation) -> bool:
     return isinstance(op, (scf.IfOp, memref.AllocaOp)) or only_reads(op)
 
 
-def _shorten(loop: scf.ForOp, guard: scf.IfOp) -> bool:
-    if (test := _test_of_item(guard.cond, loop)) is None:
-        return False
-    b, (relation, limit) = Builder.before(loop), test
-    start, stop = b.values(loop.operands[:2])
-    bound = _widened(b, limit, signed=relation[0] == "s")
-    splice(guard.true_region, [], guard)
-    erase(guard)
-    if relation == "eq":
-        with b.if_((start <= bound) & (bound < stop)):
-            b.inline(loop.body, bound)
-        erase(loop)
-        return False
-    if relation[0] == "u":
-        bound = b.select(bound < 0, stop, bound)
-    loop.operands[1] = (
-        b.min(bound, stop - 1) + 1 if relation[2] == "e" else b.min(bound, stop)
-    ).ssa
-    return True
+def _implied(condition: SSAValue, holds: bool = True) -> Iterator[tuple[SSAValue, bool]]:
+    """The outcomes that it needs of tests that every item makes."""
+    match op := condition.owner:
+        case arith.AndIOp() | arith.OrIOp() if isinstance(op, arith.AndIOp) == holds:
+            yield from _implied(op.lhs, holds)
+            yield from _implied(op.rhs, holds)
+        case arith.XOrIOp() if constant_of(op.rhs):
+            yield from _implied(op.lhs, not holds)
+        case scf.IfOp():
+            for way, value in zip((False, True), alternatives(condition), strict=True):
+                if (fixed := constant_of(value)) is not None and bool(fixed) != holds:
+                    yield from _implied(op.cond, way)
+        case _ if constant_of(condition) is None:
+            yield condition, holds
 
 
-def _widened(b: Builder, number: SSAValue, *, signed: bool) -> Value:
-    if signed or bit_width(number.type) == 64:
-        return b.index(b.value(number))
-    return b.index(b.emit(arith.ExtUIOp(number, i64)))
+class _Rising(NamedTuple):
+    """A number that grows by one from each item to the next, until it wraps."""
+
+    value: SSAValue
+    is_signed: bool
 
 
-def _test_of_item(condition: SSAValue, loop: scf.ForOp) -> tuple[str, SSAValue] | None:
-    """As a relation in which the item's number stands to a value from outside the loop."""
-    if not isinstance(test := condition.owner, arith.CmpiOp):
+class _Test(NamedTuple):
+    relation: str
+    limit: SSAValue
+    rising: Sequence[_Rising]
+    """The number that is tested, and the narrower ones that it comes from."""
+
+
+class _Shortening:
+    def __init__(self, loop: scf.ForOp, guard: scf.IfOp):
+        self.loop, self.induction, self.b = loop, Induction(loop), Builder.after(loop)
+        self.outcomes = dict(_implied(guard.cond))
+        self.invariant = [value for value in self.outcomes if self.induction.slope(value) == 0]
+        tests = {value: self._test(value, holds) for value, holds in self.outcomes.items()}
+        self.tests = {value: test for value, test in tests.items() if test is not None}
+
+    def run(self) -> bool:
+        """Returns whether there was any test to remove."""
+        if not (self.tests or self.invariant):
+            return False
+        b, loop = self.b, self.loop
+        start, stop = b.values(loop.operands[:2])
+        rising = (number for test in self.tests.values() for number in test.rising)
+        wrapping = list(filter(_may_wrap, dict.fromkeys(rising)))
+
+        def piece(first: Value) -> list[Value]:
+            last = stop - first - 1
+            for number in wrapping:
+                most = b.constant(-1, number.value.type)
+                most = most ^ (1 << bit_width(most.type) - 1) if number.is_signed else most
+                last = self._at_most(most - self.induction.at(b, number.value, first), last)
+            self._shorten(first, end := first + last + 1)
+            return [end]
+
+        if wrapping:
+            b.while_([start], lambda first: [first < stop, first], piece)
+        else:
+            self._shorten(start, stop)
+        simplify(loop)
+        if any(test.relation == "eq" for test in self.tests.values()):
+            del loop.attributes[llvmx.ITEMS], loop.attributes[llvmx.INDEPENDENT]
+        return True
+
+    def _shorten(self, first: Value, end: Value) -> None:
+        b, start, stop = self.b, first, end
+        for test in self.tests.values():
+            if test.relation in ("lt", "le", "eq"):
+                stop = b.min(self._pass_limit(test, first, end, test.relation != "lt"), stop)
+            if test.relation in ("gt", "ge", "eq"):
+                start = b.max(self._pass_limit(test, first, end, test.relation == "gt"), start)
+        for condition in self.invariant:
+            holds = self.induction.at(b, condition, first).eq(self.outcomes[condition])
+            stop = b.select(holds, stop, first)
+        known = (*self.tests, *self.invariant)
+        substitute(self.loop.body, {v: b.constant(self.outcomes[v], i1).ssa for v in known})
+        self.loop.operands[0], self.loop.operands[1] = start.ssa, stop.ssa
+        b.insert(detach(self.loop))
+
+    def _pass_limit(self, test: _Test, first: Value, end: Value, exceeds: bool) -> Value:
+        """The first item whose number reaches the limit, or exceeds it, or else `end`."""
+        b, (value, is_signed) = self.b, test.rising[0]
+        number, limit = (self.induction.at(b, given, first) for given in (value, test.limit))
+        relation = ("s" if is_signed else "u") + ("le" if exceeds else "lt")
+        is_short = b.emit(arith.CmpiOp(number.ssa, limit.ssa, relation))
+        later = first + self._at_most(limit - number, end - first)
+        return b.select(is_short, b.min(later + 1, end) if exceeds else later, first)
+
+    def _at_most(self, unsigned: Value, most: Value) -> Value:
+        b = self.b
+        wide = (
+            b.emit(arith.ExtUIOp(unsigned.ssa, i64)) if bit_width(unsigned.type) < 64 else unsigned
+        )
+        return b.binary(arith.MinUIOp, None, b.index(wide), most)
+
+    def _test(self, condition: SSAValue, holds: bool) -> _Test | None:
+        if not isinstance(op := condition.owner, arith.CmpiOp):
+            return None
+        name = relation_of(op)
+        relation, (number, limit) = name[-2:] if holds else _NEGATED[name[-2:]], op.operands
+        if self.induction.slope(number) == 0:
+            relation, number, limit = _MIRRORED[relation], limit, number
+        if relation == "ne" or self.induction.slope(limit) != 0:
+            return None
+        rising = self._rising(_Rising(number, is_signed=name[0] != "u"))
+        return _Test(relation, limit, rising) if rising else None
+
+    def _rising(self, number: _Rising) -> list[_Rising] | None:
+        found, value = [number], number.value
+        for _ in range(_LONGEST_CHAIN):
+            if bit_width(value.type) < 32:
+                return None
+            if value is self.induction.counter:
+                return found
+            match op := value.owner:
+                case arith.AddiOp() | arith.SubiOp() if self.induction.slope(op.rhs) == 0:
+                    value = op.lhs
+                case arith.AddiOp() if self.induction.slope(op.lhs) == 0:
+                    value = op.rhs
+                case _ if isinstance(op, CASTS):
+                    value = op.input
+                    found += [_Rising(value, not isinstance(op, arith.ExtUIOp))] * widens(op)
+                case _:
+                    return None
         return None
-    relation: str | None = arith.CMPI_COMPARISON_OPERATIONS[test.predicate.value.data]
-    item, limit = test.operands
-    if defined_in(limit, loop):
-        item, limit, relation = limit, item, _MIRRORED.get(relation or "")
-    if relation is None or relation not in _MIRRORED.values() or defined_in(limit, loop):
-        return None
-    return (relation, limit) if _is_counter(item, loop) else None
 
 
-def _is_counter(value: SSAValue, loop: scf.ForOp) -> bool:
-    """Also after casts that keep its value."""
-    most = Ranges().most(loop.ub)
-    casts = (arith.IndexCastOp, arith.TruncIOp, arith.ExtSIOp, arith.ExtUIOp)
-    while isinstance(value.owner, casts) and most < 1 << bit_width(value.type) - 1:
-        value = value.owner.input
-    return value is loop.body.block.args[0]
+def _may_wrap(number: _Rising) -> bool:
+    least, most = Ranges().of(number.value)
+    is_unknown = most - least + 1 == 1 << bit_width(number.value.type)
+    return is_unknown or (least < 0 and not number.is_signed)

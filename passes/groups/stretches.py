@@ -112,7 +112,7 @@ class Stretches:
         """The stretch in whose loop over the items the op runs, or gets its operands."""
         while op is not None and op.parent not in self.of_block:
             op = op.parent_op()
-        return op and self._of_op.get(op)
+        return None if op is None else self._of_op.get(op)
 
     def outlives(self, value: SSAValue, stretch: Stretch) -> bool:
         if not self.varies(value) and stretch.end in self.users(value):

@@ -42,10 +42,10 @@ def _for(f: Function, op: scf.ForOp) -> Sequence[SSAValue]:
     f.branch(f.compare("slt", test.args[0], stop), body, after)
     f.start(body)
     carried = f.run(op.body, *test.args)
-    following = f.put(llvm.AddOp(test.args[0], step))
+    following = llvm.AddOp(test.args[0], step)
     if start.type != i64:  # LLVM may then count in the width of an address, where that is better.
         following.overflowFlags = NO_SIGNED_WRAP
-    back = f.jump(test, following.res, *carried)
+    back = f.jump(test, f.value(following), *carried)
     _pass_on_unrolling(op, back)
     if INDEPENDENT in op.attributes and _is_innermost(op) and not _may_be_shuffled(op):
         _mark_independent(body, back)

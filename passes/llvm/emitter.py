@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import reduce
 from typing import TypeAlias
 
 from xdsl.dialects import llvm
@@ -94,6 +95,11 @@ class Emitter:
     def compare(self, predicate: str, left: SSAValue, right: Index) -> SSAValue:
         number = IntegerAttr(_PREDICATES.index(predicate), i64)
         return self.value(llvm.ICmpOp(left, self.operand(right, left.type), number))
+
+    def all(self, conditions: Sequence[SSAValue]) -> SSAValue:
+        """Those after one that fails may be poison."""
+        no = self.constant(0, i1)
+        return reduce(lambda a, b: self.value(llvmx.SelectOp(a, b, no)), conditions)
 
     def resize(self, value: SSAValue, type_: Attribute, *, signed: bool = False) -> SSAValue:
         assert isinstance(value.type, IntegerType) and isinstance(type_, IntegerType)

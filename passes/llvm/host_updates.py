@@ -1,4 +1,4 @@
-"""`par.update` and the accesses of `simt` on the host, where updates are sequentially consistent."""
+"""`par.update` and the accesses of `simt` on the host. Updates are sequentially consistent."""
 
 from collections.abc import Sequence
 
@@ -9,6 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from gpuopt.dialects import entries, llvmx, par, simt
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.types import byte_width, i1, i8, i32, i64, is_float
+from gpuopt.passes.influence import may_wait
 from gpuopt.passes.llvm.emitter import MONOTONIC, SEQUENTIAL
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.memory import address
@@ -65,9 +66,10 @@ def _polled(f: Function, op: Operation, seen: SSAValue) -> Sequence[SSAValue]:
 
 def _may_be_polled(op: Operation) -> bool:
     """The task for which a loop waits may have faulted. That loop may be a caller's."""
-    scope = enclosing(op, scf.WhileOp, func.FuncOp)
-    is_used = bool(op.results[0].uses)
-    return is_used and scope is not None and entries.SIGNATURE not in scope.attributes
+    scope = enclosing(op, scf.WhileOp, func.FuncOp) if op.results[0].uses else None
+    while isinstance(scope, scf.WhileOp) and not may_wait(scope):
+        scope = enclosing(scope, scf.WhileOp, func.FuncOp)
+    return scope is not None and entries.SIGNATURE not in scope.attributes
 
 
 def _changed(f: Function, change: Change, old: SSAValue, value: SSAValue) -> SSAValue:

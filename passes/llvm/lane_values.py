@@ -8,7 +8,9 @@ from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import check
-from gpuopt.dialects.types import i32
+from gpuopt.dialects.folding import DIVISIONS
+from gpuopt.dialects.types import i1, i32
+from gpuopt.passes.affine import relation_of
 from gpuopt.passes.lanes import Lanes
 from gpuopt.passes.llvm.vectors import Vectors
 from gpuopt.passes.rewriting import users
@@ -22,6 +24,17 @@ _WRAPPING: dict[type[Operation], type[Operation]] = {
     arith.MuliOp: llvm.MulOp,
 }
 _LONGEST_NARROWED = 4
+_UNSIGNED = (
+    arith.ExtUIOp,
+    arith.MinUIOp,
+    arith.MaxUIOp,
+    arith.DivUIOp,
+    arith.RemUIOp,
+    arith.ShRUIOp,
+)
+_SIGNED = (arith.MinSIOp, arith.MaxSIOp, arith.DivSIOp, arith.RemSIOp, arith.ShRSIOp)
+_NEVER_STEEPER = (*_UNSIGNED[1:], *_SIGNED)
+"""A lane in which one of these leaves its stride cannot be made up for by another."""
 
 
 class Run(NamedTuple):
@@ -41,6 +54,8 @@ class LaneValues:
 
     def __init__(self, v: Vectors, lanes: Lanes):
         self.f, self.v, self.lanes, self.strides = v.f, v, lanes, lanes.strides
+        self.runs: dict[tuple[SSAValue, SSAValue], Run] = {}
+        """Those that have been found in the regions around, by their mask and value."""
 
     def is_vector(self, value: SSAValue) -> bool:
         return self.lanes.varies(value) and value not in self.strides.exact
@@ -54,7 +69,7 @@ class LaneValues:
         if not isinstance(op, arith.CmpiOp) or self.lanes.varies(op.rhs):
             return False
         return (
-            arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data] == "ult"
+            relation_of(op) == "ult"
             and self.lanes.varies(op.lhs)
             and self.strides.of(op.lhs) is not None
             and all(isinstance(user, check.ThatOp) for user in users(condition))
@@ -69,16 +84,17 @@ class LaneValues:
             )
         if self.is_vector(value):
             return f[value]
-        if stride := self.strides.of(value):
-            return f.binary(llvm.AddOp, v.splat(f[value]), self._steps(f[value], stride))
-        return v.splat(f[value])
+        return self.spread(f[value], self.strides.of(value) or 0)
+
+    def spread(self, first: SSAValue, stride: int) -> SSAValue:
+        same = self.v.splat(first)
+        return self.f.binary(llvm.AddOp, same, self._steps(first, stride)) if stride else same
 
     def narrow(self, value: SSAValue, depth: int = _LONGEST_NARROWED) -> SSAValue:
         """The vector of the lowest 32 bits of an `index`, for which its terms need no more."""
         f, v, op = self.f, self.v, value.owner
         if not self.is_vector(value):
-            first = f.resize(f[value], i32)
-            return f.binary(llvm.AddOp, v.splat(first), v.numbers(i32, self.strides.of(value) or 0))
+            return self.spread(f.resize(f[value], i32), self.strides.of(value) or 0)
         if depth and isinstance(op, Operation) and type(op) in _WRAPPING:
             terms = [self.narrow(operand, depth - 1) for operand in op.operands]
             return f.binary(_WRAPPING[type(op)], *terms)
@@ -90,29 +106,76 @@ class LaneValues:
 
     def run_of(self, mask: SSAValue, value: SSAValue) -> Run:
         """For a value that has a stride."""
-        f, v, stride = self.f, self.v, self.strides.of(value)
-        assert stride is not None
-        if not self.is_vector(value):
-            return Run(f[value], stride, [])
-        if value not in self.strides.derived:
-            steps = self._steps(f.constant(0, f.lowering.type(value.type, self.lanes.loop)), stride)
-            starts = f.binary(llvm.SubOp, f[value], steps)
-            first = v.first(mask, starts)
-            strays = v.where(mask, f.compare("ne", starts, v.splat(first)))
-            return Run(first, stride, [f.compare("eq", v.any(strays), 0)])
+        if (mask, value) not in self.runs:
+            stride = self.strides.of(value)
+            assert stride is not None
+            first, *conditions = self._start(mask, value, stride)
+            self.runs[mask, value] = Run(first, stride, list(dict.fromkeys(conditions)))
+        return self.runs[mask, value]
+
+    def _start(self, mask: SSAValue, value: SSAValue, stride: int) -> Values:
+        """What the first lane holds, and then the conditions."""
         op = value.owner
-        assert isinstance(op, Operation)
+        if not self.is_vector(value):
+            return [self.f[value]]
+        if isinstance(op, Operation) and value in self.strides.derived:
+            return self._derived(mask, op)
+        if isinstance(op, Operation) and self.shows_at_ends(op):
+            return self._by_ends(mask, op, stride)
+        if isinstance(op, arith.SelectOp):
+            return self._chosen(mask, op, stride)
+        f, v = self.f, self.v
+        steps = self._steps(f.constant(0, f.lowering.type(value.type, self.lanes.loop)), stride)
+        starts = f.binary(llvm.SubOp, f[value], steps)
+        first = v.first(mask, starts)
+        return [first, v.none(v.where(mask, f.compare("ne", starts, v.splat(first))))]
+
+    def _derived(self, mask: SSAValue, op: Operation) -> Values:
         runs = [self.run_of(mask, operand) for operand in op.operands]
         conditions = [condition for run in runs for condition in run.conditions]
-        if widens(op) and stride:
-            order = "ule" if isinstance(op, arith.ExtUIOp) else "sle"
-            conditions.append(f.compare(order, *self.ends(runs[0])))
-        return Run(self.first_lane(op, [run.first for run in runs]), stride, conditions)
+        if widens(op) and runs[0].stride:
+            conditions.append(self._does_not_wrap(runs[0], op))
+        return [self.first_lane(op, [run.first for run in runs]), *conditions]
+
+    def shows_at_ends(self, op: Operation) -> bool:
+        """Whether it has its likely stride throughout a batch if it has from end to end."""
+        varying = list(filter(self.lanes.varies, op.operands))
+        has_stride = isinstance(op, _NEVER_STEEPER) and bool(self.strides.of(varying[0]))
+        return has_stride and len(varying) == 1 and op.results[0] in self.strides.likely
+
+    def _by_ends(self, mask: SSAValue, op: Operation, stride: int) -> Values:
+        f, (moving, fixed) = self.f, sorted(op.operands, key=self.lanes.varies, reverse=True)
+        run, other = self.run_of(mask, moving), f[fixed]
+        conditions = [*run.conditions, self._does_not_wrap(run, op)]
+        if type(op) in DIVISIONS:  # A lane that is off must not trap.
+            conditions.append(f.compare("sgt", other, 0))
+            other = f.intrinsic("smax", other.type, other, f.constant(1, other.type))
+        first, last = (
+            self.first_lane(op, [end if operand is moving else other for operand in op.operands])
+            for end in (run.first, self._last(run))
+        )
+        return [first, *conditions, f.compare("eq", last, self._last(Run(first, stride, [])))]
+
+    def _chosen(self, mask: SSAValue, op: arith.SelectOp, stride: int) -> Values:
+        """All the lanes must make one choice, of a value that has the stride."""
+        f, v, condition = self.f, self.v, self.vector(op.cond)
+        first, holds = f.constant(0, f.lowering.type(op.result.type, op)), f.constant(0, i1)
+        for option, others in ((op.lhs, v.unless), (op.rhs, v.where)):
+            if self.strides.of(option) == stride:
+                run = self.run_of(mask, option)
+                is_it = f.all([v.none(others(mask, condition)), *run.conditions])
+                first, holds = v.select(is_it, run.first, first), f.binary(llvm.OrOp, holds, is_it)
+        return [first, holds]
+
+    def _does_not_wrap(self, run: Run, reader: Operation) -> SSAValue:
+        return self.f.compare("ule" if isinstance(reader, _UNSIGNED) else "sle", *self.ends(run))
+
+    def _last(self, run: Run) -> SSAValue:
+        return self.f.binary(llvm.AddOp, run.first, run.stride * (self.v.width - 1))
 
     def ends(self, run: Run) -> Values:
         """The lowest and the highest, unless the run wraps."""
-        last = self.f.binary(llvm.AddOp, run.first, run.stride * (self.v.width - 1))
-        return (run.first, last) if run.stride >= 0 else (last, run.first)
+        return [run.first, self._last(run)][:: -1 if run.stride < 0 else 1]
 
     def first_lane(self, op: Operation, operands: Values) -> SSAValue:
         """That lane may be off, and so wrap where no other does."""

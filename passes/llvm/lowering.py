@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
-from xdsl.dialects import func, llvm
+from xdsl.dialects import func, llvm, memref
 from xdsl.dialects.builtin import (
     DenseIntOrFPElementsAttr,
     IndexType,
@@ -29,7 +29,9 @@ from gpuopt.dialects import check, par, place
 from gpuopt.dialects.folding import wrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
+from gpuopt.passes.gpu.movable import origin
 from gpuopt.passes.llvm.emitter import PTR, Emitter, function_attributes
+from gpuopt.passes.memory.hoist_acquires import is_argument
 from gpuopt.passes.rewriting import contains, erase, error, users
 from gpuopt.passes.sides import records_travel
 from gpuopt.passes.sites import Sites
@@ -58,6 +60,8 @@ class Lowering(ABC):
     """The type of a constant array."""
     hints: ClassVar[bool] = True
     """Whether the target takes hints: which way a branch goes, and what cannot overlap."""
+    has_masks = False
+    """Whether every vector access can take a mask at no cost, as with AVX-512."""
 
     def __init__(self, module: ModuleOp):
         self.module = module
@@ -160,13 +164,17 @@ _EXTERNAL = llvm.LinkageAttr("external")
 
 
 def _kinds_in(module: ModuleOp) -> dict[Operation, str]:
-    """Those of the accesses to records. Once a region is outlined, it no longer shows them."""
+    """Of the accesses to records and arguments. An outlined region no longer shows them."""
     kinds: dict[Operation, str] = {}
     for op in nested_ops(module):
         if isinstance(op, place.Field):
             kinds[op] = f"field {op.kind.data}"
         elif isinstance(op, place.AcquireOp) and op.kind is not None:
             kinds.update(dict.fromkeys(users(op.result), f"field {op.kind.data}"))
+        elif isinstance(op, (memref.LoadOp, memref.StoreOp)) and op not in kinds:
+            source = origin(op.memref).owner
+            if isinstance(source, place.AcquireOp) and is_argument(buffer := source.buffer):
+                kinds[op] = f"argument {buffer.index}"
     return kinds
 
 

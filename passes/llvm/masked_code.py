@@ -18,11 +18,16 @@ from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1
 from gpuopt.passes.channels import alternatives
+from gpuopt.passes.cpu.work import divides
 from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.lanes import ACCESSES
 from gpuopt.passes.llvm.lane_memory import LaneMemory
+from gpuopt.passes.llvm.lane_moves import mostly
 from gpuopt.passes.llvm.lane_values import Values
 from gpuopt.passes.llvm.scalars import library_function
+
+_MOST_OPS_UNTESTED = 24
+"""Of a branch that takes less time to run than to find that no lane wants it."""
 
 
 def _is_cheap(branch: Region) -> bool:
@@ -32,10 +37,12 @@ def _is_cheap(branch: Region) -> bool:
 
 class MaskedCode(LaneMemory):
     def run(self, mask: SSAValue, region: Region) -> None:
+        outer = dict(self.runs)
         for op in list(region.ops)[:-1]:
             self.f.location = op.location
             if not any(map(self.is_put_off, op.results)):
                 self.bind(op.results, self._lower(mask, op))
+        self.runs = outer
 
     def _lower(self, mask: SSAValue, op: Operation) -> Values:
         f, lanes = self.f, self.lanes
@@ -58,8 +65,17 @@ class MaskedCode(LaneMemory):
         if isinstance(op, ACCESSES):
             return self.access(mask, op)
         if self.is_vector(op.results[0]):
-            return [self.v.compute(mask, op, list(map(self.vector, op.operands)))]
+            return self._compute(mask, op)
         return [self.first_lane(op, f.operands(op))]
+
+    def _compute(self, mask: SSAValue, op: Operation) -> Values:
+        def in_each_lane() -> Values:
+            return [self.v.compute(mask, op, list(map(self.vector, op.operands)))]
+
+        if not (divides(op) and self.shows_at_ends(op)):
+            return in_each_lane()
+        first, stride, conditions = self.run_of(mask, op.results[0])
+        return mostly(self.v, conditions, lambda: [self.spread(first, stride)], in_each_lane)
 
     def _is_conjunction(self, op: scf.IfOp) -> bool:
         """Whether it is `a && b`, for a cheap and varying `b`."""
@@ -105,7 +121,7 @@ class MaskedCode(LaneMemory):
         return list(map(join, op.results, then, otherwise))
 
     def _if_any(self, mask: SSAValue, op: scf.IfOp, region: Region) -> Values:
-        if _is_cheap(region):
+        if _is_cheap(region) and len(nested_ops(region)) <= _MOST_OPS_UNTESTED:
             return self._branch(mask, op, region)
         f, taken, after = self.f, Block(), Block(arg_types=self.types(op, op.results))
         zeros = list(map(self.v.zeros, after.arg_types))

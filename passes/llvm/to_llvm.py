@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from llvmlite.binding import get_host_cpu_features
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
@@ -30,6 +31,7 @@ class HostToLLVM(ModulePass):
     """Lower the host's functions to the `llvm` dialect, with calls into the runtime.
 
     An entry point becomes a `gpuopt_entry`. One function in each cycle of calls checks the stack.
+    `masks` says whether to tune for a processor with AVX-512's masks; by default, if this one is.
 
         func.func @f(%x: i32) -> i32 { ... }
 
@@ -40,6 +42,8 @@ class HostToLLVM(ModulePass):
 
     name = "host-to-llvm"
 
+    masks: bool | None = None
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         SealEntries().apply(ctx, op)
         functions = Functions(op)
@@ -47,6 +51,7 @@ class HostToLLVM(ModulePass):
             return
         _, recursive = depth_first(functions.call_graph(), functions)
         host = _Host(op, recursive)
+        host.has_masks = _has_masks() if self.masks is None else self.masks
         for function in functions.values():
             if entries.SIGNATURE in function.attributes:
                 host.lower_entry(function)
@@ -55,6 +60,10 @@ class HostToLLVM(ModulePass):
         if recursive:
             op.attributes[llvmx.RECURSIVE] = UnitAttr()
         host.commit(op.body.block, functions.values())
+
+
+def _has_masks() -> bool:
+    return bool(get_host_cpu_features().get("avx512bw"))
 
 
 class _Host(Lowering):

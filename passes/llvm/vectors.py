@@ -11,7 +11,6 @@ from gpuopt.dialects import llvmx
 from gpuopt.dialects.folding import DIVISIONS, constant_of
 from gpuopt.dialects.types import bit_width, f64, i1, i32
 from gpuopt.passes.lanes import MOST_BITS_DIVIDED
-from gpuopt.passes.llvm.emitter import stored_type
 from gpuopt.passes.llvm.lowering import Function
 from gpuopt.passes.llvm.scalars import instruction, library_function
 
@@ -23,9 +22,9 @@ def _picks(lanes: tuple[int, ...]) -> DenseArrayBase:
     return DenseArrayBase.from_list(i32, lanes)
 
 
-def _like(vector: SSAValue, element: Attribute) -> VectorType:
+def _length(vector: SSAValue) -> int:
     assert isinstance(vector.type, VectorType)
-    return VectorType(element, [vector.type.element_count()])
+    return vector.type.element_count()
 
 
 class Vectors:
@@ -75,6 +74,8 @@ class Vectors:
         return self.f.value(llvmx.SelectOp(mask, chosen, otherwise))
 
     def where(self, mask: SSAValue, condition: SSAValue) -> SSAValue:
+        if mask is self.all_lanes():
+            return condition
         return self.select(mask, condition, self.zeros(mask.type))
 
     def unless(self, mask: SSAValue, condition: SSAValue) -> SSAValue:
@@ -85,6 +86,12 @@ class Vectors:
         either = reduce(partial(self.f.binary, llvm.OrOp), masks)
         return self.f.intrinsic("vector.reduce.or", i1, either)
 
+    def none(self, mask: SSAValue) -> SSAValue:
+        return self.f.compare("eq", self.any(mask), 0)
+
+    def all(self, mask: SSAValue) -> SSAValue:
+        return self.f.intrinsic("vector.reduce.and", i1, mask)
+
     def split(self, mask: SSAValue) -> list[SSAValue]:
         """Into a mask for each register, which spares a loop parting and joining them each turn."""
         step = min(self.width, _REGISTER_LANES)
@@ -92,14 +99,19 @@ class Vectors:
         return [self.shuffle(mask, mask, range(start, start + step)) for start in starts]
 
     def join(self, parts: Sequence[SSAValue]) -> SSAValue:
+        """Vectors of one length, end to end."""
         if len(parts) == 1:
             return parts[0]
-        half = len(parts) // 2
-        lanes = range(len(parts) * _REGISTER_LANES)
-        return self.shuffle(self.join(parts[:half]), self.join(parts[half:]), lanes)
+        half = 1 << (len(parts) - 1).bit_length() - 1
+        low, high = self.join(parts[:half]), self.join(parts[half:])
+        lengths = _length(low), _length(high)
+        padded = self.shuffle(high, high, [lane % lengths[1] for lane in range(lengths[0])])
+        return self.shuffle(low, padded, range(sum(lengths)))
 
     def shuffle(self, low: SSAValue, high: SSAValue, picks: Sequence[int]) -> SSAValue:
         assert isinstance(low.type, VectorType)
+        if list(picks) == list(range(_length(low))):
+            return low
         type_ = VectorType(low.type.element_type, [len(picks)])
         return self.f.value(llvm.ShuffleVectorOp(low, high, _picks(tuple(picks)), type_))
 
@@ -112,14 +124,11 @@ class Vectors:
     def load(self, mask: SSAValue, address: SSAValue, element: Attribute) -> SSAValue:
         """From one address for all the lanes, or from a vector of addresses."""
         name = "masked.gather" if isinstance(address.type, VectorType) else "masked.load"
-        zero = self.zeros(_like(mask, stored_type(element)))
-        loaded = self.f.intrinsic(name, zero.type, address, mask, zero)
-        return self.f.compare("ne", loaded, zero) if element == i1 else loaded
+        zero = self.zeros(VectorType(element, [_length(mask)]))
+        return self.f.intrinsic(name, zero.type, address, mask, zero)
 
     def store(self, mask: SSAValue, address: SSAValue, vector: SSAValue) -> Sequence[SSAValue]:
         name = "masked.scatter" if isinstance(address.type, VectorType) else "masked.store"
-        if vector.type == mask.type:
-            vector = self.f.op(llvm.ZExtOp, _like(mask, stored_type(i1)), vector)
         return self.f.put(llvm.CallIntrinsicOp(f"llvm.{name}", [vector, address, mask], [])).results
 
     def compute(self, mask: SSAValue, op: Operation, operands: Sequence[SSAValue]) -> SSAValue:

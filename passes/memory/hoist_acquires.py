@@ -1,11 +1,12 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
+from typing import TypeGuard
 
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import entries, par, place
@@ -91,7 +92,7 @@ def may_alias(used: SSAValue, outer: SSAValue, loop: Operation) -> bool:
         return True
     if used.type != outer.type:
         return False
-    if _are_arguments(used, outer):
+    if is_argument(used) and is_argument(outer):
         return False
     if outer.type == place.records:
         return may_be_same(used, outer)
@@ -105,7 +106,7 @@ def _is_parameter(value: SSAValue) -> bool:
     return isinstance(value.owner, Block) and isinstance(value.owner.parent_op(), func.FuncOp)
 
 
-def _are_arguments(*buffers: SSAValue) -> bool:
+def is_argument(buffer: SSAValue) -> TypeGuard[BlockArgument]:
     """Of an entry point. The runtime lets none overlap one that is written."""
-    functions = (buffer.owner.parent_op() for buffer in buffers if _is_parameter(buffer))
-    return sum(f is not None and entries.SIGNATURE in f.attributes for f in functions) == 2
+    function = buffer.owner.parent_op() if _is_parameter(buffer) else None
+    return function is not None and entries.SIGNATURE in function.attributes

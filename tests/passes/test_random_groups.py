@@ -7,11 +7,13 @@ import numpy as np
 import pytest
 
 import gpuopt
+from gpuopt.passes.cpu import gains
+from gpuopt.passes.llvm import to_llvm
 
 EXAMPLES = int(os.environ.get("GPUOPT_FUZZ_EXAMPLES", 4))
 VARIABLES = ["a", "b", "c"]
 SHAPES = [(16,), (24,), (64,), (5,), (8, 3), (16, 2), (1, 18), (4, 2, 2)]
-LENGTH = 2048
+LENGTH = 10_000
 
 
 class Writer:
@@ -22,6 +24,8 @@ class Writer:
         self.pick = self.random.choice
         self.shape = self.pick(SHAPES)
         self.items = int(np.prod(self.shape))
+        self.lengths = {name: self.pick([2, 3, 4, 6]) for name in ("words", "shorts")}
+        self.owner = self.pick(["gid", "200 - gid", "gid * 3 % 193"])
 
     def position(self, names):
         i, small = self.pick(["gid", "lid", "x", "ugid", "wide"]), self.random.randint(0, 5)
@@ -35,6 +39,11 @@ class Writer:
                 f"({i} + {small}) % (n + 20)",
                 f"{i} / {self.pick([16, 32, '(n + 20)'])} + {small}",
                 f"({i} + {small}) & 31",
+                f"{i} ^ {self.pick([16, 'n', '(n << 4)'])}",
+                f"n > 1 ? {i} / (n + 20) : {small}",
+                f"{i} == {small} ? {i} : {i} + 1",
+                f"60 + ((int){i} - 30) {self.pick(['%', '/'])} (n + 17)",
+                f"min((uint){i} - {small}, 45u)",
                 f"{self.pick(names)} & 1023",
                 "walker & 1023",
                 "walker",
@@ -46,14 +55,36 @@ class Writer:
             return self.pick([*names, "lid", "same", str(self.random.randint(1, 9))])
         x, y = (self.number(names, depth - 1) for _ in range(2))
         loads = [f"xs[{self.position(names)}]"] * 4
+        loads += [f"bytes[{self.position(names)}]", self.fields(self.position(names))]
         divided = f"({x} {self.pick('/%')} (({y} & 1023) + 1))"
         chosen = f"({self.test(names)} ? {x} : {y})"
         own = f"own[{self.pick([1, 'same & 3', f'{x} & 3'])}]"
         return self.pick([*(f"({x} {sign} {y})" for sign in "+-*^"), *loads, divided, chosen, own])
 
+    def fields(self, position):
+        array, length = self.pick(["xs", "bytes"]), self.pick([2, 3, 4, 8])
+        ks = self.random.sample(range(length), 2)
+        x, y = (f"{array}[{length}L * ({position}) + {k}]" for k in ks)
+        return f"({x} - 3 * {y})"
+
+    def record(self, names):
+        """Each item has its own in both arrays, whose fields it reads and writes in any order."""
+        array, length = self.pick(list(self.lengths.items()))
+        ks = self.random.sample(range(length), self.pick([length, length - 1]))
+        at = f"{array}[{length}L * ({self.owner}) + {{}}]".format
+        return " ".join(f"{at(k)} = {at(self.pick(ks))} + {self.number(names, 0)};" for k in ks)
+
+    def bound(self):
+        """The numbers that are compared often wrap within a group."""
+        shift = self.pick([0, 3, -9, 2**31 - 12])
+        cast, relation = self.pick(["int", "uint", "long"]), self.pick(["<", "<=", ">", ">=", "=="])
+        number = f"({cast})({self.pick(['int', 'uint'])})({self.pick(['x', 'ugid'])} + {shift}u)"
+        return f"{number} {relation} ({cast})(n + {self.pick([5, 30, shift + 4])}u)"
+
     def test(self, names):
         return self.pick(
             [
+                self.bound(),
                 f"({self.number(names, 0)} & 7) < ({self.number(names, 0)} & 7)",
                 f"{self.pick(['x', '(uint)x'])} {self.pick(['<', '<=', '==', '>'])} (same & 7) - 1",
                 "(same & 3) > 0",
@@ -77,6 +108,8 @@ class Writer:
         return self.pick(
             [
                 f"out[4 * gid + {self.random.randint(0, 3)}] += {value};",
+                f"if ({self.test(names)}) out[4 * gid] = {value}; else out[4 * gid] -= 1;",
+                *[f"{{ {self.record(names)} }}"] * 2,
                 f"if (gid > 0) back[ugid - 1] ^= {value};",
                 f"atomic_add(&totals[{self.number(names, 0)} & 3], {value});",
                 f"atomic_xor(&tally[{self.number(names, 0)} & 3], {value});",
@@ -87,7 +120,9 @@ class Writer:
     def exchange(self, names, *_):
         other = self.pick(["lid + 1", "lid ^ 1", "same & 63", f"{2 * self.items - 1} - lid"])
         write = self.pick(["", f"if ({self.test(names)})"])
+        guarded = f"if ({self.bound()} {self.pick(['&&', '||'])} {self.test(names)})"
         return f"""{write} tile[lid] = {self.number(names, 1)}; barrier(CLK_LOCAL_MEM_FENCE);
+            {guarded} {{ {self.record(names)} }} barrier(CLK_LOCAL_MEM_FENCE);
             {self.pick(VARIABLES)} += tile[({other}) % {self.items}]; same = same * 3 + 1;
             barrier(CLK_LOCAL_MEM_FENCE);"""
 
@@ -112,8 +147,9 @@ class Writer:
     def program(self):
         types = self.random.choices(["int", "uint", "long", "uchar", "short"], k=3)
         return f"""
-        kernel void k(global const int *xs, global int *out, global int *back, global int *totals,
-                      int n) {{
+        kernel void k(global const int *xs, global const uchar *bytes, global int *out,
+                      global int *back, global int *totals, global int *words,
+                      global short *shorts, int n) {{
             local int tile[{self.items}], tally[4];
             int x = get_local_id(0), same = n, own[4] = {{1, 2, 3, x}};
             int lid = get_local_id(2) * get_local_size(1) + get_local_id(1);
@@ -131,13 +167,17 @@ class Writer:
 
 
 def outputs(program, shape, xs):
-    written = [np.zeros(LENGTH, np.int32) for _ in range(3)]
-    program["k"](xs, *written, 2, global_size=(2 * shape[0], *shape[1:]), local_size=shape)
+    written = [np.zeros(LENGTH, np.int32) for _ in range(4)] + [xs.astype(np.int16)]
+    sizes = {"global_size": (2 * shape[0], *shape[1:]), "local_size": shape}
+    program["k"](xs, xs.astype(np.uint8), *written, 2, **sizes)
     return written
 
 
 @pytest.mark.parametrize("seed", range(EXAMPLES))
-def test_random_kernels(seed):
+def test_random_kernels(seed, monkeypatch):
+    """The code for both kinds of processor runs, and also in lanes that gain nothing."""
+    monkeypatch.setattr(to_llvm, "_has_masks", lambda: seed % 3 == 0)
+    monkeypatch.setattr(gains, "_LEAST_GAIN", 0)
     writer = Writer(seed)
     text, xs = writer.program(), np.random.default_rng(seed).integers(-999, 999, LENGTH, np.int32)
     ours, reference = (

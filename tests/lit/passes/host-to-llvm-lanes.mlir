@@ -1,4 +1,4 @@
-// RUN: gpu-opt %s -p host-to-llvm --split-input-file --verify-diagnostics | filecheck %s
+// RUN: gpu-opt %s -p "host-to-llvm{masks=true}" --split-input-file --verify-diagnostics | filecheck %s
 
 // CHECK-LABEL: llvm.func internal @f_accesses(
 // CHECK:         "llvm.masked.load"({{.*}}) -> vector<16xi64>
