@@ -29,7 +29,9 @@ class Narrowing:
     def __init__(self, plan: Plan):
         self.plan, self.root = plan, plan.analysis.root
         self._loops = [loop for loop in find(self.root, scf.ForOp) if self._is_short(loop)]
-        products = [value for value, position in plan.positions.items() if position.moving.degree > 1]
+        products = [
+            value for value, position in plan.positions.items() if position.moving.degree > 1
+        ]
         self._short = [value for value in products if self._is_short_position(value)]
         self._stepped = [value for value in products if self._is_short_throughout(value)]
         tests = (test for test in find(self.root, arith.CmpiOp) if test.lhs.type == index)

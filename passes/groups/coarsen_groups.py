@@ -101,7 +101,9 @@ class _Item:
 
     def can_repeat(self, sharing: Sharing) -> bool:
         """Whether its late ops do the same when they run again."""
-        loads = (inner for op in self.late for inner in op.walk() if isinstance(inner, memref.LoadOp))
+        loads = (
+            inner for op in self.late for inner in op.walk() if isinstance(inner, memref.LoadOp)
+        )
         return all(sharing.is_read_only(load.memref) for load in loads)
 
 
@@ -114,7 +116,11 @@ def _guard_of(block: Block) -> scf.IfOp | None:
 
 
 def _coarsen(groups: par.GroupsOp, item: _Item, factor: int) -> None:
-    b, count, own = Builder.before(choice_of(groups) or groups), groups.counts[0], groups.group_ids[0]
+    b, count, own = (
+        Builder.before(choice_of(groups) or groups),
+        groups.counts[0],
+        groups.group_ids[0],
+    )
     groups.operands[0] = b.ceil_div(b.value(count), factor).ssa
     groups.attributes[COARSE] = UnitAttr()
     *old, end = groups.body.ops
@@ -137,7 +143,9 @@ def _coarsen(groups: par.GroupsOp, item: _Item, factor: int) -> None:
     for number, does in zip(numbers[1:], works[1:], strict=True):
         spare = b.select(does, number, spare)
     with b.if_(reduce(or_, works)):
-        chosen = (b.select(does, number, spare) for number, does in zip(numbers, works, strict=True))
+        chosen = (
+            b.select(does, number, spare) for number, does in zip(numbers, works, strict=True)
+        )
         for copies in [copy([*item.tests, *item.early], {own: group.ssa}) for group in chosen]:
             copy(item.late, copies)
     for op in reversed(old):

@@ -2,13 +2,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import memref, scf
+from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, UnitAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import check, llvmx, par
 from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.folding import NO_SIGNED_WRAP, constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, i64, is_scalar
 from gpuopt.passes.bounds.versions import is_hot
@@ -18,6 +19,8 @@ from gpuopt.passes.loops import LOOPS, only_reads
 from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import contains, find, rewrite
 
+_BATCHES = (8,)
+_MOST_BATCHED_OPS = 24
 _MOST_TURNS = 2**33
 """A loop that goes on after a failure must still end soon."""
 
@@ -59,7 +62,9 @@ def _deferred(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
     remembered = influenced(carried, (flow for op in ops for flow in flows(op)))
 
     def turn(i: Value, so_far: Value, *values: Value) -> list[Value]:
-        copies = dict[SSAValue, SSAValue](zip([counter, *carried], unwrap([i, *values]), strict=True))
+        copies = dict[SSAValue, SSAValue](
+            zip([counter, *carried], unwrap([i, *values]), strict=True)
+        )
         passed = b.constant(1, i1)
         *body, end = loop.body.ops
         for stretch in _stretches(body):
@@ -79,8 +84,35 @@ def _deferred(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
     hopeful, careful = scf.ForOp(loop.lb, loop.ub, loop.step, initial, body), loop.clone()
     hopeful.attributes.update(loop.attributes)
     careful.attributes.update({check.COLD: UnitAttr(), llvmx.UNROLL: IntegerAttr(1, i64)})
+    if (
+        len(ops) <= _MOST_BATCHED_OPS
+        and constant_of(loop.step) == 1
+        and llvmx.UNROLL not in loop.attributes
+    ):
+        for size in _BATCHES:
+            _run_batches(b, hopeful, size)
     all_passed, *results = b.emit_all(hopeful)
     return b.if_else(all_passed, lambda: results, lambda: b.emit_all(careful))
+
+
+def _run_batches(b: Builder, loop: scf.ForOp, size: int) -> None:
+    """Run as many of its turns as can be run `size` at a time, and leave it the rest."""
+    start, stop = b.values([loop.lb, loop.ub])
+    whole = b.select(start < stop, start + ((stop - start) & -size), start)
+
+    def batch(first: Value, *carried: Value) -> Sequence[Value]:
+        values: Sequence[Value] = carried
+        for k in unwrap(b.constant(k, first.type) for k in range(size)):
+            values = b.inline(
+                loop.body, b.emit(arith.AddiOp(first.ssa, k, overflow=NO_SIGNED_WRAP)), *values
+            )
+        return values
+
+    body = b.region(loop.body.block.arg_types, batch, scf.YieldOp)
+    step = b.constant(size, start.type)
+    batches = b.insert(scf.ForOp(loop.lb, whole.ssa, step.ssa, loop.iter_args, body))
+    batches.attributes[llvmx.UNROLL] = IntegerAttr(1, i64)
+    loop.operands = [whole.ssa, loop.ub, loop.step, *batches.results]
 
 
 def _is_harmless(op: Operation) -> bool:
