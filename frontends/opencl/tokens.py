@@ -37,6 +37,7 @@ _KEYWORDS = {
     "__attribute": ATTRIBUTE,
     "_Bool": "bool",
 }
+_FOREIGN = {"asm", "__asm", "__asm__", "typeof", "__typeof", "__typeof__", "_Static_assert"}
 
 # No rule but the comment's refuses anything, since an `#if` may yet skip it. `..` and `$` are not
 # C's, but are there for the languages that extend it.
@@ -126,6 +127,8 @@ def to_token(lexeme: Lexeme) -> Token:
     """A keyword becomes a kind of its own, in its plainest spelling, and a number is checked."""
     kind, text, position, *_ = lexeme
     if kind == "name":
+        if text in _FOREIGN:
+            raise CompileError(f"'{text}' is not OpenCL C 1.2, and is not supported", position)
         kind = _KEYWORDS.get(text, kind)
     elif kind == "number":
         number = _NUMBER.fullmatch(text)

@@ -119,6 +119,7 @@ MISTAKES = {
     "void f() §{ if (1) { }": "no closing '}'",
     "void f() { §goto end; }": "not supported",
     "void f() { a = (§{ 1; }); }": "'({ })' is not supported",
+    'void f() { §asm volatile("exit;"); }': "'asm' is not OpenCL C 1.2",
     "void f() { a[0]§(1); }": "only the name of a function",
     "void f() { a = §float4(1); }": "expected an expression",
     "void f() { (int §x)1; }": "expected ')'",

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import gpuopt
+from gpuopt.frontends.opencl import work_items
 from gpuopt.frontends.opencl.builtins import NAMES
 
 from .cases import KERNELS
@@ -26,6 +27,16 @@ def test_every_function_has_a_case():
     texts = [case.call for cases in KERNELS.values() for case in cases]
     texts += [Path(__file__).with_name("pointers.cl").read_text(), "printf"]
     assert stems(NAMES) - stems(re.findall(r"\w+", " ".join(texts))) == set()
+
+
+def test_the_manual_lists_exactly_these_functions():
+    page = (Path(__file__).parents[3] / "docs/opencl-c.md").read_text()
+    table = page.partition("## Built-in functions")[2].split("\n\n")[2]
+    listed = set()
+    for names, stems in re.findall(r"\| `(.*?)`(?:, for F in `(.*?)`)?", table):
+        listed |= {n.replace("F", stem) for n in names.split() for stem in stems.split() or [""]}
+    generic = (re.sub(r"^(convert|as)_.*", r"\1_T", name) for name in NAMES)
+    assert listed == {re.sub(r"^(v\D+)\d+", r"\1N", n) for n in generic} | {*work_items.OVERLOADS}
 
 
 AS_CLANG = {

@@ -30,8 +30,12 @@ def is_near(case, found, expected, either_zero):
     if found.dtype.kind != "f":
         return found == expected
     info = np.finfo(found.dtype)
-    size = np.clip(abs(expected), 1 if case.is_moderate else 0, info.max / 2)
-    near = (found == expected) | (abs(found - expected) <= case.ulps * np.spacing(size))
+    # The specification sets no bound for `lgamma`, whose results near its roots are inexact.
+    least = 1 if case.is_moderate or case.call.startswith("lgamma") else 0
+    size = np.clip(abs(expected), least, info.max / 2)
+    # An infinity is one step beyond the greatest number.
+    finite = np.clip(found, -info.max, info.max) if case.ulps else found
+    near = (found == expected) | (abs(finite - expected) <= case.ulps * np.spacing(size))
     takes_either_zero = case.is_moderate or case.call.startswith(either_zero)
     near &= (np.signbit(found) == np.signbit(expected)) | takes_either_zero
     return near | (np.isnan(found) & np.isnan(expected))

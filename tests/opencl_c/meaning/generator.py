@@ -144,6 +144,7 @@ class Generator:
             f"{i} += {stride}) {body}",
             f"for (int {i} = {n}; {i} {self.pick('>', '>=')} 0; {i} -= {stride}) {body}",
             f"{{ int {i}; for ({i} = 0; {i} < (mem[1] & 3); {i}++) {body} c += {i}; }}",
+            f"for (int {i} = 0; {i} < {n};) {{ int by = a & 1; {i} += by + 1; {body} }}",
             f"{{ {kind} {i} = {n}; while ({i}--) {body} }}",
             f"{{ {kind} {i} = 0; do {body} while (++{i} < {n}); }}",
         )
@@ -151,9 +152,10 @@ class Generator:
     def switch(self, depth):
         self.jumps.append("break;")
         labels = self.random.sample(["case 0", "case 1", "case 2", "case 3", "default"], 3)
-        sections = (
+        sections = [
             f"{x}: {self.statements(depth - 1, 2)}{self.pick('', 'break;')}\n" for x in labels
-        )
+        ]
+        sections[1] = self.pick("{}", "{}", "if (b & 1) {{ {} }} else c++;").format(sections[1])
         text = f"switch ({self.value(1)} & 3) {{\n{''.join(sections)}}}"
         self.jumps.pop()
         return text
