@@ -21,7 +21,8 @@ from gpuopt.runtime.text import encode_characters, encode_text
 from gpuopt.support.errors import InputError
 from gpuopt.support.signature import Array, Char, Scalar, Signature, Text, Tuple, Type
 
-Leaves: TypeAlias = list[bytes | tuple[_native.Memory | HostArray, Shape]]
+ArrayLeaf: TypeAlias = tuple[_native.Memory | HostArray, Shape]
+Leaves: TypeAlias = list[bytes | ArrayLeaf]
 Reader: TypeAlias = Callable[[Any, Leaves], bool]
 """Appends a value's leaves, and says whether any part of it lay on the program's device."""
 

@@ -13,7 +13,7 @@ from gpuopt.runtime.conversion import Mismatch
 from gpuopt.runtime.devices import Device
 from gpuopt.runtime.failures import explain, quote_sources
 from gpuopt.runtime.filling import Output
-from gpuopt.runtime.lending import Loans, make_fit_test
+from gpuopt.runtime.lending import Loans, make_leaf_finder
 from gpuopt.runtime.loader import load
 from gpuopt.runtime.results import make_builder
 from gpuopt.support.errors import CompileError, Error, InputError
@@ -44,7 +44,7 @@ class Function:
         self._entry = entry
         self._sites = sites
         self._readers = [
-            (p, make_reader(p.type, device), make_fit_test(p.type, device))
+            (p, make_reader(p.type, device), make_leaf_finder(p, device))
             for p in signature.parameters
         ]
         self._writes = any(p.written for p in signature.parameters)
@@ -78,14 +78,15 @@ class Function:
         arguments: Leaves = []
         loans = Loans(self.device, self._entry.call) if self._writes else None
         resident = False
-        for position, (parameter, read, fits) in enumerate(self._readers):
+        for position, (parameter, read, find_leaf) in enumerate(self._readers):
+            value = values[position]
             try:
                 if not (loans and parameter.written):
-                    resident |= read(values[position], arguments)
-                elif fits(values[position]):
-                    resident |= loans.lend_as_it_is(parameter.name, values[position], arguments)
+                    resident |= read(value, arguments)
+                elif leaf := find_leaf(value):
+                    resident |= loans.lend_as_it_is(parameter.name, value, leaf, arguments)
                 else:
-                    resident |= loans.lend(parameter, values[position], arguments)
+                    resident |= loans.lend(parameter, value, arguments)
             except Mismatch as mismatch:
                 raise InputError(f"argument '{parameter.name}': {mismatch}") from None
             except MemoryError:

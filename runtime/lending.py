@@ -14,7 +14,7 @@ import numpy as np
 
 from gpuopt.runtime import _native
 from gpuopt.runtime.aliasing import overlap
-from gpuopt.runtime.arguments import Leaves
+from gpuopt.runtime.arguments import ArrayLeaf, Leaves
 from gpuopt.runtime.conversion import Mismatch
 from gpuopt.runtime.device_array import DeviceArray, HostArray, Shape, allocate, copy_bytes
 from gpuopt.runtime.devices import Device
@@ -31,23 +31,28 @@ class _Loan(NamedTuple):
     """Among the call's leaves."""
 
 
-def make_fit_test(type_: Type, device: Device) -> Callable[[object], bool]:
-    """A quick test for the usual argument: one array, which a call can write as it is."""
-    rank = 0
+def make_leaf_finder(parameter: Parameter, device: Device) -> Callable[[object], ArrayLeaf | None]:
+    """Quickly gives the leaf of the usual argument: one array, which a call can use as it is."""
+    type_, rank, is_written = parameter.type, 0, parameter.written
     while isinstance(type_, Array):
         type_, rank = type_.element, rank + 1
     if type(type_) is not Scalar:
-        return lambda value: False
+        return lambda value: None
     dtype = np.dtype(type_.dtype)
 
-    def fits(value: object) -> bool:
+    def find(value: object) -> ArrayLeaf | None:
         if type(value) is np.ndarray:
-            return value.dtype == dtype and value.ndim == rank and value.flags.carray
-        if type(value) is DeviceArray:
-            return value._device is device and value._dtype == dtype and len(value._shape) == rank
-        return False
+            flags = value.flags
+            is_usable = flags.carray or (flags.c_contiguous and flags.aligned and not is_written)
+            if is_usable and value.dtype == dtype and value.ndim == rank:
+                return value, value.shape
+        elif type(value) is DeviceArray:
+            shape = value._shape
+            if value._device is device and value._dtype == dtype and len(shape) == rank:
+                return value._memory, shape
+        return None
 
-    return fits
+    return find
 
 
 class Loans:
@@ -71,10 +76,10 @@ class Loans:
             arguments.append(self._leaf_of(target))
         return any(self._is_resident(t.array) for t in targets) or self._is_resident(value)
 
-    def lend_as_it_is(self, name: str, array: Any, arguments: Leaves) -> bool:
-        """The same, for an array that passed its parameter's fit test."""
+    def lend_as_it_is(self, name: str, array: Any, leaf: ArrayLeaf, arguments: Leaves) -> bool:
+        """The same, for an array whose leaf has been found."""
         self._loans.append(_Loan(name, Target(array), len(arguments)))
-        arguments.append((_memory_of(array), array.shape))
+        arguments.append(leaf)
         return type(array) is DeviceArray
 
     def _separate(self, arguments: list[Any]) -> None:
@@ -109,7 +114,7 @@ class Loans:
             target.store(source)
         return parts[:count]
 
-    def _leaf_of(self, target: Target) -> tuple[_native.Memory | HostArray, Shape]:
+    def _leaf_of(self, target: Target) -> ArrayLeaf:
         array = target.array
         if isinstance(array, DeviceArray):
             fits = array.device is self._device

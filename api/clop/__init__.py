@@ -8,6 +8,7 @@ The language is in `gpuopt.frontends.clop`. The files here need no compiler:
     scopes      finds their values
     kinds       what each value is to the compiler
     fragments   compiles a fragment once for each set of kinds
+    shortcuts   makes the usual call quickly
     literals    finds a fragment's text in the Python source, for messages, with `strings`
     programs    what `compile` gives
 """
@@ -43,8 +44,7 @@ def run(
     try:
         fragment = fragment_of(source, defines, include_dirs)
         values = capture(fragment.outline.names, variables, sys._getframe(1))
-        program, arguments = fragment.prepare(values, (device, checks, fast_math))
-        program(*arguments)
+        fragment.run(values, (device, checks, fast_math))
     except Error as error:
         raise Literal(source, sys._getframe(1)).relocate(error).with_traceback(None) from None
 

@@ -8,11 +8,13 @@ import numpy as np
 
 from gpuopt import program
 from gpuopt.clop.kinds import Kind, as_words, is_structured, kind_of, operand_of, spell
+from gpuopt.clop.shortcuts import Shortcut
 from gpuopt.clop.sources import Outline, Source
 from gpuopt.preprocessing import Defines, Folders, definitions, folders
 from gpuopt.runtime.aliasing import overlap, same_array
 from gpuopt.runtime.conversion import Mismatch, describe
 from gpuopt.runtime.devices import chosen_name
+from gpuopt.runtime.function import Function
 from gpuopt.support.errors import CompileError, InputError
 from gpuopt.support.signature import Array, Signature
 
@@ -46,6 +48,9 @@ class _Variant:
         self._rivals = [
             (w, a) for w in self.written for a in arrays if a > w or a not in self.written
         ]
+        function = compiled[compiled.signature.name]
+        assert isinstance(function, Function)
+        self.shortcut = None if self.structured else Shortcut(function, kinds, self._rivals)
 
     def sharing(self, operands: Sequence[Any]) -> tuple[_Sharing, ...]:
         found: tuple[_Sharing, ...] = ()
@@ -64,6 +69,14 @@ class Fragment:
     def __init__(self, source: Source) -> None:
         self._source, self.outline = source, Outline(source)
         self._variants: dict[Hashable, _Variant] = {}
+        self._shortcuts: dict[Hashable, Shortcut | None] = {}
+        """For each set of options, that of the variant that was used last."""
+
+    def run(self, values: Sequence[object], options: Options) -> None:
+        shortcut = self._shortcuts.get(_resolved(options))
+        if shortcut is None or not shortcut.run(values):
+            compiled, arguments = self.prepare(values, options)
+            compiled(*arguments)
 
     def prepare(
         self, values: Sequence[object], options: Options
@@ -92,9 +105,10 @@ class Fragment:
         return self._variant(kinds, options).program.signature
 
     def _variant(self, kinds: Sequence[Kind], options: Options) -> _Variant:
-        key = (options, chosen_name(options[0]), *kinds)
+        key = (resolved := _resolved(options), *kinds)
         if (variant := self._variants.get(key)) is None:
             variant = self._variants[key] = _Variant(self._compile(kinds, options, ()), kinds)
+        self._shortcuts[resolved] = variant.shortcut
         return variant
 
     def _compile(
@@ -142,6 +156,12 @@ def fragment_of(text: str, defines: Defines, include_dirs: Folders) -> Fragment:
 @lru_cache(_MOST_FRAGMENTS)
 def _known(text: str, defines: tuple[str, ...], include_dirs: tuple[str, ...]) -> Fragment:
     return Fragment(Source(text.encode(errors="surrogatepass"), defines, include_dirs))
+
+
+def _resolved(options: Options) -> Hashable:
+    """As a key. With no device named, the environment chooses, and may change its mind."""
+    device = options[0]
+    return options if isinstance(device, str) else (repr(chosen_name(device)), options[1:])
 
 
 def _aliases(sharing: Iterable[_Sharing]) -> list[int]:

@@ -14,6 +14,8 @@ Operand: TypeAlias = int | float | np.generic | HostArray | DeviceArray
 Kind: TypeAlias = str | tuple[np.dtype[Any], int]
 """The name of a Python number's type, or else a type of element and a rank."""
 
+INTS = range(-(2**31), 2**31)
+
 _MOST_DIMENSIONS = 3
 _PLAIN = (int, float, np.ndarray, DeviceArray, np.number)
 
@@ -38,7 +40,7 @@ def kind_of(operand: Operand) -> Kind:
         return operand.dtype, operand.ndim
     if isinstance(operand, float):
         return "float"
-    return "bool" if type(operand) is bool else "int32" if -(2**31) <= operand < 2**31 else "int64"
+    return "bool" if type(operand) is bool else "int32" if int(operand) in INTS else "int64"
 
 
 def spell(kind: Kind) -> str:

@@ -29,8 +29,7 @@ class Program:
         if args or kwargs:
             values = {**values, **self._named(args, kwargs)}
         try:
-            program, arguments = self._fragment.prepare([*values.values()], self._options)
-            program(*arguments)
+            self._fragment.run([*values.values()], self._options)
         except Error as error:
             raise self._literal.relocate(error).with_traceback(None) from None
 

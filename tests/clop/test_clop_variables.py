@@ -267,3 +267,27 @@ def test_definitions_and_a_header_that_changes(tmp_path):
 def test_the_arguments_of_printf_are_not_partners(capsys):
     clop.run('NDRange(i : 0 .. 1) { printf("%.12f %.1f", a, 1.0f); }', {"a": 0.1}, device="interp")
     assert capsys.readouterr().out == "0.100000000000 1.0"
+
+
+def test_a_repeated_call_notices_each_change(device):
+    """Each call differs in one way from the plain one before it."""
+    source = "NDRange(i : 0 .. 2) { y[i] = 1; y[i] += x[i] * sizeof(k); }"
+    whole = np.int32([3, 4, 5, 6])
+    changes = [
+        ({"k": 2**31}, [25, 33]),
+        ({"k": True}, [4, 5]),
+        ({"k": np.int16(0)}, [7, 9]),
+        ({"x": whole[::2]}, [13, 21]),
+        ({"x": whole.astype(np.float32)}, [13, 17]),
+        ({"x": (same := whole[:2].copy()), "y": same}, [5, 5]),
+    ]
+    for change, expected in changes:
+        plain = {"k": 0, "x": whole, "y": np.zeros(2, np.int32)}
+        for given, wanted in [(plain, [13, 17]), (plain, [13, 17]), (plain | change, expected)]:
+            clop.run(source, given, device=device)
+            assert given["y"].tolist() == wanted
+    clop.run(source, plain, device=device)
+    with pytest.raises(gpuopt.CompileError, match="'x' overlaps 'y'"):
+        clop.run(source, plain | {"y": whole[1:]}, device=device)
+    with pytest.raises(gpuopt.InputError, match="read-only"):
+        clop.run(source, plain | {"y": np.frombuffer(bytes(8), np.int32)}, device=device)
