@@ -3,18 +3,21 @@
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 
-from xdsl.dialects import arith, scf
+from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import check, llvmx, par
+from gpuopt.dialects import check, llvmx, par, place
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import direct_ops, free_values, nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import bit_width, byte_width, is_float
+from gpuopt.passes.affine import relation_of
+from gpuopt.passes.channels import alternatives
 from gpuopt.passes.cpu.expand_math import wants_lanes
 from gpuopt.passes.cpu.work import calls_library, divides, is_cold, work_alone
 from gpuopt.passes.induction import Induction, counts_by_one, trip_count
+from gpuopt.passes.influence import steering
 from gpuopt.passes.lanes import ACCESSES, MOST_BITS_DIVIDED, Lanes, is_narrow, place_of
 from gpuopt.passes.loops import only_reads
 from gpuopt.passes.ranges import Ranges
@@ -88,14 +91,20 @@ def _packing(lanes: Lanes) -> dict[Operation, int]:
     firsts: dict[Hashable, Operation] = {}
     packs: dict[Operation, Operation] = {}
     for op in lanes.ops:
-        if bundle := lanes.bundles.get(op):
+        if (bundle := lanes.bundles.get(op)) and byte_width(place.element_of(bundle.memory)) >= 4:
             packs[op] = bundle.leader
         elif op.dialect_name() in ARITHMETIC and not parts.keys().isdisjoint(op.operands):
             packs[op] = firsts.setdefault((op.name, op.parent, *map(parts.get, op.operands)), op)
         if op in packs:
             parts.update(dict.fromkeys(op.results, packs[op]))
     sizes = Counter(packs.values())
-    return {op: sizes[pack] for op, pack in packs.items() if sizes[pack] >= _FEWEST_PACKED}
+    found = {op: sizes[pack] for op, pack in packs.items() if sizes[pack] >= _FEWEST_PACKED}
+    for op in filter(found.__contains__, reversed(lanes.ops)):
+        # So are the other loads and the positions that they take.
+        for source in (operand.owner for operand in op.operands):
+            if isinstance(source, (memref.LoadOp, arith.AddiOp)):
+                found.setdefault(source, found[op])
+    return found
 
 
 def _may_hide_fault(ops: Sequence[Operation]) -> bool:
@@ -116,10 +125,19 @@ def _times(
         elif inner:
             turns = (trip_count(op) if isinstance(op, scf.ForOp) else None) or _TURNS
             inner_alone *= turns / (_VECTOR_GAIN if _vectorises(op) else 1)
-            inner_together *= turns * (2 if lanes.diverges(op) else 1)
+            inner_together *= turns * _imbalance(op, lanes)
         alone += work_alone(op) / packing.get(op, 1) + inner_alone
         together += work_alone(op) * _share(op, lanes) + inner_together
     return alone, together
+
+
+def _imbalance(loop: Operation, lanes: Lanes) -> int:
+    """The most turns that a lane takes, over the mean. Those of a search differ widely."""
+    if not lanes.diverges(loop):
+        return 1
+    exits = (way.owner for way in alternatives(steering(loop)[0]))
+    is_search = any(isinstance(op, arith.CmpiOp) and relation_of(op) == "ne" for op in exits)
+    return 4 if lanes.of_items and is_search else 2
 
 
 def _share(op: Operation, lanes: Lanes) -> float:
@@ -131,11 +149,13 @@ def _share(op: Operation, lanes: Lanes) -> float:
     if isinstance(op, ACCESSES) and abs(lanes.strides.of(place_of(op)[1]) or 0) > 1:
         return 1 / 2
     if isinstance(op, par.UpdateOp):
-        return 1
+        return 4
     if not lanes.varies(*op.operands) or _stays_scalar(lanes, *op.results):
         return 1 / FEWEST_LANES
-    is_slow = divides(op) and bit_width(op.results[0].type) > MOST_BITS_DIVIDED
-    return 1.25 if is_slow or calls_library(op) else 1 / _VECTOR_GAIN
+    if calls_library(op) or (divides(op) and bit_width(op.results[0].type) > MOST_BITS_DIVIDED):
+        return 1.25
+    is_in_doubles = lanes.of_items and divides(op) and op.results[0] not in lanes.strides.likely
+    return 1 / 3 if is_in_doubles else 1 / _VECTOR_GAIN
 
 
 def _stays_scalar(lanes: Lanes, *values: SSAValue) -> bool:

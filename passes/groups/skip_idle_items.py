@@ -1,4 +1,4 @@
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,8 +13,8 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.dialects.types import bit_width, i1, i64
-from gpuopt.passes.affine import relation_of
 from gpuopt.passes.channels import alternatives
+from gpuopt.passes.comparisons import Comparison, comparison, parts
 from gpuopt.passes.induction import Induction
 from gpuopt.passes.loops import only_reads
 from gpuopt.passes.ranges import Ranges
@@ -22,8 +22,6 @@ from gpuopt.passes.rewriting import detach, find, substitute
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.strides import CASTS, widens
 
-_MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
-_NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
 _LONGEST_CHAIN = 16
 
 
@@ -66,18 +64,13 @@ def _is_idle(op: Operation) -> bool:
 
 def _implied(condition: SSAValue, holds: bool = True) -> Iterator[tuple[SSAValue, bool]]:
     """The outcomes that it needs of tests that every item makes."""
-    match op := condition.owner:
-        case arith.AndIOp() | arith.OrIOp() if isinstance(op, arith.AndIOp) == holds:
-            yield from _implied(op.lhs, holds)
-            yield from _implied(op.rhs, holds)
-        case arith.XOrIOp() if constant_of(op.rhs):
-            yield from _implied(op.lhs, not holds)
-        case scf.IfOp():
-            for way, value in zip((False, True), alternatives(condition), strict=True):
-                if (fixed := constant_of(value)) is not None and bool(fixed) != holds:
-                    yield from _implied(op.cond, way)
-        case _ if constant_of(condition) is None:
-            yield condition, holds
+    for part, outcome in parts(condition, holds):
+        if isinstance(choice := part.owner, scf.IfOp):
+            for way, value in zip((False, True), alternatives(part), strict=True):
+                if constant_of(value) is not None and bool(constant_of(value)) != outcome:
+                    yield from _implied(choice.cond, way)
+        elif constant_of(part) is None:
+            yield part, outcome
 
 
 class _Rising(NamedTuple):
@@ -87,20 +80,21 @@ class _Rising(NamedTuple):
     is_signed: bool
 
 
-class _Test(NamedTuple):
-    relation: str
-    limit: SSAValue
-    rising: Sequence[_Rising]
-    """The number that is tested, and the narrower ones that it comes from."""
-
-
 class _Shortening:
     def __init__(self, loop: scf.ForOp, guard: scf.IfOp):
         self.loop, self.induction, self.b = loop, Induction(loop), Builder.after(loop)
         self.outcomes = dict(_implied(guard.cond))
-        self.invariant = [value for value in self.outcomes if self.induction.slope(value) == 0]
-        tests = {value: self._test(value, holds) for value, holds in self.outcomes.items()}
-        self.tests = {value: test for value, test in tests.items() if test is not None}
+        self.invariant = list(filter(self._is_invariant, self.outcomes))
+        self.tests: dict[SSAValue, Comparison] = {}
+        self.rising: list[_Rising] = []
+        for condition, holds in self.outcomes.items():
+            test = comparison(condition, holds, self._is_invariant)
+            if test and test.relation != "ne" and (rising := self._rising(test)):
+                self.tests[condition] = test
+                self.rising += rising
+
+    def _is_invariant(self, value: SSAValue) -> bool:
+        return self.induction.slope(value) == 0
 
     def run(self) -> bool:
         """Returns whether there was any test to remove."""
@@ -108,8 +102,7 @@ class _Shortening:
             return False
         b, loop = self.b, self.loop
         start, stop = b.values(loop.operands[:2])
-        rising = (number for test in self.tests.values() for number in test.rising)
-        wrapping = list(filter(_may_wrap, dict.fromkeys(rising)))
+        wrapping = list(filter(_may_wrap, dict.fromkeys(self.rising)))
 
         def piece(first: Value) -> list[Value]:
             last = stop - first - 1
@@ -144,11 +137,11 @@ class _Shortening:
         self.loop.operands[0], self.loop.operands[1] = start.ssa, stop.ssa
         b.insert(detach(self.loop))
 
-    def _pass_limit(self, test: _Test, first: Value, end: Value, exceeds: bool) -> Value:
+    def _pass_limit(self, test: Comparison, first: Value, end: Value, exceeds: bool) -> Value:
         """The first item whose number reaches the limit, or exceeds it, or else `end`."""
-        b, (value, is_signed) = self.b, test.rising[0]
-        number, limit = (self.induction.at(b, given, first) for given in (value, test.limit))
-        relation = ("s" if is_signed else "u") + ("le" if exceeds else "lt")
+        b = self.b
+        number, limit = (self.induction.at(b, given, first) for given in (test.number, test.limit))
+        relation = ("s" if test.is_signed else "u") + ("le" if exceeds else "lt")
         is_short = b.emit(arith.CmpiOp(number.ssa, limit.ssa, relation))
         later = first + self._at_most(limit - number, end - first)
         return b.select(is_short, b.min(later + 1, end) if exceeds else later, first)
@@ -160,29 +153,18 @@ class _Shortening:
         )
         return b.binary(arith.MinUIOp, None, b.index(wide), most)
 
-    def _test(self, condition: SSAValue, holds: bool) -> _Test | None:
-        if not isinstance(op := condition.owner, arith.CmpiOp):
-            return None
-        name = relation_of(op)
-        relation, (number, limit) = name[-2:] if holds else _NEGATED[name[-2:]], op.operands
-        if self.induction.slope(number) == 0:
-            relation, number, limit = _MIRRORED[relation], limit, number
-        if relation == "ne" or self.induction.slope(limit) != 0:
-            return None
-        rising = self._rising(_Rising(number, is_signed=name[0] != "u"))
-        return _Test(relation, limit, rising) if rising else None
-
-    def _rising(self, number: _Rising) -> list[_Rising] | None:
-        found, value = [number], number.value
+    def _rising(self, test: Comparison) -> list[_Rising] | None:
+        """The number that is tested, and the narrower ones that it comes from."""
+        found, value = [_Rising(test.number, test.is_signed)], test.number
         for _ in range(_LONGEST_CHAIN):
             if bit_width(value.type) < 32:
                 return None
             if value is self.induction.counter:
                 return found
             match op := value.owner:
-                case arith.AddiOp() | arith.SubiOp() if self.induction.slope(op.rhs) == 0:
+                case arith.AddiOp() | arith.SubiOp() if self._is_invariant(op.rhs):
                     value = op.lhs
-                case arith.AddiOp() if self.induction.slope(op.lhs) == 0:
+                case arith.AddiOp() if self._is_invariant(op.lhs):
                     value = op.rhs
                 case _ if isinstance(op, CASTS):
                     value = op.input

@@ -70,9 +70,8 @@ def _on_threads(b: Builder, groups: par.GroupsOp) -> Sequence[Value]:
         ItemLoops(b, groups, arrays.promise).run(_coordinates(b, number, counts))
     loop = b.previous
     assert isinstance(loop, par.ForOp)
-    if check.COLD in groups.attributes and len(nested_ops(groups)) > _MOST_COLD_OPS:
-        for row in (row for row in find(loop, scf.ForOp) if llvmx.ITEMS in row.attributes):
-            row.attributes[llvmx.LANES] = IntegerAttr(1, i64)
+    if check.COLD in groups.attributes:
+        _spare_compile_time(loop)
     with chunks(b, total, _chunk_size(b, loop)) as (_, start, count), ExitStack() as stack:
         arrays.allocate(stack)
         with b.for_(start, start + count) as number:
@@ -81,6 +80,14 @@ def _on_threads(b: Builder, groups: par.GroupsOp) -> Sequence[Value]:
             erase(anchor)
     erase(loop)
     return []
+
+
+def _spare_compile_time(loop: Operation) -> None:
+    is_large = len(nested_ops(loop)) > _MOST_COLD_OPS
+    for row in (row for row in find(loop, scf.ForOp) if llvmx.ITEMS in row.attributes):
+        row.attributes[check.COLD] = UnitAttr()
+        if is_large:
+            row.attributes[llvmx.LANES] = IntegerAttr(1, i64)
 
 
 def _coordinates(b: Builder, number: Value, counts: Sequence[Value]) -> list[Value]:

@@ -11,6 +11,7 @@ from gpuopt.dialects import check
 from gpuopt.dialects.folding import DIVISIONS
 from gpuopt.dialects.types import i1, i32
 from gpuopt.passes.affine import relation_of
+from gpuopt.passes.comparisons import Comparison
 from gpuopt.passes.lanes import Lanes
 from gpuopt.passes.llvm.vectors import Vectors
 from gpuopt.passes.rewriting import users
@@ -134,7 +135,7 @@ class LaneValues:
         runs = [self.run_of(mask, operand) for operand in op.operands]
         conditions = [condition for run in runs for condition in run.conditions]
         if widens(op) and runs[0].stride:
-            conditions.append(self._does_not_wrap(runs[0], op))
+            conditions.append(self._does_not_wrap(runs[0], not isinstance(op, _UNSIGNED)))
         return [self.first_lane(op, [run.first for run in runs]), *conditions]
 
     def shows_at_ends(self, op: Operation) -> bool:
@@ -146,7 +147,7 @@ class LaneValues:
     def _by_ends(self, mask: SSAValue, op: Operation, stride: int) -> Values:
         f, (moving, fixed) = self.f, sorted(op.operands, key=self.lanes.varies, reverse=True)
         run, other = self.run_of(mask, moving), f[fixed]
-        conditions = [*run.conditions, self._does_not_wrap(run, op)]
+        conditions = [*run.conditions, self._does_not_wrap(run, isinstance(op, _SIGNED))]
         if type(op) in DIVISIONS:  # A lane that is off must not trap.
             conditions.append(f.compare("sgt", other, 0))
             other = f.intrinsic("smax", other.type, other, f.constant(1, other.type))
@@ -167,8 +168,18 @@ class LaneValues:
                 first, holds = v.select(is_it, run.first, first), f.binary(llvm.OrOp, holds, is_it)
         return [first, holds]
 
-    def _does_not_wrap(self, run: Run, reader: Operation) -> SSAValue:
-        return self.f.compare("ule" if isinstance(reader, _UNSIGNED) else "sle", *self.ends(run))
+    def holds_throughout(self, mask: SSAValue, test: Comparison) -> Values:
+        """Conditions on scalars, for a number that has a stride."""
+        f, run, limit = self.f, self.run_of(mask, test.number), self.f[test.limit]
+        low, high = self.ends(run)
+        if test.relation == "ne":
+            distances = (f.binary(llvm.SubOp, end, low) for end in (limit, high))
+            return [*run.conditions, f.compare("ugt", *distances)]
+        at_ends = (f.compare(test.predicate, end, limit) for end in (low, high))
+        return [*run.conditions, self._does_not_wrap(run, test.is_signed), *at_ends]
+
+    def _does_not_wrap(self, run: Run, is_signed: bool) -> SSAValue:
+        return self.f.compare("sle" if is_signed else "ule", *self.ends(run))
 
     def _last(self, run: Run) -> SSAValue:
         return self.f.binary(llvm.AddOp, run.first, run.stride * (self.v.width - 1))

@@ -6,7 +6,7 @@ from xdsl.dialects import llvm, scf
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, SSAValue
 
-from gpuopt.dialects import llvmx
+from gpuopt.dialects import check, llvmx
 from gpuopt.dialects.types import i32, i64
 from gpuopt.passes.induction import counts_by_one, trip_count
 from gpuopt.passes.lanes import Lanes
@@ -16,8 +16,8 @@ from gpuopt.passes.llvm.vectors import Vectors
 from gpuopt.passes.rewriting import error
 
 _WIDTHS = (2, 4, 8, 16, 32, 64)
-_MOST_OPS_COPIED = 40
-"""A small body is mostly loads and stores, which are faster with no mask."""
+_MOST_OPS_COPIED = {True: 40, False: 250}
+"""Of a body that gets a copy with no mask for whole batches, by whether masks are cheap."""
 
 
 def in_lockstep(f: Function, loop: scf.ForOp) -> Sequence[SSAValue]:
@@ -40,7 +40,7 @@ def in_lockstep(f: Function, loop: scf.ForOp) -> Sequence[SSAValue]:
         f.start(after)
         return []
     count = f.intrinsic("umin", i64, f.binary(llvm.SubOp, stop, first), f.constant(width))
-    if len(lanes.ops) <= _MOST_OPS_COPIED:
+    if len(lanes.ops) <= _MOST_OPS_COPIED[f.lowering.has_masks or check.COLD in loop.attributes]:
         with f.unless(f.compare("ult", count, width)):
             MaskedCode(v, lanes).run(v.all_lanes(), loop.body)
             f.jump(test, f.binary(llvm.AddOp, first, width))

@@ -18,6 +18,7 @@ from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1
 from gpuopt.passes.channels import alternatives
+from gpuopt.passes.comparisons import comparison, parts
 from gpuopt.passes.cpu.work import divides
 from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.lanes import ACCESSES
@@ -49,7 +50,7 @@ class MaskedCode(LaneMemory):
         match op:
             case scf.IfOp():
                 runs_both = lanes.diverges(op) or self._is_conjunction(op)
-                return self._both(mask, op) if runs_both else self._either(mask, op)
+                return self._divergent(mask, op) if runs_both else self._either(mask, op)
             case scf.ForOp():
                 return self._for(mask, op)
             case scf.WhileOp():
@@ -108,6 +109,29 @@ class MaskedCode(LaneMemory):
             f.jump(after, *self._branch(mask, op, region))
         f.start(after)
         return after.args
+
+    def _divergent(self, mask: SSAValue, op: scf.IfOp) -> Values:
+        """Most batches lie on one side of an edge. If masks cost, those get a copy with none."""
+        is_wanted = mask is self.v.all_lanes() and not self.f.lowering.has_masks
+        if is_wanted and not all(map(_is_cheap, op.regions)):
+            for region, holds in zip(op.regions, (True, False), strict=True):
+                if region.blocks and (conditions := self._all_agree(mask, op.cond, holds)):
+                    ways = partial(self._branch, mask, op, region), partial(self._both, mask, op)
+                    return mostly(self.v, conditions, *ways)
+        return self._both(mask, op)
+
+    def _all_agree(self, mask: SSAValue, condition: SSAValue, holds: bool) -> Values:
+        """Conditions on scalars under which all lanes get this outcome, if that is likely."""
+        conditions, tests = [], []
+        for part, outcome in parts(condition, holds):
+            test = comparison(part, outcome, lambda value: not self.lanes.varies(value))
+            if not self.lanes.varies(part):
+                conditions.append(self.f.compare("eq", self.f[part], int(outcome)))
+            elif test and test.relation != "eq" and self.strides.of(test.number) is not None:
+                tests.append(test)
+            else:
+                return []
+        return conditions + [c for test in tests for c in self.holds_throughout(mask, test)]
 
     def _both(self, mask: SSAValue, op: scf.IfOp) -> Values:
         condition = self.vector(op.cond)
@@ -173,25 +197,25 @@ class MaskedCode(LaneMemory):
         A lane that is done runs on unheeded, and its results are kept aside.
         """
         f, v, diverges = self.f, self.v, self.lanes.diverges(op)
-        state, parts = op.regions[0].block.args, v.split(mask) if diverges else []
+        state, masks = op.regions[0].block.args, v.split(mask) if diverges else []
         kept = list(map(v.zeros, self.types(op, op.results))) if diverges else []
-        entering = [*self.passed(initial, state), *parts, *kept]
+        entering = [*self.passed(initial, state), *masks, *kept]
         head, after = Block(arg_types=[value.type for value in entering]), Block()
         f.jump(head, *entering)
         f.start(head)
         arguments: Iterator[SSAValue] = iter(head.args)
-        current, parts, kept = ([next(arguments) for _ in group] for group in (state, parts, kept))
+        current, masks, kept = ([next(arguments) for _ in group] for group in (state, masks, kept))
         self.bind(state, current)
-        conditions, values = test(v.join(parts) if diverges else mask)
+        conditions, values = test(v.join(masks) if diverges else mask)
         results = self.passed(values, op.results)
         if diverges:
-            results = kept = list(map(partial(v.select, v.join(parts)), results, kept))
+            results = kept = list(map(partial(v.select, v.join(masks)), results, kept))
             for varying in (condition for condition in conditions if condition.type != i1):
-                parts = list(map(v.where, parts, v.split(varying)))
-            mask, conditions = v.join(parts), [*conditions, v.any(*parts)]
+                masks = list(map(v.where, masks, v.split(varying)))
+            mask, conditions = v.join(masks), [*conditions, v.any(*masks)]
         for condition in (condition for condition in conditions if condition.type == i1):
             f.branch(condition, onward := Block(), after)
             f.start(onward)
-        f.jump(head, *step(mask), *parts, *kept)
+        f.jump(head, *step(mask), *masks, *kept)
         f.start(after)
         return results
