@@ -59,6 +59,8 @@ static gpuopt_status unpack_array(gpuopt_context *context, const invocation *job
     }
     size_t offset = slot[1] * leaf.element_size;
     gpuopt_buffer *buffer = buffer_in(slot);
+    /* If it was not sent, a kernel that faulted has left elements that are neither old nor new. */
+    if (home && !home->array.device && gpuopt_await_faults(context, 0)) return 1;
     value->in_place = home && !memcmp(home->extents, value->extents, leaf.rank * sizeof(int64_t)) &&
                       gpuopt_bring_home(context, buffer, offset, &home->array);
     gpuopt_destination destination = home ? GPUOPT_TO_EITHER : job->destination;

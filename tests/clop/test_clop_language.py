@@ -212,6 +212,17 @@ def test_only_written_arrays_come_back(device):
     assert profile.bytes_to_device + profile.bytes_to_host < 100 and y.numpy().sum() == 3 * n
 
 
+@pytest.mark.parametrize("device", ["opencl", pytest.param("cuda", marks=pytest.mark.cuda)])
+def test_a_fault_brings_nothing_stale_back(device):
+    """The device's memory for `y` is what the call before has left."""
+    source = "NDRange(i : 0 .. 4) { y[i] = 8 / x[i]; }"
+    clop.run(source, {"x": [1, 1, 1, 1], "y": np.zeros(4, np.int32)}, device=device)
+    x, y = [2, 2, 0, 2], np.full(4, 5, np.int32)
+    with pytest.raises(gpuopt.RunError, match="division by zero"):
+        clop.run(source, device=device)
+    assert set(y) <= {4, 5}
+
+
 @pytest.mark.parametrize("sizes", [("", ""), ("$ 2", "$ 3")])
 @pytest.mark.parametrize("device", ["opencl", pytest.param("cuda", marks=pytest.mark.cuda)])
 def test_elements_that_a_linear_index_misses_keep_their_values(sizes, device):
