@@ -1,6 +1,6 @@
 """Testing a condition on the host, with no overflow in the test itself."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from math import prod
 from operator import and_, mul, or_
@@ -15,7 +15,9 @@ from gpuopt.passes.bounds.prover import MOST_TERMS
 from gpuopt.passes.ranges import Range
 from gpuopt.passes.rewriting import defined_in
 
-_LARGEST_TERM = 2**62 // MOST_TERMS
+_LARGEST_TERM = 2**62 // (2 * MOST_TERMS)
+_MOST_RIVALS, _MOST_KNOWN = 12, 32
+"""With how many others a claim is compared, to see whether it is needed."""
 
 
 def emit_test(b: Builder, condition: Condition, root: Operation) -> Value:
@@ -31,17 +33,24 @@ def _bounds_one_atom(claim: Polynomial) -> bool:
     return claim.degree == 1 and len(claim.atoms) == 1
 
 
-def _essential(clauses: Iterable[Clause], known: Condition = frozenset()) -> Condition:
+def _essential(clauses: Condition, known: Sequence[Polynomial] = ()) -> Condition:
     """Without what follows from the others."""
-    claims = {clause for clause in clauses if isinstance(clause, Polynomial)}
-    for claim in list(claims):
-        if follows(claim, (claims - {claim}) | known):
-            claims.remove(claim)
-    found: set[Clause] = {*claims}
+    claims: list[Polynomial] = []
+    for claim in sorted((c for c in clauses if isinstance(c, Polynomial)), key=_gains):
+        if not follows(claim, [*(rivals := claims[-_MOST_RIVALS:]), *known]):
+            claims[-_MOST_RIVALS:] = [rival for rival in rivals if not follows(rival, [claim])]
+            claims.append(claim)
+    found = set[Clause](claims)
+    given = [*known, *claims][-_MOST_KNOWN:]
     for clause in clauses:
         if isinstance(clause, Either):
-            found |= either(_essential(option, known | found) for option in clause.options)
+            found |= either(_essential(option, given) for option in clause.options)
     return frozenset(found)
+
+
+def _gains(claim: Polynomial) -> list[Monomial]:
+    """Sorting by this brings together the claims about one array's length."""
+    return sorted(monomial for monomial, factor in claim if monomial and factor > 0)
 
 
 class _Test:
@@ -78,6 +87,7 @@ class _Test:
         if isinstance(clause, Either):
             return reduce(or_, map(self.all, clause.options), self.b.constant(0, i1))
         assert isinstance(clause, Polynomial)
+        clause -= max(clause.constant - _LARGEST_TERM, 0)  # That only asks for more.
         gains = Polynomial((m, factor) for m, factor in clause if factor > 0)
         return self._sum(gains) >= self._sum(gains - clause)
 

@@ -50,7 +50,8 @@ class Polynomial:
         for monomial, factor in terms:
             if total := self.terms.pop(monomial, 0) + factor:
                 self.terms[monomial] = total
-        self._hash = hash(frozenset(self.terms.items()))
+        self._hash: int | None = None
+        self._slopes: dict[Atom, Polynomial] = {}
 
     @staticmethod
     def of(source: Polynomial | Atom | int) -> Polynomial:
@@ -59,6 +60,8 @@ class Polynomial:
         return Polynomial([((source,), 1) if isinstance(source, Atom) else ((), source)])
 
     def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash(frozenset(self.terms.items()))
         return self._hash
 
     def __eq__(self, other: object) -> bool:
@@ -106,19 +109,23 @@ class Polynomial:
     @property
     def span(self) -> Range:
         """From the spans of the atoms alone."""
-        spans = [span_of(monomial, factor) for monomial, factor in self]
-        return Range(sum(span.least for span in spans), sum(span.most for span in spans))
+        least = most = 0
+        for monomial, factor in self.terms.items():
+            low, high = span_of(monomial, factor)
+            least, most = least + low, most + high
+        return Range(least, most)
 
-    def split(self, atom: Atom) -> tuple[Polynomial, Polynomial]:
-        """The `slope` and the `rest` in `slope * atom + rest`. The rest is free of the atom."""
-        slope = Polynomial((_without(m, (atom,)), f) for m, f in self if atom in m)
-        return slope, Polynomial((m, f) for m, f in self if atom not in m)
+    def slope(self, atom: Atom) -> Polynomial:
+        """What multiplies the atom, in the terms that have it."""
+        if atom not in self._slopes:
+            self._slopes[atom] = Polynomial((_without(m, (atom,)), f) for m, f in self if atom in m)
+        return self._slopes[atom]
 
     def replacing(self, atom: Atom, other: Polynomial) -> Polynomial:
         if atom not in self.atoms:
             return self
-        slope, rest = self.split(atom)
-        return slope.replacing(atom, other) * other + rest
+        rest = Polynomial((m, factor) for m, factor in self if atom not in m)
+        return self.slope(atom).replacing(atom, other) * other + rest
 
     def divided(self, divisor: Monomial, factor: int) -> tuple[Polynomial, Polynomial]:
         """The quotient of the terms that are multiples of `factor * divisor`, and the others."""
@@ -131,12 +138,13 @@ class Polynomial:
         return sum(factor * (gaining if factor > 0 else losing) ** len(m) for m, factor in self)
 
 
-def span_of(monomial: Monomial, factor: int) -> Range:
+def span_of(monomial: Monomial, factor: int) -> tuple[int, int]:
     least = most = factor
     for atom in monomial:
-        corners = [end * other for end in (least, most) for other in atom.span]
+        low, high = atom.span
+        corners = least * low, least * high, most * low, most * high
         least, most = min(corners), max(corners)
-    return Range(least, most)
+    return least, most
 
 
 def common_factor(*polynomials: Polynomial) -> tuple[Monomial, int]:

@@ -22,7 +22,9 @@ from gpuopt.passes.ranges import Range
 
 MOST_TERMS = 16
 MOST_DEGREE = 5
-_MOST_STEPS = 400
+_MOST_STEPS, _FEW_STEPS = 400, 50
+_PATIENCE = 8
+"""After so many searches have run out of steps, the others get few."""
 
 
 class Kind(Enum):
@@ -98,7 +100,7 @@ class Prover:
         self.serials = count(1)
         self._quotients: dict[tuple[Polynomial, Polynomial], Polynomial] = {}
         self._proofs: dict[tuple[Polynomial, Scope, Hope], Condition] = {}
-        self._steps_left = 0
+        self._steps_left, self._patience = 0, _PATIENCE
 
     def atom(
         self,
@@ -129,8 +131,10 @@ class Prover:
 
     def prove(self, goal: Polynomial, scope: Scope, hope: Hope) -> Condition:
         """A condition under which the goal is not negative anywhere in the scope."""
-        outer, self._steps_left = self._steps_left, _MOST_STEPS
+        outer = self._steps_left
+        self._steps_left = _MOST_STEPS if self._patience > 0 else _FEW_STEPS
         condition = self._prove(goal, scope, hope)
+        self._patience -= self._steps_left < 0
         self._steps_left = outer
         return condition
 
@@ -225,13 +229,12 @@ def _cancel(goal: Polynomial, atom: Atom, fact: Fact) -> _Step | None:
 
     If that is above `-scale`, the goal is above -1.
     """
-    slope, given = goal.split(atom)[0], fact.polynomial.split(atom)[0]
-    sign = likely_sign(slope)
+    slope, given = goal.slope(atom), fact.polynomial.slope(atom)
     if fact.premise == NEVER or not given.terms or atom in given.atoms:
         return None
     if slope == given:  # Then its sign does not matter.
         return _Step(fact, goal - fact.polynomial, ())
-    if likely_sign(given) != sign:
+    if likely_sign(given) != (sign := likely_sign(slope)):
         return None
     divisor, factor = common_factor(slope, given)
     weight, scale = (each.divided(divisor, sign * factor)[0] for each in (slope, given))

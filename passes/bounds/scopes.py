@@ -38,7 +38,7 @@ def _projections(prover: Prover, fact: Fact, known: Sequence[Fact]) -> Iterator[
         for other in (*prover.definitions[atom].facts, *around):
             pair = fact.polynomial, other.polynomial
             for lower, upper in (pair, pair[::-1]):
-                rise, fall = lower.split(atom)[0], -upper.split(atom)[0]
+                rise, fall = lower.slope(atom), -upper.slope(atom)
                 if rise.span.least > 0 and fall.span.least > 0:
                     total = lower * fall + upper * rise
                     if total.inner_atoms and atom not in total.atoms and is_small(total):
@@ -55,7 +55,7 @@ def _rounded(prover: Prover, fact: Fact) -> Fact | None:
     """
     slopes: list[Polynomial] = []
     for atom in reversed(fact.polynomial.inner_atoms):
-        monomial, factor = common_factor(*slopes, slope := fact.polynomial.split(atom)[0])
+        monomial, factor = common_factor(*slopes, slope := fact.polynomial.slope(atom))
         if (monomial or factor > 1) and not any(each.place for each in monomial):
             slopes.append(slope)
         elif not slopes:
