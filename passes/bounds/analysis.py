@@ -214,7 +214,8 @@ class Analysis(Branches):
         count, (turns,) = stop.polynomial - start.polynomial, self._turns_of(loop).atoms
         if now.inner_atoms[-1:] != [turns]:
             return None
-        runs = self.prove(count, self.scope_of(loop.parent), Hope.IN_RANGE)
+        hope = Hope.NONE if count.inner_atoms else Hope.IN_RANGE  # Some items may well skip it.
+        runs = self.prove(count, self.scope_of(loop.parent), hope)
         return Exact(now.replacing(turns, count), both(premise, start.premise, stop.premise, runs))
 
     def _trend(self, variable: Carried, atom: Polynomial) -> list[Fact]:

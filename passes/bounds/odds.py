@@ -25,13 +25,14 @@ _MOST_NEIGHBOURS = 64
 
 class Odds:
     def __init__(self, integers: Integers, checks: Sequence[check.ThatOp]):
-        self.root = integers.root
+        root = integers.root
+        self._looped = {that for that in checks if enclosing(that, *LOOPS) is not root}
         self._counters = defaultdict[SSAValue, int](int)
         """The ids and loops that each value depends on, as bits."""
         self._bits = count()
-        for argument in self.root.body.block.args:
+        for argument in root.body.block.args:
             self._counters[argument] = 1 << next(self._bits)
-        self._trace(self.root.body.ops)
+        self._trace(root.body.ops)
         tests = {that: that.condition.owner for that in checks}
         self._indices = {
             that: (integers.exact(test.lhs).polynomial, test.rhs)
@@ -49,10 +50,8 @@ class Odds:
         if that not in self._indices:
             return True
         doubts = [doubt for doubt in scope.doubts if self._concerns(doubt, that)]
-        # A flag that a loop leaves behind hides the tests that set it.
-        is_flagged = any(isinstance(doubt.condition.owner, LOOPS) for doubt in doubts)
-        if is_flagged and enclosing(that, *LOOPS) is self.root:
-            return False
+        if doubts and self._looped and that not in self._looped:
+            return False  # It costs little, and puts at stake those that cost much.
         return not (doubts and self._is_halo(*self._indices[that]))
 
     def _concerns(self, doubt: Doubt, that: check.ThatOp) -> bool:

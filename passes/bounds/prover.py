@@ -11,7 +11,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple
 
 from xdsl.ir import SSAValue
@@ -23,6 +23,9 @@ from gpuopt.passes.ranges import Range
 MOST_TERMS = 16
 MOST_DEGREE = 5
 _MOST_STEPS, _FEW_STEPS = 400, 50
+_LEAST_TILE = 8
+_MOST_BOUNDS = 2
+_ONE = Polynomial.of(1)
 _PATIENCE = 8
 """After so many searches have run out of steps, the others get few."""
 
@@ -56,6 +59,10 @@ class Scope:
 
     def __init__(self, facts: Sequence[Fact] = (), doubts: Sequence[Doubt] = ()):
         self.facts, self.doubts = facts, doubts
+
+    def about(self, atom: Atom) -> list[Fact]:
+        """The facts in which it is the highest."""
+        return [fact for fact in self.facts if fact.polynomial.inner_atoms[-1:] == [atom]]
 
 
 class Case(NamedTuple):
@@ -165,7 +172,7 @@ class Prover:
     def _options(self, goal: Polynomial, scope: Scope, hope: Hope) -> Iterator[Condition]:
         atom = goal.inner_atoms[-1]
         own, (least, most) = self.definitions[atom], atom.span
-        around = [f for f in scope.facts if f.polynomial.inner_atoms[-1:] == [atom]]
+        around = scope.about(atom)
         facts = (*own.facts, *around, *self._quotient_bounds(atom, scope))
         steps = [step for fact in facts if (step := _cancel(goal, atom, fact))]
         if hope is not Hope.NO_WRAP:
@@ -193,26 +200,45 @@ class Prover:
 
     def _quotient_bounds(self, atom: Atom, scope: Scope) -> Iterator[Fact]:
         """From `i < w * h`, that `i / w < h`. Cancelling `i` would forget that it rounds down."""
-        if isinstance(atom.meaning, tuple):
+        if isinstance(atom.meaning, tuple) and not atom.meaning[1].inner_atoms:
             dividend, divisor = atom.meaning
-            for fact in scope.facts if not divisor.inner_atoms else ():
-                if not (most := fact.polynomial + dividend).inner_atoms:
-                    bound = self.quotient(most, divisor) - Polynomial.of(atom)
-                    yield Fact(bound, fact.premise, Kind.RIVAL)
+            for least, premise in islice(self._lower_bounds(-dividend, scope), _MOST_BOUNDS):
+                bound = self.quotient(-least, divisor) - Polynomial.of(atom)
+                yield Fact(bound, premise, Kind.RIVAL)
+
+    def _lower_bounds(
+        self, polynomial: Polynomial, scope: Scope
+    ) -> Iterator[tuple[Polynomial, Condition]]:
+        """Some that have only outer atoms, each with its premise."""
+        if not polynomial.inner_atoms:
+            yield polynomial, ALWAYS
+            return
+        self._steps_left -= 1
+        atom = polynomial.inner_atoms[-1]
+        for fact in (*scope.about(atom), *self.definitions[atom].facts):
+            step = _cancel(polynomial, atom, fact) if fact.kind is not Kind.LOOSE else None
+            if step and step.scale == _ONE and self._steps_left >= 0 and is_small(step.goal):
+                for bound, premise in self._lower_bounds(step.goal, scope):
+                    if (needs := both(premise, self._needs(step, scope))) != NEVER:
+                        yield bound, needs
 
     def _take(self, step: _Step, scope: Scope, hope: Hope) -> Condition:
         if (rest := self._prove(step.goal, scope, hope)) == NEVER:
             return NEVER
-        signs = (self._prove(sign, scope, Hope.IN_RANGE) for sign in step.signs)
-        return both(rest, step.fact.premise, *signs)
+        return both(rest, self._needs(step, scope))
+
+    def _needs(self, step: _Step, scope: Scope) -> Condition:
+        signs = (self._prove(sign, scope, Hope.IN_RANGE) for sign in (step.weight, step.scale - 1))
+        return both(step.fact.premise, *signs)
 
 
 class _Step(NamedTuple):
-    """The old goal follows from the fact, if neither the new goal nor a sign is negative."""
+    """The old goal follows from the fact and the new goal, given the signs of the two factors."""
 
     fact: Fact
     goal: Polynomial
-    signs: Sequence[Polynomial]
+    weight: Polynomial = _ONE
+    scale: Polynomial = _ONE
 
 
 def is_small(polynomial: Polynomial) -> bool:
@@ -220,8 +246,12 @@ def is_small(polynomial: Polynomial) -> bool:
 
 
 def likely_sign(polynomial: Polynomial) -> int:
-    """Both `n - 4` and `16 - 2 * halo` are taken to be positive."""
-    return -1 if polynomial.guess(5, 5) < 0 else 1
+    """Both `n - 2` and `16 - 2 * halo` are taken to be positive, and so are their multiples."""
+    if len(polynomial.terms) > 1:
+        polynomial = polynomial.divided(common_factor(polynomial)[0], 1)[0]
+    others = (abs(factor) + 1 for monomial, factor in polynomial if monomial)
+    is_tile = abs(polynomial.constant) >= max([_LEAST_TILE, *others])
+    return -1 if (polynomial.constant if is_tile else polynomial.guess(16, 16)) < 0 else 1
 
 
 def _cancel(goal: Polynomial, atom: Atom, fact: Fact) -> _Step | None:
@@ -233,12 +263,12 @@ def _cancel(goal: Polynomial, atom: Atom, fact: Fact) -> _Step | None:
     if fact.premise == NEVER or not given.terms or atom in given.atoms:
         return None
     if slope == given:  # Then its sign does not matter.
-        return _Step(fact, goal - fact.polynomial, ())
+        return _Step(fact, goal - fact.polynomial)
     if likely_sign(given) != (sign := likely_sign(slope)):
         return None
     divisor, factor = common_factor(slope, given)
     weight, scale = (each.divided(divisor, sign * factor)[0] for each in (slope, given))
-    return _Step(fact, scale * goal - weight * fact.polynomial + scale - 1, (weight, scale - 1))
+    return _Step(fact, scale * goal - weight * fact.polynomial + scale - 1, weight, scale)
 
 
 def _outer(goal: Polynomial, scope: Scope, *, is_likely: bool) -> Condition:

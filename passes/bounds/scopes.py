@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from gpuopt.passes.bounds.conditions import NEVER, both
-from gpuopt.passes.bounds.polynomials import Polynomial, common_factor
+from gpuopt.passes.bounds.polynomials import Atom, Polynomial, common_factor
 from gpuopt.passes.bounds.prover import Fact, Hope, Kind, Prover, Scope, is_small
 
 _MOST_DERIVED = 8
@@ -32,20 +32,23 @@ def _consequences(prover: Prover, fact: Fact, known: Sequence[Fact]) -> Iterator
 def _projections(prover: Prover, fact: Fact, known: Sequence[Fact]) -> Iterator[Fact]:
     """From `t < s` and `s <= 128`, that `t < 128`. A goal needs it once `s` is cancelled."""
     for atom in fact.polynomial.inner_atoms[-1:]:
-        around = [
-            f for f in known if f.kind is Kind.DIRECT and f.polynomial.inner_atoms[-1:] == [atom]
-        ]
+        around = (other for other in Scope(known).about(atom) if other.kind is Kind.DIRECT)
         for other in (*prover.definitions[atom].facts, *around):
             pair = fact.polynomial, other.polynomial
             for lower, upper in (pair, pair[::-1]):
                 rise, fall = lower.slope(atom), -upper.slope(atom)
-                if rise.span.least > 0 and fall.span.least > 0:
-                    total = lower * fall + upper * rise
-                    if total.inner_atoms and atom not in total.atoms and is_small(total):
-                        is_bare = other.polynomial == Polynomial.of(atom)
-                        kind = Kind.LOOSE if is_bare or fact.kind is Kind.LOOSE else Kind.RIVAL
-                        if (premise := both(fact.premise, other.premise)) != NEVER:
-                            yield Fact(total, premise, kind)
+                if not (_is_positive(rise, atom) and _is_positive(fall, atom)):
+                    continue
+                total, premise = lower * fall + upper * rise, both(fact.premise, other.premise)
+                if total.inner_atoms and atom not in total.atoms and is_small(total):
+                    is_bare = other.polynomial == Polynomial.of(atom)
+                    kind = Kind.LOOSE if is_bare or fact.kind is Kind.LOOSE else Kind.RIVAL
+                    yield from [Fact(total, premise, kind)] * (premise != NEVER)
+
+
+def _is_positive(factor: Polynomial, atom: Atom) -> bool:
+    """Wherever a fact mentions a quotient, its divisor is."""
+    return factor.span.least > 0 or (isinstance(atom.meaning, tuple) and factor == atom.meaning[1])
 
 
 def _rounded(prover: Prover, fact: Fact) -> Fact | None:
