@@ -10,9 +10,10 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import check, ffi, llvmx, par, place
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.dialects.types import byte_width, i1, is_scalar
+from gpuopt.dialects.types import i1, is_scalar
 from gpuopt.passes.bundles import Bundle, bundles_in
 from gpuopt.passes.effects import is_terminator
+from gpuopt.passes.gpu.private_arrays import bytes_of
 from gpuopt.passes.influence import flows, influenced, may_wait, steering
 from gpuopt.passes.loops import only_reads
 from gpuopt.passes.rewriting import users
@@ -25,7 +26,7 @@ MOST_BITS_DIVIDED = 32
 _LONGEST_GAP = 4
 """The stride up to which it pays to move a whole span of memory and pick from that."""
 _LONGEST_BUNDLE = 8
-_MOST_PRIVATE_BYTES = 1024
+_MOST_PRIVATE_BYTES = 2048
 
 
 def is_store(op: Operation) -> bool:
@@ -37,6 +38,10 @@ def place_of(access: Operation) -> Sequence[SSAValue]:
     if isinstance(access, memref.StoreOp):
         return access.operands[1:]
     return access.operands[:2] if isinstance(access, ffi.StoreOp) else access.operands
+
+
+def stored_by(store: Operation) -> SSAValue:
+    return store.operands[0 if isinstance(store, memref.StoreOp) else -1]
 
 
 def is_narrow(access: Operation) -> bool:
@@ -54,7 +59,11 @@ class Lanes:
         self.counter = counter or loop.regions[0].block.args[0]
         self.loop, self.ops = loop, nested_ops(loop.regions[0])
         self.of_items = llvmx.ITEMS in loop.attributes
-        self.private: set[SSAValue] = {op.results[0] for op in self.ops if self._is_private(op)}
+        arrays = [op for op in self.ops if isinstance(op, memref.AllocaOp)]
+        are_small = self.of_items and sum(map(bytes_of, arrays)) <= _MOST_PRIVATE_BYTES
+        self.private: set[SSAValue] = {
+            op.results[0] for op in arrays if are_small and _is_plain(op.memref)
+        }
         """The arrays of which each lane has a copy."""
         own: list[Operation] = [op for op in self.ops if isinstance(op, par.UpdateOp)]
         own += (user for array in self.private for user in users(array))
@@ -115,13 +124,6 @@ class Lanes:
         computes = op.dialect_name() in ARITHMETIC
         return computes or (only_reads(op) and not (op.regions or self.varies(*op.operands)))
 
-    def _is_private(self, op: Operation) -> bool:
-        if not (self.of_items and isinstance(op, memref.AllocaOp)):
-            return False
-        element = place.element_of(op.memref)
-        is_small = op.memref.type.element_count() * byte_width(element) <= _MOST_PRIVATE_BYTES
-        return is_small and element != i1 and all(type(use) in ACCESSES for use in users(op.memref))
-
     def _may_take_turns(self, update: par.UpdateOp) -> bool:
         """A lane that spins on an update might wait for another lane, which waits for it."""
         around = (op for op in self.ops if isinstance(op, scf.WhileOp) and op.is_ancestor(update))
@@ -130,5 +132,5 @@ class Lanes:
         return self.of_items and is_plain and not may_spin
 
 
-def stored_by(store: Operation) -> SSAValue:
-    return store.operands[0 if isinstance(store, memref.StoreOp) else -1]
+def _is_plain(array: SSAValue) -> bool:
+    return place.element_of(array) != i1 and all(type(use) in ACCESSES for use in users(array))

@@ -112,7 +112,7 @@ class Strides:
         return all(self.likely.get(term) for term in terms)
 
     def _guess(self, op: Operation) -> int | None:
-        if isinstance(op, _CHOICES):
+        if isinstance(op, _CHOICES) and not any(map(self._is_steep, op.operands)):
             return self._flattest(op.operands)
         if len(op.operands) != 2 or self.of(op.operands[0]) != 1 or op.operands[1] in self._varying:
             return None
@@ -131,6 +131,15 @@ class Strides:
         if period is not None and period < _SHORTEST_PERIOD:
             return None
         return int(isinstance(op, (arith.RemSIOp, arith.RemUIOp, arith.AndIOp, arith.XOrIOp)))
+
+    def _is_steep(self, value: SSAValue, room: int = _LONGEST_CHAIN) -> bool:
+        """Whether it has a term that grows by an unknown amount, as the start of a row may."""
+        op = value.owner
+        if isinstance(op, arith.MuliOp):
+            return self.of(value) is None and any(map(self.of, op.operands))
+        if not (room and isinstance(op, (arith.AddiOp, *CASTS))):
+            return False
+        return any(self._is_steep(term, room - 1) for term in op.operands)
 
     def _flattest(self, options: Iterable[SSAValue]) -> int | None:
         """The stride of a value that is mostly one of these."""

@@ -13,6 +13,8 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.cpu.gains import MOST_LANES, is_long_loop
+from gpuopt.passes.gpu.private_arrays import bytes_of
+from gpuopt.passes.groups.to_loops import STACK_BYTES
 from gpuopt.passes.lanes import ACCESSES, Lanes
 from gpuopt.passes.rewriting import contains, detach, erase, find, replace, substitute, users
 
@@ -43,8 +45,14 @@ class MergeGroups(ModulePass):
         for groups in find(op, par.GroupsOp):
             if groups.on_device or check.COLD in groups.attributes:
                 continue
-            if not contains(groups, par.LocalOp, *par.BARRIERS) and (sum_ := _global_id(groups)):
+            if not _needs_room(groups) and (sum_ := _global_id(groups)):
                 _merge(groups, sum_)
+
+
+def _needs_room(groups: par.GroupsOp) -> bool:
+    """Whether the memory that a group takes may depend on its size."""
+    private = sum(map(bytes_of, find(groups, memref.AllocaOp)))
+    return private > STACK_BYTES or contains(groups, par.LocalOp, *par.BARRIERS)
 
 
 def _global_id(groups: par.GroupsOp) -> arith.AddiOp | None:

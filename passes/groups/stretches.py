@@ -15,7 +15,7 @@ from gpuopt.dialects.types import is_float
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.groups.uniformity import Uniformity
 from gpuopt.passes.loops import only_reads
-from gpuopt.passes.rewriting import contains, defined_in, error
+from gpuopt.passes.rewriting import contains, defined_in, enclosing, error
 
 _MOST_REPEATED = 32
 """Of the ops that are run again for one value, instead of saving it."""
@@ -118,6 +118,15 @@ class Stretches:
         if not self.varies(value) and stretch.end in self.users(value):
             return True
         return any(self.around(user) is not stretch for user in self.users(value))
+
+    def is_kept(self, array: memref.AllocaOp) -> bool:
+        """Whether an item may use in one loop over the items what it stored in an earlier one."""
+        match list({self.around(user) for user in self.users(array.memref)}):
+            case [Stretch(end=end)]:
+                loop = enclosing(end, scf.ForOp, scf.WhileOp)
+                return loop is not None and not loop.is_ancestor(array)
+            case stretches:
+                return bool(stretches)
 
     def is_needed_after(self, value: SSAValue, stretch: Stretch) -> bool:
         """In the stretch's own block."""

@@ -17,11 +17,12 @@ from gpuopt.dialects.types import byte_width, i64
 from gpuopt.passes.cpu.chunks import chunks, share_of_threads, temporary
 from gpuopt.passes.cpu.work import CHUNK_WORK, PLENTY, work_of_iteration
 from gpuopt.passes.gpu.movable import origin
+from gpuopt.passes.gpu.private_arrays import bytes_of
 from gpuopt.passes.groups.item_loops import ItemLoops, linear
 from gpuopt.passes.groups.stretches import Stretches
 from gpuopt.passes.rewriting import erase, error, find, replace_memref, rewrite, splice, users
 
-_STACK_BYTES = 64 << 10
+STACK_BYTES = 64 << 10
 """The most that a group's arrays take of the stack, and likewise the private ones of an item."""
 _ALIGNMENT = 8
 _MOST_COLD_OPS = 400
@@ -116,7 +117,7 @@ class _Arrays:
         return self.b.memory(self.promised.insert_arg(type_, len(self.promised.args)))
 
     def allocate(self, stack: ExitStack) -> None:
-        b, room = self.b, _STACK_BYTES
+        b, room = self.b, STACK_BYTES
         for promised, length in zip(self.promised.args, self.lengths, strict=True):
             element, count = place.element_of(promised), length.constant
             if isinstance(count, int) and 0 <= (size := count * byte_width(element)) <= room:
@@ -129,16 +130,14 @@ class _Arrays:
 
 def _spread_private_arrays(groups: par.GroupsOp, items: Value) -> None:
     """Make one local array of the items' copies of each that outlives a stretch or is large."""
-    arrays = [op for op in groups.body.ops if isinstance(op, memref.AllocaOp)]
-    stretches, room = Stretches(groups) if arrays else None, _STACK_BYTES
-    for array in arrays:
-        assert stretches is not None
-        used_in = {stretches.around(user): user for user in stretches.users(array.memref)}
-        size = array.memref.type.element_count() * byte_width(place.element_of(array.memref))
-        if len(used_in) > 1 or size > room or None in used_in:
+    if not (arrays := find(groups, memref.AllocaOp)):
+        return
+    stretches, room = Stretches(groups), STACK_BYTES
+    for array in (array for array in arrays if array.parent in stretches.of_block):
+        if stretches.is_kept(array) or bytes_of(array) > room:
             _spread(array, groups, items)
         else:
-            room -= size
+            room -= bytes_of(array)
 
 
 def _spread(array: memref.AllocaOp, groups: par.GroupsOp, items: Value) -> None:
@@ -148,7 +147,7 @@ def _spread(array: memref.AllocaOp, groups: par.GroupsOp, items: Value) -> None:
     length = -(-array.memref.type.element_count() // grain) * grain
     with b.at(InsertPoint.before(groups)):
         total = b.value(items.ssa) * length
-    copies = b.local(element, total)
+    copies = Builder(InsertPoint.at_start(groups.body.block), array.location).local(element, total)
     item = linear(b.values(groups.item_ids), b.values(groups.sizes))
     accesses: list[Operation] = users(array.memref)
     if all(isinstance(op, (memref.LoadOp, memref.StoreOp)) for op in accesses):
@@ -156,6 +155,7 @@ def _spread(array: memref.AllocaOp, groups: par.GroupsOp, items: Value) -> None:
             near = Builder.before(access)
             position = near.value(access.operands[-1]) * near.value(items.ssa) + item
             access.operands = [*access.operands[:-2], copies.ssa, position.ssa]
+            access.attributes.pop(llvmx.NARROW, None)
     else:
         replace_memref(
             array.memref, b.insert(place.WindowOp(copies.ssa, (item * length).ssa)).result

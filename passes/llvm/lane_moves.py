@@ -69,6 +69,9 @@ class Move:
         self.element, self.fields, self.stored = element, fields, stored
         self.has_masks, self.is_word = v.f.lowering.has_masks, byte_width(element) >= 4
         self.is_full = mask is v.all_lanes()
+        fills_squares = byte_width(element) == 4 and fields % 4 == v.width % 4 == 0
+        self.in_squares = fills_squares and not self.has_masks
+        """Whether to spell out the transposition, which LLVM does in three times as many steps."""
 
     def strided(self, start: SSAValue, stride: int, *, on_heap: bool) -> Values:
         """The whole span is moved at once. The lanes' fields must not overlap."""
@@ -153,9 +156,22 @@ class Move:
 
     def _woven(self, places: Sequence[Sequence[int]], length: int) -> SSAValue:
         """One vector, which has the lanes of each stored field at their places."""
+        vectors = self.stored
+        if self.in_squares:
+            vectors, places = self.v.transposed(vectors), _transposed(places)
         source = {place: n for n, place in enumerate(p for field in places for p in field)}
-        joined = self.v.join(self.stored)
+        joined = self.v.join(vectors)
         return self.v.shuffle(joined, joined, [source.get(place, 0) for place in range(length)])
 
     def _unwoven(self, span: SSAValue, places: Sequence[Sequence[int]]) -> Values:
-        return [self.v.shuffle(span, span, field) for field in places]
+        places = _transposed(places) if self.in_squares else places
+        vectors = [self.v.shuffle(span, span, field) for field in places]
+        return self.v.transposed(vectors) if self.in_squares else vectors
+
+
+def _transposed(rows: Sequence[Sequence[int]]) -> list[list[int]]:
+    """As `Vectors.transposed` does."""
+    return [
+        [rows[i - i % 4 + j % 4][j - j % 4 + i % 4] for j in range(len(row))]
+        for i, row in enumerate(rows)
+    ]

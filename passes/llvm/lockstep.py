@@ -16,8 +16,8 @@ from gpuopt.passes.llvm.vectors import Vectors
 from gpuopt.passes.rewriting import error
 
 _WIDTHS = (2, 4, 8, 16, 32, 64)
-_MOST_OPS_COPIED = {True: 40, False: 250}
-"""Of a body that gets a copy with no mask for whole batches, by whether masks are cheap."""
+_MOST_OPS_COPIED, _MOST_OPS_IF_MASKS_COST = 40, 250
+"""A small body is mostly loads and stores, which are faster with no mask."""
 
 
 def in_lockstep(f: Function, loop: scf.ForOp) -> Sequence[SSAValue]:
@@ -40,7 +40,8 @@ def in_lockstep(f: Function, loop: scf.ForOp) -> Sequence[SSAValue]:
         f.start(after)
         return []
     count = f.intrinsic("umin", i64, f.binary(llvm.SubOp, stop, first), f.constant(width))
-    if len(lanes.ops) <= _MOST_OPS_COPIED[f.lowering.has_masks or check.COLD in loop.attributes]:
+    masks_cost = (lanes.bundles or not f.lowering.has_masks) and check.COLD not in loop.attributes
+    if len(lanes.ops) <= (_MOST_OPS_IF_MASKS_COST if masks_cost else _MOST_OPS_COPIED):
         with f.unless(f.compare("ult", count, width)):
             MaskedCode(v, lanes).run(v.all_lanes(), loop.body)
             f.jump(test, f.binary(llvm.AddOp, first, width))

@@ -172,9 +172,10 @@ def _kinds_in(module: ModuleOp) -> dict[Operation, str]:
         elif isinstance(op, place.AcquireOp) and op.kind is not None:
             kinds.update(dict.fromkeys(users(op.result), f"field {op.kind.data}"))
         elif isinstance(op, (memref.LoadOp, memref.StoreOp)) and op not in kinds:
-            source = origin(op.memref).owner
-            if isinstance(source, place.AcquireOp) and is_argument(buffer := source.buffer):
-                kinds[op] = f"argument {buffer.index}"
+            match origin(op.memref).owner:
+                case place.AcquireOp(buffer=buffer) if buffer.type != place.records:
+                    if is_argument(buffer):
+                        kinds[op] = f"argument {buffer.index}"
     return kinds
 
 

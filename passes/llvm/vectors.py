@@ -115,6 +115,21 @@ class Vectors:
         type_ = VectorType(low.type.element_type, [len(picks)])
         return self.f.value(llvm.ShuffleVectorOp(low, high, _picks(tuple(picks)), type_))
 
+    def transposed(self, rows: Sequence[SSAValue]) -> list[SSAValue]:
+        """Each square of four vectors by four lanes is turned over, in two rounds."""
+
+        def unpacked(low: SSAValue, high: SSAValue, *quads: Sequence[int]) -> list[SSAValue]:
+            starts = range(0, self.width, 4)
+            picks = ([q + n % 4 + n // 4 * self.width for q in starts for n in ns] for ns in quads)
+            return [self.shuffle(low, high, each) for each in picks]
+
+        result = []
+        for a, b, c, d in zip(*[iter(rows)] * 4, strict=True):
+            halves = (unpacked(*pair, (0, 4, 1, 5), (2, 6, 3, 7)) for pair in ((a, b), (c, d)))
+            for low, high in zip(*halves, strict=True):
+                result += unpacked(low, high, (0, 1, 4, 5), (2, 3, 6, 7))
+        return result
+
     def first(self, mask: SSAValue, vector: SSAValue) -> SSAValue:
         """What the first lane that is on holds."""
         bits = self.f.op(llvm.BitcastOp, IntegerType(self.width), mask)

@@ -1,5 +1,7 @@
 """The edges of running work-groups as loops in lanes: wraps, gaps, faults and large arrays."""
 
+import ctypes
+import mmap
 from functools import cache
 
 import numpy as np
@@ -52,6 +54,26 @@ kernel void tickets(global int *next, global int *out) {
     if (get_local_id(0) == 0) first = atomic_add(next, taken);
     SYNC;
     if (mine >= 0) out[first + mine] = id;
+}
+
+// Only the stretch inside the loop touches `seen`, which must last from turn to turn.
+kernel void remembers(global int *out, int turns) {
+    int seen[4], me = get_local_id(0);
+    for (int k = 0; k < turns; k++) {
+        if (k > 0) out[me] += seen[(me + k - 1) & 3];
+        seen[(me + k) & 3] = me * k;
+        SYNC;
+    }
+}
+
+kernel void last_bytes(global const uchar *xs, global uchar *out, int first, int last) {
+    int i = get_global_id(0);
+    if ((i >= first) == (i <= last)) out[i - first] = xs[i - first] + 1;
+}
+
+kernel void far(global char *xs, global const int *steps) {
+    long i = get_global_id(0), at = (long)steps[i] * 3;
+    for (int k = 0; k < steps[0] + 20; k++) xs[at] = xs[at + 1] + k + i;
 }
 """
 
@@ -120,3 +142,26 @@ def test_each_lane_gets_its_own_result_of_an_update():
     kernel("tickets")(count, out, global_size=(30_000,), local_size=(40,))
     assert count[0] == len(out)
     np.testing.assert_array_equal(np.sort(out), np.flatnonzero(np.arange(30_000) % 3))
+
+
+def test_a_private_array_lasts_through_the_turns_of_a_loop():
+    out = np.zeros(100, np.int32)
+    kernel("remembers")(out, 6, global_size=(100,), local_size=(100,))
+    np.testing.assert_array_equal(out, np.arange(100) * sum(range(5)))
+
+
+def test_lanes_that_are_off_touch_no_page_beside_an_array():
+    size, pages = mmap.PAGESIZE, np.frombuffer(mmap.mmap(-1, 3 * mmap.PAGESIZE), np.uint8)
+    for start in (0, 2 * size):
+        assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(pages[start:].ctypes.data), size, 0) == 0
+    xs, out = pages[size : 2 * size], np.zeros(size, np.uint8)
+    xs[:] = np.arange(size) % 251
+    kernel("last_bytes")(xs, out, 5, size + 4, global_size=(size + 64,), local_size=(64,))
+    np.testing.assert_array_equal(out, xs + 1)
+
+
+def test_positions_beyond_32_bits():
+    steps = np.arange(64, dtype=np.int32) * 30_000_000
+    xs = np.zeros(3 * int(steps[-1]) + 2, np.int8)  # Only the pages that are touched take memory.
+    kernel("far")(xs, steps, global_size=(64,), local_size=(64,))
+    np.testing.assert_array_equal(xs[3 * steps.astype(int)], np.arange(64) + 19)
