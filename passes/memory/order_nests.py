@@ -21,6 +21,8 @@ _TURNS = 8
 """The guess for how often a loop in the body runs."""
 _STORE = 2
 """What a store out of line costs, in loads."""
+_MUCH = 3
+"""How many times cheaper an order must be to replace the one that a work-group was given."""
 _LONGEST_CHAIN = 24
 
 
@@ -29,6 +31,7 @@ class OrderNests(ModulePass):
     """Order a perfect nest of parallel loops so that the innermost takes the shortest strides.
 
     Likewise the dimensions of work-groups whose items do not work together, if it gains much.
+    Dimensions of size 1 go last even if they do, since the items of a group keep their order.
 
         par.for %w { ^bb0(%x): par.for %h { ^bb0(%y): ... %a[%y * %w + %x] } }
 
@@ -71,15 +74,18 @@ def _order_loops(nest: Sequence[par.ForOp]) -> None:
 
 
 def _order_dimensions(groups: par.GroupsOp) -> None:
-    wide = [k for k, size in enumerate(groups.sizes) if constant_of(size) != 1]
-    if len(wide) < 2 or contains(groups, par.LocalOp, *par.BARRIERS):
+    rank = len(groups.sizes)
+    wide = [k for k in range(rank) if constant_of(groups.sizes[k]) != 1]
+    if not wide or rank == 1:
         return
-    costs = {k: _cost(groups.item_ids[k], groups) for k in wide}
-    best = min(costs, key=costs.__getitem__)
-    if 0 < costs[best] < costs[wide[0]] / 3:
-        order = list(range(len(groups.sizes)))
-        order[wide[0]], order[best] = best, wide[0]
-        order += [len(order) + k for k in order]
+    ids = [groups.item_ids[k] if k in wide else groups.group_ids[k] for k in range(rank)]
+    cost = [_cost(id_, groups) for id_ in ids].__getitem__
+    gains_much = 0 < min(map(cost, wide)) < cost(wide[0]) / _MUCH
+    if gains_much and not contains(groups, par.LocalOp, *par.BARRIERS):
+        wide.sort(key=cost)
+    order = wide + sorted(set(range(rank)) - set(wide), key=cost)
+    if order[0] != 0 and cost(order[0]) <= cost(0):
+        order += [rank + k for k in order]
         _permute(groups, groups.body.block.args, order)
         groups.operands = [groups.operands[k] for k in order]
         remark(groups, "the dimensions are reordered, so that neighbouring items move along memory")

@@ -176,6 +176,19 @@ def test_either_order_of_ranges_gives_the_same_loops():
     assert A.tolist() == [[0, -3, -6], [3, 0, -3]]
 
 
+def test_groups_that_lie_along_the_last_range(device):
+    source = """NDRange(z : 1 .. 3 $ 1, y : 0 .. 3 $ 1, x : 0 .. 8 $ 4) {
+        local int t[4];
+        t[get_local_id(2)] = A[z, y, x];
+        A[z, y, x] = reduce!"a + b"(get_group_id(0) * 1000 + get_num_groups(2), t);
+    }"""
+    A = np.arange(72, dtype=np.int32).reshape(3, 3, 8)
+    expected = A.copy()
+    expected[1:] = A[1:].reshape(2, 3, 2, 4).sum(3).repeat(4, 2) + [[[2]], [[1002]]]
+    clop.run(source, device=device)
+    np.testing.assert_array_equal(A, expected)
+
+
 TRANSFERS = {
     "NDRange(c : 0 .. w, r : 0 .. h) { y[r, c] = 1; }": True,
     "NDRange(i : 1 .. h * w + 1) { if (i & 1) y[60 - i] = 1; else y[60 - i] = i > 0; }": True,

@@ -102,3 +102,40 @@ func.func @working_together(%ys: !place.buffer<f32>, %h: index, %w: index, %x: f
   }
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @one_row(
+// CHECK:         par.groups(%one, %h) of(%w, %one)
+// CHECK-NEXT:    ^bb0(%g1: index, %r: index, %c: index, %i0: index):
+func.func @one_row(%ys: !place.buffer<f32>, %h: index, %w: index, %x: f32) {
+  %one = arith.constant 1 : index
+  %m = place.acquire readwrite %ys : !place.buffer<f32> -> memref<?xf32>
+  par.groups(%h, %one) of(%one, %w) {
+  ^bb0(%r: index, %g1: index, %i0: index, %c: index):
+    par.barrier
+    %row = arith.muli %r, %w : index
+    %i = arith.addi %row, %c : index
+    memref.store %x, %m[%i] : memref<?xf32>
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// Neighbouring groups share their cache lines as it is.
+// CHECK-LABEL: func.func @one_column(
+// CHECK:         par.groups(%w, %one) of(%one, %h)
+func.func @one_column(%ys: !place.buffer<f32>, %h: index, %w: index, %x: f32) {
+  %one = arith.constant 1 : index
+  %m = place.acquire readwrite %ys : !place.buffer<f32> -> memref<?xf32>
+  par.groups(%w, %one) of(%one, %h) {
+  ^bb0(%c: index, %g1: index, %i0: index, %r: index):
+    %row = arith.muli %r, %w : index
+    %i = arith.addi %row, %c : index
+    memref.store %x, %m[%i] : memref<?xf32>
+    par.yield
+  }
+  func.return
+}
