@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -25,6 +26,18 @@ def _by_locals(n: int, a: float, x: np.ndarray, y: np.ndarray) -> None:
 def _by_dict(**variables: object) -> None:
     for _ in range(CALLS):
         clop.run(SAXPY, variables, device="cpu")
+
+
+def _by_attributes(**variables: object) -> None:
+    self = SimpleNamespace(**variables)  # noqa: F841
+    for _ in range(CALLS):
+        clop.run(SAXPY, device="cpu")
+
+
+def _by_strides(n: int, a: float, x: np.ndarray, y: np.ndarray) -> None:
+    columns = np.stack([x, y], axis=1)
+    _by_locals(n, a, *columns.T)
+    y[:] = columns[:, 1]
 
 
 def _by_numpy(n: int, a: float, x: np.ndarray, y: np.ndarray) -> None:
@@ -52,6 +65,11 @@ def _row(name: str, repeat: Callable[..., None]) -> Row:
 
 
 def run(only: str, log2_size: int | None) -> Iterator[Table]:
-    cases = {"names from locals": _by_locals, "names from a dict": _by_dict}
+    cases = {
+        "names from locals": _by_locals,
+        "names from a dict": _by_dict,
+        "names from self": _by_attributes,
+        "strided arrays": _by_strides,
+    }
     rows = [_row(name, repeat) for name, repeat in cases.items() if only in name]
     yield Table(f"{CALLS} calls of a CLOP saxpy on 100 floats", describe_processor(), rows)

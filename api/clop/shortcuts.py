@@ -1,4 +1,4 @@
-"""The usual call: numbers and contiguous arrays of the same kinds as last time, all apart."""
+"""The usual call: numbers and arrays of the same kinds as last time, all apart."""
 
 import struct
 from collections.abc import Callable, Sequence
@@ -9,14 +9,19 @@ import numpy as np
 
 from gpuopt.clop.kinds import INTS, Kind
 from gpuopt.runtime import _native
+from gpuopt.runtime.aliasing import overlap
+from gpuopt.runtime.arguments import Leaves
 from gpuopt.runtime.filling import Target
 from gpuopt.runtime.function import Function
 from gpuopt.runtime.lending import make_leaf_finder
 from gpuopt.support.signature import Array
 
+_SMALL = 4096
+"""The most elements to copy, as that is in vain if the long way has to be taken after all."""
+
 
 class Shortcut:
-    """It looks at each value once. Whatever needs a second look is left to the long way."""
+    """It converts nothing and reports nothing. That is left to the long way."""
 
     def __init__(
         self, function: Function, kinds: Sequence[Kind], rivals: Sequence[tuple[int, int]]
@@ -34,16 +39,36 @@ class Shortcut:
         """False if it could not."""
         leaves: list[Any] = list(map(call, self._finders, values))
         if not all(leaves):
-            return False
+            return self._run_on_copies(values)
         for written, other in self._rivals:
             if _native.overlap(leaves[written][0], leaves[other][0]):
                 return False
+        self._call(leaves, values)
+        return True
+
+    def _run_on_copies(self, values: Sequence[Any]) -> bool:
+        copies = [value.copy() if _is_small_and_strided(value) else value for value in values]
+        leaves: list[Any] = list(map(call, self._finders, copies))
+        if not all(leaves) or any(overlap(values[a], values[b]) for a, b in self._rivals):
+            return False
+        copied = [place for place in self._written if copies[place] is not values[place]]
+        if not all(values[place].flags.writeable for place in copied):
+            return False
+        self._call(leaves, copies)
+        for place in copied:
+            values[place][...] = copies[place]
+        return True
+
+    def _call(self, leaves: Leaves, values: Sequence[Any]) -> None:
         if any(finals := self._function.run(leaves)):
             for place, final in zip(self._written, finals, strict=True):
                 if final:
                     target = Target(values[place])
                     target.store(target.prepare(self._function.device, *final))
-        return True
+
+
+def _is_small_and_strided(value: object) -> bool:
+    return type(value) is np.ndarray and not value.flags.c_contiguous and value.size <= _SMALL
 
 
 def _packer(kind: Kind) -> Callable[[Any], bytes | None]:

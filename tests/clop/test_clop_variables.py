@@ -278,6 +278,7 @@ def test_a_repeated_call_notices_each_change(device):
         ({"k": True}, [4, 5]),
         ({"k": np.int16(0)}, [7, 9]),
         ({"x": whole[::2]}, [13, 21]),
+        ({"y": np.zeros(4, np.int32)[::-2]}, [13, 17]),
         ({"x": whole.astype(np.float32)}, [13, 17]),
         ({"x": (same := whole[:2].copy()), "y": same}, [5, 5]),
     ]
@@ -286,8 +287,9 @@ def test_a_repeated_call_notices_each_change(device):
         for given, wanted in [(plain, [13, 17]), (plain, [13, 17]), (plain | change, expected)]:
             clop.run(source, given, device=device)
             assert given["y"].tolist() == wanted
-    clop.run(source, plain, device=device)
-    with pytest.raises(gpuopt.CompileError, match="'x' overlaps 'y'"):
-        clop.run(source, plain | {"y": whole[1:]}, device=device)
-    with pytest.raises(gpuopt.InputError, match="read-only"):
-        clop.run(source, plain | {"y": np.frombuffer(bytes(8), np.int32)}, device=device)
+    frozen = np.frombuffer(bytes(16), np.int32)
+    refused = [(whole[1:], "overlaps"), (whole[::2], "overlaps")]
+    for y, message in [*refused, (frozen, "read-only"), (frozen[::2], "read-only")]:
+        clop.run(source, plain, device=device)
+        with pytest.raises(gpuopt.Error, match=message):
+            clop.run(source, plain | {"y": y}, device=device)
