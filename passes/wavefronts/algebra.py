@@ -46,7 +46,7 @@ class Algebra:
     def split(self, polynomial: Polynomial, factor: SSAValue) -> tuple[Polynomial, Polynomial]:
         """What the factor is multiplied by, and the terms that do not have it."""
         (atom,) = self.expand(factor).atoms
-        return polynomial.split(atom)
+        return polynomial.slope(atom), polynomial.replacing(atom, Polynomial.of(0))
 
     def emit(self, b: Builder, polynomial: Polynomial) -> Value:
         """At a point where all its factors can be used."""
