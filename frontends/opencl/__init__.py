@@ -8,7 +8,7 @@ The files, in the order of their stages:
     parser          tokens to tree, with the parsers of declarations, types and expressions
     types, core     types, and the typed tree
     checking        the tree to the typed tree
-    builtins        the built-in functions, which are called at `sites`
+    builtins        the built-in functions, with `work_items` and `printing`; called at `sites`
     lowering        the typed tree to IR, with `arithmetic`
     entries         the functions that launch kernels
 

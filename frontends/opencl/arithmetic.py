@@ -2,14 +2,16 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import reduce
 
 from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerType
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.types import i1, index
-from gpuopt.frontends.opencl.types import BOOL, FLOAT, LONG, Scalar
+from gpuopt.dialects.types import bit_width, i1, index
+from gpuopt.frontends.opencl.types import BOOL, FLOAT, LONG, Scalar, integer
 
 COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 
@@ -80,6 +82,28 @@ def convert(b: Builder, value: Value, given: Scalar, to: Scalar) -> Value:
 
 def _cast(b: Builder, kind: type[Operation], value: Value, to: Attribute) -> Value:
     return b.emit(kind.create(operands=[value.ssa], result_types=[to]))
+
+
+def bits_of(b: Builder, value: Value) -> Value:
+    return b.bitcast(value, IntegerType(bit_width(value.type)))
+
+
+def cut(b: Builder, value: Value, count: int) -> list[Value]:
+    """Its bits as `count` integers, the lowest first. A value that stays whole keeps its type."""
+    if count == 1:
+        return [value]
+    word, bits = bits_of(b, value), bit_width(value.type) // count
+    return [(word >> k * bits).to(IntegerType(bits)) for k in range(count)]
+
+
+def join(b: Builder, pieces: Sequence[Value], type_: Scalar) -> Value:
+    """The opposite of `cut`."""
+    if len(pieces) == 1:
+        return b.bitcast(pieces[0], type_.ir)
+    whole, piece = (integer(type_.bits // n, signed=False) for n in (1, len(pieces)))
+    words = (convert(b, bits_of(b, value), piece, whole) for value in pieces)
+    placed = (word << k * piece.bits for k, word in enumerate(words))
+    return b.bitcast(reduce(Value.__or__, placed), type_.ir)
 
 
 def to_index(b: Builder, value: Value, type_: Scalar) -> Value:

@@ -123,16 +123,13 @@ class Expansion(Iterator[Lexeme]):
             level += (lexeme.kind == "(") - (lexeme.kind == ")")
             if level < 0:
                 return _fitted(arguments, macro, use)
-            if (
-                lexeme.kind == ","
-                and not level
-                and not (macro.variadic and len(arguments) == count)
-            ):
+            takes_rest = macro.variadic and len(arguments) == count
+            if lexeme.kind == "," and not level and not takes_rest:
                 arguments.append([])
             else:
                 arguments[-1].append(lexeme)
             if self._depth + level >= MAX_NESTING:
-                raise _too_deep(lexeme)
+                raise too_deep(lexeme)
         raise CompileError(f"this use of '{macro.name}' has no closing ')'", use.position)
 
     def _substitute(self, macro: Macro, use: Lexeme, arguments: list[list[Lexeme]]) -> list[Lexeme]:
@@ -164,7 +161,7 @@ class Expansion(Iterator[Lexeme]):
 
     def _expand(self, argument: list[Lexeme], use: Lexeme) -> list[Lexeme]:
         if self._depth == MAX_NESTING:
-            raise _too_deep(use)
+            raise too_deep(use)
         return list(Expansion(argument, self._macros, self._depth + 1))
 
 
@@ -180,7 +177,7 @@ def _fitted(arguments: list[list[Lexeme]], macro: Macro, use: Lexeme) -> list[li
     raise CompileError(message, use.position)
 
 
-def _too_deep(lexeme: Lexeme) -> CompileError:
+def too_deep(lexeme: Lexeme) -> CompileError:
     message = f"this is nested deeper than the limit of {MAX_NESTING} levels"
     return CompileError(message, lexeme.position)
 

@@ -11,7 +11,15 @@ from itertools import chain
 
 from gpuopt.frontends.kit import END, Token, c_tokens, did_you_mean
 from gpuopt.frontends.opencl.conditions import holds
-from gpuopt.frontends.opencl.macros import Expansion, Macro, Macros, define, size_of, spelling
+from gpuopt.frontends.opencl.macros import (
+    Expansion,
+    Macro,
+    Macros,
+    define,
+    size_of,
+    spelling,
+    too_deep,
+)
 from gpuopt.frontends.opencl.predefined import PREDEFINED
 from gpuopt.frontends.opencl.tokens import NEWLINE, UNROLL, Lexeme, to_token, tokenize
 from gpuopt.support.errors import CompileError
@@ -102,8 +110,7 @@ class Preprocessor:
         _, word, *rest, end = line
         if word.text in _OPENERS:
             if len(open_) == MAX_NESTING:
-                message = f"this is nested deeper than the limit of {MAX_NESTING} levels"
-                raise CompileError(message, word.position)
+                raise too_deep(word)
             open_.append(_Conditional(word, done=bool(open_) and not open_[-1].reading))
         elif not open_:
             raise CompileError(f"this '#{word.text}' has no '#if'", word.position)

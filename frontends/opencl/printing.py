@@ -18,6 +18,7 @@ from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.place import Access
 from gpuopt.dialects.types import bit_width, f64, i8, i32, i64, index, is_float
+from gpuopt.frontends.opencl.arithmetic import bits_of
 from gpuopt.support.source import Position
 
 CAPACITY = 1 << 21
@@ -73,7 +74,7 @@ class Log:
             words[start] = number
         with b.if_(fits := start + message.words <= CAPACITY):
             for offset, value in enumerate(values, 1):
-                words[start + offset] = b.bitcast(value, _bits(value.type)).to(i64)
+                words[start + offset] = bits_of(b, value).to(i64)
         with b.else_():
             used.update(Change.REPLACE, 0, CAPACITY + 1)  # So that the count never wraps.
         return fits
@@ -116,10 +117,6 @@ class Log:
             return [count.to(index), start + message.words]
 
 
-def _bits(type_: Attribute) -> Attribute:
-    return IntegerType(bit_width(type_))
-
-
 def _for_c(b: Builder, word: Value, type_: Attribute | Strings) -> Value:
     """A value from the log, as a variadic argument."""
     if isinstance(type_, tuple):
@@ -128,5 +125,5 @@ def _for_c(b: Builder, word: Value, type_: Attribute | Strings) -> Value:
             address = b.select(word.eq(number), other, address)
         return address
     if is_float(type_):
-        return b.bitcast(word.to(_bits(type_)), type_).to(f64)
+        return b.bitcast(word.to(IntegerType(bit_width(type_))), type_).to(f64)
     return word if type_ == i64 else word.to(i32)

@@ -74,6 +74,11 @@ class Scalar(Type):
         return IntegerType(self.bits) if not self.is_float else f32 if self.bits == 32 else f64
 
     @property
+    def rank(self) -> tuple[bool, int, bool]:
+        """Of two operands, the one of lower rank is converted to the other's type."""
+        return self.is_float, self.bits, not self.is_signed
+
+    @property
     def limits(self) -> tuple[int, int]:
         """The least and the greatest value of an integer."""
         least = -(1 << self.bits - 1) if self.is_signed else 0

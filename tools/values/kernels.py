@@ -53,7 +53,8 @@ def _read_array(word: str, parameter: Parameter, layout: Layout) -> Any:
     type_: Type = _type_of(dtype_of(layout), layout)
     if not isinstance(layout, Struct) and (sole := sole_scalar(layout)):
         type_ = Scalar(sole.name)
-        for _ in range(len(re.split(r"[^\s\[]", word)[0].split("[")) - 2):
+        opening = word[: len(word) - len(word.lstrip("[ \t\n"))]
+        for _ in range(opening.count("[") - 1):
             type_ = Array(type_)
         if word.startswith("@") and word != "@-":
             with suppress(InputError):

@@ -1,19 +1,15 @@
 """`convert_T`, with its saturation and its ways of rounding, and `as_T`."""
 
-import operator
 from collections.abc import Sequence
-from functools import partial, reduce
-
-from xdsl.dialects.builtin import IntegerType
+from functools import partial
 
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.frontends.opencl import types
-from gpuopt.frontends.opencl.arithmetic import compare, convert
+from gpuopt.frontends.opencl.arithmetic import bits_of, compare, convert, cut, join
 from gpuopt.frontends.opencl.builtins.generics import ALL_WIDTHS, NUMBERS, Generic, Signature, each
 from gpuopt.frontends.opencl.builtins.integers import maximum, minimum
-from gpuopt.frontends.opencl.builtins.maths import bits_of
 from gpuopt.frontends.opencl.sites import Site
-from gpuopt.frontends.opencl.types import BOOL, Numeric, Scalar, integer
+from gpuopt.frontends.opencl.types import BOOL, Numeric, Scalar
 
 _TO_WHOLE = {"_rte": "roundeven", "_rtp": "ceil", "_rtn": "floor"}
 _ROUNDINGS = ("", "_rte", "_rtz", "_rtp", "_rtn")
@@ -36,7 +32,7 @@ def _convert(to: Scalar, saturates: bool, rounding: str, b: Builder, t: Scalar, 
 def _directed(b: Builder, x: Value, t: Scalar, to: Scalar, rounding: str) -> Value:
     """The nearest float, or its neighbour if that lies on the wrong side of `x`."""
     near = convert(b, x, t, to)
-    back, bits = convert(b, near, to, t), bits_of(b, to, near)
+    back, bits = convert(b, near, to, t), bits_of(b, near)
     is_above, is_below = compare(b, "gt", back, x, t), compare(b, "lt", back, x, t)
     if not t.is_float:
         is_above |= near >= float(t.limits[1] + 1)  # It saturated on its way back.
@@ -54,25 +50,11 @@ def _reinterpret(site: Site, signature: Signature) -> Sequence[Value]:
     """The lowest bytes come first. The fourth component of a vector of three counts as zero."""
     b, given, to = site.b, signature.type.element, signature.result
     assert isinstance(to, Numeric)
-    if given.bits == to.element.bits:
-        words = list(site.values(0))
-    else:
-        words = [bits_of(b, given, x) for x in site.values(0)]
-    if len(words) == 3 and to.width * to.element.bits > 3 * given.bits:
-        words.append(b.constant(0, words[0].type))
-    if given.bits > to.element.bits:
-        shifts = range(0, given.bits, to.element.bits)
-        words = [(word >> n).to(IntegerType(to.element.bits)) for word in words for n in shifts]
-    elif (count := to.element.bits // given.bits) > 1:
-        words = [_joined(b, words[k * count :][:count], given.bits) for k in range(to.width)]
-    return [b.bitcast(word, to.element.ir) for word in words[: to.width]]
-
-
-def _joined(b: Builder, parts: Sequence[Value], bits: int) -> Value:
-    narrow, wide = integer(bits, signed=False), integer(bits * len(parts), signed=False)
-    return reduce(
-        operator.or_, (convert(b, part, narrow, wide) << bits * k for k, part in enumerate(parts))
-    )
+    count = max(given.bits // to.element.bits, 1)
+    pieces = [piece for x in site.values(0) for piece in cut(b, x, count)]
+    each_takes = max(to.element.bits // given.bits, 1)
+    pieces += [b.constant(0, pieces[0].type)] * (to.width * each_takes - len(pieces))
+    return [join(b, pieces[k * each_takes :][:each_takes], to.element) for k in range(to.width)]
 
 
 TABLE = {

@@ -3,7 +3,7 @@
 from xdsl.dialects import arith
 
 from gpuopt.dialects.builder import Builder, Operand, Value
-from gpuopt.frontends.opencl.arithmetic import binary, compare, convert
+from gpuopt.frontends.opencl.arithmetic import binary, compare, convert, join
 from gpuopt.frontends.opencl.builtins.generics import table
 from gpuopt.frontends.opencl.types import INT, INTEGERS, LONG, UINT, Scalar, integer
 
@@ -65,8 +65,7 @@ def _mad_sat(b: Builder, t: Scalar, x: Value, y: Value, z: Value) -> Value:
 
 
 def _upsample(b: Builder, t: Scalar, high: Value, low: Value) -> Value:
-    wide = _doubled(t)
-    return high.to(wide.ir) << t.bits | convert(b, low, _unsigned(t), wide)
+    return join(b, [low, high], _doubled(t))
 
 
 TABLE = {

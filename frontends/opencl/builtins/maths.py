@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IntegerType
 from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Operation
 
@@ -35,10 +34,6 @@ def _over_pi(name: str) -> Meaning:
 
 def is_finite(x: Value) -> Value:
     return abs(x) < math.inf
-
-
-def bits_of(b: Builder, t: Scalar, x: Value) -> Value:
-    return b.bitcast(x, IntegerType(t.bits))
 
 
 def with_sign(b: Builder, size: Operand, sign: Value) -> Value:

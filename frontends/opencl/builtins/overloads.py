@@ -96,7 +96,7 @@ def _is_usual(signature: Signature, arguments: Sequence[Type]) -> bool:
         return False
     vectors = [argument.element for argument in generic if isinstance(argument, Vector)]
     elements = [argument.element for argument in generic]
-    common = max(vectors or elements, key=lambda t: (t.is_float, t.bits, not t.is_signed))
+    common = max(vectors or elements, key=lambda t: t.rank)
     if not vectors and len(set(elements)) > 1 and common.bits < INT.bits:
         common = INT
     offered = signature.generic.elements

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import reduce
 
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.frontends.opencl.arithmetic import bits_of
 from gpuopt.frontends.opencl.builtins.generics import (
     NUMBERS,
     Build,
@@ -15,7 +16,7 @@ from gpuopt.frontends.opencl.builtins.generics import (
     each,
     table,
 )
-from gpuopt.frontends.opencl.builtins.maths import bits_of, is_finite
+from gpuopt.frontends.opencl.builtins.maths import is_finite
 from gpuopt.frontends.opencl.sites import Site
 from gpuopt.frontends.opencl.types import FLOAT, FLOATS, INT, INTEGERS, Scalar
 
@@ -44,16 +45,15 @@ def _of_signs(join: Callable[[Value, Value], Value]) -> Build:
 
 
 def _bitselect(b: Builder, t: Scalar, *operands: Value) -> Value:
-    zeros, ones, mask = (bits_of(b, t, x) for x in operands)
+    zeros, ones, mask = (bits_of(b, x) for x in operands)
     return b.bitcast(zeros & ~mask | ones & mask, t.ir)
 
 
 def _select(site: Site, signature: Signature) -> Sequence[Value]:
     """A scalar counts as true unless it is zero, and a component if its highest bit is set."""
     relation = "ne" if signature.type.width == 1 else "lt"
-    return each(lambda b, t, no, yes, c: b.select(b.compare(relation, c, 0), yes, no))(
-        site, signature
-    )
+    build = each(lambda b, t, no, yes, c: b.select(b.compare(relation, c, 0), yes, no))
+    return build(site, signature)
 
 
 def _shuffle(site: Site, signature: Signature) -> Sequence[Value]:
@@ -90,7 +90,7 @@ TABLE = {
         isinf=lambda b, t, x: abs(x).eq(math.inf),
         isnan=lambda b, t, x: x.ne(x),
         isnormal=_is_normal,
-        signbit=lambda b, t, x: bits_of(b, t, x) < 0,
+        signbit=lambda b, t, x: bits_of(b, x) < 0,
     ),
     "any": Generic("int(T)", _SIGNED, _of_signs(operator.or_)),
     "all": Generic("int(T)", _SIGNED, _of_signs(operator.and_)),

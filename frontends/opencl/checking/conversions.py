@@ -37,7 +37,7 @@ def common(x: Numeric, y: Numeric) -> Numeric | None:
     """The type that two operands are converted to, if there is one."""
     x, y = promoted(x), promoted(y)
     if isinstance(x, Scalar) and isinstance(y, Scalar):
-        return max(x, y, key=lambda type_: (type_.is_float, type_.bits, not type_.is_signed))
+        return max(x, y, key=lambda type_: type_.rank)
     if isinstance(x, Vector) and isinstance(y, Vector):
         return x if x == y else None
     vector, scalar = (x, y) if isinstance(x, Vector) else (y, x)

@@ -84,10 +84,9 @@ class ExpressionChecker(OperatorChecker):
                 return members.member(self.operand(node.base), node.name, at)
             case syntax.Index():
                 base, index = self.operand(node.base), self.operand(node.index)
-                pair = (
-                    (index, base) if is_integer(base.type) and _is_indexed(index) else (base, index)
-                )
-                return members.element(*pair, at)
+                if is_integer(base.type) and isinstance(index.type, Array | types.Pointer):
+                    base, index = index, base
+                return members.element(base, index, at)
             case syntax.Call():
                 return self.call(node.name, list(map(self.value, node.arguments)), at)
             case syntax.Cast():
@@ -152,10 +151,8 @@ class ExpressionChecker(OperatorChecker):
         widths = [item.type.width if isinstance(item.type, Vector) else 1 for item in items]
         if sum(widths) != type_.width:
             raise CompileError(f"'{type_}' needs {type_.width} components, not {sum(widths)}", at)
-        pairs = zip(items, widths, strict=True)
-        return core.Joined(
-            at, type_, [assigned(x, types.numeric(type_.element, n)) for x, n in pairs]
-        )
+        wanted = (types.numeric(type_.element, width) for width in widths)
+        return core.Joined(at, type_, list(map(assigned, items, wanted)))
 
     def _measure(self, node: syntax.SizeOf) -> core.Expression:
         at, subject = node.position, node.operand
@@ -180,10 +177,6 @@ def characters(node: syntax.String) -> core.Aggregate:
     at, encoded = node.position, node.value
     parts = [(offset, constant(byte, CHAR, at)) for offset, byte in enumerate(encoded)]
     return core.Aggregate(at, Array(CHAR, len(encoded) + 1), parts, encoded)
-
-
-def _is_indexed(node: core.Expression) -> bool:
-    return isinstance(node.type, Array | types.Pointer)
 
 
 def _passed(

@@ -86,9 +86,8 @@ class InitializerChecker(ExpressionChecker):
             start = cursors[-1].part[1]
             covered = range(start, start + value.type.size)
             if start < end and isinstance(value, core.Aggregate):  # Its zeros override too.
-                parts = [
-                    p for p in core.Aggregate(at, type_, parts).flattened() if p[0] not in covered
-                ]
+                earlier = core.Aggregate(at, type_, parts).flattened()
+                parts = [(offset, part) for offset, part in earlier if offset not in covered]
             parts.append((start, value))
             end = max(end, covered.stop)
             count = max(count, cursors[0].number + 1)

@@ -61,9 +61,8 @@ def member(base: core.Expression, name: str, at: Position) -> core.Place:
     place = as_place(base)
     if isinstance(type_, Vector):
         chosen = _components(type_, name, at)
-        return core.Swizzle(
-            at, numeric(type_.element, len(chosen)), place.qualifiers, place, chosen
-        )
+        part = numeric(type_.element, len(chosen))
+        return core.Swizzle(at, part, place.qualifiers, place, chosen)
     for field in path_to(type_, name, at):
         outer = place.qualifiers
         const, volatile = outer.const or field.const, outer.volatile or field.volatile

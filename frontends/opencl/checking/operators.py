@@ -154,9 +154,7 @@ class OperatorChecker(TypeChecker):
 def _narrowed(step: core.Step, target: Type) -> core.Step:
     """Only the low bits of a sum are kept, so `i += get_global_size(0)` can add in 32 bits."""
     if step.operator in ("+", "-") and target in (INT, UINT) and is_integer(step.result):
-        return core.Step(
-            step.position, step.operator, target, converted(step.right, target), target
-        )
+        return replace(step, left=target, right=converted(step.right, target), result=target)
     return step
 
 
@@ -230,10 +228,7 @@ def _joint_type(x: core.Expression, y: core.Expression) -> Type:
 
 
 def _chosen_by(test: core.Expression, mask: Vector, choices: Type) -> Type:
-    if (
-        isinstance(choices, Numeric)
-        and choices.width in (1, mask.width)
-        and not mask.element.is_float
-    ):
+    is_mask = is_integer(mask.element)
+    if is_mask and isinstance(choices, Numeric) and choices.width in (1, mask.width):
         return Vector(choices.element, mask.width)
     raise CompileError(f"'{mask}' cannot choose between values of '{choices}'", test.position)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache
 from itertools import islice
 from math import gcd
 
@@ -12,7 +12,7 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects import par, place, simt
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value
 from gpuopt.dialects.types import byte_width, i1
-from gpuopt.frontends.opencl.arithmetic import convert
+from gpuopt.frontends.opencl.arithmetic import cut, join
 from gpuopt.frontends.opencl.lowering.addresses import (
     Address,
     Part,
@@ -52,19 +52,17 @@ class Accesses(Storages):
 
         def read(storage: Storage) -> list[Value]:
             storage.usage.is_read = True
+            cells, is_watched = self._cells(storage, address, flat), volatile and storage.is_shared
             found = []
-            for (memory, at), (_, scalar) in zip(
-                self._cells(storage, address, flat), flat, strict=True
-            ):
-                is_watched = volatile and storage.is_shared
+            for (memory, at), (_, scalar) in zip(cells, flat, strict=True):
                 value = b.emit(simt.LoadOp(memory.ssa, at.ssa)) if is_watched else memory[at]
                 found.append(b.bitcast(value, scalar.ir))
             return found
 
         values = iter(self.at_target(address, [scalar.ir for _, scalar in flat], read))
         return [
-            self._decoded(_joined(b, list(islice(values, len(group))), leaf.type), leaf.type)
-            for leaf, group in zip(leaves, pieces, strict=True)
+            self._decoded(join(b, list(islice(values, len(group))), _held_as(type_)), type_)
+            for (_, type_), group in zip(leaves, pieces, strict=True)
         ]
 
     def store(
@@ -79,13 +77,12 @@ class Accesses(Storages):
         values: list[Value] = []
         for leaf, part in zip(leaves, parts, strict=True):
             flat += (pieces := _pieces(address, leaf))
-            values += _cut(b, self._encoded(part, leaf.type), len(pieces))
+            values += cut(b, self._encoded(part, leaf.type), len(pieces))
 
         def write(storage: Storage) -> list[Value]:
             if self._may_write(storage):
-                for (memory, at), value in zip(
-                    self._cells(storage, address, flat), values, strict=True
-                ):
+                cells = self._cells(storage, address, flat)
+                for (memory, at), value in zip(cells, values, strict=True):
                     value = b.bitcast(value, memory.element_type)
                     if volatile and storage.is_shared:
                         b.insert(simt.StoreOp(value.ssa, memory.ssa, at.ssa))
@@ -120,12 +117,8 @@ class Accesses(Storages):
             return
         unit = unit_of(type_)
         with self.b.for_(0, type_.size // unit.size) as k:
-            self.copy(
-                target.advanced(k, unit.size),
-                source and source.advanced(k, unit.size),
-                unit,
-                volatile,
-            )
+            part = source and source.advanced(k, unit.size)
+            self.copy(target.advanced(k, unit.size), part, unit, volatile)
 
     def zeros(self, leaves: Sequence[Leaf]) -> list[Part]:
         return [
@@ -152,9 +145,8 @@ class Accesses(Storages):
     def _may_write(self, storage: Storage) -> bool:
         storage.usage.is_written = storage.is_writable
         if not storage.is_writable:
-            self.b.check(
-                self.b.constant(0, i1), f"{storage.title} is a constant, and cannot be written"
-            )
+            message = f"{storage.title} is a constant, and cannot be written"
+            self.b.check(self.b.constant(0, i1), message)
         return storage.is_writable
 
     def _cells(
@@ -183,11 +175,8 @@ class Accesses(Storages):
         reach = max(spare + extent, unit if unit == size else 0)
         common = gcd(unit, size, spare) if unit != size else size
         position = plus(times(first, unit // common), spare // common)
-        what = (
-            "index {0} is"
-            if extent <= size
-            else f"{-(-extent // size)} elements from index {{0}} are"
-        )
+        count = -(-extent // size)
+        what = "index {0} is" if count == 1 else f"{count} elements from index {{0}} are"
         b.check(
             b.in_range(first, self._limit(storage, unit, reach)),
             f"{what} out of range for {storage.title}, of length {{1}}",
@@ -267,21 +256,3 @@ def _pieces(address: Address, leaf: Leaf) -> list[tuple[int, Scalar]]:
     size = gcd(address.displaced(leaf.offset).alignment, scalar.size)
     piece = scalar if size == scalar.size else integer(8 * size, signed=False)
     return [(leaf.offset + start, piece) for start in range(0, scalar.size, size)]
-
-
-def _joined(b: Builder, pieces: Sequence[Value], type_: Scalar | Pointer) -> Value:
-    if len(pieces) == 1:
-        return pieces[0]
-    held = _held_as(type_)
-    whole, piece = (integer(held.bits // n, signed=False) for n in (1, len(pieces)))
-    placed = (convert(b, p, piece, whole) << k * piece.bits for k, p in enumerate(pieces))
-    return b.bitcast(reduce(Value.__or__, placed), held.ir)
-
-
-def _cut(b: Builder, value: Value, count: int) -> list[Value]:
-    if count == 1:
-        return [value]
-    bits = 8 * byte_width(value.type)
-    whole, piece = (integer(bits // n, signed=False) for n in (1, count))
-    word = b.bitcast(value, whole.ir)
-    return [(word >> k * piece.bits).to(piece.ir) for k in range(count)]

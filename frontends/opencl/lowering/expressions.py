@@ -17,16 +17,7 @@ from gpuopt.frontends.opencl.lowering.places import InMemory, InRegisters, Locat
 from gpuopt.frontends.opencl.lowering.state import Arm, State
 from gpuopt.frontends.opencl.printing import Log
 from gpuopt.frontends.opencl.sites import Geometry, Site
-from gpuopt.frontends.opencl.types import (
-    BOOL,
-    ULONG,
-    Array,
-    Pointer,
-    Record,
-    Scalar,
-    Type,
-    Vector,
-)
+from gpuopt.frontends.opencl.types import BOOL, ULONG, Array, Pointer, Record, Scalar, Type, Vector
 from gpuopt.support.errors import CompileError
 
 _LONGEST_NESTED_CHAIN = 8
@@ -58,9 +49,9 @@ class ExpressionLowering(ABC):
         b, type_ = self.b, node.type
         match node:
             case core.Constant():
-                return [
-                    b.constant(node.value, type_.ir) if isinstance(type_, Scalar) else Address(None)
-                ]
+                if isinstance(type_, Scalar):
+                    return [b.constant(node.value, type_.ir)]
+                return [Address(None)]
             case core.Place():
                 return self.locate(node).read()
             case core.Chain():
@@ -83,10 +74,8 @@ class ExpressionLowering(ABC):
                 assert isinstance(location, InMemory) and isinstance(type_, Pointer)
                 return [replace(location.address, is_inside=False).aligned(b, type_.target)]
             case core.Unary():
-                change = partial(
-                    arithmetic.negate if node.operator == "-" else arithmetic.inverse, b
-                )
-                return list(map(change, numbers(self.evaluate(node.operand))))
+                change = arithmetic.negate if node.operator == "-" else arithmetic.inverse
+                return [change(b, x) for x in numbers(self.evaluate(node.operand))]
             case core.Logical():
                 return [self._logical(node)]
             case core.Conditional():
@@ -101,9 +90,8 @@ class ExpressionLowering(ABC):
                 return self.call(node)
             case core.Builtin():
                 arguments = list(map(self._argument, node.arguments))
-                return node.overload.build(
-                    Site(b, node.position, self.geometry, arguments, self.log)
-                )
+                site = Site(b, node.position, self.geometry, arguments, self.log)
+                return node.overload.build(site)
         raise TypeError(f"{type(node).__name__} is not an expression of OpenCL C")
 
     def locate(self, node: core.Place, *, is_accessed: bool = True) -> Location:
@@ -120,17 +108,14 @@ class ExpressionLowering(ABC):
                 address = only_address(self.evaluate(node.pointer))
                 return InMemory(self.accesses, address, node.type, volatile)
             case core.Element():
-                return InMemory(
-                    self.accesses, self._element(node, is_accessed), node.type, volatile
-                )
+                address = self._element(node, is_accessed)
+                return InMemory(self.accesses, address, node.type, volatile)
             case core.Member(record=record):
                 location = self.locate(record, is_accessed=is_accessed)
                 location = location.member(record.type, node.offset, node.type)
-                return (
-                    replace(location, volatile=volatile)
-                    if isinstance(location, InMemory)
-                    else location
-                )
+                if isinstance(location, InMemory):
+                    return replace(location, volatile=volatile)
+                return location
             case core.Swizzle(vector=vector):
                 assert isinstance(vector.type, Vector)
                 return self.locate(vector).select(node.components, vector.type.width)

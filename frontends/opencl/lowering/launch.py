@@ -62,10 +62,10 @@ class Item:
         offset = grid.offsets[d] if grid.offsets else 0
         if name == "global_id":
             return self.number(d) + b.index(offset)
+        if name == "global_size" and grid.limits:
+            return b.index(grid.limits[d])
         if name == "global_size":
-            return b.index(
-                grid.limits[d] if grid.limits else b.index(grid.counts[d]) * b.index(grid.sizes[d])
-            )
+            return b.index(grid.counts[d]) * b.index(grid.sizes[d])
         answers = {
             "global_offset": offset,
             "local_id": self.local_ids[d],

@@ -65,9 +65,9 @@ class LoopLowering(ExpressionLowering):
         variables = [variable for variable in assigned if self.state.get(variable) is not None]
         if not node.tests_first or node.body.exits & _LEAVING:
             self._repeat(node, variables, watching)
-        elif not (
-            (form := counting(node, assigned, self._known)) and self._count(node, form, variables)
-        ):
+            return
+        form = counting(node, assigned, self._known)
+        if not (form and self._count(node, form, variables)):
             self._while(node, variables)
 
     def _known(self, node: core.Expression) -> int | float | None:
@@ -182,9 +182,8 @@ class LoopLowering(ExpressionLowering):
         edge = max(type_.limits) if sign > 0 else min(type_.limits)
         first = to_index(b, initial, type_)
         stop = plus(to_index(b, self.scalar(form.bound), type_), 0 if is_strict else sign)
-        if (stride == 1 and is_strict) or (
-            stop.constant is not None and (edge - stop.constant) * sign >= stride - 1
-        ):
+        has_room = stop.constant is not None and (edge - stop.constant) * sign >= stride - 1
+        if has_room or (stride == 1 and is_strict):
             return first, stop
         if stride & (stride - 1):
             return None
