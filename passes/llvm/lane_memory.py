@@ -75,6 +75,8 @@ class LaneMemory(LaneValues):
     ) -> tuple[SSAValue, SSAValue]:
         """An address, and each lane's distance from it. Twice as many fit if they have 32 bits."""
         _, position = place_of(op)
+        if (stride := self.strides.exact.get(position)) is not None:
+            return self.f.address(base, element, self.f[position]), self.v.numbers(i32, stride)
         if is_narrow(op):
             return base, self.narrow(position)
         while isinstance(sum_ := position.owner, arith.AddiOp):
