@@ -10,6 +10,7 @@ from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import is_float
 from gpuopt.passes.cpu.chunks import chunks
 from gpuopt.passes.loops import is_heavy
+from gpuopt.passes.wavefronts.host_lanes import COLUMNS, ROWS, fits_lanes, run_in_lanes
 from gpuopt.passes.wavefronts.points import run_point
 from gpuopt.passes.wavefronts.stencils import Region, Stencil, Stencils
 from gpuopt.passes.wavefronts.waves import antidiagonals
@@ -34,12 +35,30 @@ def host_tiles(b: Builder, stencils: Stencils) -> None:
         top, left = row * height, column * width
         bottom, right = top + b.min(height, rows - top), left + b.min(width, columns - left)
         rest = top
-        if together > 1:
+        if chains and fits_lanes(stencils):
+            rest = _in_lanes(b, stencils, top, bottom, left, right)
+        elif together > 1:
             rest = bottom - (bottom - top) % together
             with b.for_(top, rest, together) as r:
                 _run_together(b, op, chains, [r + i for i in range(together)], left, right)
         with b.for_(rest, bottom) as r, b.for_(left, right) as c:
             b.inline(op.body, r, c)
+
+
+def _in_lanes(
+    b: Builder, stencils: Stencils, top: Value, bottom: Value, left: Value, right: Value
+) -> Value:
+    """Returns the first row that is left over."""
+    blocks = (right - left) // COLUMNS
+    rest = b.select(blocks < ROWS, top, bottom - (bottom - top) % ROWS)
+    with b.for_(top, rest, ROWS) as first:
+        run_in_lanes(b, stencils, first, left, blocks)
+        with (
+            b.for_(first, b.min(first + ROWS, rest)) as r,
+            b.for_(left + blocks * COLUMNS, right) as c,
+        ):
+            b.inline(stencils.op.body, r, c)
+    return rest
 
 
 def _is_chain(stencil: Stencil, op: par.WavefrontOp) -> bool:
@@ -92,4 +111,5 @@ def _shape(b: Builder, rows: Value, columns: Value) -> tuple[Value, Value]:
     across = b.emit(par.ThreadsOp()) * _TILES_PER_THREAD
     width = b.max(b.ceil_div(b.max(columns, 0), across), _NARROWEST)
     lowest = b.ceil_div(_FEWEST_POINTS, b.max(b.min(width, columns), 1))
-    return b.max(b.max(rows, 0) // (across * _ROWS_PER_COLUMN), lowest), width
+    height = b.max(b.max(rows, 0) // (across * _ROWS_PER_COLUMN), lowest)
+    return b.ceil_div(height, ROWS) * ROWS, b.ceil_div(width, COLUMNS) * COLUMNS

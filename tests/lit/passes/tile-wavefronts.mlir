@@ -3,15 +3,16 @@
 // RUN: gpu-opt %s --split-input-file --remarks -p tile-wavefronts 2>%t >%t.mlir
 // RUN: cat %t %t.mlir | filecheck %s --check-prefix=PORTABLE
 
-// Two rows run together, and the left neighbour comes from a register.
+// Eight rows run in lanes. Of a block of eight points, only the first loads its left neighbour.
 // REMARK: remark: tiled: threads share each wave of tiles
 // CHECK-LABEL: func.func @on_threads(
 // CHECK:         scf.if
 // CHECK:           scf.for
 // CHECK:             par.chunks
-// CHECK:               %[[BEFORE:.*]] = memref.alloca() : memref<2xi32>
-// CHECK:               scf.for
-// CHECK-COUNT-2:         %x{{.*}} = memref.load %[[BEFORE]]
+// CHECK:               memref.load %F
+// CHECK-NOT:           memref.load
+// CHECK-COUNT-8:       memref.store
+// CHECK-NEXT:          {llvmx.independent, llvmx.lanes = 8 : i64}
 // CHECK:         else
 // CHECK-NEXT:      par.wavefront antidiagonal %n, %m on host attributes {par.untiled}
 func.func @on_threads(%f: !place.buffer<i32>, %n: index, %m: index, %w: index) {
