@@ -1,11 +1,14 @@
 """Between xDSL's location attributes and source positions."""
 
+from functools import lru_cache
+
 from xdsl.dialects.builtin import FileLineColLoc, IntAttr, StringAttr
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.support.source import Position
 
 
+@lru_cache(256)
 def to_location(position: Position) -> FileLineColLoc:
     file, line, column = position
     return FileLineColLoc(StringAttr(file), IntAttr(line), IntAttr(column))

@@ -1,6 +1,8 @@
 """LLVM itself: optimising a module for the host or an NVIDIA GPU, and emitting its code."""
 
 import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +19,8 @@ from gpuopt.targets.ptx_text import spell_out_truncations
 _NVPTX = "nvptx64-nvidia-cuda"
 _ARCHS = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121}
 """Those that both this LLVM and CUDA 13 know. A later GPU runs the PTX of an earlier one."""
+_MOST_ADDRESSES_REDUCED = 96
+"""The time of LLVM's loop strength reduction is about cubic in the addresses of a loop."""
 
 
 @cache
@@ -52,16 +56,30 @@ def host_code(module: ModuleOp) -> llvm.ModuleRef:
 
 
 def host_object(module: ModuleOp) -> bytes:
-    """LLVM would turn the selects on a loop's longest chain into branches, which data mispredicts.
-
-    The option is the whole process's, so it is put back for other users of llvmlite.
-    """
     code = host_code(module)
-    llvm.set_option("", "-x86-cmov-converter=false")
-    try:
+    # LLVM would turn the selects on a loop's longest chain into branches, which data mispredicts.
+    options = {"x86-cmov-converter": False}
+    if _most_addresses(code) > _MOST_ADDRESSES_REDUCED:
+        options["disable-lsr"] = True
+    with _set(options):
         return bytes(host_machine().emit_object(code))
+
+
+def _most_addresses(code: llvm.ModuleRef) -> int:
+    """That one block computes. An empty line ends each."""
+    return max(block.count(" = getelementptr ") for block in str(code).split("\n\n"))
+
+
+@contextmanager
+def _set(options: Mapping[str, bool]) -> Iterator[None]:
+    """They are the whole process's, so they are put back for other users of llvmlite."""
+    for name, value in options.items():
+        llvm.set_option("", f"-{name}={value:d}")
+    try:
+        yield
     finally:
-        llvm.set_option("", "-x86-cmov-converter=true")
+        for name, value in options.items():
+            llvm.set_option("", f"-{name}={not value:d}")
 
 
 def ptx(module: ModuleOp, arch: str = "sm_90") -> str:
