@@ -70,8 +70,9 @@ class SpecializeLaunch(ModulePass):
                 promised[slots.offsets[d]] = 0
         if not self.offset:
             promised |= dict.fromkeys(slots.offsets, 0)
-        if not self.ragged:
-            promised[slots.ragged] = 0
+        # The limits may always be tested, and proofs can use a test only if it is always made.
+        if self.rank is not None or not self.ragged:
+            promised[slots.ragged] = int(self.ragged)
         return promised
 
 

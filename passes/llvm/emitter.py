@@ -99,7 +99,7 @@ class Emitter:
     def all(self, conditions: Sequence[SSAValue]) -> SSAValue:
         """Those after one that fails may be poison."""
         no = self.constant(0, i1)
-        return reduce(lambda a, b: self.value(llvmx.SelectOp(a, b, no)), conditions)
+        return reduce(lambda a, b: self.value(llvm.SelectOp(a, b, no)), conditions)
 
     def resize(self, value: SSAValue, type_: Attribute, *, signed: bool = False) -> SSAValue:
         assert isinstance(value.type, IntegerType) and isinstance(type_, IntegerType)

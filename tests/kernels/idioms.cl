@@ -1,5 +1,5 @@
 // Ways of finding an index that `prove-ranges` must see through. Each comment gives a launch: the
-// range, the group, and then a length for each array and a value for each number.
+// range, the group if it is given, a length for each array, and a value for each number.
 
 // 60/12: 40 40 | 40 2
 kernel void overlapping_tiles(global float *x, global float *y, int n, int steps) {
@@ -47,6 +47,12 @@ kernel void flat_range(global float *x, global float *y, int width, int height) 
     int id = get_global_id(0), row = id / width;
     if (row >= height) return;
     for (int k = 0; k < width; k++) y[id] += x[row * width + (id + k) % width];
+}
+
+// 7,5/: 35 35 | 7
+kernel void groups_past_the_range(global float *x, global float *y, int width) {
+    for (int k = 0; k < width; k++)
+        y[get_global_id(1) * width + get_global_id(0)] += x[get_global_id(1) * width + k];
 }
 
 // 8/4: 77 | 9 1

@@ -18,14 +18,15 @@ from gpuopt.passes.rewriting import enclosing, find
 TEXT = Path(__file__).with_name("idioms.cl").read_text()
 LAUNCHES = {
     name: [tuple(map(int, re.findall(r"\d+", part))) for part in parts]
-    for *parts, name in re.findall(r"// (\S+)/(\S+): (.*)\|(.*)\nkernel void (\w+)", TEXT)
+    for *parts, name in re.findall(r"// (\S+)/(\S*): (.*)\|(.*)\nkernel void (\w+)", TEXT)
 }
 
 
-def proved(name, sizes):
+def proved(name, sizes, ragged):
     ctx = registry.new_context()
     module = driver.parse(ctx, registry.find_frontend("opencl"), TEXT.encode(), "idioms.cl")
-    variant = f"rank={len(sizes)} sizes={','.join(map(str, sizes))} offset=false ragged=false"
+    variant = f"rank={len(sizes)} sizes={','.join(map(str, sizes))} offset=false"
+    variant += "" if ragged else " ragged=false"
     pipeline = f"select-entry{{entry={name}}},specialize-launch{{{variant}}},lower-to-cuda"
     for pass_ in driver.expand(registry.find_passes(pipeline)):
         pass_.apply(ctx, module)
@@ -37,7 +38,7 @@ def proved(name, sizes):
 @pytest.mark.parametrize("name", LAUNCHES)
 def test_idiom(name):
     range_, sizes, lengths, numbers = LAUNCHES[name]
-    module = proved(name, sizes)
+    module = proved(name, sizes or (8, 8), ragged=not sizes)
     fast, cold = find(module, par.GroupsOp)
     assert all(enclosing(that, *LOOPS) is fast for that in find(fast, check.ThatOp))
 
@@ -49,7 +50,7 @@ def test_idiom(name):
     def launch(lengths):
         types = (parameter.type.element.dtype for parameter in kernel.signature.parameters)
         arrays = [3 * np.arange(n, dtype=type_) for n, type_ in zip(lengths, types, strict=False)]
-        kernel(*arrays, *numbers, global_size=range_, local_size=sizes)
+        kernel(*arrays, *numbers, global_size=range_, local_size=sizes or None)
 
     launch(lengths)
     for short in range(len(lengths)):

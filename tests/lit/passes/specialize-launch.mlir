@@ -44,3 +44,18 @@ func.func @k(%a: !place.buffer<f32>, %n: index, %b: !place.buffer<f32>, %m: inde
 func.func @f(%x: index) -> index {
   func.return %x : index
 }
+
+// -----
+
+// The passes after `place` may have counted on the two arrays lying apart.
+// expected-error @below {{'a' and 'b' are given one array, but this IR was placed for two}}
+func.func @placed(%a: !place.buffer<f32>, %n: index, %b: !place.buffer<f32>, %m: index,
+             %cx: index, %cy: index, %cz: index, %sx: index, %sy: index, %sz: index, %ox: index, %oy: index, %oz: index,
+             %lx: index, %ly: index, %lz: index, %rank: index, %ragged: index)
+    attributes {fn.signature = #fn.signature<"placed", ["a", "b", "range"], (!fn.pointer<f32, f32>, !fn.pointer<f32, f32>, !fn.range<[], false>) -> (), loc(unknown)>} {
+  par.groups(%cx) of(%sx) on device {
+  ^bb0(%group: index, %item: index):
+    par.yield
+  }
+  func.return
+}
