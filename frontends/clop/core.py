@@ -76,6 +76,10 @@ class Kernel(Node):
     def has_sizes(self) -> bool:
         return any(range_.size for range_ in self.ranges)
 
+    @property
+    def waits(self) -> bool:
+        return any(map(waits, self.nodes))
+
 
 def waits(node: Node) -> bool:
     return isinstance(node, Reduce) or (isinstance(node, core.Builtin) and node.name == "barrier")

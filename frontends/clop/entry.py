@@ -75,7 +75,6 @@ class _Call:
         host = self._lowering(Item(b, Grid([], []), [], []))
         launch = Launch(host, kernel)
         counts = {array.variable: self._count(host, array, launch) for array in kernel.locals}
-        usages = [host.finish()]
         with launch.item() as item:
             lowering = self._lowering(item)
             for variable, count in counts.items():
@@ -84,18 +83,18 @@ class _Call:
                 position = item.query("global_id", axis).to(unit_of(index_.type).ir)
                 lowering.bind(index_, [position.named(index_.name)])
             lowering.state.branch(item.is_inside(), partial(lowering.run, body))
-            usages.append(lowering.finish())
+            usages = lowering.finish()
+        host.finish()
         assert b.previous is not None
         require_no_late_read(b.previous, {c: op.result for c, op in self.acquires.items()})
         lowering.log.print()
-        written = [c for c in self.acquires if any(u[c.variable].is_written for u in usages)]
+        written = [c for c in self.acquires if usages[c.variable].is_written]
         for capture in written:
             self.acquires[capture].access = place.AccessAttr(place.Access.READWRITE)
         return written
 
     def _lowering(self, item: Item) -> ItemLowering:
-        lowering = ItemLowering(self.b, self.outside, item)
-        lowering.extents = self.extents
+        lowering = ItemLowering(self.b, self.outside, item, self.extents)
         for capture, (value, *extents) in self.given.items():
             if extents:
                 memory = self.b.memory(self.acquires[capture].result)

@@ -1,8 +1,7 @@
 """The parallel op that a kernel becomes: a wavefront, work-groups, or else a nest of loops."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from math import prod
 
 from xdsl.dialects.builtin import UnitAttr
@@ -10,7 +9,7 @@ from xdsl.dialects.builtin import UnitAttr
 from gpuopt.dialects import check
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.locations import to_position
-from gpuopt.frontends.clop.core import End, Kernel, Range, tells_groups, waits
+from gpuopt.frontends.clop.core import End, Kernel, Range, tells_groups
 from gpuopt.frontends.clop.lowering import ItemLowering
 from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.lowering import Grid, Item
@@ -19,23 +18,14 @@ from gpuopt.support.errors import CompileError
 _CHOSEN_SIZES = {1: (64,), 2: (16, 4), 3: (16, 4, 1)}
 _MOST_ITEMS = 2**30
 """In a group. A device has a far lower limit of its own."""
-
-
-@dataclass(frozen=True)
-class _Axis:
-    range: Range
-    start: Value
-    length: Value
-    size: Value | None
+_MUST_DIVIDE = "with a barrier or reduce!, the size {0} must divide the range's length, {1}"
 
 
 class Launch:
     def __init__(self, host: ItemLowering, kernel: Kernel):
         """It computes the ranges."""
-        self.b, self.kernel = host.b, kernel
-        self._axes = [_axis(host, range_) for range_ in kernel.ranges]
-        self.lengths = [axis.length for axis in self._axes]
-        self._starts = [axis.start for axis in self._axes]
+        self.b, self.kernel, self._host = host.b, kernel, host
+        self._starts, self.lengths = zip(*(_span(host, r) for r in kernel.ranges), strict=True)
 
     @contextmanager
     def item(self) -> Iterator[Item]:
@@ -59,23 +49,19 @@ class Launch:
             b.previous.attributes[check.FORESEE] = UnitAttr()
 
     def _grid(self) -> Grid:
-        b, is_whole = self.b, any(map(waits, self.kernel.nodes))
-        sizes = [b.index(size) for size in _CHOSEN_SIZES[len(self._axes)]]
-        if self.kernel.has_sizes:
-            sizes = []
-            for axis in self._axes:
-                sizes.append(_checked_size(b, axis, prod(sizes, start=b.index(1)), is_whole))
-        counts = [b.ceil_div(*pair) for pair in zip(self.lengths, sizes, strict=True)]
-        return Grid(counts, sizes, self._starts, limits=None if is_whole else self.lengths)
+        sizes = _sizes(self._host, self.kernel, self.lengths)
+        counts = [self.b.ceil_div(*pair) for pair in zip(self.lengths, sizes, strict=True)]
+        return Grid(counts, sizes, self._starts, limits=None if self.kernel.waits else self.lengths)
 
 
-def _axis(host: ItemLowering, range_: Range) -> _Axis:
+def _span(host: ItemLowering, range_: Range) -> tuple[Value, Value]:
+    """The start and the length."""
     b = host.b
     with b.located(range_.position):
         start, stop = _end(host, range_.start), _end(host, range_.stop)
         length = b.max(stop, start) - start
         b.check(length >= 0, "this range has more than 2^63 points")
-        return _Axis(range_, start, length, host.index(range_.size) if range_.size else None)
+        return start, length
 
 
 def _end(host: ItemLowering, end: End) -> Value:
@@ -89,18 +75,22 @@ def _end(host: ItemLowering, end: End) -> Value:
     return value
 
 
-def _checked_size(b: Builder, axis: _Axis, earlier: Value, must_divide: bool) -> Value:
-    """`earlier` is the product of the sizes before it."""
-    if axis.size is None or axis.range.size is None:
-        return b.index(1)
-    with b.located(axis.range.size.position):
-        for items in (axis.size, axis.size * earlier):
-            is_fine = b.in_range(items - 1, _MOST_ITEMS)
-            require(b, is_fine, "a work-group cannot have {0} items", items)
-        if must_divide:
-            message = "with a barrier or reduce!, the size {0} must divide the range's length, {1}"
-            require(b, (axis.length % axis.size).eq(0), message, axis.size, axis.length)
-    return axis.size
+def _sizes(host: ItemLowering, kernel: Kernel, lengths: Sequence[Value]) -> list[Value]:
+    b = host.b
+    if not kernel.has_sizes:
+        return [b.index(size) for size in _CHOSEN_SIZES[len(lengths)]]
+    sizes = [b.index(1)] * len(lengths)
+    for axis, range_ in enumerate(kernel.ranges):
+        if range_.size is None:
+            continue
+        with b.located(range_.size.position):
+            size = sizes[axis] = host.index(range_.size)
+            for items in (size, prod(sizes[:axis], start=size)):
+                is_fine = b.in_range(items - 1, _MOST_ITEMS)
+                require(b, is_fine, "a work-group cannot have {0} items", items)
+            if kernel.waits:
+                require(b, (lengths[axis] % size).eq(0), _MUST_DIVIDE, size, lengths[axis])
+    return sizes
 
 
 def require(b: Builder, holds: Value, message: str, *details: Value) -> None:

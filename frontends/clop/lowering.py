@@ -1,15 +1,17 @@
 """What CLOP adds to the lowering of OpenCL C's expressions."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from math import prod
 
+from xdsl.rewriter import InsertPoint
+
 from gpuopt.dialects import par
-from gpuopt.dialects.builder import Value, unwrap
+from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import index
 from gpuopt.frontends.clop.core import Cell, Reduce
 from gpuopt.frontends.opencl import arithmetic, core
-from gpuopt.frontends.opencl.lowering import Lowering
+from gpuopt.frontends.opencl.lowering import Item, Lowering
 from gpuopt.frontends.opencl.lowering.accesses import numbers
 from gpuopt.frontends.opencl.lowering.addresses import Part
 from gpuopt.frontends.opencl.lowering.places import InMemory, Location, only_address
@@ -17,8 +19,12 @@ from gpuopt.frontends.opencl.types import LONG, Scalar
 
 
 class ItemLowering(Lowering):
-    extents: dict[core.Expression, Value]
-    """Those of all arrays, as the host has computed them."""
+    def __init__(
+        self, b: Builder, outside: InsertPoint, item: Item, extents: Mapping[core.Expression, Value]
+    ):
+        """`extents` has those of all arrays, as the host has computed them."""
+        super().__init__(b, outside, item)
+        self.extents = extents
 
     def index(self, node: core.Expression) -> Value:
         assert isinstance(node.type, Scalar)

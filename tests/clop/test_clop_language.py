@@ -184,7 +184,8 @@ def test_groups_that_lie_along_the_last_range(device):
     }"""
     A = np.arange(72, dtype=np.int32).reshape(3, 3, 8)
     expected = A.copy()
-    expected[1:] = A[1:].reshape(2, 3, 2, 4).sum(3).repeat(4, 2) + [[[2]], [[1002]]]
+    expected[1:] = A[1:].reshape(2, 3, 2, 4).sum(3).repeat(4, 2) + 2
+    expected[2] += 1000
     clop.run(source, device=device)
     np.testing.assert_array_equal(A, expected)
 
