@@ -1,5 +1,7 @@
 """Loads, stores, updates and checks in lockstep. The mask is never empty at any of them."""
 
+from functools import cached_property
+
 from xdsl.dialects import arith, llvm, memref
 from xdsl.ir import Attribute, Operation, SSAValue
 
@@ -7,11 +9,14 @@ from gpuopt.dialects import check, par, place
 from gpuopt.dialects.types import byte_width, i1, i8, i32, i64, index
 from gpuopt.passes.bundles import Bundle
 from gpuopt.passes.gpu.movable import origin
-from gpuopt.passes.lanes import is_narrow, is_store, place_of, stored_by
+from gpuopt.passes.lanes import ACCESSES, is_narrow, is_store, place_of, stored_by
 from gpuopt.passes.llvm.emitter import PTR, stored_type
 from gpuopt.passes.llvm.lane_moves import VECTOR_ALIGNMENT, Move, each_lane, mostly, spilled
 from gpuopt.passes.llvm.lane_values import LaneValues, Values
 from gpuopt.passes.llvm.memory import scratch_shape
+
+_MOST_STEPPED = 8
+"""LLVM's time grows with the cube of the number of addresses in a loop."""
 
 
 class LaneMemory(LaneValues):
@@ -54,7 +59,7 @@ class LaneMemory(LaneValues):
             return self._private(move, base, position)
         base = f.address(base, move.element, -field)
         if self.lanes.scatters(op):
-            return move.scattered(*self._offsets(op, base, move.element))
+            return self._scattered(move, op, base)
         run = self.run_of(move.mask, position)
 
         def regular() -> Values:
@@ -69,6 +74,22 @@ class LaneMemory(LaneValues):
             return move.scattered(*self._offsets(op, base, move.element), is_rare=is_rare)
 
         return mostly(self.v, run.conditions, regular, irregular)
+
+    def _scattered(self, move: Move, op: Operation, base: SSAValue) -> Values:
+        """To step from one address to the next is faster than to take each out of a vector."""
+        f, addresses = self.f, []
+        is_wanted = move.is_full and not move.is_instruction and self._has_few_scattered
+        if not (is_wanted and (line := self.line(place_of(op)[1]))):
+            return move.scattered(*self._offsets(op, base, move.element))
+        for distance in (line[0], *[line[1]] * (self.v.width - 1)):
+            addresses.append(base := f.address(base, move.element, distance))
+        return move.at(addresses)
+
+    @cached_property
+    def _has_few_scattered(self) -> bool:
+        lanes = self.lanes
+        scattered = (op for op in lanes.ops if type(op) in ACCESSES and lanes.scatters(op))
+        return len({lanes.bundles.get(op, op) for op in scattered}) <= _MOST_STEPPED
 
     def _offsets(
         self, op: Operation, base: SSAValue, element: Attribute

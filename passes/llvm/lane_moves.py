@@ -69,6 +69,8 @@ class Move:
         self.element, self.fields, self.stored = element, fields, stored
         self.has_masks, self.is_word = v.f.lowering.has_masks, byte_width(element) >= 4
         self.is_full = mask is v.all_lanes()
+        self.is_instruction = self.has_masks and self.is_word and fields == 1
+        """Whether the processor can gather or scatter it."""
         fills_squares = byte_width(element) == 4 and fields % 4 == v.width % 4 == 0
         self.in_squares = fills_squares and not self.has_masks
         """Whether to spell out the transposition, which LLVM does in three times as many steps."""
@@ -116,10 +118,9 @@ class Move:
 
     def scattered(self, base: SSAValue, offsets: SSAValue, *, is_rare: bool = False) -> Values:
         f, v, mask = self.f, self.v, self.mask
-        is_instruction = self.has_masks and self.is_word and self.fields == 1
-        if not is_instruction and (is_rare or self.stored):
+        if not self.is_instruction and (is_rare or self.stored):
             return self.lane_by_lane(base, offsets)
-        if not (is_instruction or self.is_full):
+        if not (self.is_instruction or self.is_full):
             offsets, mask = v.select(mask, offsets, v.splat(v.first(mask, offsets))), v.all_lanes()
         if self.fields == 1:
             addresses = f.value(llvmx.AddressesOp(base, self.element, offsets))
@@ -127,8 +128,18 @@ class Move:
                 return v.store(mask, addresses, *self.stored)
             return [v.load(mask, addresses, self.element)]
         each = (llvmx.ExtractElementOp(offsets, f.constant(lane, i32)) for lane in range(v.width))
-        records = [self._record(f.address(base, self.element, f.value(one))) for one in each]
-        return self._unwoven(v.join(records), self._side_by_side())
+        return self.at([f.address(base, self.element, f.value(offset)) for offset in each])
+
+    def at(self, addresses: Values) -> Values:
+        """With one instruction for each lane, whether it is on or not."""
+        f, v, places = self.f, self.v, self._side_by_side()
+        type_, alignment = VectorType(self.element, [self.fields]), byte_width(self.element)
+        if not self.stored:
+            return self._unwoven(v.join([f.load(at, type_, alignment) for at in addresses]), places)
+        woven = self._woven(places, v.width * self.fields)
+        for address, record in zip(addresses, zip(*places, strict=True), strict=True):
+            f.store(v.shuffle(woven, woven, record), address, alignment)
+        return []
 
     def lane_by_lane(self, base: SSAValue, offsets: SSAValue) -> Values:
         f, v, element, places = self.f, self.v, self.element, self._side_by_side()
@@ -144,12 +155,9 @@ class Move:
             here = f.address(slots, element, f.binary(llvm.MulOp, lane, self.fields))
             there = f.address(base, element, offset)
             source, target = (here, there) if self.stored else (there, here)
-            f.store(self._record(source), target, byte_width(element))
+            record = f.load(source, VectorType(element, [self.fields]), byte_width(element))
+            f.store(record, target, byte_width(element))
         return [] if self.stored else self._unwoven(f.load(slots, type_, VECTOR_ALIGNMENT), places)
-
-    def _record(self, address: SSAValue) -> SSAValue:
-        type_ = VectorType(self.element, [self.fields]) if self.fields > 1 else self.element
-        return self.f.load(address, type_, byte_width(self.element))
 
     def _side_by_side(self) -> list[range]:
         return [range(k, self.v.width * self.fields, self.fields) for k in range(self.fields)]

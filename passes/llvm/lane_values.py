@@ -1,6 +1,7 @@
 """The forms that a value has in lockstep: a scalar, a vector, or a start and a stride."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, TypeAlias
 
 from xdsl.dialects import arith, llvm
@@ -24,7 +25,7 @@ _WRAPPING: dict[type[Operation], type[Operation]] = {
     arith.SubiOp: llvm.SubOp,
     arith.MuliOp: llvm.MulOp,
 }
-_LONGEST_NARROWED = 4
+_LONGEST_NARROWED, _LONGEST_LINE = 4, 6
 _UNSIGNED = (
     arith.ExtUIOp,
     arith.MinUIOp,
@@ -100,6 +101,25 @@ class LaneValues:
             terms = [self.narrow(operand, depth - 1) for operand in op.operands]
             return f.binary(_WRAPPING[type(op)], *terms)
         return f.op(llvm.TruncOp, v.type(i32), self.vector(value))
+
+    def line(self, value: SSAValue, depth: int = _LONGEST_LINE) -> Values | None:
+        """The first lane's `index` and the step to the next, which need not be a constant."""
+        f, op = self.f, value.owner
+        if not self.is_vector(value):
+            return f[value], f.constant(self.strides.of(value) or 0)
+        if not (depth and isinstance(op, Operation) and type(op) in _WRAPPING):
+            return None
+        left, right = (self.line(operand, depth - 1) for operand in op.operands)
+        if left is None or right is None:
+            return None
+        if isinstance(op, arith.MuliOp):
+            if not self.lanes.varies(op.lhs):
+                left = [f[op.lhs]] * 2
+            elif not self.lanes.varies(op.rhs):
+                right = [f[op.rhs]] * 2
+            else:
+                return None
+        return list(map(partial(f.binary, _WRAPPING[type(op)]), left, right))
 
     def _steps(self, like: SSAValue, stride: int) -> SSAValue:
         assert isinstance(like.type, IntegerType)

@@ -17,7 +17,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.dialects.types import i64
+from gpuopt.dialects.types import byte_width, i64
 from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.cpu.to_loops import independent
 from gpuopt.passes.effects import is_speculatable
@@ -34,11 +34,19 @@ def fits_lanes(stencils: Stencils) -> bool:
     accesses = {access for stencil in written for access in stencil.offsets}
     others = (inner for inner in op.body.ops if inner not in accesses)
     return (
-        all(isinstance(other, memref.LoadOp) or is_speculatable(other) for other in others)
-        and all(_is_along_rows(s) and max(s.margins[2:]) <= 0 for s in written)
-        and len(nested_ops(op)) <= _MOST_OPS
+        _gains(stencils)
+        and all(isinstance(other, memref.LoadOp) or is_speculatable(other) for other in others)
+        and all(_is_along_rows(s) and max(s.margins.bottom, s.margins.right) <= 0 for s in written)
         and Lanes(op, op.body.block.args[1]).obstacle() is None
     )
+
+
+def _gains(stencils: Stencils) -> bool:
+    """Only words transpose quickly, and only choices take a scalar more than one instruction."""
+    ops = nested_ops(stencils.op)
+    choices = [op for op in ops if op.name.startswith(("arith.min", "arith.max", "arith.select"))]
+    are_words = all(byte_width(stencil.element) == 4 for stencil in stencils.written)
+    return are_words and bool(choices) and len(ops) <= _MOST_OPS
 
 
 def _is_along_rows(stencil: Stencil) -> bool:

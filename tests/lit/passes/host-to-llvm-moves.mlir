@@ -25,7 +25,7 @@ func.func private @pairs(%xs: memref<?xi8>, %n: index) {
 // The second load must see the store.
 // CHECK-LABEL: llvm.func internal @f_apart(
 // CHECK:         llvm.load {{.*}} -> vector<31xi32>
-// CHECK:         llvm.store {{.*}} : i32
+// CHECK:         llvm.store {{.*}} : vector<1xi32>
 // CHECK:         llvm.load {{.*}} -> vector<31xi32>
 func.func private @apart(%xs: memref<?xi32>) {
   %c1 = arith.constant 1 : index

@@ -3,16 +3,15 @@
 // RUN: gpu-opt %s --split-input-file --remarks -p tile-wavefronts 2>%t >%t.mlir
 // RUN: cat %t %t.mlir | filecheck %s --check-prefix=PORTABLE
 
-// Eight rows run in lanes. Of a block of eight points, only the first loads its left neighbour.
+// Two rows run together, and the left neighbour comes from a register.
 // REMARK: remark: tiled: threads share each wave of tiles
 // CHECK-LABEL: func.func @on_threads(
 // CHECK:         scf.if
 // CHECK:           scf.for
 // CHECK:             par.chunks
-// CHECK:               memref.load %F
-// CHECK-NOT:           memref.load
-// CHECK-COUNT-8:       memref.store
-// CHECK-NEXT:          {llvmx.independent, llvmx.lanes = 8 : i64}
+// CHECK:               %[[BEFORE:.*]] = memref.alloca() : memref<2xi32>
+// CHECK:               scf.for
+// CHECK-COUNT-2:         %x{{.*}} = memref.load %[[BEFORE]]
 // CHECK:         else
 // CHECK-NEXT:      par.wavefront antidiagonal %n, %m on host attributes {par.untiled}
 func.func @on_threads(%f: !place.buffer<i32>, %n: index, %m: index, %w: index) {
@@ -26,6 +25,30 @@ func.func @on_threads(%f: !place.buffer<i32>, %n: index, %m: index, %w: index) {
     %from = arith.subi %at, %c1 : index
     %x = memref.load %F[%from] : memref<?xi32>
     memref.store %x, %F[%at] : memref<?xi32>
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// With a choice, eight rows run in lanes. Only a block's first point loads its left neighbour.
+// CHECK-LABEL: func.func @in_lanes(
+// CHECK:         memref.load %F
+// CHECK-NOT:     memref.load
+// CHECK-COUNT-8: memref.store
+// CHECK-NEXT:    {llvmx.independent, llvmx.lanes = 8 : i64}
+func.func @in_lanes(%f: !place.buffer<i32>, %n: index, %w: index, %least: i32) {
+  %c1 = arith.constant 1 : index
+  %F = place.acquire readwrite %f in host : !place.buffer<i32> -> memref<?xi32>
+  par.wavefront antidiagonal %n, %n on host {
+  ^bb0(%r: index, %c: index):
+    %row = arith.muli %r, %w : index
+    %at = arith.addi %row, %c : index
+    %from = arith.subi %at, %c1 : index
+    %x = memref.load %F[%from] : memref<?xi32>
+    %y = arith.maxsi %x, %least : i32
+    memref.store %y, %F[%at] : memref<?xi32>
     par.yield
   }
   func.return
