@@ -181,7 +181,7 @@ class Analysis(Branches):
         return None
 
     def _addition(self, value: SSAValue, loop: Operation) -> tuple[SSAValue, Polynomial] | None:
-        """An earlier value, and what is added to it, if that is the same in all the loop's turns."""
+        """An earlier value, and what is added to it, if that is the same in every turn."""
         if isinstance(op := value.owner, (arith.AddiOp, arith.SubiOp)):
             adds = isinstance(op, arith.AddiOp)
             is_mirrored = adds and self._is_fixed(op.lhs, loop)
@@ -206,8 +206,8 @@ class Analysis(Branches):
 
     def _result(self, value: OpResult) -> Exact | None:
         """What a variable that moves in even steps would be in the turn after the last."""
-        assert isinstance(loop := value.op, scf.ForOp)
-        if self._total(loop, value.index) is None:
+        loop = value.op
+        if not isinstance(loop, scf.ForOp) or self._total(loop, value.index) is None:
             return None
         inside = loop.body.block.args[1 + value.index]
         start, stop, (now, premise) = map(self.exact, (loop.lb, loop.ub, inside))

@@ -172,7 +172,7 @@ def _stretches(block: Block) -> Iterator[list[_Access]]:
     """The accesses between two ops that have other effects."""
     found: list[_Access] = []
     for op in block.ops:
-        kind = type(op)
+        kind: type[Operation] = type(op)
         if isinstance(op, (memref.LoadOp, memref.StoreOp)) and len(op.indices) == 1:
             found.append(_Access(op, op.memref, op.indices[0], *_shifted(op.indices[0])))
         elif isinstance(op, simd.CopyOp):

@@ -71,7 +71,8 @@ class Vectors:
         return self._constant(f"steps of {stride}", type_, make)
 
     def select(self, mask: SSAValue, chosen: SSAValue, otherwise: SSAValue) -> SSAValue:
-        return self.f.value(llvmx.SelectOp(mask, chosen, otherwise))
+        kind = llvm.SelectOp if mask.type == i1 else llvmx.SelectOp
+        return self.f.value(kind(mask, chosen, otherwise))
 
     def where(self, mask: SSAValue, condition: SSAValue) -> SSAValue:
         if mask is self.all_lanes():
