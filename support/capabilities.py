@@ -15,3 +15,7 @@ class Capabilities(NamedTuple):
     atomics64: bool = True
     spirv: bool = True
     """Whether kernels reach it as SPIR-V, rather than as OpenCL C."""
+
+
+DEEPEST_GROUP = 64
+"""The most items that every GPU allows in the third dimension of a work-group."""

@@ -14,9 +14,9 @@ from gpuopt.passes.bounds.versions import awaiting_proof
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.memory.order_nests import nest_in
 from gpuopt.passes.rewriting import contains, detach, erase, find
+from gpuopt.support.capabilities import DEEPEST_GROUP
 from gpuopt.support.errors import CompileError
 
-_DEEPEST = 64
 _WIDE, _NARROW = 64, 32
 """The usual width of a group. Items that loop gain more from sharing what their column reads."""
 
@@ -73,7 +73,7 @@ class NestsToGroups(ModulePass):
         room = b.index(self.threads) // _fitting(b, lengths[0], min(width, self.threads))
         others: list[Value] = []
         for length in lengths[1:]:
-            others.append(_fitting(b, length, b.min(room, _DEEPEST) if others else room))
+            others.append(_fitting(b, length, b.min(room, DEEPEST_GROUP) if others else room))
             room //= others[-1]
         left = b.index(self.threads) // reduce(Value.__mul__, others)
         return [_fitting(b, lengths[0], left), *others]

@@ -21,13 +21,13 @@ from gpuopt.passes.groups.sharing import Sharing, is_private
 from gpuopt.passes.groups.votes import spell_out_votes
 from gpuopt.passes.memory.obstacles import sink_windows
 from gpuopt.passes.rewriting import contains, erase, error, find, move_before, rewrite, substitute
+from gpuopt.support.capabilities import DEEPEST_GROUP
 from gpuopt.support.errors import CompileError
 
 _DIMENSIONS = [gpu.DimensionAttr(dimension) for dimension in gpu.DimensionEnum]
 _MOST_GROUPS = 2**31 - 1
 _MOST_GROUPS_AT_ONCE = 65535
 """In the second and third dimensions."""
-_DEEPEST = 64
 _SIGNALS = (*par.BARRIERS, simt.FenceOp, simt.SyncWarpOp, simt.LoadOp, simt.StoreOp)
 _ATOMICS = (par.UpdateOp, simt.CompareSwapOp)
 
@@ -96,7 +96,7 @@ class GroupsToKernels(ModulePass):
 
     def _fixed(self, sizes: Sequence[Value]) -> list[int] | None:
         shape = [int(size.constant or 0) for size in sizes]
-        fits = min(shape) > 0 and prod(shape) <= self.threads and shape[-1] <= _DEEPEST
+        fits = min(shape) > 0 and prod(shape) <= self.threads and shape[-1] <= DEEPEST_GROUP
         return shape if fits else None
 
 

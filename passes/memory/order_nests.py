@@ -13,6 +13,7 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.gpu.movable import origin
 from gpuopt.passes.rewriting import contains, defined_in, enclosing, find, remark, substitute
+from gpuopt.support.capabilities import DEEPEST_GROUP
 
 _ACCESSES = (memref.LoadOp, memref.StoreOp)
 _UNKNOWN = 1024
@@ -82,7 +83,9 @@ def _order_dimensions(groups: par.GroupsOp) -> None:
     cost = [_cost(id_, groups) for id_ in ids].__getitem__
     gains_much = 0 < min(map(cost, wide)) < cost(wide[0]) / _MUCH
     if gains_much and not contains(groups, par.LocalOp, *par.BARRIERS):
-        wide.sort(key=cost)
+        ranked = sorted(wide, key=cost)
+        fits = all(constant_of(groups.sizes[k]) in range(DEEPEST_GROUP + 1) for k in ranked[2:])
+        wide = ranked if fits else sorted(wide[:2], key=cost) + wide[2:]
     order = wide + sorted(set(range(rank)) - set(wide), key=cost)
     if order[0] != 0 and cost(order[0]) <= cost(0):
         order += [rank + k for k in order]

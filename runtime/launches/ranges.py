@@ -8,6 +8,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 from gpuopt.runtime.devices import Device
+from gpuopt.support.capabilities import DEEPEST_GROUP
 from gpuopt.support.errors import InputError
 from gpuopt.support.launches import DIMENSIONS, Range, Slots, Variant
 
@@ -15,7 +16,6 @@ _USUAL_ITEMS = 256
 _USUAL_WIDTH = 32
 """Of a group that has rows: a warp of CUDA's, and a few vectors on a CPU."""
 _MOST_ON_CUDA = 1024
-_DEEPEST_ON_CUDA = 64
 _MOST_ON_THE_HOST = 4096
 _MOST_ITEMS = 2**62
 
@@ -52,8 +52,8 @@ def plan(
             f"local_size {_shown(sizes)} makes groups of {prod(sizes)} work-items, "
             f"but {device} takes at most {most}"
         )
-    if device.kind == "cuda" and rank == DIMENSIONS and sizes[-1] > _DEEPEST_ON_CUDA:
-        message = f"local_size {_shown(sizes)} is deeper than the {_DEEPEST_ON_CUDA} work-items"
+    if device.kind == "cuda" and rank == DIMENSIONS and sizes[-1] > DEEPEST_GROUP:
+        message = f"local_size {_shown(sizes)} is deeper than the {DEEPEST_GROUP} work-items"
         raise InputError(f"{message} that {device} takes in the third dimension")
 
     counts = [-(-limit // size) for limit, size in zip(limits, sizes, strict=True)]
@@ -105,7 +105,7 @@ def _choose(limits: list[int], room: int, must_divide: bool) -> list[int]:
     for dimension, limit in enumerate(limits):
         later = prod(_power_above(other) for other in limits[dimension + 1 :])
         most = room if sizes else max(min(room, _USUAL_WIDTH), room // later)
-        most = min(most, _DEEPEST_ON_CUDA) if dimension == DIMENSIONS - 1 else most
+        most = min(most, DEEPEST_GROUP) if dimension == DIMENSIONS - 1 else most
         if must_divide:
             sizes.append(next(size for size in range(most, 0, -1) if limit % size == 0))
         else:

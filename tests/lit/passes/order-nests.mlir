@@ -139,3 +139,24 @@ func.func @one_column(%ys: !place.buffer<f32>, %h: index, %w: index, %x: f32) {
   }
   func.return
 }
+
+// -----
+
+// A GPU would refuse 128 items in the third dimension.
+// CHECK-LABEL: func.func @too_deep(
+// CHECK:         par.groups(%n, %n, %n) of(%two, %many, %two)
+func.func @too_deep(%ys: !place.buffer<f32>, %n: index, %x: f32) {
+  %two = arith.constant 2 : index
+  %many = arith.constant 128 : index
+  %m = place.acquire readwrite %ys : !place.buffer<f32> -> memref<?xf32>
+  par.groups(%n, %n, %n) of(%many, %two, %two) {
+  ^bb0(%g0: index, %g1: index, %g2: index, %p: index, %c: index, %r: index):
+    %plane = arith.muli %p, %n : index
+    %rows = arith.addi %plane, %r : index
+    %row = arith.muli %rows, %n : index
+    %i = arith.addi %row, %c : index
+    memref.store %x, %m[%i] : memref<?xf32>
+    par.yield
+  }
+  func.return
+}
