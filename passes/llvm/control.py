@@ -14,7 +14,7 @@ from gpuopt.dialects.types import i32, i64
 from gpuopt.passes.gpu.movable import may_overlap
 from gpuopt.passes.induction import Induction
 from gpuopt.passes.lanes import ACCESSES, is_store, place_of
-from gpuopt.passes.llvm.lockstep import in_lockstep
+from gpuopt.passes.llvm.lockstep import counter_of, in_lockstep
 from gpuopt.passes.llvm.lowering import Function, Guard, Rules, inner_name
 from gpuopt.passes.loops import only_reads
 from gpuopt.passes.rewriting import defined_in
@@ -41,7 +41,7 @@ def _for(f: Function, op: scf.ForOp) -> Sequence[SSAValue]:
     f.start(test)
     f.branch(f.compare("slt", test.args[0], stop), body, after)
     f.start(body)
-    carried = f.run(op.body, *test.args)
+    carried = f.run(op.body, counter_of(f, op, test.args[0]), *test.args[1:])
     following = llvm.AddOp(test.args[0], step)
     if start.type != i64:  # LLVM may then count in the width of an address, where that is better.
         following.overflowFlags = NO_SIGNED_WRAP

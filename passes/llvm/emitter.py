@@ -115,6 +115,13 @@ class Emitter:
     def intrinsic(self, name: str, result: Attribute, *arguments: SSAValue) -> SSAValue:
         return self.value(llvm.CallIntrinsicOp(f"llvm.{name}", arguments, [result]))
 
+    def opaque(self, integer: SSAValue, floats: Attribute) -> SSAValue:
+        """The same bits, of which LLVM knows nothing. Only floats have such a fence."""
+        fenced = self.intrinsic(
+            "arithmetic.fence", floats, self.op(llvm.BitcastOp, floats, integer)
+        )
+        return self.op(llvm.BitcastOp, integer.type, fenced)
+
     def alloca(self, element: Attribute, count: int, alignment: int = 8) -> SSAValue:
         return self.in_prologue(llvm.AllocaOp(self.constant(count), element, alignment))
 

@@ -7,9 +7,10 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Block, SSAValue
 
 from gpuopt.dialects import check, llvmx
-from gpuopt.dialects.types import i32, i64
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.types import f64, i32, i64
 from gpuopt.passes.induction import counts_by_one, trip_count
-from gpuopt.passes.lanes import Lanes
+from gpuopt.passes.lanes import ACCESSES, Lanes
 from gpuopt.passes.llvm.lowering import Function
 from gpuopt.passes.llvm.masked_code import MaskedCode
 from gpuopt.passes.llvm.vectors import Vectors
@@ -18,6 +19,15 @@ from gpuopt.passes.rewriting import error
 _WIDTHS = (2, 4, 8, 16, 32, 64)
 _MOST_OPS_COPIED, _MOST_OPS_IF_MASKS_COST = 40, 250
 """A small body is mostly loads and stores, which are faster with no mask."""
+_MOST_ACCESSES_ANALYSED = 64
+"""LLVM takes cubic time over the addresses that it can derive from a counter."""
+
+
+def counter_of(f: Function, loop: scf.ForOp, counter: SSAValue) -> SSAValue:
+    """The body of a huge work-item gets one that LLVM cannot follow."""
+    ops = nested_ops(loop) if llvmx.ITEMS in loop.attributes else ()
+    is_huge = sum(type(op) in ACCESSES for op in ops) > _MOST_ACCESSES_ANALYSED
+    return f.opaque(counter, f64) if is_huge and counter.type == i64 else counter
 
 
 def in_lockstep(f: Function, loop: scf.ForOp) -> Sequence[SSAValue]:
@@ -31,7 +41,8 @@ def in_lockstep(f: Function, loop: scf.ForOp) -> Sequence[SSAValue]:
     test, batch, after = Block(arg_types=[i64]), Block(), Block()
     f.jump(test, start)
     f.start(test)
-    f.known[loop.body.block.args[0]] = first = test.args[0]
+    (first,) = test.args
+    f.known[loop.body.block.args[0]] = counter_of(f, loop, first)
     f.branch(f.compare("slt", first, stop), batch, after)
     f.start(batch)
     if (turns := trip_count(loop)) is not None and turns % width == 0:

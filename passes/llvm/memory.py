@@ -99,11 +99,7 @@ def _compress(f: Function, op: simd.CompressOp) -> Sequence[SSAValue]:
     row, floats = VectorType(i32, [simd.LANES]), VectorType(f32, [simd.LANES])
     table_row = f.load(f.address(_permutations(f), row, mask), row, 4)
     # Given the loaded row itself, LLVM would load its lanes one by one and miss the shuffle.
-    order = f.op(
-        llvm.BitcastOp,
-        row,
-        f.intrinsic("arithmetic.fence", floats, f.op(llvm.BitcastOp, floats, table_row)),
-    )
+    order = f.opaque(table_row, floats)
     packed = vector = f.load(lanes.source, lanes.type, lanes.width)
     for lane in (f.constant(number, i32) for number in range(simd.LANES)):
         picked = f.value(
