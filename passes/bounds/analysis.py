@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Iterator
 from functools import partial
-from typing import NamedTuple
 
 from xdsl.dialects import arith, scf
 from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
@@ -14,11 +13,12 @@ from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, is_integer
 from gpuopt.passes.bounds.branches import Branches, Comparison, conjuncts
 from gpuopt.passes.bounds.conditions import NEVER, Condition, Hypothesis, Inductions, both
+from gpuopt.passes.bounds.facts import Definition, Fact, Scope
 from gpuopt.passes.bounds.integers import Exact
 from gpuopt.passes.bounds.polynomials import Polynomial
-from gpuopt.passes.bounds.prover import Definition, Fact, Hope, Scope, likely_sign
+from gpuopt.passes.bounds.prover import Hope, likely_sign
 from gpuopt.passes.bounds.scopes import extended
-from gpuopt.passes.channels import alternatives
+from gpuopt.passes.bounds.variables import Carried, variables_of
 from gpuopt.passes.ranges import Range
 from gpuopt.passes.rewriting import defined_in, terminator
 
@@ -26,38 +26,6 @@ _MOST_TURNS = 2**64
 _MOST_ATTEMPTS = 3
 _MOST_ADDITIONS = 32
 _SHRINKING = (arith.ShRSIOp, arith.ShRUIOp, arith.DivSIOp, arith.DivUIOp)
-
-
-class Carried(NamedTuple):
-    """A variable of a loop."""
-
-    loop: scf.ForOp | scf.WhileOp
-    value: BlockArgument
-    first: SSAValue
-    following: SSAValue
-    names: Collection[SSAValue]
-    """The value, and what the body of a `while` calls it."""
-
-    def change(self, op: Operation | Block) -> tuple[int, SSAValue] | None:
-        """The sign and the amount of what the op adds to the variable."""
-        if isinstance(op, (arith.AddiOp, arith.SubiOp)) and op.lhs in self.names:
-            return 1 if isinstance(op, arith.AddiOp) else -1, op.rhs
-        return (1, op.lhs) if isinstance(op, arith.AddiOp) and op.rhs in self.names else None
-
-
-def variables_of(loop: Operation) -> Iterator[Carried]:
-    if isinstance(loop, scf.ForOp):
-        triples = zip(loop.body.block.args[1:], loop.iter_args, yielded(loop.body), strict=True)
-        yield from (Carried(loop, *triple, triple[:1]) for triple in triples)
-    elif isinstance(loop, scf.WhileOp):
-        before, after = loop.regions
-        passed = list(zip(yielded(before)[1:], after.block.args, strict=True))
-        sources = dict[SSAValue, SSAValue]((name, source) for source, name in passed)
-        for value, first, last in zip(
-            before.block.args, loop.arguments, yielded(after), strict=True
-        ):
-            names = [value, *(name for source, name in passed if source is value)]
-            yield Carried(loop, value, first, sources.get(last, last), names)
 
 
 class Analysis(Branches):
@@ -221,7 +189,7 @@ class Analysis(Branches):
     def _trend(self, variable: Carried, atom: Polynomial) -> list[Fact]:
         """A variable that seems to move one way stays on that side of where it starts."""
         first, premise = self.exact(variable.first)
-        op = next((v.owner for v in _updates(variable) if v not in variable.names), None)
+        op = next((v.owner for v in variable.updates()), None)
         if isinstance(op, _SHRINKING):
             bounds = [first - atom, atom]
         elif isinstance(op, (arith.MuliOp, arith.ShLIOp)):
@@ -244,11 +212,3 @@ class Analysis(Branches):
 
     def _hypothesis(self, step: Callable[[], Condition]) -> Condition:
         return frozenset([Hypothesis(next(self.serials), step)])
-
-
-def _updates(variable: Carried) -> list[SSAValue]:
-    """What the next value may be, looking through a few conditionals."""
-    found = [variable.following]
-    for _ in range(4):
-        found = [arm for value in found for arm in alternatives(value) or [value]]
-    return found

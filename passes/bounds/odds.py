@@ -13,9 +13,10 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check
 from gpuopt.passes.affine import tested_index
+from gpuopt.passes.bounds.facts import Doubt, Scope
 from gpuopt.passes.bounds.integers import Integers
 from gpuopt.passes.bounds.polynomials import Polynomial
-from gpuopt.passes.bounds.prover import Doubt, Scope, likely_sign
+from gpuopt.passes.bounds.prover import likely_sign
 from gpuopt.passes.influence import flows
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import enclosing

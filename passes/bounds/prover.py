@@ -9,14 +9,15 @@ two others gives cases. The search is cut short in many ways, which can only los
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from enum import Enum, auto
-from functools import cached_property
+from enum import Enum
+from functools import partial
 from itertools import count, islice
 from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition, both, either
+from gpuopt.passes.bounds.facts import Definition, Fact, Kind, Scope
 from gpuopt.passes.bounds.polynomials import Atom, Polynomial, common_factor
 from gpuopt.passes.ranges import Range
 
@@ -28,62 +29,6 @@ _MOST_BOUNDS = 2
 _ONE = Polynomial.of(1)
 _PATIENCE = 8
 """After so many searches have run out of steps, the others get few."""
-
-
-class Kind(Enum):
-    DIRECT = auto()
-    RIVAL = auto()
-    """One of several, any of which may be the one that counts."""
-    LOOSE = auto()
-    """Far from what the data will be, as the range of a type is."""
-
-
-class Fact(NamedTuple):
-    """The polynomial is not negative, if the premise holds."""
-
-    polynomial: Polynomial
-    premise: Condition = ALWAYS
-    kind: Kind = Kind.DIRECT
-
-
-class Doubt(NamedTuple):
-    """A condition that says more than the facts do about the counters."""
-
-    condition: SSAValue
-    subjects: frozenset[Atom]
-    """The data, remainders or the like that its facts are about, if it gives any facts."""
-
-
-class Scope:
-    """What the conditions around a block say."""
-
-    def __init__(self, facts: Sequence[Fact] = (), doubts: Sequence[Doubt] = ()):
-        self.facts, self.doubts = facts, doubts
-
-    def about(self, atom: Atom) -> list[Fact]:
-        """The facts in which it is the highest."""
-        return [fact for fact in self.facts if fact.polynomial.inner_atoms[-1:] == [atom]]
-
-
-class Case(NamedTuple):
-    scope: Scope
-    polynomial: Polynomial
-    premise: Condition
-
-
-class Definition:
-    """What is known of an atom wherever it exists. It is worked out on demand."""
-
-    def __init__(
-        self,
-        facts: Callable[[], Sequence[Fact]] = tuple,
-        cases: Callable[[Scope], Sequence[Case]] = lambda _: (),
-    ):
-        self._facts, self.cases = facts, cases
-
-    @cached_property
-    def facts(self) -> Sequence[Fact]:
-        return self._facts()
 
 
 class Hope(Enum):
@@ -162,41 +107,54 @@ class Prover:
                 is_likely = most >= 0 and hope is not Hope.NONE and goal.guess(*hope.value) >= 0
                 self._proofs[key] = _outer(goal, scope, is_likely=is_likely)
             else:
-                options = self._options(goal, scope, hope)
-                if hope is Hope.NO_WRAP:  # Any bound will do, however rough.
-                    self._proofs[key] = next((o for o in options if o != NEVER), NEVER)
-                else:
-                    self._proofs[key] = either(options)
+                self._proofs[key] = self._eliminate(goal, scope, hope)
         return self._proofs[key]
 
-    def _options(self, goal: Polynomial, scope: Scope, hope: Hope) -> Iterator[Condition]:
+    def _eliminate(self, goal: Polynomial, scope: Scope, hope: Hope) -> Condition:
+        """The highest atom."""
         atom = goal.inner_atoms[-1]
         own, (least, most) = self.definitions[atom], atom.span
-        around = scope.about(atom)
-        facts = (*own.facts, *around, *self._quotient_bounds(atom, scope))
-        steps = [step for fact in facts if (step := _cancel(goal, atom, fact))]
-        if hope is not Hope.NO_WRAP:
-            steps.sort(key=lambda s: (s.fact.kind is Kind.LOOSE, len(s.goal.inner_atoms)))
-        fewest, is_bounded, is_ventured = MOST_TERMS * MOST_DEGREE, False, False
-        for step in steps:
-            # The facts that cancel the most atoms are nearly always the ones that were meant.
-            is_direct, left = step.fact.kind is Kind.DIRECT, len(step.goal.inner_atoms)
-            is_far = left > fewest if is_direct else step.fact.kind is Kind.LOOSE
-            # A further way to pass a test that is made anyway can do no harm.
-            is_extra = is_ventured and step.fact.kind is Kind.LOOSE and step.fact in around
-            is_ruled_out = is_far and hope is not Hope.NO_WRAP and not is_extra
-            option = self._take(step, scope, Hope.NONE if is_ruled_out else hope)
-            if option != NEVER:
-                fewest = min(fewest, left) if is_direct else fewest
-                is_bounded |= step.fact in own.facts and step.fact.kind is not Kind.LOOSE
-                is_ventured = True
-            yield option
-        if not is_bounded and (cases := own.cases(scope)):
+        facts = (*own.facts, *scope.about(atom), *self._quotient_bounds(atom, scope))
+        ends = Fact(Polynomial.of(atom) - least), Fact(-Polynomial.of(atom) + most)
+        steps, last = (_steps(goal, atom, each) for each in (facts, ends))
+
+        def by_cases() -> Condition:
+            cases = own.cases(scope)
             proofs = (self._prove(goal.replacing(atom, c.polynomial), c.scope, hope) for c in cases)
-            yield both(*proofs, *(case.premise for case in cases))
-        for bound in (Polynomial.of(atom) - least, -Polynomial.of(atom) + most):
-            if last := _cancel(goal, atom, Fact(bound)):
-                yield self._take(last, scope, hope if hope is Hope.NO_WRAP else Hope.NONE)
+            return both(*proofs, *(case.premise for case in cases)) if cases else NEVER
+
+        if hope is Hope.NO_WRAP:  # Any bound will do, however rough.
+            ways: list[Callable[[], Condition]]
+            ways = [partial(self._take, step, scope, hope) for step in (*steps, *last)]
+            ways.insert(len(steps), by_cases)
+            return next((found for way in ways if (found := way()) != NEVER), NEVER)
+
+        def options() -> Iterator[Condition]:
+            is_bounded = False
+            for fact, option in self._ventures(steps, own, scope, hope):
+                is_bounded |= fact in own.facts and fact.kind is not Kind.LOOSE
+                yield option
+            yield NEVER if is_bounded else by_cases()
+            yield from (self._take(step, scope, Hope.NONE) for step in last)
+
+        return either(options())
+
+    def _ventures(
+        self, steps: Sequence[_Step], own: Definition, scope: Scope, hope: Hope
+    ) -> Iterator[tuple[Fact, Condition]]:
+        """The steps that lead to a proof. An unlikely one must do so without a test."""
+        fewest, has_option = MOST_TERMS * MOST_DEGREE, False
+        for step in sorted(
+            steps, key=lambda s: (s.fact.kind is Kind.LOOSE, len(s.goal.inner_atoms))
+        ):
+            kind, left = step.fact.kind, len(step.goal.inner_atoms)
+            if kind is Kind.LOOSE:  # A further way to pass a test that is made anyway is no risk.
+                is_likely = has_option and step.fact not in own.facts
+            else:  # The facts that cancel the most atoms are nearly always those that were meant.
+                is_likely = kind is Kind.RIVAL or left <= fewest
+            if (option := self._take(step, scope, hope if is_likely else Hope.NONE)) != NEVER:
+                fewest, has_option = min(fewest, left) if kind is Kind.DIRECT else fewest, True
+                yield step.fact, option
 
     def _quotient_bounds(self, atom: Atom, scope: Scope) -> Iterator[Fact]:
         """From `i < w * h`, that `i / w < h`. Cancelling `i` would forget that it rounds down."""
@@ -252,6 +210,10 @@ def likely_sign(polynomial: Polynomial) -> int:
     others = (abs(factor) + 1 for monomial, factor in polynomial if monomial)
     is_tile = abs(polynomial.constant) >= max([_LEAST_TILE, *others])
     return -1 if (polynomial.constant if is_tile else polynomial.guess(16, 16)) < 0 else 1
+
+
+def _steps(goal: Polynomial, atom: Atom, facts: Sequence[Fact]) -> list[_Step]:
+    return [step for fact in facts if (step := _cancel(goal, atom, fact))]
 
 
 def _cancel(goal: Polynomial, atom: Atom, fact: Fact) -> _Step | None:

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from gpuopt.passes.bounds.conditions import NEVER, both
+from gpuopt.passes.bounds.facts import Fact, Kind, Scope
 from gpuopt.passes.bounds.polynomials import Atom, Polynomial, common_factor
-from gpuopt.passes.bounds.prover import Fact, Hope, Kind, Prover, Scope, is_small
+from gpuopt.passes.bounds.prover import Hope, Prover, is_small
 
 _MOST_DERIVED = 8
 _MOST_FACTS = 128

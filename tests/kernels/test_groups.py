@@ -150,3 +150,38 @@ def test_the_kernels_are_interpreted(interpreted_kernels, pipeline):
     test_memory_is_seen_as_other_types(kernels("puns"))
     test_local_arguments_do_not_overlap(kernels("locals"), "cuda", 37)
     test_a_fault_leaves_no_item_waiting(kernels("waits_for_flag"), *WAITING[0])
+
+
+NEIGHBOURS = """
+kernel void k(global const int *from, global int *to) {
+    int i = 2 * get_global_id(0);
+    to[i] = from[i + 1] + 1;
+    to[i + 1] = from[i] + from[i + 1];
+}
+"""
+
+
+@pytest.mark.parametrize("same", [False, True], ids=["apart", "one array"])
+def test_joined_accesses_keep_their_order_in_one_array(device, same):
+    x = np.arange(256, dtype=np.int32)
+    even, odd, y = x[::2].copy(), x[1::2].copy(), x if same else np.zeros_like(x)
+    gpuopt.compile(NEIGHBOURS, "opencl", device=device)(x, y, global_size=128, local_size=64)
+    np.testing.assert_array_equal(y[::2], odd + 1)
+    np.testing.assert_array_equal(y[1::2], (odd + 1 if same else even) + odd)
+
+
+SHARED_ROW = """
+kernel void k(global const int *ends, global const int *x, global int *out) {
+    int stop = ends[1], sum = 0;
+    for (int j = ends[0] + get_local_id(0); j < stop; j += 4) sum += x[j];
+    out[get_local_id(0)] = sum;
+}
+"""
+
+
+def test_a_strided_loop_faults_only_at_an_index_that_it_reaches(device):
+    kernel, out = gpuopt.compile(SHARED_ROW, "opencl", device=device), np.zeros(1, np.int32)
+    kernel([1, 13], np.arange(10, dtype=np.int32), out, global_size=1, local_size=1)
+    assert out[0] == 1 + 5 + 9
+    with pytest.raises(gpuopt.RunError, match="index 13 is out of range for 'x'"):
+        kernel([1, 99], np.arange(10, dtype=np.int32), out, global_size=1, local_size=1)
