@@ -1,6 +1,7 @@
 """The front end for IR in text form: xDSL's parser and verifier, with located errors."""
 
 import re
+import struct
 from bisect import bisect_right
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,6 +20,8 @@ from gpuopt.dialects.locations import position_of
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 from gpuopt.support.text import decode_any_size
+
+_FLOAT_BITS = re.compile(r"0x([0-9A-Fa-f]{8}|[0-9A-Fa-f]{16})\b")
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,14 @@ class _LocatingParser(Parser):
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
         with self._blaming(self.pos):
             return super().parse_module(allow_implicit_module)
+
+    def parse_float(self, *, allow_negative: bool = True) -> float:
+        """In an `array`, xDSL prints some floats as bits, such as infinity, but reads none so."""
+        if bits := _FLOAT_BITS.match(self.lexer.input.content, self.pos):
+            self.parse_integer()
+            raw = bytes.fromhex(bits[1])
+            return float(*struct.unpack(">f" if len(raw) == 4 else ">d", raw))
+        return super().parse_float(allow_negative=allow_negative)
 
     def parse_operation(self) -> Operation:
         start = self.pos

@@ -124,10 +124,12 @@ func.func @offload(%v: !place.buffer<none>, %n: index) {
 // CHECK-NEXT:  }
 
 func.func @table(%i: index) {
+  %odd = place.table array<f32: -2.500000e+00, 0x7f800000, 0x7fc00000, 0x4CEB79A3> : memref<4xf32, 4 : i32>
   %t = place.table array<i32: 1, 2> : memref<2xi32, 4 : i32>
   %bytes = place.window %t[%i] : memref<2xi32, 4 : i32> -> memref<?xi8, 4 : i32>
   func.return
 }
 // CHECK-LABEL: func.func @table
+// CHECK-NEXT:    %odd = place.table array<f32: -2.500000e+00, 0x7f800000, 0x7fc00000, 0x4CEB79A3> : memref<4xf32, 4 : i32>
 // CHECK-NEXT:    %t = place.table array<i32: 1, 2> : memref<2xi32, 4 : i32>
 // CHECK-NEXT:    %bytes = place.window %t[%i] : memref<2xi32, 4 : i32> -> memref<?xi8, 4 : i32>
