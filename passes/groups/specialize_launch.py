@@ -30,6 +30,7 @@ class SpecializeLaunch(ModulePass):
           par.groups(%count, %c1, %c1) of(%c64, %c1, %c1) { ... %x ... %x ... }
 
     The parameters stay. One that is the `same` as another is still given an array, but ignores it.
+    That is refused once `place` has run, since later passes count on the arrays lying apart.
     """
 
     name = "specialize-launch"
