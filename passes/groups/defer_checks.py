@@ -31,7 +31,7 @@ class DeferChecks(ModulePass):
 
     A check is a branch, across which no load can start early. Here it only switches off what
     follows it, so the loads of several turns can be in flight. After a failure, the loop runs again
-    as it was, and faults.
+    as it was, and faults. If its body is short, it first runs all the whole batches of turns.
 
         scf.for %j { %c = memref.load %columns[%j]  check.that %inside  memref.load %x[%c] }
 

@@ -120,6 +120,12 @@ def _require_range(
 ) -> None:
     """Every comparison is unsigned, and nothing is multiplied that could overflow."""
     starts_inside, distance = b.in_range(first, limit), abs(stride)
+    if stride.constant == 1:
+        end = first + steps + 1
+        require(
+            b.in_range(first, end) & ~b.in_range(limit, end), b.select(starts_inside, limit, first)
+        )
+        return
     room = b.select(stride < 0, first, limit - 1 - first)
 
     def exactly() -> None:

@@ -2,7 +2,10 @@
 
 // The check only switches its load off. If any failed, the loop runs again as it was.
 // CHECK-LABEL: func.func @gather(
-// CHECK:         %[[PASSED:[^,]*]], %[[SUM:.*]] = scf.for
+// CHECK:         %[[SO_FAR:[^,]*]], %[[PART:.*]] = scf.for
+// CHECK-COUNT-8:   memref.load %xs
+// CHECK-NOT:       check.that
+// CHECK:         %[[PASSED:[^,]*]], %[[SUM:.*]] = scf.for {{.*}} = %[[SO_FAR]], {{.*}} = %[[PART]])
 // CHECK-NOT:       check.that
 // CHECK:           %[[INSIDE:.*]] = arith.cmpi ult
 // CHECK:           scf.if %[[INSIDE]]
