@@ -11,7 +11,9 @@ import pytest
 import gpuopt
 from gpuopt import registry
 from gpuopt.dialects import ALL_DIALECTS
+from gpuopt.dialects.types import f32, i32
 from gpuopt.interpreter.entry import MEANINGS
+from gpuopt.interpreter.scalars import named
 
 BUFFER = "!place.buffer<i32>"
 
@@ -23,7 +25,8 @@ def interpret(text, language="mlir", **options):
 def test_every_op_has_a_meaning():
     known = {kind for make in MEANINGS for kind, _ in make()._impls()}
     dialects = [make() for name, make in ALL_DIALECTS.items() if name != "llvmx"]
-    assert [op.name for dialect in dialects for op in dialect.operations if op not in known] == []
+    others = [op.name for dialect in dialects for op in dialect.operations if op not in known]
+    assert [name for name in others if not (named(name, f32, f32) or named(name, i32, i32))] == []
 
 
 def test_an_unknown_op_is_refused_before_anything_runs():

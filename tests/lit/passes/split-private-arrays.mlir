@@ -4,7 +4,7 @@
 // CHECK-NOT:   memref.alloca
 // CHECK:       %[[A:.*]] = rec.cell
 // CHECK:       scf.if
-// CHECK-NEXT:  rec.store %[[A]](%x)
+// CHECK-NEXT:  rec.store %[[A]](%x : f32)
 // CHECK:       %[[F:.*]] = rec.load %[[A]]
 // CHECK-NEXT:  %[[I:.*]] = arith.bitcast %[[F]] : f32 to i32
 // CHECK-NEXT:  memref.store %[[I]], %out
