@@ -19,7 +19,7 @@ from gpuopt.passes.loops import LOOPS, only_reads
 from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import contains, find, rewrite
 
-_BATCHES = (8,)
+_BATCH = 8
 _MOST_BATCHED_OPS = 24
 _MOST_TURNS = 2**33
 """A loop that goes on after a failure must still end soon."""
@@ -89,8 +89,7 @@ def _deferred(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
         and constant_of(loop.step) == 1
         and llvmx.UNROLL not in loop.attributes
     ):
-        for size in _BATCHES:
-            _run_batches(b, hopeful, size)
+        _run_batches(b, hopeful, _BATCH)
     all_passed, *results = b.emit_all(hopeful)
     return b.if_else(all_passed, lambda: results, lambda: b.emit_all(careful))
 

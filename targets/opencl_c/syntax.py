@@ -72,8 +72,9 @@ def literal(number: int | float, type_: Attribute) -> Expression:
         return Expression(
             f"{np.float32(number)!s}f" if type_ == f32 else repr(float(number)), PREFIX
         )
-    name = "NAN" if math.isnan(number) else "INFINITY" if number > 0 else "-INFINITY"
-    return Expression(name if type_ == f32 else f"(double){name}", PREFIX)
+    # NVIDIA's INFINITY and NAN are calls, which a table cannot hold.
+    sign, suffix = 0.0 if math.isnan(number) else math.copysign(1, number), "f" * (type_ == f32)
+    return Expression(f"({sign}{suffix} / 0.0{suffix})", PREFIX)
 
 
 def cast(name: str, operand: Expression) -> Expression:
