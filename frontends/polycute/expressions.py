@@ -1,5 +1,6 @@
 """Expressions to the typed tree."""
 
+from abc import ABC, abstractmethod
 from collections import ChainMap
 from collections.abc import Iterable
 
@@ -14,7 +15,7 @@ from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
 
-class Expressions:
+class Expressions(ABC):
     """Checks those of one function, and notes in it and in the program what they use."""
 
     builtins: Iterable[str] = ()
@@ -27,8 +28,8 @@ class Expressions:
         self.declared_at: dict[core.Variable, int] = {}
         """The `spawn_depth` of each variable's declaration."""
 
-    def call(self, node: syntax.Call) -> Expression:
-        raise NotImplementedError
+    @abstractmethod
+    def call(self, node: syntax.Call) -> Expression: ...
 
     def value(self, node: syntax.Node) -> Expression:
         """The value of an expression, which may be void."""

@@ -116,11 +116,8 @@ def _guard_of(block: Block) -> scf.IfOp | None:
 
 
 def _coarsen(groups: par.GroupsOp, item: _Item, factor: int) -> None:
-    b, count, own = (
-        Builder.before(choice_of(groups) or groups),
-        groups.counts[0],
-        groups.group_ids[0],
-    )
+    count, own = groups.counts[0], groups.group_ids[0]
+    b = Builder.before(choice_of(groups) or groups)
     groups.operands[0] = b.ceil_div(b.value(count), factor).ssa
     groups.attributes[COARSE] = UnitAttr()
     *old, end = groups.body.ops
