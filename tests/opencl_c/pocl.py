@@ -40,7 +40,8 @@ def compiled(source, defines=None, include_dirs=(), flags=()):
         if record:
             changed = {str(k): a for k, a in enumerate(arrays) if a.tobytes() != before[k]}
             record.parent.mkdir(parents=True, exist_ok=True)
-            np.savez_compressed(record, **changed)
+            np.savez_compressed(unfinished := record.with_suffix(f".{os.getpid()}.npz"), **changed)
+            unfinished.replace(record)
 
     return launch
 
