@@ -120,6 +120,11 @@ class Tasks(InterpreterFunctions):
                 machine.run_ssacfg_region(op.body, ())
         return ()
 
+    @meaning(par.TaskOp)
+    def task(self, machine: Machine, op: par.TaskOp, args: PythonValues) -> PythonValues:
+        machine.run_ssacfg_region(op.body, ())
+        return ()
+
     @meaning(par.WantsTasksOp)
     def wants(self, machine: Machine, op: par.WantsTasksOp, args: PythonValues) -> PythonValues:
         return (int(bool(machine.task.parked())),)

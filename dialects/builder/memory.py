@@ -87,9 +87,16 @@ class MemoryBuilder(ControlBuilder):
         return self.emit(op)
 
     def acquire(
-        self, buffer: Value, access: place.Access, space: place.Space | None = None
+        self,
+        buffer: Value,
+        access: place.Access,
+        space: place.Space | None = None,
+        *,
+        part: tuple[Operand, Operand] | None = None,
     ) -> Memory:
-        return self.memory(self.emit(place.AcquireOp(buffer.ssa, access, space)).ssa)
+        """The whole buffer, of which only the `part` may be touched: a start and a length."""
+        bounds = unwrap(map(self.index, part or ()))
+        return self.memory(self.emit(place.AcquireOp(buffer.ssa, access, space, part=bounds)).ssa)
 
     def peek(self, buffer: Value, position: Operand, element: Attribute | None = None) -> Value:
         return self.emit(place.PeekOp(buffer.ssa, self.index(position).ssa, element))
@@ -118,6 +125,13 @@ class MemoryBuilder(ControlBuilder):
         with self._parallel_body(1) as (body, (i,)):
             yield i
         self.insert(par.ForOp(count.ssa, body))
+
+    @contextmanager
+    def task(self, ranges: Sequence[par.Range]) -> Iterator[None]:
+        """Code that may run beside what follows. The ranges are read when the block has ended."""
+        with self._parallel_body(0) as (body, _):
+            yield
+        self.insert(par.TaskOp(ranges, body))
 
     @contextmanager
     def groups(

@@ -2,6 +2,7 @@
 
 from xdsl.ir import Dialect
 
+from gpuopt.dialects.par.dependences import Range, TaskOp
 from gpuopt.dialects.par.groups import BARRIERS, AnyOp, BarrierOp, GroupReduceOp, GroupsOp, LocalOp
 from gpuopt.dialects.par.locks import (
     AtomicOp,
@@ -51,6 +52,7 @@ __all__ = [
     "OrderedOp",
     "Par",
     "Placed",
+    "Range",
     "ReduceOp",
     "ReleaseOp",
     "ScanOp",
@@ -58,6 +60,7 @@ __all__ = [
     "SpawnOp",
     "SyncOp",
     "TakeOp",
+    "TaskOp",
     "ThreadsOp",
     "UpdateOp",
     "WantOp",
@@ -89,6 +92,7 @@ Par = Dialect(
         SpawnOp,
         SyncOp,
         WantsTasksOp,
+        TaskOp,
         AtomicOp,
         ReleaseOp,
         TakeOp,

@@ -9,6 +9,7 @@ A buffer of boxes stays on the host. It starts out empty, and holds a reference 
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from enum import auto
 
 from xdsl.dialects.builtin import (
@@ -40,6 +41,7 @@ from xdsl.irdl import (
     prop_def,
     result_def,
     traits_def,
+    var_operand_def,
 )
 from xdsl.traits import MemoryReadEffect, Pure
 from xdsl.utils.str_enum import StrEnum
@@ -185,6 +187,10 @@ class OwnOp(IRDLOperation):
 class AcquireOp(IRDLOperation):
     """An up-to-date copy of the buffer in `space`, which the `place` pass chooses if it is open.
 
+    With a `part`, which is a start and a length, only those elements are up to date and may be
+    touched. The `memref` still starts where the buffer does. It first waits for each `par.task` of
+    the same parent that it conflicts with, and must not be used after a later one.
+
     Records are acquired as a `memref` of any type, through which their fields of that type show.
     If it has a `kind`, only fields of that kind are touched through it. Records that are read-only
     may be acquired for writing, as long as nothing is written.
@@ -192,13 +198,15 @@ class AcquireOp(IRDLOperation):
 
     name = "place.acquire"
     buffer = operand_def(BufferType)
+    part = var_operand_def(IndexType)
     access = prop_def(AccessAttr)
     space = opt_prop_def(SpaceAttr)
     kind = opt_prop_def(StringAttr)
     result = result_def(MemRefType)
 
     assembly_format = (
-        "$access ($kind^)? $buffer (`in` $space^)? attr-dict `:` type($buffer) `->` type($result)"
+        "$access ($kind^)? $buffer (`[` $part^ `]`)? (`in` $space^)? attr-dict `:` "
+        "type($buffer) `->` type($result)"
     )
 
     def __init__(
@@ -208,9 +216,10 @@ class AcquireOp(IRDLOperation):
         space: Space | None = None,
         element: Attribute | None = None,
         kind: StringAttr | None = None,
+        part: Sequence[SSAValue] = (),
     ):
         super().__init__(
-            operands=[buffer],
+            operands=[buffer, part],
             result_types=[MemRefType(element or element_of(buffer), [DYNAMIC_INDEX])],
             properties={
                 "access": AccessAttr(access),
@@ -222,6 +231,8 @@ class AcquireOp(IRDLOperation):
     def verify_(self) -> None:
         element = element_of(self.result if self.buffer.type == records else self.buffer)
         require_types("the result", self.result_types, [MemRefType(element, [DYNAMIC_INDEX])])
+        require(len(self.part) in (0, 2), "a part is a start and a length")
+        require(not self.part or is_scalar(element_of(self.buffer)), "only scalars come in parts")
         if self.buffer.type == records:
             require(is_scalar(element), "only the scalars of records can be acquired")
             require(self.access.data is not Access.WRITE, "other fields need their old contents")

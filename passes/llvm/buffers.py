@@ -95,7 +95,9 @@ def _discard(f: Function, op: place.DiscardOp) -> Sequence[SSAValue]:
 
 def _call_acquire(f: Function, op: Operation, space: Space, access: Access) -> list[SSAValue]:
     how = f.constant(_SPACES[space], i32), f.constant(_ACCESSES[access], i32)
-    return [call_or_fault(f, op, "gpuopt_acquire", PTR, f[op.operands[0]], *how)]
+    buffer, *part = f.operands(op) if isinstance(op, place.AcquireOp) else [f[op.operands[0]]]
+    name = "gpuopt_acquire_part" if part else "gpuopt_acquire"
+    return [call_or_fault(f, op, name, PTR, buffer, *how, *part)]
 
 
 def _is_on_host(f: Function, buffer: SSAValue, access: Access) -> list[SSAValue]:

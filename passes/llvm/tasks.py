@@ -172,6 +172,7 @@ def _release(f: Function, op: par.ReleaseOp) -> Sequence[SSAValue]:
 
 TASKS: Rules = {
     par.SpawnOp: _spawn,
+    par.TaskOp: lambda f, op: f.run(op.body),
     par.SyncOp: _sync,
     par.WantsTasksOp: lambda f, op: [_rarely(f, _offers(f))],
     par.AtomicOp: _atomic,

@@ -44,7 +44,7 @@ class HoistAcquires(ModulePass):
             return {v for inner in ops for v in inner.operands if isinstance(v.type, BufferType)}
 
         def must_stay(acquire: place.AcquireOp, loop: Operation) -> bool:
-            if isinstance(loop, par.SpawnOp) or defined_in(acquire.buffer, loop):
+            if isinstance(loop, par.SpawnOp) or acquire.part or defined_in(acquire.buffer, loop):
                 return True
             if acquire.buffer.type == place.records:
                 return place.COUNTED in op.attributes or moves.disturb(acquire, loop)

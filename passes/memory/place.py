@@ -122,7 +122,7 @@ def _acquire_on_host(acquire: place.AcquireOp, *, peek: bool) -> None:
     match users(acquire.result):
         case []:
             erase(acquire)
-        case [memref.LoadOp() as load] if peek and _is_lone(load):
+        case [memref.LoadOp() as load] if peek and not acquire.part and _is_lone(load):
             if acquire.access.data is Access.READ and is_scalar(load.res.type):
                 b = Builder.before(load)
                 buffer, position = b.values([acquire.buffer, load.indices[0]])

@@ -208,6 +208,12 @@ gpuopt_status gpuopt_detach(gpuopt_context *, gpuopt_buffer *, size_t offset, si
  * date there, which may fault. */
 bool gpuopt_bring_home(gpuopt_context *, gpuopt_buffer *, size_t offset, const gpuopt_array *);
 
+/* ---- parts.c ---- */
+
+/* Bracket the body of a task that launches kernels over these ranges. */
+void gpuopt_begin_launches(gpuopt_context *, const gpuopt_range *, int64_t count);
+void gpuopt_end_launches(gpuopt_context *, const gpuopt_range *, int64_t count);
+
 /* ---- output.c ---- */
 
 typedef struct gpuopt_output {

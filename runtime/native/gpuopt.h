@@ -88,6 +88,9 @@ gpuopt_buffer *gpuopt_own(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_
                           int64_t length, int64_t element_size, int32_t flags);
 /* The address of an up-to-date copy in `space`; NULL only after a fault, even if it is empty. */
 void *gpuopt_acquire(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int32_t space, int32_t access);
+/* The same, but only so many elements are up to date, and may be touched. */
+void *gpuopt_acquire_part(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int32_t space,
+                          int32_t access, int64_t start, int64_t length);
 /* Copies one element or field, of `size` bytes, to `out` from wherever it is up to date. */
 gpuopt_status gpuopt_peek(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t index,
                           int64_t size, void *out);
@@ -168,6 +171,16 @@ gpuopt_status gpuopt_join(gpuopt_context *);
 /* Waits at every sync that this task has open. A fault that leaves a sync must call this, since
  * tasks may be using the stack. */
 gpuopt_status gpuopt_join_all(gpuopt_context *);
+
+/* ---- Tasks with dependences, as dialects/par/dependences.py defines them ---- */
+
+/* `rows` runs of `length` elements, which start `stride` apart. It may be empty, and may reach
+ * beyond its buffer. */
+typedef struct gpuopt_range {
+    gpuopt_buffer *buffer;
+    int64_t start, length, rows, stride;
+    int64_t writes;
+} gpuopt_range;
 
 /* ---- Locks, as dialects/par/locks.py defines them. After a fault, nothing need be ended. ---- */
 

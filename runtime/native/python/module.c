@@ -159,7 +159,7 @@ static PyObject *symbols(PyObject *module, PyObject *unused) {
         SYMBOL(gpuopt_atomic_begin), SYMBOL(gpuopt_atomic_end),     SYMBOL(gpuopt_access_begin),
         SYMBOL(gpuopt_take_begin),  SYMBOL(gpuopt_take_end),        SYMBOL(gpuopt_want),
         SYMBOL(gpuopt_parking_begin), SYMBOL(gpuopt_parking_end),
-        SYMBOL(gpuopt_offload),     SYMBOL(gpuopt_return_pinned),
+        SYMBOL(gpuopt_offload),     SYMBOL(gpuopt_return_pinned),   SYMBOL(gpuopt_acquire_part),
     };
     PyObject *addresses = PyDict_New();
     for (size_t i = 0; addresses && i < sizeof table / sizeof *table; i++) {

@@ -186,3 +186,24 @@ func.func @f(%m: memref<?xi32>, %i: index) {
   %r = par.update add %m[%i], %i : memref<?xi32>, index -> index
   func.return
 }
+
+// -----
+
+func.func @f(%b: !place.buffer<none>, %i: index) {
+  // expected-error @below {{a range lies in a buffer of scalars}}
+  par.task (read %b[%i, %i] : !place.buffer<none>) {
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+func.func @f(%m: memref<?xi32>, %i: index) {
+  // expected-error @below {{a task acquires its own memory}}
+  par.task () {
+    %x = memref.load %m[%i] : memref<?xi32>
+    par.yield
+  }
+  func.return
+}

@@ -146,3 +146,11 @@ func.func @f(%n: index) {
   %r = place.new unset %n of #place.layout<8, shared [0]>
   func.return
 }
+
+// -----
+
+func.func @f(%b: !place.buffer<i32>, %i: index) {
+  // expected-error @below {{a part is a start and a length}}
+  %m = place.acquire read %b[%i] : !place.buffer<i32> -> memref<?xi32>
+  func.return
+}
