@@ -7,7 +7,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from gpuopt.request import Compiled
-from gpuopt.support.executable import Executable, Kernel, Site
+from gpuopt.support.executable import CFunction, Executable, Kernel, Site
 from gpuopt.support.launches import Local, Packed, Pointer, Range, Row, Struct
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Array, Char, Parameter, Record, Scalar, Signature, Text, Tuple
@@ -16,6 +16,7 @@ from gpuopt.support.source import Position
 _RECORDS = (
     Compiled,
     Executable,
+    CFunction,
     Kernel,
     Site,
     Remark,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from xdsl.dialects.builtin import I64, IndexType, IntegerAttr, StringAttr, i64
+from xdsl.dialects.builtin import I64, IndexType, IntegerAttr, MemRefType, StringAttr, i64
 from xdsl.ir import Attribute, Dialect, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
@@ -19,28 +19,31 @@ from xdsl.irdl import (
 from xdsl.traits import MemoryReadEffect, Pure
 
 from gpuopt.dialects.locations import position_of
+from gpuopt.dialects.place import element_of
 from gpuopt.dialects.types import bit_width, f32, index, is_scalar
 from gpuopt.dialects.verification import require
-from gpuopt.support.c_functions import c_function, missing
-from gpuopt.support.errors import CompileError
+from gpuopt.support.c_functions import require_c_function
 
 
 @irdl_op_definition
 class CallOp(IRDLOperation):
-    """Calls a C function of this process. If it is variadic, `fixed` counts its named parameters.
+    """Calls a C function of a `library`, as `dlopen` knows it, or else of this process.
 
-    An address is an `index`. An integer narrower than 32 bits must already have been widened, and
-    so must a variadic `f32`. What it prints keeps its place among what the program prints.
+    An address is an `index`. A `memref` is passed as its address, which is good during the call.
+    An integer narrower than 32 bits must already have been widened, and so must a variadic `f32`.
+    If the function is variadic, `fixed` counts its named parameters. What it prints keeps its place
+    among what the program prints.
     """
 
     name = "ffi.call"
     function = prop_def(StringAttr)
+    library = opt_prop_def(StringAttr)
     fixed = opt_prop_def(IntegerAttr[I64])
     arguments = var_operand_def()
     result = opt_result_def()
 
     assembly_format = (
-        "$function `(` $arguments `)` (`fixed` $fixed^)? attr-dict `:` "
+        "$function `(` $arguments `)` (`fixed` $fixed^)? (`from` $library^)? attr-dict `:` "
         "functional-type($arguments, $result)"
     )
 
@@ -50,20 +53,24 @@ class CallOp(IRDLOperation):
         arguments: Sequence[SSAValue],
         result: Attribute | None,
         fixed: int | None = None,
+        library: str | None = None,
     ):
         super().__init__(
             operands=[arguments],
             result_types=[result],
             properties={
                 "function": StringAttr(function),
+                "library": None if library is None else StringAttr(library),
                 "fixed": None if fixed is None else IntegerAttr(fixed, i64),
             },
         )
 
     def verify_(self) -> None:
-        types = (*self.operand_types, *self.result_types)
+        values = [a.type for a in self.arguments if not isinstance(a.type, MemRefType)]
+        targets = [element_of(a) for a in self.arguments if isinstance(a.type, MemRefType)]
+        types = (*values, *targets, *self.result_types)
         require(all(map(is_scalar, types)), "only scalars pass to and from C")
-        require(all(bit_width(t) >= 32 for t in self.operand_types), "an argument is too narrow")
+        require(all(bit_width(type_) >= 32 for type_ in values), "an argument is too narrow")
         if self.fixed is not None:
             fixed = self.fixed.value.data
             require(0 <= fixed <= len(self.arguments), "it has too few arguments")
@@ -71,9 +78,8 @@ class CallOp(IRDLOperation):
 
     def resolve(self) -> Any:
         """The function, as ctypes knows it."""
-        if (found := c_function(self.function.data)) is None:
-            raise CompileError(missing(self.function.data), position_of(self))
-        return found
+        library = None if self.library is None else self.library.data
+        return require_c_function(self.function.data, library, position_of(self))
 
 
 @irdl_op_definition

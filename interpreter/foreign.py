@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 
-from gpuopt.dialects import ffi
+from gpuopt.dialects import ffi, place
+from gpuopt.interpreter.buffers import View
 from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.machine import Machine
 from gpuopt.interpreter.meanings import meaning
-from gpuopt.interpreter.numbers import dtype_of, scalar
+from gpuopt.interpreter.numbers import dtype_of, from_numpy, scalar
 from gpuopt.runtime.output import flush_output
 from gpuopt.support.c_functions import c_function
 
@@ -30,6 +31,35 @@ def _at(op: Operation, address: int, position: int, type_: Attribute) -> Any:
     return _c_type(type_).from_address(address)
 
 
+class _Memory:
+    """Copies for C of the memory that it is given. Views of one buffer share a copy."""
+
+    def __init__(self, op: Operation):
+        self._op = op
+        self._copies: dict[int, tuple[View, Any, Any]] = {}
+
+    def argument(self, operand: SSAValue, value: Any) -> Any:
+        if not isinstance(value, View):
+            return _c_type(operand.type)(value)
+        if value.buffer:
+            value.buffer.alive(self._op)
+        dtype, key = dtype_of(place.element_of(operand)), id(value.elements)
+        if key not in self._copies:
+            old = np.array(value.elements[0 : len(value.elements)], dtype)
+            self._copies[key] = value, old, old.copy()
+        view, old, new = self._copies[key]
+        self._copies[key] = value if value.writable else view, old, new
+        return ctypes.c_void_p(new.ctypes.data + value.offset * dtype.itemsize)
+
+    def copy_back(self) -> None:
+        for view, old, new in self._copies.values():
+            changed = np.flatnonzero(old.view(f"u{old.itemsize}") != new.view(f"u{old.itemsize}"))
+            if len(changed) and not view.writable:
+                raise undefined(self._op, "writes to a buffer that was acquired only for reading")
+            for position, value in zip(changed.tolist(), from_numpy(new[changed]), strict=True):
+                view.elements[position : position + 1] = [value]
+
+
 @register_impls
 class Foreign(InterpreterFunctions):
     def __init__(self) -> None:
@@ -39,12 +69,15 @@ class Foreign(InterpreterFunctions):
     def call(self, machine: Machine, op: ffi.CallOp, args: PythonValues) -> PythonValues:
         if machine.run.fault:
             raise machine.run.fault
-        function, types = op.resolve(), list(map(_c_type, op.operand_types))
+        function, memory = op.resolve(), _Memory(op)
+        arguments = list(map(memory.argument, op.arguments, args))
+        types = list(map(type, arguments))
         function.argtypes = types[: op.fixed.value.data] if op.fixed is not None else types
         function.restype = _c_type(op.result.type) if op.result else None
         flush_output()
-        result = function(*(c_type(x) for c_type, x in zip(types, args, strict=True)))
+        result = function(*arguments)
         c_function("fflush")(None)
+        memory.copy_back()
         return tuple(scalar(result, type_) for type_ in op.result_types)
 
     @meaning(ffi.LoadOp)

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -105,11 +106,14 @@ def fused_multiply_add(x: Any, y: Any, z: Any) -> Any:
     if not exact:
         return x * y + z  # This has the right sign.
     try:
-        nearest = float(exact)
+        return rounded_to_odd(exact) if isinstance(x, np.float32) else float(exact)
     except OverflowError:
         return math.inf if exact > 0 else -math.inf
-    is_even = not np.float64(nearest).view(np.int64) & 1
-    if isinstance(x, np.float32) and nearest != exact and is_even:
-        # Rounding to odd keeps the second rounding, to 32 bits, from meeting a false tie.
-        return math.nextafter(nearest, math.inf if exact > nearest else -math.inf)
-    return nearest
+
+
+def rounded_to_odd(exact: Fraction | Decimal) -> float:
+    """This keeps a second rounding, to 32 bits, from meeting a false tie."""
+    nearest = float(exact)
+    if nearest == exact or np.float64(nearest).view(np.int64) & 1:
+        return nearest
+    return math.nextafter(nearest, math.inf if exact > nearest else -math.inf)

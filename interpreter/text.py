@@ -2,15 +2,19 @@
 
 import struct
 from collections.abc import Iterable
+from typing import Any
 
 from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
+from xdsl.ir import Attribute
 
 from gpuopt.dialects import text
-from gpuopt.dialects.types import bit_width
+from gpuopt.dialects.types import bit_width, i1, is_float
+from gpuopt.interpreter.files import Reader
 from gpuopt.interpreter.machine import Machine
 from gpuopt.interpreter.meanings import meaning, no_effect
 from gpuopt.interpreter.numbers import unsigned
-from gpuopt.runtime.output import write_output
+from gpuopt.runtime.output import flush_output, write_output
+from gpuopt.support.formats import Field, layout_of
 
 
 @register_impls
@@ -21,9 +25,7 @@ class Text(InterpreterFunctions):
 
     @meaning(text.FormatOp)
     def format(self, machine: Machine, op: text.FormatOp, args: PythonValues) -> PythonValues:
-        number = unsigned(args[0], bit_width(op.number.type)) if op.unsigned else args[0]
-        # NumPy finds the shortest digits for a float's own width; Python lays them out.
-        shown = repr(number if isinstance(number, int) else float(str(number))).encode()
+        shown = _shown(args[0], op.number.type, Field("", "", op.unsigned is not None)).encode()
         return len(shown), *struct.unpack(f"<{text.WORDS}q", shown.ljust(8 * text.WORDS, b"\0"))
 
     @meaning(text.PrintOp)
@@ -34,8 +36,47 @@ class Text(InterpreterFunctions):
     def write(self, machine: Machine, op: text.WriteOp, args: PythonValues) -> PythonValues:
         return _write(machine, args[0].read(op, *args[1:]))
 
+    @meaning(text.ShowOp)
+    def show(self, machine: Machine, op: text.ShowOp, args: PythonValues) -> PythonValues:
+        (fields, rest), line = op.pieces(), ""
+        for field, operands in fields:
+            value, *count = (args[k] for k in operands)
+            if count:
+                value = _bytes(value.read(op, 0, *count)).decode(errors="surrogateescape")
+            line += field.before + _shown(value, op.values[operands[0]].type, field)
+        return _write(machine, (line + rest).encode(errors="surrogateescape"))
+
+    @meaning(text.FlushOp)
+    def flush(self, machine: Machine, op: text.FlushOp, args: PythonValues) -> PythonValues:
+        flush_output()
+        return ()
+
+    @meaning(text.OpenOp)
+    def open(self, machine: Machine, op: text.OpenOp, args: PythonValues) -> PythonValues:
+        return (Reader(op, _bytes(args[0].read(op, 0, args[1]))),)
+
+    @meaning(text.ReadOp)
+    def read(self, machine: Machine, op: text.ReadOp, args: PythonValues) -> PythonValues:
+        return (args[0].alive(op).read(op),)
+
+
+def _shown(value: Any, type_: Attribute, field: Field) -> str:
+    if type_ == i1:
+        value = "true" if value else "false"
+    elif is_float(type_):
+        layout = layout_of(field.specification, float)
+        # NumPy finds the shortest digits for a float's own width; Python lays them out.
+        value = float(value if layout.type or layout.precision >= 0 else str(value))
+    elif field.unsigned and isinstance(value, int):
+        value = unsigned(value, bit_width(type_))
+    return format(value, field.specification)
+
+
+def _bytes(content: Iterable[int]) -> bytes:
+    return bytes(byte & 0xFF for byte in content)
+
 
 def _write(machine: Machine, content: Iterable[int]) -> PythonValues:
     if machine.run.fault is None:
-        write_output(bytes(byte & 0xFF for byte in content))
+        write_output(_bytes(content))
     return ()

@@ -24,6 +24,7 @@ Cells: TypeAlias = dict[SSAValue | None, None]
 class Does(Flag):
     NOTHING = 0
     PRINT = auto()
+    """Output or input, which keeps its order."""
     LAUNCH = auto()
     """Work that asks for the device."""
     CHANGE = auto()
@@ -149,6 +150,10 @@ class Footprints:
 _DOES: dict[type[Operation], Does] = {
     text.PrintOp: Does.PRINT,
     text.WriteOp: Does.PRINT,
+    text.ShowOp: Does.PRINT,
+    text.FlushOp: Does.PRINT,
+    text.OpenOp: Does.PRINT,
+    text.ReadOp: Does.PRINT,
     fa.UpdateOp: Does.CHANGE,
     fa.AppendOp: Does.CHANGE,
     fa.ExtendOp: Does.CHANGE,

@@ -33,6 +33,8 @@ def explain(failure: _native.Failure, device: Device, sites: Sequence[Site] = ()
             return RunError("stack exhausted: the recursion is too deep", position)
         case "deadlock":
             return RunError(DEADLOCK, position)
+        case "input":
+            return RunError(text, position)
         case "device":
             return DeviceError(f"{device} failed: {text}", position)
         case "miscompiled":

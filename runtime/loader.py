@@ -1,6 +1,5 @@
-"""Links object code into the process with LLVM's ORC, against the C core and the C library."""
+"""Links object code into the process with LLVM's ORC, against the C core and C libraries."""
 
-import ctypes
 from collections.abc import Iterable
 from functools import cache
 from itertools import count
@@ -9,8 +8,9 @@ from typing import Any
 import llvmlite.binding as llvm
 
 from gpuopt.runtime import _native
-from gpuopt.support.c_functions import c_function, missing
+from gpuopt.support.c_functions import address_of, require_c_function
 from gpuopt.support.errors import CompileError
+from gpuopt.support.executable import CFunction
 
 _serial_numbers = count()
 
@@ -24,16 +24,14 @@ def _linker() -> Any:
 
 
 def load(
-    object_code: bytes, symbol: str, c_functions: Iterable[tuple[str, str]] = ()
+    object_code: bytes, symbol: str, c_functions: Iterable[CFunction] = ()
 ) -> tuple[int, object]:
     """The address of `symbol`, and an object that keeps the code loaded for as long as it lives."""
     builder = llvm.JITLibraryBuilder().add_object_img(object_code).add_current_process()
     for name, address in _native.symbols().items():
         builder.import_symbol(name, address)
-    for alias, name in c_functions:
-        if (function := c_function(name)) is None:
-            raise CompileError(missing(name))
-        builder.import_symbol(alias, ctypes.cast(function, ctypes.c_void_p).value)
+    for alias, name, source in c_functions:
+        builder.import_symbol(alias, address_of(require_c_function(name, source)))
     try:
         library = builder.export_symbol(symbol).link(_linker(), f"gpuopt{next(_serial_numbers)}")
     except RuntimeError as error:

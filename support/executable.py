@@ -24,6 +24,14 @@ class Kernel(NamedTuple):
     """For a driver that cannot tell: each parameter's size in bytes, or `m` for a `memref`."""
 
 
+class CFunction(NamedTuple):
+    symbol: str
+    """What stands for it in the object code."""
+    name: str
+    library: str | None = None
+    """None for a function that the process has."""
+
+
 @dataclass(frozen=True)
 class Executable:
     signature: Signature
@@ -37,5 +45,4 @@ class Executable:
     kernels: tuple[Kernel, ...] = ()
     """The kernels in `device_code`. Generated code names one by its place here, counting from 0."""
     device_code: bytes = b""
-    c_functions: tuple[tuple[str, str], ...] = ()
-    """The symbols in `object_code` that stand for C functions, each with that function's name."""
+    c_functions: tuple[CFunction, ...] = ()

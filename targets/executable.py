@@ -9,7 +9,7 @@ from gpuopt.dialects.kernels import has_dynamic_memory, name_of
 from gpuopt.dialects.locations import position_of, to_position
 from gpuopt.dialects.types import byte_width
 from gpuopt.support.errors import CompileError
-from gpuopt.support.executable import Executable, Kernel, Site
+from gpuopt.support.executable import CFunction, Executable, Kernel, Site
 from gpuopt.targets import machines
 from gpuopt.targets.target import CodeTarget
 
@@ -29,7 +29,7 @@ def build_executable(module: ModuleOp, target: CodeTarget | None = None) -> Exec
         kernels=tuple(kernel for listing in kernels for kernel in _kernels(listing)),
         device_code=target.render(module) if kernels and target else b"",
         c_functions=tuple(
-            (name_of(op), _text(op.attributes[llvmx.C_FUNCTION]))
+            CFunction(name_of(op), *map(_text, _listed(op, llvmx.C_FUNCTION)))
             for op in module.ops
             if llvmx.C_FUNCTION in op.attributes
         ),

@@ -37,7 +37,7 @@ class OrderEffects(ModulePass):
     heap: bool = False
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if not contains(op, text.PrintOp, rec.StoreOp, fa.ForAllOp):
+        if not contains(op, text.PrintOp, text.ShowOp, text.ReadOp, rec.StoreOp, fa.ForAllOp):
             return
         footprints = Footprints(Functions(op))
 

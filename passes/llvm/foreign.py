@@ -7,7 +7,7 @@ real name. So it clashes with nothing, and LLVM does not take it for the library
 from collections.abc import Sequence
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import ArrayAttr
 from xdsl.ir import Attribute, SSAValue
 
 from gpuopt.dialects import ffi, llvmx
@@ -32,12 +32,12 @@ _SILENT = {
 
 def _call(f: Function, op: ffi.CallOp) -> Sequence[SSAValue]:
     op.resolve()
-    if op.function.data not in _SILENT:
+    if op.library is not None or op.function.data not in _SILENT:
         _keep_output_in_order(f, op)
     arguments, result = f.operands(op), next(iter(f.types(op)), None)
     named = arguments if op.fixed is None else arguments[: op.fixed.value.data]
     type_ = llvm.LLVMFunctionType([v.type for v in named], result, op.fixed is not None)
-    symbol, variadic = _declare(f, op.function, type_), type_ if type_.is_variadic else None
+    symbol, variadic = _declare(f, op, type_), type_ if type_.is_variadic else None
     call = llvm.CallOp(symbol, *arguments, return_type=result, var_callee_type=variadic)
     return f.put(call).results
 
@@ -49,10 +49,11 @@ def _keep_output_in_order(f: Function, op: ffi.CallOp) -> None:
         f.jump(onward)
 
 
-def _declare(f: Function, name: StringAttr, type_: llvm.LLVMFunctionType) -> str:
+def _declare(f: Function, op: ffi.CallOp, type_: llvm.LLVMFunctionType) -> str:
     lowering = f.lowering
+    name = ArrayAttr([op.function] if op.library is None else [op.function, op.library])
     if (name, type_) not in lowering.shared:
-        symbol = lowering.shared[name, type_] = lowering.symbol(f"c_{name.data}")
+        symbol = lowering.shared[name, type_] = lowering.symbol(f"c_{op.function.data}")
         declaration = lowering.declare(symbol, type_)
         declaration.attributes[llvmx.C_FUNCTION], declaration.location = name, f.location
     return lowering.shared[name, type_]

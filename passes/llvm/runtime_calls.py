@@ -1,4 +1,4 @@
-"""Output, threads and launches, as calls of the functions in the runtime's `gpuopt.h`."""
+"""Threads and launches, as calls of the functions in the runtime's `gpuopt.h`."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ArrayAttr, IntegerAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.traits import SymbolTable
 
-from gpuopt.dialects import llvmx, par, place, simd, simt, text
+from gpuopt.dialects import llvmx, par, place, simd, simt
 from gpuopt.dialects.kernels import counts_of, sizes_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i1, i32, i64
@@ -27,16 +27,6 @@ def call_or_fault(
     else:
         f.require_success(value)
     return value
-
-
-def _write(f: Function, op: text.WriteOp) -> Sequence[SSAValue]:
-    call_or_fault(f, op, "gpuopt_write", i32, address(f, op, op.source, op.start), f[op.count])
-    return []
-
-
-def _end_text(f: Function, op: text.EndOp) -> Sequence[SSAValue]:
-    call_or_fault(f, op, "gpuopt_end_text", i32)
-    return []
 
 
 def _stream(f: Function, op: simd.StreamOp) -> Sequence[SSAValue]:
@@ -122,9 +112,6 @@ def _return_pinned(f: Function, op: place.ReturnPinnedOp) -> Sequence[SSAValue]:
 RUNTIME_CALLS: Rules = {
     place.OffloadOp: _offload,
     place.ReturnPinnedOp: _return_pinned,
-    text.WriteOp: _write,
-    text.BeginOp: lambda f, op: f.call("gpuopt_begin_text", None, f.context),
-    text.EndOp: _end_text,
     simd.StreamOp: _stream,
     par.ChunksOp: _chunks,
     par.OrderedOp: _ordered,

@@ -22,6 +22,7 @@ from gpuopt.passes.llvm.memory import MEMORY
 from gpuopt.passes.llvm.runtime_calls import RUNTIME_CALLS, call_or_fault
 from gpuopt.passes.llvm.scalars import SCALARS
 from gpuopt.passes.llvm.tasks import TASKS
+from gpuopt.passes.llvm.text import TEXT
 from gpuopt.passes.symbols import Functions
 from gpuopt.support.graphs import depth_first
 
@@ -68,7 +69,7 @@ def _has_masks() -> bool:
 
 class _Host(Lowering):
     rules = CONTROL | SCALARS | MEMORY | BUFFERS | FIELDS | FOREIGN | HOST_UPDATES
-    rules |= RUNTIME_CALLS | TASKS
+    rules |= RUNTIME_CALLS | TASKS | TEXT
     side = "host"
 
     def __init__(self, module: ModuleOp, recursive: set[str]):

@@ -82,8 +82,10 @@ class Obstacles:
 
 def _of_the_host(ops: list[Operation]) -> str | None:
     for op in ops:
-        if isinstance(op, (text.WriteOp, text.BeginOp)):
+        if isinstance(op, (text.WriteOp, text.ShowOp, text.FlushOp, text.BeginOp)):
             return "it prints"
+        if isinstance(op, (text.OpenOp, text.ReadOp)):
+            return "it reads a file"
         if isinstance(op, (par.LockedOp, par.AtomicOp)):
             return "it takes a lock"
         if op.dialect_name() == "ffi":

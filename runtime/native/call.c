@@ -78,6 +78,7 @@ gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_hooks hooks,
     }
     gpuopt_stream_fence();
     gpuopt_finish_output(context);
+    gpuopt_finish_input(&call);
     free_contexts(&call);
     return call.failure;
 }

@@ -2,6 +2,7 @@
 #ifndef GPUOPT_CORE_H
 #define GPUOPT_CORE_H
 
+#include <locale.h>
 #include <pthread.h>
 #include <stddef.h>
 
@@ -234,6 +235,14 @@ typedef struct gpuopt_text {
 /* When no other thread is left in the call. */
 void gpuopt_finish_output(gpuopt_context *);
 
+/* ---- formats.c and input.c ---- */
+
+/* Numbers are spelt alike whatever locale the embedder has set. */
+locale_t gpuopt_c_locale(void);
+struct gpuopt_call;
+/* Closes the files of a call that has ended, and moves a complaint about one out of its arenas. */
+void gpuopt_finish_input(struct gpuopt_call *);
+
 /* ---- The scheduler and the locks: see scheduler.h and locks.h ---- */
 
 typedef struct gpuopt_call gpuopt_call;
@@ -314,6 +323,7 @@ struct gpuopt_call {
     gpuopt_queue queue;
     double time_lost_on_host; /* Nanoseconds that moving the data might have saved. */
     gpuopt_output output;
+    struct gpuopt_file *_Atomic files;
 };
 
 /* Runs a job as a call: waits for the device after it, and frees all that it still holds. */

@@ -33,6 +33,7 @@ typedef enum gpuopt_failure_kind {
     GPUOPT_DEVICE_FAILED, /* `text` says how. */
     GPUOPT_BEYOND_LIMIT,  /* `text` says which, with the details in place of {0} and {1}. */
     GPUOPT_MISCOMPILED,   /* Generated code broke the rule in `text`. */
+    GPUOPT_BAD_INPUT,     /* `text` says why, until this thread makes another call. */
 } gpuopt_failure_kind;
 
 typedef struct gpuopt_failure {

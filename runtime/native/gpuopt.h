@@ -141,6 +141,35 @@ gpuopt_status gpuopt_end_text(gpuopt_context *, gpuopt_site);
 /* Comes before a C function that may print, to keep its output in order with ours. */
 gpuopt_status gpuopt_before_c(gpuopt_context *, gpuopt_site);
 
+/* ---- Numbers as text, as dialects/text.py defines it ---- */
+
+/* What a slot holds. A float is a double there, and text takes two: its address and its length. */
+enum gpuopt_value_kind {
+    GPUOPT_NO_VALUE,
+    GPUOPT_SIGNED,
+    GPUOPT_UNSIGNED,
+    GPUOPT_F32,
+    GPUOPT_F64,
+    GPUOPT_TRUTH,
+    GPUOPT_TEXT,
+};
+
+/* `before` literal bytes, and then a value with a layout of support/formats.py. */
+typedef struct gpuopt_field {
+    int32_t before, width, precision;
+    char fill[4], align, sign, grouping, type;
+    uint8_t kind;
+    bool alternate, unsigned_zero;
+} gpuopt_field;
+
+/* Prints the fields, up to and including the first with no value. */
+gpuopt_status gpuopt_show(gpuopt_context *, gpuopt_site, const char *literals, const gpuopt_field *,
+                          const uint64_t *values);
+/* A reader with one reference, or NULL after a fault. The file is closed when the call ends. */
+gpuopt_buffer *gpuopt_open_text(gpuopt_context *, gpuopt_site, const char *path, int64_t length);
+gpuopt_status gpuopt_read_number(gpuopt_context *, gpuopt_site, gpuopt_buffer *reader, int32_t kind,
+                                 int32_t bits, uint64_t *slot);
+
 /* ---- Threads ---- */
 
 /* How many threads share a loop, or 0 if GPUOPT_THREADS is not valid. */

@@ -18,6 +18,7 @@ PyObject *raise_failure(gpuopt_failure failure) {
         [GPUOPT_DEVICE_FAILED] = "device",
         [GPUOPT_BEYOND_LIMIT] = "limit",
         [GPUOPT_MISCOMPILED] = "miscompiled",
+        [GPUOPT_BAD_INPUT] = "input",
     };
     const char *text = failure.text ? failure.text : "";
     PyObject *arguments = Py_BuildValue(
@@ -159,6 +160,7 @@ static PyObject *symbols(PyObject *module, PyObject *unused) {
         SYMBOL(gpuopt_atomic_begin), SYMBOL(gpuopt_atomic_end),     SYMBOL(gpuopt_access_begin),
         SYMBOL(gpuopt_take_begin),  SYMBOL(gpuopt_take_end),        SYMBOL(gpuopt_want),
         SYMBOL(gpuopt_parking_begin), SYMBOL(gpuopt_parking_end),
+        SYMBOL(gpuopt_show),        SYMBOL(gpuopt_open_text),       SYMBOL(gpuopt_read_number),
         SYMBOL(gpuopt_offload),     SYMBOL(gpuopt_return_pinned),   SYMBOL(gpuopt_acquire_part),
     };
     PyObject *addresses = PyDict_New();

@@ -16,3 +16,12 @@ func.func @calls(%i: index, %x: f64) {
 // CHECK-NEXT:    ffi.store %i[%i] = %byte : i8
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func @library(%x: f64, %power: memref<?xi32>) {
+  %fraction = ffi.call "frexp"(%x, %power) from "libm.so.6" : (f64, memref<?xi32>) -> f64
+  func.return
+}
+// CHECK-LABEL: func.func @library(%x: f64, %power: memref<?xi32>) {
+// CHECK-NEXT:    %fraction = ffi.call "frexp"(%x, %power) from "libm.so.6" : (f64, memref<?xi32>) -> f64
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

@@ -37,3 +37,51 @@ func.func @f(%x: f32) {
   %n, %a, %b, %c = text.format unsigned %x : f32 -> i64, i64, i64
   func.return
 }
+
+// -----
+
+func.func @f(%x: f32) {
+  // expected-error @below {{it has too few values}}
+  text.show "{} {}"(%x : f32)
+  func.return
+}
+
+// -----
+
+func.func @f(%m: memref<?xi8>) {
+  // expected-error @below {{its fields take 2 values}}
+  text.show "{}"(%m : memref<?xi8>)
+  func.return
+}
+
+// -----
+
+func.func @f(%x: f32) {
+  // expected-error @below {{the format 'd' does not suit a float}}
+  text.show "{:d}"(%x : f32)
+  func.return
+}
+
+// -----
+
+func.func @f(%x: f32) {
+  // expected-error @below {{a field has no conversion}}
+  text.show "{x}"(%x : f32)
+  func.return
+}
+
+// -----
+
+func.func @f(%m: memref<?xi32>, %n: index) {
+  // expected-error @below {{the elements and the count of text must be (i8, index), not (i32, index)}}
+  %file = text.open %m, %n : memref<?xi32>
+  func.return
+}
+
+// -----
+
+func.func @f(%file: !place.buffer<i8>) {
+  // expected-error @below {{it takes a number}}
+  %x = text.read %file : i1
+  func.return
+}

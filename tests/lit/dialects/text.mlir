@@ -32,3 +32,29 @@ func.func @together(%x: i64) {
 // CHECK-NEXT:    text.end
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
+
+func.func @show(%x: f32, %u: i8, %name: memref<?xi8>, %n: index) {
+  text.show "{:8.3f} {unsigned:x} {:>9}"(%x, %u, %name, %n : f32, i8, memref<?xi8>, index)
+  text.show "done"
+  text.flush
+  func.return
+}
+// CHECK-LABEL: func.func @show(%x: f32, %u: i8, %name: memref<?xi8>, %n: index) {
+// CHECK-NEXT:    text.show "{:8.3f} {unsigned:x} {:>9}"(%x, %u, %name, %n : f32, i8, memref<?xi8>, index)
+// CHECK-NEXT:    text.show "done"
+// CHECK-NEXT:    text.flush
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }
+
+func.func @input(%path: memref<?xi8>, %n: index) {
+  %file = text.open %path, %n : memref<?xi8>
+  %x = text.read %file : f32
+  %u = text.read unsigned %file : i16
+  func.return
+}
+// CHECK-LABEL: func.func @input(%path: memref<?xi8>, %n: index) {
+// CHECK-NEXT:    %file = text.open %path, %n : memref<?xi8>
+// CHECK-NEXT:    %x = text.read %file : f32
+// CHECK-NEXT:    %u = text.read unsigned %file : i16
+// CHECK-NEXT:    func.return
+// CHECK-NEXT:  }

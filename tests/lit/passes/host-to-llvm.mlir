@@ -235,7 +235,7 @@ func.func private @updates(%m: memref<?xi16>, %i: index, %x: i16) -> i16 {
 
 // -----
 
-// CHECK:       llvm.func @[[STRLEN:gpuopt_c_strlen_\d+]](i64) -> i64 {{.*}}llvmx.c_function = "strlen"
+// CHECK:       llvm.func @[[STRLEN:gpuopt_c_strlen_\d+]](i64) -> i64 {{.*}}llvmx.c_function = ["strlen"]
 // CHECK-LABEL: llvm.func internal @f_c_calls(
 // CHECK-NOT:     llvm.call @gpuopt_before_c
 // CHECK:         llvm.call @[[STRLEN]](
