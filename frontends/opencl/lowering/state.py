@@ -101,7 +101,7 @@ class State:
         for side, block in enumerate(blocks):
             with self.b.inside(block):
                 yields.append([value for _, join in joins for value in join.pack(side)])
-        results = iter(_conditional(self.b, condition, blocks, yields))
+        results = iter(conditional(self.b, condition, blocks, yields))
         for variable, join in joins:
             self[variable] = join.unpack(results)
 
@@ -144,9 +144,10 @@ class Carried:
             self.state[variable] = [channel.unpack(remaining) for channel in channels]
 
 
-def _conditional(
+def conditional(
     b: Builder, condition: Value, blocks: list[Block], yields: list[list[Value]]
 ) -> list[Value]:
+    """An `if` of these two blocks, or a `select` for each pair of values if they do little."""
     work = [[op for op in block.ops if not isinstance(op, arith.ConstantOp)] for block in blocks]
     if all(len(ops) <= _MOST_SPECULATED and all(map(_is_harmless, ops)) for ops in work):
         for op in [op for block in blocks for op in block.ops]:

@@ -1,0 +1,1 @@
+"""DFSSL: Python functions, staged."""

@@ -1,0 +1,89 @@
+"""What a built-in function is given to stage a call with, and the table of those functions.
+
+    @builtin("twice")
+    def _twice(s: Stager, x: Staged, /) -> Staged:
+        return binary(s.b, "+", x, x)
+
+    @builtin("map", of=View)        # view.map(f); "__call__" is a call of the value itself
+    def _map(s: Stager, view: View, function: Staged) -> Staged: ...
+
+Python's own rules bind the arguments, and a mismatch is a located error.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+from gpuopt.dialects.locations import to_position
+from gpuopt.frontends.dfssl.conversions import error
+from gpuopt.frontends.dfssl.flow import Variables
+from gpuopt.frontends.dfssl.paths import Paths
+from gpuopt.frontends.dfssl.values import Staged
+from gpuopt.support.errors import CompileError
+from gpuopt.support.source import Position
+
+if TYPE_CHECKING:
+    from gpuopt.frontends.dfssl.program import Program
+
+_F = TypeVar("_F", bound=Callable[..., Staged])
+
+BUILTINS: dict[str, Callable[..., Staged]] = {}
+"""By the name that `gpuopt.dfssl` gathers, such as "len", "math.sqrt" or "Buffer.alloc"."""
+ATTRIBUTES: dict[str, Callable[..., Staged]] = {}
+
+
+def builtin(*names: str, of: type[Staged] | None = None) -> Callable[[_F], _F]:
+    """Enters a function in the table, or a method `of` a kind of value."""
+    return _entering(BUILTINS, [member(of, name) if of else name for name in names])
+
+
+def attribute(name: str, of: type[Staged]) -> Callable[[_F], _F]:
+    """The same, for what `value.name` gives with no call."""
+    return _entering(ATTRIBUTES, [member(of, name)])
+
+
+def member(kind: type[Staged], name: str) -> str:
+    return f"{kind.__name__}:{name}"
+
+
+def _entering(table: dict[str, Callable[..., Staged]], keys: Sequence[str]) -> Callable[[_F], _F]:
+    def enter(function: _F) -> _F:
+        table.update(dict.fromkeys(keys, function))
+        return function
+
+    return enter
+
+
+class Stager(Paths, ABC):
+    """Stages one function, for one kind of arguments."""
+
+    def __init__(self, program: Program, variables: Variables, folder: str, in_task: bool):
+        super().__init__(program.b, variables)
+        self.program = program
+        self.folder = folder
+        """What a relative path to a source file starts from."""
+        self.in_task = in_task
+        self.site: tuple[Hashable, ...] = ()
+        """Tells apart the pieces of code that this stager stages, and the copies of each."""
+        self.loop_heads: dict[Hashable, Variables] = {}
+        """What each loop turned out to carry when it was last staged."""
+
+    @property
+    def position(self) -> Position:
+        position = to_position(self.b.source_location)
+        assert position is not None
+        return position
+
+    def error(self, message: str) -> CompileError:
+        return error(self.b, message)
+
+    @abstractmethod
+    def call(
+        self, callee: Staged, arguments: Sequence[Staged], named: Mapping[str, Staged] = {}
+    ) -> Staged: ...
+
+    @abstractmethod
+    def close(self, value: Staged) -> Staged:
+        """Gives the functions in it, that were defined here, their variables as they are now."""
