@@ -97,6 +97,8 @@ class View:
     space: Space | None = None
     writable: bool = True
     resizes: int = 0
+    part: range | None = None
+    """The elements that were acquired, unless all were."""
 
     def window(self, offset: int) -> View:
         return replace(self, offset=self.offset + offset)
@@ -129,4 +131,6 @@ class View:
         if not 0 <= start <= len(self.elements) - count:
             outside = start if start < 0 else max(start, len(self.elements))
             raise undefined(op, f"touches element {outside} of {len(self.elements)}")
+        if self.part is not None and not (start in self.part and start + count - 1 in self.part):
+            raise undefined(op, f"touches element {start} of a buffer, which it has not acquired")
         return start

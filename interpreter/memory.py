@@ -1,5 +1,6 @@
 """`place`, `memref` and `simd`."""
 
+from dataclasses import replace
 from itertools import accumulate
 
 import numpy as np
@@ -8,7 +9,7 @@ from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
 from xdsl.ir import Operation
 
 from gpuopt.dialects import place, simd
-from gpuopt.dialects.place import WORKGROUP_SPACE
+from gpuopt.dialects.place import WORKGROUP_SPACE, Access
 from gpuopt.dialects.types import i8
 from gpuopt.interpreter.buffers import Buffer, View, handles_among, new_elements
 from gpuopt.interpreter.faults import undefined
@@ -51,7 +52,12 @@ class Place(InterpreterFunctions):
         space, access = op.space.data if op.space else None, op.access.data
         if op.buffer.type == place.records:
             return (fields_of(op, args[0], place.element_of(op.result), space, access),)
-        return (args[0].acquire(op, space, access),)
+        buffer, *part = args
+        if not part:
+            return (buffer.acquire(op, space, access),)
+        # The other elements keep their values.
+        view = buffer.acquire(op, space, Access.READWRITE if access is Access.WRITE else access)
+        return (replace(view, part=range(part[0], sum(part))),)
 
     @meaning(place.DiscardOp)
     def discard(self, machine: Machine, op: place.DiscardOp, args: PythonValues) -> PythonValues:

@@ -19,7 +19,7 @@ _LONGEST_LIGHT_BODY = 250
 _LONGEST_SHORT_LOOP = 256
 
 LOOPS = (scf.ForOp, scf.WhileOp, par.Placed)
-OPEN_ENDED = (func.CallOp, ffi.CallOp, par.SpawnOp, par.Scope, par.ChunksOp)
+OPEN_ENDED = (func.CallOp, ffi.CallOp, par.SpawnOp, par.TaskOp, par.Scope, par.ChunksOp)
 
 
 def is_heavy(*regions: Region) -> bool:

@@ -188,8 +188,10 @@ class AcquireOp(IRDLOperation):
     """An up-to-date copy of the buffer in `space`, which the `place` pass chooses if it is open.
 
     With a `part`, which is a start and a length, only those elements are up to date and may be
-    touched. The `memref` still starts where the buffer does. It first waits for each `par.task` of
-    the same parent that it conflicts with, and must not be used after a later one.
+    touched. It may reach outside the buffer, and the `memref` still starts where the buffer does.
+
+    It first waits for each `par.task` of the same parent that it conflicts with. The `memref` must
+    not be used after a later one.
 
     Records are acquired as a `memref` of any type, through which their fields of that type show.
     If it has a `kind`, only fields of that kind are touched through it. Records that are read-only

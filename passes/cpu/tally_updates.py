@@ -39,7 +39,7 @@ class TallyUpdates(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         loops = find(op, par.ChunksOp)
         # A task that runs beside the loop could tell if one update overtook another.
-        is_watched = contains(op, par.SpawnOp) or any(
+        is_watched = contains(op, par.SpawnOp, par.TaskOp) or any(
             contains(chunks, func.CallOp, par.ChunksOp) for chunks in loops
         )
         for chunks in filter(_never_waits, loops):

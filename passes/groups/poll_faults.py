@@ -51,7 +51,7 @@ class PollFaults(ModulePass):
 
 
 def _may_precede(kernel: Operation, groups: par.GroupsOp) -> bool:
-    scope = enclosing(groups, *LOOPS, par.SpawnOp, func.FuncOp)
+    scope = enclosing(groups, *LOOPS, par.SpawnOp, par.TaskOp, func.FuncOp)
     if scope is None or entries.SIGNATURE not in scope.attributes:
         return True
     if not scope.is_ancestor(kernel):  # A call runs only one entry.

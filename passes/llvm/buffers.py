@@ -16,6 +16,7 @@ from gpuopt.passes.llvm import headers
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.runtime_calls import call_or_fault
+from gpuopt.passes.llvm.waits import await_tasks
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import enclosing, error
 
@@ -61,6 +62,7 @@ def _constant(f: Function, op: place.ConstantOp) -> Sequence[SSAValue]:
 
 def _own(f: Function, op: place.OwnOp) -> Sequence[SSAValue]:
     (buffer, offset, length), (size, flags) = f.operands(op), _elements(f, op.result)
+    await_tasks(f, op, writes=False)
 
     def is_owned() -> list[SSAValue]:
         kind = f.binary(
@@ -83,12 +85,14 @@ def _own(f: Function, op: place.OwnOp) -> Sequence[SSAValue]:
 def _acquire(f: Function, op: place.AcquireOp) -> Sequence[SSAValue]:
     if op.space is None:
         raise error(op, "this buffer has not been placed: run place first")
+    await_tasks(f, op, f.operands(op)[1:], writes=op.access.data is not Access.READ)
     if op.space.data is Space.DEVICE:
         return _call_acquire(f, op, Space.DEVICE, op.access.data)
     return [acquire_on_host(f, op, op.access.data)]
 
 
 def _discard(f: Function, op: place.DiscardOp) -> Sequence[SSAValue]:
+    await_tasks(f, op, writes=True)
     _call_acquire(f, op, Space.DEVICE, Access.WRITE)
     return []
 
@@ -126,6 +130,7 @@ def acquire_on_host(f: Function, op: Operation, access: Access) -> SSAValue:
 
 def _resize(f: Function, op: place.ResizeOp) -> Sequence[SSAValue]:
     buffer, length = f.operands(op)
+    await_tasks(f, op, writes=True)
 
     def has_room() -> list[SSAValue]:
         size, _ = _elements(f, op.operands[0])
@@ -161,6 +166,7 @@ def _length(f: Function, op: place.LengthOp) -> Sequence[SSAValue]:
 
 def _peek(f: Function, op: place.PeekOp) -> Sequence[SSAValue]:
     (buffer, position), (type_,) = f.operands(op), f.types(op)
+    await_tasks(f, op, (position, f.constant(1)), writes=False)
 
     def load() -> list[SSAValue]:
         return [f.load(f.address(headers.HOST_ADDRESS.load(f, buffer), type_, position), type_)]

@@ -31,6 +31,7 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
 from gpuopt.passes.gpu.movable import origin
 from gpuopt.passes.llvm.emitter import PTR, Emitter, function_attributes
+from gpuopt.passes.llvm.task_traits import task_traits
 from gpuopt.passes.memory.hoist_acquires import is_argument
 from gpuopt.passes.rewriting import contains, erase, error, users
 from gpuopt.passes.sides import records_travel
@@ -70,7 +71,8 @@ class Lowering(ABC):
         """The symbols of the globals that many ops may need, by what they stand for."""
         self.sites = Sites(module)
         self.kinds = _kinds_in(module)
-        self.has_threads = contains(module, par.SpawnOp, par.ChunksOp)
+        self.has_threads = contains(module, par.SpawnOp, par.TaskOp, par.ChunksOp)
+        self.tasks = task_traits(module)
         self.records_stay_home = not records_travel(module)
         self.lock_kinds: dict[str, int] = {}
 

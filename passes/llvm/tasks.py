@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from xdsl.dialects import func, llvm
-from xdsl.ir import Attribute, Block, SSAValue
+from xdsl.ir import Block, SSAValue
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.types import i1, i8, i32, i64
@@ -34,43 +34,63 @@ def _and_condition(f: Function, op: par.SpawnOp | par.SyncOp, test: SSAValue) ->
     return f.binary(llvm.AndOp, f[op.condition], test) if op.condition else test
 
 
-def _define_body(f: Function, op: par.SpawnOp, types: Sequence[Attribute]) -> str:
-    body = Function(f.lowering, [PTR, *types], op)
-    body.run(op.body, *body.entry.args[1:])
-    body.put(llvm.ReturnOp(body.constant(0, i32)))
-    f.lowering.define(name := f.lowering.symbol("spawned"), body, i32)
-    return name
+class _Outlined:
+    """The body of a task as two functions: one of its captures, and a `gpuopt_task_body`."""
+
+    def __init__(self, f: Function, op: par.SpawnOp | par.TaskOp):
+        captures = isolate(op.body)
+        self.f, self.op, self.values = f, op, [f[capture] for capture in captures]
+        self._is_counted = [place.is_counted(capture.type) for capture in captures]
+        self._order = sorted(range(len(captures)), key=lambda number: not self._is_counted[number])
+        self.direct = self._define_direct()
+        self._from_slots = self._define_from_slots()
+
+    def for_runtime(self) -> list[SSAValue]:
+        """The body, its captures with the handles first, and how many there are of each."""
+        f = self.f
+        slots = f.store_slots([self.values[number] for number in self._order])
+        counts = f.constant(len(self.values)), f.constant(sum(self._is_counted))
+        return [f.value(llvm.AddressOfOp(self._from_slots, PTR)), slots, *counts]
+
+    def _define_direct(self) -> str:
+        lowering = self.f.lowering
+        body = Function(lowering, [PTR, *(value.type for value in self.values)], self.op)
+        body.run(self.op.body, *body.entry.args[1:])
+        body.put(llvm.ReturnOp(body.constant(0, i32)))
+        lowering.define(name := lowering.symbol("spawned"), body, i32)
+        return name
+
+    def _define_from_slots(self) -> str:
+        lowering = self.f.lowering
+        task = Function(lowering, [PTR, PTR], self.op)
+        loaded = task.load_slots(task.entry.args[1], [self.values[n].type for n in self._order])
+        arguments = [loaded[self._order.index(number)] for number in range(len(loaded))]
+        status = task.value(llvm.CallOp(self.direct, task.context, *arguments, return_type=i32))
+        task.put(llvm.ReturnOp(status))
+        lowering.define(name := lowering.symbol("task"), task, i32)
+        return name
 
 
-def _define_task(f: Function, op: par.SpawnOp, body: str, slots: dict[int, Attribute]) -> str:
-    """A `gpuopt_task_body`. `slots` has, in their order, each one's parameter and type."""
-    task = Function(f.lowering, [PTR, PTR], op)
-    captures = dict(zip(slots, task.load_slots(task.entry.args[1], [*slots.values()]), strict=True))
-    arguments = [captures[number] for number in sorted(captures)]
-    task.put(
-        llvm.ReturnOp(task.value(llvm.CallOp(body, task.context, *arguments, return_type=i32)))
-    )
-    f.lowering.define(name := f.lowering.symbol("task"), task, i32)
-    return name
+def _submit(f: Function, op: par.TaskOp) -> Sequence[SSAValue]:
+    fields = []
+    for r in op.ranges:
+        one_row = [] if r.rows else [f.constant(1), f.constant(0)]
+        fields += [f[r.buffer], *(f[bound] for bound in r.bounds), *one_row, f.constant(r.writes)]
+    ranges = f.store_slots(fields), f.constant(len(op.ranges))
+    facts = (f.constant(int(fact), i32) for fact in f.lowering.tasks[op])
+    call_or_fault(f, op, "gpuopt_submit", i32, *_Outlined(f, op).for_runtime(), *ranges, *facts)
+    return []
 
 
 def _spawn(f: Function, op: par.SpawnOp) -> Sequence[SSAValue]:
-    captures = isolate(op.body)
-    values = [f[capture] for capture in captures]
-    is_counted = [place.is_counted(capture.type) for capture in captures]
-    order = sorted(range(len(values)), key=lambda number: not is_counted[number])
-    body = _define_body(f, op, [value.type for value in values])
-    task = _define_task(f, op, body, {number: values[number].type for number in order})
-
+    body = _Outlined(f, op)
     offering, calling, after = Block(), Block(), Block()
     f.branch(_rarely(f, _and_condition(f, op, _offers(f))), offering, calling)
     f.start(offering)
-    slots = f.store_slots([values[number] for number in order])
-    counts = f.constant(len(values)), f.constant(sum(is_counted))
-    call_or_fault(f, op, "gpuopt_spawn", i32, f.value(llvm.AddressOfOp(task, PTR)), slots, *counts)
+    call_or_fault(f, op, "gpuopt_spawn", i32, *body.for_runtime())
     f.jump(after)
     f.start(calling)
-    f.require_success(f.value(llvm.CallOp(body, f.context, *values, return_type=i32)))
+    f.require_success(f.value(llvm.CallOp(body.direct, f.context, *body.values, return_type=i32)))
     f.jump(after)
     f.start(after)
     return []
@@ -172,7 +192,7 @@ def _release(f: Function, op: par.ReleaseOp) -> Sequence[SSAValue]:
 
 TASKS: Rules = {
     par.SpawnOp: _spawn,
-    par.TaskOp: lambda f, op: f.run(op.body),
+    par.TaskOp: _submit,
     par.SyncOp: _sync,
     par.WantsTasksOp: lambda f, op: [_rarely(f, _offers(f))],
     par.AtomicOp: _atomic,

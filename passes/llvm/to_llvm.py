@@ -77,6 +77,8 @@ class _Host(Lowering):
         self.recursive = recursive
 
     def record_fault(self, f: Function, site: SSAValue, details: Sequence[SSAValue]) -> None:
+        if self.tasks:
+            f.call("gpuopt_await_earlier", None, f.context, flags=["cold"])
         f.call("gpuopt_fault", None, f.context, site, *details, flags=["cold"])
 
     def call_maths(self, f: Function, name: str, operands: Sequence[SSAValue]) -> SSAValue:

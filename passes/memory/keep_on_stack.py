@@ -159,7 +159,9 @@ def _may_outlive(access: Operation, alloc: Operation) -> bool:
     conditions: set[SSAValue | None] = set()
     op = access
     while op.parent is not alloc.parent and (outer := op.parent_op()) is not None:
-        if isinstance(op := outer, par.SpawnOp):
+        if isinstance(op := outer, par.TaskOp):
+            return True
+        if isinstance(op, par.SpawnOp):
             conditions.add(op.condition)
         elif isinstance(op, par.SyncOp):
             conditions = set() if op.condition is None else conditions - {op.condition}

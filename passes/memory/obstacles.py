@@ -88,6 +88,8 @@ def _of_the_host(ops: list[Operation]) -> str | None:
             return "it reads a file"
         if isinstance(op, (par.LockedOp, par.AtomicOp)):
             return "it takes a lock"
+        if isinstance(op, par.TaskOp):
+            return "it makes a task"
         if op.dialect_name() == "ffi":
             return "it calls C, or uses a pointer"
     return None

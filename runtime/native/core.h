@@ -221,8 +221,9 @@ typedef struct gpuopt_output {
     pthread_mutex_t lock;
     char *bytes; /* NULL until the call first prints. */
     size_t used;
-    bool interactive;
+    bool interactive, is_refused;
     bool calls_c; /* Whether C's own buffer may hold output too. */
+    _Atomic bool is_flushed;
 } gpuopt_output;
 
 /* What a thread has written since gpuopt_begin_text. */
@@ -232,6 +233,18 @@ typedef struct gpuopt_text {
     bool open;
 } gpuopt_text;
 
+/* Output that must wait for that of earlier tasks. NULL stands for the call's own. */
+typedef struct gpuopt_held {
+    char *bytes;
+    size_t used, capacity;
+    _Atomic bool is_due; /* Nothing comes before it any more. */
+} gpuopt_held;
+
+/* These two leave it empty. They work after a fault too. */
+void gpuopt_pass_on(gpuopt_context *, gpuopt_held *from, gpuopt_held *to);
+void gpuopt_drop_held(gpuopt_held *);
+/* Notes that the running task's children have output to come, which C's must wait for. */
+void gpuopt_expect_output(gpuopt_context *);
 /* When no other thread is left in the call. */
 void gpuopt_finish_output(gpuopt_context *);
 
@@ -275,6 +288,27 @@ void gpuopt_stop_threads(gpuopt_call *);
 /* Frees what the call took to share its work, the workers' contexts included. */
 void gpuopt_stop_sharing(gpuopt_call *);
 
+/* ---- graph.c: see graph.h ---- */
+
+typedef struct gpuopt_graph gpuopt_graph;
+typedef struct gpuopt_pace gpuopt_pace;
+
+/* The tasks with dependences that the running task has queued. */
+typedef struct gpuopt_children {
+    int64_t pending; /* Those that have not been seen to finish. */
+    gpuopt_graph *graph;
+    gpuopt_held *held; /* Where the running task prints. */
+    /* If it is one that runs at once, its own parent's. */
+    const struct gpuopt_children *outer;
+    bool of_task; /* Whether the running task has dependences itself. */
+    bool may_print;
+} gpuopt_children;
+
+/* These need a graph. The first does not wait, and the last leaves none. */
+void gpuopt_retire_children(gpuopt_context *);
+gpuopt_status gpuopt_await_children(gpuopt_context *);
+gpuopt_status gpuopt_end_graph(gpuopt_context *);
+
 /* ---- call.c: the state of one call ---- */
 
 struct gpuopt_context {
@@ -284,6 +318,7 @@ struct gpuopt_context {
     uint8_t calls_since_poll;
     int number; /* Of its thread. */
     gpuopt_call *call;
+    gpuopt_children children;
     gpuopt_context *next;
 
     gpuopt_strand *strand;
@@ -292,6 +327,7 @@ struct gpuopt_context {
     int64_t paid_until;  /* The time up to which it has queued as many tasks as it can afford. */
     gpuopt_loop *loop;   /* The innermost loop that this thread is in, and its chunk there. */
     int64_t chunk;
+    gpuopt_pace *paces;
 
     gpuopt_lock_table *locks;
     gpuopt_attempt *attempt;

@@ -25,6 +25,8 @@ enum gpuopt_context_layout {
     GPUOPT_OFFERS_AT = 16,
     /* A pointer to a bool: while that is true, gpuopt_before_c has nothing to do. */
     GPUOPT_CALL_AT = 24,
+    /* An int64_t: how many tasks with dependences the running task may have to wait for. */
+    GPUOPT_PENDING_AT = 32,
 };
 
 /* The slots are laid out as support/signature.py says. Buffers among the arguments are borrowed;
@@ -210,6 +212,24 @@ typedef struct gpuopt_range {
     int64_t start, length, rows, stride;
     int64_t writes;
 } gpuopt_range;
+
+enum gpuopt_task_traits {
+    GPUOPT_BRIEF = 1,    /* It has no loop and no call. */
+    GPUOPT_LAUNCHES = 2, /* It queues kernels, and does not wait for them. */
+    GPUOPT_PRINTS = 4,
+};
+
+/* Like gpuopt_spawn, but the body runs after the running task's earlier children that it conflicts
+ * with. Tasks of one `number` are expected to take equally long. */
+gpuopt_status gpuopt_submit(gpuopt_context *, gpuopt_site, gpuopt_task_body *,
+                            const uint64_t *captures, int64_t count, int64_t handles,
+                            const gpuopt_range *ranges, int64_t range_count, int32_t number,
+                            int32_t traits);
+/* Waits for the children that conflict with these elements. Some must be pending. */
+gpuopt_status gpuopt_await(gpuopt_context *, gpuopt_buffer *, int64_t start, int64_t length,
+                           int32_t writes);
+/* Comes before a fault, so that the tasks before it can print, or fault first. */
+void gpuopt_await_earlier(gpuopt_context *);
 
 /* ---- Locks, as dialects/par/locks.py defines them. After a fault, nothing need be ended. ---- */
 

@@ -56,7 +56,7 @@ static void join_innermost(gpuopt_context *context) {
 
 gpuopt_status gpuopt_join_all(gpuopt_context *context) {
     while (context->group != context->strand->task->group) join_innermost(context);
-    return gpuopt_status_of(context);
+    return context->children.graph ? gpuopt_end_graph(context) : gpuopt_status_of(context);
 }
 
 gpuopt_status gpuopt_join(gpuopt_context *context) {
@@ -69,7 +69,9 @@ void gpuopt_enter_task(gpuopt_context *context, gpuopt_frame *frame, gpuopt_grou
     *frame = (gpuopt_frame){.task = {.task = &frame->task, .lender = group->lender, .group = group},
                             .outer_strand = context->strand,
                             .outer_sync = context->sync,
-                            .outer_group = context->group};
+                            .outer_group = context->group,
+                            .outer_children = context->children};
+    context->children = (gpuopt_children){0};
     context->strand = &frame->task;
     context->sync = context->group = group;
 }
@@ -79,6 +81,7 @@ void gpuopt_leave_task(gpuopt_context *context, const gpuopt_frame *frame) {
     context->strand = frame->outer_strand;
     context->sync = frame->outer_sync;
     context->group = frame->outer_group;
+    context->children = frame->outer_children;
 }
 
 /* Only a task that is pending can add another, so a group that has none keeps none. */

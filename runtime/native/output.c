@@ -1,10 +1,13 @@
 /* What a program prints: gathered for each call, and handed to the embedder in large pieces. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core.h"
 
 #define CAPACITY (32 * KiB)
+/* A task that has printed so much behind its children waits for them. */
+#define MOST_HELD (1 * MiB)
 
 LIES_AT(gpuopt_context, call, GPUOPT_CALL_AT);
 LIES_AT(gpuopt_call, ready_for_c, 0);
@@ -13,8 +16,9 @@ LIES_AT(gpuopt_call, ready_for_c, 0);
 static void flush(gpuopt_context *context) {
     gpuopt_output *output = &context->call->output;
     const gpuopt_hooks *hooks = &context->call->hooks;
-    if (output->used && !hooks->write(hooks->state, output->bytes, output->used))
-        gpuopt_fail_with(context, 0, GPUOPT_CANCELLED, NULL);
+    if (output->used && !output->is_refused)
+        output->is_refused = !hooks->write(hooks->state, output->bytes, output->used);
+    if (output->is_refused) gpuopt_fail_with(context, 0, GPUOPT_CANCELLED, NULL);
     output->used = 0;
 }
 
@@ -27,7 +31,8 @@ static void append(gpuopt_context *context, gpuopt_site site, const char *bytes,
     }
     if (output->calls_c) fflush(stdout);
     atomic_store_explicit(&context->call->ready_for_c, false, memory_order_relaxed);
-    for (size_t done = 0, piece; done < count && !gpuopt_status_of(context); done += piece) {
+    atomic_store_explicit(&output->is_flushed, false, memory_order_relaxed);
+    for (size_t done = 0, piece; done < count && !output->is_refused; done += piece) {
         piece = gpuopt_min(count - done, CAPACITY - output->used);
         memcpy(output->bytes + output->used, bytes + done, piece);
         output->used += piece;
@@ -35,6 +40,47 @@ static void append(gpuopt_context *context, gpuopt_site site, const char *bytes,
     }
     if (output->interactive && memchr(bytes, '\n', count)) flush(context);
 }
+
+/* ---- Output that waits for earlier tasks ---- */
+
+static void put(gpuopt_context *context, gpuopt_site site, gpuopt_held *to, const char *bytes,
+                size_t count) {
+    if (!to || to->is_due) {
+        if (to) gpuopt_pass_on(context, to, NULL);
+        pthread_mutex_lock(&context->call->output.lock);
+        append(context, site, bytes, count);
+        pthread_mutex_unlock(&context->call->output.lock);
+        return;
+    }
+    if (count > to->capacity - to->used) {
+        size_t capacity = 2 * (to->used + count);
+        char *larger = realloc(to->bytes, capacity);
+        if (!larger) return (void)gpuopt_fail_to_allocate(context, capacity);
+        to->bytes = larger;
+        to->capacity = capacity;
+    }
+    memcpy(to->bytes + to->used, bytes, count);
+    to->used += count;
+}
+
+void gpuopt_pass_on(gpuopt_context *context, gpuopt_held *from, gpuopt_held *to) {
+    if (!from->used) return;
+    put(context, 0, to, from->bytes, from->used);
+    gpuopt_drop_held(from);
+}
+
+void gpuopt_drop_held(gpuopt_held *held) {
+    free(held->bytes);
+    held->bytes = NULL;
+    held->used = held->capacity = 0;
+}
+
+void gpuopt_expect_output(gpuopt_context *context) {
+    context->children.may_print = true;
+    atomic_store_explicit(&context->call->ready_for_c, false, memory_order_relaxed);
+}
+
+/* ---- What generated code calls ---- */
 
 /* No lock is held meanwhile, so a fault needs no cleaning up. */
 static gpuopt_status hold_back(gpuopt_context *context, gpuopt_site site, const char *bytes,
@@ -58,10 +104,13 @@ gpuopt_status gpuopt_write(gpuopt_context *context, gpuopt_site site, const char
     if (gpuopt_await_faults(context, site)) return 1;
     if (count <= 0 || !context->call->hooks.write) return 0;
     if (context->text.open) return hold_back(context, site, bytes, count);
-    pthread_mutex_lock(&context->call->output.lock);
-    append(context, site, bytes, count);
-    pthread_mutex_unlock(&context->call->output.lock);
-    return gpuopt_status_of(context);
+    const gpuopt_children *children = &context->children;
+    if (children->pending) gpuopt_retire_children(context);
+    put(context, site, children->held, bytes, count);
+    if (!children->pending) return gpuopt_status_of(context);
+    gpuopt_expect_output(context);
+    return children->held->used > MOST_HELD ? gpuopt_await_children(context)
+                                            : gpuopt_status_of(context);
 }
 
 void gpuopt_begin_text(gpuopt_context *context) { context->text.open = true; }
@@ -73,16 +122,20 @@ gpuopt_status gpuopt_end_text(gpuopt_context *context, gpuopt_site site) {
     return gpuopt_write(context, site, text.bytes, text.used);
 }
 
-/* C prints through a buffer of its own. Each side empties the other's before it adds to its own. */
+/* C prints through a buffer of its own. Each side empties the other's before it adds to its own.
+ * A task with dependences runs beside the kernels, and does not wait to see whether they fault. */
 gpuopt_status gpuopt_before_c(gpuopt_context *context, gpuopt_site site) {
     gpuopt_call *call = context->call;
-    if (gpuopt_await_faults(context, site)) return 1;
+    bool in_task = context->children.of_task;
+    if (context->children.may_print && gpuopt_await_children(context)) return 1;
+    if (in_task ? call->output.is_flushed : gpuopt_await_faults(context, site))
+        return gpuopt_status_of(context);
     pthread_mutex_lock(&call->output.lock);
     flush(context);
     if (call->hooks.flush && !call->hooks.flush(call->hooks.state))
         gpuopt_fail_with(context, 0, GPUOPT_CANCELLED, NULL);
-    call->output.calls_c = true;
-    atomic_store_explicit(&call->ready_for_c, true, memory_order_release);
+    call->output.calls_c = call->output.is_flushed = true;
+    if (!in_task) atomic_store_explicit(&call->ready_for_c, true, memory_order_release);
     pthread_mutex_unlock(&call->output.lock);
     return gpuopt_status_of(context);
 }

@@ -14,8 +14,12 @@ static inline void *gpuopt_new_record(gpuopt_context *context, gpuopt_site site,
     return box ? gpuopt_slots(box) : NULL;
 }
 
+static inline gpuopt_buffer *gpuopt_box_of(void *slots) {
+    return (gpuopt_buffer *)((char *)slots - GPUOPT_SLOTS_AT);
+}
+
 static inline void gpuopt_free_record(gpuopt_context *context, void *slots) {
-    gpuopt_release(context, (gpuopt_buffer *)((char *)slots - GPUOPT_SLOTS_AT));
+    gpuopt_release(context, gpuopt_box_of(slots));
 }
 
 /* ---- groups.c: syncs, and the tasks that run in them ---- */
@@ -48,6 +52,7 @@ typedef struct gpuopt_frame {
     gpuopt_strand task;
     gpuopt_strand *outer_strand;
     gpuopt_group *outer_sync, *outer_group;
+    gpuopt_children outer_children;
 } gpuopt_frame;
 
 void gpuopt_enter_task(gpuopt_context *, gpuopt_frame *, gpuopt_group *);
@@ -55,7 +60,14 @@ void gpuopt_leave_task(gpuopt_context *, const gpuopt_frame *);
 
 /* ---- workers.c: threads, and their search for work ---- */
 
-typedef struct gpuopt_task gpuopt_task;
+/* It lies in the record that starts with its captures. Running it takes a reference to that. */
+typedef struct gpuopt_task {
+    gpuopt_task_body *body;
+    uint64_t *captures;
+    gpuopt_group *group;
+    gpuopt_context *spawner;
+    struct gpuopt_task *older, *newer;
+} gpuopt_task;
 
 /* What one thread offers to the others. It is never freed, so they may look at any time. */
 struct gpuopt_seat {
@@ -90,8 +102,11 @@ typedef struct gpuopt_seeker {
 /* The seeker's context in a call, where it has found work. */
 gpuopt_context *gpuopt_visit(gpuopt_seeker *, gpuopt_call *);
 
-/* ---- tasks.c and loops.c: each of these says whether it found something to run ---- */
+/* ---- tasks.c and loops.c ---- */
 
+/* Offers it at its spawner's seat. */
+void gpuopt_queue_task(gpuopt_task *);
+/* Each of these says whether it found something to run. */
 bool gpuopt_run_queued(gpuopt_seeker *, gpuopt_seat *);
 bool gpuopt_run_chunks(gpuopt_seeker *, gpuopt_seat *);
 

@@ -17,15 +17,6 @@ enum { TINY_NANOSECONDS = 1500 };
 /* A task with parked locks queues up to so many, since they may need those locks. */
 enum { MOST_HELD_BACK = 1 << 16 };
 
-/* Lies behind its captures, in the box that holds the references among them. */
-struct gpuopt_task {
-    gpuopt_task_body *body;
-    uint64_t *captures;
-    gpuopt_group *group;
-    gpuopt_context *spawner;
-    gpuopt_task *older, *newer;
-};
-
 /* ---- The queue ---- */
 
 static void push(gpuopt_seat *seat, gpuopt_task *task) {
@@ -35,6 +26,12 @@ static void push(gpuopt_seat *seat, gpuopt_task *task) {
     seat->newest = task;
     atomic_store_explicit(&seat->queued, seat->queued + 1, memory_order_relaxed);
     gpuopt_unlock(&seat->lock);
+}
+
+void gpuopt_queue_task(gpuopt_task *task) {
+    atomic_fetch_add_explicit(&task->group->pending, 1, memory_order_relaxed);
+    push(task->spawner->seat, task);
+    gpuopt_offer(1);
 }
 
 /* A thread's own newest task has its data in the cache, and another's oldest is the largest. */
@@ -128,9 +125,7 @@ static gpuopt_status queue(gpuopt_context *context, gpuopt_site site, gpuopt_tas
     for (int64_t i = 0; i < handles; i++) gpuopt_retain((gpuopt_buffer *)(uintptr_t)slots[i]);
     gpuopt_task *task = (gpuopt_task *)(slots + count);
     *task = (gpuopt_task){.body = body, .captures = slots, .group = group, .spawner = context};
-    atomic_fetch_add_explicit(&group->pending, 1, memory_order_relaxed);
-    push(context->seat, task);
-    gpuopt_offer(1);
+    gpuopt_queue_task(task);
     return 0;
 }
 

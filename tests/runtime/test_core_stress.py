@@ -15,6 +15,7 @@ BUILDS = {
 PROGRAMS = {
     "buffers": ["stress.c", "programs.c", "mock_device.c", "-lm"],
     "tasks": ["task_stress.c", "-Wl,--wrap=malloc,--wrap=aligned_alloc"],
+    "graphs": ["graph_stress.c"],
     "locks": ["lock_stress.c"],
 }
 

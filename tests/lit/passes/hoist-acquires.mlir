@@ -208,3 +208,101 @@ func.func private @another_buffer(%v: !place.buffer<none>, %w: !place.buffer<non
   }
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @parts_in_even_steps(
+// CHECK-DAG:     %[[START:.*]] = arith.constant 4 :
+// CHECK-DAG:     %[[LENGTH:.*]] = arith.constant 5 :
+// CHECK:         %[[M:.*]] = place.acquire readwrite %xs[%[[START]], %[[LENGTH]]] in host
+// CHECK-NEXT:    scf.for
+// CHECK-NOT:     place.acquire
+// CHECK:         memref.store %x, %[[M]]
+func.func @parts_in_even_steps(%xs: !place.buffer<i32>) {
+  %one = arith.constant 1 : index
+  %from = arith.constant 5 : index
+  %to = arith.constant 9 : index
+  scf.for %i = %from to %to step %one {
+    %before = arith.subi %i, %one : index
+    %m = place.acquire read %xs[%before, %one] in host : !place.buffer<i32> -> memref<?xi32>
+    %x = memref.load %m[%before] : memref<?xi32>
+    %again = place.acquire readwrite %xs[%i, %one] in host : !place.buffer<i32> -> memref<?xi32>
+    memref.store %x, %again[%i] : memref<?xi32>
+  }
+  func.return
+}
+
+// -----
+
+// The rest of the buffer keeps its values.
+// CHECK-LABEL: func.func @parts_anywhere(
+// CHECK:         place.acquire readwrite %xs in host
+// CHECK-NEXT:    scf.for
+func.func @parts_anywhere(%xs: !place.buffer<i32>, %n: index, %one: index, %x: i32) {
+  scf.for %i = %one to %n step %one {
+    %at = arith.muli %i, %i : index
+    %m = place.acquire write %xs[%at, %one] in host : !place.buffer<i32> -> memref<?xi32>
+    memref.store %x, %m[%at] : memref<?xi32>
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @parts_on_the_device(
+// CHECK-NEXT:    scf.for
+// CHECK-NEXT:    place.acquire readwrite %xs[%i, %one] in device
+func.func @parts_on_the_device(%xs: !place.buffer<i32>, %n: index, %one: index, %x: i32) {
+  scf.for %i = %one to %n step %one {
+    %m = place.acquire readwrite %xs[%i, %one] in device : !place.buffer<i32> -> memref<?xi32>
+    memref.store %x, %m[%i] : memref<?xi32>
+  }
+  func.return
+}
+
+// -----
+
+// A task that only reads leaves a copy good for reading. Its own acquires stay inside it.
+// CHECK-LABEL: func.func @beside_tasks(
+// CHECK-NEXT:    place.acquire read %xs[%n, %one] in host
+// CHECK-NEXT:    scf.for
+// CHECK:         par.task
+// CHECK-NEXT:    place.acquire readwrite %ys[%one, %n] in host
+// CHECK:         par.yield
+// CHECK-NEXT:    }
+// CHECK-NEXT:    place.acquire read %ys[%n, %one] in host
+func.func @beside_tasks(%xs: !place.buffer<f32>, %ys: !place.buffer<i32>, %n: index, %one: index) {
+  scf.for %i = %one to %n step %one {
+    %m = place.acquire read %xs[%n, %one] in host : !place.buffer<f32> -> memref<?xf32>
+    %x = memref.load %m[%n] : memref<?xf32>
+    %whole = arith.fptosi %x : f32 to i32
+    par.task (read %xs[%one, %n] : !place.buffer<f32>, readwrite %ys[%one, %n] : !place.buffer<i32>) {
+      %own = place.acquire readwrite %ys[%one, %n] in host : !place.buffer<i32> -> memref<?xi32>
+      memref.store %whole, %own[%i] : memref<?xi32>
+      par.yield
+    }
+    %after = place.acquire read %ys[%n, %one] in host : !place.buffer<i32> -> memref<?xi32>
+    %y = memref.load %after[%n] : memref<?xi32>
+    ffi.call "abs"(%y) : (i32) -> ()
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @in_straight_code(
+// CHECK-NEXT:    %[[M:.*]] = place.acquire readwrite %xs[%i, %n] in host
+// CHECK-NEXT:    memref.load %[[M]]
+// CHECK-NEXT:    memref.store %x, %[[M]]
+// CHECK-NEXT:    func.call
+// CHECK-NEXT:    place.acquire readwrite %xs[%i, %n] in host
+func.func @in_straight_code(%xs: !place.buffer<i32>, %i: index, %n: index) {
+  %a = place.acquire read %xs[%i, %n] in host : !place.buffer<i32> -> memref<?xi32>
+  %x = memref.load %a[%i] : memref<?xi32>
+  %b = place.acquire readwrite %xs[%i, %n] in host : !place.buffer<i32> -> memref<?xi32>
+  memref.store %x, %b[%n] : memref<?xi32>
+  func.call @in_straight_code(%xs, %n, %i) : (!place.buffer<i32>, index, index) -> ()
+  %c = place.acquire readwrite %xs[%i, %n] in host : !place.buffer<i32> -> memref<?xi32>
+  memref.store %x, %c[%i] : memref<?xi32>
+  func.return
+}

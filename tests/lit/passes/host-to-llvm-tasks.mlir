@@ -92,3 +92,27 @@ func.func private @guarded() {
   }
   func.return
 }
+
+// -----
+
+// Only code that may have made tasks looks for some to wait for.
+// CHECK-LABEL: llvm.func internal @gpuopt_spawned_
+// CHECK-NOT:     gpuopt_await
+// CHECK:         llvm.call @gpuopt_acquire_part(
+// CHECK-LABEL: llvm.func internal @f_dependences(
+// CHECK:         llvm.call @gpuopt_submit(
+// CHECK:         llvm.call @gpuopt_await(
+// CHECK:         llvm.call @gpuopt_acquire_part(
+// CHECK:         llvm.call @gpuopt_await_earlier(
+// CHECK-NEXT:    llvm.call @gpuopt_fault(
+func.func private @dependences(%xs: !place.buffer<i1>, %i: index, %n: index, %x: i1) {
+  par.task (readwrite %xs[%i, %n] : !place.buffer<i1>) {
+    %m = place.acquire readwrite %xs[%i, %n] in host : !place.buffer<i1> -> memref<?xi1>
+    memref.store %x, %m[%i] : memref<?xi1>
+    par.yield
+  }
+  %m = place.acquire read %xs[%i, %n] in host : !place.buffer<i1> -> memref<?xi1>
+  %y = memref.load %m[%i] : memref<?xi1>
+  check.that %y, "it is false"
+  func.return
+}
