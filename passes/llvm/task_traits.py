@@ -33,7 +33,7 @@ def task_traits(module: ModuleOp) -> dict[Operation, tuple[int, Traits]]:
         found = Traits(0) if contains(task, *LOOPS, *OPEN_ENDED) else Traits.BRIEF
         if any(isinstance(op, gpu.LaunchFuncOp) for op in _reached(task, own, functions)):
             found |= Traits.LAUNCHES
-        kinds = set(map(type, _reached(task, every, functions)))
+        kinds = {type(op) for op in _reached(task, every, functions)}
         if any(kind.dialect_name() == text.Text.name for kind in kinds):
             found |= Traits.PRINTS
         if par.TaskOp not in kinds:
