@@ -46,3 +46,5 @@ class Executable:
     """The kernels in `device_code`. Generated code names one by its place here, counting from 0."""
     device_code: bytes = b""
     c_functions: tuple[CFunction, ...] = ()
+    launching_tasks: bool = False
+    """Whether tasks launch its kernels, which can then be spread over several devices."""

@@ -33,6 +33,7 @@ def build_executable(module: ModuleOp, target: CodeTarget | None = None) -> Exec
             for op in module.ops
             if llvmx.C_FUNCTION in op.attributes
         ),
+        launching_tasks=llvmx.LAUNCHING_TASKS in module.attributes,
     )
 
 

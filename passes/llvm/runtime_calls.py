@@ -58,8 +58,8 @@ def _chunks(f: Function, op: par.ChunksOp) -> Sequence[SSAValue]:
     f.lowering.define(name, chunk, i32, *['"prefer-vector-width"="512"'] * is_direct)
     body = f.value(llvm.AddressOfOp(name, PTR))
     in_order = f.constant(int(contains(op, par.OrderedOp)), i32)
-    arguments = f.context, body, f.store_slots(captures), f[op.count], in_order
-    f.require_success(*f.call("gpuopt_parallel", i32, *arguments))
+    arguments = body, f.store_slots(captures), f[op.count], in_order
+    call_or_fault(f, op, "gpuopt_parallel", i32, *arguments)
     return []
 
 

@@ -21,6 +21,7 @@ from gpuopt.passes.llvm.lowering import Function, Lowering, inner_name
 from gpuopt.passes.llvm.memory import MEMORY
 from gpuopt.passes.llvm.runtime_calls import RUNTIME_CALLS, call_or_fault
 from gpuopt.passes.llvm.scalars import SCALARS
+from gpuopt.passes.llvm.task_traits import Traits
 from gpuopt.passes.llvm.tasks import TASKS
 from gpuopt.passes.llvm.text import TEXT
 from gpuopt.passes.symbols import Functions
@@ -60,6 +61,8 @@ class HostToLLVM(ModulePass):
                 host.lower_inner(function)
         if recursive:
             op.attributes[llvmx.RECURSIVE] = UnitAttr()
+        if any(Traits.LAUNCHES in traits for _, traits in host.tasks.values()):
+            op.attributes[llvmx.LAUNCHING_TASKS] = UnitAttr()
         host.commit(op.body.block, functions.values())
 
 

@@ -5,7 +5,7 @@
  * Buffers do, so each context lists all that it has made: the ledger which gpuopt_sweep reads. */
 #include <string.h>
 
-#include "core.h"
+#include "coherence.h"
 
 typedef struct {
     gpuopt_counted counted;
@@ -89,7 +89,7 @@ static inline gpuopt_buffer *make(gpuopt_context *context, gpuopt_site site, int
     buffer->element_size = element_size;
     buffer->site = site;
     buffer->handles = NULL;
-    if (!gpuopt_is_bare(buffer)) buffer->peeks = 0;
+    buffer->peeks = 0;
     return buffer;
 }
 
@@ -188,6 +188,7 @@ static void free_copies(gpuopt_context *context, gpuopt_buffer *buffer) {
     gpuopt_block *host = &buffer->copies[GPUOPT_HOST], *device = &buffer->copies[GPUOPT_DEVICE];
     if (host->address && !gpuopt_is_small(buffer)) gpuopt_give(context, host);
     if (device->address) gpuopt_give(context, device);
+    if (buffer->parts) gpuopt_drop_parts(context, buffer);
 }
 
 static gpuopt_counted *drop_contents(gpuopt_context *context, gpuopt_buffer *buffer,

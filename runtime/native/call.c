@@ -70,15 +70,14 @@ gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_hooks hooks,
                         .hooks = hooks,
                         .output.lock = PTHREAD_MUTEX_INITIALIZER};
     gpuopt_context *context = &call.caller;
-    if (!program->device) {
-        gpuopt_run_with_stack(context, job, data);
-    } else if (!gpuopt_open_queue(context)) {
-        gpuopt_run_with_stack(context, job, data);
-        gpuopt_close_queue(context);
-    }
+    call.is_traced = gpuopt_enter_trace();
+    int64_t began = gpuopt_trace_begin(context);
+    if (!program->device || !gpuopt_open_queues(context)) gpuopt_run_with_stack(context, job, data);
+    gpuopt_close_queues(context);
     gpuopt_stream_fence();
     gpuopt_finish_output(context);
-    gpuopt_finish_input(&call);
+    gpuopt_trace_end(context, began, GPUOPT_TRACED_CALL, 0);
+    if (call.is_traced) gpuopt_leave_trace();
     free_contexts(&call);
     return call.failure;
 }

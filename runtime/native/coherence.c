@@ -1,10 +1,10 @@
-/* Keeps the host's and the device's copy of a buffer coherent, moving only what is stale.
+/* Keeps the copies of a buffer on the host and the devices coherent, moving only what is stale.
  *
- * Reading in a space makes the copy there valid; writing also makes the other one stale. A buffer
- * with no valid copy has not been used yet. Finding a valid copy takes no lock. */
-#include <string.h>
+ * Reading in a space makes the copy there valid; writing also makes the others stale. A buffer with
+ * no valid copy has not been used yet. Finding a valid copy takes no lock. */
+#include "coherence.h"
 
-#include "core.h"
+#include <string.h>
 
 /* Keeps a rare path's registers and stack out of the common one, which runs for each element. */
 #define OUT_OF_LINE __attribute__((noinline))
@@ -15,92 +15,141 @@
 /* A result keeps its buffer's memory unless that is this many times too large, and not small. */
 enum { MOST_WASTE = 16, HARMLESS_WASTE = 4096 };
 
-static unsigned bit(int space) { return 1u << space; }
-
-static unsigned valid_copies(const gpuopt_buffer *buffer) {
-    return atomic_load_explicit(&buffer->valid, memory_order_acquire);
-}
-
-static void set_valid(gpuopt_buffer *buffer, unsigned valid) {
-    atomic_store_explicit(&buffer->valid, valid, memory_order_release);
-}
-
-static size_t bytes_of(const gpuopt_buffer *buffer) {
-    return buffer ? buffer->length * buffer->element_size : 0;
-}
-
 /* Whether the buffer only carries a few bytes from a kernel to the host. */
 static bool is_message(const gpuopt_buffer *buffer) {
     return (buffer->flags & GPUOPT_MAPPED) && bytes_of(buffer) <= LARGEST_MAPPED;
 }
 
-static gpuopt_place place_of(gpuopt_context *context, const gpuopt_buffer *buffer, int space,
+static gpuopt_place place_of(gpuopt_context *context, gpuopt_buffer *buffer, int space,
                              size_t offset) {
-    const gpuopt_block *copy = &buffer->copies[space];
-    bool mapped = space == GPUOPT_DEVICE && copy->pool == &gpuopt_device_of(context)->mapped;
-    return (gpuopt_place){mapped ? GPUOPT_MAPPED_MEMORY : (gpuopt_memory)space, copy->address,
-                          offset};
+    const gpuopt_block *copy = copy_in(buffer, space);
+    if (space == GPUOPT_HOST) return (gpuopt_place){GPUOPT_HOST_MEMORY, copy->address, offset, 0};
+    int device = space - GPUOPT_DEVICE;
+    bool mapped = copy->pool == &gpuopt_queue_of(context, device)->device->mapped;
+    gpuopt_memory memory = mapped ? GPUOPT_MAPPED_MEMORY : GPUOPT_DEVICE_MEMORY;
+    return (gpuopt_place){memory, copy->address, offset, device};
 }
 
-/* Makes the copy in `space` valid. The buffer is locked, or no other thread has it. */
+gpuopt_status gpuopt_provide(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                             int space) {
+    gpuopt_block *copy = copy_in(buffer, space);
+    if (copy->address) return 0;
+    if (!site) site = buffer->site;
+    if (space == GPUOPT_HOST)
+        return gpuopt_take(context, site, GPUOPT_HOST_MEMORY, bytes_of(buffer), copy);
+    bool mapped = is_message(buffer) && !gpuopt_device_of(context)->table->mapped_is_host_only;
+    gpuopt_memory memory = mapped ? GPUOPT_MAPPED_MEMORY : GPUOPT_DEVICE_MEMORY;
+    return gpuopt_take_on(context, site, space - GPUOPT_DEVICE, memory, bytes_of(buffer), copy);
+}
+
+gpuopt_status gpuopt_update(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                            int space, int access, gpuopt_extent extent, unsigned *valid) {
+    if (gpuopt_provide(context, site, buffer, space)) return 1;
+    gpuopt_place here = place_of(context, buffer, space, extent.start);
+    size_t bytes = extent.end - extent.start;
+    if (!*valid) {
+        if ((buffer->flags & GPUOPT_ZEROED) && gpuopt_clear(context, site, here, bytes)) return 1;
+    } else if (!(*valid & bit(space)) && (access & GPUOPT_READ)) {
+        /* Devices reach each other only through the host. */
+        if (space != GPUOPT_HOST &&
+            gpuopt_update(context, site, buffer, GPUOPT_HOST, GPUOPT_READ, extent, valid))
+            return 1;
+        gpuopt_place there = place_of(context, buffer, __builtin_ctz(*valid), extent.start);
+        if (gpuopt_transfer(context, site, here, there, bytes)) return 1;
+    }
+    *valid = access & GPUOPT_WRITE ? bit(space) : *valid | bit(space);
+    /* Once pinned records are on the host, they may change there at any time, unannounced. */
+    if (gpuopt_is_pinned(buffer) && (*valid & bit(GPUOPT_HOST))) *valid = bit(GPUOPT_HOST);
+    return 0;
+}
+
+/* The buffer is locked. */
 static gpuopt_status refresh(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
-                             int space, int access) {
-    unsigned valid = valid_copies(buffer);
-    size_t bytes = bytes_of(buffer);
-    gpuopt_block *copy = &buffer->copies[space];
-    if (space == GPUOPT_DEVICE && (buffer->flags & (GPUOPT_HANDLES | GPUOPT_AT_HOME)))
+                             int space, int access, gpuopt_extent extent) {
+    if (space != GPUOPT_HOST && (buffer->flags & (GPUOPT_HANDLES | GPUOPT_AT_HOME)))
         return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED,
                                 "it gave a device what must stay on the host");
-    if (!copy->address) {
-        bool mapped = space == GPUOPT_DEVICE && is_message(buffer) &&
-                      !gpuopt_device_of(context)->table->mapped_is_host_only;
-        gpuopt_memory memory = mapped ? GPUOPT_MAPPED_MEMORY : (gpuopt_memory)space;
-        if (gpuopt_take(context, site ? site : buffer->site, memory, bytes, copy)) return 1;
-    }
-
-    gpuopt_place here = place_of(context, buffer, space, 0);
-    if (valid == bit(!space) && (access & GPUOPT_READ)) {
-        gpuopt_place there = place_of(context, buffer, !space, 0);
-        if (gpuopt_transfer(context, site, here, there, bytes)) return 1;
-    } else if (!valid && (buffer->flags & GPUOPT_ZEROED)) {
-        if (gpuopt_clear(context, site, here, bytes)) return 1;
-    }
-    valid = access & GPUOPT_WRITE ? bit(space) : valid | bit(space);
-    /* Once pinned records are on the host, they may change there at any time, unannounced. */
-    if (gpuopt_is_pinned(buffer) && (valid & bit(GPUOPT_HOST))) valid = bit(GPUOPT_HOST);
+    unsigned valid = valid_copies(buffer);
+    if ((valid & IN_PARTS) || !is_whole(buffer, extent) || space > GPUOPT_DEVICE)
+        return gpuopt_update_parts(context, site, buffer, space, access, extent);
+    if (gpuopt_update(context, site, buffer, space, access, extent, &valid)) return 1;
     set_valid(buffer, valid);
     return 0;
 }
 
-void *gpuopt_acquire(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
-                     int32_t space, int32_t access) {
+static OUT_OF_LINE gpuopt_status lock_and_refresh(gpuopt_context *context, gpuopt_site site,
+                                                  gpuopt_buffer *buffer, int space, int access,
+                                                  gpuopt_extent extent) {
+    /* Parts pay only where kernels can have them. */
+    if (!is_whole(buffer, extent) &&
+        (!gpuopt_device_of(context) || buffer->handles ||
+         (buffer->flags & (GPUOPT_HANDLES | GPUOPT_PINNED)) ||
+         (!context->call->program->kernel_count && !valid_copies(buffer)))) {
+        extent = whole(buffer);
+        access |= GPUOPT_READ;
+    }
+    gpuopt_lock(&buffer->lock);
+    gpuopt_status status = refresh(context, site, buffer, space, access, extent);
+    gpuopt_unlock(&buffer->lock);
+    return status;
+}
+
+static inline void *acquire(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                            int space, int access, gpuopt_extent extent) {
     /* After a failed check, vector loops and kernels go on with an element that need not exist. */
     static _Alignas(GPUOPT_CACHE_LINE) char empty[256];
-    if (space == GPUOPT_DEVICE && !gpuopt_device_of(context)) {
-        gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED,
-                         "it needs a device, but runs on the CPU");
-        return NULL;
+    if (space == GPUOPT_DEVICE) {
+        if (!gpuopt_device_of(context)) {
+            gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED,
+                             "it needs a device, but runs on the CPU");
+            return NULL;
+        }
+        space += gpuopt_chosen_device(context);
     }
-    if (!bytes_of(buffer)) return space == GPUOPT_HOST ? empty : gpuopt_empty_on_device(context);
+    if (!bytes_of(buffer)) {
+        if (space == GPUOPT_HOST) return empty;
+        return gpuopt_empty_on(gpuopt_queue_of(context, space - GPUOPT_DEVICE));
+    }
 
     /* Nothing will be written after all, and no copy may ever come back into borrowed memory. */
     if (buffer->flags & GPUOPT_READ_ONLY) access = GPUOPT_READ;
     unsigned valid = valid_copies(buffer);
-    if (access & GPUOPT_WRITE ? valid != bit(space) : !(valid & bit(space))) {
-        gpuopt_lock(&buffer->lock);
-        gpuopt_status status = refresh(context, site, buffer, space, access);
-        gpuopt_unlock(&buffer->lock);
-        if (status) return NULL;
+    bool is_ready = access & GPUOPT_WRITE ? valid == bit(space) : valid & bit(space);
+    if (space != GPUOPT_HOST && (access & GPUOPT_WRITE)) {
+        if (is_whole(buffer, extent))
+            buffer->peeks = 0;
+        else
+            is_ready = false; /* It has to be claimed. */
     }
-    if (space == GPUOPT_DEVICE && (access & GPUOPT_WRITE)) buffer->peeks = 0;
-    return buffer->copies[space].address;
+    if (!is_ready && lock_and_refresh(context, site, buffer, space, access, extent)) return NULL;
+    return copy_in(buffer, space)->address;
+}
+
+void *gpuopt_acquire(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                     int32_t space, int32_t access) {
+    return acquire(context, site, buffer, space, access, whole(buffer));
+}
+
+void *gpuopt_acquire_part(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
+                          int32_t space, int32_t access, int64_t start, int64_t length) {
+    return acquire(context, site, buffer, space, access, extent_of(buffer, start, length));
+}
+
+/* Those of the two copies in its header that hold these bytes, or 0 if it is unused. If neither
+ * does, they are brought to `space`. After a fault the result is 0 too. */
+static unsigned gather(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer, int space,
+                       gpuopt_extent extent) {
+    unsigned valid = valid_copies(buffer), own = bit(GPUOPT_HOST) | bit(GPUOPT_DEVICE);
+    if (!valid || (valid & own)) return valid & own;
+    return lock_and_refresh(context, site, buffer, space, GPUOPT_READ, extent) ? 0 : bit(space);
 }
 
 /* Fetches single elements until they have cost as much as the whole buffer would have. */
 static bool worth_copying_whole(gpuopt_buffer *buffer) {
     if (is_message(buffer)) return true;
     gpuopt_lock(&buffer->lock);
-    bool worth_it = buffer->peeks++ * PEEK_COST >= bytes_of(buffer);
+    bool worth_it = buffer->peeks * PEEK_COST >= bytes_of(buffer) || buffer->peeks == UINT16_MAX;
+    buffer->peeks += !worth_it;
     gpuopt_unlock(&buffer->lock);
     return worth_it;
 }
@@ -110,29 +159,35 @@ gpuopt_status gpuopt_peek(gpuopt_context *context, gpuopt_site site, gpuopt_buff
     if ((uint64_t)index >= bytes_of(buffer) / size)
         return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it read outside a buffer");
     size_t offset = index * size;
-    if (valid_copies(buffer) == bit(GPUOPT_DEVICE) && !worth_copying_whole(buffer)) {
-        gpuopt_place to = {GPUOPT_HOST_MEMORY, out, 0};
+    unsigned valid = valid_copies(buffer);
+    if (valid == bit(GPUOPT_DEVICE) && !worth_copying_whole(buffer)) {
+        gpuopt_place to = {GPUOPT_HOST_MEMORY, out, 0, 0};
         gpuopt_place from = place_of(context, buffer, GPUOPT_DEVICE, offset);
         return gpuopt_transfer(context, site, to, from, size);
     }
-    const char *elements = gpuopt_acquire(context, site, buffer, GPUOPT_HOST, GPUOPT_READ);
+    gpuopt_extent extent = whole(buffer);
+    if (context->call->program->launching_tasks) extent = (gpuopt_extent){offset, offset + size};
+    const char *elements = acquire(context, site, buffer, GPUOPT_HOST, GPUOPT_READ, extent);
     if (!elements) return 1;
     memcpy(out, elements + offset, size);
     return 0;
 }
 
-/* Lengthens one valid copy to `bytes`, and drops the other. */
+/* Lengthens one valid copy to `bytes`, and drops the others. */
 static OUT_OF_LINE gpuopt_status grow(gpuopt_context *context, gpuopt_site site,
                                       gpuopt_buffer *buffer, size_t bytes) {
-    int space = valid_copies(buffer) & bit(GPUOPT_HOST) ? GPUOPT_HOST : GPUOPT_DEVICE;
+    unsigned valid = gather(context, site, buffer, GPUOPT_HOST, whole(buffer));
+    if (!valid) return 1;
+    int space = __builtin_ctz(valid);
     size_t kept = bytes_of(buffer);
+    if (buffer->parts) gpuopt_drop_parts(context, buffer);
     gpuopt_give(context, &buffer->copies[!space]);
     set_valid(buffer, bit(space));
 
     if (buffer->copies[space].capacity < bytes) {
         gpuopt_block larger;
         if (gpuopt_take(context, site, space, gpuopt_max(bytes, 2 * kept), &larger)) return 1;
-        gpuopt_place to = {space, larger.address, 0}, from = place_of(context, buffer, space, 0);
+        gpuopt_place to = {space, larger.address, 0, 0}, from = place_of(context, buffer, space, 0);
         if (gpuopt_transfer(context, site, to, from, kept)) return gpuopt_give(context, &larger), 1;
         gpuopt_give(context, &buffer->copies[space]);
         buffer->copies[space] = larger;
@@ -145,7 +200,8 @@ static OUT_OF_LINE gpuopt_status grow(gpuopt_context *context, gpuopt_site site,
 static bool grow_in_place(gpuopt_buffer *buffer, size_t bytes) {
     const gpuopt_block *copy = &buffer->copies[GPUOPT_HOST];
     size_t kept = bytes_of(buffer);
-    if (buffer->copies[GPUOPT_DEVICE].address || copy->capacity < bytes || bytes - kept > 4 * KiB)
+    if (buffer->copies[GPUOPT_DEVICE].address || buffer->parts || copy->capacity < bytes ||
+        bytes - kept > 4 * KiB)
         return false;
     if (buffer->flags & GPUOPT_ZEROED) memset((char *)copy->address + kept, 0, bytes - kept);
     return true;
@@ -156,6 +212,7 @@ static OUT_OF_LINE void shorten(gpuopt_context *context, gpuopt_buffer *buffer, 
     for (int64_t i = length; handles && i < buffer->length; i++)
         gpuopt_release(context, handles[i]);
     buffer->length = length;
+    if (valid_copies(buffer) & IN_PARTS) gpuopt_clip_parts(buffer);
 }
 
 gpuopt_status gpuopt_resize(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
@@ -176,11 +233,13 @@ static bool holds(const gpuopt_buffer *buffer, size_t offset, size_t bytes) {
 }
 
 gpuopt_status gpuopt_duplicate(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *to,
-                               const gpuopt_buffer *from, size_t offset) {
+                               gpuopt_buffer *from, size_t offset) {
     size_t bytes = bytes_of(to);
     if (!holds(from, offset, bytes))
         return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED, "it copied outside a buffer");
-    unsigned valid = valid_copies(from);
+    unsigned valid =
+        gather(context, site, from, GPUOPT_HOST, (gpuopt_extent){offset, offset + bytes});
+    if (gpuopt_status_of(context)) return 1;
     if (!valid) to->flags |= from->flags & GPUOPT_ZEROED;
     for (int space = GPUOPT_HOST; space <= GPUOPT_DEVICE; space++) {
         if (!(valid & bit(space))) continue;
@@ -196,9 +255,11 @@ gpuopt_status gpuopt_duplicate(gpuopt_context *context, gpuopt_site site, gpuopt
 }
 
 gpuopt_status gpuopt_duplicate_on_host(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *to,
-                                       const gpuopt_buffer *from) {
-    if (!gpuopt_acquire(context, site, to, GPUOPT_HOST, GPUOPT_WRITE)) return 1;
-    int space = valid_copies(from) == bit(GPUOPT_DEVICE) ? GPUOPT_DEVICE : GPUOPT_HOST;
+                                       gpuopt_buffer *from) {
+    unsigned valid = gather(context, site, from, GPUOPT_HOST, whole(to));
+    if (gpuopt_status_of(context) || !gpuopt_acquire(context, site, to, GPUOPT_HOST, GPUOPT_WRITE))
+        return 1;
+    int space = valid == bit(GPUOPT_DEVICE) ? GPUOPT_DEVICE : GPUOPT_HOST;
     return gpuopt_transfer(context, site, place_of(context, to, GPUOPT_HOST, 0),
                            place_of(context, from, space, 0), bytes_of(to));
 }
@@ -266,8 +327,10 @@ gpuopt_status gpuopt_detach(gpuopt_context *context, gpuopt_buffer *buffer, size
         return gpuopt_fail_with(context, 0, GPUOPT_MISCOMPILED, "a result lies outside its buffer");
 
     int space = device ? GPUOPT_DEVICE : GPUOPT_HOST;
-    if (!valid_copies(buffer) && refresh(context, 0, buffer, space, GPUOPT_READ)) return 1;
-    int source = valid_copies(buffer) & bit(space) ? space : !space;
+    if (!valid_copies(buffer) && !gpuopt_acquire(context, 0, buffer, space, GPUOPT_READ)) return 1;
+    unsigned valid = gather(context, 0, buffer, space, (gpuopt_extent){offset, offset + bytes});
+    if (!valid) return 1;
+    int source = valid & bit(space) ? space : !space;
     if (destination == GPUOPT_TO_EITHER) space = source;
     *array = (gpuopt_array){.device = space == GPUOPT_DEVICE ? device : NULL, .bytes = bytes};
 
@@ -281,5 +344,6 @@ gpuopt_status gpuopt_detach(gpuopt_context *context, gpuopt_buffer *buffer, size
         return 0;
     }
     if (gpuopt_take(context, buffer->site, space, bytes, &array->block)) return 1;
-    return gpuopt_transfer(context, 0, (gpuopt_place){space, array->block.address, 0}, from, bytes);
+    gpuopt_place to = {space, array->block.address, 0, 0};
+    return gpuopt_transfer(context, 0, to, from, bytes);
 }

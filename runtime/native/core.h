@@ -50,8 +50,15 @@ void gpuopt_pool_trim(gpuopt_pool *);
 /* The first two are also the values of gpuopt_space. */
 typedef enum { GPUOPT_HOST_MEMORY, GPUOPT_DEVICE_MEMORY, GPUOPT_MAPPED_MEMORY } gpuopt_memory;
 
-gpuopt_status gpuopt_take(gpuopt_context *, gpuopt_site, gpuopt_memory, size_t bytes,
-                          gpuopt_block *);
+/* A call numbers its devices from 0. */
+gpuopt_status gpuopt_take_on(gpuopt_context *, gpuopt_site, int device, gpuopt_memory, size_t bytes,
+                             gpuopt_block *);
+
+static inline gpuopt_status gpuopt_take(gpuopt_context *context, gpuopt_site site,
+                                        gpuopt_memory memory, size_t bytes, gpuopt_block *block) {
+    return gpuopt_take_on(context, site, 0, memory, bytes, block);
+}
+
 /* Empties the block, and frees its memory unless that is borrowed. The context may be NULL. */
 void gpuopt_give(gpuopt_context *, gpuopt_block *);
 /* Host memory, aligned to 8 bytes, that lives until the call ends; NULL after a fault. */
@@ -76,7 +83,7 @@ typedef gpuopt_status gpuopt_job(gpuopt_context *, void *data);
 /* Runs a job on a stack that is large enough for it, and sets the context's limit. */
 gpuopt_status gpuopt_run_with_stack(gpuopt_context *, gpuopt_job *, void *data);
 
-/* ---- device.c: a call's dealings with its device ---- */
+/* ---- device.c: devices, and launches on them ---- */
 
 struct gpuopt_device {
     const gpuopt_device_table *table;
@@ -90,27 +97,47 @@ struct gpuopt_device {
 /* Why its driver must not be called, or NULL. */
 gpuopt_error gpuopt_unusable(const gpuopt_device *);
 
+/* ---- queue.c: what a call has queued on each of its devices ---- */
+
 enum { GPUOPT_MAX_TIMERS = 64 };
 
-/* What one call has in the device's queue. */
+typedef struct gpuopt_timer {
+    void *handle;     /* The device's; NULL if the work is not timed. */
+    gpuopt_span span; /* Until it is read, `start` is a time before the work was queued. */
+    int64_t ticket;
+} gpuopt_timer;
+
 typedef struct gpuopt_queue {
-    pthread_mutex_t lock;
+    gpuopt_device *device;
+    void **kernels;
     gpuopt_block scratch;
-    bool busy, may_have_faulted;
-    int timer_count;
-    void *timers[GPUOPT_MAX_TIMERS];
+    pthread_mutex_t lock; /* Never held while waiting for all of the queue. */
+    /* Work gets tickets in order. These are of the last that was queued, the last that is known to
+     * have ended, and the last that can fault. */
+    _Atomic int64_t queued, ended, fallible;
+    _Atomic int64_t chosen; /* When a task last chose this device, counted in such choices. */
+    int64_t clock_offset;   /* The host's clock less the device's. */
+    int first_timer, timer_count;
+    gpuopt_timer *timers; /* A ring, made at its first use. */
 } gpuopt_queue;
 
-gpuopt_status gpuopt_open_queue(gpuopt_context *);
-void gpuopt_close_queue(gpuopt_context *);
-/* Notes that work was queued, or the error that prevented it. */
-gpuopt_status gpuopt_queued(gpuopt_context *, gpuopt_site, gpuopt_error);
-/* Waits for the call's queued work, if it has any, and takes over a kernel's fault. */
-gpuopt_status gpuopt_wait(gpuopt_context *, gpuopt_site);
+gpuopt_status gpuopt_open_queues(gpuopt_context *);
+void gpuopt_close_queues(gpuopt_context *);
+/* What to give the device for its `timer`: NULL unless this work is to be timed. */
+void **gpuopt_start_timer(gpuopt_context *, gpuopt_timer *, gpuopt_traced, gpuopt_site,
+                          int64_t detail);
+/* Notes that work was queued, or the error that prevented it. The timer may be NULL. */
+gpuopt_status gpuopt_queued(gpuopt_context *, gpuopt_site, gpuopt_queue *, gpuopt_error,
+                            const gpuopt_timer *, bool can_fault);
+/* Waits for the queue's work, if it has any, and takes over a kernel's fault. */
+gpuopt_status gpuopt_wait(gpuopt_context *, gpuopt_site, gpuopt_queue *);
+/* The same, and then these bytes of the device have arrived on the host. */
+gpuopt_status gpuopt_fetch(gpuopt_context *, gpuopt_site, gpuopt_queue *, void *to, void *from,
+                           size_t offset, size_t bytes);
 /* Waits only if a queued kernel can fault. The call need not have a device. */
 gpuopt_status gpuopt_await_faults(gpuopt_context *, gpuopt_site);
 /* Device memory that kernels may address in place of an empty buffer. */
-void *gpuopt_empty_on_device(gpuopt_context *);
+void *gpuopt_empty_on(const gpuopt_queue *);
 
 /* ---- transfer.c: moving bytes ---- */
 
@@ -118,9 +145,11 @@ typedef struct gpuopt_place {
     gpuopt_memory memory;
     void *base;
     size_t offset;
+    int device;
 } gpuopt_place;
 
-/* `to` has no offset. Bytes for the host have arrived on return; others may still be queued. */
+/* The places are not on two devices. Bytes for the host have arrived on return; others may still be
+ * queued. */
 gpuopt_status gpuopt_transfer(gpuopt_context *, gpuopt_site, gpuopt_place to, gpuopt_place from,
                               size_t bytes);
 gpuopt_status gpuopt_clear(gpuopt_context *, gpuopt_site, gpuopt_place, size_t bytes);
@@ -152,11 +181,12 @@ struct gpuopt_buffer {
     int64_t length, element_size;
     _Atomic int32_t flags;
     gpuopt_site site;       /* Where it was made. */
-    _Atomic unsigned valid; /* Bit `space` is set while that copy is up to date. */
+    _Atomic unsigned valid; /* Bit `space` is set while all of that copy is up to date. */
     gpuopt_spin_lock lock;  /* Held to change the copies. */
+    uint16_t peeks;         /* Since the device's copy was last acquired for writing. */
     const gpuopt_handles *handles;
     gpuopt_block copies[2];
-    size_t peeks; /* Since the device's copy was last acquired for writing. */
+    struct gpuopt_parts *parts; /* NULL until it first has parts, or a copy on a peer. */
     gpuopt_buffer *next_made;
 };
 
@@ -193,10 +223,10 @@ gpuopt_buffer *gpuopt_alloc_records(gpuopt_context *, gpuopt_site, int64_t count
                                     const gpuopt_handles *, int32_t flags);
 /* Fills a new buffer from `offset` on in another, in each space where that one is valid. */
 gpuopt_status gpuopt_duplicate(gpuopt_context *, gpuopt_site, gpuopt_buffer *to,
-                               const gpuopt_buffer *from, size_t offset);
+                               gpuopt_buffer *from, size_t offset);
 /* Fills it on the host alone, from the start of one that has been used. */
 gpuopt_status gpuopt_duplicate_on_host(gpuopt_context *, gpuopt_site, gpuopt_buffer *to,
-                                       const gpuopt_buffer *from);
+                                       gpuopt_buffer *from);
 /* A buffer over someone else's memory, or NULL after a fault. */
 gpuopt_buffer *gpuopt_borrow(gpuopt_context *, gpuopt_site, const gpuopt_array *,
                              int64_t element_size, int32_t flags);
@@ -209,8 +239,18 @@ gpuopt_status gpuopt_detach(gpuopt_context *, gpuopt_buffer *, size_t offset, si
  * date there, which may fault. */
 bool gpuopt_bring_home(gpuopt_context *, gpuopt_buffer *, size_t offset, const gpuopt_array *);
 
-/* ---- parts.c ---- */
+/* ---- launching.c: tasks that launch kernels ---- */
 
+/* One that is running. The loops and tasks that it starts are part of it. */
+typedef struct gpuopt_launcher {
+    const gpuopt_range *ranges;
+    int64_t count;
+    int device;
+    struct gpuopt_launcher *outer;
+} gpuopt_launcher;
+
+/* Whether acquiring the range on the host might have to wait for a device. It never waits itself. */
+bool gpuopt_is_stale_on_host(const gpuopt_range *);
 /* Bracket the body of a task that launches kernels over these ranges. */
 void gpuopt_begin_launches(gpuopt_context *, const gpuopt_range *, int64_t count);
 void gpuopt_end_launches(gpuopt_context *, const gpuopt_range *, int64_t count);
@@ -328,6 +368,7 @@ struct gpuopt_context {
     gpuopt_loop *loop;   /* The innermost loop that this thread is in, and its chunk there. */
     int64_t chunk;
     gpuopt_pace *paces;
+    gpuopt_launcher *launcher; /* The innermost, or NULL. */
 
     gpuopt_lock_table *locks;
     gpuopt_attempt *attempt;
@@ -347,6 +388,7 @@ struct gpuopt_context {
 
 struct gpuopt_call {
     _Atomic bool ready_for_c; /* Whether no output is held back, and no kernel may have faulted. */
+    bool is_traced;
     gpuopt_context caller; /* Heads the list of all the call's contexts. */
     _Atomic bool failed;
     gpuopt_failure failure;
@@ -356,7 +398,8 @@ struct gpuopt_call {
     _Alignas(GPUOPT_CACHE_LINE) gpuopt_strand first_task;
     gpuopt_hooks hooks;
     int64_t next_poll;
-    gpuopt_queue queue;
+    int device_count;
+    gpuopt_queue *queues, only_queue;
     double time_lost_on_host; /* Nanoseconds that moving the data might have saved. */
     gpuopt_output output;
     struct gpuopt_file *_Atomic files;
@@ -400,6 +443,35 @@ static inline gpuopt_status gpuopt_size_of(gpuopt_context *context, gpuopt_site 
 
 static inline gpuopt_device *gpuopt_device_of(const gpuopt_context *context) {
     return context->call->program->device;
+}
+
+/* The number of the device that this thread's kernels go to. */
+static inline int gpuopt_chosen_device(const gpuopt_context *context) {
+    return context->launcher ? context->launcher->device : 0;
+}
+
+static inline gpuopt_queue *gpuopt_queue_of(const gpuopt_context *context, int device) {
+    return &context->call->queues[device];
+}
+
+/* ---- trace.c ---- */
+
+/* Whether somebody is tracing. If so, spans may be recorded until gpuopt_leave_trace. */
+bool gpuopt_enter_trace(void);
+void gpuopt_leave_trace(void);
+void gpuopt_record(const gpuopt_span *);
+
+/* These two bracket work on the host. */
+static inline int64_t gpuopt_trace_begin(const gpuopt_context *context) {
+    return context->call->is_traced ? gpuopt_nanoseconds(CLOCK_MONOTONIC) : 0;
+}
+
+static inline void gpuopt_trace_end(const gpuopt_context *context, int64_t began,
+                                    gpuopt_traced kind, gpuopt_site site) {
+    if (began)
+        gpuopt_record(&(gpuopt_span){kind, site, began, gpuopt_nanoseconds(CLOCK_MONOTONIC),
+                                     context->number, (uintptr_t)pthread_self(),
+                                     context->call->program});
 }
 
 #endif

@@ -9,6 +9,7 @@ typedef int result;
 enum { OUT_OF_MEMORY = 2, HOST_ALLOC_DEVICE_MAP = 2, JIT_ERROR_LOG = 5, JIT_ERROR_LOG_BYTES = 6 };
 enum { FUNCTION_THREADS = 0, FUNCTION_STATIC_BYTES = 1, FUNCTION_DYNAMIC_BYTES = 8 };
 enum { DEVICE_THREADS = 1, DEVICE_BLOCK_X = 2, DEVICE_SHARED_BYTES_ON_REQUEST = 97 };
+enum { POINTER_MEMORY_TYPE = 2 };
 #define STREAM NULL
 
 enum { LAUNCH_EARLY = 6 }; /* "Programmatic stream serialization". */
@@ -40,6 +41,7 @@ typedef struct {
     X(cuMemFree, void *)                                                                           \
     X(cuMemHostAlloc, void **, size_t, unsigned)                                                   \
     X(cuMemFreeHost, void *)                                                                       \
+    X(cuPointerGetAttributes, unsigned, int *, void **, const void *)                              \
     X(cuMemcpyHtoDAsync, void *, const void *, size_t, void *)                                     \
     X(cuMemcpyDtoHAsync, void *, void *, size_t, void *)                                           \
     X(cuMemcpyAsync, void *, void *, size_t, void *)                                               \
@@ -48,6 +50,7 @@ typedef struct {
     X(cuStreamSynchronize, void *)                                                                 \
     X(cuEventCreate, void **, unsigned)                                                            \
     X(cuEventRecord, void *, void *)                                                               \
+    X(cuEventSynchronize, void *)                                                                  \
     X(cuEventElapsedTime, float *, void *, void *)                                                 \
     X(cuEventDestroy, void *)
 
@@ -59,10 +62,13 @@ typedef struct {
     DRIVER_FUNCTIONS(FIELD)
     void *context;
     pthread_mutex_t timing; /* Keeps other threads' kernels from between a timer's two events. */
+    /* Events tell only the time between them, so the clock is one of them and its reading. */
+    void *origin;
+    int64_t origin_time;
 } driver;
 
 void *gpuopt_cuda_state(void *context, void *const *functions) {
-    driver *cuda = malloc(sizeof *cuda);
+    driver *cuda = calloc(1, sizeof *cuda);
     if (!cuda) return NULL;
 #define ASSIGN(name, ...) cuda->name = (result(*)(__VA_ARGS__))(*functions++);
     DRIVER_FUNCTIONS(ASSIGN)
@@ -114,6 +120,64 @@ static void unload(void *state, void *module) {
     leave(cuda, restore, cuda->cuModuleUnload(module));
 }
 
+/* ---- Timers ---- */
+
+typedef struct {
+    void *start, *end;
+} event_pair;
+
+static void destroy_events(const driver *cuda, event_pair *events) {
+    if (events->start) cuda->cuEventDestroy(events->start);
+    if (events->end) cuda->cuEventDestroy(events->end);
+    free(events);
+}
+
+/* These two bracket the work that is queued. Without a timer they do nothing. */
+static result begin_timing(const driver *cuda, void **timer) {
+    if (!timer) return 0;
+    event_pair *events = *timer = calloc(1, sizeof *events);
+    if (!events) return OUT_OF_MEMORY;
+    result code = cuda->cuEventCreate(&events->start, 0);
+    if (!code) code = cuda->cuEventCreate(&events->end, 0);
+    return code ? code : cuda->cuEventRecord(events->start, STREAM);
+}
+
+static result end_timing(const driver *cuda, void **timer, result code) {
+    event_pair *events = timer ? *timer : NULL;
+    if (events && !code) code = cuda->cuEventRecord(events->end, STREAM);
+    if (events && code) destroy_events(cuda, events);
+    return code;
+}
+
+static gpuopt_error wait_for_timer(void *state, void *timer) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    return leave(cuda, restore, cuda->cuEventSynchronize(((event_pair *)timer)->end));
+}
+
+static gpuopt_times read_timer(void *state, void *timer) {
+    driver *cuda = state;
+    event_pair *events = timer;
+    gpuopt_times times = {0};
+    float lasted = 0, since_origin = 0; /* In milliseconds. */
+    bool restore = enter(cuda);
+    pthread_mutex_lock(&cuda->timing);
+    result code = cuda->cuEventElapsedTime(&lasted, events->start, events->end);
+    if (!code && cuda->origin) cuda->cuEventElapsedTime(&since_origin, cuda->origin, events->start);
+    if (!code) {
+        /* A float has few digits, so the origin moves along. */
+        void *earlier = cuda->origin;
+        cuda->origin = events->start;
+        events->start = earlier;
+        int64_t start = cuda->origin_time += (int64_t)(since_origin * 1e6);
+        times = (gpuopt_times){start, start, start + (int64_t)(lasted * 1e6)};
+    }
+    pthread_mutex_unlock(&cuda->timing);
+    destroy_events(cuda, events);
+    leave(cuda, restore, code);
+    return times;
+}
+
 /* ---- Memory ---- */
 
 static gpuopt_error allocate(void *state, size_t bytes, bool mapped, void **memory) {
@@ -132,22 +196,40 @@ static void free_memory(void *state, void *memory, bool mapped) {
     leave(cuda, restore, mapped ? cuda->cuMemFreeHost(memory) : cuda->cuMemFree(memory));
 }
 
-static gpuopt_error upload(void *state, void *to, size_t offset, const void *from, size_t bytes) {
-    const driver *cuda = state;
-    bool restore = enter(cuda);
-    return leave(cuda, restore, cuda->cuMemcpyHtoDAsync((char *)to + offset, from, bytes, STREAM));
+/* Whether the device reads it directly, as it does a tensor that PyTorch has pinned. */
+static bool is_known_to_driver(const driver *cuda, const void *address) {
+    unsigned type = 0;
+    cuda->cuPointerGetAttributes(1, (int[]){POINTER_MEMORY_TYPE}, (void *[]){&type}, address);
+    return type;
 }
 
-static gpuopt_error download(void *state, void *to, void *from, size_t offset, size_t bytes) {
+static gpuopt_error upload(void *state, void *to, size_t offset, const void *from, size_t bytes,
+                           void **timer) {
     const driver *cuda = state;
     bool restore = enter(cuda);
-    return leave(cuda, restore, cuda->cuMemcpyDtoHAsync(to, (char *)from + offset, bytes, STREAM));
+    result code = begin_timing(cuda, timer);
+    if (!code) code = cuda->cuMemcpyHtoDAsync((char *)to + offset, from, bytes, STREAM);
+    code = end_timing(cuda, timer, code);
+    if (!code && is_known_to_driver(cuda, from)) code = cuda->cuStreamSynchronize(STREAM);
+    return leave(cuda, restore, code);
 }
 
-static gpuopt_error copy(void *state, void *to, void *from, size_t offset, size_t bytes) {
+static gpuopt_error download(void *state, void *to, void *from, size_t offset, size_t bytes,
+                             void **timer) {
     const driver *cuda = state;
     bool restore = enter(cuda);
-    return leave(cuda, restore, cuda->cuMemcpyAsync(to, (char *)from + offset, bytes, STREAM));
+    result code = begin_timing(cuda, timer);
+    if (!code) code = cuda->cuMemcpyDtoHAsync(to, (char *)from + offset, bytes, STREAM);
+    return leave(cuda, restore, end_timing(cuda, timer, code));
+}
+
+static gpuopt_error copy(void *state, void *to, void *from, size_t offset, size_t bytes,
+                         void **timer) {
+    const driver *cuda = state;
+    bool restore = enter(cuda);
+    result code = begin_timing(cuda, timer);
+    if (!code) code = cuda->cuMemcpyAsync(to, (char *)from + offset, bytes, STREAM);
+    return leave(cuda, restore, end_timing(cuda, timer, code));
 }
 
 static gpuopt_error zero(void *state, void *memory, size_t offset, size_t bytes) {
@@ -157,16 +239,6 @@ static gpuopt_error zero(void *state, void *memory, size_t offset, size_t bytes)
 }
 
 /* ---- Kernels ---- */
-
-typedef struct {
-    void *start, *end;
-} event_pair;
-
-static void destroy_events(const driver *cuda, event_pair *events) {
-    if (events->start) cuda->cuEventDestroy(events->start);
-    if (events->end) cuda->cuEventDestroy(events->end);
-    free(events);
-}
 
 static result ask_limits(const driver *cuda, void *kernel, gpuopt_limits *limits) {
     int device = 0, x = 0, y = 0, z = 0, threads = 0, own_threads = 0, bytes = 0, declared = 0;
@@ -211,16 +283,11 @@ static result start_kernel(const driver *cuda, void *kernel, const gpuopt_grid *
 
 static result start_timed_kernel(driver *cuda, void *kernel, const gpuopt_grid *grid,
                                  void **arguments, void **timer) {
-    event_pair *events = *timer = calloc(1, sizeof *events);
-    if (!events) return OUT_OF_MEMORY;
-    result code = cuda->cuEventCreate(&events->start, 0);
-    if (!code) code = cuda->cuEventCreate(&events->end, 0);
     pthread_mutex_lock(&cuda->timing);
-    if (!code) code = cuda->cuEventRecord(events->start, STREAM);
+    result code = begin_timing(cuda, timer);
     if (!code) code = start_kernel(cuda, kernel, grid, arguments);
-    if (!code) code = cuda->cuEventRecord(events->end, STREAM);
+    code = end_timing(cuda, timer, code);
     pthread_mutex_unlock(&cuda->timing);
-    if (code) destroy_events(cuda, events);
     return code;
 }
 
@@ -247,17 +314,6 @@ static gpuopt_error wait_for_context(void *state) {
     return leave(cuda, restore, cuda->cuCtxSynchronize());
 }
 
-static int64_t read_timer(void *state, void *timer) {
-    const driver *cuda = state;
-    event_pair *events = timer;
-    float milliseconds = 0;
-    bool restore = enter(cuda);
-    result code = cuda->cuEventElapsedTime(&milliseconds, events->start, events->end);
-    destroy_events(cuda, events);
-    leave(cuda, restore, code);
-    return (int64_t)(milliseconds * 1e6);
-}
-
 const gpuopt_device_table gpuopt_cuda_table = {
     .load = load,
     .find_kernel = find_kernel,
@@ -272,5 +328,6 @@ const gpuopt_device_table gpuopt_cuda_table = {
     .read_limits = read_limits,
     .wait = wait_for_stream,
     .wait_for_all = wait_for_context,
+    .wait_for_timer = wait_for_timer,
     .read_timer = read_timer,
 };

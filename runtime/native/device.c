@@ -1,10 +1,7 @@
-/* Launches kernels through a device's table, waits for them, and collects their faults. */
+/* Opens devices, and loads and launches kernels through their tables. */
 #include <stdlib.h>
 
 #include "core.h"
-
-/* A call's scratch block holds its fault record, and then the stand-in for empty buffers. */
-enum { SCRATCH_BYTES = 512, EMPTY_OFFSET = 256 };
 
 /* ---- Forks. A driver's threads do not survive one, so a child that called it would hang. ---- */
 
@@ -66,8 +63,8 @@ gpuopt_device *gpuopt_open_device(const gpuopt_device_table *table, void *state,
 }
 
 int64_t gpuopt_compute_units(gpuopt_context *context) {
-    gpuopt_device *device = gpuopt_device_of(context);
-    return device ? device->compute_units : gpuopt_thread_count();
+    if (!gpuopt_device_of(context)) return gpuopt_thread_count();
+    return gpuopt_queue_of(context, gpuopt_chosen_device(context))->device->compute_units;
 }
 
 /* ---- Kernels ---- */
@@ -89,89 +86,6 @@ void gpuopt_unload_kernels(gpuopt_program *program) {
     program->module = NULL;
 }
 
-/* ---- A call's queue ---- */
-
-gpuopt_status gpuopt_open_queue(gpuopt_context *context) {
-    gpuopt_queue *queue = &context->call->queue;
-    gpuopt_pool *pool = &gpuopt_device_of(context)->scratch;
-    gpuopt_error error = gpuopt_unusable(gpuopt_device_of(context));
-    if (!error) error = gpuopt_pool_take(pool, SCRATCH_BYTES, &queue->scratch);
-    if (error) return gpuopt_fail_with(context, 0, GPUOPT_DEVICE_FAILED, error);
-    if (!queue->scratch.address) {
-        gpuopt_failure failure = {GPUOPT_OUT_OF_DEVICE_MEMORY, 0, {SCRATCH_BYTES, 1}, NULL};
-        return gpuopt_fail(context, failure);
-    }
-    pthread_mutex_init(&queue->lock, NULL);
-    return 0;
-}
-
-void gpuopt_close_queue(gpuopt_context *context) {
-    gpuopt_device *device = gpuopt_device_of(context);
-    gpuopt_queue *queue = &context->call->queue;
-    bool failed = gpuopt_wait(context, 0);
-    if (failed && device->table->zero(device->state, queue->scratch.address, 0, SCRATCH_BYTES))
-        dispose(device, queue->scratch);
-    else
-        gpuopt_pool_give(queue->scratch);
-    pthread_mutex_destroy(&queue->lock);
-}
-
-void *gpuopt_empty_on_device(gpuopt_context *context) {
-    return (char *)context->call->queue.scratch.address + EMPTY_OFFSET;
-}
-
-gpuopt_status gpuopt_queued(gpuopt_context *context, gpuopt_site site, gpuopt_error error) {
-    if (error) return gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error);
-    gpuopt_queue *queue = &context->call->queue;
-    pthread_mutex_lock(&queue->lock);
-    queue->busy = true;
-    pthread_mutex_unlock(&queue->lock);
-    return 0;
-}
-
-/* The queue is locked. The fault record is copied behind the kernels, so one wait serves both. */
-static void drain(gpuopt_context *context, gpuopt_site site, gpuopt_queue *queue) {
-    const gpuopt_device_table *table = gpuopt_device_of(context)->table;
-    void *state = gpuopt_device_of(context)->state;
-    size_t bytes = sizeof(gpuopt_kernel_fault);
-    gpuopt_block mirror = {0};
-    gpuopt_error error = NULL;
-    if (queue->may_have_faulted &&
-        !gpuopt_take(context, site, GPUOPT_MAPPED_MEMORY, bytes, &mirror))
-        error = table->download(state, mirror.address, queue->scratch.address, 0, bytes);
-    gpuopt_error wait_error = table->wait(state);
-
-    const gpuopt_kernel_fault *fault = mirror.address;
-    if (error || wait_error)
-        gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error ? error : wait_error);
-    else if (fault && fault->site)
-        gpuopt_fault(context, fault->site, fault->details[0], fault->details[1]);
-    gpuopt_give(context, &mirror);
-
-    for (int i = 0; i < queue->timer_count; i++)
-        gpuopt_counts.kernel_nanoseconds += table->read_timer(state, queue->timers[i]);
-    queue->timer_count = 0;
-    queue->busy = queue->may_have_faulted = false;
-}
-
-gpuopt_status gpuopt_wait(gpuopt_context *context, gpuopt_site site) {
-    gpuopt_queue *queue = &context->call->queue;
-    pthread_mutex_lock(&queue->lock);
-    if (queue->busy) drain(context, site, queue);
-    pthread_mutex_unlock(&queue->lock);
-    return gpuopt_status_of(context);
-}
-
-gpuopt_status gpuopt_await_faults(gpuopt_context *context, gpuopt_site site) {
-    if (gpuopt_device_of(context)) {
-        gpuopt_queue *queue = &context->call->queue;
-        pthread_mutex_lock(&queue->lock);
-        if (queue->may_have_faulted) drain(context, site, queue);
-        pthread_mutex_unlock(&queue->lock);
-    }
-    return gpuopt_status_of(context);
-}
-
 /* ---- Launches ---- */
 
 /* Whether it is safe to show the grid to a driver, which takes narrower numbers. */
@@ -182,9 +96,8 @@ static bool is_moderate(const gpuopt_grid *grid) {
 }
 
 /* Fails with the first limit that the grid is beyond, or else with the device's own words. */
-static void explain_refusal(gpuopt_context *context, gpuopt_site site, void *kernel,
-                            const gpuopt_grid *grid, gpuopt_error error) {
-    const gpuopt_device *device = gpuopt_device_of(context);
+static void explain_refusal(gpuopt_context *context, gpuopt_site site, const gpuopt_device *device,
+                            void *kernel, const gpuopt_grid *grid, gpuopt_error error) {
     gpuopt_limits most;
     if (!device->table->read_limits(device->state, kernel, &most)) {
         const int64_t *groups = grid->groups, *sides = grid->threads;
@@ -226,27 +139,20 @@ gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t k
     for (int d = 0; d < 3; d++)
         if (grid->groups[d] <= 0) return 0;
 
-    gpuopt_queue *queue = &context->call->queue;
+    gpuopt_queue *queue = gpuopt_queue_of(context, gpuopt_chosen_device(context));
+    const gpuopt_device *device = queue->device;
     void *pointers[1 + count];
     pointers[0] = &queue->scratch.address;
     for (int i = 0; i < count; i++) pointers[1 + i] = (void *)&arguments[i];
 
-    pthread_mutex_lock(&queue->lock);
-    if (queue->timer_count == GPUOPT_MAX_TIMERS) drain(context, site, queue);
-    void **timer = gpuopt_counts.profilers ? &queue->timers[queue->timer_count] : NULL;
+    gpuopt_timer timer;
+    void **handle = gpuopt_start_timer(context, &timer, GPUOPT_TRACED_KERNEL, site, kernel);
     gpuopt_error error = "a kernel's grid is too large for it";
     if (is_moderate(grid))
-        error = program->device->table->launch(program->device->state, program->kernels[kernel],
-                                               grid, pointers, timer);
-    if (!error) {
-        queue->busy = true;
-        queue->may_have_faulted |= can_fault != 0;
-        if (can_fault)
-            atomic_store_explicit(&context->call->ready_for_c, false, memory_order_relaxed);
-        queue->timer_count += timer != NULL;
+        error = device->table->launch(device->state, queue->kernels[kernel], grid, pointers, handle);
+    if (error)
+        explain_refusal(context, site, device, queue->kernels[kernel], grid, error);
+    else
         gpuopt_counts.launches++;
-    }
-    pthread_mutex_unlock(&queue->lock);
-    if (error) explain_refusal(context, site, program->kernels[kernel], grid, error);
-    return gpuopt_status_of(context);
+    return gpuopt_queued(context, site, queue, error, &timer, can_fault);
 }

@@ -28,6 +28,12 @@ typedef struct gpuopt_limits {
     int64_t local_bytes, declared_bytes;
 } gpuopt_limits;
 
+/* When a piece of work was queued, began and ended, in nanoseconds of the device's own clock. A
+ * device that does not know the first gives the second for it. */
+typedef struct gpuopt_times {
+    int64_t queued, start, end;
+} gpuopt_times;
+
 /* Any thread may call any function. The first parameter is the state given with the table. */
 typedef struct gpuopt_device_table {
     /* `code` ends with a zero byte. A refusal may be explained in `log`. */
@@ -41,13 +47,16 @@ typedef struct gpuopt_device_table {
     gpuopt_error (*allocate)(void *, size_t bytes, bool mapped, void **memory);
     void (*free)(void *, void *memory, bool mapped);
 
-    /* These five queue work. `upload` has read unmapped host memory by the time it returns. */
-    gpuopt_error (*upload)(void *, void *to, size_t offset, const void *from, size_t bytes);
-    gpuopt_error (*download)(void *, void *to, void *from, size_t offset, size_t bytes);
-    gpuopt_error (*copy)(void *, void *to, void *from, size_t offset, size_t bytes);
+    /* These five queue work. Unless `timer` is NULL, it receives one for `read_timer`. `upload` has
+     * read the host's memory by the time it returns. */
+    gpuopt_error (*upload)(void *, void *to, size_t offset, const void *from, size_t bytes,
+                           void **timer);
+    gpuopt_error (*download)(void *, void *to, void *from, size_t offset, size_t bytes,
+                             void **timer);
+    gpuopt_error (*copy)(void *, void *to, void *from, size_t offset, size_t bytes, void **timer);
     gpuopt_error (*zero)(void *, void *memory, size_t offset, size_t bytes);
-    /* `arguments` points to each one. Unless `timer` is NULL, it receives one for `read_timer`.
-     * The grid's numbers fit in 31 bits. Refusing it leaves the device usable. */
+    /* `arguments` points to each one. The grid's numbers fit in 31 bits. Refusing it leaves the
+     * device usable. */
     gpuopt_error (*launch)(void *, void *kernel, const gpuopt_grid *, void **arguments,
                            void **timer);
     /* Asked only to explain a refusal, since some drivers take more than they promise. */
@@ -56,8 +65,12 @@ typedef struct gpuopt_device_table {
     gpuopt_error (*wait)(void *);
     /* Also waits for what other libraries have queued on the device. */
     gpuopt_error (*wait_for_all)(void *);
-    /* Destroys the timer of a finished kernel and gives its nanoseconds. */
-    int64_t (*read_timer)(void *, void *timer);
+    /* Waits only for the queue up to the timer's work, and lets other threads add to it. */
+    gpuopt_error (*wait_for_timer)(void *, void *timer);
+    /* Destroys the timer. The times are 0 unless its work has ended. */
+    gpuopt_times (*read_timer)(void *, void *timer);
+    /* Makes the queued work start. NULL if it does so by itself. */
+    gpuopt_error (*flush)(void *);
 
     /* Otherwise kernels can use mapped memory too, at the same address. */
     bool mapped_is_host_only;

@@ -18,7 +18,7 @@ gpuopt_device *gpuopt_open_device(const gpuopt_device_table *, void *state, int6
 /* Gives the memory that the pools hold for reuse back to the system. */
 void gpuopt_trim(gpuopt_device *);
 
-enum { GPUOPT_MAX_THREADS = 1024 };
+enum { GPUOPT_MAX_THREADS = 1024, GPUOPT_MAX_DEVICES = 16 };
 
 /* ---- Failures ---- */
 
@@ -107,6 +107,11 @@ typedef struct gpuopt_program {
     void *module;
     int kernel_count;
     void **kernels;
+    /* Whether tasks launch its kernels. Only these use the peers: further devices, each given as a
+     * program with the same kernels and nothing else. Arrays lie on the first device. */
+    bool launching_tasks;
+    int peer_count;
+    struct gpuopt_program *peers;
 } gpuopt_program;
 
 /* Fills `module`, and the `kernel_count` places of `kernels` with those called `names`. */
@@ -141,5 +146,33 @@ typedef struct gpuopt_counters {
 } gpuopt_counters;
 
 extern gpuopt_counters gpuopt_counts;
+
+/* ---- The timeline of all calls that start while somebody is tracing ---- */
+
+typedef enum gpuopt_traced {
+    GPUOPT_TRACED_CALL = 1,
+    GPUOPT_TRACED_TASK,
+    GPUOPT_TRACED_LOOP, /* One thread's part in it. */
+    GPUOPT_TRACED_KERNEL,
+    GPUOPT_TRACED_UPLOAD,
+    GPUOPT_TRACED_DOWNLOAD,
+    GPUOPT_TRACED_COPY, /* Within a device. */
+} gpuopt_traced;
+
+typedef struct gpuopt_span {
+    gpuopt_traced kind;
+    gpuopt_site site;
+    int64_t start, end; /* In nanoseconds of CLOCK_MONOTONIC. */
+    int64_t detail;     /* A kernel's number, a copy's bytes, or a thread's number in its call. */
+    uintptr_t place;    /* The thread or the gpuopt_device. */
+    const gpuopt_program *program;
+} gpuopt_span;
+
+enum { GPUOPT_MAX_SPANS = 1 << 20 };
+
+/* How many spans lie before the first of this trace, or -1 if memory is short. */
+int64_t gpuopt_start_tracing(void);
+/* Hands over each span from the `first` on, and says for how many more there was no room. */
+int64_t gpuopt_stop_tracing(int64_t first, void (*take)(void *, const gpuopt_span *), void *);
 
 #endif

@@ -90,7 +90,9 @@ gpuopt_buffer *gpuopt_own(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_
                           int64_t length, int64_t element_size, int32_t flags);
 /* The address of an up-to-date copy in `space`; NULL only after a fault, even if it is empty. */
 void *gpuopt_acquire(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int32_t space, int32_t access);
-/* The same, but only so many elements are up to date, and may be touched. */
+/* The same, but only so many elements are up to date, and may be touched. On the host, they may
+ * include some that other tasks are using, unless the access is WRITE alone. On a device they may
+ * not, and only a task that launches may acquire a part there for writing. */
 void *gpuopt_acquire_part(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int32_t space,
                           int32_t access, int64_t start, int64_t length);
 /* Copies one element or field, of `size` bytes, to `out` from wherever it is up to date. */
@@ -182,8 +184,8 @@ typedef gpuopt_status gpuopt_chunk(gpuopt_context *, void *captures, int64_t chu
 /* Runs chunks 0 to count-1, and waits for them and their tasks. They start `in_order`, or else each
  * tends to go to the same thread every time. A chunk may call this too. After a fault, chunks that
  * have not started are skipped. */
-gpuopt_status gpuopt_parallel(gpuopt_context *, gpuopt_chunk *, void *captures, int64_t count,
-                              int32_t in_order);
+gpuopt_status gpuopt_parallel(gpuopt_context *, gpuopt_site, gpuopt_chunk *, void *captures,
+                              int64_t count, int32_t in_order);
 /* Brackets a section that the chunks of a loop that is `in_order` go through in turn, each exactly
  * once. Waiting ends with a non-zero status if the call faults. */
 gpuopt_status gpuopt_ordered_begin(gpuopt_context *);

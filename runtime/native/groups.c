@@ -19,6 +19,7 @@ void gpuopt_open_group(gpuopt_context *context, gpuopt_group *group) {
     *group = (gpuopt_group){.parent = context->group,
                             .depth = context->group ? context->group->depth + 1 : 0,
                             .opener = strand,
+                            .launcher = context->launcher,
                             .lender = strand->atomics ? strand : strand->lender};
     context->group = group;
 }
@@ -70,8 +71,10 @@ void gpuopt_enter_task(gpuopt_context *context, gpuopt_frame *frame, gpuopt_grou
                             .outer_strand = context->strand,
                             .outer_sync = context->sync,
                             .outer_group = context->group,
-                            .outer_children = context->children};
+                            .outer_children = context->children,
+                            .outer_launcher = context->launcher};
     context->children = (gpuopt_children){0};
+    context->launcher = group->launcher;
     context->strand = &frame->task;
     context->sync = context->group = group;
 }
@@ -82,6 +85,7 @@ void gpuopt_leave_task(gpuopt_context *context, const gpuopt_frame *frame) {
     context->sync = frame->outer_sync;
     context->group = frame->outer_group;
     context->children = frame->outer_children;
+    context->launcher = frame->outer_launcher;
 }
 
 /* Only a task that is pending can add another, so a group that has none keeps none. */

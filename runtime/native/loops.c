@@ -18,6 +18,7 @@
 /* A thread that has so many loops open has offered enough, and runs those within them alone. */
 enum { MOST_OPEN_LOOPS = 64 };
 enum { PATIENCE_NANOSECONDS = 10000 };
+enum { NO_CHUNK = -1 };
 
 typedef struct {
     /* Processors fetch lines in pairs. */
@@ -32,6 +33,7 @@ struct gpuopt_loop {
     _Atomic uint64_t uses;
     int threads;
     bool in_order;
+    gpuopt_site site;
     gpuopt_chunk *body;
     void *captures;
     int64_t count;
@@ -107,6 +109,8 @@ static void take_part(gpuopt_context *context, gpuopt_loop *loop, bool steals) {
     gpuopt_frame frame;
     gpuopt_enter_task(context, &frame, &loop->group);
     context->loop = loop;
+    context->chunk = NO_CHUNK;
+    int64_t began = loop->site ? gpuopt_trace_begin(context) : 0;
     if (loop->threads == 1)
         run_alone(context, loop);
     else if (loop->in_order)
@@ -114,6 +118,8 @@ static void take_part(gpuopt_context *context, gpuopt_loop *loop, bool steals) {
     else
         run_shares(context, loop, steals ? loop->threads : 1);
     if ((steals || loop->in_order) && loop->phase == OPEN) loop->phase = CLOSING;
+    if (context->chunk != NO_CHUNK)
+        gpuopt_trace_end(context, began, GPUOPT_TRACED_LOOP, loop->site);
     gpuopt_leave_task(context, &frame);
     context->loop = outer_loop;
     context->chunk = outer_chunk;
@@ -181,8 +187,8 @@ static bool has_ended(void *data) {
     return !loop->group.pending;
 }
 
-gpuopt_status gpuopt_parallel(gpuopt_context *context, gpuopt_chunk *body, void *captures,
-                              int64_t count, int32_t in_order) {
+gpuopt_status gpuopt_parallel(gpuopt_context *context, gpuopt_site site, gpuopt_chunk *body,
+                              void *captures, int64_t count, int32_t in_order) {
     int threads = count > 1 ? gpuopt_thread_count() : 1;
     if (threads > 1 && gpuopt_start_sharing(context)) return 1;
     gpuopt_loop *loop = threads > 1 ? unused_loop(context, threads) : NULL, unshared;
@@ -191,7 +197,7 @@ gpuopt_status gpuopt_parallel(gpuopt_context *context, gpuopt_chunk *body, void 
         loop = &unshared;
     }
     loop->body = body, loop->captures = captures, loop->count = count;
-    loop->in_order = in_order, loop->call = context->call;
+    loop->in_order = in_order, loop->site = site, loop->call = context->call;
     gpuopt_open_group(context, &loop->group);
     atomic_store_explicit(&loop->group.is_awaited, true, memory_order_relaxed);
     if (loop != &unshared) open_loop(loop);

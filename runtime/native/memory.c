@@ -76,13 +76,15 @@ static gpuopt_pool *pool_of(gpuopt_device *device, gpuopt_memory memory) {
 
 /* ---- Blocks of any kind ---- */
 
-gpuopt_status gpuopt_take(gpuopt_context *context, gpuopt_site site, gpuopt_memory memory,
-                          size_t bytes, gpuopt_block *block) {
+gpuopt_status gpuopt_take_on(gpuopt_context *context, gpuopt_site site, int number,
+                             gpuopt_memory memory, size_t bytes, gpuopt_block *block) {
+    gpuopt_device *device =
+        memory == GPUOPT_HOST_MEMORY ? NULL : gpuopt_queue_of(context, number)->device;
     gpuopt_error error = NULL;
     if (memory == GPUOPT_HOST_MEMORY && bytes < SMALLEST_POOLED)
         *block = take_small(bytes);
     else
-        error = gpuopt_pool_take(pool_of(gpuopt_device_of(context), memory), bytes, block);
+        error = gpuopt_pool_take(pool_of(device, memory), bytes, block);
 
     if (error) return gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error);
     if (!block->address) {

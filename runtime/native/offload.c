@@ -17,7 +17,7 @@ enum { THREADS_PER_UNIT = 256 };
 static double time_to_move(gpuopt_buffer *const *buffers, int32_t count, int space) {
     double time = 0;
     for (int32_t i = 0; i < count; i++)
-        if (buffers[i] && buffers[i]->valid == 1u << !space)
+        if (buffers[i] && buffers[i]->valid && !(buffers[i]->valid & 1u << space))
             time += TRANSFER + TRANSFER_PER_BYTE * buffers[i]->length * buffers[i]->element_size;
     return time;
 }

@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "opencl_driver.h"
+#include "spin.h"
 
-enum { BUILD_LOG = 0x1183, COMMAND_START = 0x1282, COMMAND_END = 0x1283 };
+enum { BUILD_LOG = 0x1183, COMMAND_STATUS = 0x11D3, COMPLETE = 0 };
+enum { COMMAND_QUEUED = 0x1280, COMMAND_START = 0x1282, COMMAND_END = 0x1283 };
 enum { DEVICE_THREADS = 0x1004, DEVICE_SIDES = 0x1005, DEVICE_LOCAL_BYTES = 0x1023 };
 enum { KERNEL_THREADS = 0x11B0, KERNEL_LOCAL_BYTES = 0x11B2 };
 enum { MOST_DIMENSIONS = 16, LEAST_LOCAL_BYTES = 32 };
@@ -177,14 +179,36 @@ static gpuopt_error finish(void *state) {
     return gpuopt_opencl_leave(cl, cl->clFinish(cl->setup.queue));
 }
 
-static int64_t read_timer(void *state, void *event) {
+static gpuopt_error flush(void *state) {
     gpuopt_opencl *cl = gpuopt_opencl_enter(state);
-    uint64_t start, end;
-    bool known = !cl->clGetEventProfilingInfo(event, COMMAND_START, sizeof start, &start, NULL) &&
-                 !cl->clGetEventProfilingInfo(event, COMMAND_END, sizeof end, &end, NULL);
+    return gpuopt_opencl_leave(cl, cl->clFlush(cl->setup.queue));
+}
+
+/* It polls, since the driver's own wait would have to hold our lock. A device that is the CPU needs
+ * the core, so it soon naps. */
+static gpuopt_error wait_for_event(void *state, void *event) {
+    enum { YIELDS = 256 };
+    gpuopt_error error = flush(state);
+    for (int attempts = GPUOPT_SPINS + GPUOPT_YIELDS - YIELDS; !error; gpuopt_back_off(&attempts)) {
+        gpuopt_opencl *cl = gpuopt_opencl_enter(state);
+        cl_int status = COMPLETE;
+        cl_int code = cl->clGetEventInfo(event, COMMAND_STATUS, sizeof status, &status, NULL);
+        error = gpuopt_opencl_leave(cl, status < COMPLETE ? status : code);
+        if (status == COMPLETE) break;
+    }
+    return error;
+}
+
+static gpuopt_times read_timer(void *state, void *event) {
+    gpuopt_opencl *cl = gpuopt_opencl_enter(state);
+    gpuopt_times times;
+    if (cl->clGetEventProfilingInfo(event, COMMAND_QUEUED, 8, &times.queued, NULL) ||
+        cl->clGetEventProfilingInfo(event, COMMAND_START, 8, &times.start, NULL) ||
+        cl->clGetEventProfilingInfo(event, COMMAND_END, 8, &times.end, NULL))
+        times = (gpuopt_times){0};
     cl->clReleaseEvent(event);
     gpuopt_opencl_leave(cl, 0);
-    return known ? (int64_t)(end - start) : 0;
+    return times;
 }
 
 const gpuopt_device_table gpuopt_opencl_table = {
@@ -201,6 +225,8 @@ const gpuopt_device_table gpuopt_opencl_table = {
     .read_limits = read_limits,
     .wait = finish,
     .wait_for_all = finish,
+    .wait_for_timer = wait_for_event,
     .read_timer = read_timer,
+    .flush = flush,
     .mapped_is_host_only = true,
 };

@@ -24,6 +24,8 @@ typedef uint32_t cl_uint;
     X(cl_int, clEnqueueNDRangeKernel, void *, void *, cl_uint, const size_t *, const size_t *,     \
       const size_t *, EVENTS)                                                                      \
     X(cl_int, clGetEventProfilingInfo, void *, cl_uint, size_t, void *, size_t *)                  \
+    X(cl_int, clGetEventInfo, void *, cl_uint, size_t, void *, size_t *)                           \
+    X(cl_int, clFlush, void *)                                                                     \
     X(cl_int, clReleaseEvent, void *)                                                              \
     X(cl_int, clFinish, void *)                                                                    \
     X(void *, clCreateBuffer, void *, uint64_t, size_t, void *, cl_int *)                          \
@@ -72,9 +74,12 @@ gpuopt_opencl_place gpuopt_opencl_locate(const gpuopt_opencl *, const void *addr
 
 gpuopt_error gpuopt_opencl_allocate(void *, size_t bytes, bool mapped, void **memory);
 void gpuopt_opencl_free(void *, void *memory, bool mapped);
-gpuopt_error gpuopt_opencl_upload(void *, void *to, size_t offset, const void *from, size_t bytes);
-gpuopt_error gpuopt_opencl_download(void *, void *to, void *from, size_t offset, size_t bytes);
-gpuopt_error gpuopt_opencl_copy(void *, void *to, void *from, size_t offset, size_t bytes);
+gpuopt_error gpuopt_opencl_upload(void *, void *to, size_t offset, const void *from, size_t bytes,
+                                  void **timer);
+gpuopt_error gpuopt_opencl_download(void *, void *to, void *from, size_t offset, size_t bytes,
+                                    void **timer);
+gpuopt_error gpuopt_opencl_copy(void *, void *to, void *from, size_t offset, size_t bytes,
+                                void **timer);
 gpuopt_error gpuopt_opencl_zero(void *, void *memory, size_t offset, size_t bytes);
 
 #endif

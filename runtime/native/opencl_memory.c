@@ -108,30 +108,32 @@ void gpuopt_opencl_free(void *state, void *memory, bool mapped) {
 /* ---- Moving bytes ---- */
 
 gpuopt_error gpuopt_opencl_upload(void *state, void *to, size_t offset, const void *from,
-                                  size_t bytes) {
+                                  size_t bytes, void **timer) {
     gpuopt_opencl *cl = gpuopt_opencl_enter(state);
     gpuopt_opencl_place target = gpuopt_opencl_locate(cl, (char *)to + offset);
     cl_int code = cl->clEnqueueWriteBuffer(cl->setup.queue, target.buffer, BLOCKING, target.offset,
-                                           bytes, from, 0, NULL, NULL);
+                                           bytes, from, 0, NULL, timer);
     return gpuopt_opencl_leave(cl, code);
 }
 
-/* A wait follows anyway, and NVIDIA's driver hands a read that does not block to a slow thread. */
-gpuopt_error gpuopt_opencl_download(void *state, void *to, void *from, size_t offset,
-                                    size_t bytes) {
+/* A wait follows anyway, and NVIDIA's driver hands a read that does not block to a slow thread.
+ * But one that blocks keeps all other threads from the queue, which a timer is taken to avoid. */
+gpuopt_error gpuopt_opencl_download(void *state, void *to, void *from, size_t offset, size_t bytes,
+                                    void **timer) {
     gpuopt_opencl *cl = gpuopt_opencl_enter(state);
     gpuopt_opencl_place source = gpuopt_opencl_locate(cl, (char *)from + offset);
-    cl_int code = cl->clEnqueueReadBuffer(cl->setup.queue, source.buffer, BLOCKING, source.offset,
-                                          bytes, to, 0, NULL, NULL);
+    cl_int code = cl->clEnqueueReadBuffer(cl->setup.queue, source.buffer, !timer, source.offset,
+                                          bytes, to, 0, NULL, timer);
     return gpuopt_opencl_leave(cl, code);
 }
 
-gpuopt_error gpuopt_opencl_copy(void *state, void *to, void *from, size_t offset, size_t bytes) {
+gpuopt_error gpuopt_opencl_copy(void *state, void *to, void *from, size_t offset, size_t bytes,
+                                void **timer) {
     gpuopt_opencl *cl = gpuopt_opencl_enter(state);
     gpuopt_opencl_place source = gpuopt_opencl_locate(cl, (char *)from + offset);
     gpuopt_opencl_place target = gpuopt_opencl_locate(cl, to);
     cl_int code = cl->clEnqueueCopyBuffer(cl->setup.queue, source.buffer, target.buffer,
-                                          source.offset, target.offset, bytes, 0, NULL, NULL);
+                                          source.offset, target.offset, bytes, 0, NULL, timer);
     return gpuopt_opencl_leave(cl, code);
 }
 

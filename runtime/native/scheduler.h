@@ -30,6 +30,7 @@ struct gpuopt_group {
     int64_t depth;
     gpuopt_strand *opener;
     gpuopt_strand *lender;   /* That of its tasks. */
+    gpuopt_launcher *launcher;
     _Atomic int64_t pending; /* Tasks that are queued or running. */
     _Atomic bool is_awaited; /* The opener's task does nothing more until they have ended. */
 };
@@ -53,6 +54,7 @@ typedef struct gpuopt_frame {
     gpuopt_strand *outer_strand;
     gpuopt_group *outer_sync, *outer_group;
     gpuopt_children outer_children;
+    gpuopt_launcher *outer_launcher;
 } gpuopt_frame;
 
 void gpuopt_enter_task(gpuopt_context *, gpuopt_frame *, gpuopt_group *);
@@ -67,6 +69,7 @@ typedef struct gpuopt_task {
     gpuopt_group *group;
     gpuopt_context *spawner;
     struct gpuopt_task *older, *newer;
+    gpuopt_site site; /* Of a spawn, for the timeline; else 0. */
 } gpuopt_task;
 
 /* What one thread offers to the others. It is never freed, so they may look at any time. */

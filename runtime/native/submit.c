@@ -34,10 +34,8 @@ static bool is_slow(const gpuopt_pace *pace) {
 
 static bool may_wait_for_device(const gpuopt_context *context, const gpuopt_submission *task) {
     if (!gpuopt_device_of(context) || (task->traits & GPUOPT_LAUNCHES)) return false;
-    for (int64_t i = 0; i < task->range_count; i++) {
-        unsigned valid = task->ranges[i].buffer ? task->ranges[i].buffer->valid : 0;
-        if (valid && !(valid & 1u << GPUOPT_HOST)) return true;
-    }
+    for (int64_t i = 0; i < task->range_count; i++)
+        if (gpuopt_is_stale_on_host(&task->ranges[i])) return true;
     return false;
 }
 
@@ -47,9 +45,11 @@ gpuopt_status gpuopt_run_submission(gpuopt_context *context, const gpuopt_submis
     gpuopt_group *outer_sync = context->sync;
     context->sync = NULL;
     bool launches = task->traits & GPUOPT_LAUNCHES;
+    int64_t began = gpuopt_trace_begin(context);
     if (launches) gpuopt_begin_launches(context, task->ranges, task->range_count);
     gpuopt_status status = task->body(context, task->captures);
     if (launches) gpuopt_end_launches(context, task->ranges, task->range_count);
+    gpuopt_trace_end(context, began, GPUOPT_TRACED_TASK, task->site);
     if (status) gpuopt_returned(context, status);
     if (context->sync) status |= gpuopt_join(context);
     if (context->children.graph) status |= gpuopt_end_graph(context);

@@ -52,7 +52,10 @@ static gpuopt_task *pull(gpuopt_seat *seat, bool oldest, const gpuopt_group *wit
 static void run(gpuopt_context *context, gpuopt_task *task) {
     gpuopt_frame frame;
     gpuopt_enter_task(context, &frame, task->group);
+    gpuopt_site site = task->site;
+    int64_t began = site ? gpuopt_trace_begin(context) : 0;
     if (!gpuopt_poll(context)) gpuopt_returned(context, task->body(context, task->captures));
+    gpuopt_trace_end(context, began, GPUOPT_TRACED_TASK, site);
     gpuopt_leave_task(context, &frame);
     gpuopt_stream_fence();
 }
@@ -124,7 +127,7 @@ static gpuopt_status queue(gpuopt_context *context, gpuopt_site site, gpuopt_tas
     for (int64_t i = 0; i < count; i++) slots[i] = captures[i];
     for (int64_t i = 0; i < handles; i++) gpuopt_retain((gpuopt_buffer *)(uintptr_t)slots[i]);
     gpuopt_task *task = (gpuopt_task *)(slots + count);
-    *task = (gpuopt_task){.body = body, .captures = slots, .group = group, .spawner = context};
+    *task = (gpuopt_task){body, slots, group, .spawner = context, .site = site};
     gpuopt_queue_task(task);
     return 0;
 }

@@ -36,7 +36,7 @@ static gpuopt_status fill_piece(gpuopt_context *context, void *captures, int64_t
 
 static gpuopt_status fill_on_host(gpuopt_context *context, host_fill fill) {
     if (fill.bytes >= SMALLEST_SHARED)
-        return gpuopt_parallel(context, fill_piece, &fill, count_pieces(fill.bytes), false);
+        return gpuopt_parallel(context, 0, fill_piece, &fill, count_pieces(fill.bytes), false);
     fill_range(&fill, 0, fill.bytes);
     return 0;
 }
@@ -53,33 +53,42 @@ typedef struct {
     _Atomic size_t next;
 } staged_copy;
 
-static gpuopt_error stage_piece(gpuopt_device *device, const staged_copy *copy, void *stage,
-                                size_t start) {
-    const gpuopt_device_table *table = device->table;
+static gpuopt_status move_bytes(gpuopt_context *context, gpuopt_site site, gpuopt_place to,
+                                gpuopt_place from, size_t bytes) {
+    if (to.memory == GPUOPT_HOST_MEMORY)
+        return gpuopt_fetch(context, site, gpuopt_queue_of(context, from.device), host_address(to),
+                            from.base, from.offset, bytes);
+    gpuopt_queue *queue = gpuopt_queue_of(context, to.device);
+    gpuopt_timer timer;
+    void **handle = gpuopt_start_timer(context, &timer, GPUOPT_TRACED_UPLOAD, site, bytes);
+    gpuopt_error error = queue->device->table->upload(queue->device->state, to.base, to.offset,
+                                                      host_address(from), bytes, handle);
+    return gpuopt_queued(context, site, queue, error, &timer, false);
+}
+
+static void stage_piece(gpuopt_context *context, const staged_copy *copy, void *area,
+                        size_t start) {
+    gpuopt_place to = copy->to, from = copy->from, stage = {GPUOPT_HOST_MEMORY, area, 0, 0};
     size_t bytes = gpuopt_min(PIECE, copy->bytes - start);
-    gpuopt_error error;
-    if (copy->from.memory == GPUOPT_HOST_MEMORY) {
-        memcpy(stage, host_address(copy->from) + start, bytes);
-        error = table->upload(device->state, copy->to.base, start, stage, bytes);
-        return error ? error : table->wait(device->state);
+    to.offset += start, from.offset += start;
+    if (from.memory == GPUOPT_HOST_MEMORY) {
+        memcpy(area, host_address(from), bytes);
+        move_bytes(context, copy->site, to, stage, bytes);
+    } else if (!move_bytes(context, copy->site, stage, from, bytes)) {
+        gpuopt_stream_out(host_address(to), area, bytes);
     }
-    error =
-        table->download(device->state, stage, copy->from.base, copy->from.offset + start, bytes);
-    if (!error) error = table->wait(device->state);
-    if (!error) gpuopt_stream_out(host_address(copy->to) + start, stage, bytes);
-    return error;
 }
 
 static gpuopt_status run_lane(gpuopt_context *context, void *captures, int64_t lane) {
     (void)lane;
     staged_copy *copy = captures;
+    int device = copy->to.memory == GPUOPT_HOST_MEMORY ? copy->from.device : copy->to.device;
     gpuopt_block stage;
-    if (gpuopt_take(context, copy->site, GPUOPT_MAPPED_MEMORY, PIECE, &stage)) return 1;
+    if (gpuopt_take_on(context, copy->site, device, GPUOPT_MAPPED_MEMORY, PIECE, &stage)) return 1;
     while (!gpuopt_poll(context)) {
         size_t start = atomic_fetch_add(&copy->next, PIECE);
         if (start >= copy->bytes) break;
-        gpuopt_error error = stage_piece(gpuopt_device_of(context), copy, stage.address, start);
-        if (error) gpuopt_fail_with(context, copy->site, GPUOPT_DEVICE_FAILED, error);
+        stage_piece(context, copy, stage.address, start);
     }
     gpuopt_give(context, &stage);
     return gpuopt_status_of(context);
@@ -87,18 +96,11 @@ static gpuopt_status run_lane(gpuopt_context *context, void *captures, int64_t l
 
 static gpuopt_status cross(gpuopt_context *context, gpuopt_site site, gpuopt_place to,
                            gpuopt_place from, size_t bytes) {
-    gpuopt_device *device = gpuopt_device_of(context);
-    if (bytes >= SMALLEST_SHARED && gpuopt_thread_count() > 1) {
-        staged_copy copy = {to, from, bytes, site, 0};
-        int64_t lanes = gpuopt_min(MOST_LANES, gpuopt_thread_count());
-        return gpuopt_parallel(context, run_lane, &copy, lanes, false);
-    }
-    const gpuopt_device_table *table = device->table;
-    gpuopt_error error =
-        from.memory == GPUOPT_HOST_MEMORY
-            ? table->upload(device->state, to.base, 0, host_address(from), bytes)
-            : table->download(device->state, to.base, from.base, from.offset, bytes);
-    return gpuopt_queued(context, site, error);
+    if (bytes < SMALLEST_SHARED || gpuopt_thread_count() <= 1)
+        return move_bytes(context, site, to, from, bytes);
+    staged_copy copy = {to, from, bytes, site, 0};
+    int64_t lanes = gpuopt_min(MOST_LANES, gpuopt_thread_count());
+    return gpuopt_parallel(context, 0, run_lane, &copy, lanes, false);
 }
 
 static gpuopt_status upload(gpuopt_context *context, gpuopt_site site, gpuopt_place to,
@@ -106,21 +108,19 @@ static gpuopt_status upload(gpuopt_context *context, gpuopt_site site, gpuopt_pl
     gpuopt_counts.bytes_to_device += bytes;
     if (to.memory == GPUOPT_DEVICE_MEMORY) return cross(context, site, to, from, bytes);
     /* The block's last owner, which may be another call, can still have a kernel queued on it. */
-    if (gpuopt_queued(context, site, NULL) || gpuopt_wait(context, site)) return 1;
-    memcpy(to.base, host_address(from), bytes);
+    gpuopt_queue *queue = gpuopt_queue_of(context, to.device);
+    if (gpuopt_queued(context, site, queue, NULL, NULL, false) || gpuopt_wait(context, site, queue))
+        return 1;
+    memcpy(host_address(to), host_address(from), bytes);
     return 0;
 }
 
 static gpuopt_status download(gpuopt_context *context, gpuopt_site site, gpuopt_place to,
                               gpuopt_place from, size_t bytes) {
     gpuopt_counts.bytes_to_host += bytes;
-    if (from.memory == GPUOPT_DEVICE_MEMORY) {
-        /* Wait even after a failure: `to` may be freed next, and the copy may be in the queue. */
-        gpuopt_status status = cross(context, site, to, from, bytes);
-        return gpuopt_wait(context, site) || status;
-    }
-    if (gpuopt_wait(context, site)) return 1;
-    memcpy(to.base, host_address(from), bytes);
+    if (from.memory == GPUOPT_DEVICE_MEMORY) return cross(context, site, to, from, bytes);
+    if (gpuopt_wait(context, site, gpuopt_queue_of(context, from.device))) return 1;
+    memcpy(host_address(to), host_address(from), bytes);
     return 0;
 }
 
@@ -129,12 +129,15 @@ gpuopt_status gpuopt_transfer(gpuopt_context *context, gpuopt_site site, gpuopt_
     if (!bytes) return 0;
     bool to_host = to.memory == GPUOPT_HOST_MEMORY, from_host = from.memory == GPUOPT_HOST_MEMORY;
     if (to_host && from_host)
-        return fill_on_host(context, (host_fill){to.base, host_address(from), bytes});
+        return fill_on_host(context, (host_fill){host_address(to), host_address(from), bytes});
     if (from_host) return upload(context, site, to, from, bytes);
     if (to_host) return download(context, site, to, from, bytes);
-    gpuopt_device *device = gpuopt_device_of(context);
-    gpuopt_error error = device->table->copy(device->state, to.base, from.base, from.offset, bytes);
-    return gpuopt_queued(context, site, error);
+    gpuopt_queue *queue = gpuopt_queue_of(context, to.device);
+    gpuopt_timer timer;
+    void **handle = gpuopt_start_timer(context, &timer, GPUOPT_TRACED_COPY, site, bytes);
+    gpuopt_error error = queue->device->table->copy(
+        queue->device->state, (char *)to.base + to.offset, from.base, from.offset, bytes, handle);
+    return gpuopt_queued(context, site, queue, error, &timer, false);
 }
 
 gpuopt_status gpuopt_clear(gpuopt_context *context, gpuopt_site site, gpuopt_place place,
@@ -142,7 +145,8 @@ gpuopt_status gpuopt_clear(gpuopt_context *context, gpuopt_site site, gpuopt_pla
     if (!bytes) return 0;
     if (place.memory == GPUOPT_HOST_MEMORY)
         return fill_on_host(context, (host_fill){host_address(place), NULL, bytes});
-    gpuopt_device *device = gpuopt_device_of(context);
+    gpuopt_queue *queue = gpuopt_queue_of(context, place.device);
+    gpuopt_device *device = queue->device;
     gpuopt_error error = device->table->zero(device->state, place.base, place.offset, bytes);
-    return gpuopt_queued(context, site, error);
+    return gpuopt_queued(context, site, queue, error, NULL, false);
 }

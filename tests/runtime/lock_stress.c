@@ -32,7 +32,7 @@ CHUNK(transfer_some) {
 
 TASK(check_transfers) {
     int64_t accounts[ACCOUNTS] = {0};
-    TRY(gpuopt_parallel(c, transfer_some, accounts, TRANSFERS, false));
+    TRY(gpuopt_parallel(c, 1, transfer_some, accounts, TRANSFERS, false));
     for (int i = 0; i < TRANSFERS; i++)
         accounts[i % ACCOUNTS] += 3, accounts[scramble(i) % ACCOUNTS] -= 3;
     for (int i = 0; i < ACCOUNTS; i++) assert(accounts[i] == 0);
@@ -54,7 +54,7 @@ CHUNK(add_to_all) {
 
 TASK(check_many_locks) {
     char cells[MANY] = {0};
-    TRY(gpuopt_parallel(c, add_to_all, cells, 4, false));
+    TRY(gpuopt_parallel(c, 1, add_to_all, cells, 4, false));
     for (int i = 0; i < MANY; i++) assert(cells[i] == 4);
     return 0;
 }
@@ -140,7 +140,7 @@ TASK(lend) {
         /* Both are held again, and no outsider has got in between. */
         after = *known;
         assert(*found == after && after - before == (in[2] == 1 ? 7 : 49));
-        TRY(gpuopt_parallel(c, add_one_in_loop, (void *)in, 5, false));
+        TRY(gpuopt_parallel(c, 1, add_one_in_loop, (void *)in, 5, false));
         *known -= 5;
     });
     return 0;
@@ -201,7 +201,7 @@ TASK(want_what_is_parked) {
         REEVAL(0, WANT(&n), n++);
         if (in[0] == 0) CALL(add_one, P(&n));
         if (in[0] == 1) SYNC(SPAWN(add_one, P(&n)));
-        if (in[0] == 2) TRY(gpuopt_parallel(c, want_in_loop, &n, 4, false));
+        if (in[0] == 2) TRY(gpuopt_parallel(c, 1, want_in_loop, &n, 4, false));
     });
     return 0;
 }

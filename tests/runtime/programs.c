@@ -108,7 +108,7 @@ ENTRY(scan) {
     gpuopt_buffer *result = gpuopt_alloc(c, ALLOCATION, in[1], 4, 0);
     scan_state state = {BUFFER(in[0]), on_host(c, result, GPUOPT_WRITE), 0};
     int64_t chunks = (in[1] + CHUNK - 1) / CHUNK;
-    TRY(state.output && !gpuopt_parallel(c, scan_chunk, &state, chunks, true));
+    TRY(state.output && !gpuopt_parallel(c, 1, scan_chunk, &state, chunks, true));
     return give(out, result, 0, in[1]);
 }
 
@@ -133,7 +133,7 @@ static gpuopt_status descend_chunk(gpuopt_context *c, void *captures, int64_t ch
 /* Recurses through `levels` frames of 1 KiB in each of `chunks`, and counts them. */
 ENTRY(recurse) {
     uint64_t state[] = {in[0], 0};
-    TRY(!gpuopt_parallel(c, descend_chunk, state, in[1], false));
+    TRY(!gpuopt_parallel(c, 1, descend_chunk, state, in[1], false));
     return out[0] = state[1], 0;
 }
 
@@ -143,13 +143,13 @@ static gpuopt_status hungry_chunk(gpuopt_context *c, void *captures, int64_t chu
     return 0;
 }
 
-ENTRY(use_stack) { return gpuopt_parallel(c, hungry_chunk, NULL, in[0], false); }
+ENTRY(use_stack) { return gpuopt_parallel(c, 1, hungry_chunk, NULL, in[0], false); }
 
 /* Takes a buffer, sets the flag at the given address, and never ends by itself. */
 ENTRY(forever) {
     TRY(on_host(c, gpuopt_alloc(c, ALLOCATION, 100, 4, 0), GPUOPT_WRITE));
     *(volatile int64_t *)in[0] = 1;
-    return gpuopt_parallel(c, hungry_chunk, NULL, INT64_MAX / 2, false);
+    return gpuopt_parallel(c, 1, hungry_chunk, NULL, INT64_MAX / 2, false);
 }
 
 /* ---- With kernels ---- */
@@ -332,7 +332,7 @@ static gpuopt_status print_chunk(gpuopt_context *c, void *captures, int64_t chun
     return gpuopt_write(c, 0, memset(line, 'a' + chunk % 26, 99), sizeof line);
 }
 
-ENTRY(print_lines) { return gpuopt_parallel(c, print_chunk, NULL, in[0], false); }
+ENTRY(print_lines) { return gpuopt_parallel(c, 1, print_chunk, NULL, in[0], false); }
 
 ENTRY(print_around_kernel) {
     TRY(!gpuopt_write(c, 0, "before\n", 7));

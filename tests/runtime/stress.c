@@ -30,7 +30,7 @@ static gpuopt_status fill_cell(gpuopt_context *c, void *captures, int64_t i) {
 static gpuopt_status sum_row(gpuopt_context *c, void *captures, int64_t i) {
     int64_t *state = captures, total = 0, value;
     row r = {.faulty = i == OUTER / 2 ? state[0] : -1};
-    if (gpuopt_parallel(c, fill_cell, &r, INNER, false)) return 1;
+    if (gpuopt_parallel(c, 1, fill_cell, &r, INNER, false)) return 1;
     for (int cell = 0; cell < INNER; cell++) {
         if (gpuopt_peek(c, 1, r.cells[cell], 0, sizeof value, &value)) return 1;
         total += value;
@@ -44,7 +44,7 @@ static gpuopt_status sum_row(gpuopt_context *c, void *captures, int64_t i) {
 
 static gpuopt_status nested(gpuopt_context *c, const uint64_t *in, uint64_t *out) {
     int64_t state[] = {in[0], 0};
-    gpuopt_status status = gpuopt_parallel(c, sum_row, state, OUTER, true);
+    gpuopt_status status = gpuopt_parallel(c, 1, sum_row, state, OUTER, true);
     out[0] = state[1];
     return status;
 }
@@ -73,8 +73,8 @@ static gpuopt_status share_shelves(gpuopt_context *c, const uint64_t *in, uint64
         gpuopt_buffer *shelves[INNER + 1] = {[INNER] = gpuopt_alloc(c, 1, 1, 8, GPUOPT_HANDLES)};
         gpuopt_buffer **boxes = gpuopt_acquire(c, 1, shelves[INNER], GPUOPT_HOST, GPUOPT_WRITE);
         if (!boxes || !(boxes[0] = gpuopt_box(c, 1, 0, 0)) ||
-            gpuopt_parallel(c, extend_shelf, shelves, INNER, false) ||
-            gpuopt_parallel(c, free_shelf, shelves, INNER + 1, false))
+            gpuopt_parallel(c, 1, extend_shelf, shelves, INNER, false) ||
+            gpuopt_parallel(c, 1, free_shelf, shelves, INNER + 1, false))
             return 1;
     }
     return 0;
@@ -116,7 +116,7 @@ static gpuopt_status share_table(gpuopt_context *c, const uint64_t *in, uint64_t
         handles[2 * i] = gpuopt_new(c, 1, 10 * i + 1, 8, NULL, flags);
         ((int64_t *)gpuopt_acquire(c, 1, handles[2 * i], GPUOPT_HOST, GPUOPT_READ))[10 * i] = i;
     }
-    if (gpuopt_parallel(c, copy_table, table, INNER, false)) return 1;
+    if (gpuopt_parallel(c, 1, copy_table, table, INNER, false)) return 1;
     /* With the last reference, a copy is the original. */
     gpuopt_buffer *moved = table, *last_row = handles[2 * INNER - 2];
     if (gpuopt_copy(c, 1, &moved)) return 1;

@@ -46,7 +46,7 @@ CHUNK(spawn_part) {
 
 TASK(mark_mixed) {
     if (in[1] == LEAVES) return mark_tree(c, in);
-    SYNC(TRY(gpuopt_parallel(c, spawn_part, (void *)in, FAN, in[1] % 2)));
+    SYNC(TRY(gpuopt_parallel(c, 1, spawn_part, (void *)in, FAN, in[1] % 2)));
     assert(are_all(AT(char, 0), in[1], 1));
     return 0;
 }
@@ -64,7 +64,7 @@ CHUNK(descend) {
     int64_t *levels = captures;
     if (i || !*levels) return 0;
     int64_t below = *levels - 1;
-    TRY(gpuopt_parallel(c, descend, &below, 2, false));
+    TRY(gpuopt_parallel(c, 1, descend, &below, 2, false));
     *levels = below;
     return 0;
 }
@@ -110,7 +110,7 @@ CHUNK(meet_at_home) {
 
 TASK(check_affinity) {
     _Atomic int arrived = 0;
-    return gpuopt_parallel(c, meet_at_home, &arrived, 3 * gpuopt_thread_count(), false);
+    return gpuopt_parallel(c, 1, meet_at_home, &arrived, 3 * gpuopt_thread_count(), false);
 }
 
 /* ---- Memory ---- */
@@ -177,7 +177,7 @@ CHUNK(fault_in_one) {
     return 0;
 }
 
-TASK(fault_in_loop) { return gpuopt_parallel(c, fault_in_one, NULL, 20, in[0]); }
+TASK(fault_in_loop) { return gpuopt_parallel(c, 1, fault_in_one, NULL, 20, in[0]); }
 
 /* ---- Being alone ---- */
 
@@ -189,7 +189,7 @@ TASK(check_alone) {
     char marks[50] = {0};
     _Atomic int arrived = 0;
     assert(gpuopt_alone(c, false));
-    TRY(gpuopt_parallel(c, is_in_company, NULL, 3, false));
+    TRY(gpuopt_parallel(c, 1, is_in_company, NULL, 3, false));
     if (gpuopt_thread_count() > 1) {
         SPAWN(wait_for_flag, P(&arrived));
         SYNC(assert(!gpuopt_alone(c, false)));

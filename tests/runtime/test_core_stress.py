@@ -16,6 +16,7 @@ PROGRAMS = {
     "buffers": ["stress.c", "programs.c", "mock_device.c", "-lm"],
     "tasks": ["task_stress.c", "-Wl,--wrap=malloc,--wrap=aligned_alloc"],
     "graphs": ["graph_stress.c"],
+    "parts": ["part_stress.c", "mock_device.c"],
     "locks": ["lock_stress.c"],
 }
 

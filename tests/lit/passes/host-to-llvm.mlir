@@ -74,7 +74,7 @@ func.func private @buffers(%n: index) {
 // CHECK:         llvm.call @gpuopt_ordered_end(
 // CHECK-LABEL: llvm.func internal @f_threads(
 // CHECK:         %[[BODY:.*]] = llvm.mlir.addressof @gpuopt_chunk_
-// CHECK:         llvm.call @gpuopt_parallel(%{{\w+}}, %[[BODY]],
+// CHECK:         llvm.call @gpuopt_parallel(%{{\w+}}, %{{\w+}}, %[[BODY]],
 func.func private @threads(%n: index) {
   par.chunks %n {
   ^bb0(%chunk: index):
