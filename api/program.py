@@ -1,7 +1,7 @@
 """A loaded program, whose entry points are compiled, or fetched from the cache, one at a time."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, NoReturn
 
@@ -9,7 +9,7 @@ from gpuopt import cache
 from gpuopt.files import read_program
 from gpuopt.preprocessing import Defines, Folders, definitions, folders
 from gpuopt.request import Compiled, Request, no_default_entry, no_such_entry
-from gpuopt.runtime.devices import Device, chosen_name, open_device
+from gpuopt.runtime.devices import Device, chosen_name, open_device, peers_of
 from gpuopt.runtime.function import Function
 from gpuopt.runtime.launches.launcher import Launcher
 from gpuopt.stack import on_large_stack
@@ -27,9 +27,10 @@ class Program:
     A library has several functions and no entry point, so it can only be indexed.
     """
 
-    def __init__(self, request: Request, device: Device) -> None:
-        function, compiled, imports = _load(request, device)
+    def __init__(self, request: Request, device: Device, peers: Sequence[Device] = ()) -> None:
+        function, compiled, imports = _load(request, device, peers)
         self.device = device
+        self._peers = peers
         self.signatures: Mapping[str, Signature] = {s.name: s for s in compiled.signatures}
         """Of every function that can be called."""
         self._request = request._replace(imports=tuple(imports.items()))
@@ -62,7 +63,7 @@ class Program:
             if name not in self.signatures:
                 raise no_such_entry(name, self.signatures)
             signature = self.signatures[name]
-            build = partial(_build, self._request._replace(entry=name), self.device)
+            build = partial(_build, self._request._replace(entry=name), self.device, self._peers)
             is_kernel = range_of(signature) is not None
             made = Launcher(signature, self.device, build) if is_kernel else build(None)[0]
             self._functions[name] = made
@@ -133,13 +134,13 @@ def _open(request: Request, name: str | None, defines: Defines, include_dirs: Fo
         defines=definitions(defines),
         include_dirs=folders(include_dirs),
     )
-    return Program(request, device)
+    return Program(request, device, peers_of(device, name))
 
 
 def _build(
-    request: Request, device: Device, variant: Variant | None
+    request: Request, device: Device, peers: Sequence[Device], variant: Variant | None
 ) -> tuple[Function, tuple[Remark, ...]]:
-    function, compiled, _ = _load(request._replace(variant=variant), device)
+    function, compiled, _ = _load(request._replace(variant=variant), device, peers)
     assert function is not None
     return function, compiled.remarks
 
@@ -150,12 +151,13 @@ class _Loaded(NamedTuple):
     imports: dict[str, bytes]
 
 
-def _load(request: Request, device: Device) -> _Loaded:
+def _load(request: Request, device: Device, peers: Sequence[Device]) -> _Loaded:
     if device.kind == "interp":
         loaded = _interpret(request, device)
     else:
         compiled, imports = cache.fetch(request) or _compile_and_keep(request)
-        function = Function.load(compiled.executable, device) if compiled.executable else None
+        executable = compiled.executable
+        function = Function.load(executable, device, peers) if executable else None
         loaded = _Loaded(function, compiled, imports)
     if loaded.function:
         loaded.function.sources = {**loaded.imports, request.file: request.source}

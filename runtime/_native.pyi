@@ -5,8 +5,11 @@ from typing import Any, Final, NewType, TypeAlias, final
 
 import numpy as np
 
+from gpuopt.support.executable import Executable
+
 CUDA_VERSION: Final[int]
 MAX_THREADS: Final[int]
+MAX_DEVICES: Final[int]
 MAX_RANK: Final[int]
 TO_HOST: Final[int]
 TO_DEVICE: Final[int]
@@ -41,10 +44,15 @@ class Entry:
         parameters: list[tuple[int, int, bool]],
         results: list[tuple[int, int, bool]],
         device: _Handle | None,
+        peers: list[_Handle | None],
         kernels: tuple[tuple[str, str], ...],
         device_code: bytes,
+        launching_tasks: bool,
+        executable: Executable,
     ) -> Entry:
         """Each leaf is given as its element size, its rank, and whether it is written."""
+    @property
+    def executable(self) -> Executable: ...
     def call(
         self, leaves: list[bytes | tuple[_Bytes, tuple[int, ...]]], destination: int, /
     ) -> tuple[Any, ...]:
@@ -57,6 +65,13 @@ def symbols() -> dict[str, int]: ...
 def thread_count() -> int: ...
 def counters() -> dict[str, int]: ...
 def add_profilers(change: int, /) -> None: ...
+def start_tracing() -> int: ...
+def stop_tracing(started: int, /) -> tuple[bytearray, int, dict[int, Entry]]:
+    """The spans as rows of `timeline.Span`, how many were dropped, and entries by `program`."""
+
+def place_of(device: _Handle, /) -> int:
+    """What stands for it in a span."""
+
 def open_device(
     table: int, state: int, compute_units: int, memory_bytes: int, largest_allocation: int, /
 ) -> _Handle: ...

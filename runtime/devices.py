@@ -92,6 +92,19 @@ def open_device(name: str | None = None) -> Device:
     return _accelerator(kind, index)
 
 
+def peers_of(device: Device, name: str | None) -> list[Device]:
+    """The further devices that `name` stands for: unless it has a number, all that are alike."""
+    if device.facts.family is None or ":" in chosen_name(name):
+        return []
+    others = (other for other in _accelerators(device.kind) if other is not device)
+    alike = [other for other in others if other.facts.family == device.facts.family]
+    return alike[: _native.MAX_DEVICES - 1]
+
+
+def opened_devices() -> dict[_native._Handle, Device]:
+    return {handle: device for device in list(_known.values()) for handle in device._handles}
+
+
 def list_devices() -> list[Device]:
     return [_cpu(), *(d for kind in _DRIVERS for d in _accelerators(kind)), _INTERPRETER]
 

@@ -1,5 +1,6 @@
 """What a kind of accelerator tells about itself. `cuda` and `opencl` each fit `Driver`."""
 
+from collections.abc import Hashable
 from typing import NamedTuple, Protocol
 
 from gpuopt.runtime import _native
@@ -18,6 +19,8 @@ class Facts(NamedTuple):
     arch: str | None = None
     capabilities: Capabilities | None = None
     largest_allocation: int | None = None
+    family: Hashable = None
+    """Unless it is None, devices with the same one can share a program's kernels among them."""
 
 
 class Driver(Protocol):

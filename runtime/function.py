@@ -52,7 +52,8 @@ class Function:
         self._build = make_builder(signature.result, device)
 
     @classmethod
-    def load(cls, executable: Executable, device: Device) -> Function:
+    def load(cls, executable: Executable, device: Device, peers: Sequence[Device] = ()) -> Function:
+        """Tasks that launch kernels may use the `peers` too."""
         signature = executable.signature
         try:
             entry = _native.Entry(
@@ -61,8 +62,11 @@ class Function:
                 parameters=_layout(signature.parameters),
                 results=_layout(signature.returned()),
                 device=device.handle,
+                peers=[peer.handle for peer in peers if executable.launching_tasks],
                 kernels=tuple(executable.kernels),
                 device_code=executable.device_code,
+                launching_tasks=executable.launching_tasks,
+                executable=executable,
             )
         except _native.Failure as failure:
             raise explain(failure, device) from None

@@ -94,8 +94,10 @@ def describe(index: int) -> Facts:
             local_bytes=min(capabilities.local_bytes, _MOST_USEFUL.local_bytes),
             parameter_bytes=min(capabilities.parameter_bytes, _MOST_USEFUL.parameter_bytes),
         )
-        is_gpu = bool(device.type & cl.device_type.GPU) and not _disqualification(device)
-        return Facts(description, is_gpu, None, useful, device.max_mem_alloc_size)
+        is_usable = not _disqualification(device)
+        is_gpu = is_usable and bool(device.type & cl.device_type.GPU)
+        family = (device.type & ~cl.device_type.DEFAULT, useful, lacks) if is_usable else None
+        return Facts(description, is_gpu, None, useful, device.max_mem_alloc_size, family)
 
 
 def _version(device: Any) -> tuple[int, ...]:

@@ -1,9 +1,11 @@
 """Counting what the devices do."""
 
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 from gpuopt.runtime import _native
+from gpuopt.runtime.timeline import tracing
 
 
 class Profile:
@@ -41,12 +43,17 @@ class Profile:
 
 
 @contextmanager
-def profile() -> Iterator[Profile]:
-    """Count launches and transfers, and time kernels, which adds some microseconds to each."""
-    result = Profile()
-    _native.add_profilers(1)
-    try:
-        yield result
-    finally:
-        _native.add_profilers(-1)
-        result._end = _native.counters()
+def profile(*, trace: str | os.PathLike[str] | None = None) -> Iterator[Profile]:
+    """Count launches and transfers, and time kernels, which adds some microseconds to each.
+
+    `trace` names a file for a timeline of tasks, kernels and copies, which Perfetto opens. It is
+    written when the block ends, even by an exception.
+    """
+    with nullcontext() if trace is None else tracing(trace):
+        result = Profile()
+        _native.add_profilers(1)
+        try:
+            yield result
+        finally:
+            _native.add_profilers(-1)
+            result._end = _native.counters()

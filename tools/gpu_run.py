@@ -44,6 +44,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--fast-math", action="store_true", help="allow floats to be reassociated")
     add("--profile", action="store_true", help="print launches, transfers and kernel time")
     add("--profile-json", metavar="FILE", help="write the same to a file")
+    add("--trace", metavar="FILE", help="write a timeline of tasks, kernels and copies")
     add("--remarks", action="store_true", help="say what was fused, offloaded or left sequential")
     add("--list-devices", action="store_true", help="list the devices of this machine")
     return parser
@@ -67,6 +68,8 @@ def _parse_command_line() -> tuple[argparse.Namespace, list[str]]:
         parser.error("name the program's FILE")
     if options.output is not None and not options.output.lower().endswith(numpy_files.SUFFIXES):
         parser.error("-o writes .npy or .npz; for text, redirect the output")
+    if options.trace == "-":
+        parser.error("--trace takes a file, since the program has the standard output")
     return options, words
 
 
@@ -145,19 +148,19 @@ def _running(options: argparse.Namespace) -> Iterator[None]:
 @contextmanager
 def _profiled(options: argparse.Namespace) -> Iterator[None]:
     """Reports even if the program faults."""
-    if not options.profile and options.profile_json is None:
+    if not options.profile and options.profile_json is None and options.trace is None:
         yield
         return
-    try:
-        with profile() as counters:
+    with profile(trace=options.trace) as counters:
+        try:
             yield
-    finally:
-        report = counters.as_dict()
-        if options.profile:
-            sys.stderr.writelines(f"{name}: {value}\n" for name, value in report.items())
-        if options.profile_json is not None:
-            with open_output(options.profile_json) as file:
-                file.write(json.dumps(report).encode() + b"\n")
+        finally:
+            report = counters.as_dict()
+            if options.profile:
+                sys.stderr.writelines(f"{name}: {value}\n" for name, value in report.items())
+            if options.profile_json is not None:
+                with open_output(options.profile_json) as file:
+                    file.write(json.dumps(report).encode() + b"\n")
 
 
 def _returns_exit_status(program: Program) -> bool:

@@ -43,6 +43,13 @@ gpuopt_hooks hooks_for(Caller *);
 /* Ends the output, and raises the exception if there was one. The GIL is held. */
 int finish_call(Caller *);
 
+/* ---- tracing.c ---- */
+
+extern PyMethodDef tracing_functions[];
+
+/* If somebody is tracing, keeps the program's owner alive until the spans have been named. */
+int note_traced(const gpuopt_program *, PyObject *owner);
+
 /* ---- entry.c, dlpack.c ---- */
 
 extern PyTypeObject EntryType;

@@ -5,6 +5,7 @@ typedef struct {
     PyObject_HEAD
     gpuopt_program program;
     PyObject *library; /* Keeps the host code loaded. */
+    PyObject *executable;
 } Entry;
 
 /* ---- Loading ---- */
@@ -49,38 +50,60 @@ static int load_kernels(gpuopt_program *program, PyObject *code, PyObject *kerne
     return -1;
 }
 
+static int load_peers(gpuopt_program *program, PyObject *peers, PyObject *code, PyObject *kernels) {
+    Py_ssize_t count = PyList_GET_SIZE(peers);
+    if (count >= GPUOPT_MAX_DEVICES) return PyErr_SetString(PyExc_ValueError, "too many peers"), -1;
+    if (!(program->peers = PyMem_Calloc(count, sizeof *program))) return PyErr_NoMemory(), -1;
+    program->peer_count = count;
+    for (int i = 0; i < count; i++)
+        if (!to_device_pointer(PyList_GET_ITEM(peers, i), &program->peers[i].device) ||
+            load_kernels(&program->peers[i], code, kernels))
+            return -1;
+    return 0;
+}
+
 static PyObject *new_entry(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
-    static char *names[] = {"address", "library", "recursive",   "parameters", "results",
-                            "device",  "kernels", "device_code", NULL};
+    static char *names[] = {"address", "library", "recursive", "parameters", "results", "device",
+                            "peers", "kernels", "device_code", "launching_tasks", "executable", NULL};
     unsigned long long address;
-    int recursive;
+    int recursive, launching_tasks;
     gpuopt_device *device;
-    PyObject *library, *parameters, *results, *kernels, *code;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "KOpO!O!O&O!S", names, &address, &library,
-                                     &recursive, &PyList_Type, &parameters, &PyList_Type, &results,
-                                     to_device_pointer, &device, &PyTuple_Type, &kernels, &code))
+    PyObject *library, *parameters, *results, *peers, *kernels, *code, *executable;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "KOpO!O!O&O!O!SpO", names, &address,
+                                     &library, &recursive, &PyList_Type, &parameters, &PyList_Type,
+                                     &results, to_device_pointer, &device, &PyList_Type, &peers,
+                                     &PyTuple_Type, &kernels, &code, &launching_tasks, &executable))
         return NULL;
     Entry *self = (Entry *)type->tp_alloc(type, 0);
     if (!self) return NULL;
     self->library = Py_NewRef(library);
+    self->executable = Py_NewRef(executable);
     gpuopt_program *program = &self->program;
     program->entry = (gpuopt_entry *)(uintptr_t)address;
     program->recursive = recursive;
     program->device = device;
+    program->launching_tasks = launching_tasks;
     if (read_leaves(parameters, &program->parameters, &program->parameter_count) ||
         read_leaves(results, &program->results, &program->result_count) ||
-        load_kernels(program, code, kernels))
+        load_kernels(program, code, kernels) || load_peers(program, peers, code, kernels))
         Py_CLEAR(self);
     return (PyObject *)self;
 }
 
+static void unload(gpuopt_program *program) {
+    for (int i = 0; i < program->peer_count; i++) unload(&program->peers[i]);
+    gpuopt_unload_kernels(program);
+    PyMem_Free(program->parameters);
+    PyMem_Free(program->results);
+    PyMem_Free(program->kernels);
+    PyMem_Free(program->peers);
+}
+
 static void dealloc(PyObject *object) {
     Entry *self = (Entry *)object;
-    gpuopt_unload_kernels(&self->program);
-    PyMem_Free(self->program.parameters);
-    PyMem_Free(self->program.results);
-    PyMem_Free(self->program.kernels);
+    unload(&self->program);
     Py_XDECREF(self->library);
+    Py_XDECREF(self->executable);
     PyObject_Free(self);
 }
 
@@ -160,7 +183,7 @@ static PyObject *call(PyObject *object, PyObject *const *arguments, Py_ssize_t a
         return PyErr_Format(PyExc_TypeError, "expected a list of %d leaves and a destination",
                             count);
     long destination = PyLong_AsLong(arguments[1]);
-    if (PyErr_Occurred()) return NULL;
+    if (PyErr_Occurred() || note_traced(program, object)) return NULL;
 
     gpuopt_value *values = PyMem_New(gpuopt_value, count + program->result_count);
     Py_buffer *views = PyMem_New(Py_buffer, count);
@@ -181,6 +204,11 @@ static PyObject *call(PyObject *object, PyObject *const *arguments, Py_ssize_t a
     return results;
 }
 
+static PyObject *get_executable(PyObject *object, void *unused) {
+    (void)unused;
+    return Py_NewRef(((Entry *)object)->executable);
+}
+
 PyTypeObject EntryType = {
     PyVarObject_HEAD_INIT(NULL, 0)
     .tp_name = "gpuopt.runtime._native.Entry",
@@ -188,6 +216,7 @@ PyTypeObject EntryType = {
     .tp_flags = Py_TPFLAGS_DEFAULT,
     .tp_new = new_entry,
     .tp_dealloc = dealloc,
+    .tp_getset = (PyGetSetDef[]){{"executable", get_executable, NULL, NULL, NULL}, {0}},
     .tp_methods = (PyMethodDef[]){{"call", (PyCFunction)(void (*)(void))call, METH_FASTCALL, NULL},
                                   {0}},
 };

@@ -201,6 +201,8 @@ PyMODINIT_FUNC PyInit__native(void) {
         PyModule_AddType(module, &MemoryType) || PyModule_AddType(module, &EntryType) ||
         PyModule_AddFunctions(module, memory_functions) ||
         PyModule_AddFunctions(module, dlpack_functions) ||
+        PyModule_AddFunctions(module, tracing_functions) ||
+        PyModule_AddIntConstant(module, "MAX_DEVICES", GPUOPT_MAX_DEVICES) ||
         PyModule_AddIntConstant(module, "CUDA_VERSION", GPUOPT_CUDA_VERSION) ||
         PyModule_AddIntConstant(module, "MAX_THREADS", GPUOPT_MAX_THREADS) ||
         PyModule_AddIntConstant(module, "MAX_RANK", GPUOPT_MAX_RANK) ||
