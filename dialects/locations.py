@@ -7,6 +7,9 @@ from xdsl.ir import Attribute, Operation
 
 from gpuopt.support.source import Position
 
+LABEL = "label"
+"""An attribute of work-groups, and of what they are lowered to: their name in a timeline."""
+
 
 @lru_cache(256)
 def to_location(position: Position) -> FileLineColLoc:
@@ -28,3 +31,13 @@ def source_location(op: Operation) -> FileLineColLoc | None:
 
 def position_of(op: Operation) -> Position | None:
     return to_position(source_location(op))
+
+
+def label_of(op: Operation) -> str:
+    label = op.attributes.get(LABEL)
+    return label.data if isinstance(label, StringAttr) else ""
+
+
+def set_label(op: Operation, label: str) -> None:
+    if label:
+        op.attributes[LABEL] = StringAttr(label)

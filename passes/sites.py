@@ -4,7 +4,7 @@ from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, UnknownLoc
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects import llvmx
-from gpuopt.dialects.locations import source_location
+from gpuopt.dialects.locations import label_of, source_location
 
 
 class Sites:
@@ -17,7 +17,7 @@ class Sites:
         self.numbers: dict[Attribute, int] = {site: n for n, site in enumerate(sites, 1)}
 
     def number(self, op: Operation, message: str = "") -> int:
-        site = ArrayAttr([source_location(op) or UnknownLoc(), StringAttr(message)])
+        site = ArrayAttr([source_location(op) or UnknownLoc(), StringAttr(message or label_of(op))])
         return self.numbers.setdefault(site, len(self.numbers) + 1)
 
     def commit(self) -> None:

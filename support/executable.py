@@ -14,7 +14,7 @@ class Site(NamedTuple):
     message: str
     """What a failed check says, with `{0}` and `{1}` standing for its details.
 
-    It is empty where the runtime finds the fault, as when memory runs out.
+    Where the runtime finds the fault, as when memory runs out, it is empty or names a kernel.
     """
 
 

@@ -13,6 +13,7 @@ from xdsl.ir import Attribute, Block, Region, SSAValue
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder.control import ControlBuilder
 from gpuopt.dialects.builder.value import Operand, Value, unwrap
+from gpuopt.dialects.locations import set_label
 from gpuopt.dialects.types import index
 
 
@@ -135,13 +136,13 @@ class MemoryBuilder(ControlBuilder):
 
     @contextmanager
     def groups(
-        self, counts: Sequence[Operand], sizes: Sequence[Operand]
+        self, counts: Sequence[Operand], sizes: Sequence[Operand], label: str = ""
     ) -> Iterator[tuple[list[Value], list[Value]]]:
         """Work-groups. It gives a group's number in each dimension, and an item's in its group."""
         shape = [unwrap(map(self.index, numbers)) for numbers in (counts, sizes)]
         with self._parallel_body(2 * len(counts)) as (body, numbers):
             yield numbers[: len(counts)], numbers[len(counts) :]
-        self.insert(par.GroupsOp(shape[0], shape[1], body))
+        set_label(self.insert(par.GroupsOp(shape[0], shape[1], body)), label)
 
     def local(self, element: Attribute, length: Operand) -> Memory:
         """An array that a group shares. It must be made directly in `groups`."""

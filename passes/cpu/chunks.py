@@ -7,6 +7,7 @@ from xdsl.ir import Attribute, Block, Region
 
 from gpuopt.dialects import check, par, place, simd
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
+from gpuopt.dialects.locations import set_label
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i1, index
 from gpuopt.passes.cpu.expand_math import wants_lanes
@@ -65,7 +66,9 @@ def _together(loop: par.Loop) -> tuple[int, int]:
 
 
 @contextmanager
-def chunks(b: Builder, length: Value, size: Value) -> Iterator[tuple[Value, Value, Value]]:
+def chunks(
+    b: Builder, length: Value, size: Value, label: str = ""
+) -> Iterator[tuple[Value, Value, Value]]:
     """Run the `with` block on threads. It gets a chunk's number, start and length."""
     count, block = b.ceil_div(length, size), Block(arg_types=[index])
     with b.inside(block):
@@ -73,7 +76,7 @@ def chunks(b: Builder, length: Value, size: Value) -> Iterator[tuple[Value, Valu
         start = number * size
         yield number, start, b.min(size, length - start)
         b.insert(par.YieldOp())
-    b.insert(par.ChunksOp(count.ssa, Region(block)))
+    set_label(b.insert(par.ChunksOp(count.ssa, Region(block))), label)
 
 
 @contextmanager

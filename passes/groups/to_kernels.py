@@ -12,6 +12,7 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import llvmx, par, place, simt
 from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.locations import label_of, set_label
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.types import i32
 from gpuopt.passes.gpu.kernels import FROM_GROUPS, Kernels
@@ -84,15 +85,14 @@ class GroupsToKernels(ModulePass):
             for promise, memories in (llvmx.DISTINCT, distinct), (llvmx.READ_ONLY, read_only):
                 numbers = [n for n, operand in enumerate(operands) if operand in memories]
                 kernel.attributes[promise] = DenseArrayBase.from_list(i32, numbers)
-            b.insert(
-                gpu.LaunchFuncOp(
-                    kernels.reference(kernel),
-                    unwrap(counts),
-                    unwrap(sizes),
-                    kernelOperands=operands,
-                    dynamicSharedMemorySize=dynamic_bytes,
-                )
+            launch = gpu.LaunchFuncOp(
+                kernels.reference(kernel),
+                unwrap(counts),
+                unwrap(sizes),
+                kernelOperands=operands,
+                dynamicSharedMemorySize=dynamic_bytes,
             )
+            set_label(b.insert(launch), label_of(groups))
 
     def _fixed(self, sizes: Sequence[Value]) -> list[int] | None:
         shape = [int(size.constant or 0) for size in sizes]

@@ -12,6 +12,7 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import check, llvmx, par, place
 from gpuopt.dialects.builder import Builder, Memory, Value
+from gpuopt.dialects.locations import label_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i64
 from gpuopt.passes.cpu.chunks import chunks, share_of_threads, temporary
@@ -73,7 +74,8 @@ def _on_threads(b: Builder, groups: par.GroupsOp) -> Sequence[Value]:
     assert isinstance(loop, par.ForOp)
     if check.COLD in groups.attributes:
         _spare_compile_time(loop)
-    with chunks(b, total, _chunk_size(b, loop)) as (_, start, count), ExitStack() as stack:
+    size = _chunk_size(b, loop)
+    with chunks(b, total, size, label_of(groups)) as (_, start, count), ExitStack() as stack:
         arrays.allocate(stack)
         with b.for_(start, start + count) as number:
             anchor = b.insert(par.YieldOp())

@@ -96,7 +96,7 @@ def launch(
     with b.located(kernel.position):
         arrays = {p: _acquire(b, a, acquires) for p, a in given if isinstance(a, Buffer)}
         outside = b.point
-        with b.groups(grid.counts, grid.sizes) as (group_ids, local_ids):
+        with b.groups(grid.counts, grid.sizes, kernel.name) as (group_ids, local_ids):
             item = Item(b, grid, group_ids, local_ids)
             lowering = Lowering(b, outside, item)
             for parameter, argument in given:
