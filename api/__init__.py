@@ -43,8 +43,8 @@ _HOMES = {
 if not TYPE_CHECKING:  # A type checker would take every misspelt name for an attribute.
 
     def __getattr__(name: str) -> object:
-        if name == "clop":
-            return import_module(f"{__name__}.clop")
+        if name in ("clop", "dfssl"):
+            return import_module(f"{__name__}.{name}")
         for module, names in _HOMES.items():
             if name in names:
                 globals()[name] = getattr(import_module(f"{__name__}.{module}"), name)

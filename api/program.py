@@ -33,6 +33,8 @@ class Program:
         self._peers = peers
         self.signatures: Mapping[str, Signature] = {s.name: s for s in compiled.signatures}
         """Of every function that can be called."""
+        self.imports = tuple(imports)
+        """The paths of the files that it has imported, or sought."""
         self._request = request._replace(imports=tuple(imports.items()))
         self._remarks = compiled.remarks
         self._functions: dict[str, Function | Launcher] = {}
@@ -105,7 +107,7 @@ def load(
     """Compile a file, whose extension gives its language unless `language` does."""
     file = os.fspath(path)
     request = Request(file, read_program(file), language, entry, None, None, checks, fast_math)
-    return _open(request, device, defines, include_dirs)
+    return open_request(request, device, defines, include_dirs)
 
 
 def compile(
@@ -122,10 +124,12 @@ def compile(
     """Compile source text, which messages call `<string>`."""
     source = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     request = Request(TEXT, source, language, entry, None, None, checks, fast_math)
-    return _open(request, device, defines, include_dirs)
+    return open_request(request, device, defines, include_dirs)
 
 
-def _open(request: Request, name: str | None, defines: Defines, include_dirs: Folders) -> Program:
+def open_request(
+    request: Request, name: str | None, defines: Defines, include_dirs: Folders
+) -> Program:
     device = open_device(name)
     request = request._replace(
         arch=device.arch,

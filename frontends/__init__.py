@@ -6,6 +6,7 @@ ALL_FRONTENDS = lazy_table(
     __name__,
     {
         "clop": "clop:CLOPFrontend",
+        "dfssl": "dfssl:DFSSLFrontend",
         "fugl": "fugl:FuGLFrontend",
         "hywar": "hywar:HywarFrontend",
         "opencl": "opencl:OpenCLFrontend",

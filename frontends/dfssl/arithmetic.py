@@ -14,7 +14,7 @@ from gpuopt.frontends.dfssl.types import BOOL, F64, FLOAT, I64, INT, U64, Type, 
 from gpuopt.frontends.dfssl.values import Constant, Numeric, constant
 from gpuopt.frontends.opencl import arithmetic as c
 
-_IN_PYTHON: dict[str, Callable[[Any, Any], Any]] = {
+IN_PYTHON: dict[str, Callable[[Any, Any], Any]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -28,6 +28,7 @@ _IN_PYTHON: dict[str, Callable[[Any, Any], Any]] = {
     "<<": operator.lshift,
     ">>": operator.rshift,
 }
+_UNARY: dict[str, Callable[[Any], Any]] = {"-": operator.neg, "~": operator.invert, "abs": abs}
 _BITWISE = ("&", "|", "^")
 _SHIFTS = ("<<", ">>")
 _MOST_BITS = 1 << 16
@@ -61,7 +62,7 @@ def _in_python(b: Builder, symbol: str, x: Numeric, y: Numeric) -> Constant | No
             raise error(b, "this constant is too large")
     # What Python refuses is a fault or has an IEEE result, as it would with any other operands.
     with suppress(ArithmeticError, ValueError):
-        if not isinstance(result := _IN_PYTHON[symbol](x.number, y.number), complex):
+        if not isinstance(result := IN_PYTHON[symbol](x.number, y.number), complex):
             return constant(result)
     return None
 
@@ -138,7 +139,7 @@ def unary(b: Builder, symbol: str, x: Numeric) -> Numeric:
     x = convert(b, x, INT) if x.type == BOOL else x
     if symbol == "+" or (symbol == "abs" and not (x.type.is_signed or x.type.is_float)):
         return x
-    function: Callable[[Any], Any] = {"-": operator.neg, "~": operator.invert, "abs": abs}[symbol]
+    function = _UNARY[symbol]
     if isinstance(x, Constant):
         exact = constant(function(x.number))
         return convert(b, exact, x.type)

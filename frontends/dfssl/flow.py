@@ -28,6 +28,8 @@ class Way(IntEnum):
     BREAK = auto()
     DONE = auto()
     """Out of a loop that has run to its end."""
+    FOUND = auto()
+    """Out of all the loops of an `any` or an `all`."""
     RETURN = auto()
     EXIT = auto()
 

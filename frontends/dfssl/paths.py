@@ -34,6 +34,11 @@ class Arm(NamedTuple):
     def discard(self) -> None:
         self.block.drop_all_references()
 
+    def splice(self, b: Builder) -> None:
+        """Move its ops to the builder's point."""
+        for op in list(self.block.ops):
+            b.insert(self.block.detach_op(op))
+
 
 class _Open(NamedTuple):
     condition: Value

@@ -56,7 +56,7 @@ def join(x: Staged, y: Staged) -> Staged:
 def _join_different(x: Staged, y: Staged) -> Staged | None:
     if isinstance(x, Constant | Leaf | Slot) and isinstance(y, Constant | Leaf | Slot):
         common = _common_type(x, y)
-        return common and Slot(common)
+        return None if common is None else Slot(common)
     if isinstance(x, Text | String) and isinstance(y, Text | String):
         return String.of(Slot(TEXT_HANDLE), Slot(INT))
     x, y = x.like(y), y.like(x)
@@ -86,7 +86,9 @@ def _common_type(x: Constant | Leaf | Slot, y: Constant | Leaf | Slot) -> Type |
 
 def loosened(value: Staged, is_loose: Callable[[Leaf], bool]) -> Staged:
     """With a slot for each of those leaves."""
-    return value.transformed(lambda x: Slot(x.type) if isinstance(x, Leaf) and is_loose(x) else None)
+    return value.transformed(
+        lambda x: Slot(x.type) if isinstance(x, Leaf) and is_loose(x) else None
+    )
 
 
 def pack(b: Builder, pattern: Staged, value: Staged | None) -> Iterator[Value]:

@@ -12,15 +12,17 @@ Python's own rules bind the arguments, and a mismatch is a located error.
 
 from __future__ import annotations
 
+import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 from gpuopt.dialects.locations import to_position
 from gpuopt.frontends.dfssl.conversions import error
 from gpuopt.frontends.dfssl.flow import Variables
 from gpuopt.frontends.dfssl.paths import Paths
-from gpuopt.frontends.dfssl.values import Staged
+from gpuopt.frontends.dfssl.values import Staged, Unusable
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
@@ -28,6 +30,8 @@ if TYPE_CHECKING:
     from gpuopt.frontends.dfssl.program import Program
 
 _F = TypeVar("_F", bound=Callable[..., Staged])
+
+_LONGEST_TITLE = 40
 
 BUILTINS: dict[str, Callable[..., Staged]] = {}
 """By the name that `gpuopt.dfssl` gathers, such as "len", "math.sqrt" or "Buffer.alloc"."""
@@ -56,6 +60,11 @@ def _entering(table: dict[str, Callable[..., Staged]], keys: Sequence[str]) -> C
     return enter
 
 
+def quoted(node: ast.expr) -> str:
+    text = ast.unparse(node)
+    return f"'{text}'" if len(text) <= _LONGEST_TITLE else f"'{text[:_LONGEST_TITLE]}...'"
+
+
 class Stager(Paths, ABC):
     """Stages one function, for one kind of arguments."""
 
@@ -65,6 +74,8 @@ class Stager(Paths, ABC):
         self.folder = folder
         """What a relative path to a source file starts from."""
         self.in_task = in_task
+        self.spelling: Sequence[ast.expr] = ()
+        """The receiver and the arguments of the call that is being staged."""
         self.site: tuple[Hashable, ...] = ()
         """Tells apart the pieces of code that this stager stages, and the copies of each."""
         self.loop_heads: dict[Hashable, Variables] = {}
@@ -79,11 +90,29 @@ class Stager(Paths, ABC):
     def error(self, message: str) -> CompileError:
         return error(self.b, message)
 
+    def title(self, argument: int) -> str:
+        """For messages. The receiver of a method is argument -1."""
+        is_known = argument + 1 < len(self.spelling)
+        return quoted(self.spelling[argument + 1]) if is_known else f"argument {argument + 1}"
+
+    def usable(self, value: Staged, title: str) -> Staged:
+        if isinstance(value, Unusable):
+            raise self.error(f"{title} {value.reason}")
+        return value
+
+    def forget(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.variables.pop(name, None)
+
+    @contextmanager
+    def within(self, step: Hashable) -> Iterator[None]:
+        outer, self.site = self.site, (*self.site, step)
+        try:
+            yield
+        finally:
+            self.site = outer
+
     @abstractmethod
     def call(
         self, callee: Staged, arguments: Sequence[Staged], named: Mapping[str, Staged] = {}
     ) -> Staged: ...
-
-    @abstractmethod
-    def close(self, value: Staged) -> Staged:
-        """Gives the functions in it, that were defined here, their variables as they are now."""

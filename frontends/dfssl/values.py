@@ -36,7 +36,8 @@ class Staged:
     def label(self) -> Hashable:
         """All of it but its parts."""
         held = (getattr(self, field.name) for field in fields(self))
-        return type(self), *(len(_parts_in(value)) or (value,) for value in held)
+        shape: tuple[Any, ...] = tuple(len(_parts_in(value)) or (value,) for value in held)
+        return (type(self), *shape)
 
     def with_parts(self, parts: Iterable[Staged]) -> Self:
         rest = iter(parts)

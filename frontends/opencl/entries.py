@@ -86,7 +86,7 @@ def _take(type_: Type, rest: Iterator[Value]) -> Buffer | Value | list[Value]:
     values = [next(rest) for _ in _slot_types(type_)]
     if not isinstance(type_, types.Pointer):
         return values
-    return values[0] if type_.space is Space.LOCAL else Buffer(*values)
+    return values[0] if type_.space is Space.LOCAL else Buffer(values[0], values[1])
 
 
 def _grid(slots: Slots[Value], tells: bool) -> Grid:

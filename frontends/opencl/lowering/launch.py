@@ -1,6 +1,6 @@
 """One launch of a kernel, built in place: its buffers are acquired, and a `par.groups` follows."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import TypeAlias
@@ -15,6 +15,7 @@ from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.lowering.addresses import Usage
 from gpuopt.frontends.opencl.lowering.statements import Lowering
 from gpuopt.frontends.opencl.types import Pointer, Scalar, Space, unit_of
+from gpuopt.support.source import Position
 
 
 @dataclass(frozen=True)
@@ -24,6 +25,8 @@ class Buffer:
     buffer: Value
     length: Operand
     offset: Operand = 0
+    is_part: bool = False
+    """Whether no more than that may be acquired."""
 
 
 Argument: TypeAlias = Buffer | Value | Sequence[Value]
@@ -87,13 +90,20 @@ class Item:
 
 
 def launch(
-    b: Builder, kernel: core.Function, arguments: Sequence[Argument], grid: Grid
+    b: Builder,
+    kernel: core.Function,
+    arguments: Sequence[Argument],
+    grid: Grid,
+    at: Position | None = None,
 ) -> list[Usage]:
-    """Returns what the kernel does with each parameter. Two may be given the same buffer."""
+    """Returns what the kernel does with each parameter. Two may be given the same buffer.
+
+    The launch itself stands `at` a position, or else at the kernel's.
+    """
     assert kernel.body is not None
     given = list(zip(kernel.parameters, arguments, strict=True))
-    acquires: dict[SSAValue, place.AcquireOp] = {}
-    with b.located(kernel.position):
+    acquires: dict[Hashable, place.AcquireOp] = {}
+    with b.located(at or kernel.position):
         arrays = {p: _acquire(b, a, acquires) for p, a in given if isinstance(a, Buffer)}
         outside = b.point
         with b.groups(grid.counts, grid.sizes, kernel.name) as (group_ids, local_ids):
@@ -112,21 +122,27 @@ def launch(
         lowering.log.print()
     for parameter, argument in given:
         if isinstance(argument, Buffer) and usages[parameter].is_written:
-            acquires[argument.buffer.ssa].access = place.AccessAttr(place.Access.READWRITE)
+            acquires[_key(argument)].access = place.AccessAttr(place.Access.READWRITE)
     return [usages.get(parameter, Usage()) for parameter in kernel.parameters]
 
 
 def _acquire(
-    b: Builder, argument: Buffer, acquires: dict[SSAValue, place.AcquireOp]
+    b: Builder, argument: Buffer, acquires: dict[Hashable, place.AcquireOp]
 ) -> tuple[SSAValue, Value, Value | None]:
     """A memref, its length, and where it starts in the buffer, unless that is at 0."""
     buffer, length, start = argument.buffer.ssa, b.index(argument.length), b.index(argument.offset)
-    if buffer not in acquires:
-        acquires[buffer] = b.insert(place.AcquireOp(buffer, place.Access.READ))
-    whole = acquires[buffer].result
+    if (key := _key(argument)) not in acquires:
+        part = [start.ssa, length.ssa] if argument.is_part else []
+        acquires[key] = b.insert(place.AcquireOp(buffer, place.Access.READ, part=part))
+    whole = acquires[key].result
     if start.constant == 0:
         return whole, length, None
     return b.emit(place.WindowOp(whole, start.ssa)).ssa, length, start
+
+
+def _key(argument: Buffer) -> Hashable:
+    bounds = (argument.offset, argument.length) if argument.is_part else ()
+    return argument.buffer.ssa, *(x.ssa if isinstance(x, Value) else x for x in bounds)
 
 
 def usage(kernel: core.Function) -> list[Usage]:

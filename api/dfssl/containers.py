@@ -1,0 +1,76 @@
+"""Kernels outside a program. A wrong name, or an error in the file, is reported at once."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from gpuopt import cache
+from gpuopt.dfssl.recipes import Recipe, misuse, stands_for
+from gpuopt.dfssl.sources import caller, quoting
+from gpuopt.request import Dependencies, Request
+from gpuopt.runtime.failures import quote_sources
+from gpuopt.stack import on_large_stack
+from gpuopt.support.errors import CompileError
+from gpuopt.support.imports import record_imports
+from gpuopt.support.source import Position
+from gpuopt.support.spelling import did_you_mean
+
+
+@stands_for("KernelContainer")
+class KernelContainer(Recipe):
+    """A file of OpenCL C. A relative path starts from the Python file that names it."""
+
+    def __init__(self, path: str | os.PathLike[str]) -> None:
+        if not isinstance(path, str | os.PathLike):
+            raise misuse(f"the path of a KernelContainer must be a str, not {type(path).__name__}")
+        self.path = os.path.join(caller().folder, path)
+        super().__init__("KernelContainer", [self.path])
+        self.kernel_names()
+
+    def kernel_names(self) -> tuple[str, ...]:
+        """They are cached like a program, since finding them takes the compiler's parser."""
+        request = Request(self.path, b"", "dfssl's kernels", None, None, None, True, False)
+        names: tuple[str, ...] = (cache.fetch(request) or _parse(request, caller().position))[0]
+        return names
+
+
+@on_large_stack
+def _parse(request: Request, at: Position) -> tuple[tuple[str, ...], dict[str, bytes]]:
+    from gpuopt.frontends.dfssl.containers import read_kernels
+
+    with record_imports() as files:
+        try:
+            names = tuple(kernel.name for kernel in read_kernels(request.file, at))
+        except CompileError as error:
+            raise quoting(quote_sources(error, files)) from None
+    cache.store(request, names, Dependencies(files, set()))
+    return names, files
+
+
+@stands_for("Kernel")
+class Kernel(Recipe):
+    """Call it with a direction for each parameter. A program can then call the result."""
+
+    def __init__(self, container: KernelContainer, name: str) -> None:
+        if not isinstance(container, KernelContainer):
+            raise misuse(f"a Kernel comes from a KernelContainer, not from {container!r}")
+        if name not in (known := container.kernel_names()):
+            hint = did_you_mean(str(name), known)
+            raise misuse(f"there is no kernel '{name}' in {container.path}{hint}")
+        super().__init__("Kernel", [container, name])
+
+    def __call__(self, *directions: Recipe) -> Directed:
+        return Directed(self, directions)
+
+
+class Directed(Recipe):
+    """A kernel that has its directions."""
+
+    def using(self, range: Recipe) -> Directed:
+        return Directed(Recipe("getattr", [self, "using"]), [range])
+
+    with_default_range = using
+
+    def __call__(self, *arguments: Any) -> None:
+        raise misuse("a kernel can only be launched in a program")

@@ -1,0 +1,92 @@
+"""Which variables a piece of Python assigns and reads, and where their values no longer matter."""
+
+import ast
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+Names: TypeAlias = frozenset[str]
+FunctionNode: TypeAlias = ast.FunctionDef | ast.Lambda
+
+
+def assigned(*nodes: ast.AST) -> Names:
+    """In their own scope."""
+    return frozenset(name for node in nodes for name in _assigned(node))
+
+
+def _assigned(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):
+            yield name
+        case ast.Lambda() | ast.comprehension():
+            pass
+        case _:
+            for child in ast.iter_child_nodes(node):
+                yield from _assigned(child)
+
+
+def mentioned(*nodes: ast.AST) -> Names:
+    """In any scope."""
+    return frozenset(n.id for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name))
+
+
+def _read(node: ast.AST) -> Names:
+    if isinstance(node, ast.AugAssign):
+        return mentioned(node)
+    names = (n for n in ast.walk(node) if isinstance(n, ast.Name))
+    return frozenset(n.id for n in names if isinstance(n.ctx, ast.Load))
+
+
+class _Loop(NamedTuple):
+    """What is live where `break` and `continue` go."""
+
+    after: Names = frozenset()
+    head: Names = frozenset()
+
+
+class Liveness:
+    """A variable is *dead* where nothing can read its value, so its types need not agree there."""
+
+    def __init__(self, body: Sequence[ast.stmt]):
+        self.dead_after: dict[ast.stmt, Names] = {}
+        """Of those that a branch or a loop assigns."""
+        self.dead_at_head: dict[ast.stmt, Names] = {}
+        inner = (n for node in body for n in ast.walk(node) if isinstance(n, FunctionNode))
+        self._captured = mentioned(*inner)
+        self._live(body, frozenset(), _Loop(), True)
+
+    def _live(self, body: Sequence[ast.stmt], live: Names, loop: _Loop, notes: bool) -> Names:
+        """What is live before the statements, given what is after them."""
+        for node in reversed(body):
+            if notes and isinstance(node, ast.If | ast.For | ast.While):
+                self.dead_after[node] = assigned(node) - live - self._captured
+            match node:
+                case ast.If(test, then, otherwise):
+                    arms = (self._live(arm, live, loop, notes) for arm in (then, otherwise))
+                    live = _read(test).union(*arms)
+                case ast.For() | ast.While():
+                    live = self._live_before_loop(node, live, loop, notes)
+                case ast.With(items, inner):
+                    live = self._live(inner, live, loop, notes).union(*map(_read, items))
+                case ast.Break() | ast.Continue():
+                    live = loop.after if isinstance(node, ast.Break) else loop.head
+                case ast.Return() | ast.Raise():
+                    live = _read(node)
+                case ast.Assign(targets):
+                    live = live - assigned(*targets) | _read(node)
+                case _:
+                    live |= _read(node)
+        return live
+
+    def _live_before_loop(
+        self, node: ast.For | ast.While, after: Names, outer: _Loop, notes: bool
+    ) -> Names:
+        head = self._live(node.orelse, after, outer, notes)
+        turn = self._live(node.body, head, _Loop(after, head), False)
+        if isinstance(node, ast.For):
+            head |= turn - assigned(node.target) | _read(node.target)
+        else:
+            head |= turn | _read(node.test)
+        if notes:
+            self._live(node.body, head, _Loop(after, head), True)
+            self.dead_at_head[node] = assigned(node) - head - self._captured
+        return head | _read(node.iter) if isinstance(node, ast.For) else head

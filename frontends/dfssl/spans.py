@@ -1,0 +1,162 @@
+"""Directions, the spans that they declare, and holding a task to those."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from xdsl.dialects import arith
+
+from gpuopt.dialects import par
+from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.types import i1
+from gpuopt.frontends.dfssl.conversions import as_integer, as_text, staged, value_of, verbatim
+from gpuopt.frontends.dfssl.stager import Stager, builtin
+from gpuopt.frontends.dfssl.values import FALSE, TRUE, Numeric, Staged, constant
+from gpuopt.frontends.dfssl.views import Span, View
+
+
+@dataclass(frozen=True)
+class Direction(Staged):
+    name: str
+    sizes: tuple[Numeric, ...] = ()
+    """None for a whole view, a length, or the rows, columns and stride of a tile."""
+
+    def __str__(self) -> str:
+        return f"the direction {self.name}"
+
+    @property
+    def writes(self) -> bool:
+        return self.name != "In"
+
+
+@builtin("Direction")
+def _direction(s: Stager, name: Staged) -> Direction:
+    return Direction(as_text(s.b, name, "a direction"))
+
+
+@builtin("__call__", of=Direction)
+def _sized(s: Stager, direction: Direction, *sizes: Staged) -> Direction:
+    if direction.sizes or len(sizes) not in (1, 3):
+        raise s.error(f"{direction.name} takes a size, or the rows, columns and stride of a tile")
+    return replace(direction, sizes=tuple(as_integer(s.b, size, "a size") for size in sizes))
+
+
+def as_directions(s: Stager, given: Sequence[Staged]) -> tuple[Direction, ...]:
+    for x in given:
+        if not isinstance(x, Direction):
+            raise s.error(f"expected In, Out or InOut, not {x}")
+    return tuple(x for x in given if isinstance(x, Direction))
+
+
+def declared(b: Builder, view: View, direction: Direction) -> Span:
+    """Clipped to the view."""
+    span, room = replace(view.whole, writes=constant(direction.writes)), value_of(b, view.length)
+    sizes = [value_of(b, size) for size in direction.sizes]
+    if not sizes or direction.sizes == (view.length,):
+        return span
+    if len(sizes) == 1:
+        return replace(span, length=staged(b.min(b.max(sizes[0], 0), room)))
+    rows, columns, stride = sizes
+    message = "the rows of a tile cannot have {0} columns and be {1} elements apart"
+    b.check(columns <= stride, message, columns, stride)
+    is_empty = (rows <= 0) | (columns <= 0)
+    stride = b.max(stride, 1)
+    last_row = b.min(rows - 1, room // stride) * stride
+    length = b.select(is_empty, 0, last_row + b.min(columns, room - last_row))
+    return Span(span.writes, span.start, staged(length), staged(columns), staged(stride))
+
+
+def as_range(b: Builder, view: View, span: Span) -> par.Range:
+    start, length, columns, stride = _bounds(b, span)
+    whole = par.Range(view.handle.value.ssa, span.writes != FALSE, start.ssa, length.ssa)
+    if not span.is_tile:
+        return whole
+    rows = b.select(length > 0, (length - 1) // stride + 1, 0)
+    return whole._replace(length=columns.ssa, rows=rows.ssa, stride=stride.ssa)
+
+
+def _bounds(b: Builder, span: Span) -> list[Value]:
+    return [value_of(b, x) for x in (span.start, span.length, span.columns, span.stride)]
+
+
+def permitted(s: Stager, view: View, title: str, *, writes: bool) -> list[Span]:
+    """Those of the running task's spans that may allow such an access."""
+    if not view.spans:
+        raise s.error(f"this task touches {title}, which it does not declare")
+    found = [span for span in dict.fromkeys(view.spans) if span.writes != FALSE or not writes]
+    if not found:
+        raise s.error(f"this task writes {title}, which it declares as In")
+    return found if writes else [replace(span, writes=TRUE) for span in found]
+
+
+def part_with(
+    s: Stager, view: View, offset: Value, title: str, *, writes: bool
+) -> tuple[Value, Value]:
+    """The start and the length of what to acquire, to reach an element that is in the view."""
+    b = s.b
+    if view.spans is None:
+        return value_of(b, view.start) + offset, b.index(1)
+    candidates = permitted(s, view, title, writes=writes)
+    if view.whole in candidates:
+        return value_of(b, view.start), value_of(b, view.length)
+    tests = [value_of(b, span.writes) & _has(b, span, view, offset) for span in candidates]
+    verb = "write" if writes else "read"
+    message = f"index {{0}} of {verbatim(title)} is outside what this task has declared to {verb}"
+    is_inside, (start, length, *_) = tests[0], _bounds(b, candidates[0])
+    for span, test in zip(candidates[1:], tests[1:], strict=True):
+        is_inside |= test
+        start = b.select(test, value_of(b, span.start), start)
+        length = b.select(test, value_of(b, span.length), length)
+    b.check(is_inside, message, offset, 1)
+    return start, length
+
+
+def _has(b: Builder, span: Span, view: View, offset: Value) -> Value:
+    start, length, columns, stride = _bounds(b, span)
+    distance = offset + (value_of(b, view.start) - start)
+    is_between = b.in_range(distance, length)
+    if not span.is_tile:
+        return is_between
+
+    def by_division() -> Value:
+        return b.binary(arith.RemUIOp, None, distance, stride) < columns
+
+    return b.and_then(is_between, by_division)
+
+
+def require_within(s: Stager, view: View, span: Span, title: str) -> None:
+    """What a task's child declares must lie in one of the task's own spans."""
+    if view.spans is None:
+        return
+    b, writes = s.b, span.writes != FALSE
+    candidates = permitted(s, view, title, writes=writes)
+    if view.whole in candidates or replace(span, writes=TRUE) in candidates:
+        return
+    is_inside = value_of(b, span.length) <= 0
+    for outer in candidates:
+        is_inside |= value_of(b, outer.writes) & _includes(b, outer, span)
+    verb = "write" if writes else "read"
+    what = f"this range of {verbatim(title)}"
+    b.check(is_inside, f"{what} is outside what the task around it has declared to {verb}", 0, 1)
+
+
+def _includes(b: Builder, outer: Span, inner: Span) -> Value:
+    first, room, width, step = _bounds(b, outer)
+    start, length, columns, stride = _bounds(b, inner)
+    is_between = (start >= first) & (start + length <= first + room)
+    if not outer.is_tile:
+        return is_between
+    spare = width - (start - first) % step
+    by_rows = (stride % step).eq(0) & (columns <= spare) & b.constant(inner.is_tile, i1)
+    return is_between & (width.eq(step) | (length <= spare) | by_rows)
+
+
+def granted(value: Staged, ranges: Sequence[tuple[View, Span]]) -> Staged:
+    """What it is inside a task with these ranges."""
+
+    def inside(part: Staged) -> Staged | None:
+        if not isinstance(part, View):
+            return None
+        own = (span for view, span in ranges if view.handle.value.ssa is part.handle.value.ssa)
+        return replace(part, spans=tuple(own))
+
+    return value.transformed(inside)
