@@ -15,7 +15,7 @@ from xdsl.irdl import (
     var_operand_def,
     var_result_def,
 )
-from xdsl.traits import Pure
+from xdsl.traits import MemoryReadEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from gpuopt.dialects import fa, place
@@ -100,23 +100,19 @@ class WriteOp(IRDLOperation):
         require_types("the elements", [place.element_of(self.source)], [i8])
 
 
-@irdl_op_definition
-class ShowOp(IRDLOperation):
-    """Appends a template to the output, with its fields filled as by Python's `str.format`.
+class Template(IRDLOperation):
+    """Text whose fields are filled as by Python's `str.format`, on the host.
 
     A field is `{}` or `{unsigned}`, perhaps with a specification, as in `{:>8.3f}`. It takes a
     number, an `i1`, which is the text `true` or `false`, or a `memref` of bytes and their count.
-    With no type and no precision, a float has its own width's shortest form. It is for the host.
+    With no type and no precision, a float has its own width's shortest form. `{list}` and
+    `{unsigned list}` take a `memref` and a count too, and show the elements as in `[1, 2]`.
     """
 
-    name = "text.show"
     template = prop_def(StringAttr)
     values = var_operand_def()
 
     assembly_format = "$template (`(` $values^ `:` type($values) `)`)? attr-dict"
-
-    def __init__(self, template: str, values: Sequence[SSAValue] = ()):
-        super().__init__(operands=[values], properties={"template": StringAttr(template)})
 
     def pieces(self) -> tuple[list[tuple[Field, range]], str]:
         """Each field with the numbers of its operands, and the text after the last."""
@@ -134,23 +130,56 @@ class ShowOp(IRDLOperation):
         try:
             for field, operands in self.pieces()[0]:
                 value, *count = (self.values[k] for k in operands)
-                if count:
+                if field.is_list:
+                    require_types("the count of a list", (n.type for n in count), [index])
+                elif count:
                     _require_text(value, *count)
-                elif value.type != i1:
-                    _require_number(value.type, field.unsigned)
-                layout_of(field.specification, kind_of(value.type))
+                if (type_ := shown_type(field, value)) != i1 and field.is_list == bool(count):
+                    _require_number(type_, field.unsigned)
+                layout_of(field.specification, kind_of(type_))
         except ValueError as error:
             raise VerifyException(str(error)) from None
 
 
+def shown_type(field: Field, value: SSAValue) -> Attribute:
+    return place.element_of(value) if field.is_list else value.type
+
+
 def kind_of(type_: Attribute) -> Kind:
-    """Which specifications suit a field of `show` that takes this type."""
+    """Which specifications suit a field that shows this type."""
     return float if is_float(type_) else int if is_scalar(type_) and type_ != i1 else str
 
 
 def _require_text(memory: SSAValue, count: SSAValue) -> None:
     types = place.element_of(memory), count.type
     require_types("the elements and the count of text", types, [i8, index])
+
+
+@irdl_op_definition
+class ShowOp(Template):
+    """Appends the text to the output."""
+
+    name = "text.show"
+
+    def __init__(self, template: str, values: Sequence[SSAValue] = ()):
+        super().__init__(operands=[values], properties={"template": StringAttr(template)})
+
+
+@irdl_op_definition
+class RenderOp(Template):
+    """A new buffer, with one reference, of just the text."""
+
+    name = "text.render"
+    result = result_def(place.BufferType(i8))
+
+    traits = traits_def(MemoryReadEffect())
+
+    def __init__(self, template: str, values: Sequence[SSAValue] = ()):
+        super().__init__(
+            operands=[values],
+            result_types=[place.BufferType(i8)],
+            properties={"template": StringAttr(template)},
+        )
 
 
 @irdl_op_definition
@@ -225,5 +254,7 @@ class ReadOp(IRDLOperation):
 
 
 Text = Dialect(
-    "text", [FormatOp, PrintOp, WriteOp, ShowOp, FlushOp, BeginOp, EndOp, OpenOp, ReadOp], []
+    "text",
+    [FormatOp, PrintOp, WriteOp, ShowOp, RenderOp, FlushOp, BeginOp, EndOp, OpenOp, ReadOp],
+    [],
 )

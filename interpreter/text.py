@@ -8,11 +8,13 @@ from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
 from xdsl.ir import Attribute
 
 from gpuopt.dialects import text
-from gpuopt.dialects.types import bit_width, i1, is_float
+from gpuopt.dialects.place import Access, Space
+from gpuopt.dialects.types import bit_width, i1, i8, is_float
+from gpuopt.interpreter.buffers import Buffer
 from gpuopt.interpreter.files import Reader
 from gpuopt.interpreter.machine import Machine
 from gpuopt.interpreter.meanings import meaning, no_effect
-from gpuopt.interpreter.numbers import unsigned
+from gpuopt.interpreter.numbers import from_bytes, unsigned
 from gpuopt.runtime.output import flush_output, write_output
 from gpuopt.support.formats import Field, layout_of
 
@@ -38,13 +40,13 @@ class Text(InterpreterFunctions):
 
     @meaning(text.ShowOp)
     def show(self, machine: Machine, op: text.ShowOp, args: PythonValues) -> PythonValues:
-        (fields, rest), line = op.pieces(), ""
-        for field, operands in fields:
-            value, *count = (args[k] for k in operands)
-            if count:
-                value = _bytes(value.read(op, 0, *count)).decode(errors="surrogateescape")
-            line += field.before + _shown(value, op.values[operands[0]].type, field)
-        return _write(machine, (line + rest).encode(errors="surrogateescape"))
+        return _write(machine, _filled(op, args))
+
+    @meaning(text.RenderOp)
+    def render(self, machine: Machine, op: text.RenderOp, args: PythonValues) -> PythonValues:
+        buffer = Buffer(i8, from_bytes(_filled(op, args)))
+        buffer.acquire(op, Space.HOST, Access.READWRITE)
+        return (buffer,)
 
     @meaning(text.FlushOp)
     def flush(self, machine: Machine, op: text.FlushOp, args: PythonValues) -> PythonValues:
@@ -58,6 +60,22 @@ class Text(InterpreterFunctions):
     @meaning(text.ReadOp)
     def read(self, machine: Machine, op: text.ReadOp, args: PythonValues) -> PythonValues:
         return (args[0].alive(op).read(op),)
+
+
+def _filled(op: text.Template, args: PythonValues) -> bytes:
+    (fields, rest), line = op.pieces(), ""
+    for field, operands in fields:
+        value, *count = (args[k] for k in operands)
+        type_ = text.shown_type(field, op.values[operands[0]])
+        if field.is_list:
+            shown = f"[{', '.join(_shown(x, type_, field) for x in value.read(op, 0, *count))}]"
+        elif count:
+            content = _bytes(value.read(op, 0, *count))
+            shown = _shown(content.decode(errors="surrogateescape"), type_, field)
+        else:
+            shown = _shown(value, type_, field)
+        line += field.before + shown
+    return (line + rest).encode(errors="surrogateescape")
 
 
 def _shown(value: Any, type_: Attribute, field: Field) -> str:

@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 MOST_DIGITS = 999
 """Of a width or a precision."""
-UNSIGNED = "unsigned"
-"""The name of a field whose integer has no sign."""
+UNSIGNED, LIST = "unsigned", "list"
+"""The words that the name of a field may have."""
 
 _SPECIFICATION = re.compile(
     r"(?:(?P<fill>[^{}])?(?P<align>[<>=^]))?(?P<sign>[-+ ])?(?P<z>z)?(?P<alternate>#)?(?P<zero>0)?"
@@ -21,7 +21,8 @@ class Field(NamedTuple):
     before: str
     """The literal text that leads up to it."""
     specification: str
-    unsigned: bool
+    unsigned: bool = False
+    is_list: bool = False
 
 
 class Layout(NamedTuple):
@@ -45,9 +46,11 @@ def split_template(template: str) -> tuple[list[Field], str]:
     for literal, name, specification, conversion in Formatter().parse(template):
         text += literal
         if name is not None:
-            if name not in ("", UNSIGNED) or conversion:
-                raise ValueError(f"a field has no conversion, and no name but '{UNSIGNED}'")
-            fields.append(Field(text, specification or "", bool(name)))
+            if (words := set(name.split())) - {UNSIGNED, LIST} or conversion:
+                raise ValueError(
+                    f"a field has no conversion, and only '{UNSIGNED} {LIST}' for a name"
+                )
+            fields.append(Field(text, specification or "", UNSIGNED in words, LIST in words))
             text = ""
     return fields, text
 

@@ -6,7 +6,7 @@
 
 The language is in `gpuopt.frontends.dfssl`. The files here need no compiler:
 
-    language    the names that a program uses
+    language    the names that a program uses, with `libraries` and `services`
     recipes     what those are outside a program
     containers  the kernels that a file has
     sources     finds the text of a function
@@ -28,15 +28,20 @@ from numpy import uint64 as u64
 
 from gpuopt.dfssl.containers import Kernel, KernelContainer
 from gpuopt.dfssl.language import Buffer, In, InOut, Out, Range1D, Range2D, Range3D, Task, exit
+from gpuopt.dfssl.libraries import LibFun, LibSym, include, lib
 from gpuopt.dfssl.programs import Compiled, Program, program
+from gpuopt.dfssl.services import FileIn, rand, set_random_seed
 
 __all__ = [
     "Buffer",
     "Compiled",
+    "FileIn",
     "In",
     "InOut",
     "Kernel",
     "KernelContainer",
+    "LibFun",
+    "LibSym",
     "Out",
     "Program",
     "Range1D",
@@ -50,7 +55,11 @@ __all__ = [
     "i16",
     "i32",
     "i64",
+    "include",
+    "lib",
     "program",
+    "rand",
+    "set_random_seed",
     "u8",
     "u16",
     "u32",

@@ -12,6 +12,8 @@ that stand for what they will be, and builds IR for whatever is not known yet.
     expressions, statements Python's syntax, with `operators`, `sequences`, `calls` and `outside`
     buffers, spans          elements, and what a task may touch
     tasks, maps, kernels    each a `par.task`; with `containers`, `signatures` and `streams`
+    printing, files         output and input; `randomness` draws from `streams`
+    libraries, c_calls      C's symbols and functions
     entry                   the function that Python calls
 """
 

@@ -1,5 +1,31 @@
 """Importing this fills the table of built-in functions."""
 
-from gpuopt.frontends.dfssl import buffers, kernels, maps, maths, python, sequences, spans, tasks
+from gpuopt.frontends.dfssl import (
+    buffers,
+    c_calls,
+    files,
+    kernels,
+    maps,
+    maths,
+    printing,
+    python,
+    randomness,
+    sequences,
+    spans,
+    tasks,
+)
 
-__all__ = ["buffers", "kernels", "maps", "maths", "python", "sequences", "spans", "tasks"]
+__all__ = [
+    "buffers",
+    "c_calls",
+    "files",
+    "kernels",
+    "maps",
+    "maths",
+    "printing",
+    "python",
+    "randomness",
+    "sequences",
+    "spans",
+    "tasks",
+]

@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, SSAValue
 
 from gpuopt.dialects import text
-from gpuopt.dialects.types import bit_width, f32, f64, i1, i32, i64, is_float
+from gpuopt.dialects.types import bit_width, byte_width, f32, f64, i1, i32, i64, is_float
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.memory import address
@@ -18,7 +18,7 @@ from gpuopt.support.formats import Layout, layout_of
 # As in `gpuopt.h`.
 _NO_VALUE, _SIGNED, _UNSIGNED, _F32, _F64, _TRUTH, _TEXT = range(7)
 _KINDS: dict[Attribute, int] = {f32: _F32, f64: _F64, i1: _TRUTH}
-_FIELD = struct.Struct("=iii4s1s1s1s1sB??x")
+_FIELD = struct.Struct("=iii4s1s1s1s1sB??B")
 
 
 def _kind(type_: Attribute, unsigned: bool) -> int:
@@ -27,11 +27,11 @@ def _kind(type_: Attribute, unsigned: bool) -> int:
     return _KINDS.get(type_, _UNSIGNED if unsigned else _SIGNED)
 
 
-def _field(before: bytes, kind: int, layout: Layout) -> bytes:
+def _field(before: bytes, kind: int, layout: Layout, element_size: int = 0) -> bytes:
     letters = layout.fill, layout.align, layout.sign, layout.grouping, layout.type
     sizes = len(before), layout.width, layout.precision
     flags = layout.alternate, layout.unsigned_zero
-    return _FIELD.pack(*sizes, *map(str.encode, letters), kind, *flags)
+    return _FIELD.pack(*sizes, *map(str.encode, letters), kind, *flags, element_size)
 
 
 def _widened(f: Function, value: SSAValue, unsigned: bool) -> SSAValue:
@@ -42,19 +42,27 @@ def _widened(f: Function, value: SSAValue, unsigned: bool) -> SSAValue:
     return f.resize(value, i64, signed=not unsigned and value.type != i1)
 
 
-def _show(f: Function, op: text.ShowOp) -> Sequence[SSAValue]:
+def _template(f: Function, op: text.Template) -> list[SSAValue]:
     literals, fields, values = b"", b"", []
     shown, rest = op.pieces()
     for field, operands in shown:
-        type_, before = op.values[operands[0]].type, field.before.encode()
+        type_, before = text.shown_type(field, op.values[operands[0]]), field.before.encode()
         layout = layout_of(field.specification, text.kind_of(type_))
         literals += before
-        fields += _field(before, _kind(type_, field.unsigned), layout)
+        size = byte_width(type_) if field.is_list else 0
+        fields += _field(before, _kind(type_, field.unsigned), layout, size)
         values += [_widened(f, f[op.values[k]], field.unsigned) for k in operands]
     fields += _field(rest.encode(), _NO_VALUE, layout_of("", str))
-    tables = f.bytes(literals + rest.encode() + b"\0"), f.bytes(fields)
-    call_or_fault(f, op, "gpuopt_show", i32, *tables, f.store_slots(values))
+    return [f.bytes(literals + rest.encode() + b"\0"), f.bytes(fields), f.store_slots(values)]
+
+
+def _show(f: Function, op: text.ShowOp) -> Sequence[SSAValue]:
+    call_or_fault(f, op, "gpuopt_show", i32, *_template(f, op))
     return []
+
+
+def _render(f: Function, op: text.RenderOp) -> Sequence[SSAValue]:
+    return [call_or_fault(f, op, "gpuopt_render", PTR, *_template(f, op))]
 
 
 def _write(f: Function, op: text.WriteOp) -> Sequence[SSAValue]:
@@ -89,6 +97,7 @@ def _read(f: Function, op: text.ReadOp) -> Sequence[SSAValue]:
 
 TEXT: Rules = {
     text.ShowOp: _show,
+    text.RenderOp: _render,
     text.WriteOp: _write,
     text.BeginOp: lambda f, op: f.call("gpuopt_begin_text", None, f.context),
     text.EndOp: _end,

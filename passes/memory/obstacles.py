@@ -26,6 +26,7 @@ _HEAP = (
     place.PeekOp,
     place.NewOp,
     place.CopyOp,
+    text.RenderOp,
 )
 
 

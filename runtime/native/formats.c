@@ -113,14 +113,21 @@ static void spell_integer(char *out, uint64_t size, unsigned base) {
 typedef struct {
     gpuopt_context *context;
     gpuopt_site site;
+    gpuopt_buffer *buffer; /* NULL for the output. */
     size_t used;
     char bytes[512];
 } line;
 
 static gpuopt_status send(line *to) {
-    gpuopt_status status = gpuopt_write(to->context, to->site, to->bytes, to->used);
+    size_t count = to->used;
     to->used = 0;
-    return status;
+    if (!to->buffer) return gpuopt_write(to->context, to->site, to->bytes, count);
+    int64_t length = gpuopt_length(to->buffer);
+    if (gpuopt_resize(to->context, to->site, to->buffer, length + count)) return 1;
+    int32_t access = GPUOPT_READ | GPUOPT_WRITE;
+    char *text = gpuopt_acquire(to->context, to->site, to->buffer, GPUOPT_HOST, access);
+    if (text) memcpy(text + length, to->bytes, count);
+    return gpuopt_status_of(to->context);
 }
 
 static void put(line *to, const char *bytes, size_t count) {
@@ -189,21 +196,57 @@ static void put_number(line *to, const gpuopt_field *field, uint64_t bits) {
     put_digits(to, field, lead, text, base);
 }
 
-gpuopt_status gpuopt_show(gpuopt_context *context, gpuopt_site site, const char *literals,
-                          const gpuopt_field *field, const uint64_t *values) {
-    line to = {.context = context, .site = site};
-    for (;; literals += field++->before) {
-        put(&to, literals, field->before);
-        if (field->kind == GPUOPT_NO_VALUE) return send(&to);
-        uint64_t value = *values++;
-        if (field->kind == GPUOPT_TEXT) {
-            put_text(&to, field, (const char *)(uintptr_t)value, *values++);
-        } else if (field->kind == GPUOPT_TRUTH) {
-            put_text(&to, field, value ? "true" : "false", value ? 4 : 5);
-        } else {
-            locale_t users = uselocale(gpuopt_c_locale());
-            put_number(&to, field, value);
-            uselocale(users);
-        }
+static void put_scalar(line *to, const gpuopt_field *field, uint64_t bits) {
+    if (field->kind == GPUOPT_TRUTH) {
+        put_text(to, field, bits ? "true" : "false", bits ? 4 : 5);
+    } else {
+        locale_t users = uselocale(gpuopt_c_locale());
+        put_number(to, field, bits);
+        uselocale(users);
     }
+}
+
+/* As it would lie in a slot. */
+static uint64_t widened(const gpuopt_field *field, const void *element) {
+    uint64_t bits = 0, sign = (uint64_t)1 << (8 * field->element_size - 1);
+    if (field->kind == GPUOPT_F32)
+        memcpy(&bits, &(double){*(const float *)element}, sizeof bits);
+    else
+        memcpy(&bits, element, field->element_size);
+    return field->kind == GPUOPT_SIGNED ? (bits ^ sign) - sign : bits;
+}
+
+static void put_list(line *to, const gpuopt_field *field, const char *elements, int64_t count) {
+    put(to, "[", 1);
+    for (int64_t i = 0; i < count && !gpuopt_poll_at_times(to->context); i++) {
+        put(to, ", ", i ? 2 : 0);
+        put_scalar(to, field, widened(field, elements + i * field->element_size));
+    }
+    put(to, "]", 1);
+}
+
+static gpuopt_status put_fields(line *to, const char *literals, const gpuopt_field *field,
+                                const uint64_t *values) {
+    for (;; literals += field++->before) {
+        put(to, literals, field->before);
+        if (field->kind == GPUOPT_NO_VALUE) return send(to);
+        uint64_t value = *values++;
+        if (field->element_size)
+            put_list(to, field, (const char *)(uintptr_t)value, *values++);
+        else if (field->kind == GPUOPT_TEXT)
+            put_text(to, field, (const char *)(uintptr_t)value, *values++);
+        else
+            put_scalar(to, field, value);
+    }
+}
+
+gpuopt_status gpuopt_show(gpuopt_context *context, gpuopt_site site, const char *literals,
+                          const gpuopt_field *fields, const uint64_t *values) {
+    return put_fields(&(line){.context = context, .site = site}, literals, fields, values);
+}
+
+gpuopt_buffer *gpuopt_render(gpuopt_context *context, gpuopt_site site, const char *literals,
+                             const gpuopt_field *fields, const uint64_t *values) {
+    line to = {.context = context, .site = site, .buffer = gpuopt_alloc(context, site, 0, 1, 0)};
+    return !to.buffer || put_fields(&to, literals, fields, values) ? NULL : to.buffer;
 }

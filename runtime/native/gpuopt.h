@@ -164,11 +164,15 @@ typedef struct gpuopt_field {
     char fill[4], align, sign, grouping, type;
     uint8_t kind;
     bool alternate, unsigned_zero;
+    uint8_t element_size; /* Unless it is 0, the slots hold a list's address and length. */
 } gpuopt_field;
 
 /* Prints the fields, up to and including the first with no value. */
 gpuopt_status gpuopt_show(gpuopt_context *, gpuopt_site, const char *literals, const gpuopt_field *,
                           const uint64_t *values);
+/* The same text in a buffer with one reference, or NULL after a fault. */
+gpuopt_buffer *gpuopt_render(gpuopt_context *, gpuopt_site, const char *literals,
+                             const gpuopt_field *, const uint64_t *values);
 /* A reader with one reference, or NULL after a fault. The file is closed when the call ends. */
 gpuopt_buffer *gpuopt_open_text(gpuopt_context *, gpuopt_site, const char *path, int64_t length);
 gpuopt_status gpuopt_read_number(gpuopt_context *, gpuopt_site, gpuopt_buffer *reader, int32_t kind,

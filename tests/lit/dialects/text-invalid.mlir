@@ -85,3 +85,11 @@ func.func @f(%file: !place.buffer<i8>) {
   %x = text.read %file : i1
   func.return
 }
+
+// -----
+
+func.func @f(%x: f32) {
+  // expected-error @below {{the count of a list must be (index), not ()}}
+  %line = text.render "{list}"(%x : f32)
+  func.return
+}

@@ -35,12 +35,14 @@ func.func @together(%x: i64) {
 
 func.func @show(%x: f32, %u: i8, %name: memref<?xi8>, %n: index) {
   text.show "{:8.3f} {unsigned:x} {:>9}"(%x, %u, %name, %n : f32, i8, memref<?xi8>, index)
+  %line = text.render "{unsigned list}"(%name, %n : memref<?xi8>, index)
   text.show "done"
   text.flush
   func.return
 }
 // CHECK-LABEL: func.func @show(%x: f32, %u: i8, %name: memref<?xi8>, %n: index) {
 // CHECK-NEXT:    text.show "{:8.3f} {unsigned:x} {:>9}"(%x, %u, %name, %n : f32, i8, memref<?xi8>, index)
+// CHECK-NEXT:    %line = text.render "{unsigned list}"(%name, %n : memref<?xi8>, index)
 // CHECK-NEXT:    text.show "done"
 // CHECK-NEXT:    text.flush
 // CHECK-NEXT:    func.return
