@@ -14,6 +14,8 @@ class Contender(NamedTuple):
     """Whether what `run` returned is right. It is not timed."""
     bytes_moved: int | None = None
     """The least that it must read and write."""
+    reset: Callable[[], object] = lambda: None
+    """Restores, before each run, the input that `run` overwrites. It is not timed."""
 
 
 @dataclass

@@ -13,6 +13,8 @@ from pathlib import Path
 import cl_gpu
 import clop_call
 import cpu
+import dfssl_cholesky
+import dfssl_examples
 import fugl_cpu
 import fugl_gpu
 import fugl_memory
@@ -42,6 +44,9 @@ SUITES = {
     "opencl-cpu": opencl_cpu.run,
     "wavefronts-gpu": wavefronts.run_gpu,
     "wavefronts-cpu": wavefronts.run_cpu,
+    "dfssl-cpu": dfssl_examples.run_cpu,
+    "dfssl-gpu": dfssl_examples.run_gpu,
+    "dfssl-cholesky": dfssl_cholesky.run,
 }
 
 

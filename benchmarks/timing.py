@@ -36,6 +36,7 @@ class Timing(NamedTuple):
 def race(contenders: Mapping[str, Contender], schedule: Schedule) -> dict[str, Timing]:
     """Each contender's first result is checked, as is its last, made from reused memory."""
     for name, contender in contenders.items():
+        contender.reset()
         _verify(name, contender, contender.run())
 
     samples: dict[str, list[float]] = {name: [] for name in contenders}
@@ -61,6 +62,7 @@ def _take_turn(contender: Contender, seconds: float, samples: list[float]) -> ob
     run = contender.run
     deadline = time.perf_counter() + seconds
     while True:
+        contender.reset()
         start = time.perf_counter()
         result = run()
         end = time.perf_counter()
