@@ -61,7 +61,11 @@ class Place(InterpreterFunctions):
 
     @meaning(place.DiscardOp)
     def discard(self, machine: Machine, op: place.DiscardOp, args: PythonValues) -> PythonValues:
-        args[0].acquire(op, place.Space.DEVICE, place.Access.WRITE)
+        buffer, *part = args
+        buffer.acquire(op, place.Space.DEVICE, Access.READWRITE if part else Access.WRITE)
+        if part:
+            lost = slice(part[0], max(part[0], sum(part)))
+            buffer.elements[lost] = new_elements(op, buffer.type, len(buffer.elements[lost]))
         return ()
 
     @meaning(place.WindowOp)

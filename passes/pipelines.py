@@ -38,6 +38,10 @@ from gpuopt.passes.functions.specialize import Specialize
 from gpuopt.passes.functions.split_tuples import SplitTuples
 from gpuopt.passes.functions.tail_calls import TailCallsToLoops
 from gpuopt.passes.functions.unroll_recursion import UnrollRecursion
+from gpuopt.passes.fusion.drop_temporaries import DropTemporaries
+from gpuopt.passes.fusion.forward_stores import ForwardStores
+from gpuopt.passes.fusion.fuse_kernels import FuseKernels
+from gpuopt.passes.fusion.merge_guards import MergeGuards
 from gpuopt.passes.gpu.batch_accesses import BatchAccesses
 from gpuopt.passes.gpu.budget_registers import BudgetRegisters
 from gpuopt.passes.gpu.collapse_loops import CollapseLoops
@@ -154,7 +158,7 @@ def _tasks() -> list[ModulePass]:
     return [*locks, *nests, *reductions, *copies, WidenIndices(), FindIndependentLoops()]
 
 
-def _memory(*placement: ModulePass) -> list[ModulePass]:
+def _memory(fuse: FuseKernels, *placement: ModulePass) -> list[ModulePass]:
     buffers = [
         OwnArrays(),
         OutlineChanges(),
@@ -163,6 +167,7 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
         ExpandFormats(),
         Simplify(),
     ]
+    fusion = [fuse, MergeGuards(), ForwardStores(), DropTemporaries()]
     # Only now do loops no longer carry the lengths.
     for_loops = [
         OrderNests(),
@@ -174,7 +179,7 @@ def _memory(*placement: ModulePass) -> list[ModulePass]:
     ]
     placed = [ExpandGroupReductions(), WavefrontsToLoops()]
     # Where a buffer is acquired decides how long it lives, so freeing comes last.
-    return [*buffers, *for_loops, *placement, *placed, HoistAcquires(), FreeBuffers()]
+    return [*buffers, *fusion, *for_loops, *placement, *placed, HoistAcquires(), FreeBuffers()]
 
 
 def _host() -> list[ModulePass]:
@@ -193,7 +198,7 @@ class LowerToCPU(Pipeline):
 
     def passes(self) -> Sequence[ModulePass]:
         ranges = ProveRanges(), HoistChecks()  # Once widened, more indices move in even steps.
-        return [Optimize(), *_memory(Place(), *ranges, TileWavefronts()), *_host()]
+        return [Optimize(), *_memory(FuseKernels(), Place(), *ranges, TileWavefronts()), *_host()]
 
 
 @dataclass(frozen=True)
@@ -226,7 +231,7 @@ class LowerToCUDA(Pipeline):
         tiles = TileWavefronts(1024, (64 if self.arch == "sm_75" else 96) << 10, warps=True)
         offload = Place(offload=True), GuardOffloads(self.by_cost), SkipTransfers()
         placement = *offload, NestsToGroups(), ProveRanges(), tiles
-        return [Optimize(), *_memory(*placement), *kernels, *_host()]
+        return [Optimize(), *_memory(FuseKernels(), *placement), *kernels, *_host()]
 
 
 @dataclass(frozen=True)
@@ -244,6 +249,7 @@ class LowerToOpenCL(Pipeline):
     doubles: bool = True
     atomics64: bool = True
     spirv: bool = True
+    devices: int = 1
     by_cost: bool = False
 
     def passes(self) -> Sequence[ModulePass]:
@@ -267,4 +273,5 @@ class LowerToOpenCL(Pipeline):
         tiles = TileWavefronts(self.threads, self.local_bytes)
         offload = Place(True, *limits), GuardOffloads(self.by_cost), SkipTransfers()
         placement = *offload, NestsToGroups(min(self.threads, 256)), ProveRanges(), tiles
-        return [Optimize(), *_memory(*placement), *kernels, *_host()]
+        fuse = FuseKernels(self.parameter_bytes, self.devices)
+        return [Optimize(), *_memory(fuse, *placement), *kernels, *_host()]

@@ -15,6 +15,8 @@ class Capabilities(NamedTuple):
     atomics64: bool = True
     spirv: bool = True
     """Whether kernels reach it as SPIR-V, rather than as OpenCL C."""
+    devices: int = 1
+    """How many such devices a program's tasks are spread over."""
 
 
 DEEPEST_GROUP = 64

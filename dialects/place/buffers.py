@@ -244,17 +244,22 @@ class AcquireOp(IRDLOperation):
 
 @irdl_op_definition
 class DiscardOp(IRDLOperation):
-    """Gives up the elements that only the host has, so that acquiring on the device copies none."""
+    """Gives up the elements that only the host has, so that acquiring on the device copies none.
+
+    With a `part`, as an acquire has it, the others stay.
+    """
 
     name = "place.discard"
     buffer = operand_def(BufferType)
+    part = var_operand_def(IndexType)
 
-    assembly_format = "$buffer attr-dict `:` type($buffer)"
+    assembly_format = "$buffer (`[` $part^ `]`)? attr-dict `:` type($buffer)"
 
-    def __init__(self, buffer: SSAValue):
-        super().__init__(operands=[buffer])
+    def __init__(self, buffer: SSAValue, part: Sequence[SSAValue] = ()):
+        super().__init__(operands=[buffer, part])
 
     def verify_(self) -> None:
+        require(len(self.part) in (0, 2), "a part is a start and a length")
         require(is_scalar(element_of(self.buffer)), "only scalars can be discarded")
 
 

@@ -14,12 +14,12 @@ from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.gpu.movable import may_overlap
 from gpuopt.passes.lanes import place_of
 from gpuopt.passes.loops import only_reads
+from gpuopt.passes.numbering import Numbering
 from gpuopt.passes.rewriting import defined_in, detach, erase, find, replace, terminator
 
 _Known: TypeAlias = dict[tuple[SSAValue, ...], SSAValue]
 """What is in memory, by `memref` and position."""
 _PLAIN = (scf.IfOp, scf.ForOp, scf.WhileOp, check.ThatOp, memref.AllocaOp)
-_LONGEST_CHAIN = 8
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def _sink_stores(choice: scf.IfOp) -> None:
         one, other = (_last_effect(direct_ops(region)) for region in choice.regions)
         if not (isinstance(one, memref.StoreOp) and isinstance(other, memref.StoreOp)):
             return
-        if not all(map(_are_equal, place_of(one), place_of(other))):
+        if not all(map(Numbering().are_equal, place_of(one), place_of(other))):
             return
         b = Builder.before(choice)
         for value in place_of(one):
@@ -96,17 +96,6 @@ def _sink_stores(choice: scf.IfOp) -> None:
 
 def _last_effect(ops: list[Operation]) -> Operation | None:
     return next((op for op in reversed(ops) if not is_speculatable(op)), None)
-
-
-def _are_equal(one: SSAValue, other: SSAValue, room: int = _LONGEST_CHAIN) -> bool:
-    a, b = one.owner, other.owner
-    if one is other or not (room and isinstance(a, Operation) and isinstance(b, Operation)):
-        return one is other
-    if (a.name, a.properties, one.type) != (b.name, b.properties, other.type):
-        return False
-    pairs = zip(a.operands, b.operands, strict=True)
-    is_plain = a.dialect_name() == "arith" and is_speculatable(a)
-    return is_plain and all(_are_equal(*pair, room - 1) for pair in pairs)
 
 
 def _hoist(b: Builder, value: SSAValue, choice: Operation) -> None:

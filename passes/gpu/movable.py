@@ -10,6 +10,7 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import index
 from gpuopt.passes.aliases import is_available
 from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.identities import may_coincide
 from gpuopt.passes.induction import Induction
 from gpuopt.passes.memory.hoist_acquires import may_alias
 from gpuopt.passes.rewriting import contains, defined_in
@@ -80,8 +81,13 @@ def may_overlap(one: SSAValue, other: SSAValue, loop: Operation) -> bool:
     if isinstance(a.owner, place.AcquireOp) and isinstance(b.owner, place.AcquireOp):
         kinds = {a.owner.kind, b.owner.kind}
         alike = len(kinds) == 1 or None in kinds
-        return alike and may_alias(b.owner.buffer, a.owner.buffer, loop)
+        return alike and _may_be_one(b.owner.buffer, a.owner.buffer, loop)
     return True
+
+
+def _may_be_one(used: SSAValue, other: SSAValue, loop: Operation) -> bool:
+    varies = used.type == place.records or defined_in(used, loop) or defined_in(other, loop)
+    return may_alias(used, other, loop) and (varies or may_coincide(used, other, loop))
 
 
 def _is_newer(memory: SSAValue, other: SSAValue) -> bool:

@@ -92,14 +92,14 @@ def _acquire(f: Function, op: place.AcquireOp) -> Sequence[SSAValue]:
 
 
 def _discard(f: Function, op: place.DiscardOp) -> Sequence[SSAValue]:
-    await_tasks(f, op, writes=True)
+    await_tasks(f, op, f.operands(op)[1:], writes=True)
     _call_acquire(f, op, Space.DEVICE, Access.WRITE)
     return []
 
 
 def _call_acquire(f: Function, op: Operation, space: Space, access: Access) -> list[SSAValue]:
     how = f.constant(_SPACES[space], i32), f.constant(_ACCESSES[access], i32)
-    buffer, *part = f.operands(op) if isinstance(op, place.AcquireOp) else [f[op.operands[0]]]
+    buffer, *part = f.operands(op)
     name = "gpuopt_acquire_part" if part else "gpuopt_acquire"
     return [call_or_fault(f, op, name, PTR, buffer, *how, *part)]
 

@@ -1,10 +1,11 @@
 """Whether a store in a nest of loops reaches every element of an array, as a test made beforehand.
 
-Its position has to be linear in the counters. It then covers the array if it starts at 0, and each
-stride is the product of the counts of the counters with smaller ones, as with a number's digits.
+Its position has to be linear in the counters. It covers the array if it starts where that does, and
+each stride is the product of the counts of the counters with smaller ones, as with digits.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
 from typing import NamedTuple
 
 from xdsl.dialects import arith
@@ -88,15 +89,19 @@ class Coverage:
         else:
             raise Unforeseeable
 
-    def covers(self, position: SSAValue, length: Value) -> Value:
-        b, form = self.b, self._form(position)
+    def covers(self, positions: Sequence[Sequence[SSAValue]], start: Value, length: Value) -> Value:
+        """Each position is a sum, and should be the element after the one before it."""
+        b, (form, *others) = self.b, (self._sum(terms) for terms in positions)
+        for step, other in enumerate(others, 1):
+            gap = _combine(Value.__sub__, other, form)
+            self._conditions += [gap.base.eq(step), *(s.eq(0) for s in gap.strides.values())]
         strides = self._joined(form)
         digits = [(abs(stride), self._counts[counter]) for counter, stride in strides.items()]
-        reach = b.index(1)
+        reach = b.index(len(positions))
         for stride, count in digits * len(digits):
             reach = b.select(stride.eq(reach), reach * count, reach)
         least = sum((b.min(span, 0) for span in self._spans(strides)), form.base)
-        verdict = least.eq(0) & (reach >= length)
+        verdict = least.eq(start) & (reach >= length)
         for condition in (*self._conditions, *(count > 0 for count in self._counts.values())):
             verdict &= condition
         return verdict
@@ -105,13 +110,16 @@ class Coverage:
         self._forms[counter] = _Form(start, {counter: self.b.index(1)})
         self._counts[counter] = stop - start
 
+    def _sum(self, terms: Sequence[SSAValue]) -> _Form:
+        return reduce(partial(_combine, Value.__add__), map(self._form, terms))
+
     def _form(self, value: SSAValue) -> _Form:
         if value not in self._forms:
             self._forms[value] = self._derive(value)
         return self._forms[value]
 
     def _derive(self, value: SSAValue) -> _Form:
-        op, zero = value.owner, self.b.index(0)
+        op = value.owner
         if len(self._forms) > _MOST_VALUES:
             raise Unforeseeable
         if self._is_fixed(value):
@@ -130,12 +138,9 @@ class Coverage:
                 raise Unforeseeable
             moving, factor = (left, right.base) if left.strides else (right, left.base)
             return _Form(moving.base * factor, {c: s * factor for c, s in moving.strides.items()})
-        join = Value.__add__ if isinstance(op, arith.AddiOp) else Value.__sub__
-        strides = {
-            c: join(left.strides.get(c, zero), right.strides.get(c, zero))
-            for c in left.strides | right.strides
-        }
-        return _Form(join(left.base, right.base), strides)
+        return _combine(
+            Value.__add__ if isinstance(op, arith.AddiOp) else Value.__sub__, left, right
+        )
 
     def _joined(self, form: _Form) -> dict[SSAValue, Value]:
         """Its strides, with an item's number counting on through all the groups."""
@@ -185,6 +190,15 @@ class Coverage:
                 self.b.copy(op, self._copies)
             return self.b.value(self._copies[value])
         return self.b.value(value)
+
+
+def _combine(join: Callable[[Value, Value], Value], left: _Form, right: _Form) -> _Form:
+    zero = left.base.builder.index(0)
+    strides = {
+        counter: join(left.strides.get(counter, zero), right.strides.get(counter, zero))
+        for counter in left.strides | right.strides
+    }
+    return _Form(join(left.base, right.base), strides)
 
 
 def _is_exact(op: Operation) -> bool:

@@ -1,6 +1,6 @@
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from itertools import count, takewhile
 
 from xdsl.context import Context
 from xdsl.dialects import func, memref, scf
@@ -8,14 +8,13 @@ from xdsl.dialects.builtin import MemRefType, ModuleOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import par, place
+from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import direct_ops, free_values
 from gpuopt.passes.groups.sharing import Sharing
 from gpuopt.passes.memory.coverage import Coverage, Unforeseeable
+from gpuopt.passes.places import Place, Places, unwindowed
 from gpuopt.passes.rewriting import contains, find, move_before, remark, users
-
-_DEEPEST_POSITION = 16
 
 
 @dataclass(frozen=True)
@@ -23,7 +22,7 @@ class SkipTransfers(ModulePass):
     """Do not send to the device a buffer that a kernel overwrites whole before it reads any of it.
 
     Whether it does mostly depends on sizes, so the host tests that. The kernel may read an element
-    where it has just written it.
+    where it has just written it. Where a part is acquired, only that part counts.
 
         %m = place.acquire readwrite %ys in device
         par.for %n on device { ^bb0(%i): ...  memref.store %x, %m[%i] }
@@ -52,54 +51,63 @@ class SkipTransfers(ModulePass):
 
 def _may_skip(memory: SSAValue, kernel: par.Placed, others: list[SSAValue]) -> bool:
     """Whether the kernel is all that uses it, and never sees what it held."""
-    acquire, accesses = memory.owner, users(memory)
+    acquire, accesses = memory.owner, _accesses(memory)
     if not (isinstance(acquire, place.AcquireOp) and acquire.access.data is place.Access.READWRITE):
         return False
     if acquire.buffer.type == place.records or not _only_acquires_between(acquire, kernel):
         return False
     if not all(kernel.is_ancestor(op) and op is not kernel for op in accesses):
         return False
-    sharing, positions = Sharing(kernel), _Positions(memory)
+    sharing, stores = Sharing(kernel), _Stores(memory, kernel)
     return all(sharing.are_apart(memory, other) for other in others) and all(
-        isinstance(op, memref.StoreOp) or positions.is_stored_before(op, kernel) for op in accesses
+        isinstance(op, memref.StoreOp) or stores.precede(op) for op in accesses
     )
 
 
+def _accesses(memory: SSAValue) -> list[Operation]:
+    """Those through its windows too."""
+    found = (
+        _accesses(op.result) if isinstance(op, place.WindowOp) else [op] for op in users(memory)
+    )
+    return [op for ops in found for op in ops]
+
+
 def _only_acquires_between(first: Operation | None, last: Operation) -> bool:
-    while isinstance(first, place.AcquireOp):
+    while isinstance(first, (place.AcquireOp, place.WindowOp)):
         first = first.next_op
     return first is last
 
 
 def _skip(memory: SSAValue, kernel: par.Placed) -> None:
-    acquire = memory.owner
+    acquire, stores = memory.owner, _Stores(memory, kernel)
     assert isinstance(acquire, place.AcquireOp)
-    for store in (op for op in find(kernel, memref.StoreOp) if op.memref is memory):
+    for row in stores.rows():
         b, draft = Builder.before(acquire), Block()
         try:
             with b.inside(draft):
-                covers = _covers(b, store, kernel, b.emit(place.LengthOp(acquire.buffer)))
+                covers = _covers(b, row, stores, acquire)
         except Unforeseeable:
             draft.erase(safe_erase=False)
             continue
         move_before(acquire, *draft.ops)
         with b.if_(covers):
-            b.insert(place.DiscardOp(acquire.buffer))
-        remark(store, "the array is not sent to the device if this overwrites all of it")
+            b.insert(place.DiscardOp(acquire.buffer, acquire.part))
+        if check.COLD not in kernel.attributes:
+            remark(row[0], "the array is not sent to the device if this overwrites all of it")
         return
 
 
-def _covers(b: Builder, store: memref.StoreOp, kernel: par.Placed, length: Value) -> Value:
-    coverage, positions = Coverage(b, kernel), _Positions(store.memref)
-    (position,) = store.indices
-    for inner in reversed(list(_outwards(store, kernel))):
+def _covers(b: Builder, row: list[Operation], stores: "_Stores", acquire: place.AcquireOp) -> Value:
+    start, length = b.values(acquire.part) or (b.index(0), b.emit(place.LengthOp(acquire.buffer)))
+    coverage = Coverage(b, stores.kernel)
+    for inner in reversed(list(_outwards(row[0], stores.kernel))):
         holder = inner.parent_op()
         assert holder is not None
         if not isinstance(holder, scf.IfOp):
             coverage.enter(holder)
-        elif not positions.always_stores(holder, position):
+        elif not all(stores.are_sure(holder, stores.places.of(store)) for store in row):
             coverage.assume(holder.cond, inner.parent_region() is holder.true_region)
-    return coverage.covers(position, length)
+    return coverage.covers([unwindowed(store)[1] for store in row], start, length)
 
 
 def _outwards(op: Operation | None, kernel: Operation) -> Iterator[Operation]:
@@ -109,36 +117,43 @@ def _outwards(op: Operation | None, kernel: Operation) -> Iterator[Operation]:
         op = op.parent_op()
 
 
-class _Positions:
-    """Compares the positions in a `memref` by how they are computed."""
+class _Stores:
+    """Those of a kernel to a `memref`, at its own type."""
 
-    def __init__(self, memory: SSAValue):
-        self.memory = memory
-        self._numbers: dict[Hashable, int] = {}
-        self._number = cache(self._number_anew)
+    def __init__(self, memory: SSAValue, kernel: Operation):
+        self.kernel, self.places = kernel, Places(kernel)
+        stores = (op for op in find(kernel, memref.StoreOp) if len(op.indices) == 1)
+        self._places: dict[Operation, Place] = {
+            op: self.places.of(op) for op in stores if unwindowed(op)[0] is memory
+        }
 
-    def always_stores(self, op: Operation, position: SSAValue) -> bool:
-        if isinstance(op, memref.StoreOp) and op.memref is self.memory:
-            return self._number(op.indices[0]) == self._number(position)
-        return isinstance(op, scf.IfOp) and all(
-            any(self.always_stores(inner, position) for inner in direct_ops(branch))
-            for branch in op.regions
+    def rows(self) -> Iterator[list[Operation]]:
+        """Those that one block makes to neighbouring elements, as of a `float4`."""
+        neighbours: dict[tuple[Block | None, Hashable], dict[int, Operation]] = {}
+        for store, where in self._places.items():
+            terms, constant = where.low_bits
+            neighbours.setdefault((store.parent, terms), {}).setdefault(constant, store)
+        for stores in neighbours.values():
+            row = takewhile(stores.__contains__, count(min(stores)))
+            yield [stores[constant] for constant in row]
+
+    def are_sure(self, op: Operation, where: Place) -> bool:
+        """Whether the op stores there, whichever way it goes."""
+        return self._places.get(op) == where or (
+            isinstance(op, scf.IfOp)
+            and all(
+                any(self.are_sure(inner, where) for inner in direct_ops(branch))
+                for branch in op.regions
+            )
         )
 
-    def is_stored_before(self, load: Operation, kernel: Operation) -> bool:
+    def precede(self, load: Operation) -> bool:
         if isinstance(load, memref.LoadOp):
-            for op in _outwards(load, kernel):
+            where = self.places.of(load)
+            for op in _outwards(load, self.kernel):
                 earlier = op.prev_op
                 while earlier is not None:
-                    if self.always_stores(earlier, load.indices[0]):
+                    if self.are_sure(earlier, where):
                         return True
                     earlier = earlier.prev_op
         return False
-
-    def _number_anew(self, value: SSAValue, depth: int = 0) -> int:
-        op = value.owner
-        key: Hashable = value
-        if isinstance(op, Operation) and op.dialect_name() == "arith" and depth < _DEEPEST_POSITION:
-            operands = (self._number(operand, depth + 1) for operand in op.operands)
-            key = (op.name, op.results.index(value), value.type, *op.properties.values(), *operands)
-        return self._numbers.setdefault(key, len(self._numbers))

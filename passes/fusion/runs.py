@@ -1,0 +1,148 @@
+"""Finding the launches that follow each other over like grids, as many as one kernel can hold."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects import memref
+from xdsl.ir import Block, Operation, SSAValue
+
+from gpuopt.dialects import par, place
+from gpuopt.dialects.folding import constant_of
+from gpuopt.dialects.locations import position_of
+from gpuopt.dialects.regions import free_values, nested_ops
+from gpuopt.passes.fusion.launches import (
+    Launch,
+    acquire_of,
+    buffer_of,
+    launch_of,
+    obstacle_in,
+    only_computes,
+    writes,
+)
+from gpuopt.passes.gpu.private_arrays import bytes_of
+from gpuopt.passes.identities import may_coincide
+from gpuopt.passes.needs import parameter_bytes
+from gpuopt.passes.rewriting import CONSTANTS, find, remark
+
+_MOST_KERNELS = 64
+"""It bounds the pairs that are compared, so that time grows linearly with a chain."""
+_MOST_OPS = 4000
+_MOST_PRIVATE_BYTES = 2048
+
+
+def runs_in(block: Block, most_bytes: int, *, bold: bool) -> Iterator[list[Launch]]:
+    """Nothing between those of a run minds if they all start where the last one does.
+
+    Unless `bold`, their grids are sure to be equal. Their parameters take at most `most_bytes`.
+    """
+    run: _Run | None = None
+    between: list[Operation] = []
+    for op in list(block.ops):
+        if (launch := launch_of(op)) is None:
+            between.append(op)
+            continue
+        if run is not None and (why := run.refuses(launch, between, most_bytes, bold=bold)):
+            if bold:
+                remark_refusal(run.launches[-1], launch, why)
+            yield run.launches
+            run = None
+        run = run or _Run(obstacle_in(launch))
+        run.add(launch)
+        between = []
+    if run is not None:
+        yield run.launches
+
+
+def remark_refusal(earlier: Launch, later: Launch, why: str) -> None:
+    remark(later.op, f"not fused with {title(earlier)}: {why}")
+
+
+def title(launch: Launch) -> str:
+    position = position_of(launch.op)
+    return f"the kernel at line {position.line}" if position else "the kernel before it"
+
+
+class _Run:
+    def __init__(self, obstacle: str | None):
+        self.obstacle = obstacle
+        self.launches: list[Launch] = []
+        self.buffers: dict[SSAValue, bool] = {}
+        """Whether each one may be written."""
+        self.parameters: set[SSAValue] = set()
+        self.ops = self.private_bytes = 0
+
+    def add(self, launch: Launch) -> None:
+        self.launches.append(launch)
+        declared = [(r.buffer, r.writes) for r in launch.ranges]
+        for buffer, changes in (*declared, *((buffer_of(a), writes(a)) for a in launch.accesses)):
+            self.buffers[buffer] = changes or self.buffers.get(buffer, False)
+        self.parameters |= _parameters(launch)
+        self.ops += len(nested_ops(launch.kernel))
+        self.private_bytes += _private_bytes(launch)
+
+    def refuses(
+        self, launch: Launch, between: list[Operation], most_bytes: int, *, bold: bool
+    ) -> str | None:
+        if self.obstacle:
+            return f"that one {self.obstacle}"
+        if obstacle := obstacle_in(launch):
+            return f"this one {obstacle}"
+        if launch.is_task != self.launches[0].is_task:
+            return "only one of them is a task"
+        if not all(map(self._may_pass, between)):
+            return "other code has to run between them"
+        if not all(_may_match(launch, other, bold=bold) for other in self.launches):
+            return "their ranges differ"
+        if parameter_bytes(self.parameters | _parameters(launch)) > most_bytes:
+            return "together they use more values than a kernel can be given"
+        is_large = self.ops + len(nested_ops(launch.kernel)) > _MOST_OPS
+        is_large |= self.private_bytes + _private_bytes(launch) > _MOST_PRIVATE_BYTES
+        if is_large or len(self.launches) >= _MOST_KERNELS:
+            return "together they are too large"
+        return None
+
+    def _may_pass(self, op: Operation) -> bool:
+        """Whether the op may as well run before all the launches so far."""
+        if isinstance(op, place.AcquireOp):
+            access = op.access.data
+            if not self.launches[0].is_task and op.space is None:
+                return access is not place.Access.WRITE  # It takes effect where it is used.
+            return self._is_apart(op.buffer, op, changes=access is not place.Access.READ)
+        if isinstance(op, (memref.LoadOp, memref.StoreOp)):
+            is_known = acquire_of(op) is not None
+            return is_known and self._is_apart(buffer_of(op), op, changes=writes(op))
+        return isinstance(op, place.AllocOp) or only_computes(op)
+
+    def _is_apart(self, buffer: SSAValue, op: Operation, *, changes: bool) -> bool:
+        rivals = (other for other, is_written in self.buffers.items() if changes or is_written)
+        return not any(may_coincide(buffer, other, op) for other in rivals)
+
+
+def _parameters(launch: Launch) -> set[SSAValue]:
+    """A buffer stands for all the `memref`s of one part of it."""
+    found: set[SSAValue] = set()
+    pending = [*launch.kernel.operands, *free_values(launch.kernel.body)]
+    for value in pending:
+        if isinstance(op := value.owner, (place.WindowOp, place.AcquireOp)):
+            pending += op.operands
+        elif not isinstance(op, CONSTANTS):
+            found.add(value)
+    return found
+
+
+def _private_bytes(launch: Launch) -> int:
+    return sum(map(bytes_of, find(launch.kernel, memref.AllocaOp)))
+
+
+def _may_match(one: Launch, other: Launch, *, bold: bool) -> bool:
+    """A parallel loop can run in the first items of any grid that has one dimension."""
+    a, b = one.kernel, other.kernel
+    if isinstance(a, par.GroupsOp) and isinstance(b, par.GroupsOp):
+        if list(a.sizes) != list(b.sizes):
+            return False
+    elif grids := [kernel for kernel in (a, b) if isinstance(kernel, par.GroupsOp)]:
+        higher = (*grids[0].counts[1:], *grids[0].sizes[1:])
+        return bold and all(constant_of(extent) == 1 for extent in higher)
+    return all(
+        x is y or (bold and constant_of(x) is None and constant_of(y) is None)
+        for x, y in zip(a.operands, b.operands, strict=True)
+    )

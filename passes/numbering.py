@@ -1,0 +1,39 @@
+"""Comparing values by how they are computed, wherever that is done."""
+
+from collections.abc import Hashable
+
+from xdsl.ir import Operation, SSAValue
+from xdsl.traits import Commutative
+
+from gpuopt.dialects.types import is_integer
+from gpuopt.passes.effects import is_speculatable
+
+_DEEPEST = 16
+
+
+class Numbering:
+    """Values with one number are equal. Two copies of a float expression may round differently."""
+
+    def __init__(self) -> None:
+        self._of_values: dict[SSAValue, int] = {}
+        self._of_keys: dict[Hashable, int] = {}
+
+    def are_equal(self, one: SSAValue, other: SSAValue) -> bool:
+        return self.of(one) == self.of(other)
+
+    def of(self, value: SSAValue, depth: int = 0) -> int:
+        if value not in self._of_values:
+            key = self._key(value, depth)
+            self._of_values[value] = self._of_keys.setdefault(key, len(self._of_keys))
+        return self._of_values[value]
+
+    def _key(self, value: SSAValue, depth: int) -> Hashable:
+        op = value.owner
+        if not isinstance(op, Operation) or op.dialect_name() != "arith" or depth > _DEEPEST:
+            return value
+        if not (all(map(is_integer, op.operand_types)) and is_speculatable(op)):
+            return value
+        operands = [self.of(operand, depth + 1) for operand in op.operands]
+        if op.has_trait(Commutative):
+            operands.sort()
+        return op.name, op.results.index(value), value.type, *op.properties.values(), *operands
