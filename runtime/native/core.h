@@ -355,7 +355,7 @@ struct gpuopt_context {
     uintptr_t stack_limit;
     gpuopt_group *sync;
     _Atomic bool offers;
-    uint8_t calls_since_poll;
+    uint8_t calls_since_poll, launches;
     int number; /* Of its thread. */
     gpuopt_call *call;
     gpuopt_children children;

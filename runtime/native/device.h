@@ -74,6 +74,8 @@ typedef struct gpuopt_device_table {
 
     /* Otherwise kernels can use mapped memory too, at the same address. */
     bool mapped_is_host_only;
+    /* Otherwise a launch waits by itself while the queue is long. */
+    bool queue_is_unbounded;
 } gpuopt_device_table;
 
 #endif

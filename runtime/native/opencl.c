@@ -229,4 +229,5 @@ const gpuopt_device_table gpuopt_opencl_table = {
     .read_timer = read_timer,
     .flush = flush,
     .mapped_is_host_only = true,
+    .queue_is_unbounded = true,
 };

@@ -6,6 +6,7 @@
 
 /* A queue's scratch block holds its fault record, and then the stand-in for empty buffers. */
 enum { SCRATCH_BYTES = 512, EMPTY_OFFSET = 256 };
+enum { LAUNCHES_PER_MILESTONE = 32 };
 
 static gpuopt_status fail(gpuopt_context *context, gpuopt_site site, gpuopt_error error) {
     return gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error);
@@ -57,11 +58,19 @@ void *gpuopt_empty_on(const gpuopt_queue *queue) {
 
 /* ---- Timers. The queue is locked to keep or read one. ---- */
 
+/* A full ring makes a thread wait for its oldest timer. So timing a kernel now and then keeps tasks
+ * from getting ever further ahead of the device. */
+static bool is_milestone(gpuopt_context *context) {
+    return context->launcher && gpuopt_device_of(context)->table->queue_is_unbounded &&
+           ++context->launches % LAUNCHES_PER_MILESTONE == 0;
+}
+
 void **gpuopt_start_timer(gpuopt_context *context, gpuopt_timer *timer, gpuopt_traced kind,
                           gpuopt_site site, int64_t detail) {
     timer->handle = NULL;
-    bool is_profiled = kind == GPUOPT_TRACED_KERNEL && gpuopt_counts.profilers;
-    if (!is_profiled && !context->call->is_traced) return NULL;
+    bool is_timed =
+        kind == GPUOPT_TRACED_KERNEL && (gpuopt_counts.profilers || is_milestone(context));
+    if (!is_timed && !context->call->is_traced) return NULL;
     timer->span = (gpuopt_span){kind, site, gpuopt_trace_begin(context), .detail = detail};
     return &timer->handle;
 }
