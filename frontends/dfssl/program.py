@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
@@ -95,9 +95,8 @@ class Program:
         slots = dict(zip(version.outputs, version.result.slots(), strict=True))
         passed = [arguments[number].value for number in version.inputs]
         results = self.b.call(version.symbol, passed, [slot.type.ir for slot in slots.values()])
-        actual: dict[Staged, Leaf] = dict(zip(version.parameters, arguments, strict=True))
-        ways = Flow(version.result.ways).changed(lambda value: _substituted(value, actual)).ways
-        return Junction(ways).unpack(results[number] for number in version.outputs)
+        result = _rebased(version.result, version.parameters, arguments)
+        return result.unpack(results[number] for number in version.outputs)
 
     def _abstract(self, definition: Definition, given: Record) -> tuple[Record, list[Leaf]]:
         """What the callee may know of its variables, and the leaves that it is passed."""
@@ -146,11 +145,13 @@ class Program:
         version.parameters = [
             p.holding(b.value(block.insert_arg(p.type.ir, p.number))) for p in formal.values()
         ]
-        renamed: dict[Staged, Leaf] = dict(zip(old, version.parameters, strict=False))
-        assumed = Flow(version.result.ways).changed(lambda value: _substituted(value, renamed))
-        version.result, version.inputs = Junction(assumed.ways), range(len(formal))
-        actual: dict[Staged, Leaf] = dict(zip(formal.values(), version.parameters, strict=True))
-        variables = {n: _substituted(x, actual) for n, x in by_name(version.given).items()}
+        version.result = _rebased(version.result, old, version.parameters)
+        version.inputs = range(len(formal))
+
+        def actual(part: Staged) -> Staged | None:
+            return version.parameters[part.number] if isinstance(part, _Parameter) else None
+
+        variables = {name: x.transformed(actual) for name, x in by_name(version.given).items()}
         for name, value in variables.items():
             if isinstance(value, Leaf):
                 value.value.named(name)
@@ -204,5 +205,11 @@ class Program:
                     pending += [callee] if callee else []
 
 
-def _substituted(value: Staged, actual: dict[Staged, Leaf]) -> Staged:
-    return value.transformed(lambda x: actual.get(x) if isinstance(x, Leaf | Slot) else None)
+def _rebased(result: Junction, old: Sequence[Leaf], new: Sequence[Leaf]) -> Junction:
+    """The leaves of a result are parameters, which it may have given other types."""
+    values = {x.value.ssa: y.value for x, y in zip(old, new, strict=False)}
+
+    def change(part: Staged) -> Staged | None:
+        return replace(part, value=values[part.value.ssa]) if isinstance(part, Leaf) else None
+
+    return Junction(Flow(result.ways).changed(lambda value: value.transformed(change)).ways)

@@ -25,6 +25,7 @@ from gpuopt.frontends.dfssl.values import (
     ONE,
     TRUE,
     ZERO,
+    Cast,
     Constant,
     Items,
     Number,
@@ -59,6 +60,11 @@ def _len(s: Stager, x: Staged, /) -> Numeric:
 def _exit(s: Stager, status: Staged = NONE, /) -> Staged:
     code = ZERO if status == NONE else as_integer(s.b, status, "the status")
     s.jump(Way.EXIT, {STATUS: code})
+
+
+@builtin("type")
+def _type(s: Stager, x: Staged, /) -> Cast:
+    return Cast(as_number(s.b, x, "the argument of 'type'").type)
 
 
 @builtin("getattr")

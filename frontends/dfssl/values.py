@@ -33,11 +33,10 @@ class Staged:
         return tuple(part for value in held for part in _parts_in(value))
 
     @property
-    def label(self) -> Hashable:
+    def label(self) -> tuple[object, ...]:
         """All of it but its parts."""
         held = (getattr(self, field.name) for field in fields(self))
-        shape: tuple[Any, ...] = tuple(len(_parts_in(value)) or (value,) for value in held)
-        return (type(self), *shape)
+        return type(self), *(len(_parts_in(value)) or (value,) for value in held)
 
     def with_parts(self, parts: Iterable[Staged]) -> Self:
         rest = iter(parts)
@@ -128,7 +127,7 @@ class Constant(Staged):
         return number_noun(self.type)
 
     @property
-    def label(self) -> Hashable:
+    def label(self) -> tuple[object, ...]:
         """It tells 0.0 from -0.0, and takes one NaN for another."""
         return self.type, self.number.hex() if isinstance(self.number, float) else self.number
 

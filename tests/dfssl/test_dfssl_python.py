@@ -1,0 +1,277 @@
+"""Statements, functions and closures. Each group of cases is one program, to save compile time."""
+
+import functools
+from collections import namedtuple
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpuopt import dfssl
+from gpuopt.dfssl import Buffer, f32, f64, i32, u8, u32
+
+ROWS = [np.array(row, i32) for row in ([3, -1, 4, 1, -5, 9, 2, 6], [7], [0, 0, 2], [-2, -9, 5, 5])]
+ARGUMENTS = [(row, n) for row in ROWS for n in (0, 1, 5)]
+WEIGHTS = (0.5, 0.25, 2.0)
+PRIMES = [n for n in range(2, 100) if all(n % d for d in range(2, n))]
+KERNEL = np.array([1, 2, 1], f32)
+
+
+def together(*cases):
+    def run(xs: Buffer[i32], n: i32):
+        return [case(xs, n) for case in cases]
+
+    return run
+
+
+def test_loops(agrees):
+    def steps(xs, n):
+        total = 0
+        for step in (1, 2, -1, -3, n + 1, -n - 1):
+            for i in range(n if step < 0 else -2, -4 if step < 0 else n, step):
+                total = total * 3 % 1009 + i
+        return total
+
+    def search(xs, n):
+        for i, x in enumerate(xs):
+            if x < 0:
+                continue
+            if x > n + 3:
+                found = i
+                break
+        else:
+            found = -1
+        return found
+
+    def nested_return(xs, n):
+        for i in range(len(xs)):
+            for j in range(i):
+                if xs[i] + xs[j] == n:
+                    return i, j
+                if j > 3:
+                    break
+            else:
+                continue
+            break
+        return -1, -1
+
+    def collatz(xs, n):
+        count, m = 0, n + 1
+        while m != 1:
+            m = m // 2 if m % 2 == 0 else 3 * m + 1
+            count += 1
+        else:
+            count += 100
+        while True:
+            last = count
+            if (count := count // 2) < 10:
+                break
+        return count, last
+
+    def iterators(xs, n):
+        total = 0.0
+        for k, (x, y, w) in enumerate(zip(xs, reversed(xs), WEIGHTS, strict=False), 1):
+            total += k * x * w - y
+        for p in PRIMES:
+            if p > 10 * n:
+                break
+            total += p
+        for i in reversed(range(1, n, 2)):
+            total = total * 0.5 + i + WEIGHTS[i % 3] + KERNEL[i % 3]
+        return total
+
+    def must_run(xs, n):
+        for i in range(3):
+            square = i * i + n
+        for j in range(4):
+            if j == n:
+                break
+        return i, square, j
+
+    def reductions(xs, n):
+        sums = sum(xs), sum(x * x for x in xs if x > 0), sum([i * j for i in range(n) for j in range(i)])
+        ends = min(xs), max(xs), max(abs(x - n) for x in xs), min(range(len(xs)), key=lambda i: xs[i])
+        tests = any(x == n for x in xs), all(xs[i] > -3 for i in range(len(xs))), n in xs
+        return sums, ends, tests, n in (1, 2), n not in range(1, 9, 4), max(n, 2, len(xs))
+
+    agrees(together(steps, search, nested_return, collatz, iterators, must_run, reductions), *ARGUMENTS)
+
+
+def test_variables_change_type(agrees):
+    def sums(xs, n):
+        narrow, real, hashed = 0, 0, 5381
+        for x in xs:
+            narrow += u8(x) * 77
+            real += f32(x) / 3
+            if x != 2:
+                hashed = hashed * 100_003 + u32(x)
+        return narrow, real, hashed
+
+    def reused(xs, n):
+        t = n > 0
+        if t:
+            t = (1, 2)
+        else:
+            t = xs
+        t = 0.5
+        for i in range(n):
+            t = t + i
+        return t
+
+    def sentinel(xs, n):
+        best = 10**12
+        for x in xs:
+            if n < x < best:
+                best = x
+        return best
+
+    def rotation(xs, n):
+        a, b, c, d = 0, 0, 0, 0
+        for i in range(n):
+            for j in range(2):
+                a, b, c, d = b, c, d, a + i + j + 1
+        return a, b, c, d
+
+    def swaps(xs, n):
+        old, new = Buffer.alloc(i32, len(xs)), Buffer.alloc(i32, len(xs))
+        for _ in range(n):
+            for i in range(len(xs)):
+                new[i] = old[i] + old[len(xs) - 1 - i] + xs[i]
+            old, new = new, old
+        return old, (old, new)[n % 2][0], (xs if n else new + 1)[:2]
+
+    def choices(xs, n):
+        word = "none" if n == 0 else "one" if n == 1 else "größer"
+        first, *rest = (n or 7, n and xs[0], 3)
+        return word, len(word), word == "one", first, rest, {0: 5, 1: 6, 5: 9}[n], (n, 1) < (1, n)
+
+    agrees(together(sums, reused, sentinel, rotation, swaps, choices), *ARGUMENTS)
+
+
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+
+def is_even(n):
+    return True if n == 0 else is_odd(n - 1)
+
+
+def is_odd(n):
+    return False if n == 0 else is_even(n - 1)
+
+
+def merge_sorted(xs):
+    if len(xs) <= 1:
+        return xs
+    left, right = merge_sorted(xs[: len(xs) // 2]), merge_sorted(xs + len(xs) // 2)
+    merged, i, j = Buffer.alloc(xs.dtype, len(xs)), 0, 0
+    for k in range(len(merged)):
+        if j == len(right) or (i < len(left) and left[i] <= right[j]):
+            merged[k], i = left[i], i + 1
+        else:
+            merged[k], j = right[j], j + 1
+    return merged
+
+
+def scaled(x, /, factor=2, *more, offset=0.5, **named):
+    return x * factor + offset + sum(more) + len(named)
+
+
+def adder(k):
+    return lambda x: x + k
+
+
+Point = namedtuple("Point", "x y")
+
+
+@dataclass
+class Settings:
+    gain: float
+    origin: Point
+
+    def apply(self, x):
+        return self.gain * x + self.origin.y
+
+
+SETTINGS = Settings(1.5, Point(1, 2))
+
+
+def test_functions(agrees):
+    add_three, tripled = adder(3), functools.partial(scaled, factor=3)
+
+    def recursion(xs, n):
+        def power(x, k):
+            return 1 if k == 0 else x * power(x, k - 1)
+
+        return fibonacci(n + 5), fibonacci(10), is_even(n), power(f64(1.5), n + 1), merge_sorted(xs)
+
+    def arguments(xs, n):
+        spread = scaled(*(n, 3, 4, 5), **{"offset": 1, "other": 0})
+        return scaled(n), scaled(n, offset=xs[0]), spread, tripled(n), add_three(n), adder(n)(xs[0])
+
+    def closures(xs, n):
+        def twice(f, x):
+            return f(f(x))
+
+        def shifted(x, early=n):
+            return x + late + early
+
+        late = 1
+        first = twice(shifted, 0)
+        n, late = 100, xs[0]
+        for _ in range(3):
+            late = shifted(late)
+        return first, late, [f(2) for f in [lambda x, k=k: x * k for k in range(3)]]
+
+    def objects(xs, n):
+        def gain(settings):
+            return settings.gain
+
+        x, y = SETTINGS.origin
+        return SETTINGS.apply(n), gain(SETTINGS), x + y
+
+    agrees(together(recursion, arguments, closures, objects), *ARGUMENTS)
+
+
+def test_a_program_calls_another(device):
+    @dfssl.program
+    def third(x: f32, scale: i32 = 1):
+        return x * f32(scale) / 3
+
+    @dfssl.program
+    def outer(x: f64):
+        return third(x), third(1, scale=2)
+
+    assert outer.compile(device)(1.0) == (f32(1) / 3, f32(2) / 3)
+
+
+def test_counting_loops_stay_loops_and_constants_fold():
+    debugging = False
+
+    @dfssl.program
+    def total(xs: Buffer[f32]):
+        result = 0
+        for i in range(1, len(xs)):
+            if debugging:
+                result += no_such_name  # noqa: F821
+            if xs[i] < 0:
+                continue
+            result += xs[i]
+        return result
+
+    ir = total.compile("interp").ir()
+    assert (ir.count("scf.for"), ir.count("scf.while"), ir.count("arith.addf")) == (1, 0, 1)
+
+
+def test_deep_nests_and_call_trees_stage_quickly(tmp_path, load_module):
+    depth = 18
+    nest = "".join(f"{' ' * (k + 1)}v{k} = 0\n{' ' * (k + 1)}for i{k} in range(n):\n" for k in range(depth))
+    sums = "".join(f"{' ' * (k + 2)}v{k} += v{k + 1} * 0.5 + 1\n" for k in reversed(range(depth)))
+    calls = "".join(f"def f{k}(x, c): return f{k + 1}(x, 2 * c) + f{k + 1}(x + 1, 2 * c + 1)\n" for k in range(14))
+    guards = "".join(f" if n == {k}: return {k * k}\n" for k in range(300))
+    module = load_module(
+        f"def nest(n: int):\n v{depth} = n\n{nest}{sums} return v0\n"
+        f"{calls}def f14(x, c): return x * c\ndef tree(n: int): return f0(n, 1) if n else 0\n"
+        f"def guards(n: int):\n{guards} return -1\n"
+    )
+    for function, n in ((module.nest, 1), (module.tree, 0), (module.guards, 250)):
+        assert dfssl.program(function).compile("interp")(n) == function(n)
