@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
-from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import update_wrapper
 from types import FunctionType
@@ -141,7 +140,7 @@ class Compiled:
 
     def _gather(self) -> tuple[Watch, _Build]:
         gatherer, function = Gatherer(), self._source.function
-        with _located():
+        with _Located():
             try:
                 gatherer.function(function, self._source.annotations)
             except NoSource as reason:
@@ -191,21 +190,24 @@ class Compiled:
 
     def ir(self, after: str | None = None) -> str:
         """The front end's IR, or the IR once the pass or pipeline `after` has first run."""
-        with _located():
+        with _Located():
             return self.refresh().program.ir(after)
 
     def emit(self, target: str) -> str | bytes:
         """The code for a target such as "ptx{arch=sm_80}": bytes for "spirv"."""
-        with _located():
+        with _Located():
             return self.refresh().program.emit(target)
 
     def __repr__(self) -> str:
         return f"<dfssl.Compiled {self.signature} on {self.device.name}>"
 
 
-@contextmanager
-def _located() -> Iterator[None]:
-    try:
-        yield
-    except Error as error:
-        raise quoting(error).with_traceback(None) from None
+class _Located:
+    """An error that leaves it quotes its Python line, and has no traceback through the compiler."""
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Error):
+            raise quoting(error).with_traceback(None) from None

@@ -83,7 +83,7 @@ def _map_in_parallel(s: Stager, view: View, function: Staged, sources: list[View
         for x in sources
         for span in x.spans or [x.whole]
     }
-    function = spans.granted(function, list(reads.values())) if reads else function
+    function = spans.granted(b, function, list(reads.values())) if reads else function
     start, length = value_of(b, view.start), value_of(b, view.length)
     with b.task([spans.as_range(b, *pair) for pair in [(view, view.whole), *reads.values()]]):
         memory = buffers.acquire(s, view, (start, length), writes=True)

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
-from xdsl.dialects import arith
+from xdsl.dialects import arith, scf
+from xdsl.ir import SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1
 from gpuopt.frontends.dfssl.conversions import as_integer, as_text, staged, value_of, verbatim
 from gpuopt.frontends.dfssl.stager import Stager, builtin
@@ -58,9 +61,9 @@ def declared(b: Builder, view: View, direction: Direction) -> Span:
     rows, columns, stride = sizes
     message = "the rows of a tile cannot have {0} columns and be {1} elements apart"
     b.check(columns <= stride, message, columns, stride)
-    is_empty = (rows <= 0) | (columns <= 0)
+    is_empty = (rows <= 0) | (columns <= 0) | room.eq(0)
     stride = b.max(stride, 1)
-    last_row = b.min(rows - 1, room // stride) * stride
+    last_row = b.min(rows - 1, (room - 1) // stride) * stride
     length = b.select(is_empty, 0, last_row + b.min(columns, room - last_row))
     return Span(span.writes, span.start, staged(length), staged(columns), staged(stride))
 
@@ -150,13 +153,37 @@ def _includes(b: Builder, outer: Span, inner: Span) -> Value:
     return is_between & (width.eq(step) | (length <= spare) | by_rows)
 
 
-def granted(value: Staged, ranges: Sequence[tuple[View, Span]]) -> Staged:
+def granted(b: Builder, value: Staged, ranges: Sequence[tuple[View, Span]]) -> Staged:
     """What it is inside a task with these ranges."""
 
     def inside(part: Staged) -> Staged | None:
         if not isinstance(part, View):
             return None
-        own = (span for view, span in ranges if view.handle.value.ssa is part.handle.value.ssa)
+        handle = part.handle.value.ssa
+        own = [span for view, span in ranges if view.handle.value.ssa is handle]
+        for view, span in () if own else ranges:
+            if (same := is_same(handle, view.handle.value.ssa)).constant != 0:
+                length = b.select(same, value_of(b, span.length), 0)
+                own.append(replace(span, length=staged(length)))
         return replace(part, spans=tuple(own))
 
+    @cache
+    def is_same(x: SSAValue, y: SSAValue) -> Value:
+        """As far as it follows from the choices that they come from, as in `pair[step % 2]`."""
+        for one, other in ((x, y), (y, x)):
+            if one is not other and (choice := _choice(one)):
+                condition, first, second = choice
+                return b.select(b.value(condition), is_same(first, other), is_same(second, other))
+        return b.constant(x is y, i1)
+
     return value.transformed(inside)
+
+
+def _choice(handle: SSAValue) -> Sequence[SSAValue] | None:
+    """A condition, and the two earlier handles that it chooses between."""
+    if isinstance(op := handle.owner, arith.SelectOp):
+        return op.operands
+    if not isinstance(op, scf.IfOp):
+        return None
+    sides = [yielded(region)[op.results.index(handle)] for region in op.regions]
+    return None if any(op.is_ancestor(side.owner) for side in sides) else [op.cond, *sides]

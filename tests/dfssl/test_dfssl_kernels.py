@@ -53,7 +53,7 @@ def test_ranges_and_arguments(device):
         drift.using(Range1D(1, 1))(n, (1, 1, 1, 1), points)
         drift.using(Range1D(8, 0))(n, (1, 1, 1, 1), points)
         total = Buffer[f32](0, 0, 0, 0, 7)
-        add.using(FOUR)(Buffer(f32(1), 2, 3, n), OFFSETS, total)
+        add.using(FOUR)(Buffer(f32(1), 2, 3, int(n)), OFFSETS, total)
         return ids, flat, sums, points, total
 
     xs = np.arange(64, dtype=i32)

@@ -198,7 +198,7 @@ def test_misuse(refused):
         with Task(a)(InOut):
             a.map(lambda x: b[0])  # here
 
-    @refused("this task writes 'a', which it declares as In")
+    @refused("this task writes 'a[0]', which it declares as In")
     def _(a: Buffer[f32]):
         with Task(a)(In), Task(a[0])(Out):  # here
             pass
