@@ -15,6 +15,8 @@ import clop_call
 import cpu
 import dfssl_cholesky
 import dfssl_examples
+import dfssl_launches
+import dfssl_tasks
 import fugl_cpu
 import fugl_gpu
 import fugl_memory
@@ -47,6 +49,8 @@ SUITES = {
     "dfssl-cpu": dfssl_examples.run_cpu,
     "dfssl-gpu": dfssl_examples.run_gpu,
     "dfssl-cholesky": dfssl_cholesky.run,
+    "dfssl-tasks": dfssl_tasks.run,
+    "dfssl-launches": dfssl_launches.run,
 }
 
 

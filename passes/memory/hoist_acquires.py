@@ -15,7 +15,7 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.aliases import may_be_same
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.memory.moves import Moves
-from gpuopt.passes.memory.parts import grow_around, grow_over, is_fixed_in, may_grow
+from gpuopt.passes.memory.parts import grow_around, grow_over, is_fixed_in, may_grow, neighbourhood
 from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, move_before
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.symbols import Functions
@@ -69,14 +69,15 @@ class _Hoister:
         self.disturbed = cache(_disturbed_in)
 
     def hoist(self, acquire: place.AcquireOp) -> None:
+        near = neighbourhood(acquire)
         target, loop = None, enclosing(acquire, *LOOPS, *_TASKS)
         while loop is not None and not self._must_stay(acquire, loop):
             grow_over(acquire, loop)
             target, loop = loop, enclosing(loop, *LOOPS, *_TASKS)
         if target is None:
             return
-        part = () if may_grow(acquire) else acquire.part
-        key = target, acquire.buffer, acquire.space, acquire.kind, acquire.result.type, *part
+        part = near if acquire.part else None
+        key = target, acquire.buffer, acquire.space, acquire.kind, acquire.result.type, part
         first = self.hoisted.setdefault(key, acquire)
         if first is acquire or acquire.part:
             move_before(target, first)

@@ -1,12 +1,13 @@
 """The part of a buffer that an acquire asks for, and how it grows to serve more accesses."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
-from xdsl.dialects import scf
-from xdsl.ir import Operation
+from xdsl.dialects import arith, scf
+from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import index
 from gpuopt.passes.induction import Induction
 from gpuopt.passes.rewriting import defined_in
@@ -14,6 +15,8 @@ from gpuopt.passes.rewriting import defined_in
 _MODEST = 2**31
 """The product of two numbers below this does not overflow, nor a few sums of such."""
 _ALL = 2**62
+_NEAR = 1024
+_DEEPEST_SUM = 4
 
 
 def may_grow(acquire: place.AcquireOp) -> bool:
@@ -25,6 +28,23 @@ def is_fixed_in(acquire: place.AcquireOp, loop: Operation) -> bool:
     return not any(defined_in(bound, loop) for bound in acquire.part)
 
 
+def neighbourhood(acquire: place.AcquireOp) -> Hashable:
+    """It is the same for parts that one acquire may serve with little to spare."""
+    if not (acquire.part and may_grow(acquire)):
+        return tuple(acquire.part)
+    return frozenset(_variable_terms(acquire.part[0]))
+
+
+def _variable_terms(value: SSAValue, room: int = _DEEPEST_SUM) -> list[SSAValue]:
+    op = value.owner
+    if room and isinstance(op, arith.AddiOp):
+        return [term for side in op.operands for term in _variable_terms(side, room - 1)]
+    if room and isinstance(op, arith.SubiOp) and constant_of(op.rhs) is not None:
+        return _variable_terms(op.lhs, room - 1)
+    number = constant_of(value)
+    return [] if number is not None and abs(number) <= _NEAR else [value]
+
+
 def grow_over(acquire: place.AcquireOp, loop: Operation) -> None:
     """Give it a part, computed before the loop, that holds its parts in all iterations."""
     if not is_fixed_in(acquire, loop):
@@ -33,9 +53,7 @@ def grow_over(acquire: place.AcquireOp, loop: Operation) -> None:
 
 def grow_around(acquire: place.AcquireOp, other: place.AcquireOp) -> None:
     """Give it a part that holds the other's too. It must stand where both are known."""
-    if not other.part:
-        _set_part(acquire, ())
-    elif acquire.part and list(acquire.part) != list(other.part):
+    if list(acquire.part) != list(other.part):
         b = Builder.before(acquire)
         (first, one), (second, another) = b.values(acquire.part), b.values(other.part)
         first, second = b.select(one > 0, first, second), b.select(another > 0, second, first)

@@ -306,3 +306,20 @@ func.func @in_straight_code(%xs: !place.buffer<i32>, %i: index, %n: index) {
   memref.store %x, %c[%i] : memref<?xi32>
   func.return
 }
+
+// -----
+
+// What lies between two parts may be large.
+// CHECK-LABEL: func.func @parts_far_apart(
+// CHECK-NEXT:    place.acquire read %xs[%here, %n] in host
+// CHECK-NEXT:    place.acquire readwrite %xs[%there, %n] in host
+// CHECK-NEXT:    scf.for
+func.func @parts_far_apart(%xs: !place.buffer<i32>, %here: index, %there: index, %n: index) {
+  scf.for %i = %here to %there step %n {
+    %from = place.acquire read %xs[%here, %n] in host : !place.buffer<i32> -> memref<?xi32>
+    %x = memref.load %from[%here] : memref<?xi32>
+    %to = place.acquire readwrite %xs[%there, %n] in host : !place.buffer<i32> -> memref<?xi32>
+    memref.store %x, %to[%there] : memref<?xi32>
+  }
+  func.return
+}
