@@ -20,6 +20,7 @@ import dfssl_tasks
 import fugl_cpu
 import fugl_gpu
 import fugl_memory
+import fusion
 import gpu
 import opencl
 import opencl_cpu
@@ -46,6 +47,8 @@ SUITES = {
     "opencl-cpu": opencl_cpu.run,
     "wavefronts-gpu": wavefronts.run_gpu,
     "wavefronts-cpu": wavefronts.run_cpu,
+    "fusion-gpu": fusion.run_gpu,
+    "fusion-cpu": fusion.run_cpu,
     "dfssl-cpu": dfssl_examples.run_cpu,
     "dfssl-gpu": dfssl_examples.run_gpu,
     "dfssl-cholesky": dfssl_cholesky.run,

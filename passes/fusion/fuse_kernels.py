@@ -12,7 +12,7 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.bounds.guards import emit_test
 from gpuopt.passes.fusion.chains import Chains, Terms
 from gpuopt.passes.fusion.drafts import Draft
-from gpuopt.passes.fusion.launches import UNFUSED, Launch, hoist_preparations, launch_of
+from gpuopt.passes.fusion.launches import Launch, hoist_preparations, keep_apart, launch_of
 from gpuopt.passes.fusion.owners import Owners
 from gpuopt.passes.fusion.runs import remark_refusal, runs_in, title
 from gpuopt.passes.fusion.spellings import unify
@@ -102,7 +102,7 @@ class FuseKernels(ModulePass):
         if terms.are_doubtful and (otherwise := run[0].op.parent):
             self._fuse_in(otherwise, bold=False)
         for launch in run:
-            launch.kernel.attributes[UNFUSED] = UnitAttr()
+            keep_apart(launch.kernel)
             # Where an index wraps, `prove-ranges` would choose the cold version anyway.
             if isinstance(launch.kernel, par.GroupsOp) and not terms.are_doubtful:
                 launch.kernel.attributes.update(

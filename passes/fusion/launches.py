@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from xdsl.dialects import func, memref, scf
-from xdsl.dialects.builtin import MemRefType, ModuleOp
+from xdsl.dialects.builtin import MemRefType, ModuleOp, UnitAttr
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, par, place
@@ -17,7 +17,7 @@ from gpuopt.passes.rewriting import contains, defined_in, find, move_before
 FUSED = "par.fused"
 """Marks a kernel that was made of several."""
 UNFUSED = "par.unfused"
-"""Marks one of those, kept for when the host finds that they cannot be fused."""
+"""Marks one that is to stay as it is, as for when the host finds that fusing would be wrong."""
 
 ACCESSES = (memref.LoadOp, memref.StoreOp, par.UpdateOp)
 _VIEWS = (place.AcquireOp, place.WindowOp)
@@ -52,6 +52,10 @@ def launch_of(op: Operation) -> Launch | None:
             if is_kernel and not {FUSED, UNFUSED} & kernel.attributes.keys():
                 return Launch(op, kernel)
     return None
+
+
+def keep_apart(kernel: par.Placed) -> None:
+    kernel.attributes[UNFUSED] = UnitAttr()
 
 
 def fused_kernels(module: ModuleOp) -> dict[Operation, list[par.Placed]]:
