@@ -176,7 +176,7 @@ def generated(a: Buffer[i64], b: Buffer[i64]):
 
 
 def random_source(rng, size):
-    """Loops of a few steps each, whose views move from turn to turn; and the steps that they make."""
+    """Loops of a few steps, whose views move from turn to turn; and the steps that they make."""
     lines, table = [], []
     for _ in range(3):
         turns, steps = rng.randint(1, 4), [random_step(rng, size - 4, 48, 60) for _ in range(3)]
