@@ -131,14 +131,15 @@ def open_request(
     request: Request, name: str | None, defines: Defines, include_dirs: Folders
 ) -> Program:
     device = open_device(name)
+    peers, capabilities = peers_of(device, name), device.capabilities
     request = request._replace(
         arch=device.arch,
-        capabilities=device.capabilities,
+        capabilities=capabilities and capabilities._replace(devices=1 + len(peers)),
         by_cost=device.kind != "cpu" and chosen_name(name) == "auto",
         defines=definitions(defines),
         include_dirs=folders(include_dirs),
     )
-    return Program(request, device, peers_of(device, name))
+    return Program(request, device, peers)
 
 
 def _build(

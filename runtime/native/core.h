@@ -251,7 +251,7 @@ typedef struct gpuopt_launcher {
 
 /* Whether acquiring the range on the host might have to wait for a device. It never waits itself. */
 bool gpuopt_is_stale_on_host(const gpuopt_range *);
-/* Bracket the body of a task that launches kernels over these ranges. */
+/* Bracket a task that launches kernels over these ranges, and all that it starts. */
 void gpuopt_begin_launches(gpuopt_context *, const gpuopt_range *, int64_t count);
 void gpuopt_end_launches(gpuopt_context *, const gpuopt_range *, int64_t count);
 

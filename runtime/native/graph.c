@@ -227,7 +227,8 @@ static gpuopt_graph *graph_of(gpuopt_context *context, gpuopt_site site) {
     gpuopt_group *outer = context->strand->task->group;
     graph->group = (gpuopt_group){.parent = outer,
                                   .depth = outer ? outer->depth + 1 : 0,
-                                  .opener = context->strand->task};
+                                  .opener = context->strand->task,
+                                  .launcher = context->launcher};
     graph->parent = context;
     graph->output = context->children.held;
     return context->children.graph = graph;

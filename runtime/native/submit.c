@@ -48,11 +48,11 @@ gpuopt_status gpuopt_run_submission(gpuopt_context *context, const gpuopt_submis
     int64_t began = gpuopt_trace_begin(context);
     if (launches) gpuopt_begin_launches(context, task->ranges, task->range_count);
     gpuopt_status status = task->body(context, task->captures);
-    if (launches) gpuopt_end_launches(context, task->ranges, task->range_count);
-    gpuopt_trace_end(context, began, GPUOPT_TRACED_TASK, task->site);
     if (status) gpuopt_returned(context, status);
     if (context->sync) status |= gpuopt_join(context);
     if (context->children.graph) status |= gpuopt_end_graph(context);
+    if (launches) gpuopt_end_launches(context, task->ranges, task->range_count);
+    gpuopt_trace_end(context, began, GPUOPT_TRACED_TASK, task->site);
     context->sync = outer_sync;
     return status;
 }
