@@ -22,6 +22,8 @@ from gpuopt.frontends.dfssl.conversions import (
 from gpuopt.frontends.dfssl.stager import Stager, attribute, builtin
 from gpuopt.frontends.dfssl.types import BOOL, I32, INT, Type, promote
 from gpuopt.frontends.dfssl.values import (
+    ONE,
+    TRUE,
     ZERO,
     Cast,
     Constant,
@@ -31,7 +33,7 @@ from gpuopt.frontends.dfssl.values import (
     Staged,
     constant,
 )
-from gpuopt.frontends.dfssl.views import Array, View
+from gpuopt.frontends.dfssl.views import Array, Span, View
 
 
 @dataclass(frozen=True)
@@ -154,22 +156,32 @@ def load(s: Stager, buffer: View | Array, position: Staged, title: str) -> Numer
     if isinstance(buffer, Array):
         at = checked_position(s, position, constant(buffer.count), title)
         return staged(_from_table(s, buffer, at).to(buffer.element.ir), buffer.element)
-    memory, at = _reach(s, buffer, position, title, writes=False)
-    return staged(memory[at], buffer.element)
+    return staged(_access(s, buffer, position, title)[0], buffer.element)
 
 
 def store(s: Stager, view: View, position: Staged, value: Staged, title: str) -> None:
     number = convert(s.b, as_number(s.b, value, f"an element of {title}"), view.element)
-    memory, at = _reach(s, view, position, title, writes=True)
-    memory[at] = value_of(s.b, number)
+    _access(s, view, position, title, value_of(s.b, number))
 
 
-def _reach(
-    s: Stager, view: View, position: Staged, title: str, *, writes: bool
-) -> tuple[Memory, Value]:
+def _access(
+    s: Stager, view: View, position: Staged, title: str, stored: Value | None = None
+) -> list[Value]:
+    b, writes = s.b, stored is not None
     offset = checked_position(s, position, view.length, title)
-    part = spans.part_with(s, view, offset, title, writes=writes)
-    return acquire(s, view, part, writes=writes), value_of(s.b, view.start) + offset
+    at = value_of(b, view.start) + offset
+
+    def access(span: Span) -> list[Value]:
+        part = value_of(b, span.start), value_of(b, span.length)
+        memory = acquire(s, view, part, writes=writes)
+        if stored is None:
+            return [memory[at]]
+        memory[at] = stored
+        return []
+
+    if view.spans is None:
+        return access(Span(TRUE, staged(at), ONE))
+    return spans.in_span(s, view, offset, title, access, writes=writes)
 
 
 def acquire(s: Stager, view: View, part: tuple[Value, Value], *, writes: bool) -> Memory:

@@ -1,8 +1,9 @@
 """Directions, the spans that they declare, and holding a task to those."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial, reduce
+from typing import TypeAlias
 
 from xdsl.dialects import arith, scf
 from xdsl.ir import SSAValue
@@ -15,6 +16,9 @@ from gpuopt.frontends.dfssl.conversions import as_integer, as_text, staged, valu
 from gpuopt.frontends.dfssl.stager import Stager, builtin
 from gpuopt.frontends.dfssl.values import FALSE, TRUE, Numeric, Staged, constant
 from gpuopt.frontends.dfssl.views import Span, View
+
+Access: TypeAlias = Callable[[Span], Sequence[Value]]
+"""Acquires a span, and loads or stores an element of it."""
 
 
 @dataclass(frozen=True)
@@ -91,39 +95,38 @@ def permitted(s: Stager, view: View, title: str, *, writes: bool) -> list[Span]:
     return found if writes else [replace(span, writes=TRUE) for span in found]
 
 
-def part_with(
-    s: Stager, view: View, offset: Value, title: str, *, writes: bool
-) -> tuple[Value, Value]:
-    """The start and the length of what to acquire, to reach an element that is in the view."""
-    b = s.b
-    if view.spans is None:
-        return value_of(b, view.start) + offset, b.index(1)
-    candidates = permitted(s, view, title, writes=writes)
+def in_span(
+    s: Stager, view: View, offset: Value, title: str, access: Access, *, writes: bool
+) -> list[Value]:
+    """Make an access to an element of the view, in a task.
+
+    Each span has a branch of its own, so that what it acquires is the same in each turn of a loop.
+    """
+    b, candidates = s.b, permitted(s, view, title, writes=writes)
     if view.whole in candidates:
-        return value_of(b, view.start), value_of(b, view.length)
-    tests = [value_of(b, span.writes) & _has(b, span, view, offset) for span in candidates]
+        return list(access(view.whole))
     verb = "write" if writes else "read"
     message = f"index {{0}} of {verbatim(title)} is outside what this task has declared to {verb}"
-    is_inside, (start, length, *_) = tests[0], _bounds(b, candidates[0])
-    for span, test in zip(candidates[1:], tests[1:], strict=True):
-        is_inside |= test
-        start = b.select(test, value_of(b, span.start), start)
-        length = b.select(test, value_of(b, span.length), length)
-    b.check(is_inside, message, offset, 1)
-    return start, length
+    tests = [_tests(b, span, view, offset) for span in candidates]
+    if len(candidates) == 1:
+        for test in tests[0]:  # One at a time, they can be made before a loop.
+            b.check(test, message, offset, 1)
+        return list(access(candidates[0]))
+    has = [reduce(Value.__and__, each) for each in tests]
+    b.check(reduce(Value.__or__, has), message, offset, 1)
+    *arms, (_, last) = (
+        (partial(b.value, test.ssa), partial(access, span))
+        for test, span in zip(has, candidates, strict=True)
+    )
+    return b.cases(arms, last)
 
 
-def _has(b: Builder, span: Span, view: View, offset: Value) -> Value:
+def _tests(b: Builder, span: Span, view: View, offset: Value) -> list[Value]:
+    """All of them hold if the span allows the access."""
     start, length, columns, stride = _bounds(b, span)
     distance = offset + (value_of(b, view.start) - start)
-    is_between = b.in_range(distance, length)
-    if not span.is_tile:
-        return is_between
-
-    def by_division() -> Value:
-        return b.binary(arith.RemUIOp, None, distance, stride) < columns
-
-    return b.and_then(is_between, by_division)
+    tests = [value_of(b, span.writes), b.in_range(distance, length)]
+    return [*tests, b.in_range(distance % stride, columns)] if span.is_tile else tests
 
 
 def require_within(s: Stager, view: View, span: Span, title: str) -> None:

@@ -61,7 +61,9 @@ def run(s: Stager, task: Task, statements: Sequence[ast.stmt], body: Code) -> No
     stream = streams.for_task(s)
 
     def inside() -> None:
-        s.variables = {name: spans.granted(b, x, ranges) for name, x in s.variables.items()} | stream
+        s.variables = {
+            name: spans.granted(b, x, ranges) for name, x in s.variables.items()
+        } | stream
         body()
 
     was_in_task, s.in_task = s.in_task, True

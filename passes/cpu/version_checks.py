@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import partial, reduce
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
@@ -13,6 +13,7 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import i1, i32, index
 from gpuopt.passes.affine import (
     BEYOND_I32,
+    Linear,
     as_linear,
     at_counters,
     is_linear,
@@ -35,7 +36,8 @@ class VersionChecks(ModulePass):
     """Run an inner loop in blocks, and without its checks in those where all of them would pass.
 
     That is for the checks that `hoist-checks` leaves because they are conditional, as at the edges
-    of a stencil. All must be invariant, or of an index that moves in even steps.
+    of a stencil, or pass if any of several tests does. All tests must be invariant, or of an index
+    that moves in even steps.
 
         scf.for %i { scf.if %inside { check.that (%i - 1 < %n) ... } }
 
@@ -58,9 +60,11 @@ def _in_blocks(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
     checks, trips = find(loop, check.ThatOp), trip_count(loop)
     if not checks or (trips is not None and trips < _FEWEST_TRIPS) or find(loop, check.GuardOp):
         return None
-    if all(that.parent_op() is loop for that in checks):
+    if all(that.parent_op() is loop and len(_tests(that.condition, loop)) == 1 for that in checks):
         return None
-    if not all(_can_foresee(that, loop) for that in checks):
+    if not all(
+        _can_foresee(test, loop) for that in checks for test in _tests(that.condition, loop)
+    ):
         return None
 
     def block(start: Value, *carried: Value) -> list[Value]:
@@ -81,10 +85,17 @@ def _narrow(position: SSAValue) -> SSAValue | None:
     return cast.input if isinstance(cast, arith.IndexCastOp) and cast.input.type == i32 else None
 
 
-def _can_foresee(that: check.ThatOp, loop: scf.ForOp) -> bool:
-    if not defined_in(that.condition, loop):
+def _tests(condition: SSAValue, loop: scf.ForOp) -> list[SSAValue]:
+    """Those of which one must hold."""
+    if isinstance(either := condition.owner, arith.OrIOp) and defined_in(condition, loop):
+        return [*_tests(either.lhs, loop), *_tests(either.rhs, loop)]
+    return [condition]
+
+
+def _can_foresee(condition: SSAValue, loop: scf.ForOp) -> bool:
+    if not defined_in(condition, loop):
         return True
-    position = tested_index(test := that.condition.owner)
+    position = tested_index(test := condition.owner)
     if position is None or not isinstance(test, Operation) or defined_in(test.operands[1], loop):
         return False
     return is_linear(_narrow(position) or position, [loop])
@@ -92,19 +103,24 @@ def _can_foresee(that: check.ThatOp, loop: scf.ForOp) -> bool:
 
 def _drop_checks(b: Builder, loop: scf.ForOp) -> Value:
     """Returns whether they would all have passed."""
-    all_pass, wide = b.constant(1, i1), {}
+    all_pass = b.constant(1, i1)
+    wide: dict[SSAValue, Linear] = {}
+
+    def always_holds(test: SSAValue, is_alone: bool) -> Value:
+        if not defined_in(test, loop):
+            return b.value(test)
+        assert isinstance(test.owner, Operation)
+        position, limit = b.values(test.owner.operands)
+        if not ((narrow := _narrow(position.ssa)) and defined_in(position.ssa, loop)):
+            return stays_below(b, as_linear(b, position.ssa, [loop]), [loop], limit)
+        form = widened(b, narrow, [loop])
+        if is_alone:  # Else the loop may run without this test, which rules out a wrap.
+            wide[position.ssa] = form
+        return stays_below(b, form, [loop], b.binary(arith.MinUIOp, None, limit, BEYOND_I32))
+
     for that in find(loop, check.ThatOp):
-        if defined_in(that.condition, loop):
-            assert isinstance(that.condition.owner, Operation)
-            position, limit = b.values(that.condition.owner.operands)
-            if (narrow := _narrow(position.ssa)) and defined_in(position.ssa, loop):
-                form = wide[position.ssa] = widened(b, narrow, [loop])
-                limit = b.binary(arith.MinUIOp, None, limit, BEYOND_I32)
-            else:
-                form = as_linear(b, position.ssa, [loop])
-            all_pass &= stays_below(b, form, [loop], limit)
-        else:
-            all_pass &= b.value(that.condition)
+        tests = _tests(that.condition, loop)
+        all_pass &= reduce(Value.__or__, (always_holds(test, len(tests) == 1) for test in tests))
         erase(that)
     for cast, form in wide.items():
         assert isinstance(cast.owner, Operation)

@@ -26,9 +26,10 @@ from gpuopt.passes.symbols import Functions
 class HoistChecks(ModulePass):
     """Make once, before a loop, each check that all its iterations make and that can be foreseen.
 
-    Those are the invariant ones, and those of an index that moves in even steps, through a whole
-    rectangular nest if it can be. The fault is the one that the check would have met first. A loop
-    that prints keeps its checks. What `prove-ranges` will see to is left alone.
+    Those are the invariant ones, those of an index that moves in even steps, through a whole
+    rectangular nest if it can be, and those of the remainder of one that moves by one. The fault
+    is the one that the check would have met first. A loop that prints keeps its checks. What
+    `prove-ranges` will see to is left alone.
 
         scf.for %i = %c0 to %n { %ok = arith.cmpi ult, %i, %length  check.that %ok ... }
 
@@ -76,15 +77,25 @@ def _step_of(op: Operation) -> int:
 
 
 def _hoist(that: check.ThatOp, loop: Induction) -> bool:
-    position = _moving_index(that.condition, loop)
-    fixed = [v for v in that.details if v is not position] + [that.condition] * (position is None)
-    if any(loop.slope(value) != 0 for value in fixed):
+    position, modulus = _moving_index(that.condition, loop)
+    slope = loop.slope(that.condition if position is None else position)
+    if position is None and slope != 0:
+        return False
+    if any(v is not position and loop.slope(v) not in {0, _known(slope)} for v in that.details):
+        return False
+    if modulus is not None and (slope != 1 or _step_of(loop.loop) != 1):
         return False
     b = Builder.before(loop.loop)
     (start, stop), step = loop.bounds(b), _step_of(loop.loop)
 
+    def detail(value: SSAValue, culprit: Value) -> Value:
+        if value is position:
+            return culprit
+        at_start = loop.at(b, value, start)
+        return at_start + (culprit - first) if loop.slope(value) else at_start
+
     def require(holds: Value, culprit: Value) -> None:
-        details = (culprit if v is position else loop.at(b, v, start) for v in that.details)
+        details = (detail(value, culprit) for value in that.details)
         b.check((stop <= start) | holds, that.message.data, *details)
 
     with b.located(that):
@@ -93,21 +104,46 @@ def _hoist(that: check.ThatOp, loop: Induction) -> bool:
         else:
             assert isinstance(that.condition.owner, arith.CmpiOp)
             limit = loop.at(b, that.condition.owner.rhs, start)
-            first, slope = loop.at(b, position, start), loop.slope(position)
-            if isinstance(slope, int):
-                stride = b.index(slope * step)
+            first, steps = loop.at(b, position, start), (stop - start - 1) // step
+            if modulus is not None:
+                _require_row(b, first, loop.at(b, modulus, start), steps, limit, require)
+            elif isinstance(slope, int):
+                _require_range(b, first, b.index(slope * step), steps, limit, require)
             else:
                 stride = loop.at(b, position, start + step) - first
-            _require_range(b, first, stride, (stop - start - 1) // step, limit, require)
+                _require_range(b, first, stride, steps, limit, require)
     erase(that)
     return True
 
 
-def _moving_index(condition: SSAValue, loop: Induction) -> SSAValue | None:
-    position = tested_index(test := condition.owner)
-    if position is None or not isinstance(test, Operation):
-        return None
-    return position if loop.slope(position) and loop.slope(test.operands[1]) == 0 else None
+def _known(slope: float | None) -> int:
+    return slope if isinstance(slope, int) else 0
+
+
+def _moving_index(condition: SSAValue, loop: Induction) -> tuple[SSAValue | None, SSAValue | None]:
+    """What must be below an invariant limit. If it is a remainder, the two that it is that of."""
+    position, modulus = tested_index(test := condition.owner), None
+    if position is None or not isinstance(test, Operation) or loop.slope(test.operands[1]) != 0:
+        return None, None
+    if isinstance(position.owner, arith.RemUIOp) and loop.slope(position.owner.rhs) == 0:
+        position, modulus = position.owner.operands
+    return (position, modulus) if loop.slope(position) else (None, None)
+
+
+def _require_row(
+    b: Builder,
+    first: Value,
+    modulus: Value,
+    steps: Value,
+    limit: Value,
+    require: Callable[[Value, Value], None],
+) -> None:
+    """A remainder that grows by one comes to the limit before it starts again, if it can."""
+    column = first % b.select(modulus.eq(0), 1, modulus)  # The loop may never get to divide.
+    room = b.select(b.in_range(column, limit), limit - column, 0)
+    # If the index wraps round to zero on the way, so does the remainder.
+    room = b.select(b.in_range(~first, room), limit - first, room)
+    require(b.in_range(steps, room) | ~b.in_range(limit, modulus), first + room)
 
 
 def _require_range(

@@ -7,9 +7,8 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import check, place
+from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, i32, index
 from gpuopt.passes.affine import (
     BEYOND_I32,
@@ -20,7 +19,7 @@ from gpuopt.passes.affine import (
     widened,
 )
 from gpuopt.passes.ranges import Ranges
-from gpuopt.passes.rewriting import defined_in, replace, rewrite, users
+from gpuopt.passes.rewriting import defined_in, enclosing, find, replace, rewrite, users
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.tasks.scopes import shares_records
 
@@ -42,15 +41,21 @@ class WidenIndices(ModulePass):
     name = "widen-indices"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if not shares_records(op):
+        if not (shares_records(op) or _acquires_parts(op)):
             return
         ranges = Ranges()
         for kind in (arith.IndexCastOp, arith.ExtSIOp, arith.ExtUIOp):
             rewrite(op, kind, lambda b, cast: _undo_narrowing(b, cast, ranges))
-        for cast in nested_ops(op):
-            if isinstance(cast, arith.IndexCastOp) and cast.input.type == i32:
+        for cast in find(op, arith.IndexCastOp):
+            # Work-groups are left to `prove-ranges`, which on a device prefers 32 bits.
+            if cast.input.type == i32 and enclosing(cast, par.GroupsOp) is None:
                 _widen(cast)
         Simplify().apply(ctx, op)
+
+
+def _acquires_parts(module: ModuleOp) -> bool:
+    has_parts = any(acquire.part for acquire in find(module, place.AcquireOp))
+    return has_parts and place.COUNTED not in module.attributes
 
 
 def _undo_narrowing(b: Builder, cast: Operation, ranges: Ranges) -> Sequence[Value] | None:

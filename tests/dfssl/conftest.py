@@ -38,7 +38,9 @@ def _as_lists(value):
     if isinstance(value, np.ndarray):
         return str(value.dtype), _as_lists(value.tolist())
     if isinstance(value, float | np.floating):
-        return isinstance(value, np.float32), f"{value:.{6 if isinstance(value, np.float32) else 13}g}"
+        return isinstance(
+            value, np.float32
+        ), f"{value:.{6 if isinstance(value, np.float32) else 13}g}"
     return value.item() if isinstance(value, np.generic) else value
 
 
@@ -47,7 +49,10 @@ def agrees(device, monkeypatch):
     """Checks the results and the arrays that a function leaves, for each set of arguments."""
 
     def in_python(function, arguments):
-        types = [function.__annotations__[name] for name in function.__code__.co_varnames[: len(arguments)]]
+        types = [
+            function.__annotations__[name]
+            for name in function.__code__.co_varnames[: len(arguments)]
+        ]
         given = [
             x.copy().view(_Plain) if isinstance(x, np.ndarray) else type_(x)
             for x, type_ in zip(arguments, types, strict=True)

@@ -51,10 +51,29 @@ def test_pythons_own_numbers(agrees):
 
 def test_floats(agrees):
     def each(x, y):
-        return x + y, x * y, x / y, x // y, x % y, x**2, abs(x) ** y, x < y, x != y, min(x, y), max(x, y)
+        return (
+            x + y,
+            x * y,
+            x / y,
+            x // y,
+            x % y,
+            x**2,
+            abs(x) ** y,
+            x < y,
+            x != y,
+            min(x, y),
+            max(x, y),
+        )
 
     def both(x: f64, y: f64):
-        return each(x, y), each(f32(x), f32(y)), f32(x) * 0.1, f32(x) * y, f32(x) + i16(3), f32(x) + i32(3)
+        return (
+            each(x, y),
+            each(f32(x), f32(y)),
+            f32(x) * 0.1,
+            f32(x) * y,
+            f32(x) + i16(3),
+            f32(x) + i32(3),
+        )
 
     numbers = [-7.5, -0.0, 0.0, 0.1, 1.0, 3.0, math.inf, math.nan]
     agrees(both, *itertools.product(numbers, numbers))
@@ -62,23 +81,47 @@ def test_floats(agrees):
 
 def test_integers_compare_by_value(agrees):
     def compared(x: i64, y: u64, z: u8):
-        pairs = (x, y), (y, x), (z, 300), (z, -1), (y, -1), (y, 2**63), (x, 2**70), (z, int(x)), (y, int(x))
+        pairs = (
+            (x, y),
+            (y, x),
+            (z, 300),
+            (z, -1),
+            (y, -1),
+            (y, 2**63),
+            (x, 2**70),
+            (z, int(x)),
+            (y, int(x)),
+        )
         return [(a < b, a <= b, a == b, a != b, a > b) for a, b in pairs]
 
     agrees(compared, (-1, 2**64 - 1, 255), (2**62 + 1, 2**62, 0), (7, 7, 7), (300, 2**63, 44))
 
 
 def test_maths(agrees):
-    names = "sqrt exp log log2 log10 log1p expm1 sin cos tan sinh cosh tanh fabs degrees isnan isinf"
+    names = (
+        "sqrt exp log log2 log10 log1p expm1 sin cos tan sinh cosh tanh fabs degrees isnan isinf"
+    )
     of_math = [getattr(math, n) for n in f"{names} asin acos atan erf erfc gamma lgamma".split()]
     of_numpy = [getattr(np, n) for n in f"{names} arcsin arctanh floor ceil rint abs".split()]
 
     def functions(x: f32, n: i32):
         y = float(x) * n
         rounded = math.floor(y), math.ceil(y), math.trunc(y), round(y), round(x * n, 2), round(n)
-        binary = math.atan2(x, n), math.hypot(x, n, 2), math.pow(x, n), math.fmod(n, x), math.log(x, 3)
+        binary = (
+            math.atan2(x, n),
+            math.hypot(x, n, 2),
+            math.pow(x, n),
+            math.fmod(n, x),
+            math.log(x, 3),
+        )
         whole = math.gcd(n, 12), math.isqrt(abs(n)), math.ldexp(x, int(n)), pow(n, 2), math.pi * x
-        others = np.minimum(x, 0.5), np.maximum(n, 2), np.arctan2(x, x), np.sqrt(abs(n)), operator.mul(x, 2)
+        others = (
+            np.minimum(x, 0.5),
+            np.maximum(n, 2),
+            np.arctan2(x, x),
+            np.sqrt(abs(n)),
+            operator.mul(x, 2),
+        )
         return [f(x) for f in of_math], [f(x) for f in of_numpy], rounded, binary, whole, others
 
     agrees(functions, (0.25, 10), (0.5, -3), (0.875, 1000))
@@ -99,21 +142,23 @@ def test_a_store_or_a_cast_converts(device):
 
 @pytest.mark.parametrize(
     ("which", "words"),
-    [*enumerate(
-        [
-            "division by zero",
-            "division by zero",
-            "negative shift count",
-            "negative power",
-            "300 is out of range for u8",
-            "-1 is out of range for u8",
-            "step of a range",
-            "assertion failed: x > 0",
-            "assertion failed: 0 is even, not {x / 2}",
-            "ValueError: no {0} and {1}",
-            "'min' is given an empty sequence",
-        ]
-    )],
+    [
+        *enumerate(
+            [
+                "division by zero",
+                "division by zero",
+                "negative shift count",
+                "negative power",
+                "300 is out of range for u8",
+                "-1 is out of range for u8",
+                "step of a range",
+                "assertion failed: x > 0",
+                "assertion failed: 0 is even, not {x / 2}",
+                "ValueError: no {0} and {1}",
+                "'min' is given an empty sequence",
+            ]
+        )
+    ],
 )
 def test_faults(device, marked, which, words):
     with pytest.raises(gpuopt.RunError) as caught:

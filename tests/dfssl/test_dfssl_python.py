@@ -88,12 +88,23 @@ def test_loops(agrees):
         return i, square, j
 
     def reductions(xs, n):
-        sums = sum(xs), sum(x * x for x in xs if x > 0), sum([i * j for i in range(n) for j in range(i)])
-        ends = min(xs), max(xs), max(abs(x - n) for x in xs), min(range(len(xs)), key=lambda i: xs[i])
+        sums = (
+            sum(xs),
+            sum(x * x for x in xs if x > 0),
+            sum([i * j for i in range(n) for j in range(i)]),
+        )
+        ends = (
+            min(xs),
+            max(xs),
+            max(abs(x - n) for x in xs),
+            min(range(len(xs)), key=lambda i: xs[i]),
+        )
         tests = any(x == n for x in xs), all(xs[i] > -3 for i in range(len(xs))), n in xs
         return sums, ends, tests, n in (1, 2), n not in range(1, 9, 4), max(n, 2, len(xs))
 
-    agrees(together(steps, search, nested_return, collatz, iterators, must_run, reductions), *ARGUMENTS)
+    agrees(
+        together(steps, search, nested_return, collatz, iterators, must_run, reductions), *ARGUMENTS
+    )
 
 
 def test_variables_change_type(agrees):
@@ -264,9 +275,14 @@ def test_counting_loops_stay_loops_and_constants_fold():
 
 def test_deep_nests_and_call_trees_stage_quickly(tmp_path, load_module):
     depth = 18
-    nest = "".join(f"{' ' * (k + 1)}v{k} = 0\n{' ' * (k + 1)}for i{k} in range(n):\n" for k in range(depth))
+    nest = "".join(
+        f"{' ' * (k + 1)}v{k} = 0\n{' ' * (k + 1)}for i{k} in range(n):\n" for k in range(depth)
+    )
     sums = "".join(f"{' ' * (k + 2)}v{k} += v{k + 1} * 0.5 + 1\n" for k in reversed(range(depth)))
-    calls = "".join(f"def f{k}(x, c): return f{k + 1}(x, 2 * c) + f{k + 1}(x + 1, 2 * c + 1)\n" for k in range(14))
+    calls = "".join(
+        f"def f{k}(x, c): return f{k + 1}(x, 2 * c) + f{k + 1}(x + 1, 2 * c + 1)\n"
+        for k in range(14)
+    )
     guards = "".join(f" if n == {k}: return {k * k}\n" for k in range(300))
     module = load_module(
         f"def nest(n: int):\n v{depth} = n\n{nest}{sums} return v0\n"

@@ -1,6 +1,7 @@
 """Host tasks, views, `map` and `exit`."""
 
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
@@ -37,7 +38,9 @@ def transposed(source, target, n, size):
                         In(size), Out(size, 1, n)
                     ):
                         for c in range(size):
-                            tile(target, column, row)[c * n + r] = tile(source, row, column)[r * n + c]
+                            tile(target, column, row)[c * n + r] = tile(source, row, column)[
+                                r * n + c
+                            ]
 
 
 def test_tasks_give_the_sequential_result(agrees):
@@ -157,6 +160,32 @@ def test_a_task_is_held_to_its_ranges(device, marked, which, allowed, words):
         with pytest.raises(gpuopt.RunError) as caught:
             run(np.zeros(12, i32), which, k)
         marked(caught.value, words)
+
+
+def test_a_loop_is_held_to_the_ranges(device):
+    """Its checks are made before it starts, or once for many turns."""
+
+    @dfssl.program
+    def runs(a: Buffer[i32], is_tile: bool, columns: i32, start: i32, stop: i32):
+        if is_tile:
+            with Task(a + 2)(InOut(3, columns, 20)):
+                for i in range(start, stop):
+                    a[i] += 1
+        else:
+            with Task(a + 2, a + 22)(InOut(columns), InOut(columns)):
+                for i in range(start, stop):
+                    a[i] += 1
+
+    run = runs.compile(device)
+    for is_tile, columns, start, count in product([0, 1], [18, 20], [1, 2, 19, 22], [0, 1, 18, 19]):
+        declared = {2 + 20 * row + c for row in range(2 + is_tile) for c in range(columns)}
+        a, touched = np.zeros(70, i32), range(start, start + count)
+        if outside := set(touched) - declared:
+            with pytest.raises(gpuopt.RunError, match=f"index {min(outside)} of 'a' is outside"):
+                run(a, bool(is_tile), columns, touched.start, touched.stop)
+        else:
+            run(a, bool(is_tile), columns, touched.start, touched.stop)
+            assert a.nonzero()[0].tolist() == list(touched)
 
 
 def test_a_buffer_is_held_to_its_length(device, marked):

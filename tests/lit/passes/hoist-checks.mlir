@@ -191,3 +191,31 @@ func.func @strided(%m: memref<?xindex>, %start: index, %stop: index, %length: in
   }
   func.return
 }
+
+// -----
+
+// A column of a tile. The detail moves with the index, so it is known where the first fault is.
+// CHECK-LABEL: func.func @remainder(
+// CHECK:         arith.remui
+// CHECK:         check.that %{{.*}}, "hoisted {0}"
+// CHECK-NEXT:    scf.for
+// CHECK-NOT:     check.that %{{.*}}, "hoisted {0}"
+// CHECK:           check.that %{{.*}}, "skips columns"
+// CHECK:           check.that %{{.*}}, "another slope {0}"
+func.func @remainder(%first: index, %n: index, %stride: index, %columns: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %at = arith.addi %first, %i : index
+    %column = arith.remui %at, %stride : index
+    %ok = arith.cmpi ult, %column, %columns : index
+    check.that %ok, "hoisted {0}"(%i)
+    %twice = arith.addi %i, %i : index
+    %other = arith.remui %twice, %stride : index
+    %fine = arith.cmpi ult, %other, %columns : index
+    check.that %fine, "skips columns"
+    %inside = arith.cmpi ult, %at, %n : index
+    check.that %inside, "another slope {0}"(%twice)
+  }
+  func.return
+}

@@ -44,3 +44,27 @@ func.func @scattered(%m: memref<?xindex>, %n: index, %c: i1) {
   }
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @either(
+// CHECK:         scf.for
+// CHECK:           arith.ori
+// CHECK:           scf.if
+// CHECK-NEXT:        scf.for
+// CHECK-NOT:           check.that
+// CHECK:           } else {
+// CHECK:               check.that
+func.func @either(%m: memref<?xindex>, %n: index, %half: index) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %i = %c0 to %n step %c1 {
+    %beyond = arith.subi %i, %half : index
+    %in_first = arith.cmpi ult, %i, %half : index
+    %in_second = arith.cmpi ult, %beyond, %half : index
+    %ok = arith.ori %in_first, %in_second : i1
+    check.that %ok, "{0} is in neither"(%i)
+    memref.store %i, %m[%i] : memref<?xindex>
+  }
+  func.return
+}

@@ -67,3 +67,24 @@ func.func @round_trip(%v: !place.buffer<none>, %n: i16, %c: i1) {
   }
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @parts(
+// CHECK:         arith.index_cast %start : i32 to index
+// CHECK:         scf.for %k
+// CHECK-NEXT:      arith.addi %{{(k, %[0-9]+|[0-9]+, %k)}} : index
+func.func @parts(%xs: !place.buffer<i32>, %n: index, %start: i32) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  scf.for %k = %c0 to %n step %c1 {
+    %i = arith.index_cast %k : index to i32
+    %sum = arith.addi %start, %i : i32
+    %at = arith.index_cast %sum : i32 to index
+    %ok = arith.cmpi ult, %at, %n : index
+    check.that %ok, "{0} of {1}"(%at, %n)
+    %m = place.acquire readwrite %xs[%at, %c1] : !place.buffer<i32> -> memref<?xi32>
+    memref.store %start, %m[%at] : memref<?xi32>
+  }
+  func.return
+}
