@@ -42,11 +42,18 @@ static void advance(float dt, int64_t n, const float *masses, const float *x, fl
 
 void simulate(const float *masses, int64_t n, float dt, int64_t steps, float *spare, float *x,
               float *v) {
-#pragma omp parallel if (n > 64)
+    float *xs[] = {x, spare};
+    if (n <= 64) { /* Too few to be worth a barrier. */
+        for (int64_t step = 0; step < steps; step++)
+            for (int64_t i = 0; i < n; i += LANES)
+                advance(dt, n, masses, xs[step & 1], xs[~step & 1], v, i);
+        return;
+    }
+#pragma omp parallel
     for (int64_t step = 0; step < steps; step++) {
 #pragma omp for schedule(static)
         for (int64_t i = 0; i < n; i += LANES)
-            advance(dt, n, masses, step % 2 ? spare : x, step % 2 ? x : spare, v, i);
+            advance(dt, n, masses, xs[step & 1], xs[~step & 1], v, i);
     }
 }
 

@@ -94,6 +94,7 @@ class InterpretedEntry:
             failure = RunError("out of memory", self._position)
         finally:
             finish_output()
+            run.files.close()
         raise failure
 
 

@@ -4,9 +4,11 @@ import codecs
 import math
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from decimal import Decimal
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,32 +25,29 @@ _FLOAT = re.compile(rb"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)",
 
 
 class Reader(Counted):
-    def __init__(self, op: Operation, path: bytes):
+    def __init__(self, op: Operation, path: bytes, files: ExitStack):
         self.elements, self._path = [], path.decode(errors="replace")
         if b"\0" in path:
             raise fault(op, "a path cannot hold a zero")
-        self._rest = self._words(op, path)
-        next(self._rest)
+        with self._reading(op):
+            # A regular file is read at once, so that any number of readers can be alive.
+            if os.path.isfile(path):
+                self._rest = _words([Path(os.fsdecode(path)).read_bytes()])
+            else:
+                self._rest = _words(files.enter_context(open(path, "rb")))  # noqa: SIM115
 
-    def _words(self, op: Operation, path: bytes) -> Iterator[tuple[int, bytes]]:
-        """Each with its line, after an empty one that says that the file is open."""
+    @contextmanager
+    def _reading(self, op: Operation) -> Iterator[None]:
         try:
-            with open(path, "rb") as file:
-                # A regular file is read at once, so that any number of readers can be alive.
-                lines = file.readlines() if os.path.isfile(path) else file
-                if isinstance(lines, list):
-                    file.close()
-                yield 0, b""
-                for number, line in enumerate(chain.from_iterable(map(bytes.splitlines, lines)), 1):
-                    words = line.removeprefix(codecs.BOM_UTF8 * (number == 1)).split()
-                    yield from ((number, word) for word in words)
+            yield
         except OSError as error:
             raise fault(op, f"cannot read '{self._path}': {error.strerror}") from None
 
     def read(self, op: text.ReadOp) -> Any:
         type_, bits = op.number.type, bit_width(op.number.type)
         name = f"{'f' if is_float(type_) else 'u' if op.unsigned else 'i'}{bits}"
-        line, word = next(self._rest, (0, b""))
+        with self._reading(op):
+            line, word = next(self._rest, (0, b""))
         if not word:
             raise fault(op, f"expected a number of type {name}, but '{self._path}' has ended")
         where = f"'{_quoted(word)}' on line {line} of '{self._path}'"
@@ -64,6 +63,13 @@ class Reader(Counted):
         if not fits:
             raise fault(op, f"{where} does not fit {name}")
         return number
+
+
+def _words(pieces: Iterable[bytes]) -> Iterator[tuple[int, bytes]]:
+    """Each with the number of its line."""
+    for number, line in enumerate(chain.from_iterable(map(bytes.splitlines, pieces)), 1):
+        for word in line.removeprefix(codecs.BOM_UTF8 * (number == 1)).split():
+            yield number, word
 
 
 def _single(word: bytes) -> Any:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
@@ -42,6 +43,7 @@ class Run:
     fault: Fault | None = None
     """The first that a guard has contained."""
     cancelled: bool = False
+    files: ExitStack = field(default_factory=ExitStack)
 
 
 Formula: TypeAlias = Callable[..., Any]

@@ -55,7 +55,7 @@ class Text(InterpreterFunctions):
 
     @meaning(text.OpenOp)
     def open(self, machine: Machine, op: text.OpenOp, args: PythonValues) -> PythonValues:
-        return (Reader(op, _bytes(args[0].read(op, 0, args[1]))),)
+        return (Reader(op, _bytes(args[0].read(op, 0, args[1])), machine.run.files),)
 
     @meaning(text.ReadOp)
     def read(self, machine: Machine, op: text.ReadOp, args: PythonValues) -> PythonValues:

@@ -208,6 +208,8 @@ def _is_library(function: FunctionType) -> bool:
 
 
 def _title(value: object) -> str:
+    if isinstance(value, tuple):
+        return f"a {type(value).__name__}"
     if isinstance(value, ModuleType):
         return f"the module '{value.__name__}'"
     if isinstance(name := getattr(value, "__name__", None), str):

@@ -159,7 +159,7 @@ def _pieces(s: Stager, value: Staged) -> Iterator[_Piece]:
             closing = "]" if is_list else ",)" if len(items) == 1 else ")"
             yield from ("[" if is_list else "(", *_separated(s, items, [", "]), closing)
         case Record(title, _, items, is_tuple) if is_tuple:
-            yield from (f"{title}(", *_separated(s, items, [", "]), ")")
+            yield from (f"{title.removeprefix('a ')}(", *_separated(s, items, [", "]), ")")
         case other if other == NONE:
             yield "None"
         case other:

@@ -78,6 +78,7 @@ gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_hooks hooks,
     gpuopt_finish_output(context);
     gpuopt_trace_end(context, began, GPUOPT_TRACED_CALL, 0);
     if (call.is_traced) gpuopt_leave_trace();
+    gpuopt_finish_input(&call);
     free_contexts(&call);
     return call.failure;
 }
