@@ -15,7 +15,8 @@ static gpuopt_status make_empty(gpuopt_context *context, void *data) {
     gpuopt_memory memory = array->device ? GPUOPT_DEVICE_MEMORY : GPUOPT_HOST_MEMORY;
     if (gpuopt_take(context, 0, memory, array->bytes, &array->block)) return 1;
     /* Another library may use the array at once, so the last owner's kernels have to end first. */
-    return array->device && gpuopt_queued(context, 0, gpuopt_queue_of(context, 0), NULL, NULL, false);
+    if (!array->device) return 0;
+    return gpuopt_queued(context, 0, gpuopt_queue_of(context, 0), NULL, NULL, false);
 }
 
 static gpuopt_status make_zeros(gpuopt_context *context, void *data) {

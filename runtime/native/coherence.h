@@ -1,10 +1,13 @@
-/* What coherence.c, which deals with whole buffers, and parts.c share.
+/* What the files that deal with a buffer's copies share.
  *
  * Here a space is GPUOPT_HOST, or GPUOPT_DEVICE plus the number of one of the call's devices. */
 #ifndef GPUOPT_COHERENCE_H
 #define GPUOPT_COHERENCE_H
 
 #include "core.h"
+
+/* Keeps a rare path's registers and stack out of the common one, which runs for each element. */
+#define OUT_OF_LINE __attribute__((noinline))
 
 /* In a buffer's `valid`: it has segments, and the other bits are those that all of them have. */
 enum { IN_PARTS = 1 << (GPUOPT_DEVICE + GPUOPT_MAX_DEVICES) };
@@ -65,22 +68,26 @@ static inline gpuopt_extent extent_of(const gpuopt_buffer *buffer, int64_t start
 
 /* ---- coherence.c ---- */
 
+gpuopt_place gpuopt_locate(gpuopt_context *, gpuopt_buffer *, int space, size_t offset);
 /* Gives the copy in `space` its memory, unless it has it. */
 gpuopt_status gpuopt_provide(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int space);
 /* Readies bytes that all have the same `valid` copies for an access, and changes that to suit. */
 gpuopt_status gpuopt_update(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int space, int access,
                             gpuopt_extent, unsigned *valid);
+/* Those of the two copies in its header that hold these bytes, or 0 if it is unused. If neither
+ * does, they are brought to `space`. After a fault the result is 0 too. */
+unsigned gpuopt_gather(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int space, gpuopt_extent);
 
 /* ---- parts.c ---- */
 
-/* The same for any bytes. The buffer is locked. */
+/* Like gpuopt_update, for any bytes. The buffer is locked. */
 gpuopt_status gpuopt_update_parts(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int space,
                                   int access, gpuopt_extent);
 /* Whether some of the bytes are valid only on devices, or the buffer is too busy to tell. */
 bool gpuopt_may_be_away(gpuopt_buffer *, gpuopt_extent);
 /* Ends the claims of a task that has queued its kernels. */
 void gpuopt_end_claims(gpuopt_buffer *, gpuopt_extent, const gpuopt_launcher *);
-/* Adds, for each device, how many of the bytes are valid there, and how many not on the host too. */
+/* Adds, for each device, how many bytes are valid there, and how many of those not on the host. */
 void gpuopt_count_valid(gpuopt_buffer *, gpuopt_extent, size_t *held, size_t *held_alone);
 /* For a buffer that is IN_PARTS, and has become shorter. */
 void gpuopt_clip_parts(gpuopt_buffer *);

@@ -159,7 +159,7 @@ gpuopt_status gpuopt_clear(gpuopt_context *, gpuopt_site, gpuopt_place, size_t b
 /* Orders this thread's gpuopt_stream_out before its later stores. */
 void gpuopt_stream_fence(void);
 
-/* ---- buffer.c: the life of a buffer; coherence.c: its copies ---- */
+/* ---- buffer.c: the life of a buffer; contents.c: what it holds ---- */
 
 /* Freed buffers and boxes are kept for reuse by class. After that of plain buffers come those of
  * small ones and of bare ones, by their units of room, and those of boxes, by their slots. */
@@ -249,7 +249,7 @@ typedef struct gpuopt_launcher {
     struct gpuopt_launcher *outer;
 } gpuopt_launcher;
 
-/* Whether acquiring the range on the host might have to wait for a device. It never waits itself. */
+/* Whether acquiring the range on the host might wait for a device. This never waits itself. */
 bool gpuopt_is_stale_on_host(const gpuopt_range *);
 /* Bracket a task that launches kernels over these ranges, and all that it starts. */
 void gpuopt_begin_launches(gpuopt_context *, const gpuopt_range *, int64_t count);

@@ -148,10 +148,11 @@ gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t k
     gpuopt_timer timer;
     void **handle = gpuopt_start_timer(context, &timer, GPUOPT_TRACED_KERNEL, site, kernel);
     gpuopt_error error = "a kernel's grid is too large for it";
+    void *code = queue->kernels[kernel];
     if (is_moderate(grid))
-        error = device->table->launch(device->state, queue->kernels[kernel], grid, pointers, handle);
+        error = device->table->launch(device->state, code, grid, pointers, handle);
     if (error)
-        explain_refusal(context, site, device, queue->kernels[kernel], grid, error);
+        explain_refusal(context, site, device, code, grid, error);
     else
         gpuopt_counts.launches++;
     return gpuopt_queued(context, site, queue, error, &timer, can_fault);

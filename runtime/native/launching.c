@@ -1,7 +1,7 @@
 /* Tasks that launch kernels, and the choice of a device for each.
  *
  * Taking data from another device means waiting for that one, and two copies. So a task goes where
- * its data alone is valid. One that is free to choose goes to an idle device, or else takes turns. */
+ * its data alone is valid. Any other goes to an idle device, or else they take turns. */
 #include "coherence.h"
 #include "scheduler.h"
 

@@ -1,7 +1,7 @@
 /* Buffers whose copies are up to date in parts.
  *
- * Such a buffer is a sorted list of segments, each with its own set of valid copies. Neighbours that
- * are alike merge, and with one segment left the buffer is a plain one again.
+ * Such a buffer is a sorted list of segments, each with its own set of valid copies. Neighbours
+ * that are alike merge, and with one segment left the buffer is a plain one again.
  *
  * Tasks use different parts at the same time. A device acquires just what its task owns. The host
  * may take more: the gaps of a tile, or a page around an element. That moves needless bytes but

@@ -20,8 +20,8 @@ static int64_t below(uint64_t *seed, int64_t limit) {
     return (*seed >> 33) % limit;
 }
 
-static uint32_t *part(gpuopt_context *c, gpuopt_buffer *buffer, int space, int access, int64_t start,
-                      int64_t length) {
+static uint32_t *part(gpuopt_context *c, gpuopt_buffer *buffer, int space, int access,
+                      int64_t start, int64_t length) {
     uint32_t *elements = gpuopt_acquire_part(c, 1, buffer, space, access, start, length);
     assert(elements || gpuopt_status_of(c));
     return elements;
@@ -37,8 +37,8 @@ static void launch(gpuopt_context *c, int kernel, uint32_t *ys, uint32_t *xs, in
 }
 
 /* A task that runs one kernel. It says on which device. */
-static int run_kernel(gpuopt_context *c, int kernel, gpuopt_buffer *ys, int64_t y, gpuopt_buffer *xs,
-                      int64_t x, int64_t length) {
+static int run_kernel(gpuopt_context *c, int kernel, gpuopt_buffer *ys, int64_t y,
+                      gpuopt_buffer *xs, int64_t x, int64_t length) {
     gpuopt_range ranges[] = {{ys, y, length, 1, 0, true}, {xs, x, length, 1, 0, false}};
     gpuopt_begin_launches(c, ranges, 2);
     int device = gpuopt_chosen_device(c);
@@ -239,7 +239,8 @@ static gpuopt_status spread(gpuopt_context *c, const uint64_t *in, uint64_t *out
     gpuopt_buffer *ys = zeros(c, 3000), *xs = zeros(c, 1000), *next = zeros(c, 1000);
     part(c, xs, GPUOPT_HOST, UPDATE, 0, 1000);
     for (int step = 0; step < 4; step++)
-        for (int i = 0; i < DEVICES; i++) assert(run_kernel(c, MIX, ys, 1000 * i, xs, 0, 1000) == i);
+        for (int i = 0; i < DEVICES; i++)
+            assert(run_kernel(c, MIX, ys, 1000 * i, xs, 0, 1000) == i);
     assert(run_kernel(c, MIX, next, 0, ys, 1000, 1000) == 1 && has_moved(3000, 0));
     assert(run_kernel(c, MIX, ys, 1900, ys, 2400, 500) == 2 && has_moved(100, 100));
     /* The last device faults, and nothing but the end of the call waits for it. */

@@ -64,7 +64,8 @@ static int load_peers(gpuopt_program *program, PyObject *peers, PyObject *code, 
 
 static PyObject *new_entry(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"address", "library", "recursive", "parameters", "results", "device",
-                            "peers", "kernels", "device_code", "launching_tasks", "executable", NULL};
+                            "peers", "kernels", "device_code", "launching_tasks", "executable",
+                            NULL};
     unsigned long long address;
     int recursive, launching_tasks;
     gpuopt_device *device;
