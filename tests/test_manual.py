@@ -60,6 +60,12 @@ def test_interpreting_kernels(command, tmp_path):
     assert command("sh", "-ec", blocks("devices.md", "sh")[0]).stdout == "5\n"
 
 
+def test_dfssl(command, tmp_path):
+    (tmp_path / "kernels.cl").write_text("".join(blocks("dfssl.md", "opencl")))
+    (tmp_path / "page.py").write_text("\n".join(blocks("dfssl.md", "python")))
+    command(sys.executable, "page.py")
+
+
 def test_opencl_c(command, tmp_path):
     (tmp_path / "sums.cl").write_text(blocks("opencl-c.md", "opencl")[0])
     command(sys.executable, "-c", blocks("opencl-c.md", "python")[0])

@@ -8,6 +8,7 @@ from typing import Any
 from gpuopt import cache
 from gpuopt.dfssl.recipes import Recipe, misuse, stands_for
 from gpuopt.dfssl.sources import caller, quoting
+from gpuopt.preprocessing import Defines, Folders, definitions, folders
 from gpuopt.request import Dependencies, Request
 from gpuopt.runtime.failures import quote_sources
 from gpuopt.stack import on_large_stack
@@ -21,16 +22,22 @@ from gpuopt.support.spelling import did_you_mean
 class KernelContainer(Recipe):
     """A file of OpenCL C. A relative path starts from the Python file that names it."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], *, defines: Defines = None, include_dirs: Folders = None
+    ) -> None:
         if not isinstance(path, str | os.PathLike):
             raise misuse(f"the path of a KernelContainer must be a str, not {type(path).__name__}")
         self.path = os.path.join(caller().folder, path)
-        super().__init__("KernelContainer", [self.path])
+        self._defines = definitions(defines)
+        self._folders = tuple(os.path.join(caller().folder, f) for f in folders(include_dirs))
+        options = {"defines": self._defines, "include_dirs": self._folders}
+        super().__init__("KernelContainer", [self.path], options)
         self.kernel_names()
 
     def kernel_names(self) -> tuple[str, ...]:
         """They are cached like a program, since finding them takes the compiler's parser."""
         request = Request(self.path, b"", "dfssl's kernels", None, None, None, True, False)
+        request = request._replace(defines=self._defines, include_dirs=self._folders)
         names: tuple[str, ...] = (cache.fetch(request) or _parse(request, caller().position))[0]
         return names
 
@@ -39,9 +46,10 @@ class KernelContainer(Recipe):
 def _parse(request: Request, at: Position) -> tuple[tuple[str, ...], dict[str, bytes]]:
     from gpuopt.frontends.dfssl.containers import read_kernels
 
+    options = request.defines, request.include_dirs
     with record_imports() as files:
         try:
-            names = tuple(kernel.name for kernel in read_kernels(request.file, at))
+            names = tuple(kernel.name for kernel in read_kernels(request.file, *options, at))
         except CompileError as error:
             raise quoting(quote_sources(error, files)) from None
     cache.store(request, names, Dependencies(files, set()))

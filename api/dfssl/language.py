@@ -4,13 +4,19 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar
+from types import GenericAlias
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeVar, get_args
 
 import numpy as np
 
 from gpuopt.dfssl.recipes import Recipe, misuse, stands_for
 
 _T = TypeVar("_T")
+
+
+class _BufferOf(GenericAlias):
+    def __call__(self, *elements: object) -> Any:
+        return np.array(elements, get_args(self)[0])
 
 
 @stands_for("Buffer")
@@ -36,6 +42,9 @@ class Buffer(Generic[_T]):
         def __setitem__(self, position: Any, value: Any) -> None: ...
         def __add__(self, start: Any) -> Buffer[_T]: ...
         def map(self, function: Callable[[Any], Any]) -> None: ...
+
+    else:
+        __class_getitem__ = classmethod(_BufferOf)
 
 
 class Direction(Recipe):

@@ -12,8 +12,10 @@ import numpy as np
 from gpuopt.dfssl.language import Buffer
 from gpuopt.dfssl.sources import definition_of
 from gpuopt.runtime.aliasing import AnyArray, overlap, same_array
+from gpuopt.runtime.arguments import locate
+from gpuopt.runtime.conversion import Mismatch
 from gpuopt.runtime.device_array import DeviceArray
-from gpuopt.runtime.interchange import Foreign, import_array
+from gpuopt.runtime.filling import writable
 from gpuopt.support.errors import CompileError, InputError
 
 _NAMES = {
@@ -80,27 +82,34 @@ def _kind(annotation: object) -> str | None:
     return "str" if annotation is str else type_name(annotation)
 
 
-def memory_of(value: object) -> AnyArray | None:
-    """The caller's own memory, if an argument has any."""
-    if isinstance(value, np.ndarray | DeviceArray):
-        return value
-    if isinstance(value, bytearray | memoryview | ArrayType):
-        return np.asarray(value)
-    imported = None if isinstance(value, list | tuple | range) else import_array(value)
-    return imported.in_place() if isinstance(imported, Foreign) else imported
-
-
-def flattened(name: str, array: AnyArray, *, is_written: bool) -> AnyArray:
+def memory_of(name: str, value: object, *, is_written: bool) -> AnyArray | None:
+    """The caller's own memory, if an argument has any. It is one row if that takes no copy."""
+    try:
+        is_plain = not is_written or isinstance(value, DeviceArray)
+        array = _readable(value) if is_plain else writable(value)
+    except Mismatch as mismatch:
+        raise InputError(f"argument '{name}': {mismatch}") from None
+    if array is None or array.ndim <= 1:
+        return array
     if isinstance(array, DeviceArray):
         return DeviceArray(array._memory, (array.size,), array.dtype, array.device)
     flat = np.asarray(array).reshape(-1)
-    if is_written and flat.size and not np.may_share_memory(flat, array):
-        raise InputError(f"argument '{name}' has several dimensions, and so must be contiguous")
-    return flat
+    if not flat.size or np.may_share_memory(flat, array):
+        return flat
+    if is_written:
+        raise InputError(f"argument '{name}' is written as one row, and so must be contiguous")
+    return array
+
+
+def _readable(value: object) -> AnyArray | None:
+    array = locate(value)[0]
+    if isinstance(array, bytes | bytearray | memoryview | ArrayType):
+        return np.asarray(memoryview(array))
+    return array if isinstance(array, np.ndarray | DeviceArray) else None
 
 
 def find_same(
-    arrays: Mapping[str, AnyArray | None],
+    arrays: Mapping[str, AnyArray],
     rivals: Iterable[Sequence[str]],
     kinds: Mapping[str, str],
 ) -> dict[str, str]:
@@ -110,7 +119,7 @@ def find_same(
     """
     same: dict[str, str] = {}
     for written, other in rivals:
-        a, b = arrays[written], arrays[other]
+        a, b = arrays.get(written), arrays.get(other)
         if a is None or b is None or not overlap(a, b):
             continue
         if not same_array(a, b) or kinds[written] != kinds[other]:

@@ -10,13 +10,16 @@ from functools import update_wrapper
 from types import FunctionType
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import gpuopt.program
 from gpuopt.dfssl.gathering import Gatherer
-from gpuopt.dfssl.parameters import Annotated, find_same, flattened, memory_of
+from gpuopt.dfssl.parameters import Annotated, find_same, memory_of
 from gpuopt.dfssl.recipes import misuse
 from gpuopt.dfssl.sources import NoSource, caller, quoting
 from gpuopt.dfssl.watching import Watch
 from gpuopt.request import Request
+from gpuopt.runtime.aliasing import AnyArray
 from gpuopt.runtime.devices import Device, chosen_name
 from gpuopt.support.errors import CompileError, Error, InputError
 from gpuopt.support.remarks import Remark
@@ -103,11 +106,13 @@ class _Build:
         return gpuopt.program.open_request(request, device, (), ())
 
     def run(self, values: dict[str, object]) -> Any:
-        arrays = {name: memory_of(values[name]) for name in self._buffers}
-        for name, array in arrays.items():
-            if array is not None and array.ndim > 1:
-                flat = flattened(name, array, is_written=name in self._written)
-                values[name] = arrays[name] = flat
+        arrays: dict[str, AnyArray] = {}
+        for name in self._buffers:
+            if type(array := values[name]) is np.ndarray and array.ndim == 1:
+                arrays[name] = array
+            elif (own := memory_of(name, array, is_written=name in self._written)) is not None:
+                arrays[name] = own
+                values[name] = own if own.ndim <= 1 else np.ravel(own)
         compiled = self.program
         if same := find_same(arrays, self._rivals, self._kinds):
             if (key := tuple(same.items())) not in self._when_same:
@@ -144,9 +149,8 @@ class Compiled:
             try:
                 gatherer.function(function, self._source.annotations)
             except NoSource as reason:
-                position = Position(
-                    function.__code__.co_filename, function.__code__.co_firstlineno, 1
-                )
+                code = function.__code__
+                position = Position(code.co_filename, code.co_firstlineno, 1)
                 raise CompileError(f"'{function.__name__}' {reason}", position) from None
             description = {"functions": gatherer.functions, "builtins": sorted(gatherer.builtins)}
             build = self._builds.get(key := json.dumps(description))
@@ -160,7 +164,7 @@ class Compiled:
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         """Run it to its end. The buffers that it writes are changed in place."""
         build, names = self.refresh(), self._source.annotations
-        if kwargs or len(args) != len(names):
+        if kwargs or not len(args) == len(names) == self._source.function.__code__.co_argcount:
             try:
                 bound = self._parameters.bind(*args, **kwargs)
             except TypeError as mismatch:

@@ -1,11 +1,15 @@
 """Finds the text of a Python function, in a file or in the cell of a notebook."""
 
+import __future__
+
 import ast
 import inspect
 import linecache
 import os
 import sys
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from types import CodeType, FrameType, FunctionType
@@ -13,6 +17,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from gpuopt.support.errors import Error
 from gpuopt.support.source import Position
+from gpuopt.support.text import unify_newlines
 
 FunctionNode: TypeAlias = ast.FunctionDef | ast.Lambda
 _E = TypeVar("_E", bound=Error)
@@ -33,18 +38,50 @@ class Definition(NamedTuple):
 
 
 def definition_of(function: FunctionType) -> Definition:
-    code = function.__code__
+    code, file = function.__code__, function.__code__.co_filename
     if code.co_flags & (inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR):
         raise NoSource("is an 'async def', which a program cannot have")
-    text = "".join(linecache.getlines(code.co_filename, function.__globals__))
-    if not text:
+    if not _is_made_from(code, text := _text_of(file, function.__globals__)):
+        linecache.checkcache(file)  # Its module may have been loaded again.
+        if not _is_made_from(code, text := _text_of(file, function.__globals__)):
+            text = ""
+    nodes = [node for node in _functions_in(text).get(code.co_firstlineno, ()) if _is(node, code)]
+    if not nodes and os.path.isfile(file):
+        raise NoSource(f"is not in {file} as that is now; import it again")
+    if not nodes:
         raise NoSource("has no source to compile; define it in a file or in a notebook")
-    candidates = [
-        node for node in _functions_in(text).get(code.co_firstlineno, ()) if _is(node, code)
-    ]
-    if not candidates:
-        raise NoSource(f"is not in {code.co_filename} as it is now; import that again")
-    return Definition(_innermost(candidates, code), code.co_filename, text.split("\n"))
+    return Definition(_innermost(nodes, code), file, text.split("\n"))
+
+
+def _text_of(file: str, namespace: dict[str, Any] | None = None) -> str:
+    text = "".join(linecache.getlines(file, namespace))
+    if not text and file == "<string>" and sys.argv[:1] == ["-c"]:
+        return unify_newlines(sys.orig_argv[-len(sys.argv)])
+    return text
+
+
+def _is_made_from(code: CodeType, text: str) -> bool:
+    """A file may have been edited since. A cell has not, and pytest compiles other code."""
+    file = code.co_filename
+    is_rewritten = any(name.startswith("@py") for c in codes_in(code) for name in c.co_names)
+    if is_rewritten or not (file == "<string>" or os.path.isfile(file)):
+        return True
+    return code in _compiled(text, code.co_flags & __future__.annotations.compiler_flag)
+
+
+@lru_cache(64)
+def _compiled(text: str, flags: int) -> list[CodeType]:
+    with suppress(SyntaxError, ValueError), warnings.catch_warnings(action="ignore"):
+        return list(codes_in(compile(text, "", "exec", flags, dont_inherit=True)))
+    return []
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    """It, and those of the functions in it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from codes_in(constant)
 
 
 @lru_cache(64)
@@ -52,7 +89,8 @@ def _functions_in(text: str) -> dict[int, list[FunctionNode]]:
     """By the line that their code starts in. The outer ones come first."""
     found: dict[int, list[FunctionNode]] = {}
     try:
-        nodes = ast.walk(ast.parse(text))
+        with warnings.catch_warnings(action="ignore"):
+            nodes = ast.walk(ast.parse(text))
     except (SyntaxError, ValueError):
         return found
     for node in nodes:
@@ -107,7 +145,7 @@ class Caller(NamedTuple):
     def position(self) -> Position:
         frame, file = self.frame, self.frame.f_code.co_filename
         line, _, offset, _ = next(islice(frame.f_code.co_positions(), frame.f_lasti // 2, None))
-        lines = linecache.getlines(file, frame.f_globals)
+        lines = _text_of(file, frame.f_globals).split("\n")
         return _position(file, lines, line or frame.f_lineno, offset or 0)
 
     @property
@@ -128,5 +166,5 @@ def quoting(error: _E) -> _E:
     errors: list[Error] = [error, *error.others]
     for each in errors:
         if each.position and not each.excerpt:
-            each.quoting(each.position.file, "".join(linecache.getlines(each.position.file)))
+            each.quoting(each.position.file, _text_of(each.position.file))
     return error

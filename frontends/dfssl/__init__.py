@@ -9,7 +9,9 @@ that stand for what they will be, and builds IR for whatever is not known yet.
     paths, loops            branches and jumps, and loops
     program                 one function of the module for each kind of call
     stager                  the table of built-in functions, which `prelude` lists
-    expressions, statements Python's syntax, with `operators`, `sequences`, `calls` and `outside`
+    expressions, statements Python's syntax, with `operators`, `calls` and `outside`
+    sequences               what can be iterated over, with `comprehensions`
+    python, maths           Python's functions, with `reductions`
     buffers, spans          elements, and what a task may touch
     tasks, maps, kernels    each a `par.task`; with `containers`, `signatures` and `streams`
     printing, files         output and input; `randomness` draws from `streams`

@@ -1,6 +1,6 @@
 """The kernels of a file of OpenCL C."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,14 +32,16 @@ class Compiled:
             return usage(self.function)
 
 
-def read_kernels(file: str, at: Position) -> tuple[Compiled, ...]:
+def read_kernels(
+    file: str, defines: Sequence[str], folders: Sequence[str], at: Position
+) -> tuple[Compiled, ...]:
     try:
         content = read_import(file)
     except (OSError, ValueError) as error:
         reason = error.strerror if isinstance(error, OSError) else error
         raise CompileError(f"cannot read {file}: {reason}", at) from None
     with _blaming(file, at):
-        kernels = check(parse(decode(content, file), file, (), ())).kernels
+        kernels = check(parse(decode(content, file), file, defines, folders)).kernels
     return tuple(Compiled(kernel, file, at) for kernel in kernels)
 
 

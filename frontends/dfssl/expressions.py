@@ -1,20 +1,18 @@
 """Python's expressions."""
 
 import ast
-from abc import abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
 from gpuopt.dialects.builder import Value
 from gpuopt.frontends.dfssl import arithmetic, buffers, calls, closures, operators, sequences
+from gpuopt.frontends.dfssl.comprehensions import Comprehension
 from gpuopt.frontends.dfssl.conversions import as_number, as_text, staged
 from gpuopt.frontends.dfssl.definitions import Definition, Function, record
 from gpuopt.frontends.dfssl.flow import Variables
-from gpuopt.frontends.dfssl.loops import Loop
-from gpuopt.frontends.dfssl.names import FunctionNode, assigned
+from gpuopt.frontends.dfssl.names import FunctionNode
 from gpuopt.frontends.dfssl.outside import revive
-from gpuopt.frontends.dfssl.paths import Code
 from gpuopt.frontends.dfssl.patterns import UNASSIGNED
 from gpuopt.frontends.dfssl.program import Program
 from gpuopt.frontends.dfssl.stager import Stager, quoted
@@ -58,6 +56,15 @@ SYMBOLS: dict[type[ast.AST], str] = {
     ast.Gt: "gt",
     ast.GtE: "ge",
 }
+_UNSUPPORTED: dict[type[ast.AST], str] = {
+    ast.Await: "'await'",
+    ast.Yield: "'yield'",
+    ast.YieldFrom: "'yield'",
+    ast.Set: "a set",
+    ast.SetComp: "a set",
+    ast.DictComp: "a dict comprehension",
+    ast.Slice: "a slice here",
+}
 _REDUCTIONS = [Builtin(name) for name in ("sum", "min", "max", "any", "all", "math.prod")]
 
 
@@ -65,9 +72,6 @@ class Expressions(Stager):
     def __init__(self, program: Program, definition: Definition, given: Variables, in_task: bool):
         super().__init__(program, given, definition.source.folder, in_task)
         self.definition = definition
-
-    @abstractmethod
-    def assign(self, target: ast.expr, value: Staged) -> None: ...
 
     @contextmanager
     def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
@@ -120,7 +124,7 @@ class Expressions(Stager):
             case ast.Dict(keys, values):
                 return self._table(keys, values)
             case ast.ListComp() | ast.GeneratorExp():
-                return Items(tuple(self._generator(node).unrolled()), True)
+                return Items(tuple(Comprehension(self, node).unrolled()), True)
             case ast.Lambda():
                 return self.function(node)
             case ast.Call():
@@ -241,7 +245,8 @@ class Expressions(Stager):
     def _arguments(self, callee: Staged, node: ast.expr) -> Iterator[Staged]:
         match node:
             case ast.ListComp() | ast.GeneratorExp() if callee in _REDUCTIONS:
-                yield self._generator(node)
+                loops = Comprehension(self, node)
+                yield sequences.Generator(loops.run, loops.unrolled)
             case ast.Subscript(owner, key) if callee == Builtin("Task"):
                 with self.at(node):
                     named: Staged
@@ -253,71 +258,3 @@ class Expressions(Stager):
                 yield named
             case _:
                 yield from self._spread([node])
-
-    # ---- Comprehensions ----
-
-    def _generator(self, node: ast.ListComp | ast.GeneratorExp) -> sequences.Generator:
-        own = assigned(*(clause.target for clause in node.generators))
-
-        def scoped(clauses: Callable[[], None]) -> None:
-            hidden = {name: self.variables[name] for name in own & self.variables.keys()}
-            clauses()
-            self.forget(own)
-            self.variables |= hidden
-
-        def run(body: sequences.Body) -> None:
-            scoped(lambda: self._loop(node.generators, lambda: body(self.evaluate(node.elt))))
-
-        def unrolled() -> list[Staged]:
-            items: list[Staged] = []
-            scoped(lambda: self._unroll(node.generators, node.elt, items))
-            for function in closures.open_functions(Items(tuple(items))):
-                for name in function.definition.free & own:
-                    advice = f"give it the default {name}={name}"
-                    raise self.error(f"this function would see only the last '{name}'; {advice}")
-            return items
-
-        return sequences.Generator(run, unrolled)
-
-    def _loop(self, clauses: Sequence[ast.comprehension], body: Code) -> None:
-        clause, *rest = clauses
-        inner = partial(self._loop, rest, body) if rest else body
-        for test in reversed(clause.ifs):
-            inner = partial(lambda test, then: self.fork(self.condition(test), then), test, inner)
-
-        def turn(item: Staged) -> None:
-            self.assign(clause.target, item)
-            inner()
-
-        iterable = self.evaluate(clause.iter)
-        self.forget(assigned(clause.target))
-        with self.within(clause):
-            sequences.for_each(self, iterable, turn, Loop(self, dead=assigned(clause.target)))
-
-    def _unroll(
-        self, clauses: Sequence[ast.comprehension], element: ast.expr, items: list[Staged]
-    ) -> None:
-        if not clauses:
-            return items.append(self.evaluate(element))
-        for number, item in enumerate(sequences.items_of(self, self.evaluate(clauses[0].iter))):
-            self.assign(clauses[0].target, item)
-            with self.within(number):
-                if all(map(self._is_known_to_hold, clauses[0].ifs)):
-                    self._unroll(clauses[1:], element, items)
-        return None
-
-    def _is_known_to_hold(self, test: ast.expr) -> bool:
-        if (holds := self.condition(test).constant) is None:
-            raise self.error("the length of a list must be known when the program is compiled")
-        return bool(holds)
-
-
-_UNSUPPORTED: dict[type[ast.AST], str] = {
-    ast.Await: "'await'",
-    ast.Yield: "'yield'",
-    ast.YieldFrom: "'yield'",
-    ast.Set: "a set",
-    ast.SetComp: "a set",
-    ast.DictComp: "a dict comprehension",
-    ast.Slice: "a slice here",
-}

@@ -11,7 +11,7 @@ from gpuopt.frontends.dfssl.containers import Compiled, read_kernels
 from gpuopt.frontends.dfssl.conversions import as_integer, as_text, value_of
 from gpuopt.frontends.dfssl.spans import Direction
 from gpuopt.frontends.dfssl.stager import Stager, builtin
-from gpuopt.frontends.dfssl.values import NONE, Numeric, Staged, constant
+from gpuopt.frontends.dfssl.values import NONE, Items, Numeric, Staged, constant
 from gpuopt.frontends.dfssl.views import Span, View
 from gpuopt.frontends.opencl import lowering
 from gpuopt.support.spelling import did_you_mean
@@ -64,12 +64,22 @@ class Container(Staged):
 
 
 @builtin("KernelContainer")
-def _container(s: Stager, path: Staged) -> Container:
+def _container(
+    s: Stager, path: Staged, *, defines: Staged = NONE, include_dirs: Staged = NONE
+) -> Container:
     file = os.path.join(s.folder, as_text(s.b, path, "the path of a KernelContainer"))
-    known = s.program.memo.get(key := (Container, os.path.realpath(file)))
+    macros = tuple(_texts(s, defines))
+    folders = tuple(os.path.join(s.folder, folder) for folder in _texts(s, include_dirs))
+    known = s.program.memo.get(key := (Container, os.path.realpath(file), macros, folders))
     if not isinstance(known, Container):
-        known = s.program.memo[key] = Container(file, read_kernels(file, s.position))
+        kernels = read_kernels(file, macros, folders, s.position)
+        known = s.program.memo[key] = Container(file, kernels)
     return known
+
+
+def _texts(s: Stager, option: Staged) -> list[str]:
+    given = option.items if isinstance(option, Items) else [option] * (option != NONE)
+    return [as_text(s.b, x, "in a program, each definition or folder") for x in given]
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Seq
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
+from gpuopt.dialects.builder import Value
 from gpuopt.dialects.locations import to_position
 from gpuopt.frontends.dfssl.conversions import error
 from gpuopt.frontends.dfssl.flow import Variables
@@ -111,6 +112,15 @@ class Stager(Paths, ABC):
             yield
         finally:
             self.site = outer
+
+    @abstractmethod
+    def evaluate(self, node: ast.expr) -> Staged: ...
+
+    @abstractmethod
+    def condition(self, node: ast.expr) -> Value: ...
+
+    @abstractmethod
+    def assign(self, target: ast.expr, value: Staged) -> None: ...
 
     @abstractmethod
     def call(

@@ -100,7 +100,17 @@ def test_loops(agrees):
             min(range(len(xs)), key=lambda i: xs[i]),
         )
         tests = any(x == n for x in xs), all(xs[i] > -3 for i in range(len(xs))), n in xs
-        return sums, ends, tests, n in (1, 2), n not in range(1, 9, 4), max(n, 2, len(xs))
+        x = 0.5
+        return (
+            sums,
+            ends,
+            tests,
+            any(x > 3 for x in xs),
+            x,
+            n in (1, 2),
+            n not in range(1, 9, 4),
+            max(n, 2, len(xs)),
+        )
 
     agrees(
         together(steps, search, nested_return, collatz, iterators, must_run, reductions), *ARGUMENTS
@@ -231,7 +241,8 @@ def test_functions(agrees):
         n, late = 100, xs[0]
         for _ in range(3):
             late = shifted(late)
-        return first, late, [f(2) for f in [lambda x, k=k: x * k for k in range(3)]]
+        hidden = sum(shifted(late) for late in xs), [shifted(late) for late in (1, 2)]
+        return first, late, hidden, [f(2) for f in [lambda x, k=k: x * k for k in range(3)]]
 
     def objects(xs, n):
         def gain(settings):
