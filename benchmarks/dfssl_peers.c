@@ -18,8 +18,8 @@ void use_threads(int64_t count) { omp_set_num_threads(count); }
 
 /* ---- N-body: a body in each lane. `n` is a multiple of the lanes. ---- */
 
-static void advance(float dt, int64_t n, const float *masses, const float *x, float *new_x, float *v,
-                    int64_t first) {
+static void advance(float dt, int64_t n, const float *masses, const float *x, float *new_x,
+                    float *v, int64_t first) {
     float me[3][LANES], pull[3][LANES] = {0};
     for (int l = 0; l < LANES; l++)
         for (int axis = 0; axis < 3; axis++) me[axis][l] = x[4 * (first + l) + axis];

@@ -1,5 +1,6 @@
 /* Numbers and text, laid out as Python's format() does. */
 #include <ctype.h>
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -35,6 +36,10 @@ static void round_to(decimal *d, double x, int count) {
     memmove(digits + 1, digits + 2, count - 1);
 }
 
+static void drop_zeros(decimal *d) {
+    while (d->count > 1 && d->digits[d->count - 1] == '0') d->count--;
+}
+
 static double read_back(const decimal *d, bool single) {
     char text[40];
     snprintf(text, sizeof text, ".%.*se%d", d->count, d->digits, d->point);
@@ -44,22 +49,18 @@ static double read_back(const decimal *d, bool single) {
 /* At a power of two the gap above is the wider one, so the next decimal up may do instead. */
 static bool suffices(decimal *d, double x, bool single, int count) {
     round_to(d, x, count);
+    if (count == (single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG)) return true;
     double back = read_back(d, single);
-    if (back >= x || d->digits[count - 1] == '9') return back == x;
+    if (back >= x || frexp(x, &(int){0}) != 0.5 || d->digits[count - 1] == '9') return back == x;
     d->digits[count - 1]++;
     return read_back(d, single) == x;
 }
 
+/* If a normal float needs at most FLT_DIG or DBL_DIG digits, rounding to so many finds them. */
 static void shortest(decimal *d, double x, bool single) {
-    int low = 1, high = single ? 9 : 17;
-    while (low < high) {
-        int middle = (low + high) / 2;
-        if (suffices(d, x, single, middle))
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    suffices(d, x, single, low);
+    int count = x < (single ? FLT_MIN : DBL_MIN) ? 1 : single ? FLT_DIG : DBL_DIG;
+    while (!suffices(d, x, single, count)) count++;
+    drop_zeros(d);
 }
 
 /* The types 'g' and none, which have an exponent only if the number is large or small. */
@@ -71,7 +72,7 @@ static void spell_general(char *out, double x, const gpuopt_field *field) {
         shortest(&d, x, field->kind == GPUOPT_F32);
     else
         round_to(&d, x, precision);
-    while (!field->alternate && d.count > 1 && d.digits[d.count - 1] == '0') d.count--;
+    if (!field->alternate) drop_zeros(&d);
 
     bool has_exponent = d.point < -3 || d.point > (is_shortest ? 16 : precision - has_fraction);
     int point = has_exponent ? 1 : d.point, least = point + (has_fraction && !has_exponent);

@@ -101,7 +101,8 @@ gpuopt_buffer *gpuopt_open_text(gpuopt_context *context, gpuopt_site site, const
     if (fstat(file->descriptor, &facts)) return cannot_read(context, site, path), NULL;
 
     size_t capacity = gpuopt_min(gpuopt_max(facts.st_size + 1, SMALLEST_CHUNK), LARGEST_CHUNK);
-    gpuopt_buffer *buffer = gpuopt_alloc(context, site, sizeof(reader) + length + 1 + capacity, 1, 0);
+    size_t bytes = sizeof(reader) + length + 1 + capacity;
+    gpuopt_buffer *buffer = gpuopt_alloc(context, site, bytes, 1, 0);
     reader *r = buffer ? gpuopt_acquire(context, site, buffer, GPUOPT_HOST, GPUOPT_WRITE) : NULL;
     if (!r) return NULL;
     *r = (reader){file, r->path + length + 1, capacity, .line = 1, .previous = END};
