@@ -1,6 +1,6 @@
 """Finding the launches that follow each other over like grids, as many as one kernel can hold."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from xdsl.dialects import memref
 from xdsl.ir import Block, Operation, SSAValue
@@ -67,7 +67,7 @@ class _Run:
         self.launches: list[Launch] = []
         self.buffers: dict[SSAValue, bool] = {}
         """Whether each one may be written."""
-        self.parameters: set[SSAValue] = set()
+        self.parameters: dict[Hashable, SSAValue] = {}
         self.ops = self.private_bytes = 0
 
     def add(self, launch: Launch) -> None:
@@ -92,7 +92,7 @@ class _Run:
             return "other code has to run between them"
         if not all(_may_match(launch, other, bold=bold) for other in self.launches):
             return "their ranges differ"
-        if parameter_bytes(self.parameters | _parameters(launch)) > most_bytes:
+        if parameter_bytes((self.parameters | _parameters(launch)).values()) > most_bytes:
             return "together they use more values than a kernel can be given"
         is_large = self.ops + len(nested_ops(launch.kernel)) > _MOST_OPS
         is_large |= self.private_bytes + _private_bytes(launch) > _MOST_PRIVATE_BYTES
@@ -117,15 +117,15 @@ class _Run:
         return not any(may_coincide(buffer, other, op) for other in rivals)
 
 
-def _parameters(launch: Launch) -> set[SSAValue]:
-    """A buffer stands for all the `memref`s of one part of it."""
-    found: set[SSAValue] = set()
+def _parameters(launch: Launch) -> dict[Hashable, SSAValue]:
+    """Acquires of one part become one. A window is made again in the kernel."""
+    found: dict[Hashable, SSAValue] = {}
     pending = [*launch.kernel.operands, *free_values(launch.kernel.body)]
     for value in pending:
-        if isinstance(op := value.owner, (place.WindowOp, place.AcquireOp)):
+        if isinstance(op := value.owner, place.WindowOp):
             pending += op.operands
         elif not isinstance(op, CONSTANTS):
-            found.add(value)
+            found[tuple(op.operands) if isinstance(op, place.AcquireOp) else value] = value
     return found
 
 
