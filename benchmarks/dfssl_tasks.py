@@ -87,7 +87,12 @@ def _row(case: Case, library: ctypes.CDLL) -> Row:
         functions = {OURS: case.program.compile(device="cpu"), PLAIN: peer(0)}
         functions |= {OPENMP: peer(THREADS), OPENMP_ALONE: peer(1)}
         check = partial(np.array_equal, on_new_cells(functions[PLAIN])())
-        return race({n: Contender(on_new_cells(f), check) for n, f in functions.items()}, SCHEDULE)
+        # The first large request after OpenMP's many frees has malloc sort them, for milliseconds.
+        tidy = partial(bytearray, 1 << 16)
+        runs = {
+            name: Contender(on_new_cells(f), check, reset=tidy) for name, f in functions.items()
+        }
+        return race(runs, SCHEDULE)
 
     row = make_row(case.name, [TimeRatio((OPENMP, OPENMP_ALONE), 1.0)], measure)
     if case.is_chain and not row.failure:

@@ -3,6 +3,8 @@
  * then tests tiles exactly. Readers have a tree of their own, which other readers never search. */
 #include "claims.h"
 
+enum { LEFT, RIGHT };
+
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /* ---- Shapes ---- */
@@ -60,56 +62,32 @@ static bool precedes(gpuopt_point a, gpuopt_point b) {
 
 /* ---- Treaps ---- */
 
-static bool lies_left(const gpuopt_claim *a, const gpuopt_claim *b) {
-    bool ties = a->shape.buffer == b->shape.buffer && a->shape.start == b->shape.start;
-    return ties ? (uintptr_t)a < (uintptr_t)b : precedes(start_of(&a->shape), start_of(&b->shape));
-}
-
-static gpuopt_claim *measured(gpuopt_claim *node) {
+/* Whether its reach has changed. */
+static bool measure(gpuopt_claim *node) {
+    gpuopt_point old = node->reach;
     node->reach = end_of(&node->shape);
-    if (node->left && precedes(node->reach, node->left->reach)) node->reach = node->left->reach;
-    if (node->right && precedes(node->reach, node->right->reach)) node->reach = node->right->reach;
-    return node;
+    for (int side = LEFT; side <= RIGHT; side++)
+        if (node->below[side] && precedes(node->reach, node->below[side]->reach))
+            node->reach = node->below[side]->reach;
+    return old.buffer != node->reach.buffer || old.index != node->reach.index;
 }
 
-static void split(gpuopt_claim *tree, const gpuopt_claim *at, gpuopt_claim **left,
-                  gpuopt_claim **right) {
-    if (!tree) {
-        *left = *right = NULL;
-    } else if (lies_left(tree, at)) {
-        split(tree->right, at, &tree->right, right);
-        *left = measured(tree);
-    } else {
-        split(tree->left, at, left, &tree->left);
-        *right = measured(tree);
-    }
+static gpuopt_claim **link_to(gpuopt_claims *claims, gpuopt_claim *node) {
+    gpuopt_claim *above = node->above;
+    return above ? &above->below[above->below[RIGHT] == node] : &claims->trees[node->writes];
 }
 
-static gpuopt_claim *joined(gpuopt_claim *left, gpuopt_claim *right) {
-    if (!left || !right) return left ? left : right;
-    if (left->priority > right->priority) {
-        left->right = joined(left->right, right);
-        return measured(left);
-    }
-    right->left = joined(left, right->left);
-    return measured(right);
-}
-
-static gpuopt_claim *with(gpuopt_claim *tree, gpuopt_claim *claim) {
-    if (!tree || claim->priority > tree->priority) {
-        split(tree, claim, &claim->left, &claim->right);
-        return measured(claim);
-    }
-    gpuopt_claim **side = lies_left(claim, tree) ? &tree->left : &tree->right;
-    *side = with(*side, claim);
-    return measured(tree);
-}
-
-static gpuopt_claim *without(gpuopt_claim *tree, const gpuopt_claim *claim) {
-    if (tree == claim) return joined(tree->left, tree->right);
-    gpuopt_claim **side = lies_left(claim, tree) ? &tree->left : &tree->right;
-    *side = without(*side, claim);
-    return measured(tree);
+/* Rotates it into its parent's place. */
+static void lift(gpuopt_claims *claims, gpuopt_claim *node) {
+    gpuopt_claim *parent = node->above;
+    int side = parent->below[RIGHT] == node;
+    *link_to(claims, parent) = node;
+    node->above = parent->above;
+    if ((parent->below[side] = node->below[!side])) parent->below[side]->above = parent;
+    node->below[!side] = parent;
+    parent->above = node;
+    node->reach = parent->reach;
+    measure(parent);
 }
 
 void gpuopt_add_claim(gpuopt_claims *claims, gpuopt_claim *claim, const gpuopt_range *range,
@@ -120,12 +98,26 @@ void gpuopt_add_claim(gpuopt_claims *claims, gpuopt_claim *claim, const gpuopt_r
     claim->owner = owner;
     claim->writes = range->writes;
     claim->is_listed = true;
-    claims->trees[claim->writes] = with(claims->trees[claim->writes], claim);
+    claim->reach = end_of(&claim->shape);
+
+    gpuopt_claim **link = &claims->trees[claim->writes];
+    for (gpuopt_claim *node; (node = *link);) {
+        if (precedes(node->reach, claim->reach)) node->reach = claim->reach;
+        link = &node->below[!precedes(start_of(&claim->shape), start_of(&node->shape))];
+        claim->above = node;
+    }
+    *link = claim;
+    while (claim->above && claim->above->priority < claim->priority) lift(claims, claim);
 }
 
 void gpuopt_remove_claim(gpuopt_claims *claims, gpuopt_claim *claim) {
     if (!claim->is_listed) return;
-    claims->trees[claim->writes] = without(claims->trees[claim->writes], claim);
+    gpuopt_claim **below = claim->below;
+    while (below[LEFT] && below[RIGHT])
+        lift(claims, below[below[RIGHT]->priority > below[LEFT]->priority]);
+    gpuopt_claim *heir = *link_to(claims, claim) = below[!below[LEFT]];
+    if (heir) heir->above = claim->above;
+    for (gpuopt_claim *node = claim->above; node && measure(node);) node = node->above;
     claim->is_listed = false;
 }
 
@@ -149,8 +141,8 @@ static void note(search *self, gpuopt_claim *claim) {
 }
 
 static void visit(search *self, gpuopt_claim *tree) {
-    for (; tree && precedes(start_of(&self->shape), tree->reach); tree = tree->right) {
-        visit(self, tree->left);
+    for (; tree && precedes(start_of(&self->shape), tree->reach); tree = tree->below[RIGHT]) {
+        visit(self, tree->below[LEFT]);
         if (!precedes(start_of(&tree->shape), end_of(&self->shape))) return;
         if (tree->shape.buffer == self->shape.buffer && meet(&tree->shape, &self->shape))
             note(self, tree);

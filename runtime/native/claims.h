@@ -20,7 +20,7 @@ typedef struct gpuopt_shape {
 typedef struct gpuopt_claim {
     gpuopt_shape shape;
     void *owner;
-    struct gpuopt_claim *left, *right;
+    struct gpuopt_claim *above, *below[2];
     gpuopt_point reach; /* The last end in its subtree. */
     uint32_t priority;
     bool writes, is_listed;

@@ -19,6 +19,7 @@
 enum { MOST_PENDING = 4096, ENOUGH_PENDING = 3072 };
 /* Likewise if children may be keeping more than one byte in so many of the memory alive. */
 enum { SHARE_OF_MEMORY = 8 };
+enum { MANY = 64, LOOK_NANOSECONDS = 50000 };
 
 typedef struct child child;
 
@@ -99,11 +100,23 @@ static child *finish(gpuopt_context *context, child *self) {
     return oldest;
 }
 
+/* The parent wrote its record, so that lies in another cache. */
+static void fetch_successor(const child *self) {
+    const edge *newest = atomic_load_explicit(&self->successors, memory_order_acquire);
+    if (!newest) return;
+    __builtin_prefetch((const char *)newest + GPUOPT_CACHE_LINE);
+    const char *start = (const char *)gpuopt_box_of(newest->successor);
+    for (const char *at = start; at < (const char *)&newest->successor->older; at += GPUOPT_CACHE_LINE)
+        __builtin_prefetch(at, true);
+    __builtin_prefetch(&newest->successor->next_finished, true);
+}
+
 /* A thread goes on with a successor, whose data it has in its cache. The parent's does not, since
  * it may have better things to do. A child that faults never finishes. */
 static gpuopt_status run_chain(gpuopt_context *context, const uint64_t *first) {
     for (child *self = (child *)first, *next; self; self = next) {
         context->children = (gpuopt_children){.held = &self->printed, .of_task = true};
+        fetch_successor(self);
         int64_t start = self->task.pace ? gpuopt_nanoseconds(CLOCK_MONOTONIC) : 0;
         bool failed = gpuopt_status_of(context) || gpuopt_run_submission(context, &self->task);
         if (self->task.pace) self->nanoseconds = gpuopt_nanoseconds(CLOCK_MONOTONIC) - start;
@@ -151,16 +164,24 @@ void gpuopt_retire_children(gpuopt_context *context) {
 
 /* ---- Waiting ---- */
 
+typedef struct {
+    const gpuopt_graph *graph;
+    int64_t not_before;
+} vigil;
+
 static bool has_news(void *data) {
-    const gpuopt_graph *graph = data;
-    return graph->finished || gpuopt_status_of(graph->parent);
+    const vigil *self = data;
+    if (self->not_before && gpuopt_nanoseconds(CLOCK_MONOTONIC) < self->not_before) return false;
+    return self->graph->finished || gpuopt_status_of(self->graph->parent);
 }
 
-static gpuopt_status retire_another(gpuopt_context *context) {
+/* Each look takes a line from the threads that finish children. So it is rare while many `remain`. */
+static gpuopt_status retire_more(gpuopt_context *context, int64_t remain) {
     gpuopt_graph *graph = context->children.graph;
-    gpuopt_help_until(context, &graph->group, has_news, graph);
+    vigil self = {graph, remain < MANY ? 0 : gpuopt_nanoseconds(CLOCK_MONOTONIC) + LOOK_NANOSECONDS};
+    gpuopt_help_until(context, &graph->group, has_news, &self);
     gpuopt_retire_children(context);
-    return gpuopt_poll_at_times(context);
+    return gpuopt_poll(context);
 }
 
 gpuopt_claim *gpuopt_obstacles(gpuopt_context *context, const gpuopt_range *ranges, int64_t count) {
@@ -176,13 +197,13 @@ gpuopt_status gpuopt_await_obstacles(gpuopt_context *context, gpuopt_claim *obst
         owner->is_awaited = true;
     }
     while (graph->awaited)
-        if (retire_another(context)) return 1;
+        if (retire_more(context, graph->awaited)) return 1;
     return 0;
 }
 
 gpuopt_status gpuopt_await_children(gpuopt_context *context) {
     while (context->children.pending)
-        if (retire_another(context)) return 1;
+        if (retire_more(context, context->children.pending)) return 1;
     return gpuopt_status_of(context);
 }
 
@@ -324,6 +345,6 @@ gpuopt_status gpuopt_add_child(gpuopt_context *context, const gpuopt_submission 
 
     int64_t most = context->children.pending < MOST_PENDING ? MOST_PENDING : ENOUGH_PENDING;
     while (context->children.pending > most || keeps_too_much(context))
-        if (retire_another(context)) return 1;
+        if (retire_more(context, context->children.pending - most)) return 1;
     return 0;
 }

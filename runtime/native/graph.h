@@ -20,7 +20,7 @@ typedef struct gpuopt_submission {
 
 /* How long the recent tasks of one op have taken. */
 struct gpuopt_pace {
-    int64_t runs, nanoseconds;
+    int64_t runs, nanoseconds, turns;
 };
 
 void gpuopt_note_pace(gpuopt_pace *, int64_t nanoseconds);

@@ -6,7 +6,9 @@
 
 #include "graph.h"
 
-enum { SHORT_NANOSECONDS = 1000, FIRST_RUNS = 8, REMEMBERED_RUNS = 4096, PACES = 64 };
+/* About what queueing a task costs the two threads, and what each of its ranges adds. */
+enum { TASK_NANOSECONDS = 1000, RANGE_NANOSECONDS = 500 };
+enum { FIRST_RUNS = 8, REMEMBERED_RUNS = 4096, SAMPLE = 7, PACES = 64 };
 
 LIES_AT(gpuopt_context, children.pending, GPUOPT_PENDING_AT);
 
@@ -23,13 +25,20 @@ static gpuopt_pace *pace_of(gpuopt_context *context, gpuopt_site site, int32_t n
 }
 
 void gpuopt_note_pace(gpuopt_pace *pace, int64_t nanoseconds) {
-    if (pace->runs == REMEMBERED_RUNS) *pace = (gpuopt_pace){pace->runs / 2, pace->nanoseconds / 2};
+    if (pace->runs == REMEMBERED_RUNS) pace->runs /= 2, pace->nanoseconds /= 2;
     pace->runs++;
     pace->nanoseconds += nanoseconds;
 }
 
-static bool is_slow(const gpuopt_pace *pace) {
-    return pace && (pace->runs < FIRST_RUNS || pace->nanoseconds > pace->runs * SHORT_NANOSECONDS);
+static bool is_slow(const gpuopt_submission *task) {
+    const gpuopt_pace *pace = task->pace;
+    int64_t cost = TASK_NANOSECONDS + RANGE_NANOSECONDS * task->range_count;
+    return pace && (pace->runs < FIRST_RUNS || pace->nanoseconds > pace->runs * cost);
+}
+
+/* Of tasks that are queued anyway, a sample will do. */
+static bool is_worth_timing(gpuopt_pace *pace) {
+    return pace && (pace->runs < FIRST_RUNS * SAMPLE || ++pace->turns % SAMPLE == 0);
 }
 
 static bool may_wait_for_device(const gpuopt_context *context, const gpuopt_submission *task) {
@@ -88,7 +97,8 @@ gpuopt_status gpuopt_submit(gpuopt_context *context, gpuopt_site site, gpuopt_ta
     if (gpuopt_thread_count() > 1 && !context->strand->atomics) {
         bool is_timed = !(traits & (GPUOPT_BRIEF | GPUOPT_LAUNCHES));
         if (is_timed && !(task.pace = pace_of(context, site, number))) return 1;
-        bool is_long = is_slow(task.pace) || may_wait_for_device(context, &task);
+        bool is_long = is_slow(&task) || may_wait_for_device(context, &task);
+        if (is_long && !is_worth_timing(task.pace)) task.pace = NULL;
         /* Short obstacles are waited for, or a chain of short tasks would never leave the queue. */
         if (obstacles ? is_long || gpuopt_has_long_child(context)
                       : is_long && !has_offered_enough(context))

@@ -204,7 +204,7 @@ TASK(check_overlap) {
 /* ---- Only so many are pending, and they keep their buffers ---- */
 
 TASK(count_slowly) {
-    linger(1500);
+    linger(2500);
     assert(gpuopt_length(AT(gpuopt_buffer, 0)) == 3);
     ++*AT(int64_t, 1);
     return 0;
