@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import cache, partial
 
 from xdsl.context import Context
 from xdsl.dialects import arith
@@ -46,10 +47,11 @@ class ProveRanges(ModulePass):
         if place.COUNTED in op.attributes:
             return
         functions = Functions(op)
+        footprints = cache(partial(Footprints, functions))
         for function in functions.values():
             loops = awaiting_proof(function) if len(function.body.blocks) == 1 else []
             for loop in loops:
-                _specialize(loop, Footprints(functions))
+                _specialize(loop, footprints())
             if loops:
                 simplify(function)
 

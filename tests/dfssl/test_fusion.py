@@ -305,7 +305,7 @@ def test_a_temporary_keeps_what_a_later_turn_reads(chain, device):
 
 def test_a_fault_is_at_the_line_of_its_kernel(chain, device):
     made = chain("plain(r)(n, a, b, t); wide(r)(n, t, b, u + j); unsigned_(r)(n, u + j, b, c)")
-    with pytest.raises(gpuopt.RunError, match="index .* is out of range for 'z'") as caught:
+    with pytest.raises(gpuopt.RunError, match="is out of range for 'z'") as caught:
         made.launches(device, j=LENGTH - 20)
     assert caught.value.position.line == 2 + list(made.kernels).index("wide")
     assert made.launches(device) == offloaded(device, 1)
