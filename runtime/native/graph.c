@@ -7,8 +7,8 @@
  * A child that writes all of an earlier claim takes its place, since whatever conflicts with that
  * claim now waits for the child. So a chain keeps one claim, however long it is.
  *
- * What a child prints is held back, and so is what the parent prints after it. When it retires, both
- * pass to the child before it, or if there is none, to wherever the parent's output went. */
+ * What a child prints is held back, and so is what the parent prints after it. When it retires,
+ * both pass to the child before it, or if there is none, to wherever the parent's output went. */
 #include "graph.h"
 
 #include <string.h>
@@ -105,10 +105,10 @@ static void fetch_successor(const child *self) {
     const edge *newest = atomic_load_explicit(&self->successors, memory_order_acquire);
     if (!newest) return;
     __builtin_prefetch((const char *)newest + GPUOPT_CACHE_LINE);
-    const char *start = (const char *)gpuopt_box_of(newest->successor);
-    for (const char *at = start; at < (const char *)&newest->successor->older; at += GPUOPT_CACHE_LINE)
-        __builtin_prefetch(at, true);
-    __builtin_prefetch(&newest->successor->next_finished, true);
+    const char *line = (const char *)gpuopt_box_of(newest->successor);
+    const char *last = (const char *)&newest->successor->next_finished;
+    for (; line < last; line += GPUOPT_CACHE_LINE) __builtin_prefetch(line, true);
+    __builtin_prefetch(last, true);
 }
 
 /* A thread goes on with a successor, whose data it has in its cache. The parent's does not, since
@@ -175,10 +175,11 @@ static bool has_news(void *data) {
     return self->graph->finished || gpuopt_status_of(self->graph->parent);
 }
 
-/* Each look takes a line from the threads that finish children. So it is rare while many `remain`. */
+/* Each look takes a line from the threads that finish children, so is rare while many `remain`. */
 static gpuopt_status retire_more(gpuopt_context *context, int64_t remain) {
     gpuopt_graph *graph = context->children.graph;
-    vigil self = {graph, remain < MANY ? 0 : gpuopt_nanoseconds(CLOCK_MONOTONIC) + LOOK_NANOSECONDS};
+    vigil self = {graph, 0};
+    if (remain >= MANY) self.not_before = gpuopt_nanoseconds(CLOCK_MONOTONIC) + LOOK_NANOSECONDS;
     gpuopt_help_until(context, &graph->group, has_news, &self);
     gpuopt_retire_children(context);
     return gpuopt_poll(context);
@@ -291,7 +292,8 @@ static child *new_child(gpuopt_context *context, const gpuopt_submission *task, 
 static bool add_edge(child *predecessor, edge *added) {
     added->next = predecessor->successors;
     while (added->next != &finished)
-        if (atomic_compare_exchange_weak(&predecessor->successors, &added->next, added)) return true;
+        if (atomic_compare_exchange_weak(&predecessor->successors, &added->next, added))
+            return true;
     return false;
 }
 

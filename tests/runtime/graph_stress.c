@@ -1,4 +1,4 @@
-/* Tasks with dependences: order, overlap, output, faults and bounds. It prints "ok" if all went well.
+/* Tasks with dependences: order, overlap, output, faults and bounds. It prints "ok" if all is well.
  *
  * Tasks share plain memory, so ThreadSanitizer sees any two that conflict and are not ordered. */
 #include <string.h>
@@ -169,7 +169,8 @@ static void check_world(uint64_t seed, int64_t faults_at) {
         gpuopt_hooks hooks = {.write = write_down, .state = &pages[i]};
         assert(run_with(hooks, run_world, P(&worlds[i])).site == (faults_at < 0 ? 0 : FAULT_SITE));
     }
-    assert(pages[1].used <= pages[0].used && !memcmp(pages[0].bytes, pages[1].bytes, pages[1].used));
+    assert(pages[1].used <= pages[0].used);
+    assert(!memcmp(pages[0].bytes, pages[1].bytes, pages[1].used));
     if (faults_at >= 0) return;
     assert(pages[0].used == pages[1].used && pages[0].used > 100);
     assert(!memcmp(worlds[0].values, worlds[1].values, sizeof worlds[0].values));
