@@ -62,10 +62,9 @@ class Place(InterpreterFunctions):
     @meaning(place.DiscardOp)
     def discard(self, machine: Machine, op: place.DiscardOp, args: PythonValues) -> PythonValues:
         buffer, *part = args
-        buffer.acquire(op, place.Space.DEVICE, Access.READWRITE if part else Access.WRITE)
-        if part:
-            lost = slice(part[0], max(part[0], sum(part)))
-            buffer.elements[lost] = new_elements(op, buffer.type, len(buffer.elements[lost]))
+        buffer.acquire(op, op.space.data, Access.READWRITE)
+        lost = slice(part[0], max(part[0], sum(part))) if part else slice(None)
+        buffer.elements[lost] = new_elements(op, buffer.type, len(buffer.elements[lost]))
         return ()
 
     @meaning(place.WindowOp)

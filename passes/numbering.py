@@ -21,6 +21,10 @@ class Numbering:
     def are_equal(self, one: SSAValue, other: SSAValue) -> bool:
         return self.of(one) == self.of(other)
 
+    def equate(self, value: SSAValue, other: SSAValue) -> None:
+        """Take a value that has not been seen yet to be another."""
+        self._of_values[value] = self.of(other)
+
     def of(self, value: SSAValue, depth: int = 0) -> int:
         if value not in self._of_values:
             key = self._key(value, depth)

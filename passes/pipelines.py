@@ -198,7 +198,11 @@ class LowerToCPU(Pipeline):
 
     def passes(self) -> Sequence[ModulePass]:
         ranges = ProveRanges(), HoistChecks()  # Once widened, more indices move in even steps.
-        return [Optimize(), *_memory(FuseKernels(), Place(), *ranges, TileWavefronts()), *_host()]
+        return [
+            Optimize(),
+            *_memory(FuseKernels(), Place(), SkipTransfers(), *ranges, TileWavefronts()),
+            *_host(),
+        ]
 
 
 @dataclass(frozen=True)

@@ -51,8 +51,8 @@ def unwindowed(access: Operation) -> tuple[SSAValue, list[SSAValue]]:
 
 
 class Places:
-    def __init__(self, kernel: Operation):
-        self.kernel, self._numbering = kernel, Numbering()
+    def __init__(self, kernel: Operation, numbering: Numbering | None = None):
+        self.kernel, self._numbering = kernel, numbering or Numbering()
         self._overlaps: dict[tuple[SSAValue, SSAValue], bool] = {}
 
     def of(self, access: Operation) -> Place:

@@ -244,19 +244,20 @@ class AcquireOp(IRDLOperation):
 
 @irdl_op_definition
 class DiscardOp(IRDLOperation):
-    """Gives up the elements that only the host has, so that acquiring on the device copies none.
+    """Gives up elements that are about to be overwritten in `space`, all of them or a `part`.
 
-    With a `part`, as an acquire has it, the others stay.
+    The acquire that follows then neither copies nor clears them.
     """
 
     name = "place.discard"
     buffer = operand_def(BufferType)
     part = var_operand_def(IndexType)
+    space = prop_def(SpaceAttr)
 
-    assembly_format = "$buffer (`[` $part^ `]`)? attr-dict `:` type($buffer)"
+    assembly_format = "$buffer (`[` $part^ `]`)? `in` $space attr-dict `:` type($buffer)"
 
-    def __init__(self, buffer: SSAValue, part: Sequence[SSAValue] = ()):
-        super().__init__(operands=[buffer, part])
+    def __init__(self, buffer: SSAValue, space: Space, part: Sequence[SSAValue] = ()):
+        super().__init__(operands=[buffer, part], properties={"space": SpaceAttr(space)})
 
     def verify_(self) -> None:
         require(len(self.part) in (0, 2), "a part is a start and a length")

@@ -7,7 +7,7 @@ The first pass decides, and the other three build on it:
     owners, chains      whether each element is touched by one item only, and on what condition
     spellings           one value for the ids and guards that the kernels spell differently
     fuse_kernels        the first pass
-    merge_guards        one conditional for all the parts
+    turns, merge_guards one conditional, or one loop, for all the parts
     forward_stores      values go from part to part in registers
     drop_temporaries    a buffer that nothing reads any more is not written
 """

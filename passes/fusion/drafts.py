@@ -103,7 +103,7 @@ class Draft:
 
 
 def _label(kernels: Sequence[Operation]) -> str:
-    return " + ".join(label_of(kernel) or "map" for kernel in kernels)
+    return " + ".join(filter(None, map(label_of, kernels)))
 
 
 def _united(launches: Sequence[Launch]) -> list[par.Range]:

@@ -1,11 +1,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from xdsl.context import Context
 from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
@@ -64,39 +64,51 @@ def _readers(alloc: place.AllocOp) -> list[Operation] | None:
 
 
 def _drop_stores(kernel: Operation, readers: _Readers) -> list[SSAValue]:
-    """Returns the buffers."""
-    stores: dict[SSAValue, list[Operation]] = {}
+    """Returns the buffers that it no longer writes."""
+    is_written: dict[SSAValue, bool] = {}
     for store in accesses_of_buffers(list(find(kernel, memref.StoreOp))):
-        stores.setdefault(buffer_of(store), []).append(store)
-    unread = [
-        buffer
-        for buffer in stores
-        if (loads := readers.get(buffer)) is not None
-        if not any(_may_follow(load, kernel, buffer) for load in loads)
-    ]
-    for buffer in unread:
-        assert isinstance(buffer.owner, Operation)
-        remark(buffer.owner, "a fused kernel keeps this buffer's elements in registers")
-        for store in stores[buffer]:
+        loads, life = readers.get(buffer := buffer_of(store)), _Life(buffer, kernel)
+        is_needed = loads is None or any(life.may_follow(load, store) for load in loads)
+        is_written[buffer] = is_needed or is_written.get(buffer, False)
+        if not is_needed:
             erase(store)
-    return unread
+    spared = [buffer for buffer, stays in is_written.items() if not stays]
+    for alloc in (buffer.owner for buffer in spared):
+        assert isinstance(alloc, Operation)
+        remark(alloc, "a fused kernel keeps this buffer's elements in registers")
+    return spared
 
 
-def _may_follow(load: Operation, kernel: Operation, buffer: SSAValue) -> bool:
-    """Whether the load may run after or in the kernel, on the same buffer."""
-    if kernel.is_ancestor(load):
-        return True
-    for condition, _ in _branches(kernel) & {(c, not t) for c, t in _branches(load)}:
-        if _is_lasting(condition, buffer):
+class _Life(NamedTuple):
+    """That of a buffer, as one item of a kernel sees it. No other item reads what it stores."""
+
+    buffer: SSAValue
+    kernel: Operation
+
+    def may_follow(self, load: Operation, store: Operation) -> bool:
+        opposite = _branches(store) & {(c, not taken) for c, taken in _branches(load)}
+        if any(self._is_lasting(condition) for condition, _ in opposite):
             return False
-    for op in _outwards(kernel):
-        if op.parent is not None and (other := op.parent.find_ancestor_op_in_block(load)):
-            repeats = (
-                loop for loop in _outwards(op) if isinstance(loop, LOOPS) and loop is not kernel
-            )
-            is_earlier = other is not op and other.is_before_in_block(op)
-            return not is_earlier or any(not defined_in(buffer, loop) for loop in repeats)
-    return True
+        for op in _outwards(store):
+            if op.parent is not None and (other := op.parent.find_ancestor_op_in_block(load)):
+                return other is op or op.is_before_in_block(other) or self._repeats(op.parent)
+        return True
+
+    def _repeats(self, block: Block | None) -> bool:
+        around = _outwards(block.parent_op() if block else None)
+        loops = (op for op in around if isinstance(op, LOOPS) and op is not self.kernel)
+        return not all(defined_in(self.buffer, loop) for loop in loops)
+
+    def _is_lasting(self, condition: SSAValue) -> bool:
+        """Whether it has one value throughout."""
+        pending, seen = [condition], {condition}
+        for op in (value.owner for value in pending):
+            if self._repeats(op if isinstance(op, Block) else op.parent):
+                if isinstance(op, Block) or op.regions or not is_functional(type(op)):
+                    return False
+                pending += [operand for operand in op.operands if operand not in seen]
+                seen.update(op.operands)
+        return True
 
 
 def _outwards(op: Operation | None) -> Iterator[Operation]:
@@ -112,22 +124,6 @@ def _branches(op: Operation) -> set[tuple[SSAValue, bool]]:
         for inner in _outwards(op)
         if isinstance(choice := inner.parent_op(), scf.IfOp)
     }
-
-
-def _is_lasting(condition: SSAValue, buffer: SSAValue) -> bool:
-    """Whether it has one value for as long as the buffer lives."""
-    pending, seen = [condition], {condition}
-    for value in pending:
-        op = value.owner
-        home = op if isinstance(op, Operation) else op.first_op
-        loops = (loop for loop in _outwards(home) if isinstance(loop, LOOPS) and loop is not op)
-        if all(defined_in(buffer, loop) for loop in loops):
-            continue
-        if not (isinstance(op, Operation) and not op.regions and is_functional(type(op))):
-            return False
-        pending += [operand for operand in op.operands if operand not in seen]
-        seen.update(op.operands)
-    return True
 
 
 def _drop_ranges(task: par.TaskOp, buffers: list[SSAValue]) -> None:

@@ -110,6 +110,8 @@ class _Item:
             else:
                 reads = (each for each in _accesses(op) if not isinstance(each, memref.StoreOp))
                 later = self._apart(later, reads)
+                for inner in (inner for region in op.regions for inner in region.blocks):
+                    self.drop_overwritten(inner, {})
         return later
 
     def _apart(self, table: dict[Place, T], accesses: Iterable[Operation]) -> dict[Place, T]:

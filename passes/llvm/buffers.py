@@ -22,6 +22,7 @@ from gpuopt.passes.rewriting import enclosing, error
 
 _SPACES = {Space.HOST: 0, Space.DEVICE: 1}
 _ACCESSES = {Access.READ: 1, Access.WRITE: 2, Access.READWRITE: 3}
+_FILL = 4
 _EMPTY_BYTES = 256
 """After a failed check, a vector loop goes on with an element that need not exist."""
 
@@ -93,12 +94,14 @@ def _acquire(f: Function, op: place.AcquireOp) -> Sequence[SSAValue]:
 
 def _discard(f: Function, op: place.DiscardOp) -> Sequence[SSAValue]:
     await_tasks(f, op, f.operands(op)[1:], writes=True)
-    _call_acquire(f, op, Space.DEVICE, Access.WRITE)
+    _call_acquire(f, op, op.space.data, Access.WRITE, _FILL)
     return []
 
 
-def _call_acquire(f: Function, op: Operation, space: Space, access: Access) -> list[SSAValue]:
-    how = f.constant(_SPACES[space], i32), f.constant(_ACCESSES[access], i32)
+def _call_acquire(
+    f: Function, op: Operation, space: Space, access: Access, flags: int = 0
+) -> list[SSAValue]:
+    how = f.constant(_SPACES[space], i32), f.constant(_ACCESSES[access] | flags, i32)
     buffer, *part = f.operands(op)
     name = "gpuopt_acquire_part" if part else "gpuopt_acquire"
     return [call_or_fault(f, op, name, PTR, buffer, *how, *part)]

@@ -11,6 +11,8 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import direct_ops, free_values
+from gpuopt.passes.effects import is_trivial
+from gpuopt.passes.gpu.movable import origin
 from gpuopt.passes.groups.sharing import Sharing
 from gpuopt.passes.memory.coverage import Coverage, Unforeseeable
 from gpuopt.passes.places import Place, Places, unwindowed
@@ -22,14 +24,15 @@ class SkipTransfers(ModulePass):
     """Do not send to the device a buffer that a kernel overwrites whole before it reads any of it.
 
     Whether it does mostly depends on sizes, so the host tests that. The kernel may read an element
-    where it has just written it. Where a part is acquired, only that part counts.
+    where it has just written it. Where a part is acquired, only that part counts. A new buffer
+    is not cleared either, which also helps a task's kernel on the host.
 
         %m = place.acquire readwrite %ys in device
         par.for %n on device { ^bb0(%i): ...  memref.store %x, %m[%i] }
 
     becomes
 
-        scf.if %n_is_at_least_the_length { place.discard %ys }
+        scf.if %n_is_at_least_the_length { place.discard %ys in device }
         %m = place.acquire readwrite %ys in device
         ...
     """
@@ -40,25 +43,35 @@ class SkipTransfers(ModulePass):
         if place.COUNTED in op.attributes or contains(op, place.DiscardOp):
             return
         for kernel in find(op, par.Placed):
-            if kernel.on_device and not contains(kernel, place.AcquireOp, func.CallOp):
-                memories = [
-                    v for v in free_values(*kernel.regions) if isinstance(v.type, MemRefType)
-                ]
-                for memory in memories:
-                    if _may_skip(memory, kernel, [v for v in memories if v is not memory]):
-                        _skip(memory, kernel)
+            if _is_candidate(kernel):
+                used = (v for v in free_values(*kernel.regions) if isinstance(v.type, MemRefType))
+                memories = list(dict.fromkeys(map(origin, used)))
+                for memory in [each for each in memories if _may_skip(each, kernel, memories)]:
+                    _skip(memory, kernel)
 
 
-def _may_skip(memory: SSAValue, kernel: par.Placed, others: list[SSAValue]) -> bool:
+def _is_candidate(kernel: par.Placed) -> bool:
+    is_launch = kernel.on_device or isinstance(kernel.parent_op(), par.TaskOp)
+    is_plain = not contains(kernel, place.AcquireOp, func.CallOp)
+    return (
+        is_launch and is_plain and kernel.space is not None and check.COLD not in kernel.attributes
+    )
+
+
+def _may_skip(memory: SSAValue, kernel: par.Placed, memories: list[SSAValue]) -> bool:
     """Whether the kernel is all that uses it, and never sees what it held."""
     acquire, accesses = memory.owner, _accesses(memory)
     if not (isinstance(acquire, place.AcquireOp) and acquire.access.data is place.Access.READWRITE):
         return False
-    if acquire.buffer.type == place.records or not _only_acquires_between(acquire, kernel):
+    is_new = isinstance(alloc := acquire.buffer.owner, place.AllocOp) and alloc.zeroed is not None
+    if acquire.buffer.type == place.records or not (kernel.on_device or is_new):
+        return False
+    if not _nothing_touches_memory_between(acquire, kernel):
         return False
     if not all(kernel.is_ancestor(op) and op is not kernel for op in accesses):
         return False
     sharing, stores = Sharing(kernel), _Stores(memory, kernel)
+    others = (other for other in memories if other is not memory)
     return all(sharing.are_apart(memory, other) for other in others) and all(
         isinstance(op, memref.StoreOp) or stores.precede(op) for op in accesses
     )
@@ -72,8 +85,8 @@ def _accesses(memory: SSAValue) -> list[Operation]:
     return [op for ops in found for op in ops]
 
 
-def _only_acquires_between(first: Operation | None, last: Operation) -> bool:
-    while isinstance(first, (place.AcquireOp, place.WindowOp)):
+def _nothing_touches_memory_between(first: Operation | None, last: Operation) -> bool:
+    while first and first is not last and (isinstance(first, place.AcquireOp) or is_trivial(first)):
         first = first.next_op
     return first is last
 
@@ -82,19 +95,29 @@ def _skip(memory: SSAValue, kernel: par.Placed) -> None:
     acquire, stores = memory.owner, _Stores(memory, kernel)
     assert isinstance(acquire, place.AcquireOp)
     for row in stores.rows():
-        b, draft = Builder.before(acquire), Block()
+        b, draft = Builder.before(kernel), Block()
         try:
             with b.inside(draft):
                 covers = _covers(b, row, stores, acquire)
         except Unforeseeable:
             draft.erase(safe_erase=False)
             continue
-        move_before(acquire, *draft.ops)
+        move_before(kernel, *draft.ops)
+        space = place.Space.DEVICE if kernel.on_device else place.Space.HOST
         with b.if_(covers):
-            b.insert(place.DiscardOp(acquire.buffer, acquire.part))
-        if check.COLD not in kernel.attributes:
-            remark(row[0], "the array is not sent to the device if this overwrites all of it")
+            b.insert(place.DiscardOp(acquire.buffer, space, acquire.part))
+        move_before(kernel, *_views(acquire, kernel))
+        spared = "sent to the device" if kernel.on_device else "cleared"
+        remark(row[0], f"the array is not {spared} if this overwrites all of it")
         return
+
+
+def _views(op: Operation, kernel: Operation) -> Iterator[Operation]:
+    """An acquire or a window, and then the windows of it that are made before the kernel."""
+    yield op
+    for user in users(op.results[0]):
+        if not kernel.is_ancestor(user):
+            yield from _views(user, kernel)
 
 
 def _covers(b: Builder, row: list[Operation], stores: "_Stores", acquire: place.AcquireOp) -> Value:

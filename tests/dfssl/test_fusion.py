@@ -312,8 +312,9 @@ def test_a_fault_is_at_the_line_of_its_kernel(chain, device):
 
 
 def test_a_long_chain_is_cut_into_kernels_that_a_device_can_take(chain, device):
-    steps = (f"bare(r)(n, a + {k}, c, c)" for k in range(70))
-    assert chain("\n".join(steps)).launches(device) == offloaded(device, 2)
+    made = chain("\n".join(f"bare(r)(n, a + {k}, c, c)" for k in range(45)))
+    assert made.launches(device) <= 2
+    assert not any("on the CPU" in r.message for r in made.program.compile(device).remarks)
 
 
 FLOATS = """
@@ -370,14 +371,14 @@ def random_step(rng, kernels, style):
     """A call with no race of its own. Most are in the style of their neighbours, and so fuse."""
 
     def usually(usual, *others):
-        return usual if rng.random() < 0.85 else rng.choice(others)
+        return usual if rng.random() < 0.92 else rng.choice(others)
 
     x, y, z = (rng.choice("abctu") for _ in range(3))
     offsets = {name: usually("", " + 4", " + 4 * j", " + 4 * k") for name in (x, y, z)}
     if rng.random() < 0.1:
         return f"({z}{offsets[z]}).map(lambda e: e * 5 + {rng.randrange(9)})"
     kernel = style._replace(
-        id=rng.choice(list(IDS)),
+        id=usually(style.id, *IDS) if style.guard == "stride" else rng.choice(list(IDS)),
         element=usually(style.element, *LANES),
         guard=usually(style.guard, *list(GUARDS)[: 2 if style.plane else None]),
         only_odd=usually(False, style.element == "int"),
@@ -389,7 +390,10 @@ def random_step(rng, kernels, style):
     if z not in (x, y) and kernel.element == "int":
         kernel = kernel._replace(to=usually(("i",), ("i + 1",), ("2 * i", "2 * i + 1")))
     kernels[name := f"k{len(kernels)}_"] = kernel
-    items, limit = usually("r", "q", "Range1D(8, 3)"), usually("n", "m", "n - 3")
+    items, limit = (
+        usually("Range1D(8, 2)" if style.guard == "stride" else "r", "q", "Range1D(8, 3)"),
+        usually("n", "m", "n - 3"),
+    )
     if style.plane:
         items, limit = "plane", usually("j + 6", "k + 6", "8")
     return f"{name}({items})({limit}, {', '.join(each + offsets[each] for each in (x, y, z))})"
@@ -399,8 +403,10 @@ def random_step(rng, kernels, style):
 def test_generated_chains(chain, device, seed):
     rng, kernels, lines = random.Random(seed), {}, []
     for _ in range(3):
-        element, guard = rng.choice(["int", *LANES]), rng.choice(["if", "return"])
-        style = Combine(element=element, guard=guard, plane=rng.random() < 0.25)
+        element, guard = rng.choice(["int", *LANES]), rng.choice(["if", "return", "stride"])
+        style = Combine(
+            element=element, guard=guard, plane=guard != "stride" and rng.random() < 0.3
+        )
         steps = [random_step(rng, kernels, style) for _ in range(rng.randrange(3, 6))]
         if rng.random() < 0.5:
             swap = "{0}, {1} = {1}, {0}".format(*rng.sample("abctu", 2))

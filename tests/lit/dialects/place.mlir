@@ -15,7 +15,9 @@ func.func @lifetime(%n: index) {
   %mapped = place.alloc mapped %n : !place.buffer<i32>
   %both = place.alloc zeroed mapped %n : !place.buffer<i32>
   place.resize %plain to %n : !place.buffer<i32>
-  place.discard %plain : !place.buffer<i32>
+  place.discard %plain in device : !place.buffer<i32>
+  place.discard %zeroed[%n, %n] in host : !place.buffer<i32>
+  %same = place.same %plain, %zeroed
   %length = place.length %plain : !place.buffer<i32>
   place.retain %plain : !place.buffer<i32>
   place.release %plain : !place.buffer<i32>
@@ -27,7 +29,9 @@ func.func @lifetime(%n: index) {
 // CHECK-NEXT:    %mapped = place.alloc mapped %n : !place.buffer<i32>
 // CHECK-NEXT:    %both = place.alloc zeroed mapped %n : !place.buffer<i32>
 // CHECK-NEXT:    place.resize %plain to %n : !place.buffer<i32>
-// CHECK-NEXT:    place.discard %plain : !place.buffer<i32>
+// CHECK-NEXT:    place.discard %plain in device : !place.buffer<i32>
+// CHECK-NEXT:    place.discard %zeroed[%n, %n] in host : !place.buffer<i32>
+// CHECK-NEXT:    %same = place.same %plain, %zeroed
 // CHECK-NEXT:    %length = place.length %plain : !place.buffer<i32>
 // CHECK-NEXT:    place.retain %plain : !place.buffer<i32>
 // CHECK-NEXT:    place.release %plain : !place.buffer<i32>

@@ -120,3 +120,62 @@ func.func @groups(%ys: !place.buffer<f32>, %n: index, %count: index, %size: inde
   }
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @pairs_in_a_part(
+// CHECK:         place.discard %ys[%start, %length] in device
+func.func @pairs_in_a_part(%ys: !place.buffer<f32>, %start: index, %length: index, %n: index, %x: f32) {
+  %c1 = arith.constant 1 : index
+  %m = place.acquire readwrite %ys[%start, %length] in device : !place.buffer<f32> -> memref<?xf32>
+  par.for %n on device {
+  ^bb0(%i: index):
+    %view = place.window %m[%start] : memref<?xf32> -> memref<?xf32>
+    %even = arith.addi %i, %i : index
+    %odd = arith.addi %even, %c1 : index
+    memref.store %x, %view[%even] : memref<?xf32>
+    memref.store %x, %view[%odd] : memref<?xf32>
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @read_through_a_window(
+// CHECK-NOT:     place.discard
+func.func @read_through_a_window(%ys: !place.buffer<f32>, %n: index, %x: f32) {
+  %m = place.acquire readwrite %ys in device : !place.buffer<f32> -> memref<?xf32>
+  par.for %n on device {
+  ^bb0(%i: index):
+    %view = place.window %m[%n] : memref<?xf32> -> memref<?xf32>
+    memref.store %x, %m[%i] : memref<?xf32>
+    %old = memref.load %view[%i] : memref<?xf32>
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// On the host, only a new buffer has anything to gain.
+// CHECK-LABEL: func.func @not_cleared(
+// CHECK-NOT:     place.discard %old
+// CHECK:         place.discard %new[%c0, %n] in host
+// CHECK-NOT:     place.discard
+func.func @not_cleared(%old: !place.buffer<f32>, %n: index, %x: f32) {
+  %c0 = arith.constant 0 : index
+  %new = place.alloc zeroed %n : !place.buffer<f32>
+  par.task (readwrite %old[%c0, %n] : !place.buffer<f32>, readwrite %new[%c0, %n] : !place.buffer<f32>) {
+    %a = place.acquire readwrite %old[%c0, %n] in host : !place.buffer<f32> -> memref<?xf32>
+    %b = place.acquire readwrite %new[%c0, %n] in host : !place.buffer<f32> -> memref<?xf32>
+    par.for %n on host {
+    ^bb0(%i: index):
+      memref.store %x, %a[%i] : memref<?xf32>
+      memref.store %x, %b[%i] : memref<?xf32>
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}
