@@ -6,13 +6,15 @@
 
 #include <string.h>
 
-#define LARGEST_MAPPED (4 * KiB)
+#define LARGEST_MESSAGE (4 * KiB)
+#define WORTH_MAPPING (64 * KiB)
+#define MOST_MAPPED (48 * MiB)
 /* Fetching one element takes about as long as copying this many bytes more. */
 #define PEEK_COST (128 * KiB)
 
 /* Whether the buffer only carries a few bytes from a kernel to the host. */
 static bool is_message(const gpuopt_buffer *buffer) {
-    return (buffer->flags & GPUOPT_MAPPED) && bytes_of(buffer) <= LARGEST_MAPPED;
+    return (buffer->flags & GPUOPT_MAPPED) && bytes_of(buffer) <= LARGEST_MESSAGE;
 }
 
 gpuopt_place gpuopt_locate(gpuopt_context *context, gpuopt_buffer *buffer, int space,
@@ -58,6 +60,21 @@ gpuopt_status gpuopt_update(gpuopt_context *context, gpuopt_site site, gpuopt_bu
     return 0;
 }
 
+/* Mapped memory is several times faster to copy to, but slow to get. So it goes to a few buffers
+ * of a call, which the host has had before and now comes back for. That copy must be all stale. */
+static void map_host_copy(gpuopt_context *context, gpuopt_buffer *buffer, gpuopt_extent asked) {
+    gpuopt_block *copy = &buffer->copies[GPUOPT_HOST], mapped;
+    if (!context->call->program->launching_tasks || asked.end - asked.start < WORTH_MAPPING ||
+        bytes_of(buffer) > MOST_MAPPED || !copy->capacity || is_mapped(context, copy) ||
+        (context->call->mapped_bytes += bytes_of(buffer)) > MOST_MAPPED)
+        return;
+    if (gpuopt_pool_take(&gpuopt_device_of(context)->mapped, bytes_of(buffer), &mapped)) return;
+    if (!mapped.address) return; /* The memory that it has will do. */
+    gpuopt_give(context, copy);
+    context->blocks++;
+    *copy = mapped;
+}
+
 /* The buffer is locked. */
 static gpuopt_status refresh(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *buffer,
                              int space, int access, gpuopt_extent extent) {
@@ -65,6 +82,7 @@ static gpuopt_status refresh(gpuopt_context *context, gpuopt_site site, gpuopt_b
         return gpuopt_fail_with(context, site, GPUOPT_MISCOMPILED,
                                 "it gave a device what must stay on the host");
     unsigned valid = valid_copies(buffer);
+    if (space == GPUOPT_HOST && valid == bit(GPUOPT_DEVICE)) map_host_copy(context, buffer, extent);
     if ((valid & IN_PARTS) || !is_whole(buffer, extent) || space > GPUOPT_DEVICE)
         return gpuopt_update_parts(context, site, buffer, space, access, extent);
     if (gpuopt_update(context, site, buffer, space, access, extent, &valid)) return 1;

@@ -46,6 +46,10 @@ static inline gpuopt_block *copy_in(gpuopt_buffer *buffer, int space) {
     return &buffer->parts->peers[space - GPUOPT_DEVICE - 1];
 }
 
+static inline bool is_mapped(const gpuopt_context *context, const gpuopt_block *block) {
+    return gpuopt_device_of(context) && block->pool == &gpuopt_device_of(context)->mapped;
+}
+
 static inline size_t bytes_of(const gpuopt_buffer *buffer) {
     return buffer ? buffer->length * buffer->element_size : 0;
 }

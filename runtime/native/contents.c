@@ -171,7 +171,9 @@ gpuopt_status gpuopt_detach(gpuopt_context *context, gpuopt_buffer *buffer, size
 
     gpuopt_block *copy = &buffer->copies[source];
     gpuopt_place from = gpuopt_locate(context, buffer, source, offset);
-    if (from.memory == (gpuopt_memory)space && !gpuopt_is_small(buffer) && fits(copy, bytes)) {
+    /* Mapped memory is scarce, and a child of fork would not have it. */
+    if (from.memory == (gpuopt_memory)space && !is_mapped(context, copy) &&
+        !gpuopt_is_small(buffer) && fits(copy, bytes)) {
         array->block = *copy;
         array->offset = offset;
         /* The buffer only borrows the memory now, so another result from it will be a copy. */

@@ -400,6 +400,7 @@ struct gpuopt_call {
     int64_t next_poll;
     int device_count;
     gpuopt_queue *queues, only_queue;
+    _Atomic size_t mapped_bytes; /* Of the buffers that have asked for such memory on the host. */
     double time_lost_on_host; /* Nanoseconds that moving the data might have saved. */
     gpuopt_output output;
     struct gpuopt_file *_Atomic files;

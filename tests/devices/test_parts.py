@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 
 import gpuopt
+from gpuopt import dfssl
+from gpuopt.dfssl import Buffer, i64, u32
 
-from .programs import ELEMENTS, KERNEL, SUM, TILE, check_steps, follow, random_steps
+from .programs import ELEMENTS, KERNEL, SUM, TASK, TILE, check_steps, follow, model, random_steps
 
 LENGTH = 1 << 16
 
@@ -48,3 +50,23 @@ def test_only_stale_elements_move(program, steps, to_device, to_host):
     with gpuopt.profile() as counts:
         check_steps(program, np.arange(LENGTH, dtype=np.uint32), steps)
     assert (counts.bytes_to_device, counts.bytes_to_host) == (4 * to_device, 4 * to_host)
+
+
+def test_a_buffer_that_the_host_comes_back_for(gpu):
+    """It moves into mapped memory on the way, and leaves that as a result."""
+
+    @dfssl.program
+    def rounds(steps: Buffer[i64]):
+        data = Buffer.alloc(u32, LENGTH)
+        for _ in range(3):
+            data.map(lambda x: 3 * x + 1)
+            follow(data, steps)
+        return data
+
+    steps = [(TASK, 0, LENGTH // 2, LENGTH // 2), (SUM, 0, 0, LENGTH)]
+    expected = np.zeros(LENGTH, np.uint32)
+    for _ in range(3):
+        expected, _ = model(3 * expected + 1, steps)
+    program = rounds.compile(device=gpu)
+    first, second = program(np.ravel(steps)), program(np.ravel(steps))
+    np.testing.assert_array_equal([first, second], [expected, expected])
