@@ -164,6 +164,8 @@ class Gatherer:
     def _array(self, array: np.ndarray[Any, Any]) -> Described:
         if (name := type_name(array.dtype)) is None:
             return ["unusable", f"is an array of {array.dtype}, which a program cannot use"]
+        if array.ndim > 1:
+            return ["unusable", "has several dimensions, and a program has only rows; use ravel()"]
         self.watch.content(array.tobytes)
         if not array.ndim:
             return self.value(array[()], {})

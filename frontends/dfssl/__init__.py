@@ -7,7 +7,7 @@ that stand for what they will be, and builds IR for whatever is not known yet.
     conversions, arithmetic numbers
     patterns, flow          how values pass through control flow, with `names`
     paths, loops            branches and jumps, and loops
-    program                 one function of the module for each kind of call
+    program                 one function of the module for each kind of call, with `boundary`
     stager                  the table of built-in functions, which `prelude` lists
     expressions, statements Python's syntax, with `operators`, `calls` and `outside`
     sequences               what can be iterated over, with `comprehensions`

@@ -29,6 +29,7 @@ from gpuopt.frontends.dfssl.values import (
     Constant,
     Handle,
     HandleType,
+    Items,
     Numeric,
     Staged,
     constant,
@@ -145,6 +146,12 @@ def length_of(s: Stager, buffer: View | Array) -> Numeric:
     return buffer.length if isinstance(buffer, View) else constant(buffer.count)
 
 
+@attribute("shape", of=View)
+@attribute("shape", of=Array)
+def _shape(s: Stager, buffer: View | Array) -> Items:
+    return Items((length_of(s, buffer),))
+
+
 def checked_position(s: Stager, position: Staged, length: Numeric, title: str) -> Value:
     at, limit = as_index(s.b, position, "an index"), value_of(s.b, length)
     message = f"index {{0}} is out of range for {verbatim(title)}, of length {{1}}"
@@ -187,7 +194,7 @@ def _access(
 def acquire(s: Stager, view: View, part: tuple[Value, Value], *, writes: bool) -> Memory:
     """The memory of the whole buffer, of which only the part may be touched."""
     if writes:
-        s.program.written |= view.handle.type.origins
+        s.version.written |= view.handle.type.origins
     access = place.Access.READWRITE if writes else place.Access.READ
     return s.b.acquire(view.handle.value, access, part=part)
 

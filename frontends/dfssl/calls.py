@@ -5,14 +5,25 @@ from functools import cache
 from inspect import signature
 
 from gpuopt.frontends.dfssl import closures
-from gpuopt.frontends.dfssl.conversions import as_number, convert, fit
+from gpuopt.frontends.dfssl.conversions import as_number, convert, fit, staged
 from gpuopt.frontends.dfssl.definitions import Function, Partial, by_name
 from gpuopt.frontends.dfssl.flow import RESULT, STREAM, Flow, Way
+from gpuopt.frontends.dfssl.operators import truth
 from gpuopt.frontends.dfssl.outside import revive
 from gpuopt.frontends.dfssl.sequences import Adapter, Generator
 from gpuopt.frontends.dfssl.stager import ATTRIBUTES, BUILTINS, Stager, builtin, member
-from gpuopt.frontends.dfssl.types import BY_NAME
-from gpuopt.frontends.dfssl.values import ZERO, Builtin, Cast, Record, Staged, String, Text
+from gpuopt.frontends.dfssl.types import BOOL, BY_NAME
+from gpuopt.frontends.dfssl.values import (
+    ZERO,
+    Builtin,
+    Cast,
+    Record,
+    Staged,
+    String,
+    Text,
+    constant,
+    number_noun,
+)
 from gpuopt.frontends.dfssl.views import Array, View
 from gpuopt.support.errors import CompileError
 from gpuopt.support.spelling import did_you_mean
@@ -64,7 +75,7 @@ def _call_function(
     if STREAM in s.variables:
         variables[STREAM] = s.variables[STREAM]
     try:
-        back = s.program.call(definition, variables, s.in_task)
+        back = s.program.call(s.version, (definition, s.in_task), variables)
     except CompileError as error:
         if _CALLED_AT not in error.message and s.position != definition.position:
             error.message += f"{_CALLED_AT}{s.position}" * (error.position != s.position)
@@ -97,6 +108,13 @@ def _as_annotated(s: Stager, value: Staged, wanted: str, title: str) -> Staged:
 
 @builtin("__call__", of=Cast)
 def _cast(s: Stager, cast: Cast, x: Staged = ZERO, /) -> Staged:
+    if cast.type == BOOL:
+        return staged(truth(s, x), BOOL)
+    if isinstance(x, Text):
+        try:
+            x = constant(float(x.text) if cast.type.is_float else int(x.text))
+        except ValueError:
+            raise s.error(f"{x.text!r} is not {number_noun(cast.type)}") from None
     return convert(s.b, as_number(s.b, x, f"the argument of {cast.type}"), cast.type)
 
 

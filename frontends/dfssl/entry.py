@@ -17,7 +17,7 @@ from gpuopt.frontends.dfssl import buffers, streams
 from gpuopt.frontends.dfssl.conversions import TEXT_HANDLE, as_number, as_string, value_of
 from gpuopt.frontends.dfssl.definitions import Definition, Source
 from gpuopt.frontends.dfssl.flow import RESULT, STATUS, Flow, Way
-from gpuopt.frontends.dfssl.program import Program
+from gpuopt.frontends.dfssl.program import Program, Version
 from gpuopt.frontends.dfssl.sequences import fixed_items
 from gpuopt.frontends.dfssl.stager import Stager
 from gpuopt.frontends.dfssl.statements import Statements, stage
@@ -46,13 +46,13 @@ def lower(description: Mapping[str, Any]) -> ModuleOp:
     kinds = {name: kind for name, kind in main.source.annotations.items() if name not in same}
     slots = [(name, type_) for name, kind in kinds.items() for type_ in _slot_types(kind)]
     with b.located(main.position), b.function(main.name, slots) as parameters:
-        s, rest = Statements(program, main, {}, False), iter(parameters)
+        s, rest = Statements(program, Version(main, False)), iter(parameters)
         given = {name: _received(name, kind, rest) for name, kind in kinds.items()}
         variables = given | {name: given[first] for name, first in same.items()}
         if any(name in description["builtins"] for name in streams.USERS):
             variables |= streams.start(s)
-        outputs, results = _results(s, program.call(main, variables, False))
-        written = {n: x for n, x in given.items() if isinstance(x, View) and n in program.written}
+        outputs, results = _results(s, program.call(s.version, (main, False), variables))
+        written = {n: x for n, x in given.items() if isinstance(x, View) and n in s.version.written}
         b.return_(*results, *(x for view in written.values() for x in _given(s, view)[1]))
     inputs = [
         fn.WrittenType(_outside(k)) if n in written else _outside(k) for n, k in kinds.items()

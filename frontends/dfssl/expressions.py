@@ -9,12 +9,10 @@ from gpuopt.dialects.builder import Value
 from gpuopt.frontends.dfssl import arithmetic, buffers, calls, closures, operators, sequences
 from gpuopt.frontends.dfssl.comprehensions import Comprehension
 from gpuopt.frontends.dfssl.conversions import as_number, as_text, staged
-from gpuopt.frontends.dfssl.definitions import Definition, Function, record
-from gpuopt.frontends.dfssl.flow import Variables
+from gpuopt.frontends.dfssl.definitions import Function, record
 from gpuopt.frontends.dfssl.names import FunctionNode
 from gpuopt.frontends.dfssl.outside import revive
 from gpuopt.frontends.dfssl.patterns import UNASSIGNED
-from gpuopt.frontends.dfssl.program import Program
 from gpuopt.frontends.dfssl.stager import Stager, quoted
 from gpuopt.frontends.dfssl.types import BOOL
 from gpuopt.frontends.dfssl.values import (
@@ -69,10 +67,6 @@ _REDUCTIONS = [Builtin(name) for name in ("sum", "min", "max", "any", "all", "ma
 
 
 class Expressions(Stager):
-    def __init__(self, program: Program, definition: Definition, given: Variables, in_task: bool):
-        super().__init__(program, given, definition.source.folder, in_task)
-        self.definition = definition
-
     @contextmanager
     def at(self, node: ast.expr | ast.stmt) -> Iterator[None]:
         with self.b.located(self.definition.source.position(node)), self.within(node):

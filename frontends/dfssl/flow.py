@@ -51,10 +51,6 @@ class Flow:
         ways = {other: variables for other, variables in self.ways.items() if other != way}
         return Flow(ways, self.which if len(ways) > 1 else None)
 
-    def changed(self, change: Callable[[Staged], Staged]) -> Flow:
-        ways = {way: {n: change(x) for n, x in held.items()} for way, held in self.ways.items()}
-        return Flow(ways, self.which)
-
 
 class Jumped(Exception):
     """Ends the staging of code that control cannot get past."""
@@ -100,7 +96,11 @@ class Junction:
     def unpack(self, values: Iterable[Value]) -> Flow:
         rest = iter(values)
         which = next(rest) if len(self.ways) > 1 else None
-        return Flow(self.ways, which).changed(lambda pattern: patterns.unpack(pattern, rest))
+        return Flow(self.changed(lambda pattern: patterns.unpack(pattern, rest)).ways, which)
+
+    def changed(self, change: Callable[[Staged], Staged]) -> Junction:
+        ways = {way: {n: change(x) for n, x in held.items()} for way, held in self.ways.items()}
+        return Junction(ways)
 
     def slots(self) -> Iterator[Slot]:
         yield from [Slot(I32)] * (len(self.ways) > 1)

@@ -18,7 +18,7 @@ from gpuopt.support.spelling import did_you_mean
 
 _MOST_ITEMS = 2**30
 """In a group. A device has a far lower limit of its own."""
-_ITEM_BITS = 62
+_MOST_IN_ALL = 2**62
 
 
 @dataclass(frozen=True)
@@ -158,7 +158,7 @@ def _declared(s: Stager, kernel: Kernel, number: int, argument: Staged) -> tuple
     span = Span(constant(writes), view.start, spans.declared(s.b, view, direction).length)
     spans.require_within(s, view, span, title)
     if writes:
-        s.program.written |= view.handle.type.origins
+        s.version.written |= view.handle.type.origins
     return view, span
 
 
@@ -169,13 +169,14 @@ def _grid(s: Stager, kernel: Kernel) -> lowering.Grid:
     b = s.b
     sizes = [value_of(b, size) for size in kernel.range.sizes]
     counts = [value_of(b, count) for count in kernel.range.counts]
-    items = b.index(1)
+    items, room = b.index(1), b.index(_MOST_IN_ALL)
     for size, count in zip(sizes, counts, strict=True):
-        s.b.check(b.in_range(size - 1, _MOST_ITEMS), "a work-group cannot have {0} items", size)
+        b.check(b.in_range(size - 1, _MOST_ITEMS), "a work-group cannot have {0} items", size)
         items *= size
-        s.b.check(items <= _MOST_ITEMS, "a work-group cannot have {0} items", items)
-        is_fine = b.in_range(count, b.index(2 ** (_ITEM_BITS // len(sizes) + 1) - 1) // size)
-        b.check(is_fine, "a range cannot have {0} work-groups", count)
+        b.check(items <= _MOST_ITEMS, "a work-group cannot have {0} items", items)
+        room //= b.max(size, 1)
+        b.check(b.in_range(count, room + 1), "a range cannot have {0} work-groups", count)
+        room //= b.max(count, 1)
     if required := kernel.compiled.function.required_size:
         _require_sizes(s, kernel, required, sizes)
     return lowering.Grid(counts, sizes)

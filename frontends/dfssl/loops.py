@@ -50,12 +50,12 @@ class Loop:
         s, leaves = self.s, (self.s.site, "leaves")
         if isinstance(turns, Constant) and turns.number <= 0:
             return self._leave(Flow({Way.DONE: s.variables}))
-        if leaves not in s.loop_heads:
+        if leaves not in s.version.loop_heads:
             head, arm = self._settle([index], lambda k: self._turn(partial(body, staged(k))))
             if arm.flow.ways.keys() <= {Way.NEXT}:
                 return self._leave(self._for(turns, head, arm))
             arm.discard()
-            s.loop_heads[leaves] = {}
+            s.version.loop_heads[leaves] = {}
         return self._count_and_leave(value_of(self.b, turns), body)
 
     def repeat(self, test: Callable[[], Value], body: Code) -> None:
@@ -102,7 +102,7 @@ class Loop:
         """What the loop carries, and its body. That takes the `leading` arguments first."""
         s = self.s
         s.forget(self._dead)
-        start, hints = Junction({Way.NEXT: s.variables}), s.loop_heads.get(s.site, {})
+        start, hints = Junction({Way.NEXT: s.variables}), s.version.loop_heads.get(s.site, {})
         head = Junction({Way.NEXT: {n: _hinted(x, hints.get(n)) for n, x in s.variables.items()}})
 
         def run(block: Block) -> None:
@@ -118,7 +118,7 @@ class Loop:
             if _assigned(head) == _assigned(tried):
                 break
             arm.discard()
-        s.loop_heads[s.site] = head.ways[Way.NEXT]
+        s.version.loop_heads[s.site] = head.ways[Way.NEXT]
         return head, arm
 
     def _for(self, turns: Numeric, head: Junction, arm: Arm) -> Flow:

@@ -15,7 +15,7 @@ from gpuopt.frontends.dfssl.conversions import as_number, convert, staged, value
 from gpuopt.frontends.dfssl.flow import Way
 from gpuopt.frontends.dfssl.loops import Loop
 from gpuopt.frontends.dfssl.stager import Stager, builtin
-from gpuopt.frontends.dfssl.values import FALSE, NONE, Numeric, Staged
+from gpuopt.frontends.dfssl.values import FALSE, NONE, Numeric, Staged, String
 from gpuopt.frontends.dfssl.views import Array, View
 from gpuopt.support.remarks import add_remark
 
@@ -53,7 +53,10 @@ def _sources(s: Stager, view: View, function: Staged) -> list[View] | str:
     arm.discard()
     if None in callees or Way.EXIT in arm.flow.ways or not all(map(_is_harmless, ops)):
         return "its function does more than compute a value"
-    sources = [x for x in function.walk() if isinstance(x, View) and x.handle.value.ssa in used]
+    read = [x for x in function.walk() if isinstance(x, View | String)]
+    read = [x for x in read if x.handle.value.ssa in used]
+    if len(sources := [x for x in read if isinstance(x, View)]) < len(read):
+        return "its function reads a str"
     if any(x.handle.type.origins & view.handle.type.origins for x in sources):
         return "its function may read the buffer that it changes"
     return sources

@@ -21,14 +21,13 @@ from typing import TYPE_CHECKING, TypeVar
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.locations import to_position
 from gpuopt.frontends.dfssl.conversions import error
-from gpuopt.frontends.dfssl.flow import Variables
 from gpuopt.frontends.dfssl.paths import Paths
 from gpuopt.frontends.dfssl.values import Staged, Unusable
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
 if TYPE_CHECKING:
-    from gpuopt.frontends.dfssl.program import Program
+    from gpuopt.frontends.dfssl.program import Program, Version
 
 _F = TypeVar("_F", bound=Callable[..., Staged])
 
@@ -69,18 +68,16 @@ def quoted(node: ast.expr) -> str:
 class Stager(Paths, ABC):
     """Stages one function, for one kind of arguments."""
 
-    def __init__(self, program: Program, variables: Variables, folder: str, in_task: bool):
-        super().__init__(program.b, variables)
-        self.program = program
-        self.folder = folder
+    def __init__(self, program: Program, version: Version):
+        super().__init__(program.b, version.variables)
+        self.program, self.version, self.definition = program, version, version.definition
+        self.folder = self.definition.source.folder
         """What a relative path to a source file starts from."""
-        self.in_task = in_task
+        self.in_task = version.in_task
         self.spelling: Sequence[ast.expr] = ()
         """The receiver and the arguments of the call that is being staged."""
         self.site: tuple[Hashable, ...] = ()
         """Tells apart the pieces of code that this stager stages, and the copies of each."""
-        self.loop_heads: dict[Hashable, Variables] = {}
-        """What each loop turned out to carry when it was last staged."""
 
     @property
     def position(self) -> Position:

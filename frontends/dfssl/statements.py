@@ -8,12 +8,11 @@ from typing import NoReturn
 from gpuopt.dialects.builder import Value
 from gpuopt.frontends.dfssl import buffers, calls, closures, operators, sequences, tasks
 from gpuopt.frontends.dfssl.conversions import as_index, verbatim
-from gpuopt.frontends.dfssl.definitions import Definition
 from gpuopt.frontends.dfssl.expressions import SYMBOLS, Expressions
-from gpuopt.frontends.dfssl.flow import RESULT, STREAM, Flow, Variables, Way
+from gpuopt.frontends.dfssl.flow import RESULT, STREAM, Flow, Way
 from gpuopt.frontends.dfssl.loops import Loop
 from gpuopt.frontends.dfssl.paths import Arm
-from gpuopt.frontends.dfssl.program import Program
+from gpuopt.frontends.dfssl.program import Program, Version
 from gpuopt.frontends.dfssl.stager import quoted
 from gpuopt.frontends.dfssl.values import NONE, Builtin, Constant, Items, Number, Staged, Text
 from gpuopt.frontends.dfssl.views import View
@@ -28,21 +27,21 @@ _KEYWORDS: dict[type[ast.AST], str] = {
 """Those that are not the name of their node."""
 
 
-def stage(program: Program, definition: Definition, given: Variables, in_task: bool) -> Arm:
+def stage(program: Program, version: Version) -> Arm:
     """The body of a function. Its way to the caller's next statement has the result."""
-    s = Statements(program, definition, given, in_task)
+    s = Statements(program, version)
 
     def body() -> None:
-        s.run(definition.body)
+        s.run(version.definition.body)
         s.return_(NONE)
 
     return s.arm(lambda: s.dispatch(s.contain(body), {Way.RETURN: lambda: None}))
 
 
 class Statements(Expressions):
-    def __init__(self, program: Program, definition: Definition, given: Variables, in_task: bool):
-        super().__init__(program, definition, given, in_task)
-        self._liveness = definition.liveness
+    def __init__(self, program: Program, version: Version):
+        super().__init__(program, version)
+        self._liveness = version.definition.liveness
         self._loops: list[ast.stmt] = []
 
     def run(self, statements: Sequence[ast.stmt]) -> None:

@@ -75,7 +75,7 @@ def _parts_in(held: object) -> tuple[Staged, ...]:
 class HandleType:
     element: Type
     origins: frozenset[Hashable] = frozenset()
-    """Where its buffer may come from: the name of a parameter, or the place that makes it."""
+    """Where its buffer may come from, as `boundary` describes."""
 
     @property
     def ir(self) -> Attribute:

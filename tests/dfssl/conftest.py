@@ -1,6 +1,5 @@
 """The reference for a program is the same function, run by Python on NumPy arrays."""
 
-import runpy
 from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
@@ -44,6 +43,14 @@ def _as_lists(value):
     return value.item() if isinstance(value, np.generic) else value
 
 
+def _outcome(function, arguments):
+    try:
+        result = function(*arguments)
+    except SystemExit as stop:
+        result = "exit", stop.code
+    return _as_lists([result, *(x for x in arguments if isinstance(x, np.ndarray))])
+
+
 @pytest.fixture
 def agrees(device, monkeypatch):
     """Checks the results and the arrays that a function leaves, for each set of arguments."""
@@ -60,14 +67,13 @@ def agrees(device, monkeypatch):
         with monkeypatch.context() as patch, np.errstate(all="ignore"):
             patch.setitem(function.__globals__, "Task", lambda *_: lambda *_: nullcontext())
             patch.setitem(function.__globals__, "Buffer", _Plain)
-            return function(*given), [x for x in given if isinstance(x, np.ndarray)]
+            return _outcome(function, given)
 
     def check(function, *argument_sets):
         compiled = dfssl.program(function).compile(device)
         for arguments in argument_sets:
             given = [x.copy() if isinstance(x, np.ndarray) else x for x in arguments]
-            got = compiled(*given), [x for x in given if isinstance(x, np.ndarray)]
-            assert _as_lists(got) == _as_lists(in_python(function, arguments)), arguments
+            assert _outcome(compiled, given) == in_python(function, arguments), arguments
 
     return check
 
@@ -103,6 +109,7 @@ def load_module(tmp_path):
 
     def load(source, name="module"):
         (path := tmp_path / f"{name}.py").write_text(source, encoding="utf-8")
-        return SimpleNamespace(**runpy.run_path(str(path)))
+        exec(compile(source, path, "exec"), namespace := {})
+        return SimpleNamespace(**namespace)
 
     return load

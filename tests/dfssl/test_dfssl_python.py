@@ -139,11 +139,12 @@ def test_variables_change_type(agrees):
         return t
 
     def sentinel(xs, n):
-        best = 10**12
+        best, least = 10**12, float("inf")
         for x in xs:
             if n < x < best:
                 best = x
-        return best
+            least = min(least, x / xs.shape[0])
+        return best, least
 
     def rotation(xs, n):
         a, b, c, d = 0, 0, 0, 0
