@@ -11,6 +11,7 @@ import builtins
 from base64 import b64encode
 from collections.abc import Mapping
 from contextlib import suppress
+from enum import Enum
 from functools import cache, partial
 from types import (
     CellType,
@@ -70,6 +71,11 @@ class Gatherer:
             free |= chains.keys() - {*code.co_varnames, *code.co_cellvars}
         names = {n: self._name(function, n, chains[n]) for n in sorted(chains.keys() & free)}
         self.watch.read(lambda: function.__code__)
+        for node, alias in _imports(definition.node):
+            name = alias.asname or alias.name.partition(".")[0]
+            names[f"{ast.unparse(node)}: {name}"] = self._import(
+                node, name, function, chains.get(name, {})
+            )
         own = next((chains.get(name, {}) for name in code.co_varnames[:1]), {})
         described |= {
             "folder": folder_of(code.co_filename, function.__globals__),
@@ -92,6 +98,17 @@ class Gatherer:
             known = [*function.__code__.co_varnames, *cells, *namespace, *dir(builtins)]
             return ["unusable", f"is not defined{did_you_mean(name, set(known) - {name})}"]
         return self.value(value, attributes)
+
+    def _import(
+        self, node: ast.stmt, name: str, function: FunctionType, attributes: Chains
+    ) -> Described:
+        """An import in a function is made now, whether or not the program comes to it."""
+        code, found = compile(ast.Module([node], []), "<import>", "exec"), dict[str, object]()
+        try:
+            exec(code, function.__globals__, found)
+        except ImportError as error:
+            return ["unusable", f"cannot be imported: {error}"]
+        return self.value(found[name], attributes)
 
     def value(self, value: object, attributes: Chains) -> Described:
         if (described := plain(value)) is not None:
@@ -123,6 +140,8 @@ class Gatherer:
                 return ["partial", *self._call(value.func, value.args, value.keywords)]
             case Recipe(callee=callee, arguments=arguments, keywords=keywords):
                 return ["call", *self._call(callee, arguments, keywords), value.position]
+            case Enum(name=name, value=held):
+                return ["member", f"{type(value).__name__}.{name}", name, self.value(held, _WHOLE)]
             case range():
                 ends = value.start, value.stop, value.step
                 return ["call", *self._call(Builtin("range"), ends, {}), None]
@@ -191,6 +210,11 @@ def _defaults(function: FunctionType) -> list[tuple[str, object]]:
     code, given = function.__code__, function.__defaults__ or ()
     names = code.co_varnames[code.co_argcount - len(given) : code.co_argcount]
     return [*zip(names, given, strict=True), *(function.__kwdefaults__ or {}).items()]
+
+
+def _imports(function: FunctionNode) -> list[tuple[ast.stmt, ast.alias]]:
+    nodes = (node for node in ast.walk(function) if isinstance(node, ast.Import | ast.ImportFrom))
+    return [(node, alias) for node in nodes for alias in node.names]
 
 
 def _chains(function: FunctionNode) -> Chains:

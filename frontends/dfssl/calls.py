@@ -80,7 +80,8 @@ def _call_function(
         if _CALLED_AT not in error.message and s.position != definition.position:
             error.message += f"{_CALLED_AT}{s.position}" * (error.position != s.position)
         raise
-    ways = dict(back.ways)
+    if not (ways := dict(back.ways)):
+        s.fault("this call never returns")  # Or it would be a tail call, and so an empty loop.
     if Way.NEXT in ways:
         ways[Way.NEXT] = s.variables | ways[Way.NEXT]
     s.proceed(Flow(ways, back.which))
@@ -111,10 +112,11 @@ def _cast(s: Stager, cast: Cast, x: Staged = ZERO, /) -> Staged:
     if cast.type == BOOL:
         return staged(truth(s, x), BOOL)
     if isinstance(x, Text):
+        text = x.text
         try:
-            x = constant(float(x.text) if cast.type.is_float else int(x.text))
+            x = constant(float(text) if cast.type.is_float else int(text))
         except ValueError:
-            raise s.error(f"{x.text!r} is not {number_noun(cast.type)}") from None
+            raise s.error(f"{text!r} is not {number_noun(cast.type)}") from None
     return convert(s.b, as_number(s.b, x, f"the argument of {cast.type}"), cast.type)
 
 

@@ -28,7 +28,7 @@ class Source:
     columns: Sequence[int] | None
     """For a lambda, the bytes before its start and before its end, in their lines."""
     names: Mapping[str, Described]
-    """The value of each free name."""
+    """The value of each free name, and by a key such as "import math: math" of each import."""
     defaults: Mapping[str, Described]
     receiver: Described | None
     """The object of a bound method."""

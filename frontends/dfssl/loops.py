@@ -151,6 +151,8 @@ class Loop:
         types = [value.type for value in passed]
         again = b.region(types, lambda *values: values[: len(initial)], scf.YieldOp)
         results = b.emit_all(scf.WhileOp(unwrap(initial), types, Region(arm.block), again))
+        if not exits.ways:
+            self.s.fault("this loop never ends")  # A pass may drop it, if it does nothing.
         return exits.unpack(results[len(initial) :])
 
 

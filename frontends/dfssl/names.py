@@ -17,6 +17,8 @@ def _assigned(node: ast.AST) -> Iterator[str]:
     match node:
         case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):
             yield name
+        case ast.alias(module, name):
+            yield name or module.partition(".")[0]
         case ast.Lambda() | ast.comprehension():
             pass
         case _:

@@ -26,6 +26,7 @@ from gpuopt.frontends.dfssl.values import (
     Cast,
     Constant,
     Items,
+    Member,
     Nothing,
     Number,
     Staged,
@@ -37,7 +38,7 @@ from gpuopt.frontends.dfssl.values import (
 from gpuopt.frontends.dfssl.views import Array, View
 
 _FOUND = "(found)"
-_PLAIN = (Constant, Number, Text, String, Nothing, Cast, Builtin, Items)
+_PLAIN = (Constant, Number, Text, String, Nothing, Cast, Builtin, Items, Member)
 """Two values of different ones of these kinds are never equal, numbers and strings apart."""
 
 
@@ -74,7 +75,8 @@ def binary(s: Stager, symbol: str, x: Staged, y: Staged) -> Staged:
             (Text() | Items()) as row,
         ) if not times.type.is_float:
             return _repeated(s, row, int(times.number))
-    raise s.error(f"'{symbol}' does not apply to {x} and {y} in a program")
+    hint = "; write b + (j - k)" * (symbol == "-" and isinstance(x, View))
+    raise s.error(f"'{symbol}' does not apply to {x} and {y} in a program{hint}")
 
 
 def _repeated(s: Stager, row: Text | Items, times: int) -> Staged:
@@ -127,8 +129,10 @@ def _same_strings(s: Stager, x: String, y: String) -> Value:
 
 def identical(s: Stager, x: Staged, y: Staged) -> Value:
     are_truths = all(isinstance(v, Number | Constant) and v.type == BOOL for v in (x, y))
-    if not (are_truths or NONE in (x, y) or (isinstance(x, Cast) and isinstance(y, Cast))):
-        raise s.error("in a program, 'is' compares only with None, or two bools or types")
+    if not (are_truths or NONE in (x, y) or all(isinstance(v, Cast | Member) for v in (x, y))):
+        raise s.error(
+            "in a program, 'is' compares only with None, or two bools, types or enum members"
+        )
     return compare(s, "eq", x, y)
 
 

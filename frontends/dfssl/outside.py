@@ -12,6 +12,7 @@ from gpuopt.frontends.dfssl.values import (
     Cast,
     Constant,
     Items,
+    Member,
     Staged,
     Table,
     Text,
@@ -43,6 +44,8 @@ def revive(s: Stager, described: Described) -> Staged:
             return Table(each(keys), each(values))
         case ["object", title, attributes, is_tuple]:
             return record(named(attributes), title, is_tuple=is_tuple)
+        case ["member", title, name, value]:
+            return Member(title, ("name", "value"), (Text(name), revive(s, value)))
         case ["array", name, content]:
             return Array(BY_NAME[name], b64decode(content))
         case ["type", name]:

@@ -11,6 +11,8 @@ from gpuopt.frontends.dfssl.conversions import as_index, verbatim
 from gpuopt.frontends.dfssl.expressions import SYMBOLS, Expressions
 from gpuopt.frontends.dfssl.flow import RESULT, STREAM, Flow, Way
 from gpuopt.frontends.dfssl.loops import Loop
+from gpuopt.frontends.dfssl.names import assigned
+from gpuopt.frontends.dfssl.outside import revive
 from gpuopt.frontends.dfssl.paths import Arm
 from gpuopt.frontends.dfssl.program import Program, Version
 from gpuopt.frontends.dfssl.stager import quoted
@@ -21,7 +23,6 @@ _KEYWORDS: dict[type[ast.AST], str] = {
     ast.AsyncFunctionDef: "async def",
     ast.ClassDef: "class",
     ast.Delete: "del",
-    ast.ImportFrom: "import",
     ast.TryStar: "try",
 }
 """Those that are not the name of their node."""
@@ -86,6 +87,10 @@ class Statements(Expressions):
                 self._assert(test, message)
             case ast.Raise(ast.expr() as exception):
                 self._raise(exception)
+            case ast.Import() | ast.ImportFrom():
+                for name in assigned(node):
+                    described = self.definition.source.names[f"{ast.unparse(node)}: {name}"]
+                    self.set(name, self.usable(revive(self, described), f"'{name}'"))
             case ast.FunctionDef(name, decorator_list=decorators):
                 wrappers = list(map(self.evaluate, decorators))
                 function: Staged = self.function(node)

@@ -212,6 +212,11 @@ class Record(Staged):
 
 
 @dataclass(frozen=True)
+class Member(Record):
+    """Of an enum. Unlike other objects, it can be compared."""
+
+
+@dataclass(frozen=True)
 class Cast(Staged):
     """A type of number, as a value."""
 

@@ -83,7 +83,7 @@ class Generator:
             f"{p}.map(lambda x: (x + {self.number(0)}) % 97)",
             f"with Task(p, q)(InOut(6), InOut):\n    {p}[{v} % 4] = {self.number(1)}",
             f"with Task({p}[{v} % 4])(InOut):\n    {p}[{v} % 4] ^= {w}",
-            f"if fuel > 0:\n    {v}, {p} = {callee}(fuel - 1, i32({w}), int({self.number(0)}), q, p)",
+            f"if fuel > 0:\n    {v}, {p} = {callee}(fuel - 1, i32({w}), int(d), q, p)",
             f"if fuel > 0:\n    {v} = (a + {callee}(fuel - 1, i32(3), int({w}), p, {p})[0]) % 97",
             f"if {v} == 77:\n    sys.exit({w})",
         )

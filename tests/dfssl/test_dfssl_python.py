@@ -3,9 +3,12 @@
 import functools
 from collections import namedtuple
 from dataclasses import dataclass
+from enum import Enum
 
 import numpy as np
+import pytest
 
+import gpuopt
 from gpuopt import dfssl
 from gpuopt.dfssl import Buffer, f32, f64, i32, u8, u32
 
@@ -214,6 +217,8 @@ class Settings:
         return self.gain * x + self.origin.y
 
 
+Mode = Enum("Mode", "FAST EXACT")
+MODE = Mode.FAST
 SETTINGS = Settings(1.5, Point(1, 2))
 
 
@@ -249,10 +254,30 @@ def test_functions(agrees):
         def gain(settings):
             return settings.gain
 
+        from math import floor as down
+
         x, y = SETTINGS.origin
-        return SETTINGS.apply(n), gain(SETTINGS), x + y
+        modes = MODE is Mode.FAST, MODE == Mode.EXACT, MODE.value
+        return SETTINGS.apply(n), gain(SETTINGS), x + y, down(n / 2), modes
 
     agrees(together(recursion, arguments, closures, objects), *ARGUMENTS)
+
+
+@pytest.mark.compiled
+def test_recursion_is_deep_but_not_endless(device):
+    def count(n):
+        return 1 + count(n - 1) if n else 0
+
+    def endless(n):
+        return 1 + endless(n)
+
+    @dfssl.program
+    def deep(n: int):
+        return count(n) if n >= 0 else endless(n)
+
+    assert deep.compile(device)(100_000) == 100_000
+    with pytest.raises(gpuopt.RunError, match="stack exhausted"):
+        deep.compile(device)(-1)
 
 
 def test_a_program_calls_another(device):
