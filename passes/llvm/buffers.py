@@ -23,6 +23,7 @@ from gpuopt.passes.rewriting import enclosing, error
 _SPACES = {Space.HOST: 0, Space.DEVICE: 1}
 _ACCESSES = {Access.READ: 1, Access.WRITE: 2, Access.READWRITE: 3}
 _FILL = 4
+"""As in `gpuopt.h`."""
 _EMPTY_BYTES = 256
 """After a failed check, a vector loop goes on with an element that need not exist."""
 

@@ -45,7 +45,8 @@ gpuopt_status gpuopt_update(gpuopt_context *context, gpuopt_site site, gpuopt_bu
     gpuopt_place here = gpuopt_locate(context, buffer, space, extent.start);
     size_t bytes = extent.end - extent.start;
     if (!*valid) {
-        if ((buffer->flags & GPUOPT_ZEROED) && gpuopt_clear(context, site, here, bytes)) return 1;
+        bool clears = (buffer->flags & GPUOPT_ZEROED) && access != (GPUOPT_WRITE | GPUOPT_FILL);
+        if (clears && gpuopt_clear(context, site, here, bytes)) return 1;
     } else if (!(*valid & bit(space)) && (access & GPUOPT_READ)) {
         /* Devices reach each other only through the host. */
         if (space != GPUOPT_HOST &&

@@ -75,8 +75,9 @@ enum gpuopt_alloc_flags {
     GPUOPT_PINNED = 1024,
 };
 enum gpuopt_space { GPUOPT_HOST = 0, GPUOPT_DEVICE = 1 };
-/* WRITE alone drops the old contents, so nothing is copied. */
-enum gpuopt_access { GPUOPT_READ = 1, GPUOPT_WRITE = 2 };
+/* WRITE alone drops the old contents, so nothing is copied. With FILL it promises to write every
+ * element, so a zeroed buffer is not cleared either. */
+enum gpuopt_access { GPUOPT_READ = 1, GPUOPT_WRITE = 2, GPUOPT_FILL = 4 };
 
 /* A buffer with one reference, or NULL after a fault. Memory is taken when first acquired. */
 gpuopt_buffer *gpuopt_alloc(gpuopt_context *, gpuopt_site, int64_t length, int64_t element_size,

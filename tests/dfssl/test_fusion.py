@@ -339,6 +339,12 @@ def rounded(x: Buffer[f32], y: Buffer[f32]):
 @dfssl.program
 def filled(y: Buffer[f32], start: i32, length: i32, n: i32):
     quads(In, Out(length))(Range1D(8, 40))(n, y + start)
+
+@dfssl.program
+def fresh(start: i32, length: i32, n: i32):
+    y = Buffer.alloc(f32, 1000)
+    quads(In, Out(length))(Range1D(8, 40))(n, y + start)
+    return y
 """
 
 
@@ -365,6 +371,14 @@ def test_a_range_is_sent_only_if_some_of_it_keeps_its_values(floats, device, n, 
         floats.filled.compile(device)(y, 8, 400, n)
     np.testing.assert_array_equal(y, expected)
     assert profile.bytes_to_device == offloaded(device, sent)
+
+
+def test_a_new_buffer_is_cleared_wherever_a_kernel_does_not_write(floats, device):
+    """Each call gets the memory that the one before has left full of ones."""
+    for start, length, n in (0, 1000, 250), (8, 400, 100), (0, 1000, 250), (0, 1000, 249):
+        expected = np.zeros(1000, np.float32)
+        expected[start : start + 4 * n] = 1
+        assert floats.fresh.compile(device)(start, length, n).tolist() == expected.tolist()
 
 
 def random_step(rng, kernels, style):
