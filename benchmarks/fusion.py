@@ -66,20 +66,37 @@ def in_place_at_once(y: Buffer[f32], n: i32):
     multiply_add_multiply.using(items(n))(n, 2.0, 2.0, 0.5, y)
 
 
-def squaring(program: Callable[..., object], x: np.ndarray, device: str) -> Contender:
-    source, target = gpuopt.to_device(x, device), gpuopt.to_device(np.zeros_like(x), device)
-    run = partial(program, source, target, len(x))
-    return Contender(run, lambda _: np.array_equal(target.numpy(), (3 * x + 1) ** 2), 2 * x.nbytes)
+@dfssl.program
+def clear(y: Buffer[f32]):
+    y.map(lambda _: 0)
 
 
-def counting(program: Callable[..., object], x: np.ndarray, device: str) -> Contender:
+Entrant = Callable[[Callable[..., object]], Contender]
+"""The programs of a case share their arrays, since where the pages lie affects the time."""
+
+
+def squaring(x: np.ndarray, device: str) -> Entrant:
+    source, target = gpuopt.to_device(x, device), gpuopt.to_device(x.copy(), device)
+
+    def check(_: object) -> bool:
+        is_right = np.array_equal(target.numpy(), (3 * x + 1) ** 2)
+        clear.compile(device)(target)
+        return is_right
+
+    return lambda program: Contender(partial(program, source, target, len(x)), check, 2 * x.nbytes)
+
+
+def counting(x: np.ndarray, device: str) -> Entrant:
     """Each call adds one to every element."""
-    y, calls = gpuopt.to_device(x, device), []
+    y, calls = gpuopt.to_device(x.copy(), device), []
 
-    def run() -> None:
+    def run(program: Callable[..., object]) -> None:
         calls.append(program(y, len(x)))
 
-    return Contender(run, lambda _: np.array_equal(y.numpy(), x + len(calls)), 2 * x.nbytes)
+    def check(_: object) -> bool:
+        return np.array_equal(y.numpy(), x + len(calls))
+
+    return lambda program: Contender(partial(run, program), check, 2 * x.nbytes)
 
 
 CASES = {
@@ -114,16 +131,19 @@ def _table(title: str, device: str, description: str, only: str, log2_size: int)
 
 
 def _measure(case: str, x: np.ndarray, device: str) -> dict[str, Timing]:
-    chain, by_hand, contender = CASES[case]
+    chain, by_hand, prepare = CASES[case]
     programs = {
         OURS: chain.compile(device),
         UNFUSED: _without_fusion(chain, device),
         BY_HAND: by_hand.compile(device),
     }
-    contenders = {name: contender(program, x, device) for name, program in programs.items()}
+    enter = prepare(x, device)
+    contenders = {name: enter(program) for name, program in programs.items()}
     for name, each in contenders.items():
         with gpuopt.profile() as profile:
             each.run()
+        if not each.check(None):
+            raise Invalid(f"{name} gave a wrong result")
         if profile.launches != (0 if device == "cpu" else 3 if name == UNFUSED else 1):
             raise Invalid(f"{name} made {profile.launches} launches")
     return race(contenders, Schedule(rounds=5, turn_seconds=0.05, settle=device == "cpu"))

@@ -241,6 +241,11 @@ NOT_FUSING = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _beside_the_kernels(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
 @pytest.fixture
 def chain(tmp_path, load_module):
     return lambda body, kernels=KERNELS: Chain(body, kernels, tmp_path, load_module)
