@@ -30,3 +30,12 @@ def replacing(path: str) -> Iterator[BinaryIO]:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
+
+
+def stamp(path: str) -> tuple[int, ...] | None:
+    """It changes when the file does."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns

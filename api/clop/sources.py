@@ -1,10 +1,10 @@
 """A fragment's text, and the little that must be known of it before its variables are."""
 
-import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 from gpuopt import cache
+from gpuopt.files import stamp
 from gpuopt.program import TEXT
 from gpuopt.request import Dependencies, Request
 from gpuopt.runtime.failures import quote_sources
@@ -33,11 +33,11 @@ class Outline:
         self.names: Mapping[str, Position] = dict(names)
         """The free names, each with its first use."""
         self._headers = list(headers)
-        self._stamps = list(map(_stamp, headers))
+        self._stamps = list(map(stamp, headers))
 
     def is_stale(self) -> bool:
         """Whether a file that it includes has changed, or another would now be found."""
-        return bool(self._headers) and self._stamps != list(map(_stamp, self._headers))
+        return bool(self._headers) and self._stamps != list(map(stamp, self._headers))
 
 
 @on_large_stack
@@ -52,11 +52,3 @@ def _parse(request: Request) -> tuple[_Names, dict[str, bytes]]:
             raise quote_sources(error, headers) from None
     cache.store(request, names, Dependencies(headers, set()))
     return names, headers
-
-
-def _stamp(path: str) -> tuple[int, ...] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns

@@ -220,17 +220,16 @@ def _imports(function: FunctionNode) -> list[tuple[ast.stmt, ast.alias]]:
 def _chains(function: FunctionNode) -> Chains:
     found: Chains = {}
 
-    def attributes_of(node: ast.AST) -> Chains:
-        if isinstance(node, ast.Name):
-            return found.setdefault(node.id, {})
+    def attributes_of(node: ast.expr) -> Chains:
         if isinstance(node, ast.Attribute):
             return attributes_of(node.value).setdefault(node.attr, {})
-        for child in ast.iter_child_nodes(node):
-            attributes_of(child).update(_WHOLE)
-        return {}
+        return found.setdefault(node.id, {}) if isinstance(node, ast.Name) else {}
 
-    for statement in function.body if isinstance(function.body, list) else [function.body]:
-        attributes_of(statement).update(_WHOLE)
+    body = function.body if isinstance(function.body, list) else [ast.Expr(function.body)]
+    for node in (node for statement in body for node in ast.walk(statement)):
+        for child in () if isinstance(node, ast.Attribute) else ast.iter_child_nodes(node):
+            if isinstance(child, ast.expr):
+                attributes_of(child).update(_WHOLE)
     return found
 
 

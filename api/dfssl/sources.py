@@ -116,14 +116,23 @@ def _innermost(candidates: list[FunctionNode], code: CodeType) -> FunctionNode:
         if line and column is not None and end_column
     ]
     for node in reversed(candidates):
-        body = node.body if isinstance(node, ast.Lambda) else node
-        first, last = (
-            (body.lineno, body.col_offset),
-            (body.end_lineno or 0, body.end_col_offset or 0),
-        )
-        if spans and all(first <= start and end <= last for start, end in spans):
+        if isinstance(node, ast.Lambda) and (
+            _holds(node.body, spans) if spans else _gives(node, code)
+        ):
             return node
     raise NoSource("cannot be told from the other lambdas in its line")
+
+
+def _holds(node: ast.expr, spans: list[tuple[tuple[int, int], tuple[int, int]]]) -> bool:
+    first, last = (node.lineno, node.col_offset), (node.end_lineno or 0, node.end_col_offset or 0)
+    return all(first <= start and end <= last for start, end in spans)
+
+
+def _gives(node: ast.Lambda, code: CodeType) -> bool:
+    """Python 3.12 keeps no columns for a lambda that only gives a constant."""
+    *_, own = codes_in(compile(ast.Expression(node), "", "eval"))
+    is_plain = not any(isinstance(inner, ast.Name | ast.Lambda) for inner in ast.walk(node.body))
+    return is_plain and (own.co_code, repr(own.co_consts)) == (code.co_code, repr(code.co_consts))
 
 
 def _position(file: str, lines: list[str], line: int, offset: int) -> Position:

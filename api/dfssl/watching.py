@@ -1,11 +1,12 @@
 """Notices when something that a program has taken as a constant is no longer what it was."""
 
 import operator
-import os
 from collections.abc import Callable, Iterable
 from functools import partial
 from types import MethodType
 from typing import Any, TypeVar
+
+from gpuopt.files import stamp
 
 _T = TypeVar("_T")
 
@@ -30,7 +31,7 @@ class Watch:
         self._contents.append(partial(lambda old: reader() == old, reader()))
 
     def file(self, path: str) -> None:
-        self.content(partial(_stamp, path))
+        self.content(partial(stamp, path))
 
     def holds(self) -> bool:
         for reader, value in self._bindings:
@@ -52,11 +53,3 @@ def _is_same_float(new: object, old: object) -> bool:
 
 def _are_same(new: list[object], old: list[object]) -> bool:
     return len(new) == len(old) and all(map(operator.is_, new, old))
-
-
-def _stamp(path: str) -> tuple[int, ...] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns

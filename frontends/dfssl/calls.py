@@ -77,15 +77,27 @@ def _call_function(
     try:
         back = s.program.call(s.version, (definition, s.in_task), variables)
     except CompileError as error:
-        if _CALLED_AT not in error.message and s.position != definition.position:
-            error.message += f"{_CALLED_AT}{s.position}" * (error.position != s.position)
+        if _CALLED_AT not in error.message and error.position != s.position:
+            error.message += f"{_CALLED_AT}{s.position}"
         raise
     if not (ways := dict(back.ways)):
         s.fault("this call never returns")  # Or it would be a tail call, and so an empty loop.
     if Way.NEXT in ways:
         ways[Way.NEXT] = s.variables | ways[Way.NEXT]
     s.proceed(Flow(ways, back.which))
-    return s.variables.pop(RESULT)
+    result = s.variables.pop(RESULT)
+    _require_no_stale_scope(s, result, [*arguments, *named.values()])
+    return result
+
+
+def _require_no_stale_scope(s: Stager, result: Staged, arguments: Sequence[Staged]) -> None:
+    """A function that comes back from a call has kept the variables that it had on its way in."""
+    given = {f.definition for argument in arguments for f in closures.open_functions(argument)}
+    for part in result.walk() if given else ():
+        if isinstance(part, Function) and part.definition in given:
+            for name in sorted(part.definition.free & s.definition.reassigned):
+                what = f"this call returns {part}, which would not see later values of '{name}'"
+                raise s.error(f"{what}; give it the default {name}={name}")
 
 
 def kept(s: Stager, value: Staged) -> Staged:

@@ -72,10 +72,25 @@ class Definition:
             return self.node.body
         return [ast.copy_location(ast.Return(self.node.body), self.node.body)]
 
+    @property
+    def _parameters(self) -> Names:
+        nodes = ast.iter_child_nodes(self.node.args)
+        return frozenset(node.arg for node in nodes if isinstance(node, ast.arg))
+
     @cached_property
     def locals(self) -> Names:
-        parameters = (n for n in ast.iter_child_nodes(self.node.args) if isinstance(n, ast.arg))
-        return assigned(*self.body).union(parameter.arg for parameter in parameters)
+        return assigned(*self.body) | self._parameters
+
+    @cached_property
+    def reassigned(self) -> Names:
+        """The variables that may have more than one value in a call."""
+        seen = self._parameters
+        found: set[str] = set()
+        for statement in self.body:
+            names = assigned(statement)
+            found |= names & seen if isinstance(statement, ast.Assign | ast.FunctionDef) else names
+            seen |= names
+        return frozenset(found)
 
     @cached_property
     def free(self) -> Names:

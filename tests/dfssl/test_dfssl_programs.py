@@ -299,6 +299,12 @@ def test_unsupported_python(refused):
     def _():
         return [lambda: k for k in range(2)][0]()  # noqa: B023, RUF015  # here
 
+    @refused("would not see later values of 'n'")
+    def _(n: i32):
+        kept = (lambda f: lambda: f())(lambda: n)  # here
+        n += 1
+        return kept()
+
     @refused("a program cannot keep an iterator")
     def _(xs: Buffer[f32]):
         pairs = enumerate(xs)  # here

@@ -225,6 +225,8 @@ SETTINGS = Settings(1.5, Point(1, 2))
 def test_functions(agrees):
     add_three, tripled = adder(3), functools.partial(scaled, factor=3)
 
+    one, half = lambda _: 1, lambda _: 1 / 2
+
     def recursion(xs, n):
         def power(x, k):
             return 1 if k == 0 else x * power(x, k - 1)
@@ -232,7 +234,7 @@ def test_functions(agrees):
         return fibonacci(n + 5), fibonacci(10), is_even(n), power(f64(1.5), n + 1), merge_sorted(xs)
 
     def arguments(xs, n):
-        spread = scaled(*(n, 3, 4, 5), **{"offset": 1, "other": 0})
+        spread = scaled(*(n, 3, one(n), half(n)), **{"offset": 1, "other": 0})
         return scaled(n), scaled(n, offset=xs[0]), spread, tripled(n), add_three(n), adder(n)(xs[0])
 
     def closures(xs, n):
@@ -242,8 +244,8 @@ def test_functions(agrees):
         def shifted(x, early=n):
             return x + late + early
 
-        late = 1
-        first = twice(shifted, 0)
+        late, once = 1, xs[0]
+        first = twice(shifted, 0), (lambda f: lambda x: f(f(x)))(lambda x: x + once)(1)
         n, late = 100, xs[0]
         for _ in range(3):
             late = shifted(late)
