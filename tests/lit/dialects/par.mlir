@@ -293,11 +293,11 @@ func.func @wavefronts(%n: index, %m: index) {
 
 // CHECK-LABEL: func.func @dependences
 func.func @dependences(%xs: !place.buffer<f32>, %ys: !place.buffer<i32>, %at: index, %n: index) {
-  // CHECK: par.task (read %xs[%at, %n] : !place.buffer<f32>, readwrite %ys[%at, %n] rows %n stride %at : !place.buffer<i32>) {
+// CHECK: par.task (read %xs[%at, %n] : !place.buffer<f32>, readwrite %ys[%at, %n] rows %n stride %at : !place.buffer<i32>) {
   par.task (read %xs[%at, %n] : !place.buffer<f32>, readwrite %ys[%at, %n] rows %n stride %at : !place.buffer<i32>) {
-    // CHECK-NEXT: %m = place.acquire read %xs[%at, %n] in host : !place.buffer<f32> -> memref<?xf32>
+// CHECK-NEXT: %m = place.acquire read %xs[%at, %n] in host : !place.buffer<f32> -> memref<?xf32>
     %m = place.acquire read %xs[%at, %n] in host : !place.buffer<f32> -> memref<?xf32>
-    // CHECK-NEXT: par.task () attributes {note} {
+// CHECK-NEXT: par.task () attributes {note} {
     par.task () attributes {note} {
       par.yield
     }
