@@ -22,7 +22,7 @@ _Bytes: TypeAlias = Memory | np.ndarray[Any, Any]
 """An array has to be contiguous."""
 
 class Failure(Exception):
-    """Its arguments are the kind, the site, two details and a text."""
+    """Its arguments are the kind, the site, two details, a text and a device's number."""
 
 @final
 class Memory:

@@ -128,7 +128,7 @@ def allocate(device: Device | None, size: int, zeroed: bool = False) -> _native.
     try:
         return _native.allocate(device.handle if device else None, size, zeroed)
     except _native.Failure as failure:
-        raise explain(failure, device or open_device("cpu")) from None
+        raise explain(failure, [device or open_device("cpu")]) from None
 
 
 def copy_bytes(
@@ -138,7 +138,7 @@ def copy_bytes(
     try:
         _native.copy(to, source)
     except _native.Failure as failure:
-        raise explain(failure, device) from None
+        raise explain(failure, [device]) from None
 
 
 def view(memory: _native.Memory, shape: Shape, dtype: np.dtype[Any]) -> HostArray:

@@ -12,8 +12,11 @@ from gpuopt.support.text import decode_leniently
 DEADLOCK = "deadlock: the lock that this waits for will never be free"
 
 
-def explain(failure: _native.Failure, device: Device, sites: Sequence[Site] = ()) -> Error:
-    kind, site, first, second, text = failure.args
+def explain(
+    failure: _native.Failure, devices: Sequence[Device], sites: Sequence[Site] = ()
+) -> Error:
+    kind, site, first, second, text, number = failure.args
+    device = devices[number]
     position, message = sites[site - 1] if 1 <= site <= len(sites) else Site(None, "")
     match kind:
         case "check":

@@ -35,7 +35,12 @@ class Function:
     """Any number of threads may call it at once. Its code is unloaded when it is collected."""
 
     def __init__(
-        self, signature: Signature, device: Device, entry: Entry, sites: Sequence[Site] = ()
+        self,
+        signature: Signature,
+        device: Device,
+        entry: Entry,
+        sites: Sequence[Site] = (),
+        peers: Sequence[Device] = (),
     ) -> None:
         self.signature = signature
         self.device = device
@@ -43,6 +48,7 @@ class Function:
         """The content of the files to quote in run-time errors, by name."""
         self._entry = entry
         self._sites = sites
+        self._devices = device, *peers
         self._readers = [
             (p, make_reader(p.type, device), make_leaf_finder(p, device))
             for p in signature.parameters
@@ -69,8 +75,8 @@ class Function:
                 executable=executable,
             )
         except _native.Failure as failure:
-            raise explain(failure, device) from None
-        return cls(signature, device, entry, executable.sites)
+            raise explain(failure, [device, *peers]) from None
+        return cls(signature, device, entry, executable.sites, peers)
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         """Run it to its end. Unless a parameter has that name, `out` gives the arrays to fill."""
@@ -103,17 +109,20 @@ class Function:
                 return self._fill(out, entry, arguments)
             parts = entry.call(arguments, _native.TO_DEVICE if resident else _native.TO_HOST)
         except _native.Failure as failure:
-            raise quote_sources(explain(failure, self.device, self._sites), self.sources) from None
+            raise self._explain(failure) from None
         except Error as error:
             raise quote_sources(error, self.sources) from None
         return self._build(iter(parts), resident)
+
+    def _explain(self, failure: _native.Failure) -> Error:
+        return quote_sources(explain(failure, self._devices, self._sites), self.sources)
 
     def run(self, arguments: Leaves) -> tuple[Any, ...]:
         """Call it with leaves that fit as they are, and give those that it returns."""
         try:
             return self._entry.call(arguments, _native.TO_HOST)
         except _native.Failure as failure:
-            raise quote_sources(explain(failure, self.device, self._sites), self.sources) from None
+            raise self._explain(failure) from None
         except Error as error:
             raise quote_sources(error, self.sources) from None
 

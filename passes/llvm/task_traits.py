@@ -22,7 +22,6 @@ class Traits(IntFlag):
     LAUNCHES = 2
     PRINTS = 4
     LEAF = 8
-    """It makes no tasks. The runtime has no use for this one."""
 
 
 def task_traits(module: ModuleOp) -> dict[Operation, tuple[int, Traits]]:

@@ -4,6 +4,8 @@
 #include "locks.h"
 
 inline gpuopt_status gpuopt_atomic_begin(gpuopt_context *context) {
+    /* An earlier task may need the locks, so it could not be waited for while they are held. */
+    if (context->children.pending && gpuopt_await_children(context)) return 1;
     context->strand->atomics++;
     return gpuopt_poll_at_times(context) || (!context->locks && gpuopt_find_lock_table(context));
 }

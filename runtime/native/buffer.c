@@ -98,6 +98,7 @@ gpuopt_buffer *gpuopt_alloc(gpuopt_context *context, gpuopt_site site, int64_t l
     size_t bytes;
     if (gpuopt_size_of(context, site, length, element_size, &bytes)) return NULL;
     if (flags & GPUOPT_HANDLES) flags |= GPUOPT_ZEROED;
+    context->allocated += bytes;
     return make(context, site, 0, length, element_size, flags);
 }
 

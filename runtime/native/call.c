@@ -19,6 +19,12 @@ gpuopt_status gpuopt_fail_with(gpuopt_context *context, gpuopt_site site, gpuopt
     return gpuopt_fail(context, (gpuopt_failure){.kind = kind, .site = site, .text = text});
 }
 
+gpuopt_status gpuopt_fail_on(gpuopt_context *context, gpuopt_site site, int device,
+                             gpuopt_error error) {
+    gpuopt_failure failure = {GPUOPT_DEVICE_FAILED, site, .text = error, .device = device};
+    return gpuopt_fail(context, failure);
+}
+
 void gpuopt_fault(gpuopt_context *context, gpuopt_site site, int64_t detail0, int64_t detail1) {
     gpuopt_fail(context, (gpuopt_failure){GPUOPT_CHECK_FAILED, site, {detail0, detail1}, NULL});
 }

@@ -121,12 +121,12 @@ static void explain_refusal(gpuopt_context *context, gpuopt_site site, const gpu
              "a work-group has {0} items, but this kernel's registers allow at most {1}"},
         };
         for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
-            gpuopt_failure failure = {
-                GPUOPT_BEYOND_LIMIT, site, {limits[i].asked, limits[i].most}, limits[i].text};
+            gpuopt_failure failure = {GPUOPT_BEYOND_LIMIT, site, {limits[i].asked, limits[i].most},
+                                      limits[i].text, gpuopt_chosen_device(context)};
             if (limits[i].asked > limits[i].most) gpuopt_fail(context, failure);
         }
     }
-    gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error);
+    gpuopt_fail_on(context, site, gpuopt_chosen_device(context), error);
 }
 
 gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t kernel,

@@ -41,6 +41,7 @@ typedef struct gpuopt_failure {
     gpuopt_site site; /* 0 if there is none. */
     int64_t details[2];
     const char *text;
+    int device; /* That it is about: 0 for the program's own, or 1 more than a peer's index. */
 } gpuopt_failure;
 
 /* What a call asks of its embedder. Each function may be NULL, and is given `state`. */

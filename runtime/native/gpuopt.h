@@ -224,6 +224,7 @@ enum gpuopt_task_traits {
     GPUOPT_BRIEF = 1,    /* It has no loop and no call. */
     GPUOPT_LAUNCHES = 2, /* It queues kernels, and does not wait for them. */
     GPUOPT_PRINTS = 4,
+    GPUOPT_LEAF = 8,     /* It makes no tasks. */
 };
 
 /* Like gpuopt_spawn, but the body runs after the running task's earlier children that it conflicts

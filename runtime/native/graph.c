@@ -1,65 +1,22 @@
-/* The queued children of one parent: the edges between them, and their retirement.
+/* The queued children of one parent: adding them, the edges between them, and running them.
  *
  * Only the parent's thread searches claims, adds edges and retires children, so none of that takes
  * a lock. A child that finishes closes its list of successors, queues those for which it was the
  * last obstacle, and leaves itself on a stack for the parent.
  *
  * A child that writes all of an earlier claim takes its place, since whatever conflicts with that
- * claim now waits for the child. So a chain keeps one claim, however long it is.
- *
- * What a child prints is held back, and so is what the parent prints after it. When it retires,
- * both pass to the child before it, or if there is none, to wherever the parent's output went. */
-#include "graph.h"
-
+ * claim now waits for the child. So a chain keeps one claim, however long it is. */
 #include <string.h>
 
-#include "claims.h"
+#include "children.h"
 
 /* At the first, the parent stops to help until it is down to the second. */
 enum { MOST_PENDING = 4096, ENOUGH_PENDING = 3072 };
-/* Likewise if children may be keeping more than one byte in so many of the memory alive. */
-enum { SHARE_OF_MEMORY = 8 };
-enum { MANY = 64, LOOK_NANOSECONDS = 50000 };
+/* Likewise if it has allocated one byte in so many of the memory since it made its oldest child:
+ * the second if it has a child for each thread. The children may be keeping all of that alive. */
+enum { SHARE_WHEN_FEW = 4, SHARE_WHEN_MANY = 32 };
 
-typedef struct child child;
-
-typedef struct edge {
-    child *successor;
-    struct edge *next;
-} edge;
-
-static edge finished;
-
-/* Its claims, its edges, its captures, and the ranges of one that launches follow it in one box. */
-struct child {
-    gpuopt_task queued;
-    gpuopt_submission task;
-    gpuopt_graph *graph;
-    _Atomic int64_t obstacles;
-    edge *_Atomic successors; /* Or `finished`. */
-    int64_t nanoseconds;
-    gpuopt_held printed;
-    child *next_finished;
-    /* The rest is the parent's. */
-    child *older, *newer;
-    gpuopt_held printed_after;
-    uint64_t search; /* The last that found it. */
-    size_t bytes;
-    bool is_long, is_awaited;
-    gpuopt_claim claims[];
-};
-
-struct gpuopt_graph {
-    gpuopt_group group; /* It counts only the children that are ready or running. */
-    gpuopt_context *parent;
-    child *_Atomic finished;
-    char apart[GPUOPT_CACHE_LINE];
-    gpuopt_claims claims;
-    child *oldest, *newest;
-    gpuopt_held *output; /* The parent's, while it has no children. */
-    int64_t long_children, awaited;
-    size_t bytes;
-};
+edge gpuopt_finished;
 
 /* ---- Running, on any thread ---- */
 
@@ -86,14 +43,15 @@ static child *finish(gpuopt_context *context, child *self) {
     release_buffers(context, &self->task);
     gpuopt_stream_fence();
     child *oldest = NULL;
-    for (edge *each = atomic_exchange(&self->successors, &finished), *next; each; each = next) {
+    edge *successors = atomic_exchange(&self->successors, &gpuopt_finished);
+    for (edge *each = successors, *next; each; each = next) {
         next = each->next;
         child *successor = each->successor; /* The edge lies in it, and may go with it. */
         if (--successor->obstacles) continue;
         if (oldest) queue(context, oldest);
         oldest = successor;
     }
-    gpuopt_graph *graph = self->graph;
+    gpuopt_graph *graph = self->rank.graph;
     self->next_finished = graph->finished;
     while (!atomic_compare_exchange_weak(&graph->finished, &self->next_finished, self)) continue;
     gpuopt_report_progress();
@@ -115,122 +73,19 @@ static void fetch_successor(const child *self) {
  * it may have better things to do. A child that faults never finishes. */
 static gpuopt_status run_chain(gpuopt_context *context, const uint64_t *first) {
     for (child *self = (child *)first, *next; self; self = next) {
-        context->children = (gpuopt_children){.held = &self->printed, .of_task = true};
+        gpuopt_graph *graph = self->rank.graph;
+        context->children =
+            (gpuopt_children){.held = &self->printed, .rank = self->rank, .of_task = true};
         fetch_successor(self);
         int64_t start = self->task.pace ? gpuopt_nanoseconds(CLOCK_MONOTONIC) : 0;
-        bool failed = gpuopt_status_of(context) || gpuopt_run_submission(context, &self->task);
+        bool failed = self->rank.number > graph->last_to_run || gpuopt_status_of(context) ||
+                      gpuopt_run_submission(context, &self->task);
         if (self->task.pace) self->nanoseconds = gpuopt_nanoseconds(CLOCK_MONOTONIC) - start;
         next = failed ? NULL : finish(context, self);
         if (self != (child *)first) gpuopt_free_record(context, self);
-        if (next && context == next->graph->parent) return queue(context, next), 0;
+        if (next && context == graph->parent) return queue(context, next), 0;
     }
     return 0;
-}
-
-/* ---- Retiring ---- */
-
-static void pass_on_output(gpuopt_context *context, gpuopt_graph *graph, child *self) {
-    gpuopt_held *before = self->older ? &self->older->printed_after : graph->output;
-    gpuopt_pass_on(context, &self->printed, before);
-    gpuopt_pass_on(context, &self->printed_after, before);
-    if (!self->newer)
-        context->children.held = before;
-    else if (!before)
-        self->newer->printed.is_due = true;
-}
-
-static void remove_child(gpuopt_context *context, gpuopt_graph *graph, child *self) {
-    for (int64_t i = 0; i < self->task.range_count; i++)
-        gpuopt_remove_claim(&graph->claims, &self->claims[i]);
-    *(self->older ? &self->older->newer : &graph->oldest) = self->newer;
-    *(self->newer ? &self->newer->older : &graph->newest) = self->older;
-    graph->long_children -= self->is_long;
-    graph->awaited -= self->is_awaited;
-    graph->bytes -= self->bytes;
-    if (!--context->children.pending) context->children.may_print = false;
-    gpuopt_free_record(context, self);
-}
-
-void gpuopt_retire_children(gpuopt_context *context) {
-    gpuopt_graph *graph = context->children.graph;
-    if (!atomic_load_explicit(&graph->finished, memory_order_relaxed)) return;
-    for (child *self = atomic_exchange(&graph->finished, NULL), *next; self; self = next) {
-        next = self->next_finished;
-        if (self->task.pace) gpuopt_note_pace(self->task.pace, self->nanoseconds);
-        pass_on_output(context, graph, self);
-        remove_child(context, graph, self);
-    }
-}
-
-/* ---- Waiting ---- */
-
-typedef struct {
-    const gpuopt_graph *graph;
-    int64_t not_before;
-} vigil;
-
-static bool has_news(void *data) {
-    const vigil *self = data;
-    if (self->not_before && gpuopt_nanoseconds(CLOCK_MONOTONIC) < self->not_before) return false;
-    return self->graph->finished || gpuopt_status_of(self->graph->parent);
-}
-
-/* Each look takes a line from the threads that finish children, so is rare while many `remain`. */
-static gpuopt_status retire_more(gpuopt_context *context, int64_t remain) {
-    gpuopt_graph *graph = context->children.graph;
-    vigil self = {graph, 0};
-    if (remain >= MANY) self.not_before = gpuopt_nanoseconds(CLOCK_MONOTONIC) + LOOK_NANOSECONDS;
-    gpuopt_help_until(context, &graph->group, has_news, &self);
-    gpuopt_retire_children(context);
-    return gpuopt_poll(context);
-}
-
-gpuopt_claim *gpuopt_obstacles(gpuopt_context *context, const gpuopt_range *ranges, int64_t count) {
-    gpuopt_retire_children(context);
-    return gpuopt_find_conflicts(&context->children.graph->claims, ranges, count);
-}
-
-gpuopt_status gpuopt_await_obstacles(gpuopt_context *context, gpuopt_claim *obstacles) {
-    gpuopt_graph *graph = context->children.graph;
-    for (gpuopt_claim *claim = obstacles; claim; claim = claim->next_found) {
-        child *owner = claim->owner;
-        graph->awaited += !owner->is_awaited;
-        owner->is_awaited = true;
-    }
-    while (graph->awaited)
-        if (retire_more(context, graph->awaited)) return 1;
-    return 0;
-}
-
-gpuopt_status gpuopt_await_children(gpuopt_context *context) {
-    while (context->children.pending)
-        if (retire_more(context, context->children.pending)) return 1;
-    return gpuopt_status_of(context);
-}
-
-static bool is_idle(void *graph) { return !((gpuopt_graph *)graph)->group.pending; }
-
-void gpuopt_await_earlier(gpuopt_context *context) {
-    for (const gpuopt_children *each = &context->children; each; each = each->outer)
-        if (each->graph) gpuopt_help_until(context, &each->graph->group, is_idle, each->graph);
-}
-
-/* After a fault, the output ends with that of the oldest child that has not finished. */
-gpuopt_status gpuopt_end_graph(gpuopt_context *context) {
-    gpuopt_graph *graph = context->children.graph;
-    gpuopt_await_children(context);
-    gpuopt_help_until(context, &graph->group, is_idle, graph);
-    gpuopt_retire_children(context);
-    if (graph->oldest) gpuopt_pass_on(context, &graph->oldest->printed, graph->output);
-    while (graph->oldest) {
-        gpuopt_drop_held(&graph->oldest->printed);
-        gpuopt_drop_held(&graph->oldest->printed_after);
-        remove_child(context, graph, graph->oldest);
-    }
-    context->children.held = graph->output;
-    context->children.graph = NULL;
-    gpuopt_free_record(context, graph);
-    return gpuopt_status_of(context);
 }
 
 /* ---- Adding ---- */
@@ -250,21 +105,13 @@ static gpuopt_graph *graph_of(gpuopt_context *context, gpuopt_site site) {
     graph->group = (gpuopt_group){.parent = outer,
                                   .depth = outer ? outer->depth + 1 : 0,
                                   .opener = context->strand->task,
-                                  .launcher = context->launcher};
+                                  .launcher = context->launcher,
+                                  .rank = context->children.rank};
     graph->parent = context;
+    graph->last_to_run = INT64_MAX;
+    context->children.rank = (gpuopt_rank){graph, INT64_MAX};
     graph->output = context->children.held;
     return context->children.graph = graph;
-}
-
-/* Those that no other task holds yet, and that the parent may well let go of. */
-static size_t bytes_kept_alive(const gpuopt_submission *task) {
-    size_t bytes = 0;
-    for (int64_t i = 0; i < task->range_count; i++) {
-        const gpuopt_buffer *buffer = task->ranges[i].buffer;
-        if (buffer && buffer->counted.references == 1)
-            bytes += buffer->length * buffer->element_size;
-    }
-    return bytes;
 }
 
 /* With two references, one for the graph and one for whoever runs it; NULL after a fault. */
@@ -283,7 +130,7 @@ static child *new_child(gpuopt_context *context, const gpuopt_submission *task, 
     self->task.ranges = ranges ? memcpy(slots + head + task->capture_count, task->ranges,
                                         ranges * sizeof(gpuopt_range))
                                : NULL;
-    self->bytes = bytes_kept_alive(task);
+    self->allocated = context->allocated;
     hold_buffers(&self->task);
     return self;
 }
@@ -291,7 +138,7 @@ static child *new_child(gpuopt_context *context, const gpuopt_submission *task, 
 /* Whether it came in time. */
 static bool add_edge(child *predecessor, edge *added) {
     added->next = predecessor->successors;
-    while (added->next != &finished)
+    while (added->next != &gpuopt_finished)
         if (atomic_compare_exchange_weak(&predecessor->successors, &added->next, added))
             return true;
     return false;
@@ -314,22 +161,26 @@ static bool put_behind(gpuopt_graph *graph, child *self, gpuopt_claim *obstacles
 }
 
 static void append(gpuopt_context *context, gpuopt_graph *graph, child *self) {
-    self->graph = graph;
+    self->rank = (gpuopt_rank){graph, ++graph->added};
     self->queued.group = &graph->group;
     self->printed.is_due = !context->children.held;
     self->older = graph->newest;
+    gpuopt_lock(&graph->lock);
     *(self->older ? &self->older->newer : &graph->oldest) = self;
     graph->newest = self;
+    gpuopt_unlock(&graph->lock);
     graph->long_children += self->is_long;
-    graph->bytes += self->bytes;
     context->children.pending++;
     context->children.held = &self->printed_after;
     if (self->task.traits & GPUOPT_PRINTS) gpuopt_expect_output(context);
 }
 
 static bool keeps_too_much(const gpuopt_context *context) {
-    return context->children.graph->bytes > gpuopt_memory_limit() / SHARE_OF_MEMORY &&
-           context->children.pending > gpuopt_thread_count();
+    const child *oldest = context->children.graph->oldest;
+    if (!oldest || oldest->allocated == context->allocated) return false;
+    bool has_many = context->children.pending > gpuopt_thread_count();
+    size_t most = gpuopt_memory_limit() / (has_many ? SHARE_WHEN_MANY : SHARE_WHEN_FEW);
+    return context->allocated - oldest->allocated > most;
 }
 
 gpuopt_status gpuopt_add_child(gpuopt_context *context, const gpuopt_submission *task,
@@ -347,6 +198,6 @@ gpuopt_status gpuopt_add_child(gpuopt_context *context, const gpuopt_submission 
 
     int64_t most = context->children.pending < MOST_PENDING ? MOST_PENDING : ENOUGH_PENDING;
     while (context->children.pending > most || keeps_too_much(context))
-        if (retire_more(context, context->children.pending - most)) return 1;
-    return 0;
+        if (gpuopt_retire_more(context, context->children.pending - most)) return 1;
+    return graph->holds_much_output ? gpuopt_await_output(context) : 0;
 }

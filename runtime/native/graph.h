@@ -27,7 +27,7 @@ void gpuopt_note_pace(gpuopt_pace *, int64_t nanoseconds);
 /* Runs the body, and waits for all that it has started. */
 gpuopt_status gpuopt_run_submission(gpuopt_context *, const gpuopt_submission *);
 
-/* ---- graph.c. Each of these is about the children of the running task. ---- */
+/* ---- graph.c and retiring.c. Each of these is about the children of the running task. ---- */
 
 typedef struct gpuopt_claim gpuopt_claim;
 

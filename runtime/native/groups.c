@@ -20,6 +20,7 @@ void gpuopt_open_group(gpuopt_context *context, gpuopt_group *group) {
                             .depth = context->group ? context->group->depth + 1 : 0,
                             .opener = strand,
                             .launcher = context->launcher,
+                            .rank = context->children.rank,
                             .lender = strand->atomics ? strand : strand->lender};
     context->group = group;
 }
@@ -49,7 +50,7 @@ static bool has_no_tasks(void *group) { return !((gpuopt_group *)group)->pending
 static void join_innermost(gpuopt_context *context) {
     gpuopt_group *group = context->group;
     atomic_store_explicit(&group->is_awaited, true, memory_order_release);
-    gpuopt_help_until(context, group, has_no_tasks, group);
+    gpuopt_help_until(context, group, GPUOPT_ANY_WORK, has_no_tasks, group);
     gpuopt_close_group(context, group);
     gpuopt_free_record(context, group);
     context->sync = NULL;
@@ -73,7 +74,7 @@ void gpuopt_enter_task(gpuopt_context *context, gpuopt_frame *frame, gpuopt_grou
                             .outer_group = context->group,
                             .outer_children = context->children,
                             .outer_launcher = context->launcher};
-    context->children = (gpuopt_children){0};
+    context->children = (gpuopt_children){.rank = group->rank};
     context->launcher = group->launcher;
     context->strand = &frame->task;
     context->sync = context->group = group;
@@ -102,6 +103,6 @@ bool gpuopt_alone(gpuopt_context *context, bool wait) {
     if (!wait || strand->atomics || strand->lender || strand->parked) return false;
     gpuopt_group *outermost = context->group;
     while (outermost->parent) outermost = outermost->parent;
-    gpuopt_help_until(context, outermost, none_has_tasks, context->group);
+    gpuopt_help_until(context, outermost, GPUOPT_ANY_WORK, none_has_tasks, context->group);
     return true;
 }

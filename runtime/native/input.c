@@ -43,6 +43,7 @@ complain(gpuopt_context *context, gpuopt_site site, const char *format, ...) {
     va_start(details, format);
     vsnprintf(message, LONGEST_MESSAGE, format, details);
     va_end(details);
+    gpuopt_await_earlier(context);
     return gpuopt_fail_with(context, site, GPUOPT_BAD_INPUT, message);
 }
 

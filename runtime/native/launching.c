@@ -77,7 +77,7 @@ void gpuopt_end_launches(gpuopt_context *context, const gpuopt_range *ranges, in
     if (gpuopt_device_of(context)) {
         const gpuopt_device *device = gpuopt_queue_of(context, launcher->device)->device;
         gpuopt_error error = device->table->flush ? device->table->flush(device->state) : NULL;
-        if (error) gpuopt_fail_with(context, 0, GPUOPT_DEVICE_FAILED, error);
+        if (error) gpuopt_fail_on(context, 0, launcher->device, error);
     }
     context->launcher = launcher->outer;
     gpuopt_free_record(context, launcher);

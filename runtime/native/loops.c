@@ -202,7 +202,7 @@ gpuopt_status gpuopt_parallel(gpuopt_context *context, gpuopt_site site, gpuopt_
     atomic_store_explicit(&loop->group.is_awaited, true, memory_order_relaxed);
     if (loop != &unshared) open_loop(loop);
     take_part(context, loop, true);
-    gpuopt_help_until(context, &loop->group, has_ended, loop);
+    gpuopt_help_until(context, &loop->group, GPUOPT_ANY_WORK, has_ended, loop);
     gpuopt_close_group(context, &loop->group);
     atomic_store_explicit(&loop->phase, UNUSED, memory_order_release);
     return gpuopt_status_of(context);

@@ -86,11 +86,11 @@ gpuopt_status gpuopt_take_on(gpuopt_context *context, gpuopt_site site, int numb
     else
         error = gpuopt_pool_take(pool_of(device, memory), bytes, block);
 
-    if (error) return gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error);
+    if (error) return gpuopt_fail_on(context, site, number, error);
     if (!block->address) {
         gpuopt_failure_kind kind =
             memory == GPUOPT_DEVICE_MEMORY ? GPUOPT_OUT_OF_DEVICE_MEMORY : GPUOPT_OUT_OF_MEMORY;
-        return gpuopt_fail(context, (gpuopt_failure){kind, site, {(int64_t)bytes, 1}, NULL});
+        return gpuopt_fail(context, (gpuopt_failure){kind, site, {bytes, 1}, .device = number});
     }
     context->blocks++;
     return 0;

@@ -6,8 +6,6 @@
 #include "core.h"
 
 #define CAPACITY (32 * KiB)
-/* A task that has printed so much behind its children waits for them. */
-#define MOST_HELD (1 * MiB)
 
 LIES_AT(gpuopt_context, call, GPUOPT_CALL_AT);
 LIES_AT(gpuopt_call, ready_for_c, 0);
@@ -75,11 +73,6 @@ void gpuopt_drop_held(gpuopt_held *held) {
     held->used = held->capacity = 0;
 }
 
-void gpuopt_expect_output(gpuopt_context *context) {
-    context->children.may_print = true;
-    atomic_store_explicit(&context->call->ready_for_c, false, memory_order_relaxed);
-}
-
 /* ---- What generated code calls ---- */
 
 /* No lock is held meanwhile, so a fault needs no cleaning up. */
@@ -107,10 +100,7 @@ gpuopt_status gpuopt_write(gpuopt_context *context, gpuopt_site site, const char
     const gpuopt_children *children = &context->children;
     if (children->pending) gpuopt_retire_children(context);
     put(context, site, children->held, bytes, count);
-    if (!children->pending) return gpuopt_status_of(context);
-    gpuopt_expect_output(context);
-    return children->held->used > MOST_HELD ? gpuopt_await_children(context)
-                                            : gpuopt_status_of(context);
+    return children->pending ? gpuopt_note_output(context) : gpuopt_status_of(context);
 }
 
 void gpuopt_begin_text(gpuopt_context *context) { context->text.open = true; }
@@ -127,7 +117,7 @@ gpuopt_status gpuopt_end_text(gpuopt_context *context, gpuopt_site site) {
 gpuopt_status gpuopt_before_c(gpuopt_context *context, gpuopt_site site) {
     gpuopt_call *call = context->call;
     bool in_task = context->children.of_task;
-    if (context->children.may_print && gpuopt_await_children(context)) return 1;
+    if (context->children.pending && gpuopt_await_output(context)) return 1;
     if (in_task ? call->output.is_flushed : gpuopt_await_faults(context, site))
         return gpuopt_status_of(context);
     pthread_mutex_lock(&call->output.lock);

@@ -8,8 +8,8 @@
 enum { SCRATCH_BYTES = 512, EMPTY_OFFSET = 256 };
 enum { LAUNCHES_PER_MILESTONE = 32 };
 
-static gpuopt_status fail(gpuopt_context *context, gpuopt_site site, gpuopt_error error) {
-    return gpuopt_fail_with(context, site, GPUOPT_DEVICE_FAILED, error);
+static int number_of(const gpuopt_context *context, const gpuopt_queue *queue) {
+    return queue - context->call->queues;
 }
 
 /* ---- Opening and closing ---- */
@@ -19,9 +19,10 @@ static gpuopt_status open_queue(gpuopt_context *context, gpuopt_queue *queue,
     *queue = (gpuopt_queue){program->device, program->kernels, .clock_offset = INT64_MIN};
     gpuopt_error error = gpuopt_unusable(queue->device);
     if (!error) error = gpuopt_pool_take(&queue->device->scratch, SCRATCH_BYTES, &queue->scratch);
-    if (error) return fail(context, 0, error);
+    if (error) return gpuopt_fail_on(context, 0, number_of(context, queue), error);
     if (!queue->scratch.address) {
-        gpuopt_failure failure = {GPUOPT_OUT_OF_DEVICE_MEMORY, 0, {SCRATCH_BYTES, 1}, NULL};
+        gpuopt_failure failure = {GPUOPT_OUT_OF_DEVICE_MEMORY, 0, {SCRATCH_BYTES, 1},
+                                  .device = number_of(context, queue)};
         return gpuopt_fail(context, failure);
     }
     pthread_mutex_init(&queue->lock, NULL);
@@ -119,7 +120,7 @@ static void keep_timer(gpuopt_context *context, gpuopt_queue *queue, gpuopt_time
 
 gpuopt_status gpuopt_queued(gpuopt_context *context, gpuopt_site site, gpuopt_queue *queue,
                             gpuopt_error error, const gpuopt_timer *timer, bool can_fault) {
-    if (error) return fail(context, site, error);
+    if (error) return gpuopt_fail_on(context, site, number_of(context, queue), error);
     pthread_mutex_lock(&queue->lock);
     int64_t ticket = queue->queued + 1;
     if (can_fault) {
@@ -146,7 +147,7 @@ gpuopt_status gpuopt_fetch(gpuopt_context *context, gpuopt_site site, gpuopt_que
     gpuopt_timer timers[2] = {0}, *record = &timers[0], *data = &timers[1];
     gpuopt_error error = NULL;
     size_t record_bytes = sizeof(gpuopt_kernel_fault);
-    if (may_have_faulted(queue) && !gpuopt_take_on(context, site, queue - context->call->queues,
+    if (may_have_faulted(queue) && !gpuopt_take_on(context, site, number_of(context, queue),
                                                    GPUOPT_MAPPED_MEMORY, record_bytes, &mirror))
         error = table->download(state, mirror.address, queue->scratch.address, 0, record_bytes,
                                 is_shared ? &record->handle : NULL);
@@ -162,10 +163,12 @@ gpuopt_status gpuopt_fetch(gpuopt_context *context, gpuopt_site site, gpuopt_que
         is_shared && last ? table->wait_for_timer(state, last) : table->wait(state);
 
     const gpuopt_kernel_fault *fault = mirror.address;
-    if (error || wait_error)
-        fail(context, site, error ? error : wait_error);
-    else if (fault && fault->site)
+    if (error || wait_error) {
+        gpuopt_fail_on(context, site, number_of(context, queue), error ? error : wait_error);
+    } else if (fault && fault->site) {
+        context->call->kernel_has_faulted = true;
         gpuopt_fault(context, fault->site, fault->details[0], fault->details[1]);
+    }
     gpuopt_give(context, &mirror);
 
     pthread_mutex_lock(&queue->lock);

@@ -31,6 +31,7 @@ struct gpuopt_group {
     gpuopt_strand *opener;
     gpuopt_strand *lender;   /* That of its tasks. */
     gpuopt_launcher *launcher;
+    gpuopt_rank rank;
     _Atomic int64_t pending; /* Tasks that are queued or running. */
     _Atomic bool is_awaited; /* The opener's task does nothing more until they have ended. */
 };
@@ -70,6 +71,7 @@ typedef struct gpuopt_task {
     gpuopt_context *spawner;
     struct gpuopt_task *older, *newer;
     gpuopt_site site; /* Of a spawn, for the timeline; else 0. */
+    bool is_awaited;  /* Only the thread that opened its group may look. */
 } gpuopt_task;
 
 /* What one thread offers to the others. It is never freed, so they may look at any time. */
@@ -80,6 +82,7 @@ struct gpuopt_seat {
     _Atomic int queued;
     gpuopt_task *oldest, *newest;
     _Alignas(GPUOPT_CACHE_LINE) _Atomic bool is_taken;
+    _Atomic bool is_idle; /* Its thread is a worker with nothing on its stack. */
 };
 
 /* Gives the context a seat, and the call its workers, unless they have them. */
@@ -88,14 +91,24 @@ gpuopt_status gpuopt_start_sharing(gpuopt_context *);
 void gpuopt_offer(int64_t threads);
 /* Says that the condition of a gpuopt_help_until may have come true. */
 void gpuopt_report_progress(void);
-/* Runs what lies within the group, and nothing else, until the condition holds. */
-void gpuopt_help_until(gpuopt_context *, gpuopt_group *, bool (*condition)(void *), void *);
+
+/* What a waiting thread takes of the work within a group. */
+typedef enum {
+    GPUOPT_ANY_WORK,
+    GPUOPT_AWAITED_WORK, /* Loops and awaited tasks, and others only while no worker is idle. */
+    GPUOPT_OWN_TASKS,    /* Those of the group itself, and nothing that they start. */
+} gpuopt_choice;
+
+/* Runs such work, and nothing else, until the condition holds. */
+void gpuopt_help_until(gpuopt_context *, gpuopt_group *, gpuopt_choice, bool (*condition)(void *),
+                       void *);
 
 /* A thread that looks for work. */
 typedef struct gpuopt_seeker {
     int number;                 /* In any call; the calling thread has 0. */
     gpuopt_seat *seat;
     const gpuopt_group *within; /* NULL for a worker with nothing on its stack. */
+    gpuopt_choice choice;
     uintptr_t stack_limit;
     bool may_have_recursed;
     int vain_looks;

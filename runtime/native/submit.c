@@ -68,14 +68,14 @@ gpuopt_status gpuopt_run_submission(gpuopt_context *context, const gpuopt_submis
 
 static gpuopt_status run_at_once(gpuopt_context *context, const gpuopt_submission *task) {
     gpuopt_children siblings = context->children;
-    /* One that launches must not wait for its siblings, which may be waiting for its launches. */
-    const gpuopt_children *outer = task->traits & GPUOPT_LAUNCHES ? NULL : &siblings;
-    context->children = (gpuopt_children){.held = siblings.held, .outer = outer, .of_task = true};
+    context->children =
+        (gpuopt_children){.held = siblings.held, .rank = siblings.rank, .of_task = true};
     int64_t start = task->pace ? gpuopt_nanoseconds(CLOCK_MONOTONIC) : 0;
     gpuopt_status status = gpuopt_run_submission(context, task);
     if (task->pace) gpuopt_note_pace(task->pace, gpuopt_nanoseconds(CLOCK_MONOTONIC) - start);
     context->children = siblings;
-    return status;
+    if (status || !siblings.pending || !(task->traits & GPUOPT_PRINTS)) return status;
+    return gpuopt_note_output(context);
 }
 
 /* Within a task, as in a recursion, so many in the queue are enough for the other threads. */

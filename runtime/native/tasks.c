@@ -34,12 +34,17 @@ void gpuopt_queue_task(gpuopt_task *task) {
     gpuopt_offer(1);
 }
 
+static bool suits(const gpuopt_task *task, const gpuopt_seeker *seeker) {
+    if (seeker->choice == GPUOPT_ANY_WORK) return gpuopt_lies_within(task->group, seeker->within);
+    if (task->group != seeker->within) return false;
+    return seeker->choice == GPUOPT_OWN_TASKS || task->is_awaited;
+}
+
 /* A thread's own newest task has its data in the cache, and another's oldest is the largest. */
-static gpuopt_task *pull(gpuopt_seat *seat, bool oldest, const gpuopt_group *within) {
+static gpuopt_task *pull(gpuopt_seat *seat, bool oldest, const gpuopt_seeker *seeker) {
     gpuopt_lock(&seat->lock);
     gpuopt_task *task = oldest ? seat->oldest : seat->newest;
-    while (task && !gpuopt_lies_within(task->group, within))
-        task = oldest ? task->newer : task->older;
+    while (task && !suits(task, seeker)) task = oldest ? task->newer : task->older;
     if (task) {
         *(task->older ? &task->older->newer : &seat->oldest) = task->newer;
         *(task->newer ? &task->newer->older : &seat->newest) = task->older;
@@ -72,7 +77,7 @@ static void pause_after_tiny_task(gpuopt_seeker *seeker, int64_t now) {
 
 bool gpuopt_run_queued(gpuopt_seeker *seeker, gpuopt_seat *seat) {
     bool is_stolen = seat != seeker->seat;
-    gpuopt_task *task = seat->queued ? pull(seat, is_stolen, seeker->within) : NULL;
+    gpuopt_task *task = seat->queued ? pull(seat, is_stolen, seeker) : NULL;
     if (!task) return false;
     if (!task->spawner->offers) task->spawner->offers = true;
     gpuopt_context *context = gpuopt_visit(seeker, task->spawner->call);

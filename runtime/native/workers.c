@@ -19,6 +19,8 @@ static struct team {
     /* Waiting threads spin on their own conditions. This is announced only while some doze. */
     gpuopt_event progress;
     _Alignas(GPUOPT_CACHE_LINE) _Atomic int dozers;
+    /* A waiting thread has left work to the idle workers, so must hear when one gets busy. */
+    _Alignas(GPUOPT_CACHE_LINE) _Atomic bool is_counted_on;
 } team = {.work = GPUOPT_NEW_EVENT, .progress = GPUOPT_NEW_EVENT};
 
 /* A child of fork has none of the threads, and starts its own when it needs them. */
@@ -60,7 +62,20 @@ void gpuopt_offer(int64_t threads) {
     gpuopt_report_progress();
 }
 
+static bool can_count_on_idle_worker(void) {
+    if (!team.is_counted_on) team.is_counted_on = true;
+    gpuopt_seat *seat = team.seats;
+    while (seat && !seat->is_idle) seat = seat->next;
+    return seat;
+}
+
+static void get_busy(gpuopt_seat *seat) {
+    seat->is_idle = false;
+    if (team.is_counted_on && atomic_exchange(&team.is_counted_on, false)) gpuopt_offer(0);
+}
+
 gpuopt_context *gpuopt_visit(gpuopt_seeker *seeker, gpuopt_call *call) {
+    if (seeker->seat->is_idle) get_busy(seeker->seat);
     gpuopt_context *context = seeker->number ? &call->workers[seeker->number - 1] : &call->caller;
     context->stack_limit = seeker->stack_limit;
     context->seat = seeker->seat;
@@ -71,8 +86,10 @@ gpuopt_context *gpuopt_visit(gpuopt_seeker *seeker, gpuopt_call *call) {
 static bool run_something(gpuopt_seeker *seeker) {
     gpuopt_seat *own = seeker->seat, *seat = own;
     if (gpuopt_run_queued(seeker, own)) return true;
-    while ((seat = seat->next ? seat->next : team.seats) != own)
-        if (gpuopt_run_chunks(seeker, seat) || gpuopt_run_queued(seeker, seat)) return true;
+    while ((seat = seat->next ? seat->next : team.seats) != own) {
+        if (seeker->choice != GPUOPT_OWN_TASKS && gpuopt_run_chunks(seeker, seat)) return true;
+        if (gpuopt_run_queued(seeker, seat)) return true;
+    }
     return false;
 }
 
@@ -86,13 +103,15 @@ static bool look_for_work(gpuopt_seeker *seeker) {
     return found;
 }
 
-void gpuopt_help_until(gpuopt_context *context, gpuopt_group *group, bool (*condition)(void *),
-                       void *data) {
+void gpuopt_help_until(gpuopt_context *context, gpuopt_group *group, gpuopt_choice choice,
+                       bool (*condition)(void *), void *data) {
     gpuopt_seeker seeker = {.number = context->number,
                             .seat = context->seat,
                             .within = group,
                             .stack_limit = context->stack_limit};
     for (uint64_t seen; seen = team.work.count, !condition(data);) {
+        bool is_needed = choice == GPUOPT_AWAITED_WORK && !can_count_on_idle_worker();
+        seeker.choice = is_needed ? GPUOPT_ANY_WORK : choice;
         if (look_for_work(&seeker)) continue;
         gpuopt_patience patience = {0};
         while (team.work.count == seen && !condition(data)) {
@@ -118,9 +137,11 @@ typedef struct {
 
 static void *work(void *record) {
     worker *self = record;
+    _Atomic bool *is_idle = &self->seeker.seat->is_idle;
     for (;;) {
         uint64_t seen = team.work.count;
         if (look_for_work(&self->seeker)) continue;
+        if (!*is_idle) *is_idle = true;
         gpuopt_patience patience = {0};
         while (team.work.count == seen) {
             if (gpuopt_spin(&patience)) continue;
@@ -154,8 +175,12 @@ static bool start_worker(int number) {
     gpuopt_seat *seat = take_seat();
     worker *record = (worker *)(stack.low + stack.bytes - 64 * KiB);
     *record = (worker){stack, {number, seat, .stack_limit = gpuopt_stack_limit(stack)}};
-    if (seat && start_thread(record)) return true;
-    if (seat) seat->is_taken = false;
+    if (seat) {
+        seat->is_idle = true;
+        if (start_thread(record)) return true;
+        seat->is_idle = false;
+        seat->is_taken = false;
+    }
     gpuopt_unmap_stack(stack);
     return false;
 }

@@ -76,6 +76,14 @@ def check_steps(program, data, steps):
 
 
 @dfssl.program
+def fill_in_groups(first: i64, second: i64):
+    xs, ys = Buffer.alloc(u32, first), Buffer.alloc(u32, second)
+    fill.using(Range1D(first, 1))(xs, 1)
+    fill.using(Range1D(second, 1))(ys, 2)
+    return xs, ys
+
+
+@dfssl.program
 def two_fills(n: i64, divisor: u32):
     xs, ys, sums = Buffer.alloc(u32, n), Buffer.alloc(u32, n), Buffer.alloc(u32, n)
     items = Range1D(16, n // 16)

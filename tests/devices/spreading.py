@@ -5,7 +5,7 @@ import pytest
 
 import gpuopt
 
-from .programs import KERNEL, check_steps, follow, random_steps, two_fills
+from .programs import KERNEL, check_steps, fill_in_groups, follow, random_steps, two_fills
 from .timelines import of, read
 
 LENGTH = 1 << 16
@@ -30,6 +30,13 @@ def check_two_fills():
     assert {place for _, place in places} == {"opencl:1"}
 
 
+def check_errors_name_their_device():
+    program = fill_in_groups.compile(device="opencl")
+    for number, sizes in enumerate([(1 << 19, 1), (1, 1 << 19)]):
+        with pytest.raises(gpuopt.RunError, match=f"has 524288 items.* on opencl:{number}"):
+            program(*sizes)
+
+
 def check_views():
     program, data = follow.compile(device="opencl"), np.arange(LENGTH, dtype=np.uint32)
     chains = [(KERNEL, 1000 * chain, 9000, 1000) for chain in range(4)] * 50
@@ -45,5 +52,6 @@ def check_views():
 
 if __name__ == "__main__":
     check_two_fills()
+    check_errors_name_their_device()
     check_views()
     print("ok")

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import gpuopt
 from gpuopt import dfssl
 from gpuopt.dfssl import Buffer, In, InOut, Kernel, KernelContainer, Out, Range1D, Task, i64
 
@@ -163,6 +164,30 @@ def test_a_graph_from_a_table(printed, table_program, device, size):
             random_step(rng, length, 48, 6 if small else 60) for _ in range(30 if small else 120)
         ]
         check(printed, table_program, table, length, np.ravel(table))
+
+
+@dfssl.program
+def fault_behind_slow_task(in_kernel: bool, turns: i64, a: Buffer[i64], b: Buffer[i64]):
+    with Task(a)(InOut):
+        a[0] = dawdle(a[0], turns)
+        print("task")
+    print("host")
+    if in_kernel:
+        Kernel(KERNELS, "stamp")(In, In, Out).using(Range1D(8, 1))(8, 0, a)
+    else:
+        with Task(b)(Out):
+            for i in range(8):
+                b[i] = i
+    print("too late")
+
+
+@pytest.mark.parametrize("in_kernel", [False, True])
+def test_output_ends_at_the_fault(capsys, device, in_kernel):
+    program = fault_behind_slow_task.compile(device=device)
+    turns = 1 if device == "interp" else 3_000_000
+    with pytest.raises(gpuopt.RunError, match="out of range"):
+        program(in_kernel, turns, np.zeros(7, np.int64), np.zeros(7, np.int64))
+    assert capsys.readouterr().out == "task\nhost\n"
 
 
 HEADER = """\

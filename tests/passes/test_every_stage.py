@@ -2,12 +2,15 @@
 
 import io
 import re
+import runpy
 from collections import Counter
 from collections.abc import Callable
 from contextlib import redirect_stdout
 from functools import cache
 from itertools import accumulate
 from math import gcd
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 import numpy as np
@@ -148,7 +151,29 @@ SAMPLES = {
         "polycute",
         "45\n",
     ),
+    "dependent-tasks": Sample(
+        """from gpuopt.dfssl import *
+@program
+def sample(xs: Buffer[i32]):
+    n, ys = len(xs), Buffer.alloc(i32, len(xs) + 1)
+    add = Kernel(KernelContainer("add.cl"), "add")(In, InOut(n)).using(Range1D(1, n))
+    with Task(xs, ys + 1)(In, Out(n, 1, 1)):
+        for i in range(n):
+            ys[1 + i] = §xs[max(i, 1)]
+        print("task", ys[n])
+    add(xs, ys + 1)
+    add(xs, ys + 1)
+    for i in range(n):
+        ys[0] += ys[i + 1]
+    return ys""",
+        lambda xs: [sum(ys := [xs[max(i, 1)] + 2 * x for i, x in enumerate(xs)]), *ys],
+        "dfssl",
+        "task 3\n",
+    ),
 }
+ADD = """kernel void add(global const int *xs, global int *ys) {
+    ys[get_global_id(0)] += xs[get_global_id(0)];
+}"""
 INPUT = [3, 24, 1, 2, 5, 7, 3]
 SMALL_OPENCL = "lower-to-opencl{threads=4}"
 
@@ -183,15 +208,26 @@ def problems(module):
         {
             f"{op.name} has no location"
             for op in module.body.walk()
-            if not (isinstance(op.location, FileLineColLoc) and op.location.filename.data == FILE)
+            if not isinstance(op.location, FileLineColLoc)
+            or Path(op.location.filename.data).name not in (FILE, "add.cl")
         }
     )
 
 
+def staged(source):
+    """A DFSSL program is read from a file, and so is its kernel."""
+    with TemporaryDirectory() as folder:
+        Path(folder, "add.cl").write_text(ADD)
+        (path := Path(folder, FILE)).write_text(source)
+        build = runpy.run_path(str(path))["sample"].compile("interp").refresh()
+        return parse(build.program._request.source.decode(), "dfssl")
+
+
 @cache
 def stages(name, pipeline):
-    module = parse(SAMPLES[name].marked.replace("§", ""), SAMPLES[name].language, FILE)
-    if SAMPLES[name].language != "hywar":
+    source, language = SAMPLES[name].marked.replace("§", ""), SAMPLES[name].language
+    module = staged(source) if language == "dfssl" else parse(source, language, FILE)
+    if language not in ("hywar", "dfssl"):
         SelectEntry("sample").apply(registry.new_context(), module)
     found = [Stage("the front end", render(module), problems(module))]
     for number, pass_ in enumerate(passes(pipeline), 1):
@@ -233,7 +269,8 @@ def check(function, sample, author):
     assert output.getvalue() == sample.output, author
     with pytest.raises(gpuopt.RunError) as raised:
         function([0])
-    assert raised.value.position == sample.fault_position, author
+    file, *place = raised.value.position
+    assert (Path(file).name, *place) == sample.fault_position, author
     return raised.value.message
 
 

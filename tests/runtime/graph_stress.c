@@ -6,12 +6,12 @@
 #include "claims.h"
 #include "generated.h"
 
-enum { SIZE = 96, MOST_RANGES = 3 };
+enum { SIZE = 96, MOST_RANGES = 3, TRAITS = GPUOPT_PRINTS };
 
 #define SUBMIT(number, ranges, count, task, ...)                                                   \
     do {                                                                                           \
         uint64_t slots[] = {__VA_ARGS__};                                                          \
-        TRY(gpuopt_submit(c, 1, task, slots, COUNT(slots), 0, ranges, count, number, 0));          \
+        TRY(gpuopt_submit(c, 1, task, slots, COUNT(slots), 0, ranges, count, number, TRAITS));     \
     } while (0)
 #define AWAIT(buffer, start, length, writes)                                                       \
     TRY(c->children.pending && gpuopt_await(c, buffer, start, length, writes))
@@ -82,7 +82,7 @@ typedef struct {
     gpuopt_buffer *buffers[2];
     uint64_t values[2][SIZE];
     bool in_order;
-    int64_t faults_at;
+    uint64_t faults_at; /* And in every second turn after that. */
 } world;
 
 static int choose_ranges(const world *w, uint64_t seed, gpuopt_range *ranges) {
@@ -101,11 +101,29 @@ TASK(stir_one) {
     return in[1] % 64 ? 0 : say(c, *AT(uint64_t, 0));
 }
 
+static gpuopt_status fault_at(gpuopt_context *c, int64_t turn) {
+    gpuopt_await_earlier(c);
+    return gpuopt_fault(c, FAULT_SITE, turn, 0), 1;
+}
+
+TASK(fault_in_task) { return fault_at(c, in[0]); }
+
+CHUNK(fault_in_chunk) { return i % 2 ? fault_at(c, *(const uint64_t *)captures) : 0; }
+
+/* Directly, in a loop, or in a task of its own. */
+static gpuopt_status fault_somehow(gpuopt_context *c, uint64_t seed, uint64_t turn) {
+    if (seed % 3 == 0) return fault_at(c, turn);
+    if (seed % 3 == 1) return gpuopt_parallel(c, 0, fault_in_chunk, &turn, 6, false);
+    SUBMIT(3, NULL, 0, fault_in_task, turn);
+    return 0;
+}
+
 /* Some of these change each element in a task of its own. */
 TASK(stir) {
     world *w = AT(world, 0);
     uint64_t sum = in[1];
-    if ((int64_t)in[2] == w->faults_at) return fault(c, in);
+    if (in[2] >= w->faults_at && (in[2] - w->faults_at) % 2 == 0)
+        return fault_somehow(c, in[1], in[2]) || gpuopt_join_all(c);
     if (in[1] % 3 == 0 && !w->in_order) linger(5000);
     gpuopt_range ranges[MOST_RANGES];
     for (int n = 0, count = choose_ranges(w, in[1], ranges); n < count; n++) {
@@ -160,19 +178,20 @@ static bool write_down(void *state, const char *bytes, size_t count) {
     return true;
 }
 
-/* After a fault, the output is the start of what running in order gives. */
+/* The first fault in the program is kept, with all the output before it and no more. */
 static void check_world(uint64_t seed, int64_t faults_at) {
     world worlds[2] = {{.values = {{seed}}, .faults_at = faults_at, .in_order = true},
                        {.values = {{seed}}, .faults_at = faults_at}};
     page pages[2] = {0};
     for (int i = 0; i < 2; i++) {
         gpuopt_hooks hooks = {.write = write_down, .state = &pages[i]};
-        assert(run_with(hooks, run_world, P(&worlds[i])).site == (faults_at < 0 ? 0 : FAULT_SITE));
+        gpuopt_failure failure = run_with(hooks, run_world, P(&worlds[i]));
+        assert((failure.kind ? failure.details[0] : -1) == faults_at);
     }
-    assert(pages[1].used <= pages[0].used);
+    assert(pages[1].used == pages[0].used);
     assert(!memcmp(pages[0].bytes, pages[1].bytes, pages[1].used));
     if (faults_at >= 0) return;
-    assert(pages[0].used == pages[1].used && pages[0].used > 100);
+    assert(pages[0].used > 100);
     assert(!memcmp(worlds[0].values, worlds[1].values, sizeof worlds[0].values));
 }
 
@@ -202,6 +221,42 @@ TASK(check_overlap) {
     return 0;
 }
 
+TASK(print_one) { return say(c, 1); }
+
+/* While a worker is idle, the parent does not tie itself up in a task that it is not waiting for.
+ * Before it calls C, it waits only for the tasks that print. */
+TASK(check_parent_stays_free) {
+    gpuopt_buffer *buffer = gpuopt_alloc(c, 1, SIZE, 8, 0);
+    _Atomic int arrived = 0;
+    SUBMIT(0, RUN_OF(buffer, 0, 1, true), 1, print_one, 0);
+    TRY(gpuopt_submit(c, 1, meet_another, (uint64_t[]){P(&arrived)}, 1, 0, NULL, 0, 1, 0));
+    if (in[0] % 2)
+        AWAIT(buffer, 0, 1, false);
+    else
+        TRY(gpuopt_before_c(c, 1));
+    CALL(meet_another, P(&arrived));
+    TRY(gpuopt_join_all(c));
+    gpuopt_release(c, buffer);
+    return 0;
+}
+
+/* ---- A parent holds no lock while it waits for a child ---- */
+
+TASK(count_under_lock) {
+    linger(100000);
+    LOCKED(in[0], ++*AT(int64_t, 0));
+    return 0;
+}
+
+TASK(check_locks) {
+    gpuopt_buffer *buffer = gpuopt_alloc(c, 1, SIZE, 8, 0);
+    int64_t count = 0;
+    SUBMIT(0, RUN_OF(buffer, 0, 1, true), 1, count_under_lock, P(&count));
+    LOCKED(&count, AWAIT(buffer, 0, 1, true); assert(count == 1));
+    gpuopt_release(c, buffer);
+    return 0;
+}
+
 /* ---- Only so many are pending, and they keep their buffers ---- */
 
 TASK(count_slowly) {
@@ -227,18 +282,60 @@ TASK(check_bound) {
     return 0;
 }
 
+TASK(take_a_while) { return linger(in[0]), 0; }
+
+/* Each buffer outlives the first task that has it. None is used, so none takes memory. */
+TASK(check_memory_bound) {
+    gpuopt_buffer *shared = gpuopt_alloc(c, 1, 1, 8, 0);
+    for (int turn = 0; turn < 100; turn++) {
+        gpuopt_buffer *large = gpuopt_alloc(c, 1, gpuopt_memory_limit() / 16, 1, 0);
+        gpuopt_range ranges[] = {*RUN_OF(large, 0, 1, true), *RUN_OF(shared, 0, 1, true)};
+        for (int n = 1; n <= 2; n++) {
+            uint64_t slots[] = {n == 1 ? 5000 : 200000};
+            TRY(gpuopt_submit(c, 1, take_a_while, slots, 1, 0, ranges, n, n, 0));
+        }
+        gpuopt_release(c, large);
+        assert(c->children.pending <= 2 * 5);
+    }
+    TRY(gpuopt_join_all(c));
+    gpuopt_release(c, shared);
+    return 0;
+}
+
+TASK(print_much) {
+    static const char spaces[1 << 16];
+    return gpuopt_write(c, 1, spaces, sizeof spaces);
+}
+
+TASK(check_output_bound) {
+    SUBMIT(0, NULL, 0, take_a_while, 30000000);
+    for (int turn = 0; turn < 100; turn++) {
+        uint64_t unused;
+        TRY(gpuopt_submit(c, 1, print_much, &unused, 0, 0, NULL, 0, 1, TRAITS | GPUOPT_BRIEF));
+        assert(!c->children.pending || c->children.held->used <= MiB);
+    }
+    return 0;
+}
+
+static bool discard(void *unused, const char *bytes, size_t count) { return true; }
+
 static void *rounds(void *unused) {
     for (uint64_t seed = 1; seed <= 6; seed++) {
         SUCCEEDS(check_claims, seed);
         check_world(seed, -1);
-        check_world(seed, 45 * seed);
+        for (int64_t turn = 45 * seed; turn < 45 * seed + 4; turn++) check_world(seed, turn);
     }
     SUCCEEDS(check_bound, 10000);
+    SUCCEEDS(check_memory_bound, 0);
+    SUCCEEDS(check_locks, 0);
+    assert(!run_with((gpuopt_hooks){.write = discard}, check_output_bound, 0).kind);
     return NULL;
 }
 
 int main(void) {
     if (gpuopt_thread_count() > 1) SUCCEEDS(check_overlap, 0);
+    for (int turn = 0; gpuopt_thread_count() > 8 && turn < 40; turn++)
+        SUCCEEDS(check_parent_stays_free, turn);
     IS_CANCELLED(check_bound, -1);
     run_alone_and_together(rounds);
 }

@@ -26,7 +26,7 @@ static int read_leaves(PyObject *list, gpuopt_leaf **leaves, int *count) {
     return 0;
 }
 
-static int load_kernels(gpuopt_program *program, PyObject *code, PyObject *kernels) {
+static int load_kernels(gpuopt_program *program, int device, PyObject *code, PyObject *kernels) {
     int count = PyTuple_GET_SIZE(kernels);
     if (!count) return 0;
     if (!program->device) return PyErr_SetString(PyExc_ValueError, "kernels need a device"), -1;
@@ -46,7 +46,7 @@ static int load_kernels(gpuopt_program *program, PyObject *code, PyObject *kerne
     Py_END_ALLOW_THREADS
     if (!error) return 0;
     snprintf(text, sizeof text, "cannot load the kernels: %s%s%s", error, *log ? "\n" : "", log);
-    raise_failure((gpuopt_failure){.kind = GPUOPT_DEVICE_FAILED, .text = text});
+    raise_failure((gpuopt_failure){.kind = GPUOPT_DEVICE_FAILED, .text = text, .device = device});
     return -1;
 }
 
@@ -57,7 +57,7 @@ static int load_peers(gpuopt_program *program, PyObject *peers, PyObject *code, 
     program->peer_count = count;
     for (int i = 0; i < count; i++)
         if (!to_device_pointer(PyList_GET_ITEM(peers, i), &program->peers[i].device) ||
-            load_kernels(&program->peers[i], code, kernels))
+            load_kernels(&program->peers[i], i + 1, code, kernels))
             return -1;
     return 0;
 }
@@ -86,7 +86,7 @@ static PyObject *new_entry(PyTypeObject *type, PyObject *arguments, PyObject *ke
     program->launching_tasks = launching_tasks;
     if (read_leaves(parameters, &program->parameters, &program->parameter_count) ||
         read_leaves(results, &program->results, &program->result_count) ||
-        load_kernels(program, code, kernels) || load_peers(program, peers, code, kernels))
+        load_kernels(program, 0, code, kernels) || load_peers(program, peers, code, kernels))
         Py_CLEAR(self);
     return (PyObject *)self;
 }

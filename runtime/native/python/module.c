@@ -22,8 +22,9 @@ PyObject *raise_failure(gpuopt_failure failure) {
     };
     const char *text = failure.text ? failure.text : "";
     PyObject *arguments = Py_BuildValue(
-        "siLLN", kinds[failure.kind], failure.site, (long long)failure.details[0],
-        (long long)failure.details[1], PyUnicode_DecodeUTF8(text, strlen(text), "replace"));
+        "siLLNi", kinds[failure.kind], failure.site, (long long)failure.details[0],
+        (long long)failure.details[1], PyUnicode_DecodeUTF8(text, strlen(text), "replace"),
+        failure.device);
     if (arguments) PyErr_SetObject(Failure, arguments);
     Py_XDECREF(arguments);
     return NULL;
