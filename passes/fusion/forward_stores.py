@@ -4,14 +4,12 @@ from functools import cache
 from typing import NamedTuple, TypeAlias, TypeVar
 
 from xdsl.context import Context
-from xdsl.dialects import arith, math, memref, scf
+from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.dialects.utils import FastMathFlag
 from xdsl.ir import Block, Operation, OpResult, SSAValue, SSAValues
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects.builder import Builder
-from gpuopt.passes.channels import origins
 from gpuopt.passes.fusion.launches import ACCESSES, fused_kernels, writes
 from gpuopt.passes.places import Place, Places
 from gpuopt.passes.rewriting import erase, replace, terminator
@@ -36,8 +34,6 @@ _Known: TypeAlias = dict[Place, _Content]
 class ForwardStores(ModulePass):
     """Spare an item of a fused kernel the loads of what it has, and the stores that it repeats.
 
-    A product that went through memory was rounded, and stays so: it joins no fused multiply-add.
-
         memref.store %x, %t[%i]
         scf.if %c { memref.store (arith.addf (memref.load %t[%i]), %one), %u[%i] }
         memref.store (memref.load %u[%i]), %t[%i]
@@ -56,14 +52,12 @@ class ForwardStores(ModulePass):
                 item = _Item(kernel)
                 item.forward(kernel.body.block, {})
                 item.drop_overwritten(kernel.body.block, {})
-                item.round_products()
             simplify(function)
 
 
 class _Item:
     def __init__(self, kernel: Operation):
         self.places = Places(kernel)
-        self.forwarded: dict[SSAValue, None] = {}
 
     def forward(self, block: Block, known: _Known) -> _Known:
         """Returns what is known at the end of the block."""
@@ -87,7 +81,6 @@ class _Item:
             return load.res
         b = Builder.before(load)
         value = b.value(content.fetch())
-        self.forwarded[value.ssa] = None
         if content.condition is not None:
             held = value
             (value,) = b.if_else(
@@ -119,22 +112,6 @@ class _Item:
         for reached in map(self.places.of, accesses):
             table = {p: v for p, v in table.items() if not self.places.may_meet(p, reached)}
         return dict(list(table.items())[-_MOST_PLACES:]) if len(table) > _MOST_PLACES else table
-
-    def round_products(self) -> None:
-        """Adding -0 changes no number, and `fma` rounds its result."""
-        pending = list(self.forwarded)
-        for op in (source.owner for value in pending for source in origins(value)):
-            if isinstance(op, (arith.NegfOp, arith.ExtFOp, arith.TruncFOp)):
-                pending += [operand for operand in op.operands if operand not in pending]
-            elif isinstance(op, arith.MulfOp) and op.result.uses and _is_strict(op):
-                b = Builder.before(op)
-                zero = b.constant(-0.0, op.result.type)
-                rounded = b.emit(math.FmaOp(op.lhs, op.rhs, zero.ssa))
-                op.result.replace_all_uses_with(rounded.ssa)
-
-
-def _is_strict(op: arith.MulfOp) -> bool:
-    return FastMathFlag.REASSOC not in op.fastmath.data
 
 
 def _accesses(op: Operation) -> list[Operation]:

@@ -5,7 +5,7 @@ from operator import or_
 from typing import TypeAlias
 
 from xdsl.context import Context
-from xdsl.dialects import math, memref, scf
+from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
@@ -65,7 +65,7 @@ class CoarsenGroups(ModulePass):
 def _is_light(groups: par.GroupsOp) -> bool:
     def is_plain(op: Operation) -> bool:
         is_known = only_reads(op) or isinstance(op, (memref.StoreOp, scf.IfOp, check.ThatOp))
-        return is_known and (op.dialect_name() not in _COSTLY or isinstance(op, math.FmaOp))
+        return is_known and op.dialect_name() not in _COSTLY
 
     ops = nested_ops(groups)
     return COARSE not in groups.attributes and len(ops) <= _MOST_OPS and all(map(is_plain, ops))

@@ -149,29 +149,3 @@ func.func @not_always_overwritten(%n: index, %count: index, %x: f32, %y: f32, %c
   }
   func.return
 }
-
-// -----
-
-// CHECK-LABEL: func.func @rounded(
-// CHECK:       %[[ZERO:.*]] = arith.constant -0.0
-// CHECK:       %[[P:.*]] = math.fma %x, %x, %[[ZERO]]
-// CHECK:       arith.addf %[[P]], %x
-func.func @rounded(%n: index, %count: index, %x: f32) {
-  %c64 = arith.constant 64 : index
-  %ts = place.alloc zeroed %n : !place.buffer<f32>
-  %us = place.alloc zeroed %n : !place.buffer<f32>
-  %t = place.acquire readwrite %ts : !place.buffer<f32> -> memref<?xf32>
-  %u = place.acquire readwrite %us : !place.buffer<f32> -> memref<?xf32>
-  par.groups(%count) of(%c64) attributes {par.fused} {
-  ^bb0(%g: index, %l: index):
-    %first = arith.muli %g, %c64 : index
-    %i = arith.addi %first, %l : index
-    %p = arith.mulf %x, %x : f32
-    memref.store %p, %t[%i] : memref<?xf32>
-    %v = memref.load %t[%i] : memref<?xf32>
-    %y = arith.addf %v, %x : f32
-    memref.store %y, %u[%i] : memref<?xf32>
-    par.yield
-  }
-  func.return
-}
