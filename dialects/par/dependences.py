@@ -49,9 +49,9 @@ class TaskOp(IRDLOperation):
     """Runs the body after the earlier tasks whose ranges meet its own, where either one writes.
 
     Those are the tasks of its *parent*: the task, spawn or iteration that it lies in, or else the
-    call. The parent waits for them when it acquires what they use, and before it ends. Of buffers
-    from outside, the body touches only its ranges, so the result is that of running in order. So is
-    the order of what is printed.
+    call. The parent waits for them when it, or a spawn or loop of its own, acquires what they use,
+    and before it ends. Of buffers from outside, the body touches only its ranges, so the result is
+    that of running in order. So is the order of what is printed.
     """
 
     name = "par.task"

@@ -59,12 +59,13 @@ typedef struct gpuopt_children {
     bool of_task;      /* Whether the running task has dependences itself. */
 } gpuopt_children;
 
+/* Comes before work is shared in another way, since only this thread can wait for them. */
+gpuopt_status gpuopt_await_children(gpuopt_context *);
 /* These need a graph, and the last leaves none. */
 void gpuopt_retire_children(gpuopt_context *);
 /* Comes after code that may have printed behind the children. If too much is held, it waits. */
 gpuopt_status gpuopt_note_output(gpuopt_context *);
 gpuopt_status gpuopt_await_output(gpuopt_context *);
-gpuopt_status gpuopt_await_children(gpuopt_context *);
 gpuopt_status gpuopt_end_graph(gpuopt_context *);
 
 /* ---- call.c: the state of one call ---- */

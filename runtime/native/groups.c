@@ -21,6 +21,7 @@ void gpuopt_open_group(gpuopt_context *context, gpuopt_group *group) {
                             .opener = strand,
                             .launcher = context->launcher,
                             .rank = context->children.rank,
+                            .held = context->children.held,
                             .lender = strand->atomics ? strand : strand->lender};
     context->group = group;
 }
@@ -74,7 +75,7 @@ void gpuopt_enter_task(gpuopt_context *context, gpuopt_frame *frame, gpuopt_grou
                             .outer_group = context->group,
                             .outer_children = context->children,
                             .outer_launcher = context->launcher};
-    context->children = (gpuopt_children){.rank = group->rank};
+    context->children = (gpuopt_children){.held = group->held, .rank = group->rank};
     context->launcher = group->launcher;
     context->strand = &frame->task;
     context->sync = context->group = group;

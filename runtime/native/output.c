@@ -41,15 +41,7 @@ static void append(gpuopt_context *context, gpuopt_site site, const char *bytes,
 
 /* ---- Output that waits for earlier tasks ---- */
 
-static void put(gpuopt_context *context, gpuopt_site site, gpuopt_held *to, const char *bytes,
-                size_t count) {
-    if (!to || to->is_due) {
-        if (to) gpuopt_pass_on(context, to, NULL);
-        pthread_mutex_lock(&context->call->output.lock);
-        append(context, site, bytes, count);
-        pthread_mutex_unlock(&context->call->output.lock);
-        return;
-    }
+static void hold(gpuopt_context *context, gpuopt_held *to, const char *bytes, size_t count) {
     if (count > to->capacity - to->used) {
         size_t capacity = 2 * (to->used + count);
         char *larger = realloc(to->bytes, capacity);
@@ -59,6 +51,19 @@ static void put(gpuopt_context *context, gpuopt_site site, gpuopt_held *to, cons
     }
     memcpy(to->bytes + to->used, bytes, count);
     to->used += count;
+}
+
+/* The threads of a task's loops and spawns all print where the task does. */
+static void put(gpuopt_context *context, gpuopt_site site, gpuopt_held *to, const char *bytes,
+                size_t count) {
+    pthread_mutex_lock(&context->call->output.lock);
+    if (to && !to->is_due) {
+        hold(context, to, bytes, count);
+    } else {
+        if (to && to->used) append(context, site, to->bytes, to->used), gpuopt_drop_held(to);
+        append(context, site, bytes, count);
+    }
+    pthread_mutex_unlock(&context->call->output.lock);
 }
 
 void gpuopt_pass_on(gpuopt_context *context, gpuopt_held *from, gpuopt_held *to) {

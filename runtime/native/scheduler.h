@@ -32,6 +32,7 @@ struct gpuopt_group {
     gpuopt_strand *lender;   /* That of its tasks. */
     gpuopt_launcher *launcher;
     gpuopt_rank rank;
+    gpuopt_held *held;       /* Where its tasks print. */
     _Atomic int64_t pending; /* Tasks that are queued or running. */
     _Atomic bool is_awaited; /* The opener's task does nothing more until they have ended. */
 };

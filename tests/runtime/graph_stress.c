@@ -240,7 +240,41 @@ TASK(check_parent_stays_free) {
     return 0;
 }
 
-/* ---- A parent holds no lock while it waits for a child ---- */
+/* ---- Tasks beside spawns, loops and locks ---- */
+
+TASK(say_late) {
+    linger(200000);
+    *AT(uint64_t, 0) = 1;
+    return say(c, 0);
+}
+
+TASK(say_value) { return say(c, *AT(uint64_t, 0)); }
+
+CHUNK(say_in_task) {
+    SUBMIT(2, NULL, 0, say_value, P(captures));
+    return 0;
+}
+
+TASK(say_four_times) {
+    if (in[1]) return gpuopt_parallel(c, 1, say_in_task, AT(void, 0), 4, false);
+    SYNC(for (int i = 0; i < 4; i++) SPAWN(say_value, in[0]));
+    return 0;
+}
+
+TASK(share_work) {
+    uint64_t value = 0, one = 1;
+    SUBMIT(0, NULL, 0, say_late, P(&value));
+    SUBMIT(1, NULL, 0, say_four_times, P(&one), in[0]);
+    CALL(say_four_times, P(&value), in[0]);
+    return gpuopt_join_all(c);
+}
+
+static void check_shared_work(bool in_loop) {
+    page printed = {0};
+    gpuopt_hooks hooks = {.write = write_down, .state = &printed};
+    assert(!run_with(hooks, share_work, in_loop).kind);
+    assert(!strcmp(printed.bytes, "0\n1\n1\n1\n1\n1\n1\n1\n1\n"));
+}
 
 TASK(count_under_lock) {
     linger(100000);
@@ -322,6 +356,7 @@ static bool discard(void *unused, const char *bytes, size_t count) { return true
 static void *rounds(void *unused) {
     for (uint64_t seed = 1; seed <= 6; seed++) {
         SUCCEEDS(check_claims, seed);
+        check_shared_work(seed % 2);
         check_world(seed, -1);
         for (int64_t turn = 45 * seed; turn < 45 * seed + 4; turn++) check_world(seed, turn);
     }
