@@ -130,6 +130,7 @@ def compile(
 def open_request(
     request: Request, name: str | None, defines: Defines, include_dirs: Folders
 ) -> Program:
+    """Compile a request that does not yet say for which device, or with what preprocessor."""
     device = open_device(name)
     peers, capabilities = peers_of(device, name), device.capabilities
     request = request._replace(

@@ -64,7 +64,8 @@ def _is_made_from(code: CodeType, text: str) -> bool:
     """A file may have been edited since. A cell has not, and pytest compiles other code."""
     file = code.co_filename
     is_rewritten = any(name.startswith("@py") for c in codes_in(code) for name in c.co_names)
-    if is_rewritten or not (file == "<string>" or os.path.isfile(file)):
+    has_time = any(linecache.cache.get(file, ())[1:2])
+    if is_rewritten or not (has_time or file == "<string>"):
         return True
     return code in _compiled(text, code.co_flags & __future__.annotations.compiler_flag)
 

@@ -48,8 +48,8 @@ def join(x: Staged, y: Staged) -> Staged:
         return y
     joined = _join_different(x, y)
     if joined is None or isinstance(joined, Unusable):
-        both = f"{x} or {y}" if str(x) != str(y) else f"{x} that is chosen as the program runs"
-        return Unusable(f"may be {both} here, and must be known when the program is compiled")
+        both = f"{x} or {y}" if str(x) != str(y) else f"{x} or a different one"
+        return Unusable(f"may be {both} here, which a program cannot choose between as it runs")
     return joined
 
 
