@@ -214,7 +214,7 @@ def sliced(s: Stager, view: View, start: Staged, stop: Staged) -> View:
     first, last = (as_index(b, end, "the end of a slice") for end in (start, stop))
     b.check((first | last) >= 0, "a slice cannot have the negative end {0}", b.min(first, last))
     last = b.min(last, value_of(b, view.length))
-    first = b.min(first, last)
+    first = first if first.constant == 0 else b.min(first, last)
     return _part(s, view, first, last - first)
 
 

@@ -3,6 +3,7 @@
 The first pass decides, and the other three build on it:
 
     launches, runs      what a kernel's launch is, and which launches are neighbours
+    gaps                whether the host's code between them may run first
     drafts              their bodies, one after the other, in one launch
     owners, chains      whether each element is touched by one item only, and on what condition
     spellings           one value for the ids and guards that the kernels spell differently

@@ -12,6 +12,7 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.bounds.guards import emit_test
 from gpuopt.passes.fusion.chains import Chains, Terms
 from gpuopt.passes.fusion.drafts import Draft
+from gpuopt.passes.fusion.gaps import Gaps
 from gpuopt.passes.fusion.launches import Launch, hoist_preparations, keep_apart, launch_of
 from gpuopt.passes.fusion.owners import Owners
 from gpuopt.passes.fusion.runs import remark_refusal, runs_in, title
@@ -52,19 +53,28 @@ class FuseKernels(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if place.COUNTED in op.attributes:
             return
-        for function in Functions(op).values():
+        functions, most_bytes = Functions(op), int(self.parameter_bytes * _SHARE_OF_PARAMETERS)
+        fuser = _Fuser(Gaps(functions), most_bytes, spreads=self.devices > 1)
+        for function in functions.values():
             if len(function.body.blocks) != 1 or not (crowded := _neighbours(function)):
                 continue
             for launch in (launch for launches in crowded.values() for launch in launches):
                 hoist_preparations(launch)
             simplify(function)
             for block in _neighbours(function):
-                self._fuse_in(block, bold=True)
+                fuser.fuse_in(block, bold=True)
             simplify(function)
 
-    def _fuse_in(self, block: Block, *, bold: bool) -> None:
-        most_bytes = int(self.parameter_bytes * _SHARE_OF_PARAMETERS)
-        for run in list(runs_in(block, most_bytes, bold=bold)):
+
+@dataclass
+class _Fuser:
+    gaps: Gaps
+    most_bytes: int
+    spreads: bool
+
+    def fuse_in(self, block: Block, *, bold: bool) -> None:
+        """If `bold`, it also fuses on terms that the host may well find not to hold."""
+        for run in list(runs_in(block, self.gaps, self.most_bytes, bold=bold)):
             self._fuse(run, bold=bold)
 
     def _fuse(self, run: Sequence[Launch], *, bold: bool) -> None:
@@ -72,7 +82,7 @@ class FuseKernels(ModulePass):
             return
         draft = Draft(run)
         ops, owners = draft.ops(), Owners(draft.kernel)
-        chains = Chains(draft, owners, bold=bold, spreads=self.devices > 1).divide()
+        chains = Chains(draft, owners, bold=bold, spreads=self.spreads).divide()
         if len(chains) == 1:
             terms = chains[0].terms
             terms.needs = unify(draft.kernel, owners, terms.needs)
@@ -100,7 +110,7 @@ class FuseKernels(ModulePass):
             for launch in run:
                 b.insert(detach(launch.op))
         if terms.are_doubtful and (otherwise := run[0].op.parent):
-            self._fuse_in(otherwise, bold=False)
+            self.fuse_in(otherwise, bold=False)
         for launch in run:
             keep_apart(launch.kernel)
             # Where an index wraps, `prove-ranges` would choose the cold version anyway.

@@ -21,8 +21,8 @@ UNFUSED = "par.unfused"
 
 ACCESSES = (memref.LoadOp, memref.StoreOp, par.UpdateOp)
 _VIEWS = (place.AcquireOp, place.WindowOp)
-_BOOKKEEPING = (check.ThatOp, scf.IfOp, place.LengthOp)
-_IN_ITEMS = (*ACCESSES, *_BOOKKEEPING, scf.ForOp, scf.WhileOp, memref.AllocaOp, place.AcquireOp)
+_BOOKKEEPING = (check.ThatOp, scf.IfOp, scf.ForOp, scf.WhileOp, place.LengthOp)
+_IN_ITEMS = (*ACCESSES, memref.AllocaOp, place.AcquireOp)
 
 
 class Launch(NamedTuple):
@@ -88,17 +88,20 @@ def writes(access: Operation) -> bool:
 
 
 def only_computes(op: Operation) -> bool:
-    """Whether its one possible effect is a fault."""
-    return all(_is_pure(inner) or isinstance(inner, _BOOKKEEPING) for inner in op.walk())
+    """Whether its one possible effect is a fault. The ops inside it do not count."""
+    kind: type[Operation] = type(op)
+    return is_functional(kind) or is_terminator(kind) or isinstance(op, _BOOKKEEPING)
 
 
 def hoist_preparations(launch: Launch) -> None:
     """Move before its task what that computes ahead of the kernel, such as the grid."""
     for op in direct_ops(*launch.op.regions) if launch.is_task else ():
-        if op is launch.kernel:
-            break
+        if isinstance(op, _VIEWS):
+            continue
         operands = (v for inner in op.walk() for v in inner.operands if not defined_in(v, op))
-        if only_computes(op) and not any(defined_in(v, launch.op) for v in operands):
+        if not all(map(only_computes, op.walk())):
+            break
+        if not any(defined_in(value, launch.op) for value in operands):
             move_before(launch.op, op)
 
 
@@ -113,19 +116,15 @@ def obstacle_in(launch: Launch) -> str | None:
         return "calls a function that is not inlined"
     if any(op.dialect_name() == "simt" or _signals(op) for op in ops):
         return "has items that may signal to each other"
-    if other := next((op for op in ops if not (_is_pure(op) or isinstance(op, _IN_ITEMS))), None):
-        return f"has a '{other.name}'"
+    for op in ops:
+        if not (only_computes(op) or isinstance(op, _IN_ITEMS)):
+            return f"has a '{op.name}'"
     if not all(_is_plain(memory_of(op), launch) for op in ops if isinstance(op, ACCESSES)):
         return "uses memory that is not in a buffer of scalars"
     around = direct_ops(*launch.op.regions)[:-1] if launch.is_task else []
     if not all(op is launch.kernel or isinstance(op, _VIEWS) for op in around):
         return "shares its task with other work"
     return None
-
-
-def _is_pure(op: Operation) -> bool:
-    kind: type[Operation] = type(op)
-    return is_functional(kind) or is_terminator(kind)
 
 
 def _signals(op: Operation) -> bool:

@@ -9,17 +9,9 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.regions import free_values, nested_ops
-from gpuopt.passes.fusion.launches import (
-    Launch,
-    acquire_of,
-    buffer_of,
-    launch_of,
-    obstacle_in,
-    only_computes,
-    writes,
-)
+from gpuopt.passes.fusion.gaps import Gaps
+from gpuopt.passes.fusion.launches import Launch, buffer_of, launch_of, obstacle_in, writes
 from gpuopt.passes.gpu.private_arrays import bytes_of
-from gpuopt.passes.identities import may_coincide
 from gpuopt.passes.needs import parameter_bytes
 from gpuopt.passes.rewriting import CONSTANTS, find, remark
 
@@ -29,7 +21,7 @@ _MOST_OPS = 4000
 _MOST_PRIVATE_BYTES = 2048
 
 
-def runs_in(block: Block, most_bytes: int, *, bold: bool) -> Iterator[list[Launch]]:
+def runs_in(block: Block, gaps: Gaps, most_bytes: int, *, bold: bool) -> Iterator[list[Launch]]:
     """Nothing between those of a run minds if they all start where the last one does.
 
     Unless `bold`, their grids are sure to be equal. Their parameters take at most `most_bytes`.
@@ -45,7 +37,7 @@ def runs_in(block: Block, most_bytes: int, *, bold: bool) -> Iterator[list[Launc
                 remark_refusal(run.launches[-1], launch, why)
             yield run.launches
             run = None
-        run = run or _Run(obstacle_in(launch))
+        run = run or _Run(obstacle_in(launch), gaps)
         run.add(launch)
         between = []
     if run is not None:
@@ -62,8 +54,8 @@ def title(launch: Launch) -> str:
 
 
 class _Run:
-    def __init__(self, obstacle: str | None):
-        self.obstacle = obstacle
+    def __init__(self, obstacle: str | None, gaps: Gaps):
+        self.obstacle, self.gaps = obstacle, gaps
         self.launches: list[Launch] = []
         self.buffers: dict[SSAValue, bool] = {}
         """Whether each one may be written."""
@@ -88,7 +80,7 @@ class _Run:
             return f"this one {obstacle}"
         if launch.is_task != self.launches[0].is_task:
             return "only one of them is a task"
-        if not all(map(self._may_pass, between)):
+        if not all(self.gaps.may_pass(op, self.buffers, of_tasks=launch.is_task) for op in between):
             return "other code has to run between them"
         if not all(_may_match(launch, other, bold=bold) for other in self.launches):
             return "their ranges differ"
@@ -99,22 +91,6 @@ class _Run:
         if is_large or len(self.launches) >= _MOST_KERNELS:
             return "together they are too large"
         return None
-
-    def _may_pass(self, op: Operation) -> bool:
-        """Whether the op may as well run before all the launches so far."""
-        if isinstance(op, place.AcquireOp):
-            access = op.access.data
-            if not self.launches[0].is_task and op.space is None:
-                return access is not place.Access.WRITE  # It takes effect where it is used.
-            return self._is_apart(op.buffer, op, changes=access is not place.Access.READ)
-        if isinstance(op, (memref.LoadOp, memref.StoreOp)):
-            is_known = acquire_of(op) is not None
-            return is_known and self._is_apart(buffer_of(op), op, changes=writes(op))
-        return isinstance(op, place.AllocOp) or only_computes(op)
-
-    def _is_apart(self, buffer: SSAValue, op: Operation, *, changes: bool) -> bool:
-        rivals = (other for other, is_written in self.buffers.items() if changes or is_written)
-        return not any(may_coincide(buffer, other, op) for other in rivals)
 
 
 def _parameters(launch: Launch) -> dict[Hashable, SSAValue]:
@@ -143,6 +119,6 @@ def _may_match(one: Launch, other: Launch, *, bold: bool) -> bool:
         higher = (*grids[0].counts[1:], *grids[0].sizes[1:])
         return bold and all(constant_of(extent) == 1 for extent in higher)
     return all(
-        x is y or (bold and constant_of(x) is None and constant_of(y) is None)
+        x is y or (bold and None in (constant_of(x), constant_of(y)))
         for x, y in zip(a.operands, b.operands, strict=True)
     )

@@ -21,6 +21,7 @@ def check_two_fills():
     program, ids = two_fills.compile(device="opencl"), np.arange(64)
     np.testing.assert_array_equal(program(64, 3), 1 + ids + (1000 + ids) // 3)
     places = places_of_kernels(program, 64, 3)
+    assert [name for name, _ in sorted(places)] == ["add", "fill", "fill + divide"]
     assert {place for name, place in places if "fill" in name} == {"opencl:0", "opencl:1"}
     with pytest.raises(gpuopt.RunError, match=r"steps\.cl:20:.*division by zero"):
         program(64, 0)

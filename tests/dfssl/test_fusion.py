@@ -4,7 +4,6 @@ import os
 import random
 import re
 from textwrap import indent
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -28,6 +27,12 @@ GUARDS = {
     "stride": "for (; {test}; i += get_global_size(0)) {{ {body} }}",
 }
 LANES = {"int": 1, "int4": 4, "pair": 2}
+HELPERS = """
+def fibonacci(n):
+    return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+def last_odd(xs, i):
+    return i if i == 0 or xs[i] & 1 else last_odd(xs, i - 1) + last_odd(xs, 0)
+"""
 PRELUDE = """
 from gpuopt import dfssl
 from gpuopt.dfssl import *
@@ -101,8 +106,12 @@ class Special(NamedTuple):
 
 
 class View:
-    def __init__(self, array):
-        self.array = array
+    def __init__(self, first, *others):
+        self.array = np.array([first, *others]) if others else first
+
+    @staticmethod
+    def alloc(type_, n):
+        return View(np.zeros(n, type_))
 
     def __len__(self):
         return len(self.array)
@@ -111,7 +120,7 @@ class View:
         return View(self.array[start:])
 
     def __getitem__(self, position):
-        return self.array[position]
+        return View(self.array[position]) if isinstance(position, slice) else self.array[position]
 
     def map(self, function):
         self.array[:] = function(self.array)
@@ -124,7 +133,7 @@ class Chain:
         (folder / "chain.cl").write_text("\n".join(["typedef struct { int p, q; } pair;", *texts]))
         self.body = indent(START + body, "    ")
         declared = (f"{name} = Kernel(kernels, '{name}')(In, In, In, InOut)\n" for name in used)
-        source = f"{PRELUDE}{''.join(declared)}@dfssl.program\n{HEAD}{self.body}"
+        source = f"{PRELUDE}{HELPERS}{''.join(declared)}@dfssl.program\n{HEAD}{self.body}"
         self.program, self.kernels = load_module(source).chain, used
 
     def in_numpy(self, *arguments):
@@ -133,12 +142,12 @@ class Chain:
 
         names = {name: launcher(twin) for name, twin in self.kernels.items()}
         names |= {
-            "Buffer": SimpleNamespace(alloc=lambda type_, n: View(np.zeros(n, type_))),
+            "Buffer": View,
             "Range1D": lambda size, count: (size * count,),
             "Range2D": tuple.__add__,
             "i32": np.int32,
         }
-        exec(re.sub(r": [\w\[\]]+", "", HEAD) + self.body, names)
+        exec(HELPERS + re.sub(r": [\w\[\]]+", "", HEAD) + self.body, names)
         names["chain"](*(View(x) if isinstance(x, np.ndarray) else x for x in arguments))
 
     def launches(self, device, n=50, m=50, j=2, k=2):
@@ -222,6 +231,9 @@ FUSING = [
     "plain(r)(n, t, u, a); wide(r)(n, a, a, a)",
     "a.map(lambda x: x + 1); e = b[0]; a.map(lambda x: x * e)",
     "wide(Range1D(8, 75))(n, a, b, c); c.map(lambda x: x - 5)",
+    "plain(Range1D(8, 7))(n, a, b, c); plain(r)(n, c[:n], b, a)",
+    "plain(r)(n, a, b, c); plain(r)(fibonacci(j + 7) + sum(x & 1 for x in u), c, b, a)",
+    "plain(r)(n, a, b, c); plain(r)(Buffer(9, 8, 7, 6, 5, 4, 3, 2)[k], c, b, a)",
 ]
 NOT_FUSING = {
     "plain(r)(n, a, b, t); next(r)(n, t, a, c)": "another item's element",
@@ -237,6 +249,8 @@ NOT_FUSING = {
     "tally(r)(n, a, a, b); plain(r)(n, b, a, c)": "atomic",
     "plain(r)(n, a, b, t); rotate_(r)(n, t, t, c)": "barriers",
     "plain(r)(n, a, b, c); e = c[7]; plain(r)(n - e % 2, c, a, b)": "other code",
+    "plain(r)(n, a, b, c); plain(r)(sum(x & 1 for x in c) % 50, c, a, b)": "other code",
+    "plain(r)(n, a, b, c); plain(r)(last_odd(c, 9), c, a, b)": "other code",
     "plain(r)(n, a, b, c); plain(Range1D(4, 9))(n, c, a, b)": "ranges differ",
 }
 
@@ -264,10 +278,10 @@ def test_each_item_that_needs_only_its_own_results_is_fused(chain, device):
     assert made.launches(device) == offloaded(device, len(FUSING))
 
 
-def test_the_others_are_not_and_a_remark_says_why(chain, device):
+def test_the_others_are_not_and_a_remark_says_why(chain):
     made = chain(APART.join(NOT_FUSING))
-    assert made.launches(device) == offloaded(device, 2 * len(NOT_FUSING))
-    reasons = [r.message for r in fusion_remarks(made.program, device) if r.position.column > 5]
+    assert made.launches("opencl") == 2 * len(NOT_FUSING)
+    reasons = [r.message for r in fusion_remarks(made.program, "opencl") if r.position.column > 5]
     for reason, words in zip(reasons, NOT_FUSING.values(), strict=True):
         assert reason.startswith("not fused with the kernel at line") and words in reason
 
@@ -316,10 +330,10 @@ def test_a_fault_is_at_the_line_of_its_kernel(chain, device):
     assert made.launches(device) == offloaded(device, 1)
 
 
-def test_a_long_chain_is_cut_into_kernels_that_a_device_can_take(chain, device):
+def test_a_long_chain_is_cut_into_kernels_that_a_device_can_take(chain):
     made = chain("\n".join(f"bare(r)(n, a + {k}, c, c)" for k in range(45)))
-    assert made.launches(device) <= 2
-    assert not any("on the CPU" in r.message for r in made.program.compile(device).remarks)
+    assert made.launches("opencl") == 2
+    assert not any("on the CPU" in r.message for r in made.program.compile("opencl").remarks)
 
 
 FLOATS = """

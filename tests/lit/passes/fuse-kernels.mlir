@@ -355,7 +355,9 @@ func.func @barrier(%n: index, %count: index) {
 // -----
 
 // CHECK-LABEL: func.func @constant_and_unknown_grid(
-// CHECK-NOT:   par.fused
+// CHECK:       arith.cmpi eq, %count
+// CHECK:       par.fused
+// CHECK:       } else {
 func.func @constant_and_unknown_grid(%n: index, %count: index) {
   %c0 = arith.constant 0 : index
   %c8 = arith.constant 8 : index
