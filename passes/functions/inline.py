@@ -21,7 +21,7 @@ from gpuopt.support.graphs import depth_first
 _SMALL = 60
 _SMALL_WITH_RECORDS = 150
 _SMALL_WITH_ARRAYS = 500
-"""Inlining array code lets it fuse and run in kernels, which is worth more room."""
+"""Inlining array code or a launch lets it fuse with its neighbours, which is worth more room."""
 _SMALL_FOR_KERNELS = 20_000
 """A kernel cannot pass arrays or variables to a function at all."""
 _DEEPEST = 64
@@ -95,6 +95,7 @@ def _measure(region: Region, inlined: dict[str, _Extent]) -> _Extent:
             parts.append(extent)
             continue
         small = max(map(_small_with, (*op.operand_types, *op.result_types)), default=_SMALL)
+        small = _SMALL_WITH_ARRAYS if isinstance(op, par.GroupsOp) else small
         parts.append(_Extent(not isinstance(op, func.ReturnOp), 0, small))
         for inner in (_measure(inner, inlined) for inner in op.regions):
             parts.append(inner._replace(depth=inner.depth + 1))

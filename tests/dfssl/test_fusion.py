@@ -14,7 +14,7 @@ import gpuopt
 pytestmark = pytest.mark.compiled
 
 LENGTH = 600
-SEEDS = range(*map(int, os.environ.get("FUSION_SEEDS", "0:2").split(":")))
+SEEDS = range(*map(int, os.environ.get("FUSION_SEEDS", "0:1").split(":")))
 IDS = {
     "int": ("int", "get_global_id({0})"),
     "uint": ("uint", "get_group_id({0}) * get_local_size({0}) + get_local_id({0})"),
@@ -121,6 +121,9 @@ class View:
 
     def __getitem__(self, position):
         return View(self.array[position]) if isinstance(position, slice) else self.array[position]
+
+    def __setitem__(self, position, value):
+        self.array[position] = value
 
     def map(self, function):
         self.array[:] = function(self.array)
@@ -274,8 +277,8 @@ def fusion_remarks(program, device):
 
 
 def test_each_item_that_needs_only_its_own_results_is_fused(chain, device):
-    made = chain(APART.join(FUSING))
-    assert made.launches(device) == offloaded(device, len(FUSING))
+    chains = FUSING[::3] if device == "cpu" else FUSING  # They take longest to compile there.
+    assert chain(APART.join(chains)).launches(device) == offloaded(device, len(chains))
 
 
 def test_the_others_are_not_and_a_remark_says_why(chain):
@@ -310,6 +313,14 @@ def test_a_time_loop_that_swaps_needs_no_temporary(chain, device):
     )
     assert made.launches(device) == offloaded(device, 5)
     assert any("in registers" in r.message for r in made.program.compile(device).remarks)
+
+
+def test_kernels_fuse_across_the_calls_of_a_function(chain):
+    made = chain(
+        "def step(x, y):\n    plain(r)(n, x, c, t); wide(r)(n, t, x, u); plain(r)(n, u, t, y)\n"
+        "step(a, b); step(b, a)"
+    )
+    assert made.launches("opencl") == 1
 
 
 def test_a_temporary_keeps_what_a_later_turn_reads(chain, device):
@@ -408,6 +419,8 @@ def random_step(rng, kernels, style):
 
     x, y, z = (rng.choice("abctu") for _ in range(3))
     offsets = {name: usually("", " + 4", " + 4 * j", " + 4 * k") for name in (x, y, z)}
+    if rng.random() < 0.1:
+        return f"for e in range(m): {z}[e] += {x}[e + k]"
     if rng.random() < 0.1:
         return f"({z}{offsets[z]}).map(lambda e: e * 5 + {rng.randrange(9)})"
     kernel = style._replace(

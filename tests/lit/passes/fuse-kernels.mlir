@@ -438,6 +438,59 @@ func.func @host_writes_between(%n: index, %count: index) {
 
 // -----
 
+// CHECK-LABEL: func.func @loop_between(
+// CHECK:       scf.for
+// CHECK:       par.fused
+func.func @loop_between(%n: index, %count: index) {
+  %c0 = arith.constant 0 : index
+  %c64 = arith.constant 64 : index
+  %x = place.alloc zeroed %n : !place.buffer<f32>
+  %t = place.alloc zeroed %n : !place.buffer<f32>
+  %y = place.alloc zeroed %n : !place.buffer<f32>
+  par.task (read %x[%c0, %n] : !place.buffer<f32>, readwrite %t[%c0, %n] : !place.buffer<f32>) {
+    %in = place.acquire read %x[%c0, %n] : !place.buffer<f32> -> memref<?xf32>
+    %out = place.acquire readwrite %t[%c0, %n] : !place.buffer<f32> -> memref<?xf32>
+    par.groups(%count) of(%c64) {
+    ^bb0(%g: index, %l: index):
+      %first = arith.muli %g, %c64 : index
+      %i = arith.addi %first, %l : index
+      %v = memref.load %in[%i] : memref<?xf32>
+      memref.store %v, %out[%i] : memref<?xf32>
+      par.yield
+    }
+    par.yield
+  }
+  %c1 = arith.constant 1 : index
+  scf.for %k = %c0 to %n step %c1 {
+    %m = place.acquire readwrite %y[%k, %c1] : !place.buffer<f32> -> memref<?xf32>
+    %half = func.call @half(%k) : (index) -> f32
+    memref.store %half, %m[%k] : memref<?xf32>
+  }
+  par.task (read %t[%c0, %n] : !place.buffer<f32>, readwrite %y[%c0, %n] : !place.buffer<f32>) {
+    %in = place.acquire read %t[%c0, %n] : !place.buffer<f32> -> memref<?xf32>
+    %out = place.acquire readwrite %y[%c0, %n] : !place.buffer<f32> -> memref<?xf32>
+    par.groups(%count) of(%c64) {
+    ^bb0(%g: index, %l: index):
+      %first = arith.muli %g, %c64 : index
+      %i = arith.addi %first, %l : index
+      %v = memref.load %in[%i] : memref<?xf32>
+      memref.store %v, %out[%i] : memref<?xf32>
+      par.yield
+    }
+    par.yield
+  }
+  func.return
+}
+func.func private @half(%k: index) -> f32 {
+  %whole = arith.index_cast %k : index to i64
+  %x = arith.sitofp %whole : i64 to f32
+  %factor = arith.constant 0.5 : f32
+  %y = arith.mulf %x, %factor : f32
+  func.return %y : f32
+}
+
+// -----
+
 // On two devices, the first two can run side by side.
 // CHECK-LABEL: func.func @join(
 // CHECK:       par.fused
