@@ -10,7 +10,7 @@ The language is in `gpuopt.frontends.dfssl`. The files here need no compiler:
     recipes     what those are outside a program
     containers  the kernels that a file has
     sources     finds the text of a function
-    gathering   describes a function, with all that it reaches, by their `kinds`
+    gathering   describes a function, with all that it reaches, by its `mentions` and their `kinds`
     watching    notices when that has changed
     programs    compiles it and calls it, with `parameters`
 """

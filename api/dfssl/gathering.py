@@ -13,22 +13,18 @@ from collections.abc import Mapping
 from contextlib import suppress
 from enum import Enum
 from functools import cache, partial
-from types import (
-    CellType,
-    FunctionType,
-    MethodType,
-)
-from typing import Any, TypeAlias, get_args, get_origin
+from types import CellType, FunctionType, MethodType
+from typing import Any, NamedTuple, get_args, get_origin
 
 import numpy as np
 
 from gpuopt.dfssl.kinds import Described, builtin_name, data_of, is_library, plain, title
 from gpuopt.dfssl.language import Buffer
+from gpuopt.dfssl.mentions import WHOLE, Chains, chains_in, imports_in
 from gpuopt.dfssl.parameters import Annotated, type_name
 from gpuopt.dfssl.recipes import Builtin, Recipe
 from gpuopt.dfssl.sources import (
     Definition,
-    FunctionNode,
     NoSource,
     codes_in,
     definition_of,
@@ -37,55 +33,72 @@ from gpuopt.dfssl.sources import (
 from gpuopt.dfssl.watching import Watch
 from gpuopt.support.spelling import did_you_mean
 
-Chains: TypeAlias = dict[str, "Chains"]
-"""Names, each with the attributes that are read from it."""
-
-_WHOLE: Chains = {"": {}}
-"""Among the attributes of a value that is passed on, so that any of its data may be read."""
+_COLLECTIONS = (tuple, list, set, frozenset, dict, np.ndarray)
 _MOST_ELEMENTS = 1 << 16
 _DEEPEST = 32
 _MISSING = object()
 
 
-class Gatherer:
+class _Found(NamedTuple):
+    function: FunctionType
+    definition: Definition
+    annotations: Mapping[str, str]
+    receiver: object
+
+
+def describe(program: Annotated) -> tuple[dict[str, Any], Watch]:
+    """Also gives what tells whether the description still holds."""
+    gatherer = _Gatherer()
+    gatherer.number_of(program.function, program.annotations)
+    functions = [gatherer.function(*found) for found in gatherer.found]
+    return {"functions": functions, "builtins": sorted(gatherer.builtins)}, gatherer.watch
+
+
+class _Gatherer:
     def __init__(self) -> None:
-        self.functions: list[dict[str, Any]] = []
+        self.found: list[_Found] = []
+        """It grows while the functions in it are described."""
         self.builtins: set[str] = set()
         self.watch = Watch()
         self._numbers: dict[tuple[int, int], int] = {}
         self._around: list[int] = []
         """The values whose parts are being described."""
 
-    def function(
+    def number_of(
         self, function: FunctionType, annotations: Mapping[str, str], receiver: object = _MISSING
     ) -> int:
-        """Its place in `functions`."""
-        if (key := (id(function), id(receiver))) in self._numbers:
-            return self._numbers[key]
-        definition, code = definition_of(function), function.__code__
-        number = self._numbers[key] = len(self.functions)
-        self.functions.append(described := _text_of(definition))
-        chains, around, self._around = _chains(definition.node), self._around, []
+        """Its place in `found`."""
+        if (key := (id(function), id(receiver))) not in self._numbers:
+            self.found.append(_Found(function, definition_of(function), annotations, receiver))
+            self._numbers[key] = len(self.found) - 1
+        return self._numbers[key]
+
+    def function(
+        self,
+        function: FunctionType,
+        definition: Definition,
+        annotations: Mapping[str, str],
+        receiver: object,
+    ) -> dict[str, Any]:
+        code, chains = function.__code__, chains_in(definition.node)
         free = {*code.co_freevars, *(name for inner in codes_in(code) for name in inner.co_names)}
         if not __debug__:  # Python has dropped the asserts, which a program keeps.
             free |= chains.keys() - {*code.co_varnames, *code.co_cellvars}
         names = {n: self._name(function, n, chains[n]) for n in sorted(chains.keys() & free)}
         self.watch.read(lambda: function.__code__)
-        for node, alias in _imports(definition.node):
+        for node, alias in imports_in(definition.node):
             name = alias.asname or alias.name.partition(".")[0]
             names[f"{ast.unparse(node)}: {name}"] = self._import(
                 node, name, function, chains.get(name, {})
             )
         own = next((chains.get(name, {}) for name in code.co_varnames[:1]), {})
-        described |= {
+        return _text_of(definition) | {
             "folder": folder_of(code.co_filename, function.__globals__),
             "names": names,
             "defaults": {n: self.value(x, chains.get(n, {})) for n, x in _defaults(function)},
             "receiver": None if receiver is _MISSING else self.value(receiver, own),
             "annotations": annotations,
         }
-        self._around = around
-        return number
 
     def _name(self, function: FunctionType, name: str, attributes: Chains) -> Described:
         cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
@@ -129,11 +142,11 @@ class Gatherer:
     def _compound(self, value: Any, attributes: Chains) -> Described:
         match value:
             case Annotated():
-                return ["function", self.function(value.function, value.annotations)]
+                return ["function", self.number_of(value.function, value.annotations)]
             case FunctionType() if not is_library(value.__globals__.get("__name__")):
-                return ["function", self.function(value, {})]
+                return ["function", self.number_of(value, {})]
             case MethodType(__func__=FunctionType() as method) if not is_library(method.__module__):
-                return ["function", self.function(method, {}, value.__self__)]
+                return ["function", self.number_of(method, {}, value.__self__)]
             case _ if type(value) is type(cache(len)):
                 return self.value(value.__wrapped__, attributes)
             case partial():
@@ -141,21 +154,21 @@ class Gatherer:
             case Recipe(callee=callee, arguments=arguments, keywords=keywords):
                 return ["call", *self._call(callee, arguments, keywords), value.position]
             case Enum(name=name, value=held):
-                return ["member", f"{type(value).__name__}.{name}", name, self.value(held, _WHOLE)]
+                return ["member", f"{type(value).__name__}.{name}", name, self.value(held, WHOLE)]
             case range():
                 ends = value.start, value.stop, value.step
                 return ["call", *self._call(Builtin("range"), ends, {}), None]
-            case tuple() | list() | dict() | np.ndarray() if not hasattr(value, "_fields"):
+            case _ if isinstance(value, _COLLECTIONS) and not hasattr(value, "_fields"):
                 return self._collection(value)
         if get_origin(value) is Buffer:
             return ["call", *self._call(Builtin("Buffer.of"), get_args(value), {}), None]
         return self._object(value, attributes)
 
     def _call(self, callee: object, arguments: Any, keywords: Mapping[str, object]) -> Described:
-        named = {name: self.value(value, _WHOLE) for name, value in keywords.items()}
+        named = {name: self.value(value, WHOLE) for name, value in keywords.items()}
         return [
-            self.value(callee, _WHOLE),
-            [self.value(value, _WHOLE) for value in arguments],
+            self.value(callee, WHOLE),
+            [self.value(value, WHOLE) for value in arguments],
             named,
         ]
 
@@ -171,13 +184,13 @@ class Gatherer:
             self.watch.items(value.values())
             return [
                 "dict",
-                *([self.value(x, _WHOLE) for x in row] for row in (value, value.values())),
+                *([self.value(x, WHOLE) for x in row] for row in (value, value.values())),
             ]
-        if isinstance(value, list):
+        if isinstance(value, list | set):
             self.watch.items(value)
         return [
             "list" if isinstance(value, list) else "tuple",
-            [self.value(x, _WHOLE) for x in value],
+            [self.value(x, WHOLE) for x in value],
         ]
 
     def _array(self, array: np.ndarray[Any, Any]) -> Described:
@@ -192,7 +205,7 @@ class Gatherer:
 
     def _object(self, value: Any, attributes: Chains) -> Described:
         is_tuple, described = isinstance(value, tuple), {}
-        data = dict.fromkeys(data_of(value) if is_tuple or "" in attributes else (), _WHOLE)
+        data = dict.fromkeys(data_of(value) if is_tuple or "" in attributes else (), WHOLE)
         for name in data if is_tuple else data | attributes:
             found = self.watch.read(partial(getattr, value, name, _MISSING))
             if found is not _MISSING:
@@ -210,27 +223,6 @@ def _defaults(function: FunctionType) -> list[tuple[str, object]]:
     code, given = function.__code__, function.__defaults__ or ()
     names = code.co_varnames[code.co_argcount - len(given) : code.co_argcount]
     return [*zip(names, given, strict=True), *(function.__kwdefaults__ or {}).items()]
-
-
-def _imports(function: FunctionNode) -> list[tuple[ast.stmt, ast.alias]]:
-    nodes = (node for node in ast.walk(function) if isinstance(node, ast.Import | ast.ImportFrom))
-    return [(node, alias) for node in nodes for alias in node.names]
-
-
-def _chains(function: FunctionNode) -> Chains:
-    found: Chains = {}
-
-    def attributes_of(node: ast.expr) -> Chains:
-        if isinstance(node, ast.Attribute):
-            return attributes_of(node.value).setdefault(node.attr, {})
-        return found.setdefault(node.id, {}) if isinstance(node, ast.Name) else {}
-
-    body = function.body if isinstance(function.body, list) else [ast.Expr(function.body)]
-    for node in (node for statement in body for node in ast.walk(statement)):
-        for child in () if isinstance(node, ast.Attribute) else ast.iter_child_nodes(node):
-            if isinstance(child, ast.expr):
-                attributes_of(child).update(_WHOLE)
-    return found
 
 
 def _text_of(definition: Definition) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import gpuopt.program
-from gpuopt.dfssl.gathering import Gatherer
+from gpuopt.dfssl.gathering import describe
 from gpuopt.dfssl.parameters import Annotated, find_same, memory_of
 from gpuopt.dfssl.recipes import misuse
 from gpuopt.dfssl.sources import NoSource, caller, quoting
@@ -144,22 +144,21 @@ class Compiled:
         return build
 
     def _gather(self) -> tuple[Watch, _Build]:
-        gatherer, function = Gatherer(), self._source.function
+        function = self._source.function
         with _Located():
             try:
-                gatherer.function(function, self._source.annotations)
+                description, watch = describe(self._source)
             except NoSource as reason:
                 code = function.__code__
                 position = Position(code.co_filename, code.co_firstlineno, 1)
                 raise CompileError(f"'{function.__name__}' {reason}", position) from None
-            description = {"functions": gatherer.functions, "builtins": sorted(gatherer.builtins)}
             build = self._builds.get(key := json.dumps(description))
             if build is None or not build.files.holds():
                 if len(self._builds) >= _MOST_BUILDS:
                     self._builds.clear()
                 build = self._builds[key] = _Build(description, self._options)
-        gatherer.watch.content(build.files.holds)
-        return gatherer.watch, build
+        watch.content(build.files.holds)
+        return watch, build
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         """Run it to its end. The buffers that it writes are changed in place."""

@@ -1,22 +1,35 @@
 """DFSSL: Python functions that launch kernels and make tasks, staged into one module.
 
 Its source is the description that `gpuopt.dfssl` gathers. The stager runs the functions on values
-that stand for what they will be, and builds IR for whatever is not known yet.
+that stand for what they will be, and builds IR for whatever is not known yet. Start with `values`
+and `statements`.
 
-    types, values, views    what a value is meanwhile; `definitions` and `closures` for functions
-    conversions, arithmetic numbers
-    patterns, flow          how values pass through control flow, with `names`
-    paths, loops            branches and jumps, and loops
-    program                 one function of the module for each kind of call, with `boundary`
-    stager                  the table of built-in functions, which `prelude` lists
-    expressions, statements Python's syntax, with `operators`, `calls` and `outside`
-    sequences               what can be iterated over, with `comprehensions`
-    python, maths           Python's functions, with `reductions`
-    buffers, spans          elements, and what a task may touch
-    tasks, maps, kernels    each a `par.task`; with `containers`, `signatures` and `streams`
-    printing, files         output and input; `randomness` draws from `streams`
-    libraries, c_calls      C's symbols and functions
+What a value is meanwhile:
+    values, types, views    numbers, strings and tuples; the types of numbers; buffers
+    definitions, closures   functions, and what a call of one starts with
+    outside                 the constants that the description holds
+
+Control flow:
+    patterns, flow          what values, and then all variables, have in common where paths meet
+    names                   which variables still matter there
+    paths, loops            branches and jumps; loops
+    program, boundary       a function of the module for each kind of call; what passes in and out
+    nonlocals, streams      the variables that go along with every call
     entry                   the function that Python calls
+
+Python, on the `stager`, whose built-in functions `prelude` lists:
+    statements, expressions its syntax, with `comprehensions`
+    calls, operators        on any value; `arithmetic` and `conversions` on numbers
+    sequences, reductions   what can be iterated over; `sum` and its kin
+    python, maths           its other functions
+
+DFSSL's own:
+    buffers, spans          elements and views; directions, and what a task may touch
+    tasks, maps, kernels    each a `par.task`
+    containers, signatures  the kernels of a file, and their arguments
+    printing, files         output and input
+    randomness              `rand`
+    libraries, c_calls      C's symbols and functions
 """
 
 import json

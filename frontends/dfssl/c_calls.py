@@ -14,7 +14,7 @@ from gpuopt.frontends.dfssl import buffers, spans
 from gpuopt.frontends.dfssl.buffers import BufferOf
 from gpuopt.frontends.dfssl.conversions import TEXT_HANDLE, as_text, convert, fit, staged, value_of
 from gpuopt.frontends.dfssl.libraries import NONE_NAMED, as_c_type, candidates
-from gpuopt.frontends.dfssl.printing import bytes_of, joined
+from gpuopt.frontends.dfssl.printing import bytes_of, with_zero
 from gpuopt.frontends.dfssl.stager import Stager, builtin
 from gpuopt.frontends.dfssl.types import BOOL, I32, Type
 from gpuopt.frontends.dfssl.values import (
@@ -174,7 +174,7 @@ def _c_string(s: Stager, x: Text | String) -> Value:
         if isinstance(x, Text)
         else value_of(b, x.length)
     )
-    copy = b.value(bytes_of(b, joined(s, [x, Text("\0")]))[0])
+    copy = b.value(bytes_of(b, with_zero(s, x))[0])
     b.check(_length(b, copy).eq(length), "a str for C cannot hold a zero")
     return copy
 

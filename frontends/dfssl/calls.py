@@ -1,13 +1,13 @@
 """Calling a value, and reading its attributes."""
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from inspect import signature
 
 from gpuopt.frontends.dfssl import closures
 from gpuopt.frontends.dfssl.conversions import as_number, convert, fit, staged
 from gpuopt.frontends.dfssl.definitions import Function, Partial, by_name
-from gpuopt.frontends.dfssl.flow import RESULT, STREAM, Flow, Way
+from gpuopt.frontends.dfssl.flow import RESULT, Flow, Way, threaded
 from gpuopt.frontends.dfssl.operators import truth
 from gpuopt.frontends.dfssl.outside import revive
 from gpuopt.frontends.dfssl.sequences import Adapter, Generator
@@ -17,6 +17,8 @@ from gpuopt.frontends.dfssl.values import (
     ZERO,
     Builtin,
     Cast,
+    Choice,
+    Items,
     Record,
     Staged,
     String,
@@ -40,6 +42,8 @@ def call(
             return _call_function(s, callee, arguments, named)
         case Partial(function, first, defaults):
             return call(s, function, [*first, *arguments], {**by_name(defaults), **named})
+        case Choice():
+            return _call_chosen(s, callee, arguments, named)
         case Builtin(name, bound):
             arguments = [*bound, *arguments]
             title, missing = name.rpartition(":")[2], f"a program cannot call '{name}'"
@@ -53,6 +57,25 @@ def call(
     except TypeError as mismatch:
         raise s.error(f"wrong arguments for {title}: {mismatch}") from None
     return BUILTINS[name](*bound_arguments.args, **bound_arguments.kwargs)
+
+
+def _call_chosen(
+    s: Stager, choice: Choice, arguments: Sequence[Staged], named: Mapping[str, Staged]
+) -> Staged:
+    spelling = s.spelling
+
+    def call_option(place: int) -> Staged:
+        s.spelling = spelling
+        with s.within(place):
+            return call(s, choice.options[place], arguments, named)
+
+    def call_from(place: int) -> Staged:
+        if place == len(choice.options) - 1:
+            return call_option(place)
+        test = truth(s, choice.tests[place])
+        return s.choose(test, partial(call_option, place), partial(call_from, place + 1))
+
+    return call_from(0)
 
 
 def _call_function(
@@ -71,9 +94,7 @@ def _call_function(
             variables[name] = _as_annotated(s, value, wanted, f"'{name}' of '{definition.name}'")
     closed = closures.close(function, s.variables)
     assert isinstance(closed, Function)
-    variables |= closures.captured(closed)
-    if STREAM in s.variables:
-        variables[STREAM] = s.variables[STREAM]
+    variables |= closures.captured(closed) | threaded(s.variables)
     try:
         back = s.program.call(s.version, (definition, s.in_task), variables)
     except CompileError as error:
@@ -102,8 +123,9 @@ def _require_no_stale_scope(s: Stager, result: Staged, arguments: Sequence[Stage
 
 def kept(s: Stager, value: Staged) -> Staged:
     """For a variable. An iterator is used up as it is read, which staging cannot follow."""
-    if isinstance(value, Adapter | Generator):
-        raise s.error(f"a program cannot keep {value}; use it where it is made")
+    for part in value.walk():
+        if isinstance(part, Adapter | Generator):
+            raise s.error(f"a program cannot keep {part}; use it where it is made, or make a list")
     return value
 
 
@@ -135,6 +157,8 @@ def _cast(s: Stager, cast: Cast, x: Staged = ZERO, /) -> Staged:
 def attribute_of(s: Stager, x: Staged, name: str) -> Staged:
     if isinstance(x, Record) and name in x.names:
         return by_name(x)[name]
+    if isinstance(x, Choice):
+        return Choice(tuple(attribute_of(s, option, name) for option in x.options), x.tests)
     if isinstance(x, Builtin) and f"{x.name}.{name}" in BUILTINS:
         return Builtin(f"{x.name}.{name}")
     if (key := member(type(x), name)) in ATTRIBUTES:
@@ -144,4 +168,6 @@ def attribute_of(s: Stager, x: Staged, name: str) -> Staged:
     prefix = f"{x.name}." if isinstance(x, Builtin) else member(type(x), "")
     known = [k.removeprefix(prefix) for k in (*BUILTINS, *ATTRIBUTES) if k.startswith(prefix)]
     hint = did_you_mean(name, x.names if isinstance(x, Record) else known)
+    if isinstance(x, Items) and hasattr(list, name) and not hasattr(tuple, name):
+        hint = "; it cannot change, so use a comprehension or a Buffer"
     raise s.error(f"in a program, {x} has no attribute '{name}'{hint}")

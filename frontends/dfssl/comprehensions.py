@@ -18,8 +18,13 @@ class Comprehension:
     def __init__(self, s: Stager, node: ast.ListComp | ast.GeneratorExp):
         self.s, self._node = s, node
         self._own = assigned(*(clause.target for clause in node.generators))
+        for name in sorted(name for name in self._own if s.definition.key(name) != name):
+            raise s.error(f"this comprehension hides the nonlocal '{name}'; use another name")
 
-    def run(self, body: sequences.Body) -> None:
+    def generator(self) -> sequences.Generator:
+        return sequences.Generator(self._run, self.unrolled, isinstance(self._node, ast.ListComp))
+
+    def _run(self, body: sequences.Body) -> None:
         s, clauses = self.s, self._node.generators
         with self._scope() as restore:
             flow = s.contain(lambda: self._loop(clauses, lambda: body(s.evaluate(self._node.elt))))
@@ -74,9 +79,10 @@ class Comprehension:
 
     def _items(self, clauses: Sequence[ast.comprehension]) -> Iterator[Staged]:
         s, (clause, *rest) = self.s, clauses
-        for number, item in enumerate(sequences.items_of(s, s.evaluate(clause.iter))):
+        items = sequences.items_of(s, s.evaluate(clause.iter))
+        for number, item in enumerate(items):
             s.assign(clause.target, item)
-            with s.within(number):
+            with s.within(number), s.unrolling(len(items)):
                 if all(map(self._is_known_to_hold, clause.ifs)):
                     yield from self._items(rest) if rest else [s.evaluate(self._node.elt)]
 

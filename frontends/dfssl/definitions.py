@@ -8,8 +8,16 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
 
-from gpuopt.frontends.dfssl.names import FunctionNode, Liveness, Names, assigned, mentioned
-from gpuopt.frontends.dfssl.values import Record, Staged
+from gpuopt.frontends.dfssl.flow import SHARED
+from gpuopt.frontends.dfssl.names import (
+    FunctionNode,
+    Liveness,
+    Names,
+    assigned,
+    declared_nonlocal,
+    mentioned,
+)
+from gpuopt.frontends.dfssl.values import Record, Routine, Staged
 from gpuopt.support.source import Position
 
 Described: TypeAlias = Sequence[Any]
@@ -79,7 +87,19 @@ class Definition:
 
     @cached_property
     def locals(self) -> Names:
-        return assigned(*self.body) | self._parameters
+        return (assigned(*self.body) | self._parameters) - declared_nonlocal(*self.body)
+
+    @cached_property
+    def shared(self) -> Names:
+        """Those of its locals that a nested function may assign."""
+        found = (n.names for n in ast.walk(self.node) if isinstance(n, ast.Nonlocal))
+        return self.locals & frozenset().union(*found)
+
+    def key(self, name: str) -> str:
+        """What the stager keeps a variable under."""
+        if name in self.shared:
+            return f"{SHARED} {name} of {self.position}"
+        return name if name in self.locals or self.parent is None else self.parent.key(name)
 
     @cached_property
     def reassigned(self) -> Names:
@@ -117,7 +137,7 @@ def by_name(held: Record) -> dict[str, Staged]:
 
 
 @dataclass(frozen=True)
-class Function(Staged):
+class Function(Routine):
     definition: Definition
     defaults: Record
     scope: Record | None = None
@@ -132,7 +152,7 @@ class Function(Staged):
 
 
 @dataclass(frozen=True)
-class Partial(Staged):
+class Partial(Routine):
     noun = "a function"
     function: Staged
     arguments: tuple[Staged, ...]

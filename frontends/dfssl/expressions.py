@@ -22,6 +22,7 @@ from gpuopt.frontends.dfssl.values import (
     Builtin,
     Items,
     Leaf,
+    Perhaps,
     Staged,
     Table,
     Text,
@@ -63,7 +64,12 @@ _UNSUPPORTED: dict[type[ast.AST], str] = {
     ast.DictComp: "a dict comprehension",
     ast.Slice: "a slice here",
 }
-_REDUCTIONS = [Builtin(name) for name in ("sum", "min", "max", "any", "all", "math.prod")]
+_REDUCTIONS = ("sum", "min", "max", "any", "all", "math.prod", "Text:join", "String:join")
+"""A list that is made for one of these may have any length."""
+
+
+def _is_reduction(callee: Staged) -> bool:
+    return isinstance(callee, Builtin) and callee.name in _REDUCTIONS
 
 
 class Expressions(Stager):
@@ -117,8 +123,10 @@ class Expressions(Stager):
                 return Items(tuple(self._spread(items)), isinstance(node, ast.List))
             case ast.Dict(keys, values):
                 return self._table(keys, values)
-            case ast.ListComp() | ast.GeneratorExp():
+            case ast.ListComp():
                 return Items(tuple(Comprehension(self, node).unrolled()), True)
+            case ast.GeneratorExp():
+                return Comprehension(self, node).generator()
             case ast.Lambda():
                 return self.function(node)
             case ast.Call():
@@ -132,8 +140,11 @@ class Expressions(Stager):
         raise self.error(f"a program cannot have {_UNSUPPORTED.get(type(node), quoted(node))}")
 
     def _read(self, name: str) -> Staged:
-        if name in self.variables:
-            return self.variables[name]
+        if isinstance(held := self.variables.get(self.definition.key(name)), Perhaps):
+            self.b.check(operators.truth(self, held.is_assigned), f"'{name}' has not been assigned")
+            return held.number
+        if held is not None:
+            return held
         if self.definition.is_variable(name):
             return UNASSIGNED
         return revive(self, self.definition.source.names.get(name, ["unusable", "is not defined"]))
@@ -196,7 +207,10 @@ class Expressions(Stager):
         return operators.truth(self, self.choose(first, *(arms[::-1] if is_or else arms)))
 
     def _chain(self, x: Staged, ops: Sequence[ast.cmpop], rights: Sequence[ast.expr]) -> Value:
-        op, y = ops[0], self.evaluate(rights[0])
+        op, right = ops[0], rights[0]
+        if isinstance(op, ast.In | ast.NotIn) and isinstance(right, ast.Set):
+            right = ast.copy_location(ast.Tuple(right.elts), right)
+        y = self.evaluate(right)
         if isinstance(op, ast.In | ast.NotIn):
             holds = operators.contains(self, y, x)
         elif isinstance(op, ast.Is | ast.IsNot):
@@ -238,9 +252,8 @@ class Expressions(Stager):
 
     def _arguments(self, callee: Staged, node: ast.expr) -> Iterator[Staged]:
         match node:
-            case ast.ListComp() | ast.GeneratorExp() if callee in _REDUCTIONS:
-                loops = Comprehension(self, node)
-                yield sequences.Generator(loops.run, loops.unrolled)
+            case ast.ListComp() if _is_reduction(callee):
+                yield Comprehension(self, node).generator()
             case ast.Subscript(owner, key) if callee == Builtin("Task"):
                 with self.at(node):
                     named: Staged

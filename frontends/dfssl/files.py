@@ -7,31 +7,26 @@ from gpuopt.frontends.dfssl.conversions import TEXT_HANDLE, as_string
 from gpuopt.frontends.dfssl.printing import bytes_of
 from gpuopt.frontends.dfssl.stager import Stager, builtin
 from gpuopt.frontends.dfssl.types import BOOL
-from gpuopt.frontends.dfssl.values import ZERO, Cast, Handle, Number, Staged
-from gpuopt.frontends.dfssl.views import View
+from gpuopt.frontends.dfssl.values import Cast, Handle, Number, Staged
 
 
 @dataclass(frozen=True)
 class Reader(Staged):
     noun = "a FileIn"
-    state: View
-    """As with any view, its spans tell whether it comes from outside the running task."""
+    state: Handle
 
 
 @builtin("FileIn")
 def _open(s: Stager, path: Staged) -> Staged:
     opened = s.b.emit(text.OpenOp(*bytes_of(s.b, as_string(s.b, path, "the path of a file"))))
-    return Reader(View(Handle(TEXT_HANDLE, opened), ZERO, ZERO))
+    return Reader(Handle(TEXT_HANDLE, opened))
 
 
 @builtin("get", of=Reader)
 def _get(s: Stager, reader: Reader, type: Staged) -> Staged:
     if not isinstance(type, Cast) or type.type == BOOL:
         raise s.error(f"get takes a type of number, such as i32 or f32, not {type}")
-    if reader.state.spans is not None:
-        advice = "read it before the task, or open it in the task"
-        raise s.error(f"a task cannot read a file that was opened outside it; {advice}")
     stored = type.type.strong
     unsigned = not (stored.is_float or stored.is_signed)
-    number = s.b.emit(text.ReadOp(reader.state.handle.value.ssa, stored.ir, unsigned=unsigned))
+    number = s.b.emit(text.ReadOp(reader.state.value.ssa, stored.ir, unsigned=unsigned))
     return Number(type.type, number.to(type.type.ir))

@@ -19,7 +19,14 @@ Variables: TypeAlias = dict[str, Staged]
 
 RESULT, STATUS = "(result)", "(status)"
 STREAM = "(stream)"
-"""The state of the random numbers, in a program that has any. Calls pass it in and out."""
+"""The state of the random numbers, in a program that has any."""
+SHARED = "(nonlocal)"
+"""Starts the key of each variable of `nonlocals`."""
+
+
+def threaded(variables: Variables) -> Variables:
+    """Those that every call passes in and out."""
+    return {key: value for key, value in variables.items() if key.startswith((STREAM, SHARED))}
 
 
 class Way(IntEnum):

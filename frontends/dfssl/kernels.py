@@ -11,7 +11,7 @@ from gpuopt.frontends.dfssl.containers import Compiled, read_kernels
 from gpuopt.frontends.dfssl.conversions import as_integer, as_text, value_of
 from gpuopt.frontends.dfssl.spans import Direction
 from gpuopt.frontends.dfssl.stager import Stager, builtin
-from gpuopt.frontends.dfssl.values import NONE, Items, Numeric, Staged, constant
+from gpuopt.frontends.dfssl.values import NONE, Items, Numeric, Routine, Staged, constant
 from gpuopt.frontends.dfssl.views import Span, View
 from gpuopt.frontends.opencl import lowering
 from gpuopt.support.spelling import did_you_mean
@@ -83,13 +83,13 @@ def _texts(s: Stager, option: Staged) -> list[str]:
 
 
 @dataclass(frozen=True)
-class Prototype(Staged):
+class Prototype(Routine):
     noun = "a Kernel with no directions"
     compiled: Compiled
 
 
 @dataclass(frozen=True)
-class Kernel(Staged):
+class Kernel(Routine):
     compiled: Compiled
     directions: tuple[Direction, ...]
     range: Range | None = None

@@ -17,9 +17,9 @@ from gpuopt.dialects.types import index
 from gpuopt.frontends.dfssl.conversions import as_index, staged, value_of
 from gpuopt.frontends.dfssl.flow import Flow, Junction, Variables, Way
 from gpuopt.frontends.dfssl.paths import Arm, Code
-from gpuopt.frontends.dfssl.patterns import UNASSIGNED, Slot, join
+from gpuopt.frontends.dfssl.patterns import NOT_YET, UNASSIGNED, Slot, join, loosened
 from gpuopt.frontends.dfssl.stager import Stager
-from gpuopt.frontends.dfssl.values import ZERO, Constant, Number, Numeric, Staged, Unusable
+from gpuopt.frontends.dfssl.values import ZERO, Constant, Number, Numeric, Perhaps, Staged, Unusable
 
 _MOST_FRESH_TRIALS = 4
 """Later ones only add to what is carried, so that they must come to an end."""
@@ -43,7 +43,9 @@ class Loop:
             s.in_turn(partial(turn, number) for number in range(len(bodies)))
             s.jump(Way.DONE)
 
-        self._leave(s.contain(run))
+        with s.unrolling(len(bodies)):
+            flow = s.contain(run)
+        self._leave(flow)
 
     def count(self, turns: Numeric, body: Callable[[Numeric], object]) -> None:
         """`body` is given the number of each turn. There are none if `turns` is negative."""
@@ -166,6 +168,8 @@ def _assigned(head: Junction) -> Variables:
 
 def _hinted(value: Staged, earlier: Staged | None) -> Staged:
     """With a slot wherever it had one before."""
+    if value is NOT_YET and isinstance(earlier, Perhaps):
+        return loosened(earlier, lambda leaf: True)
     if isinstance(earlier, Slot):
         if isinstance(value, Number | Constant) and not value.type.is_weak:
             return Slot(value.type)

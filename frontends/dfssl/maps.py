@@ -9,13 +9,13 @@ from xdsl.ir import Block, Operation
 from gpuopt.dialects import check, place
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.types import index
-from gpuopt.frontends.dfssl import buffers, spans, streams
+from gpuopt.frontends.dfssl import buffers, nonlocals, spans, streams
 from gpuopt.frontends.dfssl.closures import close
 from gpuopt.frontends.dfssl.conversions import as_number, convert, staged, value_of
 from gpuopt.frontends.dfssl.flow import Way
 from gpuopt.frontends.dfssl.loops import Loop
 from gpuopt.frontends.dfssl.stager import Stager, builtin
-from gpuopt.frontends.dfssl.values import FALSE, NONE, Numeric, Staged, String
+from gpuopt.frontends.dfssl.values import FALSE, NONE, Handle, Numeric, Staged, String
 from gpuopt.frontends.dfssl.views import Array, View
 from gpuopt.support.remarks import add_remark
 
@@ -47,12 +47,15 @@ def _sources(s: Stager, view: View, function: Staged) -> list[View] | str:
         s.call(function, [staged(element, view.element)])
 
     arm = s.arm(trial, block)
-    callees = list(s.program.callees(block))
-    ops = [*block.walk(), *(op for callee in callees if callee for op in callee.walk())]
+    ops = s.program.reached(block)
     used = {operand for op in block.walk() for operand in op.operands}
     arm.discard()
-    if None in callees or Way.EXIT in arm.flow.ways or not all(map(_is_harmless, ops)):
+    if ops is None or Way.EXIT in arm.flow.ways or not all(map(_is_harmless, ops)):
         return "its function does more than compute a value"
+    before, after = map(nonlocals.shared, (s.variables, arm.flow.ways.get(Way.NEXT, s.variables)))
+    held = (part for value in before.values() for part in value.walk())
+    if before != after or any(isinstance(x, Handle) and x.value.ssa in used for x in held):
+        return "its function assigns a nonlocal variable, or reads a buffer through one"
     read = [x for x in function.walk() if isinstance(x, View | String)]
     read = [x for x in read if x.handle.value.ssa in used]
     if len(sources := [x for x in read if isinstance(x, View)]) < len(read):

@@ -26,6 +26,17 @@ def _assigned(node: ast.AST) -> Iterator[str]:
                 yield from _assigned(child)
 
 
+def declared_nonlocal(*nodes: ast.AST) -> Names:
+    """In their own scope."""
+    own = (node.names for node in nodes if isinstance(node, ast.Nonlocal))
+    inner = (
+        ast.iter_child_nodes(node)
+        for node in nodes
+        if not isinstance(node, FunctionNode | ast.expr)
+    )
+    return frozenset[str]().union(*own, *(declared_nonlocal(*children) for children in inner))
+
+
 def mentioned(*nodes: ast.AST) -> Names:
     """In any scope."""
     return frozenset(n.id for node in nodes for n in ast.walk(node) if isinstance(n, ast.Name))
@@ -52,6 +63,8 @@ class Liveness:
         self.dead_after: dict[ast.stmt, Names] = {}
         """Of those that a branch or a loop assigns."""
         self.dead_at_head: dict[ast.stmt, Names] = {}
+        self.carried: dict[ast.stmt, Names] = {}
+        """Those that a loop assigns and that are live at its head, if no function captures them."""
         inner = (n for node in body for n in ast.walk(node) if isinstance(n, FunctionNode))
         self._captured = mentioned(*inner)
         self._live(body, frozenset(), _Loop(), True)
@@ -91,4 +104,5 @@ class Liveness:
         if notes:
             self._live(node.body, head, _Loop(after, head), True)
             self.dead_at_head[node] = assigned(node) - head - self._captured
+            self.carried[node] = assigned(node) & head - self._captured
         return head | _read(node.iter) if isinstance(node, ast.For) else head

@@ -7,7 +7,7 @@ from functools import partial, reduce
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.place import Access
 from gpuopt.dialects.types import i1
-from gpuopt.frontends.dfssl import arithmetic, buffers, sequences
+from gpuopt.frontends.dfssl import arithmetic, buffers, printing, sequences
 from gpuopt.frontends.dfssl.conversions import (
     as_integer,
     as_string,
@@ -16,7 +16,7 @@ from gpuopt.frontends.dfssl.conversions import (
     value_of,
     verbatim,
 )
-from gpuopt.frontends.dfssl.stager import Stager
+from gpuopt.frontends.dfssl.stager import MOST_UNROLLED, Stager
 from gpuopt.frontends.dfssl.types import BOOL
 from gpuopt.frontends.dfssl.values import (
     FALSE,
@@ -29,6 +29,7 @@ from gpuopt.frontends.dfssl.values import (
     Member,
     Nothing,
     Number,
+    Record,
     Staged,
     String,
     Table,
@@ -52,6 +53,8 @@ def truth(s: Stager, x: Staged) -> Value:
             return sequences.size(s, sequences.series(s, x)).ne(0)
         case View() | Array():
             raise s.error("a buffer is neither true nor false; test its len()")
+        case Record(is_tuple=False):
+            raise s.error(f"a program cannot tell whether {x} is true; compare it with None")
     return s.b.constant(x != NONE and sequences.fixed_items(x) != (), i1)
 
 
@@ -65,8 +68,8 @@ def binary(s: Stager, symbol: str, x: Staged, y: Staged) -> Staged:
             View() as view,
         ):
             return buffers.shifted(s, view, count)
-        case "+", Text(first), Text(second):
-            return Text(first + second)
+        case "+", Text() | String(), Text() | String():
+            return printing.joined(s, x, y)
         case "+", Items(head, is_list), Items(tail, other) if is_list == other:
             return Items(head + tail, is_list)
         case ("*", (Text() | Items()) as row, Constant() as times) | (
@@ -80,8 +83,8 @@ def binary(s: Stager, symbol: str, x: Staged, y: Staged) -> Staged:
 
 
 def _repeated(s: Stager, row: Text | Items, times: int) -> Staged:
-    if len(sequences.fixed_items(row) or ()) * times > sequences.MOST_UNROLLED:
-        raise s.error(f"this would have over {sequences.MOST_UNROLLED} items")
+    if len(sequences.fixed_items(row) or ()) * times > MOST_UNROLLED:
+        raise s.error(f"this would have over {MOST_UNROLLED} items")
     return (
         Text(row.text * times) if isinstance(row, Text) else Items(row.items * times, row.is_list)
     )
@@ -200,11 +203,13 @@ def sliced(s: Stager, x: Staged, start: Staged, stop: Staged, step: Staged) -> S
             raise s.error("a slice of a buffer cannot have a step")
         ends = ZERO if start == NONE else start, x.length if stop == NONE else stop
         return buffers.sliced(s, x, *ends)
-    if not isinstance(x, Items | Text):
+    if not isinstance(x, Items | Text | Array):
         raise s.error(f"a program cannot slice {x}")
     if step == ZERO:
         raise s.error("the step of a slice cannot be zero")
     part = slice(*(_known_end(s, end) for end in (start, stop, step)))
+    if isinstance(x, Array):
+        return x.sliced(part)
     return Text(x.text[part]) if isinstance(x, Text) else Items(x.items[part], x.is_list)
 
 

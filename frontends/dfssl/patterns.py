@@ -3,26 +3,35 @@
 Only what is in the slots passes through a branch or a loop, or out of a function.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.frontends.dfssl.conversions import TEXT_HANDLE, as_string, fit, value_of
 from gpuopt.frontends.dfssl.types import BOOL, I64, INT, Type, promote
 from gpuopt.frontends.dfssl.values import (
+    FALSE,
+    TRUE,
+    Choice,
     Constant,
     Handle,
     HandleType,
     Leaf,
     Number,
+    Perhaps,
+    Routine,
     Staged,
     String,
     Text,
     Unusable,
     number_noun,
 )
+from gpuopt.frontends.dfssl.views import View
 
 UNASSIGNED = Unusable("may not have been assigned here")
+NOT_YET = Unusable("has not been assigned here")
+"""Before a loop that assigns it. Where it meets a number, they make a `Perhaps`."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,11 @@ def slots(pattern: Staged) -> list[Slot]:
 
 def join(x: Staged, y: Staged) -> Staged:
     """Each is a value or a pattern. The result is `Unusable` if they have no pattern in common."""
-    if x is y or x == y or isinstance(x, Unusable):
+    if x is y or x == y:
+        return x
+    if x is NOT_YET or y is NOT_YET or Perhaps in (type(x), type(y)):
+        return _join_perhaps(x, y)
+    if isinstance(x, Unusable):
         return x
     if isinstance(y, Unusable):
         return y
@@ -53,17 +66,50 @@ def join(x: Staged, y: Staged) -> Staged:
     return joined
 
 
+def _join_perhaps(*sides: Staged) -> Staged:
+    held = (x.number if isinstance(x, Perhaps) else x for x in sides if x is not NOT_YET)
+    if isinstance(number := reduce(join, held), Constant | Number | Slot):
+        return Perhaps(Slot(BOOL), number)
+    return number if isinstance(number, Unusable) else UNASSIGNED
+
+
 def _join_different(x: Staged, y: Staged) -> Staged | None:
     if isinstance(x, Constant | Leaf | Slot) and isinstance(y, Constant | Leaf | Slot):
         common = _common_type(x, y)
         return None if common is None else Slot(common)
     if isinstance(x, Text | String) and isinstance(y, Text | String):
         return String.of(Slot(TEXT_HANDLE), Slot(INT))
+    joined = _join_parts(x, y)
+    if joined is None and isinstance(x, Routine) and isinstance(y, Routine):
+        return _join_options(Choice.of(x), Choice.of(y))
+    return joined
+
+
+def _join_parts(x: Staged, y: Staged) -> Staged | None:
     x, y = x.like(y), y.like(x)
-    if x.label != y.label:
+    if x.label != y.label or isinstance(x, Choice):
         return None
     parts = list(map(join, x.parts, y.parts))
     return None if any(isinstance(part, Unusable) for part in parts) else x.with_parts(parts)
+
+
+def _join_options(x: Choice, y: Choice) -> Choice | None:
+    options = list(x.options)
+    for new in y.options:
+        for place, old in enumerate(options):
+            if (joined := _join_parts(old, new)) is not None:
+                options[place] = joined
+                break
+        else:
+            options.append(new)
+    if not all(_suits_an_option(part) for option in options for part in option.walk()):
+        return None
+    return Choice(tuple(options), (Slot(BOOL),) * len(options))
+
+
+def _suits_an_option(part: Staged) -> bool:
+    """Nested choices could grow with each turn of a loop, and a buffer can have no filler."""
+    return not (isinstance(part, Choice) or (isinstance(part, View | String) and slots(part)))
 
 
 def _common_type(x: Constant | Leaf | Slot, y: Constant | Leaf | Slot) -> Type | HandleType | None:
@@ -106,9 +152,23 @@ def pack(b: Builder, pattern: Staged, value: Staged | None) -> Iterator[Value]:
             assert isinstance(value, Constant | Number) and isinstance(pattern.type, Type)
             yield value_of(b, fit(b, value, pattern.type))
     else:
-        value = as_string(b, value) if isinstance(pattern, String) else value.like(pattern)
-        for inner, part in zip(pattern.parts, value.parts, strict=True):
+        for inner, part in zip(pattern.parts, _parts_for(b, pattern, value), strict=True):
             yield from pack(b, inner, part)
+
+
+def _parts_for(b: Builder, pattern: Staged, value: Staged) -> Sequence[Staged | None]:
+    if isinstance(pattern, String):
+        return as_string(b, value).parts
+    if isinstance(pattern, Perhaps) and not isinstance(value, Perhaps):
+        return (FALSE, None) if value is NOT_YET else (TRUE, value)
+    if not isinstance(pattern, Choice):
+        return value.like(pattern).parts
+    given, count = Choice.of(value), len(pattern.options)
+    parts: list[Staged | None] = [None] * count + [FALSE] * count
+    for option, test in zip(given.options, given.tests, strict=True):
+        place = next(k for k, x in enumerate(pattern.options) if _join_parts(x, option) == x)
+        parts[place], parts[count + place] = option, test
+    return parts
 
 
 def unpack(pattern: Staged, values: Iterator[Value]) -> Staged:

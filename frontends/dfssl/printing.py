@@ -68,7 +68,7 @@ def _format(s: Stager, value: Staged, conversion: Staged, specification: Staged)
     if letter in ("r", "a") and isinstance(value, Text | String):
         quoted = as_text(s.b, value, f"what !{letter} quotes")
         value = Text(repr(quoted) if letter == "r" else ascii(quoted))
-    return _format_call(s, _join(s, value) if letter else value, specification)
+    return _format_call(s, joined(s, value) if letter else value, specification)
 
 
 @builtin("format")
@@ -76,7 +76,7 @@ def _format_call(s: Stager, value: Staged, specification: Staged = _NO_TEXT, /) 
     if not isinstance(specification, Text):
         raise s.error("a format, with its width and precision, must be known when it is compiled")
     if not (wanted := specification.text):
-        return _join(s, value)
+        return joined(s, value)
     if not isinstance(value, Constant | Number | Text | String):
         raise s.error(f"{value} takes no format, but is given {wanted!r}")
     kind: formats.Kind = str
@@ -97,7 +97,7 @@ def _format_call(s: Stager, value: Staged, specification: Staged = _NO_TEXT, /) 
 
 
 @builtin("(join)")
-def _join(s: Stager, *values: Staged) -> Staged:
+def joined(s: Stager, *values: Staged) -> Staged:
     if len(values) == 1 and isinstance(values[0], String):
         return values[0]
     return _string(s, _separated(s, values, []))
@@ -105,12 +105,12 @@ def _join(s: Stager, *values: Staged) -> Staged:
 
 @builtin("str")
 def _str(s: Stager, value: Staged = _NO_TEXT, /) -> Staged:
-    return _join(s, value)
+    return joined(s, value)
 
 
-def joined(s: Stager, values: Sequence[Staged]) -> String:
-    """In a new buffer."""
-    return _rendered(s, _separated(s, values, []))
+def with_zero(s: Stager, string: Text | String) -> String:
+    """In a new buffer, and followed by a zero."""
+    return _rendered(s, [*_pieces(s, string), "\0"])
 
 
 def _rendered(s: Stager, pieces: Sequence[_Piece]) -> String:

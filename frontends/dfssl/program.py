@@ -26,7 +26,7 @@ from gpuopt.frontends.dfssl.flow import Flow, Junction, Variables
 from gpuopt.frontends.dfssl.paths import Arm
 from gpuopt.frontends.dfssl.values import Leaf, Record, Staged
 from gpuopt.frontends.kit import GeneratedFunctions
-from gpuopt.support.limits import MAX_INSTANTIATION_DEPTH
+from gpuopt.support.limits import MAX_INSTANTIATION_DEPTH, MAX_NESTING
 
 _MOST_SPECIALISED = 32
 """Beyond so many versions of a function, it takes as parameters the numbers that differ."""
@@ -113,6 +113,10 @@ class Program:
         if depth >= MAX_INSTANTIATION_DEPTH:
             what = f"'{definition.name}' calls itself with ever new kinds of arguments"
             raise error(self.b, f"{what}, beyond the limit of {MAX_INSTANTIATION_DEPTH} levels")
+        if len(self._unfinished) >= MAX_NESTING:
+            raise error(
+                self.b, f"this call is nested deeper than the limit of {MAX_NESTING} levels"
+            )
         if len(self._versions) >= _MOST_VERSIONS:
             raise error(self.b, f"the program has over {_MOST_VERSIONS} versions of its functions")
 
@@ -174,6 +178,13 @@ class Program:
         types = block.arg_types, [result.type for result in distinct]
         version.op = func.FuncOp(version.symbol, types, Region(block), "private")
         version.op.location = b.location
+
+    def reached(self, block: Block) -> list[Operation] | None:
+        """Its ops, and those of all that it may call. None if some are not staged yet."""
+        callees = list(self.callees(block))
+        if None in callees:
+            return None
+        return [*block.walk(), *(op for callee in callees if callee for op in callee.walk())]
 
     def callees(self, root: Block | Operation) -> Iterator[func.FuncOp | None]:
         """Those that it may reach. None stands for one that is not finished."""

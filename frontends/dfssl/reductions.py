@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from gpuopt.frontends.dfssl import operators, sequences
+from gpuopt.frontends.dfssl import operators, printing, sequences
 from gpuopt.frontends.dfssl.conversions import (
     convert,
     staged,
@@ -13,7 +13,7 @@ from gpuopt.frontends.dfssl.flow import Way
 from gpuopt.frontends.dfssl.patterns import loosened, pack, unpack
 from gpuopt.frontends.dfssl.sequences import Generator
 from gpuopt.frontends.dfssl.stager import BUILTINS, Stager, builtin
-from gpuopt.frontends.dfssl.types import INT, Type, promote
+from gpuopt.frontends.dfssl.types import BOOL, INT, Type, promote
 from gpuopt.frontends.dfssl.values import (
     FALSE,
     NONE,
@@ -25,6 +25,8 @@ from gpuopt.frontends.dfssl.values import (
     Number,
     Numeric,
     Staged,
+    String,
+    Text,
     constant,
 )
 
@@ -52,16 +54,32 @@ def _product(s: Stager, iterable: Staged, /, *, start: Staged = ONE) -> Staged:
 
 def _search(wanted: Constant, s: Stager, iterable: Staged, /) -> Staged:
     """`any` or `all`. It stops at the first item with that truth."""
-    name = f"(found {len(s.site)})"
+    name, other = f"(found {len(s.site)})", constant(not wanted.number)
+    if isinstance(iterable, Generator) and iterable.is_list:
+        return _fold(s, iterable, other, partial(_connected, s, "|" if wanted.number else "&"))
 
     def turn(item: Staged) -> None:
         holds = operators.truth(s, item)
         s.fork(holds if wanted.number else ~holds, partial(s.jump, Way.FOUND))
 
     flow = s.contain(partial(sequences.for_each, s, iterable, turn))
-    other = constant(not wanted.number)
     s.dispatch(flow, {Way.FOUND: lambda: s.set(name, wanted), Way.NEXT: lambda: s.set(name, other)})
     return s.variables.pop(name)
+
+
+def _connected(s: Stager, symbol: str, so_far: Staged, item: Staged) -> Staged:
+    return operators.binary(s, symbol, so_far, staged(operators.truth(s, item), BOOL))
+
+
+@builtin("join", of=Text)
+@builtin("join", of=String)
+def _join(s: Stager, separator: Staged, iterable: Staged, /) -> Staged:
+    def step(state: Staged, item: Staged) -> Staged:
+        if not isinstance(item, Text | String):
+            raise s.error(f"'join' takes strings, not {item}")
+        return Items((printing.joined(s, *state.parts, item), separator))
+
+    return _fold(s, iterable, Items((Text(""), Text(""))), step).parts[0]
 
 
 def _extreme(name: str, s: Stager, *given: Staged, key: Staged = NONE) -> Staged:

@@ -10,7 +10,7 @@ from gpuopt.frontends.dfssl import buffers
 from gpuopt.frontends.dfssl.arithmetic import binary
 from gpuopt.frontends.dfssl.conversions import as_integer, staged, value_of
 from gpuopt.frontends.dfssl.loops import Loop
-from gpuopt.frontends.dfssl.stager import Stager, builtin
+from gpuopt.frontends.dfssl.stager import MOST_UNROLLED, Stager, builtin
 from gpuopt.frontends.dfssl.values import (
     FALSE,
     ONE,
@@ -28,7 +28,6 @@ from gpuopt.frontends.dfssl.views import Array, View
 
 Body: TypeAlias = Callable[[Staged], object]
 
-MOST_UNROLLED = 4096
 _FEW = 16
 """More constants than this are read from a table in a loop."""
 
@@ -52,12 +51,14 @@ class Adapter(Staged):
 
 @dataclass(frozen=True)
 class Generator(Staged):
-    """A comprehension, as the argument of a built-in function."""
+    """A comprehension whose items have not been worked out yet."""
 
     noun = "a generator"
     run: Callable[[Body], None]
     """Stages its loops, with the body in them."""
     unrolled: Callable[[], list[Staged]]
+    is_list: bool
+    """Then all its items are worked out, however few are needed."""
 
 
 class Series(NamedTuple):
@@ -166,6 +167,8 @@ def _count(s: Stager, steps: Steps) -> Numeric:
 def for_each(s: Stager, iterable: Staged, body: Body, loop: Loop | None = None) -> None:
     if isinstance(iterable, Generator) and loop is None:
         return iterable.run(body)
+    if any(isinstance(part, Generator) for part in iterable.walk()):
+        raise s.error("a program cannot loop over a generator here; use a list")
     count, element, bound = series(s, iterable)
     loop = loop or Loop(s)
     if bound is None:

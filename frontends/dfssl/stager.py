@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 
 _F = TypeVar("_F", bound=Callable[..., Staged])
 
+MOST_UNROLLED = 4096
 _LONGEST_TITLE = 40
 
 BUILTINS: dict[str, Callable[..., Staged]] = {}
@@ -78,6 +79,7 @@ class Stager(Paths, ABC):
         """The receiver and the arguments of the call that is being staged."""
         self.site: tuple[Hashable, ...] = ()
         """Tells apart the pieces of code that this stager stages, and the copies of each."""
+        self._copies = 1
 
     @property
     def position(self) -> Position:
@@ -109,6 +111,18 @@ class Stager(Paths, ABC):
             yield
         finally:
             self.site = outer
+
+    @contextmanager
+    def unrolling(self, turns: int) -> Iterator[None]:
+        """Around code that is staged so many times."""
+        outer, self._copies = self._copies, self._copies * turns
+        if self._copies > MOST_UNROLLED:
+            what = f"this would be compiled {self._copies} times, and the limit is {MOST_UNROLLED}"
+            raise self.error(f"{what}; loop over a range or a Buffer")
+        try:
+            yield
+        finally:
+            self._copies = outer
 
     @abstractmethod
     def evaluate(self, node: ast.expr) -> Staged: ...

@@ -6,14 +6,15 @@ from functools import partial
 from typing import NoReturn
 
 from gpuopt.dialects.builder import Value
-from gpuopt.frontends.dfssl import buffers, calls, closures, operators, sequences, tasks
+from gpuopt.frontends.dfssl import buffers, calls, closures, nonlocals, operators, sequences, tasks
 from gpuopt.frontends.dfssl.conversions import as_index, verbatim
 from gpuopt.frontends.dfssl.expressions import SYMBOLS, Expressions
-from gpuopt.frontends.dfssl.flow import RESULT, STREAM, Flow, Way
+from gpuopt.frontends.dfssl.flow import RESULT, Flow, Way, threaded
 from gpuopt.frontends.dfssl.loops import Loop
 from gpuopt.frontends.dfssl.names import assigned
 from gpuopt.frontends.dfssl.outside import revive
 from gpuopt.frontends.dfssl.paths import Arm
+from gpuopt.frontends.dfssl.patterns import NOT_YET
 from gpuopt.frontends.dfssl.program import Program, Version
 from gpuopt.frontends.dfssl.stager import quoted
 from gpuopt.frontends.dfssl.values import NONE, Builtin, Constant, Items, Number, Staged, Text
@@ -33,6 +34,7 @@ def stage(program: Program, version: Version) -> Arm:
     s = Statements(program, version)
 
     def body() -> None:
+        nonlocals.enter(s)
         s.run(version.definition.body)
         s.return_(NONE)
 
@@ -90,13 +92,18 @@ class Statements(Expressions):
             case ast.Import() | ast.ImportFrom():
                 for name in assigned(node):
                     described = self.definition.source.names[f"{ast.unparse(node)}: {name}"]
-                    self.set(name, self.usable(revive(self, described), f"'{name}'"))
+                    nonlocals.assign(self, name, self.usable(revive(self, described), f"'{name}'"))
             case ast.FunctionDef(name, decorator_list=decorators):
                 wrappers = list(map(self.evaluate, decorators))
                 function: Staged = self.function(node)
                 for wrapper in reversed(wrappers):
                     function = self.call(wrapper, [function])
-                self.set(name, function)
+                nonlocals.assign(self, name, function)
+            case ast.Nonlocal(names) if all(map(self.definition.is_variable, names)):
+                pass
+            case ast.Nonlocal() | ast.Global():
+                advice = "return the value, or keep it in a buffer"
+                raise self.error(f"a program cannot assign a variable from outside it; {advice}")
             case _:
                 keyword = _KEYWORDS.get(type(node), type(node).__name__.lower())
                 what = "'@='" if isinstance(node, ast.AugAssign) else f"this '{keyword}' statement"
@@ -104,8 +111,8 @@ class Statements(Expressions):
 
     def return_(self, value: Staged) -> NoReturn:
         result = closures.close(calls.kept(self, value), self.variables)
-        stream = {name: self.variables[name] for name in self.variables.keys() & {STREAM}}
-        self.jump(Way.RETURN, {RESULT: result, **stream})
+        nonlocals.leave(self, result)
+        self.jump(Way.RETURN, {RESULT: result, **threaded(self.variables)})
 
     # ---- Assignments ----
 
@@ -115,7 +122,7 @@ class Statements(Expressions):
                 case ast.Name(name):
                     if isinstance(value, Number):
                         value.value.named(name)
-                    self.set(name, calls.kept(self, value))
+                    nonlocals.assign(self, name, calls.kept(self, value))
                 case ast.Tuple(targets) | ast.List(targets):
                     self._unpack(targets, sequences.items_of(self, value))
                 case ast.Subscript(owner, key):
@@ -168,6 +175,9 @@ class Statements(Expressions):
             finally:
                 self._loops.pop()
 
+        self.variables |= dict.fromkeys(
+            sorted(self._liveness.carried[node] - self.variables.keys()), NOT_YET
+        )
         otherwise = partial(self._branch, node, node.orelse)
         loop = Loop(self, otherwise, self._liveness.dead_at_head[node])
         if isinstance(node, ast.For):

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 
 from xdsl.ir import Region
 
-from gpuopt.dialects import par
-from gpuopt.frontends.dfssl import spans, streams
+from gpuopt.dialects import par, text
+from gpuopt.frontends.dfssl import nonlocals, spans, streams
 from gpuopt.frontends.dfssl.buffers import as_view
+from gpuopt.frontends.dfssl.files import Reader
 from gpuopt.frontends.dfssl.flow import Flow, Way
 from gpuopt.frontends.dfssl.names import assigned
 from gpuopt.frontends.dfssl.paths import Arm, Code
 from gpuopt.frontends.dfssl.stager import Stager, builtin
-from gpuopt.frontends.dfssl.values import Constant, Number, Staged, String, Text, Unusable
+from gpuopt.frontends.dfssl.values import Constant, Number, Perhaps, Staged, String, Text, Unusable
 from gpuopt.frontends.dfssl.views import Span, View
 
 _LOCAL = Unusable("is assigned in a task, and has no value outside it")
@@ -47,7 +48,7 @@ def _directed(s: Stager, task: Undirected, *given: Staged) -> Task:
         raise s.error(f"this task has {counts}")
     views, declared, titles = [], [], []
     for argument, direction, title in zip(task.arguments, directions, task.titles, strict=True):
-        if not isinstance(argument, Number | Constant | Text | String):
+        if not isinstance(argument, Number | Constant | Text | String | Reader):
             views.append(as_view(s, argument, title, writes=direction.writes))
             declared.append(spans.declared(s.b, views[-1], direction))
             titles.append(title)
@@ -58,19 +59,18 @@ def run(s: Stager, task: Task, statements: Sequence[ast.stmt], body: Code) -> No
     b, ranges = s.b, list(zip(task.views, task.spans, strict=True))
     for (view, span), title in zip(ranges, task.titles, strict=True):
         spans.require_within(s, view, span, title)
-    stream = streams.for_task(s)
+    own = streams.for_task(s) | nonlocals.sealed(s.variables)
 
     def inside() -> None:
-        s.variables = {
-            name: spans.granted(b, x, ranges) for name, x in s.variables.items()
-        } | stream
+        s.variables = {name: spans.granted(b, x, ranges) for name, x in s.variables.items()} | own
         body()
 
     was_in_task, s.in_task = s.in_task, True
     arm = s.arm(inside)
     s.in_task = was_in_task
+    keeps_order = Way.EXIT in arm.flow.ways or _may_read_outer_file(s, arm)
     s.variables.update(dict.fromkeys(assigned(*statements), _LOCAL))
-    if Way.EXIT in arm.flow.ways:
+    if keeps_order:
         _run_in_place(s, arm)
         return
     with b.inside(arm.block):
@@ -78,8 +78,15 @@ def run(s: Stager, task: Task, statements: Sequence[ast.stmt], body: Code) -> No
     b.insert(par.TaskOp([spans.as_range(b, *pair) for pair in ranges], Region(arm.block)))
 
 
+def _may_read_outer_file(s: Stager, arm: Arm) -> bool:
+    if not any(isinstance(part, Reader) for x in s.variables.values() for part in x.walk()):
+        return False
+    ops = s.program.reached(arm.block)
+    return ops is None or any(isinstance(op, text.ReadOp) for op in ops)
+
+
 def _run_in_place(s: Stager, arm: Arm) -> None:
-    """Nothing after a task that may call `exit` can start before that is known."""
+    """No range says that a task may call `exit`, or where it leaves a file, so all must wait."""
     arm.splice(s.b)
     ways = {way: s.variables if way is Way.NEXT else held for way, held in arm.flow.ways.items()}
     s.proceed(Flow(ways, arm.flow.which))
@@ -93,9 +100,8 @@ def misdeeds(
     def visit(node: ast.AST, in_loop: bool) -> Iterator[tuple[ast.expr | ast.stmt, str]]:
         match node:
             case ast.Name(name, ast.Store()):
-                if not isinstance(s.variables.get(name, _LOCAL), Unusable):
-                    advice = "keep the result in a buffer, or use another name"
-                    yield node, f"a task cannot assign the outer variable '{name}'; {advice}"
+                if not isinstance(s.variables.get(name, _LOCAL), Unusable | Perhaps):
+                    yield node, nonlocals.outer_in_task(name)
             case ast.Return():
                 yield node, "'return' cannot leave a task"
             case ast.Break() | ast.Continue() if not in_loop:

@@ -149,6 +149,17 @@ ZERO, ONE, TRUE, FALSE = constant(0), constant(1), constant(True), constant(Fals
 
 
 @dataclass(frozen=True)
+class Perhaps(Staged):
+    """What a variable holds if a loop may have given it its first value, a number."""
+
+    is_assigned: Staged
+    number: Staged
+
+    def __str__(self) -> str:
+        return str(self.number)
+
+
+@dataclass(frozen=True)
 class Nothing(Staged):
     noun = "None"
 
@@ -227,7 +238,25 @@ class Cast(Staged):
 
 
 @dataclass(frozen=True)
-class Builtin(Staged):
+class Routine(Staged):
+    """A function or a kernel. Where paths meet, unlike ones make a `Choice`."""
+
+
+@dataclass(frozen=True)
+class Choice(Routine):
+    """The one option whose test holds. The numbers in the others mean nothing."""
+
+    noun = "a function or a kernel that is chosen as the program runs"
+    options: tuple[Staged, ...]
+    tests: tuple[Staged, ...]
+
+    @classmethod
+    def of(cls, x: Staged) -> Choice:
+        return x if isinstance(x, Choice) else cls((x,), (TRUE,))
+
+
+@dataclass(frozen=True)
+class Builtin(Routine):
     """A function of the stager's, with the arguments that it has been given already."""
 
     name: str

@@ -69,3 +69,8 @@ class Array(Staged):
     @property
     def count(self) -> int:
         return len(self.content) // self.element.scalar.size
+
+    def sliced(self, part: slice) -> Array:
+        size = self.element.scalar.size
+        starts = range(0, len(self.content), size)[part]
+        return Array(self.element, b"".join(self.content[k : k + size] for k in starts))

@@ -231,11 +231,16 @@ def test_unsupported_python(refused):
             x = 1
         return x  # here
 
-    @refused("'i' may not have been assigned")
+    @refused("'row' may not have been assigned")
     def _(n: i32):
-        for i in range(n):  # noqa: B007
-            pass
-        return i  # here
+        for i in range(n):
+            row = Buffer(i)
+        return row  # here
+
+    @refused("'total' has not been assigned")
+    def _(n: i32):
+        for i in range(n):
+            total += i  # noqa: F821, F841  # here
 
     @refused("'best' may be None or an int here")
     def _(n: i32):
@@ -250,7 +255,7 @@ def test_unsupported_python(refused):
 
     @refused("'lenght' is not defined; did you mean 'length'?")
     def _(length: i32):
-        return lenght  # noqa: F821  # here
+        return lenght  # noqa: F821, F841  # here
 
     @refused("a program cannot have this 'try' statement")
     def _():
@@ -259,13 +264,15 @@ def test_unsupported_python(refused):
         finally:
             pass
 
-    @refused("a program cannot have this 'nonlocal' statement")
-    def _(n: i32):
-        def bump():
-            nonlocal n  # here
-            n += 1
+    @refused("a program cannot assign a variable from outside it")
+    def _():
+        global HEADER  # here
+        HEADER = ""
 
-        bump()
+    @refused("a program cannot assign a variable from outside it")
+    def _():
+        nonlocal refused  # here
+        refused = None
 
     @refused("a program cannot have 'yield'")
     def _():

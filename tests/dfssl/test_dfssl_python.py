@@ -330,3 +330,30 @@ def test_deep_nests_and_call_trees_stage_quickly(tmp_path, load_module):
     )
     for function, n in ((module.nest, 1), (module.tree, 0), (module.guards, 250)):
         assert dfssl.program(function).compile("interp")(n) == function(n)
+
+
+def test_a_loop_gives_a_variable_its_first_value(agrees, device):
+    def search(xs, n):
+        for i in range(len(xs)):
+            if xs[i] > n:
+                break
+        return i
+
+    def argmin(xs, n):
+        least = 100
+        for i, x in enumerate(xs):
+            if x < least:
+                least, best = x, i
+        return best
+
+    def kept_from_an_earlier_turn(xs, n):
+        total = 0
+        for i in range(3):
+            for j in range(1 + n - 2 * i):
+                last = xs[0] * 0.5 + j
+            total += last + j
+        return total
+
+    agrees(together(search, argmin, kept_from_an_earlier_turn), *ARGUMENTS)
+    with pytest.raises(gpuopt.RunError, match="'i' has not been assigned"):
+        dfssl.program(together(search)).compile(device)([], 1)

@@ -11,7 +11,23 @@ import pytest
 
 import gpuopt
 from gpuopt import dfssl
-from gpuopt.dfssl import Buffer, FileIn, Out, Task, f32, f64, i8, i16, i32, i64, u8, u16, u32, u64
+from gpuopt.dfssl import (
+    Buffer,
+    FileIn,
+    In,
+    Out,
+    Task,
+    f32,
+    f64,
+    i8,
+    i16,
+    i32,
+    i64,
+    u8,
+    u16,
+    u32,
+    u64,
+)
 
 on_the_host = pytest.mark.parametrize("device", ["cpu", "interp"])
 TYPES = i8, i16, i32, i64, u8, u16, u32, u64, f32, f64
@@ -150,19 +166,34 @@ def test_a_file_of_several_chunks(tmp_path):
     assert total.compile(device="cpu")(str(tmp_path / "large")) == 1000000.25 * count
 
 
-def test_misuse():
-    @dfssl.program
-    def shared(xs: Buffer[i32]):
-        file = FileIn("numbers")
+def test_tasks_read_an_outer_file_in_order(device, tmp_path):
+    def fill(xs, file):
         with Task(xs)(Out):
-            xs[0] = file.get(i32)
+            xs.map(lambda _: file.get(i32))
 
+    @dfssl.program
+    def shared(path: str, xs: Buffer[i32]):
+        file = FileIn(path)
+        for i in range(4):
+            with Task(xs[i], file)(Out, In):
+                xs[i] = file.get(i32)
+        with Task(xs + 4)(Out):
+            fill(xs + 4, file)
+        return file.get(i32)
+
+    (path := tmp_path / "numbers").write_text("1 2 3 4 5 6 7")
+    assert shared.compile(device)(str(path), xs := np.zeros(6, i32)) == 7
+    assert xs.tolist() == [1, 2, 3, 4, 5, 6]
+
+
+def test_misuse():
     @dfssl.program
     def untyped():
         FileIn("numbers").get(str)
 
-    for program, words in (shared, "opened outside it"), (untyped, "takes a type of number"):
-        with pytest.raises(gpuopt.CompileError, match=rf"(?s)test_files.py:\d+:.*{words}.*\.get"):
-            program.compile(device="cpu")
+    with pytest.raises(
+        gpuopt.CompileError, match=r"(?s)test_files.py:\d+:.*a type of number.*\.get"
+    ):
+        untyped.compile(device="cpu")
     with pytest.raises(gpuopt.CompileError, match="only be made in a program"):
         FileIn("numbers")
