@@ -56,12 +56,17 @@ def is_cold(op: Operation) -> bool:
     return all(isinstance(inner, plain) or only_reads(inner) for inner in nested_ops(op))
 
 
-def work_of_iteration(b: Builder, loop: par.Loop, unknown: int = PLENTY) -> Value:
-    """Of the middle one, computed before the loop. It is at least 1.
+def is_little(b: Builder, count: Value, each: Value) -> Value:
+    """Whether so many pieces of work are over before other threads could help."""
+    return b.min(count, PLENTY) * each < 4 * CHUNK_WORK
+
+
+def work_of_iteration(b: Builder, loop: par.Placed, unknown: int = PLENTY) -> Value:
+    """Of the middle one, or of an item in the middle group, computed before. It is at least 1.
 
     `unknown` stands for the turns of a loop that cannot be counted, and for the ops of a call.
     """
-    outer, middle = Induction(loop), b.value(loop.length) // 2
+    outer, middle = Induction(loop), b.value(loop.operands[0]) // 2
 
     def turns(inner: Operation) -> Value:
         ends = limits_of(inner)

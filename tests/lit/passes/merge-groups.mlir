@@ -1,6 +1,10 @@
 // RUN: gpu-opt %s -p merge-groups,merge-groups | filecheck %s
 
 // CHECK-LABEL: func.func @streams(
+// A little work stays in one row, since one thread would run all the narrow ones.
+// CHECK:         %[[LITTLE:.*]] = arith.cmpi slt
+// CHECK-NEXT:    %[[THREADS:.*]] = par.threads
+// CHECK-NEXT:    arith.select %[[LITTLE]], %{{.*}}, %[[THREADS]]
 // CHECK:         %[[TOTAL:.*]] = arith.muli %n, %c4
 // CHECK:         %[[LONG:.*]] = arith.constant 1024
 // CHECK-NEXT:    %[[WIDTH:.*]] = arith.minsi %{{.*}}, %[[LONG]]
