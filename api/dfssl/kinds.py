@@ -40,7 +40,7 @@ def builtin_name(value: object) -> str | None:
         return value.name
     if value is sys.exit or type(value).__name__ in _EXITS:
         return "exit"
-    if isinstance(value, np.ufunc):
+    if isinstance(value, np.ufunc) or value is np.finfo or value is np.iinfo:
         return f"numpy.{value.__name__}"
     if isinstance(value, BuiltinFunctionType | type) and value.__module__ in _HOMES:
         return f"{_HOMES[value.__module__]}{value.__name__}"

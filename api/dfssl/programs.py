@@ -16,7 +16,7 @@ import gpuopt.program
 from gpuopt.dfssl.gathering import describe
 from gpuopt.dfssl.parameters import Annotated, find_same, memory_of
 from gpuopt.dfssl.recipes import misuse
-from gpuopt.dfssl.sources import NoSource, caller, quoting
+from gpuopt.dfssl.sources import NoSource, caller, keep_text, quoting
 from gpuopt.dfssl.watching import Watch
 from gpuopt.request import Request
 from gpuopt.runtime.aliasing import AnyArray
@@ -41,6 +41,7 @@ def program(function: Callable[..., Any]) -> Program:
     """Makes a program of a function whose parameters have types. It compiles when first called."""
     if not isinstance(function, FunctionType):
         raise misuse(f"a program is made of a function, not of {function!r}")
+    keep_text(function)
     return Program(function, caller().frame.f_locals)
 
 

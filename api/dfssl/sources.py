@@ -53,6 +53,11 @@ def definition_of(function: FunctionType) -> Definition:
     return Definition(_innermost(nodes, code), file, text.split("\n"))
 
 
+def keep_text(function: FunctionType) -> None:
+    """Its file may be edited before it is first called."""
+    _text_of(function.__code__.co_filename, function.__globals__)
+
+
 def _text_of(file: str, namespace: dict[str, Any] | None = None) -> str:
     text = "".join(linecache.getlines(file, namespace))
     if not text and file == "<string>" and sys.argv[:1] == ["-c"]:

@@ -6,6 +6,8 @@ from contextlib import suppress
 from functools import partial, reduce
 from typing import TypeAlias
 
+import numpy as np
+
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.frontends.dfssl import arithmetic
 from gpuopt.frontends.dfssl.conversions import (
@@ -17,9 +19,10 @@ from gpuopt.frontends.dfssl.conversions import (
     staged,
     value_of,
 )
+from gpuopt.frontends.dfssl.definitions import record
 from gpuopt.frontends.dfssl.stager import BUILTINS, Stager, builtin
 from gpuopt.frontends.dfssl.types import BOOL, F32, F64, FLOAT, I32, INT, Type, promote
-from gpuopt.frontends.dfssl.values import NONE, Constant, Numeric, Staged, constant
+from gpuopt.frontends.dfssl.values import NONE, Cast, Constant, Numeric, Record, Staged, constant
 
 _Formula: TypeAlias = Callable[..., Value]
 """It takes the builder, and then floats of one type."""
@@ -168,6 +171,24 @@ def _isqrt(s: Stager, x: Staged, /) -> Numeric:
     b.check(n >= 0, "{0} has no integer square root", n)
     near = b.index(b.math("sqrt", n.to(F64.ir)))
     return staged(near - b.index(near * near > n))
+
+
+@builtin("numpy.finfo")
+def _float_limits(s: Stager, type: Staged, /) -> Record:
+    if not (isinstance(type, Cast) and type.type.is_float):
+        raise s.error(f"'finfo' takes a type of float, not {type}")
+    element = type.type.strong
+    limits = np.finfo(f"float{element.bits}")
+    names = "min", "max", "eps", "tiny"
+    return record({n: Constant(element, float(getattr(limits, n))) for n in names}, "a finfo")
+
+
+@builtin("numpy.iinfo")
+def _integer_limits(s: Stager, type: Staged, /) -> Record:
+    if not isinstance(type, Cast) or type.type.is_float or type.type == BOOL:
+        raise s.error(f"'iinfo' takes a type of integer, not {type}")
+    least, most = map(constant, type.type.scalar.limits)
+    return record({"min": least, "max": most}, "an iinfo")
 
 
 def _of_two(symbol: str, s: Stager, x: Staged, y: Staged, /) -> Numeric:

@@ -1,6 +1,7 @@
 """Functions and kernels as values, `nonlocal`, generators, and the limits on all of these."""
 
 import functools
+import importlib
 import math
 import operator
 
@@ -124,7 +125,8 @@ def test_generators_sets_and_strings(agrees):
         first, second = (x * n for x in (1, 2))
         sets = n in {0, 5}, n not in ODD, 1 if NOTHING else 2
         text = ", ".join(str(x) for x in xs[:n]) + "|" + str(n).join(["a", f"{n + 1}", "c"])
-        return some, every, lazy, first + second, sets, text, sum(TABLE[1::2])
+        limits = np.finfo(f32).max, np.finfo(float).eps, np.iinfo(xs.dtype).min - 1
+        return limits, some, every, lazy, first + second, sets, text, sum(TABLE[1::2])
 
     agrees(run, *ARGUMENTS)
 
@@ -195,3 +197,13 @@ def test_calls_nest_up_to_the_limit(load_module):
     module = load_module(f"def f(n: int): return g0(n)\n{links}def g300(n): return n\n")
     with pytest.raises(gpuopt.CompileError, match="the limit of 256 levels"):
         dfssl.program(module.f).compile("interp")
+
+
+def test_a_program_outlasts_an_edit_of_its_file(tmp_path, monkeypatch):
+    source = "from gpuopt import dfssl\n@dfssl.program\ndef größe(ñ: int):\n\treturn ñ + 1\n"
+    (path := tmp_path / "edited_later.py").write_text(source, encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    module = importlib.import_module(path.stem)
+    path.write_text(source.replace("+ 1", "+ 20"), encoding="utf-8")
+    assert module.größe.compile("interp")(1) == 2
+    assert importlib.reload(module).größe.compile("interp")(1) == 21

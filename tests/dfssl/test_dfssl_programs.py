@@ -255,7 +255,7 @@ def test_unsupported_python(refused):
 
     @refused("'lenght' is not defined; did you mean 'length'?")
     def _(length: i32):
-        return lenght  # noqa: F821, F841  # here
+        return lenght  # noqa: F821  # here
 
     @refused("a program cannot have this 'try' statement")
     def _():
