@@ -9,12 +9,14 @@ front end says what its types imply, and is all that passes know about unrelated
 """
 
 from collections.abc import Sequence
-from typing import Self
+from typing import ClassVar
 
 from xdsl.dialects.builtin import ArrayAttr, IndexType, IntAttr, StringAttr, UnitAttr, i1
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
+    VarConstraint,
+    base,
     irdl_attr_definition,
     irdl_op_definition,
     operand_def,
@@ -23,13 +25,13 @@ from xdsl.irdl import (
     result_def,
     traits_def,
 )
-from xdsl.parser import AttrParser, Parser
+from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, Pure
 
 from gpuopt.dialects.place.buffers import BufferType, records
 from gpuopt.dialects.types import byte_width, index, is_scalar
-from gpuopt.dialects.verification import require, require_types
+from gpuopt.dialects.verification import require
 
 HANDLE_BYTES = 8
 
@@ -124,30 +126,16 @@ class SameOp(IRDLOperation):
     """Whether two handles are to one buffer, or are both null."""
 
     name = "place.same"
-    lhs = operand_def(BufferType)
-    rhs = operand_def(BufferType)
+    T: ClassVar = VarConstraint("T", base(BufferType))
+    lhs = operand_def(T)
+    rhs = operand_def(T)
     result = result_def(i1)
 
     traits = traits_def(Pure())
+    assembly_format = "$lhs `,` $rhs attr-dict `:` type($lhs)"
 
     def __init__(self, lhs: SSAValue, rhs: SSAValue):
         super().__init__(operands=[lhs, rhs], result_types=[i1])
-
-    def verify_(self) -> None:
-        require_types("the second handle", [self.rhs.type], [self.lhs.type])
-
-    def print(self, printer: Printer) -> None:
-        printer.print_string(" ")
-        printer.print_list(self.operands, printer.print_operand)
-        printer.print_op_attributes(self.attributes)
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        lhs = parser.parse_operand()
-        parser.parse_punctuation(",")
-        op = cls(lhs, parser.parse_operand())
-        op.attributes.update(parser.parse_optional_attr_dict())
-        return op
 
 
 class _OfBuffer(IRDLOperation):

@@ -17,7 +17,7 @@ func.func @lifetime(%n: index) {
   place.resize %plain to %n : !place.buffer<i32>
   place.discard %plain in device : !place.buffer<i32>
   place.discard %zeroed[%n, %n] in host : !place.buffer<i32>
-  %same = place.same %plain, %zeroed
+  %same = place.same %plain, %zeroed : !place.buffer<i32>
   %length = place.length %plain : !place.buffer<i32>
   place.retain %plain : !place.buffer<i32>
   place.release %plain : !place.buffer<i32>
@@ -31,7 +31,7 @@ func.func @lifetime(%n: index) {
 // CHECK-NEXT:    place.resize %plain to %n : !place.buffer<i32>
 // CHECK-NEXT:    place.discard %plain in device : !place.buffer<i32>
 // CHECK-NEXT:    place.discard %zeroed[%n, %n] in host : !place.buffer<i32>
-// CHECK-NEXT:    %same = place.same %plain, %zeroed
+// CHECK-NEXT:    %same = place.same %plain, %zeroed : !place.buffer<i32>
 // CHECK-NEXT:    %length = place.length %plain : !place.buffer<i32>
 // CHECK-NEXT:    place.retain %plain : !place.buffer<i32>
 // CHECK-NEXT:    place.release %plain : !place.buffer<i32>
@@ -83,7 +83,7 @@ func.func @fields(%n: index, %x: f32) {
   %v = place.new unset %n of #place.layout<4>
   %s = place.new freeable %n of #place.layout<24, shared [8], owned [16]>
   %null = place.null
-  %same = place.same %v, %null
+  %same = place.same %v, %null : !place.buffer<none>
   %count = place.count %v
   place.store "element" %v[%n] = %x : f32
   %h = place.load "S.items" %s[%n] : !place.buffer<none>
@@ -100,7 +100,7 @@ func.func @fields(%n: index, %x: f32) {
 // CHECK-NEXT:    %v = place.new unset %n of #place.layout<4>
 // CHECK-NEXT:    %s = place.new freeable %n of #place.layout<24, shared [8], owned [16]>
 // CHECK-NEXT:    %null = place.null
-// CHECK-NEXT:    %same = place.same %v, %null
+// CHECK-NEXT:    %same = place.same %v, %null : !place.buffer<none>
 // CHECK-NEXT:    %count = place.count %v
 // CHECK-NEXT:    place.store "element" %v[%n] = %x : f32
 // CHECK-NEXT:    %h = place.load "S.items" %s[%n] : !place.buffer<none>

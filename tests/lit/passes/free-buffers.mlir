@@ -195,7 +195,7 @@ func.func private @returned(%i: index) -> !place.buffer<none> {
 func.func private @search(%head: !place.buffer<none>, %i: index) -> index {
   %last = scf.while (%node = %head) : (!place.buffer<none>) -> !place.buffer<none> {
     %null = place.null
-    %done = place.same %node, %null
+    %done = place.same %node, %null : !place.buffer<none>
     scf.condition(%done) %node : !place.buffer<none>
   } do {
   ^bb0(%at: !place.buffer<none>):

@@ -154,7 +154,7 @@ func.func @new_records(%n: index) -> (index, i1, i1) {
   %w = place.copy %v of ["items"]
   %null = place.null
   %count = place.count %w
-  %is_null = place.same %v, %null
+  %is_null = place.same %v, %null : !place.buffer<none>
   %is_freed = place.is_freed %v
   func.return %count, %is_null, %is_freed : index, i1, i1
 }
