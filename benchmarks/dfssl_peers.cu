@@ -1,4 +1,4 @@
-// DFSSL's examples in CUDA C++, with the same kernels and work-groups. The data starts and ends on
+// DFSSL's examples in CUDA C++. N-body stages tiles in shared memory. The data starts and ends on
 // the host, and the caller provides the device's memory. Each C function returns a cudaError_t.
 
 #include <cfloat>
@@ -6,20 +6,31 @@
 
 namespace {
 
+constexpr int TILE = 128;
+
 __global__ void advance(float dt, int n, const float *__restrict__ masses,
                         const float4 *__restrict__ x, float4 *__restrict__ new_x,
                         const float4 *__restrict__ v, float4 *__restrict__ new_v) {
-    int i = blockIdx.x * blockDim.x + threadIdx.x;
-    if (i >= n) return;
-    float4 me = x[i], velocity = v[i];
+    __shared__ float4 tile[TILE];
+    int i = blockIdx.x * TILE + threadIdx.x;
+    float4 me = x[min(i, n - 1)];
     float3 pull = {};
-    for (int j = 0; j < n; j++) {
-        float4 other = x[j];
-        float dx = other.x - me.x, dy = other.y - me.y, dz = other.z - me.z;
-        float inverse = rsqrtf(dx * dx + dy * dy + dz * dz + 0.01f);
-        float strength = masses[j] * inverse * inverse * inverse;
-        pull.x += strength * dx, pull.y += strength * dy, pull.z += strength * dz;
+    for (int first = 0; first < n; first += TILE) {
+        int own = min(first + (int)threadIdx.x, n - 1), count = min(TILE, n - first);
+        tile[threadIdx.x] = {x[own].x, x[own].y, x[own].z, masses[own]};
+        __syncthreads();
+#pragma unroll 16
+        for (int j = 0; j < count; j++) {
+            float4 other = tile[j];
+            float dx = other.x - me.x, dy = other.y - me.y, dz = other.z - me.z;
+            float inverse = rsqrtf(dx * dx + dy * dy + dz * dz + 0.01f);
+            float strength = other.w * inverse * inverse * inverse;
+            pull.x += strength * dx, pull.y += strength * dy, pull.z += strength * dz;
+        }
+        __syncthreads();
     }
+    if (i >= n) return;
+    float4 velocity = v[i];
     velocity.x += dt * pull.x, velocity.y += dt * pull.y, velocity.z += dt * pull.z;
     new_v[i] = velocity;
     new_x[i] = {me.x + dt * velocity.x, me.y + dt * velocity.y, me.z + dt * velocity.z, me.w};
@@ -57,8 +68,8 @@ int simulate(const float *masses, int64_t n, float dt, int64_t steps, float4 *ro
     float *m = (float *)(room + 4 * n);
     copy(m, masses, n), copy(x1, x, n), copy(v1, v, n);
     for (int64_t step = 0; step < steps; step += 2) {
-        advance<<<(n + 31) / 32, 32>>>(dt, n, m, x1, x2, v1, v2);
-        advance<<<(n + 31) / 32, 32>>>(dt, n, m, x2, x1, v2, v1);
+        advance<<<(n + TILE - 1) / TILE, TILE>>>(dt, n, m, x1, x2, v1, v2);
+        advance<<<(n + TILE - 1) / TILE, TILE>>>(dt, n, m, x2, x1, v2, v1);
     }
     copy(x, x1, n), copy(v, v1, n);
     return cudaGetLastError();
