@@ -55,6 +55,7 @@ SYMBOLS: dict[type[ast.AST], str] = {
     ast.Gt: "gt",
     ast.GtE: "ge",
 }
+_MOST_PARTS = 1 << 18
 _UNSUPPORTED: dict[type[ast.AST], str] = {
     ast.Await: "'await'",
     ast.Yield: "'yield'",
@@ -86,6 +87,8 @@ class Expressions(Stager):
     def evaluate(self, node: ast.expr) -> Staged:
         with self.at(node):
             value = self.compute(node)
+            if value.bulk > _MOST_PARTS:
+                raise self.error(f"this holds more values than the limit of {_MOST_PARTS}")
             return self.usable(value, quoted(node)) if isinstance(value, Unusable) else value
 
     def compute(self, node: ast.expr) -> Staged:

@@ -32,6 +32,11 @@ class Staged:
         held = (getattr(self, field.name) for field in fields(self))
         return tuple(part for value in held for part in _parts_in(value))
 
+    @cached_property
+    def bulk(self) -> int:
+        """How many values a walk over it meets."""
+        return 1 + sum(part.bulk for part in self.parts)
+
     @property
     def label(self) -> tuple[object, ...]:
         """All of it but its parts."""

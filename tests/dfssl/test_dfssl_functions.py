@@ -199,6 +199,12 @@ def test_calls_nest_up_to_the_limit(load_module):
         dfssl.program(module.f).compile("interp")
 
 
+def test_a_tuple_that_keeps_doubling_meets_a_limit(load_module):
+    module = load_module("def f(t: int):\n" + "    t = t, t\n" * 40 + "    return t\n")
+    with pytest.raises(gpuopt.CompileError, match=r":19:9: .* the limit of 262144"):
+        dfssl.program(module.f).compile("interp")
+
+
 def test_a_program_outlasts_an_edit_of_its_file(tmp_path, monkeypatch):
     source = "from gpuopt import dfssl\n@dfssl.program\ndef größe(ñ: int):\n\treturn ñ + 1\n"
     (path := tmp_path / "edited_later.py").write_text(source, encoding="utf-8")
