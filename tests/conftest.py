@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import re
+import signal
 import subprocess
 from contextlib import redirect_stdout
 from functools import cache
@@ -23,6 +24,12 @@ def environment(tmp_path_factory):
         patch.setenv("PATH", search_path())
         patch.delenv("GPUOPT_DEVICE", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c_is_heard():
+    """A shell starts background jobs with SIGINT ignored, and the tests of Ctrl-C would hang."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(
