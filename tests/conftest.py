@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import re
+import shutil
 import signal
 import subprocess
 from contextlib import redirect_stdout
@@ -14,6 +15,9 @@ import pytest
 import gpuopt
 from gpuopt.runtime import _native
 from gpuopt.tools.lit_config import search_path
+
+TOOLS = ("mlir-opt-19", "mlir-cpu-runner-19", "chromium")
+"""What a test may name in the marker `needs`: programs that pip cannot install."""
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -113,6 +117,12 @@ def install_plugin(tmp_path, monkeypatch):
     return install
 
 
+def pytest_report_header():
+    if missing := _missing(TOOLS):
+        return f"leaving out the tests that need {', '.join(missing)}: not installed"
+    return None
+
+
 def pytest_collection_modifyitems(config, items):
     if left_out := {item for item in items if not _applies(item)}:
         config.hook.pytest_deselected(items=list(left_out))
@@ -123,7 +133,17 @@ def _applies(item):
     """OpenCL is never left out: the tests install a driver, so its absence is a failure."""
     if item.get_closest_marker("compiled") and _device_of(item) == "interp":
         return False
+    if any(_missing(mark.args) for mark in item.iter_markers("needs")):
+        return False
     return not item.get_closest_marker("cuda") or _has_gpu()
+
+
+def _missing(tools):
+    """CI installs every tool, so there a test that lacks one runs, and fails."""
+    assert set(tools) <= set(TOOLS)
+    if "GPUOPT_REQUIRE_TOOLS" in os.environ:
+        return []
+    return [tool for tool in tools if not shutil.which(tool)]
 
 
 def _device_of(item):
