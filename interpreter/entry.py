@@ -55,7 +55,7 @@ _FRAMES_PER_CALL = 50
 class InterpretedEntry:
     """The module's default entry point, at any stage before the `llvm` dialect."""
 
-    def __init__(self, module: ModuleOp):
+    def __init__(self, module: ModuleOp, *, races: bool = False):
         self._machine = Machine(module, [make() for make in MEANINGS], formula_of)
         _require_meanings(self._machine, module)
         function, declared = entries.default_function(module)
