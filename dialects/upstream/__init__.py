@@ -1,0 +1,1 @@
+"""What xDSL lacks of MLIR 19's own dialects."""
