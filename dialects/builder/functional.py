@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from operator import add
 
 from xdsl.ir import Attribute, Region
 
@@ -72,13 +73,47 @@ class FunctionalBuilder(ControlBuilder):
         count = self.max(self.index(length), 0)
         return self.emit(fa.GenerateOp(count.ssa, self._operator([index], element)))
 
+    def tabulate(self, shape: Sequence[Operand], element: Callable[..., Value]) -> Value:
+        """The nested array of `element(i, j, ...)`. With an empty shape, just `element()`."""
+        if not shape:
+            return element()
+        return self.generate(shape[0], lambda i: self.tabulate(shape[1:], partial(element, i)))
+
+    def sum_over(self, shape: Sequence[Operand], term: Callable[..., Value]) -> Value:
+        """The sum of `term(i, j, ...)` over all the positions of a shape, in any order."""
+        if not shape:
+            return term()
+        terms = self.generate(shape[0], lambda i: self.sum_over(shape[1:], partial(term, i)))
+        return self.sum(terms)
+
+    def sum(self, array: Value) -> Value:
+        """The sum of an array of numbers, in any order."""
+        zero = self.constant(0, fa.element_of(array.type))
+        return self.reduce(add, array, zero, associative=True)
+
+    def shape(self, array: Value) -> list[Value]:
+        """The lengths of a rectangular array, as every argument of an entry point is.
+
+        A scalar has none. Only a row can tell the length of rows, so it faults if there is none.
+        """
+        if not isinstance(array.type, fa.ArrayType):
+            return []
+        length = self.length(array)
+        if not isinstance(array.type.element, fa.ArrayType):
+            return [length]
+        self.check(length.ne(0), "this array has no rows, so their length is unknown")
+        return [length, *self.shape(self.element(array, 0, checked=False))]
+
     def length(self, array: Value) -> Value:
         return self.emit(fa.LengthOp(array.ssa))
 
-    def element(self, array: Value, position: Operand) -> Value:
-        position = self.index(position)
-        self.check_index(array, position)
-        return self.emit(fa.ExtractOp(array.ssa, position.ssa))
+    def element(self, array: Value, *positions: Operand, checked: bool = True) -> Value:
+        """`array[i][j]...`. Without `checked`, the caller vouches that each index is in range."""
+        for position in map(self.index, positions):
+            if checked:
+                self.check_index(array, position)
+            array = self.emit(fa.ExtractOp(array.ssa, position.ssa))
+        return array
 
     def check_index(self, array: Value, position: Value) -> None:
         self.check_range(position, self.length(array))

@@ -110,7 +110,10 @@ class ScalarBuilder(Cursor):
         return a | b if a.type == i1 else self.binary(arith.MaxSIOp, arith.MaximumfOp, a, b)
 
     def math(self, name: str, *operands: Value) -> Value:
-        """An op of the `math` or `mathx` dialect, such as "sqrt" or "hypot"."""
+        """An op of `math` or `mathx`, such as "sqrt" or "hypot"; or "abs", "min" or "max"."""
+        plain: dict[str, Callable[..., Value]] = {"abs": abs, "min": self.min, "max": self.max}
+        if name in plain:
+            return plain[name](*operands)
         return self.emit(_functions()[name](*(operand.ssa for operand in operands)))
 
     def check(self, condition: Value, message: str, *details: Operand) -> None:

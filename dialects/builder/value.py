@@ -75,6 +75,11 @@ class Value:
     def __rtruediv__(self, other: float) -> Value:
         return self.builder.binary(None, arith.DivfOp, other, self)
 
+    def __pow__(self, other: Operand) -> Value:
+        if not is_float(self.type):
+            raise TypeError(f"this operator does not apply to {self.type}")
+        return self.builder.math("powf", self, self.builder.operand(other, self.type))
+
     def __floordiv__(self, other: Operand) -> Value:
         if self.type == index:
             return self.builder.binary(arith.DivUIOp, None, self, other)

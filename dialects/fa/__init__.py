@@ -25,7 +25,7 @@ from gpuopt.dialects.fa.changes import (
     ReserveOp,
     UpdateOp,
 )
-from gpuopt.dialects.fa.core import ArrayType, YieldIfOp, YieldOp, element_of, rank_and_leaf
+from gpuopt.dialects.fa.core import ArrayType, YieldIfOp, YieldOp, array_type, element_of, rank_and_leaf
 from gpuopt.dialects.fa.primitives import (
     FilterOp,
     Fold,
@@ -89,6 +89,7 @@ __all__ = [
     "WidthOp",
     "YieldIfOp",
     "YieldOp",
+    "array_type",
     "element_of",
     "rank_and_leaf",
 ]

@@ -22,6 +22,11 @@ class ArrayType(ParametrizedAttribute, TypeAttribute):
     element: Attribute
 
 
+def array_type(leaf: Attribute, rank: int) -> Attribute:
+    """`leaf` inside so many levels of array."""
+    return ArrayType(array_type(leaf, rank - 1)) if rank else leaf
+
+
 def element_of(array: Attribute) -> Attribute:
     assert isinstance(array, ArrayType)
     return array.element

@@ -1,33 +1,46 @@
 """What front ends share, ours and plug-ins alike: lexing, parsing and reporting errors.
 
 A language is a table of lexical rules, a subclass of `Parser`, and a `TextFrontend` that takes the
-syntax tree to IR with `gpuopt.dialects.builder`. A user's mistake is a `CompileError`.
+syntax tree to IR with the `Builder`. A user's mistake is a `CompileError`.
 """
 
+from xdsl.dialects.builtin import ModuleOp
+
+from gpuopt.dialects.builder import Builder, Value
 from gpuopt.frontends.kit.diagnostics import Diagnostics
 from gpuopt.frontends.kit.frontend import TextFrontend
 from gpuopt.frontends.kit.generated import GeneratedFunctions
 from gpuopt.frontends.kit.lexer import END, Lexer, NestedComment, Reject, Rule, Skip, Token
-from gpuopt.frontends.kit.parser import Parser
+from gpuopt.frontends.kit.names import Names
+from gpuopt.frontends.kit.parser import Chain, Parser
 from gpuopt.frontends.kit.precedence import Associativity, Fixity, Operator, parse_infix
+from gpuopt.support.errors import CompileError
 from gpuopt.support.graphs import strong_components
+from gpuopt.support.source import Position
 from gpuopt.support.spelling import did_you_mean
 
 __all__ = [
     "END",
     "Associativity",
+    "Builder",
+    "Chain",
+    "CompileError",
     "Diagnostics",
     "Fixity",
     "GeneratedFunctions",
     "Lexer",
+    "ModuleOp",
+    "Names",
     "NestedComment",
     "Operator",
     "Parser",
+    "Position",
     "Reject",
     "Rule",
     "Skip",
     "TextFrontend",
     "Token",
+    "Value",
     "did_you_mean",
     "parse_infix",
     "strong_components",

@@ -21,7 +21,7 @@ _FRAMES_PER_LEVEL = 200
 
 @dataclass(frozen=True)
 class TextFrontend(Frontend, ABC):
-    """A source language. A subclass is a frozen dataclass with a `name` and `translate`."""
+    """A source language. A subclass has a `name` and `translate`; a dataclass may add options."""
 
     @abstractmethod
     def translate(self, text: str, file: str) -> ModuleOp:

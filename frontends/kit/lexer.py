@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
@@ -19,6 +19,9 @@ class Token(NamedTuple):
     position: Position
     starts_line: bool
     """Whether no other token is before it on its line."""
+
+    def error(self, message: str) -> CompileError:
+        return CompileError(message, self.position)
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,22 @@ class Lexer:
             "|".join(f"(?P<{n}>{r.pattern})" for n, r in self._rules.items())
         )
         self._reserved = frozenset(reserved)
+
+    @classmethod
+    def simple(cls, reserved: str, comment: str = "//") -> Self:
+        """Tokens of the kinds "name" and "number", and the words and symbols listed in `reserved`.
+
+        Spaces separate those. Python's `float` reads any number. A comment runs to the line's end.
+        """
+        words = reserved.split()
+        symbols = sorted((w for w in words if not w.isidentifier()), key=len, reverse=True)
+        rules: list[Rule | Skip] = [
+            Skip(rf"\s+|{re.escape(comment)}.*"),
+            Rule("number", r"[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"),
+            Rule("name", r"[^\W\d]\w*"),
+            *(Rule(symbol, re.escape(symbol)) for symbol in symbols),
+        ]
+        return cls(rules, words)
 
     def tokenize(self, text: str, file: str) -> list[Token]:
         """The tokens of `text`, whose lines end in "\\n", and then one of kind `END`."""

@@ -2,13 +2,34 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
 from gpuopt.frontends.kit.lexer import END, Token
 from gpuopt.support.errors import CompileError
 from gpuopt.support.limits import MAX_NESTING
 
 T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Chain(Generic[T]):
+    """Operands with operators between them. It is flat, so that no stage recurses along it."""
+
+    first: T
+    rest: list[tuple[Token, T]]
+
+    @property
+    def operands(self) -> list[T]:
+        return [self.first, *(operand for _, operand in self.rest)]
+
+    def fold(self, operand: Callable[[T], R], combine: Callable[[Token, R, R], R]) -> R:
+        """Combine the meanings of the operands from left to right."""
+        result = operand(self.first)
+        for operator, following in self.rest:
+            result = combine(operator, result, operand(following))
+        return result
 
 
 class Parser:
@@ -52,6 +73,21 @@ class Parser:
         while self.accept(separator):
             items.append(item())
         return items
+
+    def chain(self, operand: Callable[[], T], *operators: str) -> Chain[T]:
+        """One or more operands, with any of these operators between them."""
+        chain = Chain(operand(), [])
+        while operator := self.accept(*operators):
+            chain.rest.append((operator, operand()))
+        return chain
+
+    def between(self, opening: str, item: Callable[[], T], closing: str) -> T:
+        """One item between brackets."""
+        with self.nested():
+            self.expect(opening)
+            inner = item()
+            self.expect(closing)
+        return inner
 
     def enclosed(self, opening: str, item: Callable[[], T], closing: str) -> list[T]:
         """Any number of items, separated by commas, between brackets."""
