@@ -26,6 +26,7 @@ from gpuopt.dialects import llvmx
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.types import f32, f64
 from gpuopt.support.errors import CompileError
+from gpuopt.targets.line_tables import LineTable
 
 _BINARY = "add sub mul sdiv udiv srem urem and or xor shl ashr lshr fadd fsub fmul fdiv".split()  # noqa: SIM905
 _CASTS = "trunc zext sext sitofp fpext fptrunc bitcast ptrtoint inttoptr".split()  # noqa: SIM905
@@ -62,16 +63,18 @@ SPIR = Conventions(
 )
 
 
-def export(ops: Iterable[Operation], conventions: Conventions = HOST) -> str:
-    """The text of functions and globals."""
-    lines: list[str] = []
+def export(
+    ops: Iterable[Operation], conventions: Conventions = HOST, table: LineTable | None = None
+) -> str:
+    """The text of functions and globals. With a `table`, each instruction has its position."""
     metadata = [f"{_GROUP} = distinct !{{}}"]
+    lines = table.start_module(metadata) if table else []
     for op in ops:
         try:
             if isinstance(op, llvm.GlobalOp):
                 lines.append(_global(op))
             elif isinstance(op, llvm.FuncOp):
-                lines += _Function(op, conventions, metadata).lines()
+                lines += _Function(op, conventions, metadata).lines(table)
             else:
                 raise _not_lowered(op)
         except CompileError as error:
@@ -179,7 +182,7 @@ class _Function:
                     self.incoming[branch.then_block].append((block, branch.then_arguments))
                     self.incoming[branch.else_block].append((block, branch.else_arguments))
 
-    def lines(self) -> Iterator[str]:
+    def lines(self, table: LineTable | None) -> Iterator[str]:
         op, type_ = self.op, self.op.function_type
         flags = [flag.data for flag in op.passthrough or () if isinstance(flag, StringAttr)]
         convention = self.conventions.function
@@ -195,6 +198,8 @@ class _Function:
             return
         entry, *_ = self.labels
         head = f"{op.linkage.linkage.data} {head}({', '.join(map(self.parameter, entry.args))})"
+        if table:
+            flags.append(table.start_function(self.metadata))
         yield f"define {head} {' '.join(flags)} {{"
         for block, label in self.labels.items():
             yield f"{label}:"
@@ -203,7 +208,8 @@ class _Function:
             for inner in block.ops:
                 if _constant(inner) is None:
                     result = f"{self.names[inner.results[0]]} = " if inner.results else ""
-                    yield f"  {result}{self.instruction(inner)}"
+                    origin = table.attachment(position_of(inner)) if table else ""
+                    yield f"  {result}{self.instruction(inner)}{origin}"
         yield "}"
 
     def typed(self, *values: SSAValue) -> str:

@@ -13,7 +13,8 @@ from xdsl.dialects.builtin import ModuleOp
 from gpuopt.dialects.kernels import arch_of
 from gpuopt.support.errors import CompileError
 from gpuopt.targets.kernels import kernels_for
-from gpuopt.targets.llvm_text import NVPTX, export
+from gpuopt.targets.line_tables import LineTable
+from gpuopt.targets.llvm_text import HOST, NVPTX, export
 from gpuopt.targets.ptx_text import spell_out_truncations
 
 _NVPTX = "nvptx64-nvidia-cuda"
@@ -50,8 +51,8 @@ def _gpu_machine(arch: str) -> llvm.TargetMachine:
     return llvm.Target.from_triple(_NVPTX).create_target_machine(f"sm_{known}", features, opt=3)
 
 
-def host_code(module: ModuleOp) -> llvm.ModuleRef:
-    text = export(op for op in module.ops if not isinstance(op, gpu.ModuleOp))
+def host_code(module: ModuleOp, table: LineTable | None = None) -> llvm.ModuleRef:
+    text = export((op for op in module.ops if not isinstance(op, gpu.ModuleOp)), HOST, table)
     return _optimized(_parse(text, host_machine()), host_machine())
 
 
@@ -82,11 +83,11 @@ def _set(options: Mapping[str, bool]) -> Iterator[None]:
             llvm.set_option("", f"-{name}={not value:d}")
 
 
-def ptx(module: ModuleOp, arch: str = "sm_90") -> str:
+def ptx(module: ModuleOp, arch: str = "sm_90", table: LineTable | None = None) -> str:
     """The kernels, for the architecture that they were lowered for, or else for `arch`."""
     kernels = kernels_for(module, "sm_")
     machine = _gpu_machine(arch_of(kernels) if kernels else arch)
-    code = _parse(export(kernels.body.ops if kernels else (), NVPTX), machine)
+    code = _parse(export(kernels.body.ops if kernels else (), NVPTX, table), machine)
     if any(function.name.startswith("__nv_") for function in code.functions):
         _link_libdevice(code)
     return spell_out_truncations(machine.emit_assembly(_optimized(code, machine)))

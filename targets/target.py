@@ -12,7 +12,8 @@ from gpuopt.dialects import llvmx
 from gpuopt.support.errors import CompileError
 from gpuopt.targets import machines
 from gpuopt.targets.kernels import kernels_for
-from gpuopt.targets.opencl_c import print_kernels
+from gpuopt.targets.line_tables import LineTable, Traced
+from gpuopt.targets.opencl_c import print_kernels, trace_kernels
 from gpuopt.targets.spirv import emit_spirv
 
 
@@ -28,6 +29,10 @@ class CodeTarget(Target):
 
     @abstractmethod
     def render(self, module: ModuleOp) -> bytes: ...
+
+    def trace(self, module: ModuleOp) -> Traced:
+        """About the lines that `render` gives, with their origins. Empty if those are unknown."""
+        return []
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
         if self.binary:
@@ -47,6 +52,10 @@ class LLVMIR(CodeTarget):
     def render(self, module: ModuleOp) -> bytes:
         return str(machines.host_code(module)).encode()
 
+    def trace(self, module: ModuleOp) -> Traced:
+        table = LineTable()
+        return table.read_llvm(str(machines.host_code(module, table)))
+
 
 @dataclass(frozen=True)
 class PTX(CodeTarget):
@@ -62,6 +71,10 @@ class PTX(CodeTarget):
     def render(self, module: ModuleOp) -> bytes:
         return machines.ptx(module, self.arch).encode()
 
+    def trace(self, module: ModuleOp) -> Traced:
+        table = LineTable()
+        return table.read_ptx(machines.ptx(module, self.arch, table))
+
 
 @dataclass(frozen=True)
 class OpenCLC(CodeTarget):
@@ -74,6 +87,9 @@ class OpenCLC(CodeTarget):
 
     def render(self, module: ModuleOp) -> bytes:
         return print_kernels(kernels_for(module, llvmx.OPENCL)).encode()
+
+    def trace(self, module: ModuleOp) -> Traced:
+        return trace_kernels(kernels_for(module, llvmx.OPENCL))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ variable, and `statements` prints memory accesses and control flow.
 from xdsl.dialects import gpu
 
 from gpuopt.dialects.kernels import device_functions, name_of
+from gpuopt.targets.line_tables import Traced
 from gpuopt.targets.opencl_c.statements import FunctionPrinter
 
 _HEAD = """\
@@ -36,9 +37,22 @@ void record_fault(global fault_record *fault, uint site, ulong first, ulong seco
 
 
 def print_kernels(module: gpu.ModuleOp | None) -> str:
-    functions = device_functions(module) if module else []
-    taken = {name_of(function) for function in functions}
-    printers = [FunctionPrinter(function, taken) for function in functions]
+    printers = _printers(module)
     texts = [printer.text() for printer in printers]
     declarations = {f"{text}\n": None for printer in printers for text in printer.file_scope}
     return "\n".join([_HEAD, *declarations, *texts])
+
+
+def trace_kernels(module: gpu.ModuleOp | None) -> Traced:
+    traced: Traced = []
+    for printer in _printers(module):
+        lines = printer.text().removesuffix("\n").split("\n")
+        head = [None] * (len(lines) - len(printer.origins) - 1)
+        traced += zip(lines, [*head, *printer.origins, None], strict=True)
+    return traced
+
+
+def _printers(module: gpu.ModuleOp | None) -> list[FunctionPrinter]:
+    functions = device_functions(module) if module else []
+    taken = {name_of(function) for function in functions}
+    return [FunctionPrinter(function, taken) for function in functions]

@@ -122,11 +122,11 @@ class MemoryPrinter(Scope):
             self.local_arrays.append(local_array)
         elif length == 1 and all(isinstance(u, (memref.LoadOp, memref.StoreOp)) for u in users):
             self._scalars.add(memory)
-            self._write(f"{type_name(element)} {name};")
+            self._write(f"{type_name(element)} {name};", self.origin)
         elif any(isinstance(user, place.WindowOp) for user in users):
-            self._write(f"{array} __attribute__((aligned(8)));")
+            self._write(f"{array} __attribute__((aligned(8)));", self.origin)
         else:
-            self._write(f"{array};")
+            self._write(f"{array};", self.origin)
 
     def _element(self, memory: SSAValue, *indices: SSAValue) -> Expression:
         if len(indices) != 1:

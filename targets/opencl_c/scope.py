@@ -10,10 +10,12 @@ from contextlib import contextmanager
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute, OpResult, SSAValue
 
 from gpuopt.dialects import opencl, place
+from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.place import CONSTANT_SPACE, WORKGROUP_SPACE
+from gpuopt.support.source import Position
 from gpuopt.targets.opencl_c.syntax import Expression, bare, stored_name, type_name
 
 _LONGEST_WAITING = 56
@@ -48,6 +50,10 @@ def declaration(value: SSAValue, name: object) -> str:
 class Scope:
     def __init__(self, taken: Collection[str]):
         self.lines: list[str] = []
+        self.origins: list[Position | None] = []
+        """Of each of the lines."""
+        self.origin: Position | None = None
+        """Of the op that is being printed."""
         self.known: dict[SSAValue, Expression] = {}
         self._waiting: dict[SSAValue, Expression] = {}
         self._taken = taken
@@ -77,7 +83,7 @@ class Scope:
         elif is_near and value.name_hint is None and len(expression.text) <= _LONGEST_WAITING:
             self._waiting[value] = expression
         else:
-            self._write(f"{declaration(value, self.name(value))} = {expression};")
+            self._bind(value, expression)
 
     def variable(self, value: SSAValue, initial: Expression | None = None) -> Expression:
         """Declare a variable for a value that statements will assign."""
@@ -87,18 +93,19 @@ class Scope:
 
     def settle(self) -> None:
         for value, expression in self._waiting.items():
-            self._write(f"{declaration(value, self.name(value))} = {expression};")
+            self._bind(value, expression)
         self._waiting.clear()
 
     def statement(self, text: str) -> None:
         self.settle()
-        self._write(text)
+        self._write(text, self.origin)
 
     def retract(self, text: str) -> bool:
         """Remove the last line if it is this one."""
         is_last = self.lines[-1:] == ["    " * self._depth + text]
         if is_last:
             self.lines.pop()
+            self.origins.pop()
         return is_last
 
     @contextmanager
@@ -110,7 +117,12 @@ class Scope:
         self._depth += 1
         yield
         self._depth -= 1
-        self._write("}")
+        self._write("}", None)
 
-    def _write(self, text: str) -> None:
+    def _bind(self, value: SSAValue, expression: Expression) -> None:
+        origin = position_of(value.op) if isinstance(value, OpResult) else self.origin
+        self._write(f"{declaration(value, self.name(value))} = {expression};", origin)
+
+    def _write(self, text: str, origin: Position | None) -> None:
         self.lines.append("    " * self._depth + text)
+        self.origins.append(origin)

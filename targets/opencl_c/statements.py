@@ -99,10 +99,12 @@ class FunctionPrinter(MemoryPrinter):
             return []
         *ops, end = region.block.ops
         for op in ops:
+            self.origin = position_of(op)
             try:
                 self._print(op)
             except CompileError as error:
                 raise CompileError(error.message, error.position or position_of(op)) from None
+        self.origin = position_of(end)
         return end.operands
 
     def _print(self, op: Any) -> None:
