@@ -31,7 +31,7 @@ def fuse_producer(producer: fa.GenerateOp) -> bool:
     sites: dict[tuple[Block | None, SSAValue], list[fa.ExtractOp]] = defaultdict(list)
     for extract in extracts:
         sites[extract.parent, extract.index].append(extract)
-    once = len(sites) == 1 and _reads_each_once(extracts[0], producer)
+    once = len(sites) == 1 and _reads_each_once(extracts, producer)
     # Copying a chain of producers at several places would double the code at every link.
     if not once and not (is_cheap(producer) and not _reads_producer(producer)):
         return False
@@ -62,13 +62,14 @@ def remark_fused(op: Operation, consumer: Operation) -> None:
 
 def is_cheap(producer: fa.GenerateOp) -> bool:
     ops = [op for op in nested_ops(producer) if not is_terminator(type(op))]
-    simple = (fa.ExtractOp, fa.LengthOp, fa.SliceOp, fa.GenerateOp, scf.IfOp)
     if any(isinstance(op, fa.GenerateOp) and keep_condition(op.body) is not None for op in ops):
         return False
-    return len(ops) <= _CHEAP and all(
-        isinstance(op, simple) or (op.dialect_name() == "arith" and type(op) not in DIVISIONS)
-        for op in ops
-    )
+    return len(ops) <= _CHEAP and all(map(_is_simple, ops))
+
+
+def _is_simple(op: Operation) -> bool:
+    simple = (fa.ExtractOp, fa.LengthOp, fa.SliceOp, fa.GenerateOp, scf.IfOp)
+    return isinstance(op, simple) or (op.dialect_name() == "arith" and type(op) not in DIVISIONS)
 
 
 def would_serialise(producer: fa.GenerateOp, consumer: Operation) -> bool:
@@ -94,13 +95,39 @@ def _depth_below(op: Operation, block: Block | None) -> int:
     return 0 if op.parent is block or parent is None else 1 + _depth_below(parent, block)
 
 
-def _reads_each_once(extract: fa.ExtractOp, producer: fa.GenerateOp) -> bool:
-    match loops_between(extract, producer.parent):
-        case []:
-            return True
-        case [fa.Traversal() as loop] if loop.body.is_ancestor(extract):
-            return _is_injective(extract.index, loop) and not would_serialise(producer, loop)
-    return False
+def _reads_each_once(extracts: Sequence[fa.ExtractOp], producer: fa.GenerateOp) -> bool:
+    """Whether each loop around these reads of one position moves on to new elements."""
+    first, *others = extracts
+    positions = [first.index] if others else _positions(first, producer)
+    return all(
+        isinstance(loop, fa.Traversal)
+        and loop.body.is_ancestor(first)
+        and any(_is_injective(position, loop) for position in positions)
+        and not would_serialise(producer, loop)
+        for loop in loops_between(first, producer.parent)
+    )
+
+
+def _positions(extract: fa.ExtractOp, producer: fa.GenerateOp) -> list[SSAValue]:
+    """The indices of `a[i][j]...`, for as long as the rows are only steps on the way to an element.
+
+    Such a row costs nothing to repeat, since it then fuses with its one read.
+    """
+    reads = [user for user in users(extract.result) if not isinstance(user, fa.LengthOp)]
+    match reads, _only_row(producer):
+        case [fa.ExtractOp() as read], fa.GenerateOp() as row if read.parent is extract.parent:
+            return [extract.index, *_positions(read, row)]
+    return [extract.index]
+
+
+def _only_row(producer: fa.GenerateOp) -> fa.GenerateOp | None:
+    """The unfiltered array that the body yields, if it does no other real work."""
+    *ops, end = producer.body.block.ops
+    match [op for op in ops if not _is_simple(op) or op.regions]:
+        case [fa.GenerateOp() as row] if keep_condition(row.body) is None:
+            alone = len(end.operands) == 1 and users(end.operands[0]) == [end]
+            return row if alone and tuple(end.operands) == tuple(row.results) else None
+    return None
 
 
 def _is_injective(position: SSAValue, loop: fa.Traversal) -> bool:

@@ -168,3 +168,69 @@ func.func @off_the_device(%xs: !fa.array<i32>, %i: index) -> i32 {
   %r = fa.extract %ys[%i] : !fa.array<i32> -> i32
   func.return %r : i32
 }
+
+// -----
+
+// Each element is read once, though each row is read many times.
+// CHECK-LABEL: func.func @transposed_nest(
+// CHECK-NEXT:    fa.generate %n
+// CHECK:           fa.generate %m
+// CHECK:             math.exp
+// CHECK-NOT:     fa.generate
+func.func @transposed_nest(%a: !fa.array<!fa.array<f32>>, %m: index, %n: index) -> !fa.array<!fa.array<f32>> {
+  // expected-remark @below {{fused}}
+  %e = fa.generate %m -> !fa.array<!fa.array<f32>> {
+  ^bb0(%i: index):
+    // expected-remark @below {{fused}}
+    %row = fa.generate %n -> !fa.array<f32> {
+    ^bb0(%j: index):
+      %xs = fa.extract %a[%i] : !fa.array<!fa.array<f32>> -> !fa.array<f32>
+      %x = fa.extract %xs[%j] : !fa.array<f32> -> f32
+      %y = math.exp %x : f32
+      fa.yield %y : f32
+    }
+    fa.yield %row : !fa.array<f32>
+  }
+  %t = fa.generate %n -> !fa.array<!fa.array<f32>> {
+  ^bb0(%j: index):
+    %column = fa.generate %m -> !fa.array<f32> {
+    ^bb0(%i: index):
+      %ys = fa.extract %e[%i] : !fa.array<!fa.array<f32>> -> !fa.array<f32>
+      %y = fa.extract %ys[%j] : !fa.array<f32> -> f32
+      fa.yield %y : f32
+    }
+    fa.yield %column : !fa.array<f32>
+  }
+  func.return %t : !fa.array<!fa.array<f32>>
+}
+
+// -----
+
+// No index moves with the outer loop, which would repeat the work.
+// CHECK-LABEL: func.func @diagonal_again_and_again(
+// CHECK:         math.exp
+// CHECK:         fa.generate %n
+func.func @diagonal_again_and_again(%a: !fa.array<!fa.array<f32>>, %m: index, %n: index) -> !fa.array<!fa.array<f32>> {
+  %e = fa.generate %m -> !fa.array<!fa.array<f32>> {
+  ^bb0(%i: index):
+    %row = fa.generate %n -> !fa.array<f32> {
+    ^bb0(%j: index):
+      %xs = fa.extract %a[%i] : !fa.array<!fa.array<f32>> -> !fa.array<f32>
+      %x = fa.extract %xs[%j] : !fa.array<f32> -> f32
+      %y = math.exp %x : f32
+      fa.yield %y : f32
+    }
+    fa.yield %row : !fa.array<f32>
+  }
+  %t = fa.generate %n -> !fa.array<!fa.array<f32>> {
+  ^bb0(%j: index):
+    %column = fa.generate %m -> !fa.array<f32> {
+    ^bb0(%i: index):
+      %ys = fa.extract %e[%i] : !fa.array<!fa.array<f32>> -> !fa.array<f32>
+      %y = fa.extract %ys[%i] : !fa.array<f32> -> f32
+      fa.yield %y : f32
+    }
+    fa.yield %column : !fa.array<f32>
+  }
+  func.return %t : !fa.array<!fa.array<f32>>
+}
