@@ -40,6 +40,8 @@ class Shuffle(StrEnum):
 
 @irdl_attr_definition
 class ShuffleAttr(EnumAttribute[Shuffle], SpacedOpaqueSyntaxAttribute):
+    """Which lane a `simt.shuffle` takes its value from."""
+
     name = "simt.shuffle"
 
 

@@ -25,7 +25,14 @@ from gpuopt.dialects.fa.changes import (
     ReserveOp,
     UpdateOp,
 )
-from gpuopt.dialects.fa.core import ArrayType, YieldIfOp, YieldOp, array_type, element_of, rank_and_leaf
+from gpuopt.dialects.fa.core import (
+    ArrayType,
+    YieldIfOp,
+    YieldOp,
+    array_type,
+    element_of,
+    rank_and_leaf,
+)
 from gpuopt.dialects.fa.primitives import (
     FilterOp,
     Fold,

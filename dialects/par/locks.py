@@ -169,8 +169,6 @@ class LockedOp(Scope):
 
 
 class Change(StrEnum):
-    """What `update` makes of a scalar. Those from `add` on are the `arith` ops of that meaning."""
-
     KEEP = auto()
     REPLACE = auto()
     ADD = auto()
@@ -196,6 +194,8 @@ _ON_INTEGERS = (Change.UMIN, Change.UMAX, Change.AND, Change.OR, Change.XOR)
 
 @irdl_attr_definition
 class ChangeAttr(EnumAttribute[Change], SpacedOpaqueSyntaxAttribute):
+    """What `par.update` makes of a scalar. From `add` on, it is the `arith` op of that meaning."""
+
     name = "par.change"
 
 

@@ -23,6 +23,8 @@ class Waves(StrEnum):
 
 @irdl_attr_definition
 class WavesAttr(EnumAttribute[Waves], SpacedOpaqueSyntaxAttribute):
+    """Which points of a `par.wavefront` form a wave."""
+
     name = "par.waves"
 
 

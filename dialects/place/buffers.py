@@ -78,11 +78,15 @@ class Access(StrEnum):
 
 @irdl_attr_definition
 class SpaceAttr(EnumAttribute[Space], SpacedOpaqueSyntaxAttribute):
+    """The side on which a copy of a buffer lies, or a loop runs."""
+
     name = "place.space"
 
 
 @irdl_attr_definition
 class AccessAttr(EnumAttribute[Access], SpacedOpaqueSyntaxAttribute):
+    """What is done with a buffer once it is acquired."""
+
     name = "place.access"
 
 

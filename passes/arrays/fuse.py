@@ -23,7 +23,7 @@ class Fuse(ModulePass):
     """Merge producers and filters into their consumer, and reductions of equal length into one.
 
     Work is repeated only where it costs less than the memory traffic that it saves. Nothing
-    moves past output or an update, or from the device to the host.
+    moves past output or an update, or from the device to the host. It starts with `to-traversals`.
 
         %ys = fa.filter %xs { even }
         %zs = fa.map %ys { square }

@@ -35,6 +35,7 @@ class OrderEffects(ModulePass):
     name = "order-effects"
 
     heap: bool = False
+    """Whether reading a variable counts as an effect."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if not contains(op, text.PrintOp, text.ShowOp, text.ReadOp, rec.StoreOp, fa.ForAllOp):

@@ -33,6 +33,8 @@ _MOST_PRIVATE_HISTOGRAMS = 64
 class ParToThreads(ModulePass):
     """Split each parallel loop on the host into chunks for threads, with loops that vectorise.
 
+    The size of a chunk follows the estimated work.
+
         %sum = par.reduce %n on host neutral(%zero) { element } combine { add }
 
     becomes

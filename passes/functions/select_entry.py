@@ -14,6 +14,8 @@ from gpuopt.support.errors import CompileError
 class SelectEntry(ModulePass):
     """Keep one entry point, by default the module's own, and only what it needs.
 
+    It carries out `--entry`.
+
         func.func @f() { ... }
         func.func @g() { func.call @f() ... }
 
@@ -26,6 +28,7 @@ class SelectEntry(ModulePass):
     name = "select-entry"
 
     entry: str | None = None
+    """The entry point's name."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         chosen = self.entry or entries.default_entry(op)

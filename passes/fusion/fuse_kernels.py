@@ -48,7 +48,9 @@ class FuseKernels(ModulePass):
     name = "fuse-kernels"
 
     parameter_bytes: int = 4096
+    """The room for one kernel's parameters."""
     devices: int = 1
+    """How many devices the program's tasks are spread over."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if place.COUNTED in op.attributes:

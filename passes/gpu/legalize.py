@@ -47,10 +47,15 @@ class LegalizeForOpenCL(ModulePass):
     name = "legalize-for-opencl"
 
     threads: int = Capabilities().threads
+    """The most items that a work-group may have."""
     local_bytes: int = Capabilities().local_bytes
+    """The local memory that a work-group may use."""
     parameter_bytes: int = Capabilities().parameter_bytes
+    """The room for one kernel's parameters."""
     doubles: bool = True
+    """Whether the device has `f64`."""
     atomics64: bool = True
+    """Whether the device has 64-bit atomics."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         device = Capabilities(**asdict(self))

@@ -41,6 +41,7 @@ class SpreadPrivateArrays(ModulePass):
     name = "spread-private-arrays"
 
     shared_bytes: int = 48 << 10
+    """The most memory of a work-group that the columns may take."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for module in op.ops:

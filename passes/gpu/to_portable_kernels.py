@@ -48,7 +48,9 @@ class ParToPortableKernels(ModulePass):
     name = "par-to-portable-kernels"
 
     threads: int = Capabilities().threads
+    """The most items that a work-group may have."""
     local_bytes: int = Capabilities().local_bytes
+    """The local memory that a work-group may use."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.threads < 1 or self.local_bytes < 1024:

@@ -40,6 +40,7 @@ class ConvergeBarriers(ModulePass):
     name = "converge-barriers"
 
     portable: bool = False
+    """Whether the device is other than CUDA's."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for groups in find(op, par.GroupsOp):

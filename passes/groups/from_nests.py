@@ -38,6 +38,7 @@ class NestsToGroups(ModulePass):
     name = "nests-to-groups"
 
     threads: int = 256
+    """The most items that a work-group may have."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.threads < 1:

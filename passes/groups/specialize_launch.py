@@ -17,7 +17,7 @@ from gpuopt.support.signature import Signature, leaves
 
 @dataclass(frozen=True)
 class SpecializeLaunch(ModulePass):
-    """Build into a kernel's entry point what its caller promises, as a `launches.Variant` says.
+    """Build into a kernel's entry point what its caller promises for one variant of it.
 
         func.func @k(%a: !place.buffer<f32>, ..., %b: !place.buffer<f32>, ..., %size: index, ...) {
           %x = place.acquire readwrite %a
@@ -36,10 +36,15 @@ class SpecializeLaunch(ModulePass):
     name = "specialize-launch"
 
     rank: int | None = None
+    """The number of dimensions of the launch."""
     sizes: tuple[int, ...] = ()
+    """The sizes of a work-group, if they are fixed."""
     offset: bool = True
+    """Whether the launch may have a global offset."""
     ragged: bool = True
+    """Whether work-groups may reach past the global size."""
     same: tuple[str, ...] = ()
+    """Pairs of parameters, of which the second is given the array of the first."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         function, declared = entries.default_function(op)

@@ -53,8 +53,11 @@ class GroupsToKernels(ModulePass):
     name = "groups-to-kernels"
 
     threads: int = 1024
+    """The most items that a work-group may have."""
     local_bytes: int = 48 << 10
+    """The local memory that a work-group may use."""
     votes: bool = True
+    """Whether the device has an instruction for `par.any`."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.threads < 1 or self.local_bytes < 0:

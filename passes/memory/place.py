@@ -49,9 +49,13 @@ class Place(ModulePass):
     name = "place"
 
     offload: bool = False
+    """Whether there is a device to choose."""
     parameter_bytes: int = 4096
+    """The room for one kernel's parameters."""
     doubles: bool = True
+    """Whether the device has `f64`."""
     atomics64: bool = True
+    """Whether the device has 64-bit atomics."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         functions = Functions(op)

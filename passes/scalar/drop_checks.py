@@ -10,7 +10,17 @@ from gpuopt.passes.rewriting import rewrite
 
 @dataclass(frozen=True)
 class DropChecks(ModulePass):
-    """Remove every `check.that`. A program that would have faulted may then do anything."""
+    """Remove every `check.that`, as `--unchecked` asks.
+
+    A program that would have faulted may then do anything.
+
+        check.that %in_range, "index out of range"
+        %x = fa.extract %xs[%i]
+
+    becomes
+
+        %x = fa.extract %xs[%i]
+    """
 
     name = "drop-checks"
 

@@ -22,6 +22,8 @@ _POSITIONAL = range(-4, 16)
 class ExpandFormats(ModulePass):
     """Spell out `text.format` in integer arithmetic, as one function for each kind of number.
 
+    Kernels can then format numbers too.
+
         %n, %a, %b, %c = text.format %x : f32 -> i64, i64, i64
 
     becomes

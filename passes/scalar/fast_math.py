@@ -19,7 +19,9 @@ _RELAXED = (
 
 @dataclass(frozen=True)
 class FastMath(ModulePass):
-    """Let float arithmetic be regrouped and approximated. NaN and infinity keep their meaning.
+    """Let float arithmetic be regrouped and approximated, as `--fast-math` asks.
+
+    NaN and infinity keep their meaning.
 
         arith.addf %a, %b
 

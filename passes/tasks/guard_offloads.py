@@ -40,6 +40,7 @@ class GuardOffloads(ModulePass):
     name = "guard-offloads"
 
     by_cost: bool = False
+    """Whether a loop that is too small to repay its transfers stays on the host."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         loops = [loop for loop in find(op, par.Loop) if loop.attributes.pop(place.ANYWHERE, None)]

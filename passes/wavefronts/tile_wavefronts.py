@@ -42,8 +42,11 @@ class TileWavefronts(ModulePass):
     name = "tile-wavefronts"
 
     threads: int = Capabilities().threads
+    """The most items that a work-group may have."""
     local_bytes: int = Capabilities().local_bytes
+    """The local memory that a work-group may use."""
     warps: bool = False
+    """Whether the device is CUDA's."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for wavefront in find(op, par.WavefrontOp):
