@@ -11,10 +11,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from gpuopt.plugin_files import load_plugin
     from gpuopt.program import Program, compile, load
     from gpuopt.runtime.arrays import DeviceArray, empty, to_device, zeros
     from gpuopt.runtime.profiling import Profile, profile
-    from gpuopt.support.errors import CompileError, DeviceError, Error, InputError, RunError
+    from gpuopt.support.errors import (
+        CompileError,
+        DeviceError,
+        Error,
+        InputError,
+        InternalError,
+        RunError,
+    )
+    from gpuopt.support.insertions import after, before
 
 __all__ = [
     "CompileError",
@@ -22,22 +31,35 @@ __all__ = [
     "DeviceError",
     "Error",
     "InputError",
+    "InternalError",
     "Profile",
     "Program",
     "RunError",
+    "after",
+    "before",
     "compile",
     "empty",
     "load",
+    "load_plugin",
     "profile",
     "to_device",
     "zeros",
 ]
 
 _HOMES = {
+    "plugin_files": ("load_plugin",),
     "program": ("Program", "compile", "load"),
     "runtime.arrays": ("DeviceArray", "empty", "to_device", "zeros"),
     "runtime.profiling": ("Profile", "profile"),
-    "support.errors": ("CompileError", "DeviceError", "Error", "InputError", "RunError"),
+    "support.errors": (
+        "CompileError",
+        "DeviceError",
+        "Error",
+        "InputError",
+        "InternalError",
+        "RunError",
+    ),
+    "support.insertions": ("after", "before"),
 }
 
 if not TYPE_CHECKING:  # A type checker would take every misspelt name for an attribute.

@@ -28,6 +28,8 @@ def directory() -> str:
 
 def fetch(request: Request) -> tuple[Any, dict[str, bytes]] | None:
     """What was stored for a program, and the content of each file that it imports."""
+    if request.passes:
+        return None
     path = _path(request)
     try:
         checksum, _, body = _read(path).partition(b"\n")
@@ -49,7 +51,7 @@ def fetch(request: Request) -> tuple[Any, dict[str, bytes]] | None:
 def store(request: Request, compiled: object, dependencies: Dependencies) -> None:
     imports = tuple((f, _stamp(request, data)) for f, data in dependencies.imports.items())
     plugins = tuple((name, fingerprints.of_package(name)) for name in dependencies.plugins)
-    if any(stamp is None for _, stamp in plugins):
+    if request.passes or any(stamp is None for _, stamp in plugins):
         return  # A change to code that has no file could not be noticed.
     path, body = _path(request), serialization.dumps((compiled, imports, plugins))
     with suppress(OSError):

@@ -8,11 +8,12 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 from xdsl.targets.mlir import MLIRTarget
-from xdsl.utils.exceptions import DiagnosticException, ParseError
+from xdsl.utils.exceptions import DiagnosticException, ParseError, VerifyException
 from xdsl.utils.frontend import Frontend
 from xdsl.utils.target import Target
 
 from gpuopt.registry import find_passes
+from gpuopt.schedule import arrange
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
@@ -30,17 +31,14 @@ def parse(ctx: Context, frontend: Frontend, data: bytes, file: str) -> ModuleOp:
 
 def expand(passes: Iterable[ModulePass]) -> list[ModulePass]:
     """The passes, with each named pipeline replaced by those that it stands for."""
-    if not (passes := list(passes)):
-        return []
-    # This imports every pass, which just reading or printing IR can do without.
-    from gpuopt.passes.pipelines import flatten
-
-    return flatten(passes)
+    return [step.pass_ for step in arrange(passes)]
 
 
 def apply_pass(ctx: Context, pass_: ModulePass, module: ModuleOp) -> None:
     try:
         pass_.apply(ctx, module)
+    except VerifyException:
+        raise  # It has built an invalid op, which is its own fault.
     except DiagnosticException as error:
         raise CompileError(f"pass '{pass_.name}' failed: {error}") from error
 

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from gpuopt import cache
 from gpuopt.files import read_program
+from gpuopt.options import Options, Passes, in_effect, insertions
 from gpuopt.preprocessing import Defines, Folders, definitions, folders
 from gpuopt.request import Compiled, Request, no_default_entry, no_such_entry
 from gpuopt.runtime.devices import Device, chosen_name, open_device, peers_of
@@ -16,6 +17,9 @@ from gpuopt.stack import on_large_stack
 from gpuopt.support.launches import Variant, range_of
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature
+
+if TYPE_CHECKING:
+    from gpuopt.miscompiles import PassChecker
 
 TEXT = "<string>"
 """Stands for the file of a program that was given as text."""
@@ -103,11 +107,14 @@ def load(
     fast_math: bool = False,
     defines: Defines = (),
     include_dirs: Folders = (),
+    passes: Passes = (),
+    check_passes: bool = False,
+    check_races: bool = False,
 ) -> Program:
     """Compile a file, whose extension gives its language unless `language` does."""
     file = os.fspath(path)
-    request = Request(file, read_program(file), language, entry, None, None, checks, fast_math)
-    return open_request(request, device, defines, include_dirs)
+    options = Options(device, checks, fast_math, insertions(passes), check_passes, check_races)
+    return open_program(file, read_program(file), language, options, entry, defines, include_dirs)
 
 
 def compile(
@@ -120,25 +127,44 @@ def compile(
     fast_math: bool = False,
     defines: Defines = (),
     include_dirs: Folders = (),
+    passes: Passes = (),
+    check_passes: bool = False,
+    check_races: bool = False,
 ) -> Program:
     """Compile source text, which messages call `<string>`."""
     source = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    request = Request(TEXT, source, language, entry, None, None, checks, fast_math)
-    return open_request(request, device, defines, include_dirs)
+    options = Options(device, checks, fast_math, insertions(passes), check_passes, check_races)
+    return open_program(TEXT, source, language, options, entry, defines, include_dirs)
 
 
-def open_request(
-    request: Request, name: str | None, defines: Defines, include_dirs: Folders
+def open_program(
+    file: str,
+    source: bytes,
+    language: str | None,
+    options: Options,
+    entry: str | None = None,
+    defines: Defines = (),
+    include_dirs: Folders = (),
 ) -> Program:
-    """Compile a request that does not yet say for which device, or with what preprocessor."""
+    options = in_effect(options)
+    name = "interp" if options.check_races else options.device
     device = open_device(name)
     peers, capabilities = peers_of(device, name), device.capabilities
-    request = request._replace(
+    request = Request(
+        file,
+        source,
+        language,
+        entry,
         arch=device.arch,
         capabilities=capabilities and capabilities._replace(devices=1 + len(peers)),
+        checks=options.checks,
+        fast_math=options.fast_math,
         by_cost=device.kind != "cpu" and chosen_name(name) == "auto",
         defines=definitions(defines),
         include_dirs=folders(include_dirs),
+        passes=options.passes,
+        check_passes=options.check_passes,
+        check_races=options.check_races,
     )
     return Program(request, device, peers)
 
@@ -158,6 +184,8 @@ class _Loaded(NamedTuple):
 
 
 def _load(request: Request, device: Device, peers: Sequence[Device]) -> _Loaded:
+    # First, so that a pass which breaks the IR is named before LLVM sees its work.
+    checker = _checker(request) if request.check_passes else None
     if device.kind == "interp":
         loaded = _interpret(request, device)
     else:
@@ -165,9 +193,18 @@ def _load(request: Request, device: Device, peers: Sequence[Device]) -> _Loaded:
         executable = compiled.executable
         function = Function.load(executable, device, peers) if executable else None
         loaded = _Loaded(function, compiled, imports)
+    if loaded.function and checker:
+        loaded = loaded._replace(function=checker.guarding(loaded.function))
     if loaded.function:
         loaded.function.sources = {**loaded.imports, request.file: request.source}
     return loaded
+
+
+@on_large_stack
+def _checker(request: Request) -> "PassChecker | None":
+    from gpuopt.miscompiles import checker_for
+
+    return checker_for(request)
 
 
 @on_large_stack

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import CompileError
 from gpuopt.support.executable import Executable
+from gpuopt.support.insertions import Insertion
 from gpuopt.support.launches import Variant
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature
@@ -35,6 +36,10 @@ class Request(NamedTuple):
     """A kernel has no code until this says for what launches."""
     imports: tuple[tuple[str, bytes], ...] = ()
     """The files that the program imported when it was loaded, which may since have changed."""
+    passes: tuple[Insertion, ...] = ()
+    """A user's own. They may be anything, so a program that has some is not cached."""
+    check_passes: bool = False
+    check_races: bool = False
 
 
 class Compiled(NamedTuple):

@@ -3,12 +3,9 @@
 A pass leaves alone what is already past it, so a pipeline also takes IR saved after any pass.
 """
 
-from abc import abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdsl.context import Context
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from gpuopt.passes.arrays.extend_in_place import ExtendInPlace
@@ -80,6 +77,7 @@ from gpuopt.passes.memory.place import Place
 from gpuopt.passes.memory.skip_transfers import SkipTransfers
 from gpuopt.passes.memory.skip_zeroing import SkipZeroing
 from gpuopt.passes.memory.split_private_arrays import SplitPrivateArrays
+from gpuopt.passes.named_pipeline import Pipeline
 from gpuopt.passes.scalar.expand_formats import ExpandFormats
 from gpuopt.passes.scalar.hoist_checks import HoistChecks
 from gpuopt.passes.scalar.simplify import Simplify
@@ -98,23 +96,6 @@ from gpuopt.passes.tasks.widen_indices import WidenIndices
 from gpuopt.passes.wavefronts.tile_wavefronts import TileWavefronts
 from gpuopt.passes.wavefronts.waves import WavefrontsToLoops
 from gpuopt.support.capabilities import Capabilities
-
-
-@dataclass(frozen=True)
-class Pipeline(ModulePass):
-    """A pass that stands for a list of passes."""
-
-    @abstractmethod
-    def passes(self) -> Sequence[ModulePass]: ...
-
-    def apply(self, ctx: Context, op: ModuleOp) -> None:
-        for pass_ in self.passes():
-            pass_.apply(ctx, op)
-
-
-def flatten(passes: Iterable[ModulePass]) -> list[ModulePass]:
-    """The passes, with each pipeline replaced by those that it stands for."""
-    return [q for p in passes for q in (flatten(p.passes()) if isinstance(p, Pipeline) else [p])]
 
 
 @dataclass(frozen=True)

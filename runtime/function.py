@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -29,6 +29,15 @@ class Entry(Protocol):
 
         A written leaf whose argument holds its final value already may come out as None.
         """
+
+
+class _Preceded(NamedTuple):
+    check: Callable[[Leaves], None]
+    entry: Entry
+
+    def call(self, leaves: Leaves, destination: int, /) -> tuple[Any, ...]:
+        self.check(leaves)
+        return self.entry.call(leaves, destination)
 
 
 class Function:
@@ -125,6 +134,11 @@ class Function:
             raise self._explain(failure) from None
         except Error as error:
             raise quote_sources(error, self.sources) from None
+
+    def preceded_by(self, check: Callable[[Leaves], None]) -> Function:
+        """The same function, but `check` sees the leaves of each call first, and may raise."""
+        entry = _Preceded(check, self._entry)
+        return Function(self.signature, self.device, entry, self._sites, self._devices[1:])
 
     def _fill(self, out: object, entry: Entry, arguments: Leaves) -> object:
         try:

@@ -45,3 +45,14 @@ class RunError(Error):
 
 class DeviceError(Error):
     """A device is missing or has failed."""
+
+
+class InternalError(Error):
+    """A front end, a pass or a target has failed, through no fault of the program."""
+
+    reproducer: str | None = None
+    """The path of a file with the IR that it was given, and the command that fails on that."""
+    advice = ""
+
+    def __str__(self) -> str:
+        return super().__str__() + (f"\nnote: {self.advice}" if self.advice else "")

@@ -18,7 +18,7 @@ from xdsl.ir import Attribute, Operation
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
-from gpuopt.support.errors import CompileError
+from gpuopt.support.errors import CompileError, InternalError
 from gpuopt.targets.llvm_text import SPIR, export
 
 _SCALARS = (i1, i8, i16, i32, i64, f32, f64)
@@ -53,7 +53,7 @@ def emit_spirv(kernels: gpu.ModuleOp | None) -> bytes:
     if child.returncode:
         lines = child.stderr.decode(errors="replace").splitlines()
         said = next((line for line in lines if "error" in line.lower()), child.returncode)
-        raise CompileError(
+        raise InternalError(
             f"internal error: the SPIR-V back end failed ({said}); "
             "GPUOPT_OPENCL_FORMAT=c does without it"
         )
@@ -68,7 +68,7 @@ def _validate(module: bytes) -> None:
     except OSError as error:
         raise CompileError(f"GPUOPT_VALIDATE_SPIRV needs spirv-val: {error.strerror}") from None
     if done.returncode:
-        raise CompileError(
+        raise InternalError(
             f"internal error: invalid SPIR-V: {done.stderr.decode(errors='replace')}"
         )
 

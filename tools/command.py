@@ -7,10 +7,12 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import BinaryIO, NoReturn
+from functools import partial
+from typing import BinaryIO, Literal, NoReturn
 
 from gpuopt.files import replacing
 from gpuopt.support.errors import Error
+from gpuopt.support.insertions import Insertion
 
 
 def add_preprocessor_options(options: argparse._ActionsContainer) -> None:
@@ -21,6 +23,29 @@ def add_preprocessor_options(options: argparse._ActionsContainer) -> None:
         options.add_argument(
             flag, dest=name, metavar=value, action="append", default=[], help=purpose
         )
+
+
+def add_pass_options(options: argparse._ActionsContainer, load: Callable[[str], object]) -> None:
+    """`load` is called on each plug-in's file at once, since other options may use its names."""
+    purpose = "use the passes, front ends, targets and dialects of this Python file"
+    options.add_argument("--load", metavar="FILE.py", type=load, help=purpose)
+    for side in ("before", "after"):
+        options.add_argument(
+            f"--{side}",
+            dest="insertions",
+            metavar="PASS=NEW",
+            type=partial(_insertion, side),
+            action="append",
+            default=[],
+            help=f"run the passes NEW just {side} PASS, in the pipeline",
+        )
+
+
+def _insertion(side: Literal["before", "after"], word: str) -> Insertion:
+    anchor, _, passes = (part.strip() for part in word.partition("="))
+    if not anchor or not passes:
+        raise argparse.ArgumentTypeError(f"expected PASS=NEW, as in fuse=my-pass, not '{word}'")
+    return Insertion(side, anchor, (passes,))
 
 
 def run_command(command: Callable[[], int]) -> NoReturn:

@@ -3,31 +3,36 @@
 import argparse
 import re
 import sys
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from importlib.metadata import version
-from itertools import pairwise
 
-from xdsl.dialects.builtin import ModuleOp
-from xdsl.passes import ModulePass, PassPipeline
 from xdsl.targets.mlir import MLIRTarget
 from xdsl.utils.exceptions import ArgSpecParseError, ShrinkException
 from xdsl.utils.frontend import Frontend
 from xdsl.utils.target import Target
 from xdsl.xdsl_opt_main import xDSLOptMain
 
-from gpuopt import driver, registry
+from gpuopt import driver, registry, schedule
+from gpuopt.compilation import Compilation
 from gpuopt.files import read_program
-from gpuopt.frontends.mlir import MLIRFrontend, verify
+from gpuopt.frontends.mlir import MLIRFrontend
+from gpuopt.plugin_files import load_plugin
 from gpuopt.runtime.failures import quote_sources
 from gpuopt.stack import on_large_stack
-from gpuopt.support.errors import CompileError, Error
+from gpuopt.support.errors import CompileError, Error, InternalError
 from gpuopt.support.imports import record_imports
 from gpuopt.support.remarks import collect_remarks
 from gpuopt.support.text import decode_leniently
-from gpuopt.tools.command import add_preprocessor_options, open_output, run_command
+from gpuopt.tools.command import (
+    add_pass_options,
+    add_preprocessor_options,
+    open_output,
+    run_command,
+)
 from gpuopt.tools.expectations import Diagnostic, find_expectations, mismatches
+from gpuopt.tools.listing import list_passes
+from gpuopt.tools.watching import Watcher
 
 _SPLIT_MARKER = re.compile(rb"^[ \t]*(?://|--|#) -----+[ \t]*(?=\r?$)", re.MULTILINE)
 
@@ -58,10 +63,27 @@ class GpuOpt(xDSLOptMain):
         for flag, purpose in {
             "--verify-diagnostics": "check diagnostics against expected-error comments",
             "--print-pipeline": "print the passes that would run, in a form that -p takes",
+            "--list-passes": "list the passes and named pipelines",
             "--remarks": "say what was fused, offloaded or left sequential, and why",
         }.items():
             options.add_argument(flag, action="store_true", help=purpose)
+        for side in ("before", "after"):
+            options.add_argument(
+                f"--print-ir-{side}",
+                metavar="PASS",
+                type=lambda names: names.split(","),
+                action="extend",
+                default=[],
+                help=f"print the IR on stderr {side} this pass or named pipeline",
+            )
+        add_pass_options(options, self._load)
         add_preprocessor_options(options)
+
+    def _load(self, file: str) -> None:
+        load_plugin(file)
+        self.register_all_dialects()
+        self.register_all_frontends()
+        self.register_all_targets()
 
     def setup_pipeline(self) -> None:
         self.target = self._with_printing_flags(registry.find_target(self.args.target))
@@ -69,19 +91,25 @@ class GpuOpt(xDSLOptMain):
             passes = driver.passes_for(self.target)
         else:
             passes = registry.find_passes(self.args.passes)
-        self.pipeline = PassPipeline(tuple(driver.expand(passes)))
+        self.from_stdin = self.args.input_file in (None, "-")
+        self.file = "<stdin>" if self.from_stdin else self.args.input_file
+        self.frontend = self._find_frontend()
+        own = schedule.insertions_of(self.frontend)
+        self.steps = schedule.arrange(passes, own, self.args.insertions)
+        for name in (*self.args.print_ir_before, *self.args.print_ir_after):
+            schedule.require_runs(name, self.steps)
 
     def execute(self) -> int:
         """Process the input, and return the exit status."""
+        if self.args.list_passes:
+            print(list_passes())
+            return 0
         if self.args.print_pipeline:
-            print(",".join(map(str, self.pipeline.passes)))
+            print(",".join(str(step.pass_) for step in self.steps))
             return 0
         if driver.is_binary(self.target) and self.args.output_file is None and sys.stdout.isatty():
             raise registry.SpecError(f"'{self.target.name}' is binary; name a file for it with -o")
-        from_stdin = self.args.input_file in (None, "-")
-        self.file = "<stdin>" if from_stdin else self.args.input_file
-        data = sys.stdin.buffer.read() if from_stdin else read_program(self.file)
-        self.frontend = self._find_frontend(from_stdin)
+        data = sys.stdin.buffer.read() if self.from_stdin else read_program(self.file)
         self.errors: list[Error] = []
         self.imports: dict[str, bytes] = {}
         process = self._check if self.args.verify_diagnostics else self._process
@@ -113,6 +141,8 @@ class GpuOpt(xDSLOptMain):
         with collect_remarks() as remarks:
             try:
                 output = self._compile(chunk)
+            except InternalError as error:
+                self.errors.append(error)  # No comment may excuse it.
             except Error as error:
                 actual = [
                     Diagnostic("error", e.position, e.message) for e in (error, *error.others)
@@ -125,39 +155,21 @@ class GpuOpt(xDSLOptMain):
     def _compile(self, chunk: bytes) -> bytes:
         try:
             with record_imports(self.imports.items()) as self.imports:
-                module = driver.parse(self.ctx, self.frontend, chunk, self.file)
+                verify = not self.args.disable_verify
+                compilation = Compilation(self.ctx, self.frontend, chunk, self.file, verify)
         except CompileError as error:
             if not self.args.parsing_diagnostics:
                 raise
             return f"{error.quoting(self.file, decode_leniently(chunk))}\n".encode()
-        if not isinstance(self.frontend, MLIRFrontend):
-            self._verify(module, f"front end '{self.frontend.name}'")
-        for pass_, following in pairwise([*self.pipeline.passes, None]):
-            assert pass_ is not None
-            self._apply(pass_, module)
-            if following and self.args.print_between_passes:
-                text = driver.render(self.ctx, self._with_printing_flags(MLIRTarget()), module)
-                print(f"IR after {pass_.name}:\n{text.decode()}\n")
-        return driver.render(self.ctx, self.target, module)
+        printer = self._with_printing_flags(registry.find_target("mlir"))
+        compilation.observers.append(Watcher(self.args, self.steps, self.ctx, printer))
+        compilation.run(self.steps)
+        return compilation.render(self.target)
 
-    def _apply(self, pass_: ModulePass, module: ModuleOp) -> None:
-        start = time.perf_counter()
-        driver.apply_pass(self.ctx, pass_, module)
-        if self.args.time_passes:
-            print(f"Pass {pass_.name} took {time.perf_counter() - start:.6f} seconds")
-        self._verify(module, f"pass '{pass_.name}'")
-
-    def _verify(self, module: ModuleOp, author: str) -> None:
-        if self.args.disable_verify:
-            return
-        try:
-            verify(module)
-        except CompileError as error:
-            message = f"{author} left invalid IR (--disable-verify prints it): {error.message}"
-            raise CompileError(message, error.position) from error
-
-    def _find_frontend(self, from_stdin: bool) -> Frontend:
-        language = self.args.frontend or ("mlir" if from_stdin else registry.language_of(self.file))
+    def _find_frontend(self) -> Frontend:
+        language = self.args.frontend or (
+            "mlir" if self.from_stdin else registry.language_of(self.file)
+        )
         frontend = registry.find_frontend(language, self.args.defines, self.args.include_dirs)
         if not isinstance(frontend, MLIRFrontend):
             return frontend

@@ -8,6 +8,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import gpuopt
+from gpuopt.options import Options
 from gpuopt.program import Program, load
 from gpuopt.runtime.devices import list_devices
 from gpuopt.runtime.output import write_text
@@ -15,18 +17,36 @@ from gpuopt.runtime.profiling import profile
 from gpuopt.support.errors import CompileError, Error
 from gpuopt.support.launches import range_of
 from gpuopt.support.signature import Char, Scalar, Type
-from gpuopt.tools.command import add_preprocessor_options, open_output, run_command
+from gpuopt.tools.command import (
+    add_pass_options,
+    add_preprocessor_options,
+    open_output,
+    run_command,
+)
+from gpuopt.tools.scripts import run_script
 from gpuopt.tools.values import numpy_files
 from gpuopt.tools.values.arguments import read_arguments
 from gpuopt.tools.values.printing import format_value, leaf_arrays
 
 _OPTION = re.compile(r"-(?![\d.]|inf|nan).+", re.IGNORECASE)
+_NOT_FOR_SCRIPTS = {
+    "entry": "--entry",
+    "output": "-o",
+    "defines": "-D",
+    "include_dirs": "-I",
+    "global_size": "--global-size",
+    "local_size": "--local-size",
+    "global_offset": "--global-offset",
+    "remarks": "--remarks",
+}
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="gpu-run",
-        usage="%(prog)s FILE [ARG ...] [options]\n       %(prog)s --list-devices",
+        usage="%(prog)s FILE [ARG ...] [options]\n"
+        "       %(prog)s SCRIPT.py [options] [-- ARG ...]\n"
+        "       %(prog)s --list-devices",
         description="Compile a program and run it. An ARG is a literal (5, [1,2,3], text) or "
         "@FILE (.npy, .npz, text or CSV), in declared order or as name=ARG.",
         allow_abbrev=False,
@@ -46,6 +66,10 @@ def _parser() -> argparse.ArgumentParser:
     add("--profile-json", metavar="FILE", help="write the same to a file")
     add("--trace", metavar="FILE", help="write a timeline of tasks, kernels and copies")
     add("--remarks", action="store_true", help="say what was fused, offloaded or left sequential")
+    checks = parser.add_mutually_exclusive_group().add_argument
+    checks("--check-passes", action="store_true", help="find the pass that changes the result")
+    checks("--check-races", action="store_true", help="find accesses that nothing orders")
+    add_pass_options(parser, lambda file: gpuopt.load_plugin(file))
     add("--list-devices", action="store_true", help="list the devices of this machine")
     return parser
 
@@ -70,7 +94,15 @@ def _parse_command_line() -> tuple[argparse.Namespace, list[str]]:
         parser.error("-o writes .npy or .npz; for text, redirect the output")
     if options.trace == "-":
         parser.error("--trace takes a file, since the program has the standard output")
+    if words and _is_script(words[0], options):
+        for name, flag in _NOT_FOR_SCRIPTS.items():
+            if vars(options)[name]:
+                parser.error(f"{flag} is not for a Python script, which makes its own calls")
     return options, words
+
+
+def _is_script(file: str, options: argparse.Namespace) -> bool:
+    return options.frontend is None and file.endswith(".py")
 
 
 def _run() -> int:
@@ -80,15 +112,25 @@ def _run() -> int:
             print(f"{device.name:10}{device.description}")
         return 0
 
+    chosen = Options(
+        options.device,
+        checks=not options.unchecked,
+        fast_math=options.fast_math,
+        passes=tuple(options.insertions),
+        check_passes=options.check_passes,
+        check_races=options.check_races,
+    )
+    if _is_script(words[0], options):
+        with _running(options):
+            return run_script(words[0], words[1:], chosen)
+
     program = load(
         words[0],
         language=options.frontend,
-        device=options.device,
         entry=options.entry,
-        checks=not options.unchecked,
-        fast_math=options.fast_math,
         defines=options.defines,
         include_dirs=options.include_dirs,
+        **chosen._asdict(),
     )
     try:
         signature = program.signature

@@ -20,6 +20,7 @@ from gpuopt.clop.fragments import fragment_of
 from gpuopt.clop.literals import Literal
 from gpuopt.clop.programs import Program
 from gpuopt.clop.scopes import capture
+from gpuopt.options import Options, Passes, insertions
 from gpuopt.preprocessing import Defines, Folders
 from gpuopt.support.errors import Error
 
@@ -35,16 +36,20 @@ def run(
     fast_math: bool = False,
     defines: Defines = None,
     include_dirs: Folders = None,
+    passes: Passes = (),
+    check_passes: bool = False,
+    check_races: bool = False,
 ) -> None:
     """Run a fragment, which changes the arrays that it writes in place.
 
     A free name is looked up in `variables`, then in the caller's locals, in the attributes of its
     `self`, and in its globals.
     """
+    options = Options(device, checks, fast_math, insertions(passes), check_passes, check_races)
     try:
         fragment = fragment_of(source, defines, include_dirs)
         values = capture(fragment.outline.names, variables, sys._getframe(1))
-        fragment.run(values, (device, checks, fast_math))
+        fragment.run(values, options)
     except Error as error:
         raise Literal(source, sys._getframe(1)).relocate(error).with_traceback(None) from None
 
@@ -58,10 +63,14 @@ def compile(
     fast_math: bool = False,
     defines: Defines = None,
     include_dirs: Folders = None,
+    passes: Passes = (),
+    check_passes: bool = False,
+    check_races: bool = False,
 ) -> Program:
     """Compile a fragment for the values that `run` would give it, and do not run it yet."""
+    options = Options(device, checks, fast_math, insertions(passes), check_passes, check_races)
     literal = Literal(source, sys._getframe(1))
     with literal.relocating():
         fragment = fragment_of(source, defines, include_dirs)
         values = capture(fragment.outline.names, variables, sys._getframe(1))
-        return Program(fragment, values, (device, checks, fast_math), literal)
+        return Program(fragment, values, options, literal)

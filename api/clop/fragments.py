@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -10,19 +10,16 @@ from gpuopt import program
 from gpuopt.clop.kinds import Kind, as_words, is_structured, kind_of, operand_of, spell
 from gpuopt.clop.shortcuts import Shortcut
 from gpuopt.clop.sources import Outline, Source
+from gpuopt.options import Options
 from gpuopt.preprocessing import Defines, Folders, definitions, folders
 from gpuopt.runtime.aliasing import overlap, same_array
 from gpuopt.runtime.conversion import Mismatch, describe
-from gpuopt.runtime.devices import chosen_name
 from gpuopt.runtime.function import Function
 from gpuopt.support.errors import CompileError, InputError
 from gpuopt.support.signature import Array, Signature
 
 _A = TypeVar("_A")
 _B = TypeVar("_B")
-
-Options: TypeAlias = tuple[str | None, bool, bool]
-"""The device, whether to check, and whether to allow fast maths."""
 
 _MOST_FRAGMENTS = 1024
 
@@ -73,7 +70,7 @@ class Fragment:
         """For each set of options, that of the variant that was used last."""
 
     def run(self, values: Sequence[object], options: Options) -> None:
-        shortcut = self._shortcuts.get(_resolved(options))
+        shortcut = self._shortcuts.get(options.key())
         if shortcut is None or not shortcut.run(values):
             compiled, arguments = self.prepare(values, options)
             compiled(*arguments)
@@ -105,7 +102,7 @@ class Fragment:
         return self._variant(kinds, options).program.signature
 
     def _variant(self, kinds: Sequence[Kind], options: Options) -> _Variant:
-        key = (resolved := _resolved(options), *kinds)
+        key = (resolved := options.key(), *kinds)
         if (variant := self._variants.get(key)) is None:
             variant = self._variants[key] = _Variant(self._compile(kinds, options, ()), kinds)
         self._shortcuts[resolved] = variant.shortcut
@@ -118,15 +115,10 @@ class Fragment:
         lines = [f"{n}: {type_}" for n, type_ in zip(names, self._each(spell, kinds), strict=True)]
         lines += (f"{names[a]} {'=' if same else '~'} {names[b]}" for a, b, same in sharing)
         declared = ",".join(f'"{line}"' for line in lines)
-        device, checks, fast_math = options
-        return program.compile(
-            self._source.text,
-            f"clop{{variables={declared}}}" if declared else "clop",
-            device=device,
-            checks=checks,
-            fast_math=fast_math,
-            defines=self._source.defines,
-            include_dirs=self._source.include_dirs,
+        language = f"clop{{variables={declared}}}" if declared else "clop"
+        text, defines, include_dirs = self._source
+        return program.open_program(
+            program.TEXT, text, language, options, None, defines, include_dirs
         )
 
     def _each(self, function: Callable[[_A], _B], items: Iterable[_A]) -> list[_B]:
@@ -156,12 +148,6 @@ def fragment_of(text: str, defines: Defines, include_dirs: Folders) -> Fragment:
 @lru_cache(_MOST_FRAGMENTS)
 def _known(text: str, defines: tuple[str, ...], include_dirs: tuple[str, ...]) -> Fragment:
     return Fragment(Source(text.encode(errors="surrogatepass"), defines, include_dirs))
-
-
-def _resolved(options: Options) -> Hashable:
-    """As a key. With no device named, the environment chooses, and may change its mind."""
-    device = options[0]
-    return options if isinstance(device, str) else (repr(chosen_name(device)), options[1:])
 
 
 def _aliases(sharing: Iterable[_Sharing]) -> list[int]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 
-from gpuopt.clop.fragments import Fragment, Options
+from gpuopt.clop.fragments import Fragment
 from gpuopt.clop.literals import Literal
+from gpuopt.options import Options
 from gpuopt.support.errors import Error, InputError
 from gpuopt.support.remarks import Remark
 from gpuopt.support.spelling import did_you_mean

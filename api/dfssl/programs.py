@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import update_wrapper
 from types import FunctionType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,9 +18,9 @@ from gpuopt.dfssl.parameters import Annotated, find_same, memory_of
 from gpuopt.dfssl.recipes import misuse
 from gpuopt.dfssl.sources import NoSource, caller, keep_text, quoting
 from gpuopt.dfssl.watching import Watch
-from gpuopt.request import Request
+from gpuopt.options import Options, Passes, insertions
 from gpuopt.runtime.aliasing import AnyArray
-from gpuopt.runtime.devices import Device, chosen_name
+from gpuopt.runtime.devices import Device
 from gpuopt.support.errors import CompileError, Error, InputError
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Record, Signature
@@ -29,12 +29,7 @@ from gpuopt.support.source import Position
 _DESCRIPTION = "<dfssl>"
 """Stands for the file of a program's description."""
 _MOST_BUILDS = 64
-
-
-class _Options(NamedTuple):
-    device: str | None
-    checks: bool
-    fast_math: bool
+_DEFAULTS = Options()
 
 
 def program(function: Callable[..., Any]) -> Program:
@@ -54,16 +49,23 @@ class Program(Annotated):
         self._compiled: dict[Hashable, Compiled] = {}
 
     def compile(
-        self, device: str | None = None, *, checks: bool = True, fast_math: bool = False
+        self,
+        device: str | None = None,
+        *,
+        checks: bool = True,
+        fast_math: bool = False,
+        passes: Passes = (),
+        check_passes: bool = False,
+        check_races: bool = False,
     ) -> Compiled:
-        key = repr(chosen_name(device)), checks, fast_math
-        if (compiled := self._compiled.get(key)) is None:
-            compiled = self._compiled[key] = Compiled(self, _Options(device, checks, fast_math))
+        options = Options(device, checks, fast_math, insertions(passes), check_passes, check_races)
+        if (compiled := self._compiled.get(key := options.key())) is None:
+            compiled = self._compiled[key] = Compiled(self, options)
         compiled.refresh()
         return compiled
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
-        compiled = self._compiled.get((repr(chosen_name(None)), True, False)) or self.compile()
+        compiled = self._compiled.get(_DEFAULTS.key()) or self.compile()
         return compiled(*args, **kwargs)
 
     @property
@@ -83,7 +85,7 @@ class Program(Annotated):
 class _Build:
     """A program for one state of all that it takes as constants."""
 
-    def __init__(self, description: dict[str, Any], options: _Options) -> None:
+    def __init__(self, description: dict[str, Any], options: Options) -> None:
         self._description, self._options = description, options
         self.program = self._compile({})
         self._when_same: dict[Hashable, gpuopt.program.Program] = {}
@@ -101,10 +103,8 @@ class _Build:
             self.files.file(path)
 
     def _compile(self, same: Mapping[str, str]) -> gpuopt.program.Program:
-        device, checks, fast_math = self._options
         source = json.dumps({**self._description, "same": same}).encode()
-        request = Request(_DESCRIPTION, source, "dfssl", None, None, None, checks, fast_math)
-        return gpuopt.program.open_request(request, device, (), ())
+        return gpuopt.program.open_program(_DESCRIPTION, source, "dfssl", self._options)
 
     def run(self, values: dict[str, object]) -> Any:
         arrays: dict[str, AnyArray] = {}
@@ -132,7 +132,7 @@ class _Build:
 class Compiled:
     """A program for one device. It compiles again if a value that it has captured changes."""
 
-    def __init__(self, source: Program, options: _Options) -> None:
+    def __init__(self, source: Program, options: Options) -> None:
         self._source, self._options = source, options
         self._parameters = inspect.signature(source.function, follow_wrapped=False)
         self._builds: dict[str, _Build] = {}

@@ -16,6 +16,7 @@ from gpuopt.frontends.kit.parser import Chain, Parser
 from gpuopt.frontends.kit.precedence import Associativity, Fixity, Operator, parse_infix
 from gpuopt.support.errors import CompileError
 from gpuopt.support.graphs import strong_components
+from gpuopt.support.insertions import after, before
 from gpuopt.support.source import Position
 from gpuopt.support.spelling import did_you_mean
 
@@ -41,6 +42,8 @@ __all__ = [
     "TextFrontend",
     "Token",
     "Value",
+    "after",
+    "before",
     "did_you_mean",
     "parse_infix",
     "strong_components",

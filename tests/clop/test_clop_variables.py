@@ -111,9 +111,9 @@ def test_the_types_of_scalars(device):
 
 
 def test_one_compilation_for_each_set_of_types(monkeypatch):
-    compile, seen = gpuopt.program.compile, []
+    compile, seen = gpuopt.program.open_program, []
     monkeypatch.setattr(
-        "gpuopt.program.compile", lambda *a, **k: seen.append(a) or compile(*a, **k)
+        "gpuopt.program.open_program", lambda *a, **k: seen.append(a) or compile(*a, **k)
     )
     for dtype, n in [("i2", 3), ("i2", 500), ("u1", 3), ("i2", 0), ("u1", 9)]:
         x, y = np.arange(2 * n).astype(dtype)[::2], np.zeros(n, dtype)

@@ -1,0 +1,69 @@
+"""A copy of the IR after each pass that changes it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+
+from gpuopt.compilation import Observer
+from gpuopt.interpreter.entry import InterpretedEntry
+from gpuopt.passes.llvm.to_llvm import HostToLLVM
+from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
+from gpuopt.schedule import Step
+from gpuopt.support.errors import CompileError
+from gpuopt.unit import Unit, lowering
+
+_LEFT_TO_THE_DEVICE = GPUToNVVM, HostToLLVM
+"""The interpreter cannot run their work. Without the first, it can check the host's passes too."""
+
+
+class Stage(NamedTuple):
+    authors: tuple[Step, ...]
+    """The passes that made it from the stage before: one, unless some could not be interpreted."""
+    module: ModuleOp
+    entry: InterpretedEntry
+
+
+@dataclass
+class Stages(Observer):
+    interpreted: list[Stage] = field(default_factory=list)
+    beyond: list[Step] = field(default_factory=list)
+    """The passes since the last of those, which only the device can check."""
+    passes: int = 0
+
+    def after(self, step: Step, module: ModuleOp, seconds: float) -> None:
+        self.passes += 1
+        if not self.beyond and _is_same(module, self.interpreted[-1].module):
+            return
+        self.beyond.append(step)
+        try:
+            self.add(module)
+        except CompileError:
+            return  # It has ops with no meaning of their own, which a later pass will lower.
+
+    def add(self, module: ModuleOp) -> None:
+        copy = module.clone()
+        self.interpreted.append(Stage(tuple(self.beyond), copy, InterpretedEntry(copy)))
+        self.beyond.clear()
+
+
+def _is_same(first: ModuleOp, second: ModuleOp) -> bool:
+    """xDSL's own comparison leaves out the types of results."""
+    pairs = zip(first.walk(), second.walk(), strict=True)
+    return first.is_structurally_equivalent(second) and all(
+        a.result_types == b.result_types for a, b in pairs
+    )
+
+
+def record(unit: Unit) -> Stages:
+    """The first stage is what `interp` runs: the front end's IR, under the request's options."""
+    steps, options = unit.steps(lowering(unit.request)), unit.options()
+    count = next(n for n, step in enumerate(steps) if step.inserted or step.pass_ not in options)
+    unit.run(steps[:count])
+    stages = Stages()
+    stages.add(unit.module)
+    unit.observers.append(stages)
+    unit.run(step for step in steps[count:] if not isinstance(step.pass_, _LEFT_TO_THE_DEVICE))
+    unseen = (step for step in steps if isinstance(step.pass_, _LEFT_TO_THE_DEVICE))
+    stages.beyond = sorted([*stages.beyond, *unseen], key=steps.index)
+    return stages
