@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from xdsl.targets.mlir import MLIRTarget
 
 from gpuopt import driver, registry, schedule
+from gpuopt.files import writing
 from gpuopt.request import Compiled, Dependencies, Request
 from gpuopt.support.remarks import collect_remarks
 from gpuopt.targets.executable import build_executable
@@ -12,6 +13,7 @@ from gpuopt.targets.target import LLVMIR, PTX, SPIRV, OpenCLC
 from gpuopt.unit import Unit, device_code, lowering, quoting_sources
 
 if TYPE_CHECKING:
+    from gpuopt.explore.stages import Embedding
     from gpuopt.interpreter.entry import InterpretedEntry
 
 
@@ -73,3 +75,22 @@ def emit(request: Request, spec: str) -> str | bytes:
         unit.run(unit.steps(*passes))
         code = unit.render(target)
     return code if driver.is_binary(target) else code.decode()
+
+
+def explore(request: Request, path: str, embedding: "Embedding | None") -> None:
+    """The page is written even if a stage fails."""
+    from gpuopt.explore.code import readable
+    from gpuopt.explore.recording import Recording
+
+    recording = Recording(request.file, request.source)
+    with quoting_sources(request) as imports:
+        try:
+            with recording.running():
+                recording.follow(unit := Unit(request))
+                unit.describe()
+                unit.run(unit.steps(lowering(request)))
+                if target := readable(device_code(request) or LLVMIR()):
+                    recording.emit(unit, target)
+        finally:
+            with writing(path) as file:
+                file.write(recording.page(imports, embedding))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from gpuopt.support.errors import CompileError
+from gpuopt.support.errors import CompileError, Error
 
 
 def read_program(path: str) -> bytes:
@@ -30,6 +30,22 @@ def replacing(path: str) -> Iterator[BinaryIO]:
     finally:
         with suppress(FileNotFoundError):
             os.unlink(draft)
+
+
+@contextmanager
+def writing(path: str) -> Iterator[BinaryIO]:
+    """An output that a user has named. A plain file keeps its content if the block fails."""
+    try:
+        with open(path, "ab") if _is_stream(path) else replacing(os.path.realpath(path)) as file:
+            yield file
+    except OSError as error:
+        raise Error(f"cannot write '{path}': {error.strerror or error}") from None
+
+
+def _is_stream(path: str) -> bool:
+    """A device, a pipe, or a file that the shell has open: none of them may be replaced."""
+    names_descriptor = path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return names_descriptor or (os.path.exists(path) and not os.path.isfile(path))
 
 
 def stamp(path: str) -> tuple[int, ...] | None:

@@ -19,6 +19,7 @@ from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature
 
 if TYPE_CHECKING:
+    from gpuopt.explore.stages import Embedding
     from gpuopt.miscompiles import PassChecker
 
 TEXT = "<string>"
@@ -95,6 +96,19 @@ class Program:
         from gpuopt import compiler
 
         return compiler.emit(self._request, target)
+
+    def explore(self, path: str | os.PathLike[str]) -> None:
+        """Write a web page that shows every pass, on the way to the code for this device."""
+        write_page(self, path)
+
+
+@on_large_stack
+def write_page(
+    program: Program, path: str | os.PathLike[str], embedding: "Embedding | None" = None
+) -> None:
+    from gpuopt import compiler
+
+    compiler.explore(program._request, os.fspath(path), embedding)
 
 
 def load(

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import BinaryIO, Literal, NoReturn
 
-from gpuopt.files import replacing
+from gpuopt.files import writing
 from gpuopt.support.errors import Error
 from gpuopt.support.insertions import Insertion
 
@@ -85,14 +85,5 @@ def open_output(path: str | None) -> Iterator[BinaryIO]:
         sys.stdout.flush()
         yield sys.stdout.buffer
         return
-    try:
-        with open(path, "ab") if _is_stream(path) else replacing(os.path.realpath(path)) as file:
-            yield file
-    except OSError as error:
-        raise Error(f"cannot write '{path}': {error.strerror or error}") from None
-
-
-def _is_stream(path: str) -> bool:
-    """A device, a pipe, or a file that the shell has open: none of them may be replaced."""
-    names_descriptor = path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
-    return names_descriptor or (os.path.exists(path) and not os.path.isfile(path))
+    with writing(path) as file:
+        yield file

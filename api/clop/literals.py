@@ -15,7 +15,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from types import CodeType, FrameType
-from typing import Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from gpuopt.clop.scopes import frames_from
 from gpuopt.clop.strings import Place, places_of, places_within
@@ -23,6 +23,9 @@ from gpuopt.program import TEXT
 from gpuopt.support.errors import Error
 from gpuopt.support.source import Position, excerpt
 from gpuopt.support.text import unify_newlines
+
+if TYPE_CHECKING:
+    from gpuopt.explore.stages import Embedding
 
 _Error = TypeVar("_Error", bound=Error)
 
@@ -102,6 +105,17 @@ class Literal:
             return f'loc("{escaped}":{line}:{column})'
 
         return re.sub(rf'loc\("{TEXT}":(\d+):(\d+)\)', relocated, text)
+
+    def embedding(self) -> "Embedding":
+        """Where the Python source is unknown, the fragment stands for itself."""
+        from gpuopt.explore.stages import Embedding
+
+        if (found := self._found) and found.lines:
+            return Embedding({found.file: "".join(found.lines)}.get, self.place)
+        return Embedding(
+            {NOWHERE: unify_newlines(self._source)}.get,
+            lambda position: position._replace(file=NOWHERE) if position.file == TEXT else position,
+        )
 
     @cached_property
     def _found(self) -> _Found | None:

@@ -1,10 +1,12 @@
 """A compiled fragment, which can be looked at, and run with other values."""
 
+import os
 from collections.abc import Mapping, Sequence
 
 from gpuopt.clop.fragments import Fragment
 from gpuopt.clop.literals import Literal
 from gpuopt.options import Options
+from gpuopt.program import write_page
 from gpuopt.support.errors import Error, InputError
 from gpuopt.support.remarks import Remark
 from gpuopt.support.spelling import did_you_mean
@@ -63,6 +65,11 @@ class Program:
         """The code for a target such as "ptx{arch=sm_80}": bytes for "spirv"."""
         with self._literal.relocating():
             return self._program.emit(target)
+
+    def explore(self, path: str | os.PathLike[str]) -> None:
+        """Write a web page that shows every pass, on the way to the code for this device."""
+        with self._literal.relocating():
+            write_page(self._program, path, self._literal.embedding())
 
     def __repr__(self) -> str:
         return f"<clop.Program {self.signature} on {self.device.name}>"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import json
+import os
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import update_wrapper
@@ -16,7 +17,7 @@ import gpuopt.program
 from gpuopt.dfssl.gathering import describe
 from gpuopt.dfssl.parameters import Annotated, find_same, memory_of
 from gpuopt.dfssl.recipes import misuse
-from gpuopt.dfssl.sources import NoSource, caller, keep_text, quoting
+from gpuopt.dfssl.sources import embedding, NoSource, caller, keep_text, quoting
 from gpuopt.dfssl.watching import Watch
 from gpuopt.options import Options, Passes, insertions
 from gpuopt.runtime.aliasing import AnyArray
@@ -77,6 +78,9 @@ class Program(Annotated):
 
     def emit(self, target: str) -> str | bytes:
         return self.compile().emit(target)
+
+    def explore(self, path: str | os.PathLike[str]) -> None:
+        self.compile().explore(path)
 
     def __repr__(self) -> str:
         return f"<dfssl.Program {self.function.__qualname__}>"
@@ -201,6 +205,11 @@ class Compiled:
         """The code for a target such as "ptx{arch=sm_80}": bytes for "spirv"."""
         with _Located():
             return self.refresh().program.emit(target)
+
+    def explore(self, path: str | os.PathLike[str]) -> None:
+        """Write a web page that shows every pass, on the way to the code for this device."""
+        with _Located():
+            gpuopt.program.write_page(self.refresh().program, path, embedding())
 
     def __repr__(self) -> str:
         return f"<dfssl.Compiled {self.signature} on {self.device.name}>"

@@ -13,11 +13,14 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from types import CodeType, FrameType, FunctionType
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar
 
 from gpuopt.support.errors import Error
 from gpuopt.support.source import Position
 from gpuopt.support.text import unify_newlines
+
+if TYPE_CHECKING:
+    from gpuopt.explore.stages import Embedding
 
 FunctionNode: TypeAlias = ast.FunctionDef | ast.Lambda
 _E = TypeVar("_E", bound=Error)
@@ -183,3 +186,9 @@ def quoting(error: _E) -> _E:
         if each.position and not each.excerpt:
             each.quoting(each.position.file, _text_of(each.position.file))
     return error
+
+
+def embedding() -> "Embedding":
+    from gpuopt.explore.stages import Embedding
+
+    return Embedding(_text_of)
