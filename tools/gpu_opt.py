@@ -4,8 +4,10 @@ import argparse
 import re
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import replace
 from importlib.metadata import version
+from typing import TYPE_CHECKING
 
 from xdsl.targets.mlir import MLIRTarget
 from xdsl.utils.exceptions import ArgSpecParseError, ShrinkException
@@ -34,6 +36,9 @@ from gpuopt.tools.expectations import Diagnostic, find_expectations, mismatches
 from gpuopt.tools.listing import list_passes
 from gpuopt.tools.watching import Watcher
 
+if TYPE_CHECKING:
+    from gpuopt.tools.exploring import Explorer
+
 _SPLIT_MARKER = re.compile(rb"^[ \t]*(?://|--|#) -----+[ \t]*(?=\r?$)", re.MULTILINE)
 
 
@@ -58,7 +63,7 @@ class GpuOpt(xDSLOptMain):
         arg_parser.conflict_handler = "resolve"
         super().register_all_arguments(arg_parser)
         # No -p asks for the target's own pipeline, whereas an empty one asks for no passes.
-        arg_parser.set_defaults(passes=None)
+        arg_parser.set_defaults(passes=None, target=None)
         options = arg_parser.add_argument_group("options that differ from xdsl-opt's")
         for flag, purpose in {
             "--verify-diagnostics": "check diagnostics against expected-error comments",
@@ -76,6 +81,11 @@ class GpuOpt(xDSLOptMain):
                 default=[],
                 help=f"print the IR on stderr {side} this pass or named pipeline",
             )
+        options.add_argument(
+            "--explore",
+            metavar="PAGE.html",
+            help="write a web page with the source, each pass's diff and time, and the final code",
+        )
         add_pass_options(options, self._load)
         add_preprocessor_options(options)
 
@@ -86,7 +96,9 @@ class GpuOpt(xDSLOptMain):
         self.register_all_targets()
 
     def setup_pipeline(self) -> None:
-        self.target = self._with_printing_flags(registry.find_target(self.args.target))
+        implied = "ptx" if self.args.explore is not None and self.args.passes is None else "mlir"
+        spec = implied if self.args.target is None else self.args.target
+        self.target = self._with_printing_flags(registry.find_target(spec))
         if self.args.passes is None:
             passes = driver.passes_for(self.target)
         else:
@@ -107,7 +119,9 @@ class GpuOpt(xDSLOptMain):
         if self.args.print_pipeline:
             print(",".join(str(step.pass_) for step in self.steps))
             return 0
-        if driver.is_binary(self.target) and self.args.output_file is None and sys.stdout.isatty():
+        self.explorer = self._find_explorer()
+        prints = self.args.output_file is None and self.explorer is None
+        if driver.is_binary(self.target) and prints and sys.stdout.isatty():
             raise registry.SpecError(f"'{self.target.name}' is binary; name a file for it with -o")
         data = sys.stdin.buffer.read() if self.from_stdin else read_program(self.file)
         self.errors: list[Error] = []
@@ -115,19 +129,22 @@ class GpuOpt(xDSLOptMain):
         process = self._check if self.args.verify_diagnostics else self._process
         chunks = _split(data) if self.args.split_input_file else [data]
         output = b"// -----\n".join(map(process, chunks))
-        if not self.errors or self.args.output_file is None:
+        if prints or not (self.errors or self.args.output_file is None):
             with open_output(self.args.output_file) as file:
                 file.write(output)
                 file.flush()
         for error in self.errors:
             print(quote_sources(error, {**self.imports, self.file: data}), file=sys.stderr)
+        if self.explorer:
+            self.explorer.write(self.imports)
         return 1 if self.errors else 0
 
     def _process(self, chunk: bytes) -> bytes:
         output = b""
         with collect_remarks() as remarks:
             try:
-                output = self._compile(chunk)
+                with self.explorer.running(self.file, chunk) if self.explorer else nullcontext():
+                    output = self._compile(chunk)
             except Error as error:
                 self.errors.append(error)
         if self.args.remarks:
@@ -163,8 +180,17 @@ class GpuOpt(xDSLOptMain):
             return f"{error.quoting(self.file, decode_leniently(chunk))}\n".encode()
         printer = self._with_printing_flags(registry.find_target("mlir"))
         compilation.observers.append(Watcher(self.args, self.steps, self.ctx, printer))
+        if self.explorer:
+            return self.explorer.compile(compilation)
         compilation.run(self.steps)
         return compilation.render(self.target)
+
+    def _find_explorer(self) -> "Explorer | None":
+        if self.args.explore is None:
+            return None
+        from gpuopt.tools.exploring import Explorer  # It imports LLVM.
+
+        return Explorer(self.args, self.steps, self.target)
 
     def _find_frontend(self) -> Frontend:
         language = self.args.frontend or (

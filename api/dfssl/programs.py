@@ -17,7 +17,7 @@ import gpuopt.program
 from gpuopt.dfssl.gathering import describe
 from gpuopt.dfssl.parameters import Annotated, find_same, memory_of
 from gpuopt.dfssl.recipes import misuse
-from gpuopt.dfssl.sources import embedding, NoSource, caller, keep_text, quoting
+from gpuopt.dfssl.sources import NoSource, caller, embedding, keep_text, quoting
 from gpuopt.dfssl.watching import Watch
 from gpuopt.options import Options, Passes, insertions
 from gpuopt.runtime.aliasing import AnyArray

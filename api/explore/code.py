@@ -14,9 +14,9 @@ from xdsl.utils.target import Target
 from gpuopt import driver
 from gpuopt.explore.alignment import align
 from gpuopt.explore.listings import Line
+from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
 from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
-from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
 from gpuopt.targets.target import LLVMIR, PTX, SPIRV, CodeTarget, OpenCLC
 
 _NODE = re.compile(r"[!#][0-9]+")
