@@ -39,6 +39,8 @@ from gpuopt.tools.watching import Watcher
 if TYPE_CHECKING:
     from gpuopt.tools.exploring import Explorer
 
+_NO_TARGET = "mlir{}"
+"""xDSL needs a default for -t, and --explore must be able to tell that from `-t mlir`."""
 _SPLIT_MARKER = re.compile(rb"^[ \t]*(?://|--|#) -----+[ \t]*(?=\r?$)", re.MULTILINE)
 
 
@@ -63,7 +65,7 @@ class GpuOpt(xDSLOptMain):
         arg_parser.conflict_handler = "resolve"
         super().register_all_arguments(arg_parser)
         # No -p asks for the target's own pipeline, whereas an empty one asks for no passes.
-        arg_parser.set_defaults(passes=None, target=None)
+        arg_parser.set_defaults(passes=None, target=_NO_TARGET)
         options = arg_parser.add_argument_group("options that differ from xdsl-opt's")
         for flag, purpose in {
             "--verify-diagnostics": "check diagnostics against expected-error comments",
@@ -96,8 +98,9 @@ class GpuOpt(xDSLOptMain):
         self.register_all_targets()
 
     def setup_pipeline(self) -> None:
-        implied = "ptx" if self.args.explore is not None and self.args.passes is None else "mlir"
-        spec = implied if self.args.target is None else self.args.target
+        spec = self.args.target
+        if spec == _NO_TARGET and self.args.explore is not None and self.args.passes is None:
+            spec = "ptx"
         self.target = self._with_printing_flags(registry.find_target(spec))
         if self.args.passes is None:
             passes = driver.passes_for(self.target)
@@ -190,7 +193,7 @@ class GpuOpt(xDSLOptMain):
             return None
         from gpuopt.tools.exploring import Explorer  # It imports LLVM.
 
-        return Explorer(self.args, self.steps, self.target)
+        return Explorer(self.args, self.steps, self.target, self.args.target != _NO_TARGET)
 
     def _find_frontend(self) -> Frontend:
         language = self.args.frontend or (

@@ -45,6 +45,8 @@ def readable(target: Target) -> Target | None:
 def list_code(text: str, target: Target, module: ModuleOp) -> list[Line]:
     lines = text.removesuffix("\n").split("\n")
     traced = target.trace(module) if isinstance(target, CodeTarget) else []
-    real, twin = ([_NODE.sub("", line) for line in side] for side in (lines, [t for t, _ in traced]))
+    real, twin = (
+        [_NODE.sub("", line) for line in side] for side in (lines, [t for t, _ in traced])
+    )
     positions = {i: traced[j][1] for i, j in align(real, twin)}
     return [Line(0, line, positions.get(i)) for i, line in enumerate(lines)]

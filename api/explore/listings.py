@@ -56,7 +56,9 @@ class Lister:
                 taken = {named: name for named, name in self._names.items() if named not in orphans}
                 old = [_key(line, spelling, taken) for line in self._templates]
                 for i, j in align(old, [_key(line, spelling, names) for line in templates]):
-                    for gone, heir in zip(self._templates[i].named, templates[j].named, strict=True):
+                    for gone, heir in zip(
+                        self._templates[i].named, templates[j].named, strict=True
+                    ):
                         is_apt = heir.name_hint in (None, gone.name_hint)
                         if is_apt and gone in orphans and heir not in names:
                             names[heir] = orphans.pop(gone)

@@ -1,7 +1,7 @@
 """One HTML file that holds a recording, and the style and scripts in `assets` that show it.
 
 The recording goes in as compressed JSON in base 64, so the HTML parser never sees any of the
-program's text. The page's policy allows its own style and script, by their hashes, and nothing else.
+program's text. The page's policy allows its own style and script, by hash, and nothing else.
 """
 
 import gzip

@@ -92,7 +92,9 @@ class Recording(Observer):
 
     def page(self, imports: Mapping[str, bytes], embedding: Embedding | None = None) -> bytes:
         # A program may also depend on a header that is absent, or on a shared library.
-        texts = {f: data for f, data in imports.items() if not data.startswith((ABSENT, b"\x7fELF"))}
+        texts = {
+            f: data for f, data in imports.items() if not data.startswith((ABSENT, b"\x7fELF"))
+        }
         sources = {self._file: self._source, **texts}
         decoded = {file: decode_leniently(data) for file, data in sources.items()}
         return render_page(self.stages, decoded, embedding)
