@@ -2,13 +2,12 @@
 
 from typing import TYPE_CHECKING
 
-from xdsl.targets.mlir import MLIRTarget
-
 from gpuopt import driver, registry, schedule
 from gpuopt.files import writing
 from gpuopt.request import Compiled, Dependencies, Request
 from gpuopt.support.remarks import collect_remarks
 from gpuopt.targets.executable import build_executable
+from gpuopt.targets.mlir import MLIRTarget
 from gpuopt.targets.target import LLVMIR, PTX, SPIRV, OpenCLC
 from gpuopt.unit import Unit, device_code, lowering, quoting_sources
 

@@ -19,10 +19,12 @@ from xdsl.utils.exceptions import ArgSpecParseError
 from xdsl.utils.frontend import Frontend
 from xdsl.utils.target import Target
 
+from gpuopt.dialects.upstream import UPSTREAM_DIALECTS
 from gpuopt.frontends import EXTENSIONS
 from gpuopt.frontends.mlir import MLIRFrontend
 from gpuopt.support.errors import CompileError
 from gpuopt.support.spelling import did_you_mean
+from gpuopt.targets.mlir import MLIRTarget
 from gpuopt.universe import UNIVERSE
 
 _T = TypeVar("_T")
@@ -38,9 +40,9 @@ class SpecError(CompileError):
 @cache
 def multiverse() -> Universe:
     result = Universe(
-        all_dialects=XDSL_UNIVERSE.all_dialects | UNIVERSE.all_dialects,
+        all_dialects=XDSL_UNIVERSE.all_dialects | UPSTREAM_DIALECTS | UNIVERSE.all_dialects,
         all_passes=XDSL_UNIVERSE.all_passes | UNIVERSE.all_passes,
-        all_targets=XDSL_UNIVERSE.all_targets | UNIVERSE.all_targets,
+        all_targets=XDSL_UNIVERSE.all_targets | {"mlir": lambda: MLIRTarget} | UNIVERSE.all_targets,
         all_frontends={"mlir": lambda: MLIRFrontend} | UNIVERSE.all_frontends,
     )
     for entry_point in sorted(entry_points(group="xdsl.universe"), key=lambda e: e.name):

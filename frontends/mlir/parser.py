@@ -1,0 +1,95 @@
+"""xDSL's parser, with the syntax of `dialects.upstream` and with located errors."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.ir.affine import AffineMap, AffineSet
+from xdsl.utils.exceptions import ParseError
+from xdsl.utils.mlir_lexer import MLIRTokenKind
+
+from gpuopt.dialects.locations import to_location
+from gpuopt.dialects.upstream import syntax_of
+from gpuopt.dialects.upstream.affine_maps import SemiAffineParser
+from gpuopt.frontends.mlir.locations import LocationParser, file_location
+from gpuopt.frontends.mlir.numbers import NumberParser
+from gpuopt.frontends.mlir.verifier import describe
+from gpuopt.support.errors import CompileError
+from gpuopt.support.spelling import did_you_mean
+
+
+class UpstreamParser(LocationParser, NumberParser):
+    def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
+        try:
+            with self._blaming(self.pos):
+                return super().parse_module(allow_implicit_module)
+        except ParseError as error:
+            raise CompileError(error.msg, self.position(error.span.start)) from None
+
+    def parse_operation(self) -> Operation:
+        start = self.pos
+        with self._blaming(start):
+            names = self._parse_op_result_list()
+            op = self._parse_unnamed_operation()
+            if names and (count := sum(size for _, size in names)) != len(op.results):
+                message = f"Operation has {len(op.results)} results, but was given {count} to bind."
+                self.raise_error(message, start)
+            first = 0
+            for span, size in names:
+                self._register_ssa_definition(span.text[1:], op.results[first : first + size], span)
+                first += size
+        op.location = file_location(op.location) or to_location(self.position(start))
+        return op
+
+    def _parse_unnamed_operation(self) -> Operation:
+        start = self.pos
+        custom = self._parse_optional_token(MLIRTokenKind.BARE_IDENT)
+        name = custom.text if custom else self.parse_str_literal("operation name expected")
+        cls = self._find_op(name, start)
+        syntax = syntax_of(cls.name)
+        self._parser_state.dialect_stack.append(cls.dialect_name())
+        if custom:
+            op = syntax.parse(self) if syntax and syntax.parse else cls.parse(self)
+            if (location := self.parse_optional_location()) is not None:
+                op.location = location
+        else:
+            op = self._parse_generic_operation(cls)
+            if syntax and syntax.from_generic:
+                syntax.from_generic(op)
+        self._parser_state.dialect_stack.pop()
+        return op
+
+    def _find_op(self, name: str, start: int) -> type[Operation]:
+        stack = self._parser_state.dialect_stack
+        if (cls := self.ctx.get_optional_op(name, dialect_stack=stack)) is None:
+            dialect, dot, _ = name.partition(".")
+            hint = did_you_mean(name, [op.name for op in self.ctx.loaded_ops])
+            if dot and dialect not in self.ctx.registered_dialect_names:
+                hint = f": there is no dialect '{dialect}'"
+            self.raise_error(f"Operation {name} is not registered{hint}", start)
+        return cls
+
+    def parse_optional_argument(self, expect_type: bool = True) -> Any:
+        """With debug information, MLIR prints a location even after a loop's counter."""
+        argument = super().parse_optional_argument(expect_type)
+        if argument is not None and not expect_type:
+            self.parse_optional_location()
+        return argument
+
+    def parse_affine_map(self) -> AffineMap:
+        return SemiAffineParser(self).parse_affine_map()
+
+    def parse_affine_set(self) -> AffineSet:
+        return SemiAffineParser(self).parse_affine_set()
+
+    @contextmanager
+    def _blaming(self, offset: int) -> Iterator[None]:
+        """The parsers of ops and attributes reject bad text with exceptions of every kind."""
+        try:
+            yield
+        except (ParseError, CompileError):
+            raise
+        except Exception as error:
+            raise CompileError(describe(error), self.position(offset)) from error

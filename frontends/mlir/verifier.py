@@ -1,0 +1,47 @@
+"""xDSL's verifier, with located errors."""
+
+from traceback import walk_tb
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation, SSAValue
+
+from gpuopt.dialects.locations import position_of
+from gpuopt.support.errors import CompileError
+
+
+def verify(module: ModuleOp) -> None:
+    """Raise a `CompileError` at the first op that is not valid."""
+    try:
+        module.verify()
+    except Exception as error:
+        # xDSL's exceptions do not hold the op, but it is the innermost one being verified.
+        frames = (frame for frame, _ in walk_tb(error.__traceback__))
+        *_, op = (f.f_locals["self"] for f in frames if f.f_code is Operation.verify.__code__)
+        raise CompileError(f"'{op.name}' op {describe(error)}", position_of(op)) from error
+    _verify_order(module, set())
+
+
+def _verify_order(parent: Operation, visible: set[SSAValue]) -> None:
+    """xDSL lets an op use a value that is defined later, which no pass could make sense of."""
+    for region in parent.regions:
+        defined: list[SSAValue] = [arg for block in region.blocks for arg in block.args]
+        if len(region.blocks) > 1:  # Only the branches between the blocks give their order.
+            defined += (
+                value for block in region.blocks for op in block.ops for value in op.results
+            )
+        visible.update(defined)
+        for op in (op for block in region.blocks for op in block.ops):
+            if not visible.issuperset(op.operands):
+                raise CompileError(
+                    f"'{op.name}' op uses a value before its definition", position_of(op)
+                )
+            _verify_order(op, visible)
+            visible.update(op.results)
+            defined += op.results
+        visible.difference_update(defined)
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "the IR is nested too deeply"
+    return str(error).strip() or f"malformed IR ({type(error).__name__})"
