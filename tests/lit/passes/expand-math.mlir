@@ -41,7 +41,7 @@ func.func @others(%x: f32) -> f32 {
 // -----
 
 // A device has its own library.
-// CHECK-LABEL: "gpu.module"
+// CHECK-LABEL: gpu.module
 // CHECK: math.exp
 "gpu.module"() <{sym_name = "kernels"}> ({
   func.func private @on_device(%x: f32) -> f32 {

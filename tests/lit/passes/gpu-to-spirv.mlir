@@ -2,7 +2,7 @@
 // RUN: ! gpu-opt %s -p gpu-to-spirv --split-input-file 2> %t && grep 'run legalize-for-opencl' %t
 
 // The original stays. In the translation a memref is a buffer and an offset, and a flag is a byte.
-// CHECK-LABEL: "gpu.func"
+// CHECK-LABEL: gpu.func
 // CHECK:         llvmx.arch = "opencl"
 // CHECK:         sym_name = "kernels_spirv"
 // CHECK:         llvm.func @k_1(%{{\w+}}: !llvm.ptr<1>, %{{\w+}}: !llvm.ptr<1>, %{{\w+}}: i64, %{{\w+}}: i8)

@@ -4,10 +4,10 @@
 // Two arguments of an entry are distinct, but only the one that is read stays so over a barrier.
 // CHECK-LABEL: func.func @fixed(
 // CHECK-NOT:     scf.for
-// CHECK:         "gpu.launch_func"(%n, %{{.*}}, %{{.*}}, %c128, %{{.*}}, %{{.*}}, %xs, %ys)
-// CHECK:         "gpu.func"
+// CHECK:         gpu.launch_func {{.*}} blocks in (%n, {{.*}}) threads in (%c128, {{.*}}) args(%xs : {{.*}}, %ys : {{.*}})
+// CHECK:         gpu.func
 // CHECK:           %t = memref.alloca() : memref<128xf32, 3 : i32>
-// CHECK:           "gpu.barrier"
+// CHECK:           gpu.barrier
 // CHECK:           par.any
 // CHECK:         gpu.known_block_size = array<i32: 128, 1, 1>
 // CHECK-SAME:    llvmx.distinct = array<i32: 0>, llvmx.read_only = array<i32: 0>
@@ -41,8 +41,8 @@ func.func @fixed(%x: !place.buffer<f32>, %y: !place.buffer<f32>, %n: index, %c: 
 // CHECK-LABEL: func.func @open(
 // CHECK:         check.that
 // CHECK:         scf.for
-// CHECK:           "gpu.launch_func"
-// CHECK:         "gpu.func"
+// CHECK:           gpu.launch_func
+// CHECK:         gpu.func
 // CHECK-DAG:       %[[ZERO:.*]] = arith.constant 0 : index
 // CHECK-DAG:       %[[END:.*]] = arith.constant 80000 : index
 // CHECK:           %unknown = simt.shared %[[END]] : memref<?xi8, 3 : i32>

@@ -1,7 +1,7 @@
 // RUN: gpu-opt %s -p 'legalize-for-opencl{local_bytes=1024 doubles=false atomics64=false}' --split-input-file --verify-diagnostics | filecheck %s
 
 // A NaN must win, and a conversion must meet only what fits.
-// CHECK-LABEL: "gpu.module"
+// CHECK-LABEL: gpu.module
 // CHECK-NOT:     arith.minimumf
 // CHECK:         arith.cmpf une, %x, %x
 // CHECK:         arith.cmpf oge, %x
@@ -24,7 +24,7 @@
 
 // CHECK-LABEL: llvmx.sites = {{.*}}loc("a.hywar":3:5), "no"
 // CHECK:         %anchor = memref.alloca() : memref<1xi32, 3 : i32>
-// CHECK:         "gpu.barrier"
+// CHECK:         gpu.barrier
 // CHECK-NEXT:    simt.load %anchor
 // CHECK:         arith.cmpi ult, {{.*}} : i32
 // CHECK-NEXT:    check.that {{.*}} {llvmx.site = 1 : i32}

@@ -1,6 +1,6 @@
 // RUN: gpu-opt %s -p 'lower-to-cuda{arch=sm_80}' --split-input-file | filecheck %s
 
-// CHECK-LABEL: "gpu.module"
+// CHECK-LABEL: gpu.module
 // CHECK:         llvm.func @reduce(
 // CHECK:         llvmx.arch = "sm_80", llvmx.kernels = ["reduce"]
 // CHECK-LABEL: llvm.func @gpuopt_f_total(

@@ -6,8 +6,8 @@
 // CHECK-NEXT:    place.release %a
 // CHECK-NEXT:    place.release %spare
 // CHECK-NOT:     gpu.launch_func
-// CHECK:         "gpu.func"
-// CHECK-NOT:     "gpu.func"
+// CHECK:         gpu.func
+// CHECK-NOT:     gpu.func
 // CHECK:         sym_name = "maps"
 func.func @independent(%given: !place.buffer<i32>, %spare: !place.buffer<i32>, %n: index, %flag: i1) {
   %a = place.alloc %n : !place.buffer<i32>

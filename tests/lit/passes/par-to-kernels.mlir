@@ -1,13 +1,13 @@
 // RUN: gpu-opt %s -p par-to-kernels --split-input-file --verify-diagnostics | filecheck %s
 
 // CHECK-LABEL: func.func @map(
-// CHECK:         "gpu.launch_func"{{.*}}kernel = @kernels::@map
-// CHECK-NOT:     "gpu.launch_func"
-// CHECK:         "gpu.module"
+// CHECK:         gpu.launch_func @kernels::@map
+// CHECK-NOT:     gpu.launch_func
+// CHECK:         gpu.module
 // CHECK-NOT:     gpu.barrier
 // CHECK:         simd.copy
 // CHECK-NOT:     gpu.barrier
-// CHECK:         "gpu.return"
+// CHECK:         gpu.return
 func.func @map(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index) {
   par.for %n on device {
   ^bb0(%i: index):
@@ -22,10 +22,10 @@ func.func @map(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index) {
 // -----
 
 // CHECK-LABEL: func.func @sum(
-// CHECK:         "gpu.launch_func"{{.*}}kernel = @kernels::@reduce
-// CHECK-NOT:     "gpu.launch_func"
+// CHECK:         gpu.launch_func @kernels::@reduce
+// CHECK-NOT:     gpu.launch_func
 // CHECK:         place.peek
-// CHECK:         "gpu.module"
+// CHECK:         gpu.module
 // CHECK-DAG:     simt.shuffle
 // CHECK-DAG:     simt.fence
 // CHECK-DAG:     par.update add
@@ -45,9 +45,9 @@ func.func @sum(%xs: memref<?xi32>, %n: index, %zero: i32) -> i32 {
 // -----
 
 // CHECK-LABEL: func.func @prefixes(
-// CHECK:         "gpu.launch_func"{{.*}}kernel = @kernels::@scan
-// CHECK-NOT:     "gpu.launch_func"
-// CHECK:         "gpu.module"
+// CHECK:         gpu.launch_func @kernels::@scan
+// CHECK-NOT:     gpu.launch_func
+// CHECK:         gpu.module
 // CHECK-DAG:     simt.shuffle up
 // CHECK-DAG:     simt.store
 // CHECK-DAG:     simt.load
@@ -67,10 +67,10 @@ func.func @prefixes(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index, %zero: i3
 // -----
 
 // CHECK-LABEL: func.func @positives(
-// CHECK:         "gpu.launch_func"{{.*}}kernel = @kernels::@compact
-// CHECK-NOT:     "gpu.launch_func"
+// CHECK:         gpu.launch_func @kernels::@compact
+// CHECK-NOT:     gpu.launch_func
 // CHECK:         place.peek
-// CHECK:         "gpu.module"
+// CHECK:         gpu.module
 // CHECK-DAG:     simt.store
 // CHECK-DAG:     simt.load
 func.func @positives(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index, %zero: i32) -> index {
@@ -86,9 +86,9 @@ func.func @positives(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index, %zero: i
 // -----
 
 // CHECK-LABEL: func.func @tally(
-// CHECK:         "gpu.launch_func"{{.*}}kernel = @kernels::@histogram
-// CHECK-NOT:     "gpu.launch_func"
-// CHECK:         "gpu.module"
+// CHECK:         gpu.launch_func @kernels::@histogram
+// CHECK-NOT:     gpu.launch_func
+// CHECK:         gpu.module
 // CHECK:         memref.alloca() : memref<{{[0-9]+}}xi32, 3 : i32>
 // CHECK:         gpu.barrier
 // CHECK:         par.update add
@@ -105,7 +105,7 @@ func.func @tally(%counts: memref<?xi32>, %n: index, %bins: index) {
 // The callee moves to the device, and a fault in it is caught so that the kernel can go on.
 // CHECK-LABEL: func.func @calls(
 // CHECK-NOT:     func.func private @positive
-// CHECK:         "gpu.module"
+// CHECK:         gpu.module
 // CHECK:         check.guard
 // CHECK:         func.call @positive
 // CHECK:         func.func private @positive

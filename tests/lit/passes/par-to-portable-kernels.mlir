@@ -4,11 +4,11 @@
 // RUN: gpu-opt %s -p 'par-to-portable-kernels{threads=24 local_bytes=1024}' --split-input-file --verify-diagnostics | filecheck %s --check-prefix=SMALL
 
 // CHECK-LABEL: func.func @sum(
-// CHECK:         "gpu.launch_func"{{.*}}kernel = @kernels::@reduce_spans
-// CHECK:         "gpu.launch_func"{{.*}}kernel = @kernels::@reduce_totals
+// CHECK:         gpu.launch_func @kernels::@reduce_spans
+// CHECK:         gpu.launch_func @kernels::@reduce_totals
 // CHECK:         place.peek
 // CHECK:         memref.alloca() : memref<272xi32, 3 : i32>
-// CHECK-COUNT-3: "gpu.barrier"
+// CHECK-COUNT-3: gpu.barrier
 // CHECK:         gpu.known_block_size = array<i32: 256, 1, 1>
 
 // The threads are rounded down to a power of two.
@@ -31,8 +31,8 @@ func.func @sum(%xs: memref<?xi32>, %n: index, %zero: i32) -> i32 {
 
 // No loop waits: the second launch reads what the first has finished.
 // CHECK-LABEL: func.func @prefixes(
-// CHECK:         "gpu.launch_func"{{.*}}kernel = @kernels::@reduce_spans
-// CHECK:         "gpu.launch_func"{{.*}}kernel = @kernels::@scan_spans
+// CHECK:         gpu.launch_func @kernels::@reduce_spans
+// CHECK:         gpu.launch_func @kernels::@scan_spans
 // CHECK-NOT:     scf.while
 func.func @prefixes(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index, %zero: i32) {
   %count = par.scan %n on device neutral(%zero : i32) fields [0] into(%ys : memref<?xi32>) {
@@ -51,8 +51,8 @@ func.func @prefixes(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index, %zero: i3
 
 // CHECK-LABEL: func.func @positives(
 // CHECK-NOT:     @kernels::@map
-// CHECK:         "gpu.launch_func"{{.*}}kernel = @kernels::@count_spans
-// CHECK:         "gpu.launch_func"{{.*}}kernel = @kernels::@compact_spans
+// CHECK:         gpu.launch_func @kernels::@count_spans
+// CHECK:         gpu.launch_func @kernels::@compact_spans
 // CHECK:         %parked = memref.alloca() : memref<4096xi32, 3 : i32>
 
 // The tile shrinks to fit.
@@ -72,7 +72,7 @@ func.func @positives(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index, %zero: i
 
 // A body with an effect must not run in both launches, so a map runs it first.
 // CHECK-LABEL: func.func @effect(
-// CHECK:         "gpu.launch_func"{{.*}}%log{{.*}}kernel = @kernels::@map
+// CHECK:         gpu.launch_func @kernels::@map{{.*}}%log
 // CHECK-NOT:     %log
 // CHECK:         kernel = @kernels::@count_spans
 // CHECK-NOT:     %log

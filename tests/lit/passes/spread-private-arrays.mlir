@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: func.func @unknown_index(
 // CHECK:         %[[TABLE:.*]] = memref.alloca() : memref<1024xindex, 3 : i32>
-// CHECK-NEXT:    %[[COLUMN:.*]] = "gpu.thread_id"
+// CHECK-NEXT:    %[[COLUMN:.*]] = gpu.thread_id
 // CHECK:         %[[ROW:.*]] = arith.muli %k,
 // CHECK-NEXT:    %[[AT:.*]] = arith.addi %[[ROW]], %[[COLUMN]]
 // CHECK-NEXT:    memref.store %{{.*}}, %[[TABLE]][%[[AT]]]
