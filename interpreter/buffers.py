@@ -27,6 +27,8 @@ class Counted:
     elements: list[Any]
     counted = True
     references = 1
+    shadow: Any = None
+    """What the search for races remembers of it."""
 
     def alive(self, op: Operation) -> Self:
         if not self.references:

@@ -21,6 +21,8 @@ from gpuopt.interpreter.kernels import Groups, Kernels
 from gpuopt.interpreter.machine import MOST_NESTED_CALLS, Closure, Machine, Run
 from gpuopt.interpreter.memory import MemRefs, Place, Vectors
 from gpuopt.interpreter.parallel import Loops
+from gpuopt.interpreter.races.checker import reporting_races, watched_machine
+from gpuopt.interpreter.races.machine import WatchedMachine
 from gpuopt.interpreter.scalars import formula_of
 from gpuopt.interpreter.tasks import Tasks, synced
 from gpuopt.interpreter.text import Text
@@ -56,7 +58,9 @@ class InterpretedEntry:
     """The module's default entry point, at any stage before the `llvm` dialect."""
 
     def __init__(self, module: ModuleOp, *, races: bool = False):
-        self._machine = Machine(module, [make() for make in MEANINGS], formula_of)
+        """With `races`, a call that has any ends in a `RunError`."""
+        machine = watched_machine if races else Machine
+        self._machine: Machine = machine(module, [make() for make in MEANINGS], formula_of)
         _require_meanings(self._machine, module)
         function, declared = entries.default_function(module)
         assert isinstance(function, func.FuncOp)
@@ -75,11 +79,19 @@ class InterpretedEntry:
             run.cancelled = True  # After Ctrl-C, that thread is still at work.
 
     def _run(self, run: Run, arrays: list[Array]) -> list[Array]:
+        machine = self._machine.fork(run)
+        if isinstance(machine, WatchedMachine):
+            with reporting_races(machine):
+                return self._evaluate(machine, arrays)
+        return self._evaluate(machine, arrays)
+
+    def _evaluate(self, machine: Machine, arrays: list[Array]) -> list[Array]:
+        run = machine.run
         function, type_ = self._function, self._function.function_type
         try:
             with np.errstate(all="ignore"):
                 arguments = to_arguments(type_.inputs.data, iter(arrays))
-                with synced(machine := self._machine.fork(run)):
+                with synced(machine):
                     results = machine.call(Closure(function.body, {}), arguments)
             if run.fault:
                 raise run.fault

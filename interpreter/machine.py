@@ -50,7 +50,7 @@ Formula: TypeAlias = Callable[..., Any]
 """Gives the one result of an op from its operands alone."""
 
 
-class _Step(NamedTuple):
+class Step(NamedTuple):
     """An op, made ready to run. Values go by their `id`, which hashes faster than they do."""
 
     formula: Formula | None
@@ -93,7 +93,7 @@ class Machine(Interpreter):
         self.task = Task()
         self._depth = 0
         self._formula_of = formula_of
-        self._plans: dict[int, tuple[list[int], list[_Step]]] = {}
+        self._plans: dict[int, tuple[list[int], list[Step]]] = {}
         self._symbols: dict[Operation, Operation] = {}
 
     def fork(self, run: Run, thread: object = None) -> Machine:
@@ -143,14 +143,17 @@ class Machine(Interpreter):
             block, args = end
         return ()
 
-    def _plan(self, block: Block) -> tuple[list[int], list[_Step]]:
+    def _plan(self, block: Block) -> tuple[list[int], list[Step]]:
+        return self._plans.setdefault(id(block), (list(map(id, block.args)), self._steps(block)))
+
+    def _steps(self, block: Block) -> list[Step]:
         steps = []
         for op in block.ops:
             registered = self._impls._impl_dict.get(type(op), ())
             formula = None if registered else self._formula_of(op)
             results = list(map(id, op.results))
-            steps.append(_Step(formula, _getter(op.operands), results, op, *registered))
-        return self._plans.setdefault(id(block), (list(map(id, block.args)), steps))
+            steps.append(Step(formula, _getter(op.operands), results, op, *registered))
+        return steps
 
     def call(self, function: Closure, arguments: Sequence[Any]) -> PythonValues:
         if self._depth == MOST_NESTED_CALLS:

@@ -19,6 +19,13 @@ def reinterpreted(op: Operation, view: View, old: Attribute, new: Attribute) -> 
     return replace(view, elements=elements, offset=offset)
 
 
+def unpunned(elements: Any) -> Any:
+    """The list that holds a view's elements."""
+    while isinstance(elements, _Punned):
+        elements = elements.elements
+    return elements
+
+
 class _Punned:
     """A list of the interpreter's scalars, which looks like one of another type."""
 

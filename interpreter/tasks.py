@@ -12,7 +12,7 @@ from gpuopt.interpreter.buffers import handles_among
 from gpuopt.interpreter.faults import fault, undefined
 from gpuopt.interpreter.machine import Closure, Machine
 from gpuopt.interpreter.meanings import meaning
-from gpuopt.interpreter.task_state import Locks, Task
+from gpuopt.interpreter.task_state import Lock, Locks, Task
 from gpuopt.runtime.failures import DEADLOCK
 
 
@@ -76,9 +76,12 @@ def _keep(op: Operation, keeper: Locks, locks: Locks) -> None:
     keeper.update(locks | keeper)
 
 
+def lock_of(op: par.WantOp | par.LockedOp, args: PythonValues) -> Lock:
+    return args[-1] + (args[0].alive(op).address if op.buffer else 0), op.kind.data
+
+
 def _take(task: Task, op: par.WantOp | par.LockedOp, args: PythonValues, parked_too: bool) -> Locks:
-    buffer = args[0] if op.buffer else None
-    lock = args[-1] + (buffer.alive(op).address if buffer else 0), op.kind.data
+    buffer, lock = args[0] if op.buffer else None, lock_of(op, args)
     if not task.can_take(lock, parked_too=parked_too):
         raise fault(op, DEADLOCK)
     _keep(op, task.held, {lock: buffer})

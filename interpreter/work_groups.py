@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
 from typing import Any
 
@@ -38,14 +39,17 @@ class Thread:
         self.offers: Sequence[Any] = ()
         self.ended = False
         self.turn = _signal()
+        self.pause: Callable[[], AbstractContextManager[None]] = nullcontext
+        """What it is within while it waits for others."""
 
     def meet(self, op: Operation, offer: Any = None) -> Sequence[Any]:
         """Wait for the others to reach `op`, and learn what each of them offered."""
         self.meeting, self.offer = op, offer
-        self.group.turn.release()
-        self.turn.acquire()
-        if self.group.abandoned:
-            raise Cancelled
+        with self.pause():
+            self.group.turn.release()
+            self.turn.acquire()
+            if self.group.abandoned:
+                raise Cancelled
         return self.offers
 
 
