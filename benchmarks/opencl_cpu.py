@@ -10,6 +10,7 @@ import numpy as np
 import gpuopt
 from case import OURS, Contender, TimeRatio
 from cl_problems import KERNELS, Example, Local, Problem
+from gpuopt.runtime.devices import list_devices
 from machine import THREADS, Unavailable, describe_processor, require
 from report import Table, make_row
 from timing import Schedule, Timing, race
@@ -41,6 +42,7 @@ def open_pocl() -> "Driver":
 
     from cl_peer import Driver
 
+    list_devices()  # Which makes PoCL 3.0 fit for a processor that it does not know.
     try:
         platforms = [p for p in cl.get_platforms() if p.name == "Portable Computing Language"]
         return Driver(platforms[0].get_devices(cl.device_type.CPU)[0].name)

@@ -14,6 +14,7 @@ from typing import Any
 
 from gpuopt.runtime import _native
 from gpuopt.runtime.drivers import Facts, Survey
+from gpuopt.runtime.old_pocl import name_the_processor
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import DeviceError
 
@@ -47,6 +48,8 @@ def _devices() -> list[Any]:
         for platform in cl.get_platforms():
             with suppress(cl.Error):
                 found += [device for device in platform.get_devices() if device.available]
+    for device in found:
+        name_the_processor(device)
     # A driver that is registered twice lists its devices twice.
     return sorted(dict.fromkeys(found), key=lambda device: not device.type & cl.device_type.GPU)
 

@@ -14,6 +14,8 @@ import numpy as np
 import pyopencl as cl
 import pytest
 
+from gpuopt.runtime.devices import list_devices
+
 
 class Local(NamedTuple):
     """The argument for a `local` pointer."""
@@ -52,6 +54,7 @@ def loaded(path, defines=None, include_dirs=()):
 
 @cache
 def _queue():
+    list_devices()  # Which makes PoCL 3.0 fit for a processor that it does not know.
     for platform in cl.get_platforms():
         if platform.name == "Portable Computing Language":
             return cl.CommandQueue(cl.Context(platform.get_devices()[:1]))
