@@ -32,7 +32,7 @@ from gpuopt.tools.command import (
     open_output,
     run_command,
 )
-from gpuopt.tools.expectations import Diagnostic, find_expectations, mismatches
+from gpuopt.tools.expectations import collect_diagnostics, verify_diagnostics
 from gpuopt.tools.listing import list_passes
 from gpuopt.tools.watching import Watcher
 
@@ -156,20 +156,16 @@ class GpuOpt(xDSLOptMain):
 
     def _check(self, chunk: bytes) -> bytes:
         """Like `_process`, but what is wrong is a diagnostic that differs from the comments."""
-        expected = find_expectations(decode_leniently(chunk), self.file)
-        output, actual = b"", []
-        with collect_remarks() as remarks:
-            try:
+        output = b""
+        self.imports = {}  # The comments in a header count only in the parts that include it.
+        try:
+            with collect_remarks() as remarks, collect_diagnostics() as actual:
                 output = self._compile(chunk)
-            except InternalError as error:
-                self.errors.append(error)  # No comment may excuse it.
-            except Error as error:
-                actual = [
-                    Diagnostic("error", e.position, e.message) for e in (error, *error.others)
-                ]
-        if self.args.remarks or any(e.kind == "remark" for e in expected):
-            actual += [Diagnostic("remark", *remark) for remark in remarks]
-        self.errors += mismatches(expected, actual)
+        except InternalError as error:
+            self.errors.append(error)
+            return b""
+        sources = {**self.imports, self.file: chunk}
+        self.errors += verify_diagnostics(sources, actual, remarks, self.args.remarks)
         return output
 
     def _compile(self, chunk: bytes) -> bytes:

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 import re
 import signal
 import sys
@@ -9,13 +10,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import gpuopt
+from gpuopt.files import read_program
 from gpuopt.options import Options
 from gpuopt.program import Program, load
 from gpuopt.runtime.devices import list_devices
 from gpuopt.runtime.output import write_text
 from gpuopt.runtime.profiling import profile
 from gpuopt.support.errors import CompileError, Error
+from gpuopt.support.imports import content_or_absent, find_import, record_imports
 from gpuopt.support.launches import range_of
+from gpuopt.support.remarks import add_remark, collect_remarks
 from gpuopt.support.signature import Char, Scalar, Type
 from gpuopt.tools.command import (
     add_pass_options,
@@ -66,6 +70,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--profile-json", metavar="FILE", help="write the same to a file")
     add("--trace", metavar="FILE", help="write a timeline of tasks, kernels and copies")
     add("--remarks", action="store_true", help="say what was fused, offloaded or left sequential")
+    add("--verify-diagnostics", action="store_true", help="check expected-error comments")
     checks = parser.add_mutually_exclusive_group().add_argument
     checks("--check-passes", action="store_true", help="find the pass that changes the result")
     checks("--check-races", action="store_true", help="find accesses that nothing orders")
@@ -111,7 +116,31 @@ def _run() -> int:
         for device in list_devices():
             print(f"{device.name:10}{device.description}")
         return 0
+    return (_verify if options.verify_diagnostics else _execute)(options, words)
 
+
+def _verify(options: argparse.Namespace, words: list[str]) -> int:
+    """Like `_execute`, but what is wrong is a diagnostic that differs from the comments."""
+    from gpuopt.tools.expectations import collect_diagnostics, verify_diagnostics
+
+    data, status = read_program(words[0]), 0
+    with record_imports() as sources, collect_remarks() as remarks, collect_diagnostics() as actual:
+        try:
+            status = _execute(options, words)
+        except SystemExit as request:
+            if request.code:
+                raise
+    for file in {at.file for kind, at, _ in actual if at and kind != "warning"}:
+        sources[file] = content_or_absent(file)
+    # A file may go by two names, and its comments must count once.
+    unique = {os.path.realpath(f): (f, text) for f, text in (*sources.items(), (words[0], data))}
+    errors = verify_diagnostics(dict(unique.values()), actual, remarks, options.remarks)
+    sys.stdout.flush()
+    sys.stderr.writelines(f"{error}\n" for error in errors)
+    return 1 if errors else status
+
+
+def _execute(options: argparse.Namespace, words: list[str]) -> int:
     chosen = Options(
         options.device,
         checks=not options.unchecked,
@@ -132,6 +161,9 @@ def _run() -> int:
         include_dirs=options.include_dirs,
         **chosen._asdict(),
     )
+    if options.verify_diagnostics:
+        for path in program.imports:
+            find_import([path])  # Records it, though the program came from the cache.
     try:
         signature = program.signature
     except CompileError as error:
@@ -172,7 +204,10 @@ def _launch(program: Program, words: list[str], options: argparse.Namespace) -> 
 
 
 def _print_remarks(program: Program, options: argparse.Namespace) -> None:
-    if options.remarks:
+    if options.verify_diagnostics:
+        for remark in program.remarks:
+            add_remark(*remark)
+    elif options.remarks:
         sys.stderr.writelines(f"{remark}\n" for remark in program.remarks)
 
 

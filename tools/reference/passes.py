@@ -8,7 +8,7 @@ from typing import Any
 
 from xdsl.passes import ModulePass
 
-from gpuopt.passes.named_pipeline import Pipeline, flatten
+from gpuopt.passes.named_pipeline import Pipeline
 from gpuopt.tools.reference import docstrings
 from gpuopt.tools.reference.page import Page, link
 
@@ -20,7 +20,7 @@ abridged; each pass's test has it in full."""
 
 def write(page: Page, classes: Sequence[type[ModulePass]]) -> None:
     pipelines = {cls: cls() for cls in classes if issubclass(cls, Pipeline) and _has_defaults(cls)}
-    runs = {cls.name: [type(p) for p in flatten([p])] for cls, p in pipelines.items()}
+    runs = {cls.name: _flattened(p) for cls, p in pipelines.items()}
     placed = [cls for cls in _merge(runs.values()) if cls in classes]
     others = [cls for cls in classes if cls not in placed and not issubclass(cls, Pipeline)]
     named = [cls for cls in classes if issubclass(cls, Pipeline)]
@@ -67,6 +67,12 @@ def _introduce(page: Page, cls: type[ModulePass]) -> None:
         if option.init
     ]
     page.table(["option", "default", "meaning"], rows)
+
+
+def _flattened(pass_: ModulePass) -> list[type[ModulePass]]:
+    if not isinstance(pass_, Pipeline):
+        return [type(pass_)]
+    return [cls for inner in pass_.passes() for cls in _flattened(inner)]
 
 
 def _summary(cls: type) -> str:

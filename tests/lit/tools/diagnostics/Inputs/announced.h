@@ -1,0 +1,1 @@
+int one(void) { return missing; }  // expected-error {{missing}}
