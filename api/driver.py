@@ -23,10 +23,13 @@ if TYPE_CHECKING:
 
 def parse(ctx: Context, frontend: Frontend, data: bytes, file: str) -> ModuleOp:
     try:
-        return frontend.parse(ctx, BytesIO(data), file)
+        module = frontend.parse(ctx, BytesIO(data), file)
     except ParseError as error:
         # A plug-in may be built on xDSL's parser rather than on our kit.
         raise CompileError(error.msg, Position(*error.span.get_location())) from None
+    if not isinstance(module, ModuleOp):
+        raise TypeError(f"it should return a ModuleOp, not {module!r}")
+    return module
 
 
 def expand(passes: Iterable[ModulePass]) -> list[ModulePass]:

@@ -1,13 +1,8 @@
-"""Every dialect, pass, target and front end by name: xDSL's, ours, and those of plug-ins.
+"""Every dialect, pass, target and front end by name: xDSL's, ours, and those of plug-ins."""
 
-xDSL's own discovery fails as a whole if one plug-in is broken. This one warns, and goes on.
-"""
-
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from importlib.metadata import EntryPoint, entry_points
 from pathlib import PurePath
 from typing import TypeVar
 
@@ -19,18 +14,17 @@ from xdsl.utils.exceptions import ArgSpecParseError
 from xdsl.utils.frontend import Frontend
 from xdsl.utils.target import Target
 
+from gpuopt.adoption import adopt_plugins, extensions_of
 from gpuopt.dialects.upstream import UPSTREAM_DIALECTS
 from gpuopt.frontends import EXTENSIONS
 from gpuopt.frontends.mlir import MLIRFrontend
-from gpuopt.support.errors import CompileError
+from gpuopt.support.errors import CompileError, Error
+from gpuopt.support.plugins import warn
 from gpuopt.support.spelling import did_you_mean
 from gpuopt.targets.mlir import MLIRTarget
 from gpuopt.universe import UNIVERSE
 
-_T = TypeVar("_T")
 _Configurable = TypeVar("_Configurable", bound=ArgSpecConvertible)
-
-_BUILT_IN = ("xdsl.universe", "gpuopt.universe")
 
 
 class SpecError(CompileError):
@@ -45,12 +39,7 @@ def multiverse() -> Universe:
         all_targets=XDSL_UNIVERSE.all_targets | {"mlir": lambda: MLIRTarget} | UNIVERSE.all_targets,
         all_frontends={"mlir": lambda: MLIRFrontend} | UNIVERSE.all_frontends,
     )
-    for entry_point in sorted(entry_points(group="xdsl.universe"), key=lambda e: e.name):
-        if entry_point.module not in _BUILT_IN and (plugin := _load_plugin(entry_point)):
-            _adopt(result.all_dialects, plugin.all_dialects, entry_point.name)
-            _adopt(result.all_passes, plugin.all_passes, entry_point.name)
-            _adopt(result.all_targets, plugin.all_targets, entry_point.name)
-            _adopt(result.all_frontends, plugin.all_frontends, entry_point.name)
+    adopt_plugins(result)
     return result
 
 
@@ -107,54 +96,15 @@ def _with_extension(extension: str) -> str | None:
     frontends = multiverse().all_frontends
     if (name := EXTENSIONS.get(extension, extension)) in frontends:
         return name
-    for name, factory in frontends.items():
+    claims = []
+    for name in (name for name in frontends if name not in UNIVERSE.all_frontends):
         try:
-            extensions = getattr(factory(), "extensions", ())
+            claims += [name] * (extension in extensions_of(frontends[name]()))
         except CompileError as error:
-            warnings.warn(error.message, stacklevel=1)
-            continue
-        if extension in (listed.removeprefix(".") for listed in extensions):
-            return name
-    return None
-
-
-def _load_plugin(entry_point: EntryPoint) -> Universe | None:
-    try:
-        plugin = entry_point.load()
-        if not isinstance(plugin, Universe):
-            raise TypeError(f"{entry_point.value} is not a Universe")
-    except Exception as error:
-        warnings.warn(_broken(entry_point.name, error), stacklevel=1)
-        return None
-    return plugin
-
-
-def _adopt(
-    known: dict[str, Callable[[], _T]], new: Mapping[str, Callable[[], _T]], plugin: str
-) -> None:
-    for name, factory in new.items():
-        if name in known:
-            warnings.warn(
-                f"'{name}' of plug-in '{plugin}' is ignored: the name is taken", stacklevel=1
-            )
-        else:
-            known[name] = _guarded(factory, plugin)
-
-
-def _guarded(factory: Callable[[], _T], plugin: str) -> Callable[[], _T]:
-    """Factories import lazily, so a plug-in may prove broken only when it is used."""
-
-    def load() -> _T:
-        try:
-            return factory()
-        except Exception as error:
-            raise CompileError(_broken(plugin, error)) from error
-
-    return load
-
-
-def _broken(plugin: str, error: Exception) -> str:
-    return f"plug-in '{plugin}' is broken: {type(error).__name__}: {error}"
+            warn(error.message)
+    for name in claims[1:]:
+        warn(f"the language '{name}' needs -f: '.{extension}' is taken by '{claims[0]}'")
+    return claims[0] if claims else None
 
 
 def _parse(text: str) -> list[ArgSpec]:
@@ -182,3 +132,8 @@ def _configure(
         return configurable.from_spec(spec)
     except ValueError as error:
         raise SpecError(f"bad options for the {kind} '{spec.name}': {error}") from None
+    except Error:
+        raise
+    except Exception as error:  # A plug-in's class may run any code as it is made.
+        reason = f"{type(error).__name__}: {error}"
+        raise CompileError(f"the {kind} '{spec.name}' is broken: {reason}") from error

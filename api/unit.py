@@ -21,6 +21,7 @@ from gpuopt.schedule import Step
 from gpuopt.support.errors import Error
 from gpuopt.support.imports import record_imports
 from gpuopt.support.launches import range_of
+from gpuopt.support.plugins import with_siblings
 from gpuopt.targets.target import PTX, SPIRV, CodeTarget, OpenCLC
 
 
@@ -70,7 +71,7 @@ class Unit(Compilation):
         classes.update(self.ctx.loaded_attrs, self.ctx.loaded_types)
         classes.update(base for step in self.done for base in type(step.pass_).__mro__)
         packages = {cls.__module__.partition(".")[0] for cls in classes}
-        return packages - {"gpuopt", "xdsl", *sys.stdlib_module_names}
+        return with_siblings(packages - {"gpuopt", "xdsl", *sys.stdlib_module_names})
 
     def entry(self) -> str | None:
         """None for a library of which no function is asked for."""

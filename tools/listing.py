@@ -2,7 +2,6 @@
 
 import dataclasses
 import textwrap
-import warnings
 from collections.abc import Iterable, Iterator
 
 from xdsl.passes import ModulePass
@@ -11,6 +10,7 @@ from xdsl.universe import XDSL_UNIVERSE
 from gpuopt.passes import ALL_PASSES
 from gpuopt.passes.named_pipeline import Pipeline
 from gpuopt.registry import multiverse
+from gpuopt.support import plugins
 from gpuopt.support.errors import CompileError
 
 _WIDTH = 100
@@ -36,7 +36,7 @@ def _load(names: Iterable[str]) -> Iterator[type[ModulePass]]:
         try:
             yield multiverse().all_passes[name]()
         except CompileError as error:
-            warnings.warn(error.message, stacklevel=1)
+            plugins.warn(error.message)
 
 
 def _describe(pass_: type[ModulePass]) -> str:

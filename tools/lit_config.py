@@ -18,16 +18,15 @@ import subprocess
 import sys
 import sysconfig
 import tomllib
-import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from importlib import import_module
-from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from gpuopt import cache
+from gpuopt.support import plugins
 from gpuopt.support.errors import Error
 
 _READ = "gpu-opt --split-input-file"
@@ -101,7 +100,7 @@ def _output_folder(root: Path) -> str:
 
 
 def _plugin_suffixes() -> Iterator[str]:
-    if {point.name for point in entry_points(group="xdsl.universe")} <= {"xdsl", "gpuopt"}:
+    if not plugins.declared():
         return  # Importing xDSL takes longer than most tests.
     from gpuopt.frontends import ALL_FRONTENDS
     from gpuopt.registry import multiverse
@@ -113,7 +112,7 @@ def _plugin_suffixes() -> Iterator[str]:
         try:
             extensions = getattr(factory(), "extensions", ())
         except Error as error:
-            warnings.warn(error.message, stacklevel=1)
+            plugins.warn(error.message)
         else:
             yield from (f".{extension.removeprefix('.')}" for extension in extensions)
 
