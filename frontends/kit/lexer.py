@@ -89,7 +89,7 @@ class Lexer:
         symbols = sorted((w for w in words if not w.isidentifier()), key=len, reverse=True)
         rules: list[Rule | Skip] = [
             Skip(rf"\s+|{re.escape(comment)}.*"),
-            Rule("number", r"[0-9]+(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?"),
+            Rule("number", r"(?:[0-9]+(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"),
             Rule("name", r"[^\W\d]\w*"),
             *(Rule(symbol, re.escape(symbol)) for symbol in symbols),
         ]
