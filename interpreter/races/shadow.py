@@ -116,7 +116,7 @@ def rival_in(order: Order, entry: Access | Crowd, new: Access) -> Access | None:
 
 
 class Shadow:
-    """Of one variable or buffer. Its locations form a tree, in which each overlaps its ancestors."""
+    """Of one variable or buffer. Its locations form a tree, and each overlaps its ancestors."""
 
     __slots__ = ("at", "below", "is_published", "owner", "record", "unit")
 
