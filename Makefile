@@ -12,7 +12,7 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 EXTRAS ?= $(shell $(BIN)/python -c 'import ctypes; ctypes.CDLL("libcuda.so.1")' 2>/dev/null \
 	&& echo '[cuda]')
 
-.PHONY: run test lint bench install clean FORCE
+.PHONY: run test lint docs bench install clean FORCE
 .NOTPARALLEL:
 
 run: install
@@ -26,6 +26,9 @@ lint: install $(VENV)/lint.group
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p gpuopt
 	$(BIN)/lint-imports --no-cache
+
+docs: install
+	$(BIN)/python -m gpuopt.tools.reference
 
 bench: install $(VENV)/bench.group
 	$(BIN)/python benchmarks/run.py $(ARGS)

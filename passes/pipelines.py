@@ -193,7 +193,9 @@ class LowerToCUDA(Pipeline):
     name = "lower-to-cuda"
 
     arch: str = "sm_90"
+    """The GPU's architecture."""
     by_cost: bool = False
+    """Whether a loop that is too small to repay its transfers stays on the host."""
 
     def passes(self) -> Sequence[ModulePass]:
         kernels = [
@@ -229,13 +231,21 @@ class LowerToOpenCL(Pipeline):
     name = "lower-to-opencl"
 
     threads: int = Capabilities().threads
+    """The most items that a work-group may have."""
     local_bytes: int = Capabilities().local_bytes
+    """The local memory that a work-group may use."""
     parameter_bytes: int = Capabilities().parameter_bytes
+    """The room for one kernel's parameters."""
     doubles: bool = True
+    """Whether the device has `f64`."""
     atomics64: bool = True
+    """Whether the device has 64-bit atomics."""
     spirv: bool = True
+    """Whether to translate the kernels for SPIR-V."""
     devices: int = 1
+    """How many devices the program's tasks are spread over."""
     by_cost: bool = False
+    """Whether a loop that is too small to repay its transfers stays on the host."""
 
     def passes(self) -> Sequence[ModulePass]:
         limits = self.parameter_bytes, self.doubles, self.atomics64

@@ -9,6 +9,8 @@ from gpuopt.support.source import Position, excerpt
 class Error(Exception):
     """Prints as `file:line:column: error: message`, then the source line and a caret."""
 
+    severity = "error"
+
     def __init__(self, message: str, position: Position | None = None) -> None:
         super().__init__(message, position)
         self.message = message
@@ -27,7 +29,7 @@ class Error(Exception):
 
     def __str__(self) -> str:
         place = f"{self.position}: " if self.position else ""
-        parts = [f"{place}error: {self.message}", self.excerpt, *map(str, self.others)]
+        parts = [f"{place}{self.severity}: {self.message}", self.excerpt, *map(str, self.others)]
         return "\n".join(filter(None, parts))
 
 

@@ -76,7 +76,8 @@ def collect_diagnostics() -> Iterator[list[Diagnostic]]:
         except InternalError:
             raise  # No comment may excuse it.
         except Error as error:
-            found += [Diagnostic("error", e.position, e.message) for e in (error, *error.others)]
+            for each in (error, *error.others):
+                found.append(Diagnostic(each.severity, each.position, each.message))
     for warning in caught:
         position = Position(warning.filename, warning.lineno, 1)
         found.append(Diagnostic("warning", position, str(warning.message)))

@@ -25,9 +25,7 @@ _MEMBER = re.compile(r"(?:.*(::|\.))(\w+)")
 class Note(Error):
     """A second place that an error is about."""
 
-    def __str__(self) -> str:
-        place = f"{self.position}: " if self.position else ""
-        return "\n".join(filter(None, [f"{place}note: {self.message}", self.excerpt]))
+    severity = "note"
 
 
 def report(races: Iterable[Race], fault: RunError | None) -> RunError:
