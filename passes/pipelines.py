@@ -93,9 +93,36 @@ from gpuopt.passes.tasks.remove_copies import RemoveCopies
 from gpuopt.passes.tasks.spawns_to_loops import SpawnsToLoops
 from gpuopt.passes.tasks.while_to_for import WhileToFor
 from gpuopt.passes.tasks.widen_indices import WidenIndices
+from gpuopt.passes.upstream.affine import ImportAffine
+from gpuopt.passes.upstream.arithmetic import ImportArith
+from gpuopt.passes.upstream.branches import ImportBranches
+from gpuopt.passes.upstream.calls import ImportCalls
+from gpuopt.passes.upstream.globals import ImportGlobals
+from gpuopt.passes.upstream.inline_calls import InlineMemRefCalls
+from gpuopt.passes.upstream.launches import ImportLaunches
+from gpuopt.passes.upstream.linalg import ImportLinalg
+from gpuopt.passes.upstream.memrefs import ImportMemRefs
+from gpuopt.passes.upstream.refuse_unsupported import RefuseUnsupported
+from gpuopt.passes.upstream.structured import ImportSCF
+from gpuopt.passes.upstream.tensors import ImportTensors
+from gpuopt.passes.upstream.work_items import ImportWorkItems
 from gpuopt.passes.wavefronts.tile_wavefronts import TileWavefronts
 from gpuopt.passes.wavefronts.waves import WavefrontsToLoops
 from gpuopt.support.capabilities import Capabilities
+
+
+@dataclass(frozen=True)
+class ImportUpstream(Pipeline):
+    """From upstream MLIR to the IR that a front end would give. It leaves such IR alone."""
+
+    name = "import-upstream"
+
+    def passes(self) -> Sequence[ModulePass]:
+        values = [ImportBranches(), ImportLaunches(), ImportTensors()]
+        # The loops' own arithmetic needs no further checks.
+        loops = [ImportArith(), ImportLinalg(), ImportAffine(), ImportSCF()]
+        calls = [InlineMemRefCalls(), ImportWorkItems(), ImportCalls()]
+        return [RefuseUnsupported(), *values, *loops, *calls, ImportGlobals(), ImportMemRefs()]
 
 
 @dataclass(frozen=True)

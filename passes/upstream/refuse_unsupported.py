@@ -1,0 +1,80 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import (
+    FunctionType,
+    MemRefType,
+    ModuleOp,
+    NoneAttr,
+    StridedLayoutAttr,
+    TensorType,
+    UnrankedMemRefType,
+    UnrankedTensorType,
+)
+from xdsl.ir import Attribute, Operation
+
+from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64, index
+from gpuopt.passes.rewriting import error
+from gpuopt.passes.upstream.stage import ImportPass, given, types_in
+
+TOKEN = "gpu.async.token"
+_SCALARS = (i1, i8, i16, i32, i64, index, f32, f64)
+_WHOLE_DIALECTS = ("func", "arith", "math", "index", "scf", "cf", "affine", "linalg", "memref")
+_PARTS_OF_DIALECTS = ("gpu", "tensor", "bufferization")
+_SINGLE_OPS = ("vector.print", "ub.poison")
+
+
+@dataclass(frozen=True)
+class RefuseUnsupported(ImportPass):
+    """Stop at the first op of a dialect that cannot be imported, or with such a type.
+
+    An op that the later passes leave is refused by the last of them.
+
+        %h = arith.truncf %x : f32 to f16
+
+    gives
+
+        error: 'arith.truncf' has the type f16, which is not supported
+    """
+
+    name = "refuse-unsupported"
+
+    def convert(self, module: ModuleOp) -> None:
+        for op in nested_ops(module):
+            dialect = op.name.partition(".")[0]
+            if (
+                dialect not in (*_WHOLE_DIALECTS, *_PARTS_OF_DIALECTS)
+                and op.name not in _SINGLE_OPS
+            ):
+                raise unsupported(op)
+            for type_ in _types_of(op):
+                if not _is_supported(type_):
+                    raise error(op, f"'{op.name}' has the type {type_}, which is not supported")
+
+
+def unsupported(op: Operation) -> Exception:
+    name = given(op, "op_name__").data if op.name == "builtin.unregistered" else op.name
+    return error(op, f"the op '{name}' is not supported")
+
+
+def _types_of(op: Operation) -> Iterator[Attribute]:
+    """A declaration matters only if it is called, and then the call has its types."""
+    if op.name == "func.constant":
+        raise unsupported(op)
+    yield from types_in(op)
+    if isinstance(type_ := given(op, "function_type"), FunctionType) and op.regions[0].blocks:
+        yield from type_.outputs
+
+
+def _is_supported(type_: Attribute) -> bool:
+    match type_:
+        case MemRefType():
+            layout = type_.layout
+            is_strided = isinstance(layout, (NoneAttr, StridedLayoutAttr))
+            return is_strided and type_.element_type in _SCALARS
+        case TensorType():
+            return type_.encoding == NoneAttr() and type_.element_type in _SCALARS
+        case UnrankedMemRefType() | UnrankedTensorType():
+            return type_.element_type in _SCALARS
+    return type_ in _SCALARS or type_.name == TOKEN
