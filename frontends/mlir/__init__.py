@@ -7,6 +7,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.frontend import Frontend
 
+from gpuopt.frontends.kit import before
 from gpuopt.frontends.mlir.parser import UpstreamParser
 from gpuopt.frontends.mlir.verifier import verify
 from gpuopt.support.text import decode_any_size
@@ -19,6 +20,7 @@ class MLIRFrontend(Frontend):
     """Reads IR, and gives each op that has no location its place in the file."""
 
     name = "mlir"
+    passes = (before("optimize", "import-upstream"),)
 
     no_implicit_module: bool = False
     disable_verify: bool = False

@@ -188,12 +188,11 @@ class _Structurer:
             edge for block in blocks for edge in self.graph.out[block] if edge.target not in inside
         ]
 
-        def changes(variable: _Variable) -> bool:
-            return variable is None or variable in own
-
-        own = {value for block in blocks for value in self.graph.defined[block]}
-        carried = list(filter(changes, self._needed(state.targets)))
-        kept = list(filter(changes, self._needed(_State(tuple(exits), {}).targets)))
+        own: set[_Variable] = {None, *(v for block in blocks for v in self.graph.defined[block])}
+        carried = [variable for variable in self._needed(state.targets) if variable in own]
+        after = _State(tuple(exits), {}).targets
+        own.update(argument for block in after for argument in block.args)
+        kept = [variable for variable in self._needed(after) if variable in own]
 
         def start(current: Sequence[Value]) -> _State:
             return _State(state.edges, {**state.values, **dict(zip(carried, current, strict=True))})
