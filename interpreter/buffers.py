@@ -89,7 +89,7 @@ class Buffer(Counted):
         self.elements[length:] = new_elements(op, self.type, added, self.zeroed)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class View:
     """A `memref`. One with no buffer is a thread's or a work-group's own."""
 

@@ -8,6 +8,7 @@ from gpuopt.dialects.locations import position_of
 from gpuopt.support.errors import RunError
 
 _BYTES_PER_ELEMENT = 40
+_MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 
 class Fault(RunError):
@@ -27,5 +28,5 @@ def require_room(op: Operation, length: int, size: int = _BYTES_PER_ELEMENT) -> 
     """The system would rather kill the process than refuse it a list that grows."""
     if length < 0:
         raise fault(op, "out of memory: the size of an array overflows")
-    if length * size > os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"):
+    if length * size > _MEMORY:
         raise fault(op, f"out of memory: cannot allocate {length:,} elements")

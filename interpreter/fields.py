@@ -1,5 +1,8 @@
 """The ops of `place` on records, and `par.update`."""
 
+from typing import Any, NamedTuple
+
+import numpy as np
 from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
 from xdsl.ir import Operation
 
@@ -8,7 +11,8 @@ from gpuopt.dialects.place import Access, Space
 from gpuopt.interpreter.buffers import handles_among
 from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.machine import Machine
-from gpuopt.interpreter.meanings import meaning
+from gpuopt.interpreter.meanings import Facts, meaning
+from gpuopt.interpreter.numbers import dtype_of
 from gpuopt.interpreter.records import RecordBuffer, fields_of
 from gpuopt.interpreter.scalars import blank, named
 
@@ -26,8 +30,22 @@ def _not_null(op: Operation, buffer: RecordBuffer | None) -> RecordBuffer:
 _RUBBISH = 0x5B
 
 
+class _Access(NamedTuple):
+    dtype: np.dtype[Any] | None
+    """None for a handle."""
+    is_speculative: bool
+
+
+def _access(op: place.Field) -> _Access:
+    dtype = None if op.field_type == place.records else dtype_of(op.field_type)
+    return _Access(dtype, isinstance(op, place.LoadOp) and op.speculative is not None)
+
+
 @register_impls
 class Fields(InterpreterFunctions):
+    def __init__(self) -> None:
+        self._accesses = Facts(_access)
+
     @meaning(place.NewOp)
     def new(self, machine: Machine, op: place.NewOp, args: PythonValues) -> PythonValues:
         buffer = RecordBuffer.new(op, op.layout, args[0])
@@ -53,23 +71,24 @@ class Fields(InterpreterFunctions):
 
     @meaning(place.LoadOp)
     def load(self, machine: Machine, op: place.LoadOp, args: PythonValues) -> PythonValues:
-        room = len(args[0].alive(op).data) // op.field_bytes if args[0] else 0
-        if op.speculative and not 0 <= args[1] < room:
-            return (blank(op.field_type),)
-        buffer, position = _not_null(op, args[0]), args[1]
-        if op.field_type == place.records:
+        (buffer, position), (dtype, is_speculative) = args, self._accesses.of(op)
+        if is_speculative:
+            room = len(buffer.alive(op).data) // op.field_bytes if buffer else 0
+            if not 0 <= position < room:
+                return (blank(op.field_type),)
+        buffer = _not_null(op, buffer)
+        if dtype is None:
             return (buffer.elements[buffer.slot(op, position)],)
-        return (buffer.fields(op, op.field_type, Space.HOST, Access.READ).load(op, position),)
+        return (buffer.fields(op, dtype, Space.HOST, Access.READ).load(op, position),)
 
     @meaning(place.StoreOp)
     def store(self, machine: Machine, op: place.StoreOp, args: PythonValues) -> PythonValues:
         buffer, position, value = _not_null(op, args[0]), *args[1:]
-        if op.field_type == place.records:
+        if (dtype := self._accesses.of(op).dtype) is None:
             buffer.acquire(op, Space.HOST, Access.READWRITE)
             buffer.elements[buffer.slot(op, position)] = value and value.alive(op)
         else:
-            view = buffer.fields(op, op.field_type, Space.HOST, Access.READWRITE)
-            view.store(op, position, value)
+            buffer.fields(op, dtype, Space.HOST, Access.READWRITE).store(op, position, value)
         return ()
 
     @meaning(par.UpdateOp)

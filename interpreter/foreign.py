@@ -2,18 +2,20 @@
 
 import ctypes
 import mmap
+from collections.abc import Callable
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from xdsl.interpreter import InterpreterFunctions, PythonValues, register_impls
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import ffi, place
+from gpuopt.dialects.types import is_float
 from gpuopt.interpreter.buffers import View
 from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.machine import Machine
-from gpuopt.interpreter.meanings import meaning
+from gpuopt.interpreter.meanings import Facts, meaning
 from gpuopt.interpreter.numbers import dtype_of, from_numpy, scalar
 from gpuopt.runtime.output import flush_output
 from gpuopt.support.c_functions import c_function
@@ -24,11 +26,22 @@ def _c_type(type_: Attribute) -> Any:
     return np.ctypeslib.as_ctypes_type(dtype_of(type_))
 
 
-def _at(op: Operation, address: int, position: int, type_: Attribute) -> Any:
-    address += position * dtype_of(type_).itemsize
-    if address < mmap.PAGESIZE:
-        raise undefined(op, f"touches the address {address}")
-    return _c_type(type_).from_address(address)
+class _Target(NamedTuple):
+    """What a load or a store touches."""
+
+    c_type: Any
+    to_scalar: Callable[[Any], Any]
+
+    @staticmethod
+    def of(op: ffi.LoadOp | ffi.StoreOp) -> "_Target":
+        type_ = (op.result if isinstance(op, ffi.LoadOp) else op.value).type
+        return _Target(_c_type(type_), dtype_of(type_).type if is_float(type_) else int)
+
+    def at(self, op: Operation, address: int, position: int) -> Any:
+        address += position * ctypes.sizeof(self.c_type)
+        if address < mmap.PAGESIZE:
+            raise undefined(op, f"touches the address {address}")
+        return self.c_type.from_address(address)
 
 
 class _Memory:
@@ -64,6 +77,7 @@ class _Memory:
 class Foreign(InterpreterFunctions):
     def __init__(self) -> None:
         self._strings: dict[str, Any] = {}
+        self._targets = Facts(_Target.of)
 
     @meaning(ffi.CallOp)
     def call(self, machine: Machine, op: ffi.CallOp, args: PythonValues) -> PythonValues:
@@ -82,11 +96,12 @@ class Foreign(InterpreterFunctions):
 
     @meaning(ffi.LoadOp)
     def load(self, machine: Machine, op: ffi.LoadOp, args: PythonValues) -> PythonValues:
-        return (scalar(_at(op, args[0], args[1], op.result.type).value, op.result.type),)
+        target = self._targets.of(op)
+        return (target.to_scalar(target.at(op, *args).value),)
 
     @meaning(ffi.StoreOp)
     def store(self, machine: Machine, op: ffi.StoreOp, args: PythonValues) -> PythonValues:
-        _at(op, args[0], args[1], op.value.type).value = args[2]
+        self._targets.of(op).at(op, args[0], args[1]).value = args[2]
         return ()
 
     @meaning(ffi.StringOp)

@@ -4,6 +4,7 @@ import ctypes
 import math
 from decimal import Decimal
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from gpuopt.dialects.types import bit_width, i1, is_float
 from gpuopt.support.c_functions import c_function
 
 
+@cache
 def dtype_of(type_: Attribute) -> np.dtype[Any]:
     if type_ == i1:
         return np.dtype(bool)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ class RecordBuffer(Buffer):
     freeable: bool = False
     freed: bool = False
     pinned: bool = False
-    _typed: dict[Attribute, Any] = field(default_factory=dict)
+    _typed: dict[np.dtype[Any], _Scalars] = field(default_factory=dict)
 
     @staticmethod
     def new(op: Operation, layout: LayoutAttr, count: int) -> RecordBuffer:
@@ -54,19 +55,26 @@ class RecordBuffer(Buffer):
     def length(self) -> int:
         return len(self.data) // self.layout.size.data
 
-    def fields(self, op: Operation, type_: Attribute, space: Space | None, access: Access) -> View:
+    def fields(
+        self, op: Operation, dtype: np.dtype[Any], space: Space | None, access: Access
+    ) -> View:
         """What is read-only may be acquired for writing, as long as it is not written."""
         writes = access is not Access.READ and not self.read_only
-        self.acquire(op, space, Access.READWRITE if writes else Access.READ)
-        if type_ not in self._typed:
-            self._typed[type_] = _Scalars(self.data, dtype_of(type_))
+        if self.alive(op).valid != {space}:
+            self.acquire(op, space, Access.READWRITE if writes else Access.READ)
+        if (scalars := self._typed.get(dtype)) is None:
+            scalars = self._typed[dtype] = _Scalars(self.data, dtype)
         kind = _ViewAmongHandles if self.elements else View
-        return kind(self._typed[type_], 0, self, space, writes)
+        return kind(scalars, 0, self, space, writes)
+
+    @cached_property
+    def handles(self) -> list[int]:
+        return self.layout.handles
 
     def slot(self, op: Operation, position: int) -> int:
         """Which of the `elements` is the handle at this position."""
         record, offset = divmod(position * HANDLE_BYTES, self.alive(op).layout.size.data)
-        handles = self.layout.handles
+        handles = self.handles
         if not 0 <= record < self.length or offset not in handles:
             raise undefined(op, f"finds no handle at byte {position * HANDLE_BYTES}")
         return record * len(handles) + handles.index(offset)
@@ -109,9 +117,9 @@ class _ViewAmongHandles(View):
     def _checked(self, op: Operation, position: int, count: int) -> int:
         start = super()._checked(op, position, count)
         assert isinstance(self.buffer, RecordBuffer) and isinstance(self.elements, _Scalars)
-        layout, width = self.buffer.layout, self.elements.array.itemsize
+        size, width = self.buffer.layout.size.data, self.elements.array.itemsize
         for byte in range(start * width, (start + count) * width, width):
-            if byte % layout.size.data // HANDLE_BYTES * HANDLE_BYTES in layout.handles:
+            if byte % size // HANDLE_BYTES * HANDLE_BYTES in self.buffer.handles:
                 raise undefined(op, f"takes the handle at byte {byte} for a scalar")
         return start
 
@@ -123,7 +131,7 @@ def fields_of(
     space: Space | None,
     access: Access,
 ) -> View:
-    return View([]) if buffer is None else buffer.fields(op, type_, space, access)
+    return View([]) if buffer is None else buffer.fields(op, dtype_of(type_), space, access)
 
 
 def contents(op: Operation, buffer: Buffer | None, type_: Attribute) -> View:

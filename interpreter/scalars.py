@@ -134,6 +134,9 @@ def _comparison(op: arith.CmpiOp | arith.CmpfOp) -> Formula:
         holds, read = getattr(operator, predicate[-2:]), unsigned if predicate[0] == "u" else signed
         if read is signed and width > 1:
             return lambda a, b: 1 if holds(a, b) else 0
+        if read is unsigned:
+            mask = (1 << width) - 1
+            return lambda a, b: 1 if holds(a & mask, b & mask) else 0
         return lambda a, b: int(holds(read(a, width), read(b, width)))
     predicate = arith.CMPF_COMPARISON_OPERATIONS[number]
     of_nan = predicate[0] in "ut"

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from functools import cache
+from functools import partial
 from typing import NamedTuple
 
 from xdsl.ir import Operation
 
+from gpuopt.interpreter.meanings import Facts
 from gpuopt.interpreter.races.addresses import Blocks
 from gpuopt.interpreter.races.locks import NO_LOCKS, Holding
 from gpuopt.interpreter.races.order import Order
@@ -41,7 +42,7 @@ class Detector:
         self.blocks = Blocks()
         self.is_muted = False
         self.races: dict[tuple[Site, Site], Race] = {}
-        self._site = cache(Site)
+        self._sites = {kind: Facts(partial(Site, kind=kind)) for kind in Kind}
 
     def new_shadow(self, record: int = 0) -> Shadow:
         return Shadow(self.order.task.actor, record)
@@ -56,7 +57,7 @@ class Detector:
         is_final = self.is_private(shadow) or (order.task is order.root and not order.deferred)
         if self.is_muted or (is_final and not shadow.at):
             return
-        new = Access(self._site(op, kind), part, order.task, order.time, self.locks)
+        new = Access(self._sites[kind].of(op), part, order.task, order.time, self.locks)
         locations: Sequence[Hashable]
         ancestors: Sequence[Hashable]
         if isinstance(part, range):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
-from functools import cache
 from typing import Any, TypeAlias, TypeVar
 
 from xdsl.interpreter import PythonValues
@@ -14,6 +13,7 @@ from gpuopt.dialects import ffi, place
 from gpuopt.dialects.types import byte_width, is_scalar
 from gpuopt.interpreter.buffers import Counted
 from gpuopt.interpreter.machine import Machine, Step
+from gpuopt.interpreter.meanings import Facts
 from gpuopt.interpreter.races.detector import Detector
 from gpuopt.interpreter.races.shadow import Shadow
 from gpuopt.interpreter.records import RecordBuffer
@@ -39,25 +39,25 @@ class Watchers(dict[type[Operation], Watcher]):
 class WatchedMachine(Machine):
     watchers: Watchers
     detector: Detector
-    bodies: dict[Region, Callable[[WatchedMachine, PythonValues, Plain], PythonValues]]
-    """What watches each run of the body of a running op."""
+    bodies: dict[int, Callable[[WatchedMachine, PythonValues, Plain], PythonValues]]
+    """What watches each run of the body of a running op, by the region's `id`."""
     spawns: Counter[Operation]
     lock_names: dict[Lock, Hashable]
     """The detector's name for each lock that the plain meanings may have parked."""
-    scalar_size: Callable[[Operation], int]
+    sizes: Facts[Operation, int]
 
     def begin(self) -> Detector:
         """Start a run, whose state all forks of this machine share."""
         self.detector, self.bodies, self.spawns, self.lock_names = Detector(), {}, Counter(), {}
-        self.scalar_size = cache(scalar_size)
+        self.sizes = Facts(_scalar_size)
         return self.detector
 
     def run_ssacfg_region(
         self, region: Region, args: Sequence[Any], name: str = ""
     ) -> PythonValues:
-        if region not in self.bodies:
+        if id(region) not in self.bodies:
             return Machine.run_ssacfg_region(self, region, args)
-        return self.bodies[region](
+        return self.bodies[id(region)](
             self,
             tuple(args),
             lambda machine, args: Machine.run_ssacfg_region(machine, region, args),
@@ -69,9 +69,10 @@ class WatchedMachine(Machine):
     def _watched(self, step: Step) -> Step:
         if (watcher := self.watchers.get(type(step.op))) is None:
             return step
+        op, owner, meaning = step.op, step.owner, step.meaning
 
         def plain(machine: WatchedMachine, args: PythonValues) -> PythonValues:
-            results: PythonValues = step.meaning(step.owner, machine, step.op, args)[0]
+            results: PythonValues = meaning(owner, machine, op, args)[0]
             return results
 
         def watched(_: object, machine: WatchedMachine, op: Operation, args: PythonValues) -> Any:
@@ -92,7 +93,7 @@ def record_size(memory: Counted) -> int:
     return memory.layout.size.data if isinstance(memory, RecordBuffer) else 0
 
 
-def scalar_size(access: Operation) -> int:
+def _scalar_size(access: Operation) -> int:
     """The bytes that an op loads or stores."""
     if access.results:
         value: SSAValue = access.results[0]

@@ -22,6 +22,7 @@ from gpuopt.interpreter.races.machine import (
     shadow_of,
 )
 from gpuopt.interpreter.races.shadow import Kind, Shadow
+from gpuopt.interpreter.records import RecordBuffer
 
 watchers = Watchers()
 
@@ -47,8 +48,15 @@ def _touch(
         shadow = elements.shadow
     else:
         return  # A table, which nothing can write.
-    part = _bytes(view.offset + args[operand + 1], machine.scalar_size(op))
+    part = _bytes(view.offset + args[operand + 1], machine.sizes.of(op))
     machine.detector.access(op, kind, shadow, part)
+
+
+def _touch_field(machine: WatchedMachine, op: Operation, kind: Kind, args: PythonValues) -> None:
+    """The operands start with a buffer and an index. Most are a task's own variables."""
+    detector, shadow = machine.detector, shadow_of(args[0])
+    if shadow.at or not detector.is_private(shadow):
+        detector.access(op, kind, shadow, _bytes(args[1], machine.sizes.of(op)))
 
 
 def _touches(kind: Kind, operand: int, *ops: type[Operation]) -> None:
@@ -77,8 +85,7 @@ def _update(
     if op.kind is None:
         _touch(machine, op, kind, 0, args)
     else:
-        part = _bytes(args[1], machine.scalar_size(op))
-        machine.detector.access(op, kind, shadow_of(args[0]), part)
+        _touch_field(machine, op, kind, args)
     return results
 
 
@@ -109,8 +116,7 @@ def _peek(
 ) -> PythonValues:
     results, (buffer, position) = plain(machine, args), args
     machine.detector.order.wait(Span(buffer, False, position, position + 1))
-    part = _bytes(position, machine.scalar_size(op))
-    machine.detector.access(op, Kind.READ, shadow_of(buffer), part)
+    _touch_field(machine, op, Kind.READ, args)
     return results
 
 
@@ -119,9 +125,8 @@ def _load(
     machine: WatchedMachine, op: place.LoadOp, args: PythonValues, plain: Plain
 ) -> PythonValues:
     results = plain(machine, args)
-    if not op.speculative:
-        part = _bytes(args[1], machine.scalar_size(op))
-        machine.detector.access(op, Kind.READ, shadow_of(args[0]), part)
+    if "speculative" not in op.properties:
+        _touch_field(machine, op, Kind.READ, args)
     return results
 
 
@@ -130,11 +135,10 @@ def _store(
     machine: WatchedMachine, op: place.StoreOp, args: PythonValues, plain: Plain
 ) -> PythonValues:
     buffer, position, value = args
-    if buffer is not None and op.value.type == place.records:
+    if buffer is not None and (value is None or isinstance(value, RecordBuffer)):
         handles.replace(machine.detector, buffer, buffer.elements[buffer.slot(op, position)], value)
     plain(machine, args)
-    part = _bytes(position, machine.scalar_size(op))
-    machine.detector.access(op, Kind.WRITE, shadow_of(buffer), part)
+    _touch_field(machine, op, Kind.WRITE, args)
     return ()
 
 
@@ -189,7 +193,7 @@ def _pin(
 def _raw(
     machine: WatchedMachine, op: ffi.LoadOp | ffi.StoreOp, args: PythonValues, plain: Plain
 ) -> PythonValues:
-    kind, size = Kind.WRITE if args[2:] else Kind.READ, machine.scalar_size(op)
+    kind, size = Kind.WRITE if args[2:] else Kind.READ, machine.sizes.of(op)
     address = args[0] + args[1] * size
     if block := machine.detector.blocks.find(address):
         start = address - block.start

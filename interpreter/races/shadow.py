@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from enum import Enum
+from enum import StrEnum
 from typing import TypeAlias
 
 from xdsl.ir import Operation
@@ -19,7 +19,7 @@ from gpuopt.interpreter.races.locks import Lockset, exclude, taken_among
 from gpuopt.interpreter.races.order import Actor, Order, Task
 
 
-class Kind(Enum):
+class Kind(StrEnum):
     READ = "reads"
     WRITE = "writes"
     FREE = "frees"

@@ -25,15 +25,15 @@ _Body = Callable[[WatchedMachine, PythonValues, Plain], PythonValues]
 @contextmanager
 def watching(machine: WatchedMachine, region: Region, body: _Body) -> Iterator[None]:
     """All the runs of a loop's body, which a sync is around. The loop may be in a recursion."""
-    outer, machine.bodies[region] = machine.bodies.get(region), body
+    outer, machine.bodies[id(region)] = machine.bodies.get(id(region)), body
     try:
         with sync(machine):
             yield
     finally:
         if outer is None:
-            del machine.bodies[region]
+            del machine.bodies[id(region)]
         else:
-            machine.bodies[region] = outer
+            machine.bodies[id(region)] = outer
 
 
 def iteration(
