@@ -23,6 +23,5 @@ ALL_DIALECTS = lazy_table(
         "mathx": "mathx:MathX",
         "simd": "simd:SIMD",
         "simt": "simt:SIMT",
-        "llvmx": "llvmx:LLVMX",
     },
 )

@@ -118,7 +118,7 @@ def _require_meanings(machine: Machine, container: ModuleOp | gpu.ModuleOp) -> N
             continue
         for op in top.walk():
             if not (machine.knows(op) or (op is top and isinstance(op, (func.FuncOp, gpu.FuncOp)))):
-                is_late = op.dialect_name() in ("llvm", "llvmx")
+                is_late = op.dialect_name() == "llvm"
                 advice = ": it takes IR from before the conversion to LLVM" * is_late
                 message = f"the interpreter cannot run '{op.name}'{advice}"
                 raise CompileError(message, position_of(op))

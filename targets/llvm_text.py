@@ -25,13 +25,20 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.types import f32, f64
+from gpuopt.dialects.upstream.llvm import CastOperation
+from gpuopt.dialects.upstream.llvm_atomics import ORDERINGS, AtomicRMWOp, CompareExchangeOp, FenceOp
 from gpuopt.support.errors import CompileError
 from gpuopt.targets.line_tables import LineTable
 
 _BINARY = "add sub mul sdiv udiv srem urem and or xor shl ashr lshr fadd fsub fmul fdiv".split()  # noqa: SIM905
 _CASTS = "trunc zext sext sitofp fpext fptrunc bitcast ptrtoint inttoptr".split()  # noqa: SIM905
 _LISTS = "select fneg insertelement extractelement".split()  # noqa: SIM905
-_ORDERINGS = ("", "unordered", "monotonic", "consume", "acquire", "release", "acq_rel", "seq_cst")
+_ALIGNMENTS = {
+    "llvm.masked.load": 1,
+    "llvm.masked.gather": 1,
+    "llvm.masked.store": 2,
+    "llvm.masked.scatter": 2,
+}
 _GROUP = "!0"
 """Of the accesses in independent loops. Only innermost ones are marked, so one group serves all."""
 
@@ -121,10 +128,6 @@ def _quoted(text: str) -> str:
 
 def _alignment(op: llvm.GlobalOp | llvm.AllocaOp | llvm.LoadOp | llvm.StoreOp) -> str:
     return f", align {op.alignment.value.data}" if op.alignment is not None else ""
-
-
-def _ordering(op: llvmx.AtomicRMWOp | llvmx.CompareExchangeOp) -> str:
-    return "monotonic" if op.ordered is None else "seq_cst"
 
 
 def _elements(numbers: DenseIntOrFPElementsAttr) -> str:
@@ -229,7 +232,7 @@ class _Function:
 
     def instruction(self, op: Operation) -> str:
         dialect, _, name = op.name.partition(".")
-        if dialect not in ("llvm", "llvmx"):
+        if dialect != "llvm":
             raise _not_lowered(op)
         operands = op.operands
         result = _type(op.results[0].type) if op.results else "void"
@@ -237,8 +240,7 @@ class _Function:
             return f"{name} {_modifiers(op)}{self.typed(operands[0])}, {self.names[operands[1]]}"
         if name in _LISTS:
             return f"{name} {self.typed(*operands)}"
-        if name in _CASTS or isinstance(op, llvmx.CastOp):
-            name = op.kind.data if isinstance(op, llvmx.CastOp) else name
+        if name in _CASTS or isinstance(op, CastOperation):
             return f"{name} {self.typed(*operands)} to {result}"
         return self.memory_access(op, result) or self.control(op, result)
 
@@ -252,22 +254,20 @@ class _Function:
                 return f"alloca {_type(op.elem_type)}, {operands}{_alignment(op)}"
             case llvm.GEPOp() if op.rawConstantIndices.get_values() == (llvm.GEP_USE_SSA_VAL,):
                 return f"getelementptr {_type(op.elem_type)}, {operands}"
-            case llvmx.AddressesOp():
-                return f"getelementptr {_type(op.element)}, {operands}"
             case llvm.LoadOp() | llvm.StoreOp():
-                ordering = _ORDERINGS[op.ordering.value.data] if op.ordering is not None else ""
+                ordering = ORDERINGS[op.ordering.value.data] if op.ordering is not None else ""
                 what = f"{result}, {operands}" if op.results else operands
                 what = f"volatile {what}" if llvmx.VOLATILE in op.attributes else what
                 what = f"atomic {what}{scope} {ordering}" if ordering else what
                 what += _alignment(op) + self.kind(op)
                 group = f", !llvm.access.group {_GROUP}" * (llvmx.INDEPENDENT in op.attributes)
                 return f"{op.name.removeprefix('llvm.')} {what}{group}"
-            case llvmx.AtomicRMWOp():
-                return f"atomicrmw {op.kind.data} {operands}{scope} {_ordering(op)}"
-            case llvmx.CompareExchangeOp():
-                return f"cmpxchg {operands}{scope} {_ordering(op)} {_ordering(op)}"
-            case llvmx.FenceOp():
-                return f"fence{scope} seq_cst"
+            case AtomicRMWOp():
+                return f"atomicrmw {op.kind} {operands}{scope} {ORDERINGS[op.ordering.value.data]}"
+            case CompareExchangeOp():
+                return f"cmpxchg {operands}{scope} {' '.join(op.orderings)}"
+            case FenceOp():
+                return f"fence{scope} {ORDERINGS[op.ordering.value.data]}"
             case llvm.ExtractValueOp():
                 return f"extractvalue {operands}, {', '.join(map(str, op.position.get_values()))}"
             case llvm.ShuffleVectorOp():
@@ -283,7 +283,7 @@ class _Function:
                 head = f"{self.conventions.function}{result} {_symbol(callee.data)}"
                 return f"call {head}({self.typed(*op.operands)})"
             case llvm.CallIntrinsicOp():  # LLVM's parser declares it, and infers the overload.
-                return f"call {result} {_symbol(op.intrin.data)}({self.typed(*op.operands)})"
+                return f"call {result} {_symbol(op.intrin.data)}({self.typed(*_arguments(op))})"
             case llvm.BrOp():
                 return f"br label %{self.labels[op.successor]}{self.loop_hints(op)}"
             case llvm.CondBrOp():
@@ -313,6 +313,14 @@ class _Function:
         return f", !llvm.loop {node}"
 
 
+def _arguments(op: llvm.CallIntrinsicOp) -> list[SSAValue]:
+    """MLIR 19's LLVM wants the alignment of a masked access as an operand. Ours assumes a 1."""
+    arguments = list(op.operands)
+    if op.intrin.data in _ALIGNMENTS:
+        del arguments[_ALIGNMENTS[op.intrin.data]]
+    return arguments
+
+
 def _unrolling(mark: Attribute) -> str:
     if not isinstance(mark, IntegerAttr):
         return '!{!"llvm.loop.unroll.full"}'
@@ -326,8 +334,6 @@ def _modifiers(op: Operation) -> str:
         return arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data] + " "
     if isinstance(op, llvm.FCmpOp):
         return arith.CMPF_COMPARISON_OPERATIONS[op.predicate.value.data] + " "
-    if isinstance(op, llvmx.CompareFloatsOp):
-        return op.predicate.data + " "
     if op.properties.get("overflowFlags") == llvmx.NO_SIGNED_WRAP:
         return "nsw "
     flags = op.properties.get("fastmathFlags")

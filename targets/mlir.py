@@ -1,19 +1,17 @@
 """IR as text that `mlir-opt` 19 reads."""
 
 from dataclasses import dataclass
+from io import StringIO
 from typing import IO
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, ModuleOp
-from xdsl.ir import Attribute, Block, Operation
-from xdsl.printer import Printer
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr
+from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.syntax_printer import SyntaxPrinter
 from xdsl.targets import mlir
-from xdsl.traits import IsolatedFromAbove
 
-from gpuopt.dialects.upstream import syntax_of
-from gpuopt.dialects.upstream.dense import print_elements
-from gpuopt.dialects.upstream.syntax import Syntax, write
+from gpuopt.dialects.upstream import quotation
+from gpuopt.dialects.upstream.printer import UpstreamPrinter
 
 
 @dataclass(frozen=True)
@@ -21,78 +19,53 @@ class MLIRTarget(mlir.MLIRTarget):
     """Prints the IR. It takes the place of xDSL's target of the same name."""
 
     def emit(self, ctx: Context, module: ModuleOp, output: IO[str]) -> None:
-        printer = (_HighlightingPrinter if self.syntax_highlight else UpstreamPrinter)(
+        printer = (_HighlightingPrinter if self.syntax_highlight else _QuotingPrinter)(
             stream=output,
             print_generic_format=self.print_generic_format,
             print_properties_as_attributes=self.print_properties_as_attributes,
             print_debuginfo=self.print_debuginfo,
         )
+        printer.quotes = quotation.is_lowered(module)
         printer.print_op(module)
         printer.print_metadata(ctx.loaded_dialects)
         output.write("\n\n")
 
 
-class UpstreamPrinter(Printer):
-    """Prints an op by its entry in the tables of `dialects.upstream`, if it has one."""
+class _QuotingPrinter(UpstreamPrinter):
+    """If it `quotes`, it prints nothing of our dialects outside a string: see `quotation`."""
+
+    quotes = False
 
     def print_op(self, op: Operation) -> None:
-        if (syntax := syntax_of(op.name)) is None:
-            super().print_op(op)
-        else:
-            self._print_results(op)
-            if isolated := op.has_trait(IsolatedFromAbove):
-                self.enter_scope()
-            if self.print_generic_format or not syntax.is_custom(op):
-                self._print_generic(op, syntax)
-            else:
-                self._print_custom(op, syntax)
-            if isolated:
-                self.exit_scope()
-            self._print_location(op)
+        if self.quotes and quotation.needs_quotes(op):
+            inner = UpstreamPrinter(text := StringIO(), print_debuginfo=self.print_debuginfo)
+            inner.print_region(op.regions[0], print_empty_block=False)
+            lines = ArrayAttr(map(StringAttr, text.getvalue().split("\n")))
+            op = op.create(
+                properties=op.properties,
+                attributes=op.attributes | {quotation.BODY: lines},
+                regions=[Region(Block())],
+                location=op.location,
+            )
+        super().print_op(op)
 
-    def _print_custom(self, op: Operation, syntax: Syntax) -> None:
-        self.print_string(op.name)
-        if syntax.print is None:
-            op.print(self)
-        else:
-            syntax.print(self, op)
-
-    def _print_generic(self, op: Operation, syntax: Syntax) -> None:
-        properties, attributes = dict(op.properties), dict(op.attributes)
-        if syntax.to_generic is not None:
-            syntax.to_generic(op, properties, attributes)
-        if self.print_properties_as_attributes:
-            properties, attributes = {}, attributes | properties
-        self.print_string(f'"{op.name}"')
-        self.print_operands(op.operands)
-        self.print_successors(op.successors)
-        self._print_op_properties(properties)
-        self.print_regions(op.regions)
-        self.print_op_attributes(attributes)
-        self.print_string(" : ")
-        self.print_function_type(op.operand_types, op.result_types)
-
-    def _print_location(self, op: Operation) -> None:
-        if self.print_debuginfo:
-            self.print_string(" ")
-            self.print_attribute(op.location)
-
-    def print_attribute(self, attribute: Attribute) -> None:
-        if isinstance(attribute, DenseIntOrFPElementsAttr):
-            print_elements(self, attribute)
-            write(self, " : ", attribute.type)
-        else:
-            super().print_attribute(attribute)
-
-    def print_block(
-        self, block: Block, print_block_args: bool = True, print_block_terminator: bool = True
-    ) -> None:
-        super().print_block(block, print_block_args, print_block_terminator)
-        parent = block.parent_op()
-        if self.print_generic_format and parent is not None and parent.name == "gpu.module":
+    def _print_attr_string(self, attr_tuple: tuple[str, Attribute]) -> None:
+        name, value = attr_tuple
+        if self.quotes and name == quotation.SIGNATURE and not isinstance(value, StringAttr):
+            self.print_string(f"{name} = {_quoted(str(value))}")
+        elif self.quotes and name == quotation.BODY and isinstance(value, ArrayAttr):
+            self.print_string(f"{name} = [")
             with self.indented():
-                self.print_string('\n"gpu.module_end"() : () -> ()')
+                self.print_string(",".join(f"\n{_quoted(line.data)}" for line in value))
+            self.print_string("\n]")
+        else:
+            super()._print_attr_string(attr_tuple)
 
 
-class _HighlightingPrinter(SyntaxPrinter, UpstreamPrinter):
+class _HighlightingPrinter(SyntaxPrinter, _QuotingPrinter):
     pass
+
+
+def _quoted(text: str) -> str:
+    """Printed IR is ASCII, so only two characters need escapes."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

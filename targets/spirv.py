@@ -15,14 +15,14 @@ from xdsl.dialects import gpu, llvm
 from xdsl.dialects.builtin import VectorType
 from xdsl.ir import Attribute, Operation
 
-from gpuopt.dialects import llvmx
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
+from gpuopt.dialects.upstream.llvm_atomics import AtomicRMWOp, CompareExchangeOp
 from gpuopt.support.errors import CompileError, InternalError
 from gpuopt.targets.llvm_text import SPIR, export
 
 _SCALARS = (i1, i8, i16, i32, i64, f32, f64)
-_UNSAFE = (llvm.CallIntrinsicOp, llvmx.AtomicRMWOp, llvmx.CompareExchangeOp, llvm.ShuffleVectorOp)
+_UNSAFE = (llvm.CallIntrinsicOp, AtomicRMWOp, CompareExchangeOp, llvm.ShuffleVectorOp)
 
 _BACK_END = """
 import sys

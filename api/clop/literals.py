@@ -100,11 +100,14 @@ class Literal:
 
     def relocate_ir(self, text: str) -> str:
         def relocated(location: re.Match[str]) -> str:
-            file, line, column = self.place(Position(TEXT, int(location[1]), int(location[2])))
+            file, line, column = self.place(Position(TEXT, int(location[2]), int(location[3])))
             escaped = re.sub(r'["\\\n]', lambda c: f"\\{ord(c[0]):02X}", file)
-            return f'loc("{escaped}":{line}:{column})'
+            quote = f'{location[1]}"'
+            if location[1]:  # It is itself within a string.
+                escaped = escaped.replace("\\", "\\\\")
+            return f"loc({quote}{escaped}{quote}:{line}:{column})"
 
-        return re.sub(rf'loc\("{TEXT}":(\d+):(\d+)\)', relocated, text)
+        return re.sub(rf'loc\((\\?)"{TEXT}\1":(\d+):(\d+)\)', relocated, text)
 
     def embedding(self) -> "Embedding":
         """Where the Python source is unknown, the fragment stands for itself."""

@@ -6,9 +6,9 @@ from operator import is_
 from typing import NamedTuple
 
 from xdsl.ir import Block, Operation, SSAValue
-from xdsl.printer import Printer
 
 from gpuopt.dialects.locations import position_of
+from gpuopt.dialects.upstream.printer import UpstreamPrinter
 from gpuopt.support.source import Position
 
 Named = SSAValue | Block
@@ -80,7 +80,7 @@ class _Lines(StringIO):
         self.parts, self.named, self.op = [], [], None
 
 
-class _TemplatePrinter(Printer):
+class _TemplatePrinter(UpstreamPrinter):
     def __init__(self, earlier: dict[Operation, _Printed], *, generic: bool = False) -> None:
         self.lines = _Lines()
         super().__init__(self.lines, print_generic_format=generic)

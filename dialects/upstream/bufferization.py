@@ -9,7 +9,7 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, opt_prop_d
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from gpuopt.dialects.upstream.definitions import allow_operands, extend, replace_verifier
+from gpuopt.dialects.upstream.definitions import allow_types, extend, replace_verifier
 from gpuopt.dialects.upstream.memref import parse_memref_type
 from gpuopt.dialects.upstream.syntax import Syntax, expect, write
 from gpuopt.dialects.verification import require_types
@@ -66,9 +66,9 @@ def _verify_tensor(op: bufferization.ToTensorOp) -> None:
 
 
 # xDSL ties each memref to a tensor in a way that leaves no room for a layout or a memory space.
-allow_operands(ToTensorOp, memref=MemRefType)
+allow_types(ToTensorOp, memref=MemRefType)
 replace_verifier(ToTensorOp, _verify_tensor)
-allow_operands(bufferization.MaterializeInDestinationOp, dest=MemRefType | TensorType)
+allow_types(bufferization.MaterializeInDestinationOp, dest=MemRefType | TensorType)
 
 SYNTAX = {
     ToTensorOp.name: _conversion(ToTensorOp, "restrict", "writable"),

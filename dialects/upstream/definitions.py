@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from xdsl.ir import Attribute, Dialect, Operation
-from xdsl.irdl import IRDLOperation, OperandDef, OptPropertyDef, irdl_to_attr_constraint
+from xdsl.irdl import IRDLOperation, OptPropertyDef, irdl_to_attr_constraint
 from xdsl.irdl.operations import OptionalPropertyAccessor
 
 
@@ -32,13 +32,25 @@ def allow_properties(cls: type[IRDLOperation], **constraints: Any) -> None:
             setattr(cls, name, OptionalPropertyAccessor(name, None))
 
 
-def allow_operands(cls: type[IRDLOperation], **constraints: Any) -> None:
-    """Lets these single operands have more types."""
+def allow_types(cls: type[IRDLOperation], **constraints: Any) -> None:
+    """Lets these operands and results have more types."""
     definition = cls.get_irdl_definition()
-    definition.operands = [
-        (name, OperandDef(constraints[name]) if name in constraints else operand)
-        for name, operand in definition.operands
-    ]
+    values: list[Any]
+    for values in (definition.operands, definition.results):
+        for number, (name, old) in enumerate(values):
+            if name in constraints:
+                values[number] = name, type(old)(irdl_to_attr_constraint(constraints[name]))
+
+
+def add_verifier(cls: type[IRDLOperation], verifier: Callable[[Any], None]) -> None:
+    """Checks what `allow_types` has left open."""
+    earlier = cls.verify_
+
+    def verify(op: IRDLOperation) -> None:
+        earlier(op)
+        verifier(op)
+
+    cls.verify_ = verify  # type: ignore[method-assign,assignment]
 
 
 def replace_verifier(cls: type[IRDLOperation], verifier: Callable[[Any], None]) -> None:

@@ -35,8 +35,8 @@ from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, NoMemoryEffect
 
 from gpuopt.dialects.upstream.definitions import (
-    allow_operands,
     allow_properties,
+    allow_types,
     extend,
     replace_verifier,
 )
@@ -275,8 +275,8 @@ def _verify_copy(op: memref.CopyOp) -> None:
 allow_properties(
     memref.GlobalOp, sym_visibility=StringAttr, initial_value=UnitAttr | DenseIntOrFPElementsAttr
 )
-allow_operands(memref.CopyOp, source=_AnyMemRef, destination=_AnyMemRef)
-allow_operands(memref.RankOp, source=_AnyMemRef)
+allow_types(memref.CopyOp, source=_AnyMemRef, destination=_AnyMemRef)
+allow_types(memref.RankOp, source=_AnyMemRef)
 replace_verifier(memref.CopyOp, _verify_copy)
 replace_verifier(memref.AtomicRMWOp, _verify_atomic)
 

@@ -4,19 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.context import Context
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, VectorType
 from xdsl.ir import Operation
 from xdsl.ir.affine import AffineMap, AffineSet
 from xdsl.utils.exceptions import ParseError
+from xdsl.utils.hints import isa
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from gpuopt.dialects.locations import to_location
-from gpuopt.dialects.upstream import syntax_of
+from gpuopt.dialects.upstream import quotation, syntax_of
 from gpuopt.dialects.upstream.affine_maps import SemiAffineParser
 from gpuopt.frontends.mlir.locations import LocationParser, file_location
 from gpuopt.frontends.mlir.numbers import NumberParser
 from gpuopt.frontends.mlir.verifier import describe
 from gpuopt.support.errors import CompileError
+from gpuopt.support.source import Position
 from gpuopt.support.spelling import did_you_mean
 
 
@@ -41,7 +44,31 @@ class UpstreamParser(LocationParser, NumberParser):
                 self._register_ssa_definition(span.text[1:], op.results[first : first + size], span)
                 first += size
         op.location = file_location(op.location) or to_location(self.position(start))
+        if op.attributes:
+            self._unquote(op, start)
         return op
+
+    def _unquote(self, op: Operation, start: int) -> None:
+        """Reads back what `quotation` describes. Whatever is inside is placed at the op."""
+
+        def parser(text: str) -> UpstreamParser:
+            return _QuotationParser(self.ctx, text, self.position(start))
+
+        try:
+            signature = op.attributes.get(quotation.SIGNATURE)
+            if isinstance(signature, StringAttr) and signature.data.startswith("#"):
+                op.attributes[quotation.SIGNATURE] = parser(signature.data).parse_attribute()
+            if op.name == "gpu.module" and quotation.BODY in op.attributes:
+                if not isa(lines := op.attributes.pop(quotation.BODY), ArrayAttr[StringAttr]):
+                    self.raise_error("expected a list of strings", start)
+                inner = parser("\n".join(line.data for line in lines))
+                for block in inner.parse_region().blocks:
+                    for member in list(block.ops):
+                        op.regions[0].block.add_op(block.detach_op(member))
+                if inner.forward_ssa_references:
+                    self.raise_error("a value is used but not defined", start)
+        except ParseError as error:
+            self.raise_error(f"in a quotation: {error.msg}", start)
 
     def _parse_unnamed_operation(self) -> Operation:
         start = self.pos
@@ -78,6 +105,14 @@ class UpstreamParser(LocationParser, NumberParser):
             self.parse_optional_location()
         return argument
 
+    def _parse_extended_type_or_attribute(self, attr_or_dialect_name: str, is_type: bool) -> Any:
+        if is_type and attr_or_dialect_name == "llvm.vec":  # xDSL's vectors can hold pointers.
+            with self.in_angle_brackets():
+                lanes = self.parse_integer()
+                self.parse_keyword("x")
+                return VectorType(self.parse_type(), [lanes])
+        return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)  # type: ignore[call-overload]
+
     def parse_affine_map(self) -> AffineMap:
         return SemiAffineParser(self).parse_affine_map()
 
@@ -93,3 +128,12 @@ class UpstreamParser(LocationParser, NumberParser):
             raise
         except Exception as error:
             raise CompileError(describe(error), self.position(offset)) from error
+
+
+class _QuotationParser(UpstreamParser):
+    def __init__(self, ctx: Context, text: str, place: Position) -> None:
+        super().__init__(ctx, text, place.file)
+        self._place = place
+
+    def position(self, offset: int) -> Position:
+        return self._place

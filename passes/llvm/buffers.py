@@ -9,9 +9,10 @@ from functools import partial
 from xdsl.dialects import func, llvm
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from gpuopt.dialects import entries, llvmx, place, rec
+from gpuopt.dialects import entries, place, rec
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import byte_width, i32, i64
+from gpuopt.dialects.upstream.llvm_atomics import AtomicRMWOp
 from gpuopt.passes.llvm import headers
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
@@ -197,7 +198,7 @@ def retain(f: Function, handle: SSAValue) -> Sequence[SSAValue]:
 
     def add() -> None:
         if f.lowering.has_threads:
-            f.put(llvmx.AtomicRMWOp("add", headers.REFERENCES.address(f, handle), f.constant(1)))
+            f.put(AtomicRMWOp("add", headers.REFERENCES.address(f, handle), f.constant(1)))
         else:
             count = headers.COUNT.load(f, handle)
             headers.COUNT.store(f, handle, f.binary(llvm.AddOp, count, 1))

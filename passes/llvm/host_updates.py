@@ -9,6 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from gpuopt.dialects import entries, llvmx, par, simt
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.types import byte_width, i1, i8, i32, i64, is_float
+from gpuopt.dialects.upstream.llvm_atomics import AtomicRMWOp, CompareExchangeOp, FenceOp
 from gpuopt.passes.influence import may_wait
 from gpuopt.passes.llvm.emitter import MONOTONIC, SEQUENTIAL
 from gpuopt.passes.llvm.lowering import Function, Rules
@@ -31,13 +32,13 @@ def _update(f: Function, op: par.UpdateOp) -> Sequence[SSAValue]:
         old = _swap_until_done(f, where, value, change)
     else:
         kind = "xchg" if change is Change.REPLACE else change.value
-        old = f.value(llvmx.AtomicRMWOp(kind, where, value, ordered=True))
+        old = f.value(AtomicRMWOp(kind, where, value, ordered=True))
     return _polled(f, op, old)
 
 
 def _compare_swap(f: Function, op: simt.CompareSwapOp) -> Sequence[SSAValue]:
     where = address(f, op, op.memory, op.index)
-    outcome = f.value(llvmx.CompareExchangeOp(where, f[op.expected], f[op.new], ordered=True))
+    outcome = f.value(CompareExchangeOp(where, f[op.expected], f[op.new], ordered=True))
     old = llvm.ExtractValueOp(DenseArrayBase.from_list(i64, [0]), outcome, op.old.type)
     return _polled(f, op, f.value(old))
 
@@ -54,7 +55,7 @@ def _store(f: Function, op: simt.StoreOp) -> Sequence[SSAValue]:
 
 
 def _fence(f: Function, op: simt.FenceOp) -> Sequence[SSAValue]:
-    f.put(llvmx.FenceOp())
+    f.put(FenceOp())
     return []
 
 
@@ -91,7 +92,7 @@ def _swap_until_done(f: Function, where: SSAValue, value: SSAValue, change: Chan
     old = f.compare("ne", expected, 0) if type_ == i1 else f.op(llvm.BitcastOp, type_, expected)
     new = _changed(f, change, old, value)
     stored = f.resize(new, i8) if type_ == i1 else f.op(llvm.BitcastOp, bits, new)
-    outcome = f.value(llvmx.CompareExchangeOp(where, expected, stored, ordered=True))
+    outcome = f.value(CompareExchangeOp(where, expected, stored, ordered=True))
     found, swapped = (
         f.value(llvm.ExtractValueOp(DenseArrayBase.from_list(i64, [n]), outcome, part))
         for n, part in enumerate((bits, i1))

@@ -12,8 +12,8 @@ from xdsl.dialects import llvm
 from xdsl.dialects.builtin import IntegerType, VectorType
 from xdsl.ir import Attribute, Block, SSAValue
 
-from gpuopt.dialects import llvmx
 from gpuopt.dialects.types import byte_width, i1, i32, i64
+from gpuopt.dialects.upstream.llvm import ExtractElementOp, lane_addresses
 from gpuopt.passes.llvm.lane_values import Values
 from gpuopt.passes.llvm.vectors import Vectors
 
@@ -123,11 +123,11 @@ class Move:
         if not (self.is_instruction or self.is_full):
             offsets, mask = v.select(mask, offsets, v.splat(v.first(mask, offsets))), v.all_lanes()
         if self.fields == 1:
-            addresses = f.value(llvmx.AddressesOp(base, self.element, offsets))
+            addresses = f.value(lane_addresses(base, self.element, offsets))
             if self.stored:
                 return v.store(mask, addresses, *self.stored)
             return [v.load(mask, addresses, self.element)]
-        each = (llvmx.ExtractElementOp(offsets, f.constant(lane, i32)) for lane in range(v.width))
+        each = (ExtractElementOp(offsets, f.constant(lane, i32)) for lane in range(v.width))
         return self.at([f.address(base, self.element, f.value(offset)) for offset in each])
 
     def at(self, addresses: Values) -> Values:

@@ -7,8 +7,9 @@ from xdsl.dialects import llvm, memref
 from xdsl.dialects.builtin import DenseArrayBase, IntegerType, VectorType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from gpuopt.dialects import llvmx, place, simd
+from gpuopt.dialects import place, simd
 from gpuopt.dialects.types import byte_width, f32, i32, i64
+from gpuopt.dialects.upstream.llvm import ExtractElementOp
 from gpuopt.passes.llvm.emitter import stored_type
 from gpuopt.passes.llvm.lowering import SCRATCH_ALIGNMENT, Function, Rules
 from gpuopt.passes.llvm.scalars import compute
@@ -102,9 +103,7 @@ def _compress(f: Function, op: simd.CompressOp) -> Sequence[SSAValue]:
     order = f.opaque(table_row, floats)
     packed = vector = f.load(lanes.source, lanes.type, lanes.width)
     for lane in (f.constant(number, i32) for number in range(simd.LANES)):
-        picked = f.value(
-            llvmx.ExtractElementOp(vector, f.value(llvmx.ExtractElementOp(order, lane)))
-        )
+        picked = f.value(ExtractElementOp(vector, f.value(ExtractElementOp(order, lane))))
         packed = f.value(llvm.InsertElementOp(packed, picked, lane))
     f.store(packed, lanes.target, lanes.width)
     return [f.intrinsic("ctpop", i64, mask)]
@@ -152,7 +151,7 @@ def _scan(f: Function, op: simd.ScanOp) -> Sequence[SSAValue]:
     total = join(own_half, other_half)
     f.jump(test, f.binary(llvm.AddOp, step, 1), join(carry, total))
     f.start(after)
-    return [f.value(llvmx.ExtractElementOp(carry, f.constant(0, i32)))]
+    return [f.value(ExtractElementOp(carry, f.constant(0, i32)))]
 
 
 MEMORY: Rules = {

@@ -11,6 +11,7 @@ from gpuopt.dialects import llvmx
 from gpuopt.dialects.folding import constant_of, never_wraps
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.types import bit_width, f32, i1
+from gpuopt.dialects.upstream.llvm import UIToFPOp
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.rewriting import error
 
@@ -142,5 +143,5 @@ SCALARS: Rules = {
     arith.CmpiOp: _compare,
     arith.CmpfOp: _compare,
     arith.IndexCastOp: lambda f, op: [f.resize(f[op.input], *f.types(op), signed=True)],
-    arith.UIToFPOp: lambda f, op: [f.value(llvmx.CastOp("uitofp", f[op.input], *f.types(op)))],
+    arith.UIToFPOp: lambda f, op: [f.value(UIToFPOp(f[op.input], *f.types(op)))],
 }

@@ -18,6 +18,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import llvmx, par, place, simt
 from gpuopt.dialects.types import bit_width, byte_width, i1, i8, i32, i64, is_float
+from gpuopt.dialects.upstream.llvm_atomics import AtomicRMWOp, CompareExchangeOp
 from gpuopt.passes.gpu.refusals import refuse_for_any_device
 from gpuopt.passes.gpu.updates import expand_for_cuda
 from gpuopt.passes.llvm.approximations import APPROXIMATIONS
@@ -45,7 +46,7 @@ class GPUToNVVM(ModulePass):
 
     A kernel gains a first parameter, which points to the record of faults.
 
-        %t = "gpu.thread_id"() <{dimension = #gpu<dim x>}> : () -> index
+        %t = gpu.thread_id x
 
     becomes
 
@@ -145,11 +146,11 @@ def _store(f: Function, op: simt.StoreOp) -> Sequence[SSAValue]:
 def _update(f: Function, op: par.UpdateOp) -> Sequence[SSAValue]:
     change, value = op.change.data, f[op.value]
     kind = "xchg" if change is par.Change.REPLACE else "f" * is_float(value.type) + change.value
-    return [f.value(llvmx.AtomicRMWOp(kind, address(f, op, op.memory, op.index), value))]
+    return [f.value(AtomicRMWOp(kind, address(f, op, op.memory, op.index), value))]
 
 
 def _swap(f: Function, element: SSAValue, expected: SSAValue, new: SSAValue) -> SSAValue:
-    outcome = f.value(llvmx.CompareExchangeOp(element, expected, new))
+    outcome = f.value(CompareExchangeOp(element, expected, new))
     return f.value(llvm.ExtractValueOp(DenseArrayBase.from_list(i64, [0]), outcome, new.type))
 
 

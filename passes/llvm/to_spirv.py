@@ -11,6 +11,7 @@ from gpuopt.dialects import llvmx, opencl, par, simt
 from gpuopt.dialects.kernels import arch_of, dimension_of, has_dynamic_memory, name_of
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.types import f32, f64, i8, i16, i32, i64
+from gpuopt.dialects.upstream.llvm import CastOperation, FPToSIOp, FPToUIOp
 from gpuopt.passes.llvm.device import DEVICE, GLOBAL, SHARED, DeviceLowering, volatile
 from gpuopt.passes.llvm.lowering import Function, Rule, Rules
 from gpuopt.passes.llvm.memory import address
@@ -29,7 +30,7 @@ class GPUToSPIRV(ModulePass):
     The original stays, since OpenCL C is printed from it. A kernel gains a first parameter, which
     points to the record of faults, and takes each `memref` as a buffer and an offset in bytes.
 
-        %t = "gpu.thread_id"() <{dimension = #gpu<dim x>}> : () -> index
+        %t = gpu.thread_id x
 
     becomes
 
@@ -84,8 +85,8 @@ def _arithmetic(f: Function, op: Operation) -> Sequence[SSAValue]:
     return _built_in(f, name, f.types(op)[0], *f.operands(op), signed=op.name in opencl.ON_SIGNED)
 
 
-def _to_integer(kind: str) -> Rule:
-    return lambda f, op: [f.value(llvmx.CastOp(kind, f[op.input], *f.types(op)))]
+def _to_integer(cast: type[CastOperation]) -> Rule:
+    return lambda f, op: [f.value(cast(f[op.input], *f.types(op)))]
 
 
 def _update(f: Function, op: par.UpdateOp) -> Sequence[SSAValue]:
@@ -117,8 +118,8 @@ _OPENCL: Rules = {
     simt.LoadOp: _volatile_load,
     **{kind: _work_item(name) for kind, name in opencl.WORK_ITEM_FUNCTIONS.items()},
     **dict.fromkeys(ARITHMETIC, _arithmetic),
-    arith.FPToSIOp: _to_integer("fptosi"),
-    arith.FPToUIOp: _to_integer("fptoui"),
+    arith.FPToSIOp: _to_integer(FPToSIOp),
+    arith.FPToUIOp: _to_integer(FPToUIOp),
     par.UpdateOp: _update,
     simt.CompareSwapOp: _compare_swap,
     simt.StoreOp: _volatile_store,

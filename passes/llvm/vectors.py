@@ -7,9 +7,15 @@ from xdsl.dialects import arith, llvm
 from xdsl.dialects.builtin import DenseArrayBase, DenseIntOrFPElementsAttr, IntegerType, VectorType
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from gpuopt.dialects import llvmx
 from gpuopt.dialects.folding import DIVISIONS, constant_of
 from gpuopt.dialects.types import bit_width, f64, i1, i32
+from gpuopt.dialects.upstream.llvm import (
+    ExtractElementOp,
+    FPToSIOp,
+    FPToUIOp,
+    UIToFPOp,
+    compare_floats,
+)
 from gpuopt.passes.lanes import MOST_BITS_DIVIDED
 from gpuopt.passes.llvm.lowering import Function
 from gpuopt.passes.llvm.scalars import instruction, library_function
@@ -71,8 +77,7 @@ class Vectors:
         return self._constant(f"steps of {stride}", type_, make)
 
     def select(self, mask: SSAValue, chosen: SSAValue, otherwise: SSAValue) -> SSAValue:
-        kind = llvm.SelectOp if mask.type == i1 else llvmx.SelectOp
-        return self.f.value(kind(mask, chosen, otherwise))
+        return self.f.value(llvm.SelectOp(mask, chosen, otherwise))
 
     def where(self, mask: SSAValue, condition: SSAValue) -> SSAValue:
         if mask is self.all_lanes():
@@ -135,17 +140,18 @@ class Vectors:
         """What the first lane that is on holds."""
         bits = self.f.op(llvm.BitcastOp, IntegerType(self.width), mask)
         lane = self.f.intrinsic("cttz", bits.type, bits, self.f.constant(0, i1))
-        return self.f.value(llvmx.ExtractElementOp(vector, lane))
+        return self.f.value(ExtractElementOp(vector, lane))
 
     def load(self, mask: SSAValue, address: SSAValue, element: Attribute) -> SSAValue:
-        """From one address for all the lanes, or from a vector of addresses."""
+        """From one address for all the lanes, or from a vector of them. The 1 is an alignment."""
         name = "masked.gather" if isinstance(address.type, VectorType) else "masked.load"
         zero = self.zeros(VectorType(element, [_length(mask)]))
-        return self.f.intrinsic(name, zero.type, address, mask, zero)
+        return self.f.intrinsic(name, zero.type, address, self.f.constant(1, i32), mask, zero)
 
     def store(self, mask: SSAValue, address: SSAValue, vector: SSAValue) -> Sequence[SSAValue]:
         name = "masked.scatter" if isinstance(address.type, VectorType) else "masked.store"
-        return self.f.put(llvm.CallIntrinsicOp(f"llvm.{name}", [vector, address, mask], [])).results
+        operands = [vector, address, self.f.constant(1, i32), mask]
+        return self.f.put(llvm.CallIntrinsicOp(f"llvm.{name}", operands, [])).results
 
     def compute(self, mask: SSAValue, op: Operation, operands: Sequence[SSAValue]) -> SSAValue:
         """An op of arithmetic."""
@@ -166,9 +172,9 @@ class Vectors:
                 return f.compare(arith.CMPI_COMPARISON_OPERATIONS[number.value.data], *operands)
             case arith.CmpfOp(predicate=number):
                 predicate = arith.CMPF_COMPARISON_OPERATIONS[number.value.data]
-                return f.value(llvmx.CompareFloatsOp(predicate, *operands))
+                return f.value(compare_floats(predicate, *operands))
             case arith.UIToFPOp():
-                return f.value(llvmx.CastOp("uitofp", operands[0], result))
+                return f.value(UIToFPOp(operands[0], result))
             case arith.FPToSIOp() | arith.FPToUIOp() if result.element_type != i1:
                 return self._saturate(op, operands[0], result)
             case arith.IndexCastOp():
@@ -185,10 +191,10 @@ class Vectors:
 
         def holds(predicate: str, bound: int) -> SSAValue:
             bounds = self.splat(f.constant(bound, op.operands[0].type))
-            return f.value(llvmx.CompareFloatsOp(predicate, x, bounds))
+            return f.value(compare_floats(predicate, x, bounds))
 
         low, high = (self.splat(f.constant(number, integer)) for number in (least, beyond - 1))
-        whole = f.value(llvmx.CastOp("fptosi" if signed else "fptoui", x, type_))
+        whole = f.value((FPToSIOp if signed else FPToUIOp)(x, type_))
         otherwise = self.select(holds("ole", least), low, self.zeros(type_))
         whole = self.select(holds("ogt", least), whole, otherwise)
         return self.select(holds("oge", beyond), high, whole)
@@ -201,15 +207,13 @@ class Vectors:
         """
         f, doubles, signed = self.f, self.type(f64), isinstance(op, (arith.DivSIOp, arith.RemSIOp))
         x, y = (
-            f.op(llvm.SIToFPOp, doubles, n)
-            if signed
-            else f.value(llvmx.CastOp("uitofp", n, doubles))
+            f.op(llvm.SIToFPOp, doubles, n) if signed else f.value(UIToFPOp(n, doubles))
             for n in (dividend, divisor)
         )
         half = f.intrinsic("copysign", doubles, self.splat(f.constant(0.5, f64)), x)
         reciprocal = f.binary(llvm.FDivOp, self.splat(f.constant(1.0, f64)), y)
         product = f.binary(llvm.FMulOp, f.binary(llvm.FAddOp, x, half), reciprocal)
-        quotient = f.value(llvmx.CastOp("fptosi" if signed else "fptoui", product, dividend.type))
+        quotient = f.value((FPToSIOp if signed else FPToUIOp)(product, dividend.type))
         if isinstance(op, (arith.DivSIOp, arith.DivUIOp)):
             return quotient
         return f.binary(llvm.SubOp, dividend, f.binary(llvm.MulOp, quotient, divisor))
@@ -217,6 +221,6 @@ class Vectors:
     def _each(self, function: Callable[..., SSAValue], operands: Sequence[SSAValue]) -> SSAValue:
         f, results = self.f, operands[0]
         for lane in (f.constant(number, i32) for number in range(self.width)):
-            scalars = [f.value(llvmx.ExtractElementOp(vector, lane)) for vector in operands]
+            scalars = [f.value(ExtractElementOp(vector, lane)) for vector in operands]
             results = f.value(llvm.InsertElementOp(results, function(*scalars), lane))
         return results

@@ -24,7 +24,7 @@ def interpret(text, language="mlir", **options):
 
 def test_every_op_has_a_meaning():
     known = {kind for make in MEANINGS for kind, _ in make()._impls()}
-    dialects = [make() for name, make in ALL_DIALECTS.items() if name != "llvmx"]
+    dialects = [make() for make in ALL_DIALECTS.values()]
     others = [op.name for dialect in dialects for op in dialect.operations if op not in known]
     assert [name for name in others if not (named(name, f32, f32) or named(name, i32, i32))] == []
 

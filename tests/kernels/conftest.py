@@ -4,10 +4,10 @@ import re
 
 import pytest
 from xdsl.dialects.builtin import FileLineColLoc
-from xdsl.targets.mlir import MLIRTarget
 
 import gpuopt
 from gpuopt import driver, registry
+from gpuopt.targets.mlir import MLIRTarget
 
 PROGRAM = """
 func.func @f(%given: !place.buffer<T>, %length: index, %rows: i64, %columns: i64)

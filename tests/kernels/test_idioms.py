@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from xdsl.targets.mlir import MLIRTarget
 
 import gpuopt
 from gpuopt import driver, registry
@@ -14,6 +13,7 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.types import i1
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import enclosing, find
+from gpuopt.targets.mlir import MLIRTarget
 
 TEXT = Path(__file__).with_name("idioms.cl").read_text()
 LAUNCHES = {

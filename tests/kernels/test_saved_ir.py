@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from xdsl.dialects.builtin import FileLineColLoc
-from xdsl.targets.mlir import MLIRTarget
 
 import gpuopt
 from gpuopt import driver, registry
+from gpuopt.targets.mlir import MLIRTarget
 
 
 class Sample(NamedTuple):

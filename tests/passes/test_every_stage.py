@@ -16,7 +16,6 @@ from typing import NamedTuple
 import numpy as np
 import pytest
 from xdsl.dialects.builtin import FileLineColLoc
-from xdsl.targets.mlir import MLIRTarget
 
 import gpuopt
 from gpuopt import driver, registry
@@ -28,6 +27,7 @@ from gpuopt.targets.executable import build_executable
 from gpuopt.targets.kernels import kernels_for
 from gpuopt.targets.llvm_text import export
 from gpuopt.targets.machines import ptx
+from gpuopt.targets.mlir import MLIRTarget
 
 FILE = "échantillon"
 

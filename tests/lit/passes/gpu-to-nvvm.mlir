@@ -1,13 +1,13 @@
 // RUN: gpu-opt %s -p 'gpu-to-nvvm{arch=sm_80}' --split-input-file --verify-diagnostics | filecheck %s
 
 // A kernel gains the fault record, takes a flag as a byte, and reaches memory as global.
+// CHECK-LABEL: llvmx.arch = "sm_80", llvmx.kernels = ["store"]
 // CHECK-LABEL: llvm.func @store(
 // CHECK-SAME:    %{{\w+}}: !llvm.ptr, %{{\w+}}: !llvm.ptr<1>, %{{\w+}}: i8)
 // CHECK-SAME:    llvmx.threads = array<i32: 64, 1, 1>
 // CHECK-NOT:     llvmx.can_fault
 // CHECK:         llvm.nvvm.read.ptx.sreg.tid.x
 // CHECK:         llvm.store
-// CHECK:         llvmx.arch = "sm_80", llvmx.kernels = ["store"]
 "gpu.module"() <{sym_name = "kernels"}> ({
   "gpu.func"() <{function_type = (memref<?xi1>, i1) -> (), kernel}> ({
   ^bb0(%m: memref<?xi1>, %flag: i1):
@@ -60,7 +60,7 @@
 // CHECK:         llvmx.sites = {{.*}}loc("a.hywar":3:5), "negative"
 // CHECK:         llvm.func @checked(
 // CHECK-SAME:    llvmx.can_fault
-// CHECK:         llvmx.cmpxchg
+// CHECK:         llvm.cmpxchg
 // CHECK:         llvm.call @__nv_expf
 "gpu.module"() <{sym_name = "kernels"}> ({
   "gpu.func"() <{function_type = (i1, f32) -> (), kernel}> ({

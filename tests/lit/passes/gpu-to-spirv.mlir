@@ -2,13 +2,13 @@
 // RUN: ! gpu-opt %s -p gpu-to-spirv --split-input-file 2> %t && grep 'run legalize-for-opencl' %t
 
 // The original stays. In the translation a memref is a buffer and an offset, and a flag is a byte.
-// CHECK-LABEL: gpu.func
-// CHECK:         llvmx.arch = "opencl"
-// CHECK:         sym_name = "kernels_spirv"
+// CHECK-LABEL: gpu.module @kernels attributes {llvmx.arch = "opencl"
+// CHECK:         gpu.func
+// CHECK:       gpu.module @kernels_spirv attributes {llvmx.arch = "spirv64"}
 // CHECK:         llvm.func @k_1(%{{\w+}}: !llvm.ptr<1>, %{{\w+}}: !llvm.ptr<1>, %{{\w+}}: i64, %{{\w+}}: i8)
 // CHECK:         llvm.call @_Z12get_local_idj(
-// CHECK:         llvmx.arch = "spirv64"
 // CHECK-NOT:     spirv64
+// CHECK:       gpu.module @kernels attributes
 "gpu.module"() <{sym_name = "kernels"}> ({
   "gpu.func"() <{function_type = (memref<?xi1>, i1) -> (), kernel}> ({
   ^bb0(%m: memref<?xi1>, %flag: i1):

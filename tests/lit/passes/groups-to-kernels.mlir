@@ -6,17 +6,17 @@
 // CHECK-NOT:     scf.for
 // CHECK:         gpu.launch_func {{.*}} blocks in (%n, {{.*}}) threads in (%c128, {{.*}}) args(%xs : {{.*}}, %ys : {{.*}})
 // CHECK:         gpu.func
+// CHECK-SAME:    gpu.known_block_size = array<i32: 128, 1, 1>
+// CHECK-SAME:    llvmx.distinct = array<i32: 0>, llvmx.read_only = array<i32: 0>
 // CHECK:           %t = memref.alloca() : memref<128xf32, 3 : i32>
 // CHECK:           gpu.barrier
 // CHECK:           par.any
-// CHECK:         gpu.known_block_size = array<i32: 128, 1, 1>
-// CHECK-SAME:    llvmx.distinct = array<i32: 0>, llvmx.read_only = array<i32: 0>
 // SMALL-LABEL: func.func @fixed(
-// SMALL-NOT:     par.any
-// SMALL-NOT:     gpu.known_block_size
-// SMALL:         sym_name = "groups"
+// SMALL:         gpu.func @groups(
 // SMALL-NOT:     gpu.known_block_size
 // SMALL:         llvmx.distinct
+// SMALL-NOT:     par.any
+// SMALL:         gpu.return
 func.func @fixed(%x: !place.buffer<f32>, %y: !place.buffer<f32>, %n: index, %c: i1) attributes {fn.signature = #fn.signature<"fixed", [], () -> (), loc(unknown)>} {
   %c128 = arith.constant 128 : index
   %xs = place.acquire read %x in device : !place.buffer<f32> -> memref<?xf32>
@@ -43,13 +43,13 @@ func.func @fixed(%x: !place.buffer<f32>, %y: !place.buffer<f32>, %n: index, %c: 
 // CHECK:         scf.for
 // CHECK:           gpu.launch_func
 // CHECK:         gpu.func
+// CHECK-NOT:     gpu.known_block_size
+// CHECK:         llvmx.distinct
 // CHECK-DAG:       %[[ZERO:.*]] = arith.constant 0 : index
 // CHECK-DAG:       %[[END:.*]] = arith.constant 80000 : index
 // CHECK:           %unknown = simt.shared %[[END]] : memref<?xi8, 3 : i32>
 // CHECK-NEXT:      %large = simt.shared %[[ZERO]] : memref<?xf64, 3 : i32>
 // CHECK-NEXT:      %small = memref.alloca() : memref<8xi32, 3 : i32>
-// CHECK-NOT:     gpu.known_block_size
-// CHECK:         llvmx.distinct
 func.func @open(%n: index, %m: index) {
   %few = arith.constant 3 : index
   %many = arith.constant 10000 : index

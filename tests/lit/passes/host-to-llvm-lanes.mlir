@@ -3,7 +3,7 @@
 // CHECK-LABEL: llvm.func internal @f_accesses(
 // CHECK:         "llvm.masked.load"({{.*}}) -> vector<16xi64>
 // CHECK:         llvm.load {{.*}} -> f32
-// CHECK:         llvmx.addresses
+// CHECK:         llvm.getelementptr {{.*}} -> !llvm.vec<16 x !llvm.ptr>
 // CHECK:         "llvm.masked.gather"({{.*}}) -> vector<16xf32>
 // CHECK:         llvm.fmul {{.*}} : vector<16xf32>
 // CHECK:         "llvm.masked.store"
@@ -26,7 +26,7 @@ func.func private @accesses(%at: memref<?xindex>, %xs: memref<?xf32>, %ys: index
 // CHECK-LABEL: llvm.func internal @f_division(
 // CHECK:         "llvm.vector.reduce.or"
 // CHECK:         llvm.call @gpuopt_fault
-// CHECK:         %[[SAFE:.*]] = llvmx.select
+// CHECK:         %[[SAFE:.*]] = llvm.select {{.*}} : vector<{{.*}}xi1>
 // CHECK-NEXT:    llvm.udiv %{{.*}}, %[[SAFE]]
 func.func private @division(%xs: memref<?xi64>, %n: index, %zero: i64) {
   %c1 = arith.constant 1 : index

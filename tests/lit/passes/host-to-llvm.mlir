@@ -3,7 +3,7 @@
 // Arguments and results lie in slots, and the function itself returns a status.
 // CHECK-LABEL: llvm.func @gpuopt_f_double(
 // CHECK-SAME:    %{{\w+}}: !llvm.ptr, %[[ARGUMENTS:\w+]]: !llvm.ptr, %[[RESULTS:\w+]]: !llvm.ptr) -> i32
-// CHECK-SAME:    #fn.signature<"double", ["x"], (i32) -> i32
+// CHECK-SAME:    #fn.signature<\"double\", [\"x\"], (i32) -> i32
 // CHECK:         %[[OK:.*]] = llvm.mlir.constant(0 : i32)
 // CHECK:         %[[X:.*]] = llvm.load %[[ARGUMENTS]]
 // CHECK-NEXT:    %[[Y:.*]] = llvm.add %[[X]], %[[X]]
@@ -205,7 +205,7 @@ func.func @shortcuts(%n: index) {
 // CHECK:         llvm.load {{.*}}llvmx.kind = "field next"
 // CHECK-NOT:     llvm.call @
 // CHECK:         llvm.store {{.*}}llvmx.kind = "field x"
-// CHECK-NOT:     llvmx.atomic_rmw
+// CHECK-NOT:     llvm.atomicrmw
 // CHECK:         llvm.call @gpuopt_release(
 func.func private @records(%v: !place.buffer<none>, %i: index) {
   %next = place.load "next" %v[%i] : !place.buffer<none>
@@ -221,8 +221,8 @@ func.func private @records(%v: !place.buffer<none>, %i: index) {
 // -----
 
 // CHECK-LABEL: llvm.func internal @f_updates(
-// CHECK:         llvmx.atomic_rmw ordered "umax"
-// CHECK:         llvmx.cmpxchg ordered
+// CHECK:         llvm.atomicrmw umax {{.*}} seq_cst
+// CHECK:         llvm.cmpxchg {{.*}} seq_cst seq_cst
 // CHECK-NOT:     llvm.call @
 // CHECK:         llvm.load {{.*}}atomic seq_cst
 // CHECK:         llvm.call @gpuopt_check_in(

@@ -2,13 +2,13 @@
 
 // A NaN must win, and a conversion must meet only what fits.
 // CHECK-LABEL: gpu.module
+// CHECK-SAME:    llvmx.arch = "opencl", llvmx.kernels = ["gr_e_1"]
+// CHECK-NOT:     llvmx.can_fault
 // CHECK-NOT:     arith.minimumf
 // CHECK:         arith.cmpf une, %x, %x
 // CHECK:         arith.cmpf oge, %x
 // CHECK:         %[[FITTING:.*]] = arith.select {{.*}}, %x, {{.*}} : f32
 // CHECK-NEXT:    arith.fptosi %[[FITTING]]
-// CHECK-NOT:     llvmx.can_fault
-// CHECK:         llvmx.arch = "opencl", llvmx.kernels = ["gr_e_1"]
 "gpu.module"() <{sym_name = "kernels"}> ({
   "gpu.func"() <{function_type = (f32, f32, memref<?xf32>, memref<?xi32>, index) -> (), kernel}> ({
   ^bb0(%x: f32, %y: f32, %a: memref<?xf32>, %b: memref<?xi32>, %i: index):
@@ -23,12 +23,12 @@
 // -----
 
 // CHECK-LABEL: llvmx.sites = {{.*}}loc("a.hywar":3:5), "no"
+// CHECK:         llvmx.can_fault
 // CHECK:         %anchor = memref.alloca() : memref<1xi32, 3 : i32>
 // CHECK:         gpu.barrier
 // CHECK-NEXT:    simt.load %anchor
 // CHECK:         arith.cmpi ult, {{.*}} : i32
 // CHECK-NEXT:    check.that {{.*}} {llvmx.site = 1 : i32}
-// CHECK:         llvmx.can_fault
 "gpu.module"() <{sym_name = "kernels"}> ({
   "gpu.func"() <{function_type = (i1, i1) -> (), kernel}> ({
   ^bb0(%p: i1, %q: i1):

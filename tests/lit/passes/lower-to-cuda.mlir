@@ -1,8 +1,8 @@
 // RUN: gpu-opt %s -p 'lower-to-cuda{arch=sm_80}' --split-input-file | filecheck %s
 
 // CHECK-LABEL: gpu.module
+// CHECK-SAME:    llvmx.arch = "sm_80", llvmx.kernels = ["reduce"]
 // CHECK:         llvm.func @reduce(
-// CHECK:         llvmx.arch = "sm_80", llvmx.kernels = ["reduce"]
 // CHECK-LABEL: llvm.func @gpuopt_f_total(
 // CHECK-NOT:     gpuopt_parallel
 // CHECK:         llvm.call @gpuopt_launch(

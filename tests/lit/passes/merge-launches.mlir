@@ -1,14 +1,13 @@
 // RUN: gpu-opt %s -p par-to-kernels,merge-launches --split-input-file | filecheck %s
 
 // CHECK-LABEL: func.func @independent(
-// CHECK-NOT:     operandSegmentSizes
-// CHECK:         kernel = @kernels::@maps
+// CHECK:         gpu.launch_func
+// CHECK-SAME:    @kernels::@maps
 // CHECK-NEXT:    place.release %a
 // CHECK-NEXT:    place.release %spare
 // CHECK-NOT:     gpu.launch_func
-// CHECK:         gpu.func
+// CHECK:         gpu.func @maps(
 // CHECK-NOT:     gpu.func
-// CHECK:         sym_name = "maps"
 func.func @independent(%given: !place.buffer<i32>, %spare: !place.buffer<i32>, %n: index, %flag: i1) {
   %a = place.alloc %n : !place.buffer<i32>
   %b = place.alloc %n : !place.buffer<i32>

@@ -147,7 +147,7 @@ func.func @acquires(%xs: !place.buffer<i32>, %n: index) {
 // -----
 
 // CHECK-LABEL: func.func @tallied(
-// CHECK:         kernel = @kernels::@tallies
+// CHECK:         gpu.launch_func @kernels::@tallies
 // CHECK:         %tally = memref.alloca() : memref<6144xi32, 3 : i32>
 // CHECK:         par.update add %tally
 func.func @tallied(%keys: memref<?xindex>, %counts: memref<?xi32>, %n: index, %one: i32) {
@@ -163,7 +163,7 @@ func.func @tallied(%keys: memref<?xindex>, %counts: memref<?xi32>, %n: index, %o
 // -----
 
 // CHECK-LABEL: func.func @reads_its_count(
-// CHECK:         kernel = @kernels::@map
+// CHECK:         gpu.launch_func @kernels::@map
 func.func @reads_its_count(%keys: memref<?xindex>, %counts: memref<?xi32>, %n: index, %one: i32) {
   par.for %n on device {
   ^bb0(%i: index):

@@ -7,9 +7,9 @@
 // CHECK:         gpu.launch_func @kernels::@reduce_spans
 // CHECK:         gpu.launch_func @kernels::@reduce_totals
 // CHECK:         place.peek
+// CHECK:         gpu.known_block_size = array<i32: 256, 1, 1>
 // CHECK:         memref.alloca() : memref<272xi32, 3 : i32>
 // CHECK-COUNT-3: gpu.barrier
-// CHECK:         gpu.known_block_size = array<i32: 256, 1, 1>
 
 // The threads are rounded down to a power of two.
 // SMALL-LABEL: func.func @sum(
@@ -74,9 +74,9 @@ func.func @positives(%xs: memref<?xi32>, %ys: memref<?xi32>, %n: index, %zero: i
 // CHECK-LABEL: func.func @effect(
 // CHECK:         gpu.launch_func @kernels::@map{{.*}}%log
 // CHECK-NOT:     %log
-// CHECK:         kernel = @kernels::@count_spans
+// CHECK:         gpu.launch_func @kernels::@count_spans
 // CHECK-NOT:     %log
-// CHECK:         kernel = @kernels::@compact_spans
+// CHECK:         gpu.launch_func @kernels::@compact_spans
 func.func @effect(%xs: memref<?xi1>, %log: memref<?xi1>, %n: index) -> index {
   %count = par.compact %n on device into() {
   ^bb0(%i: index):
@@ -91,9 +91,9 @@ func.func @effect(%xs: memref<?xi1>, %log: memref<?xi1>, %n: index) -> index {
 
 // Nor may one that two kernels could round differently.
 // CHECK-LABEL: func.func @rounding(
-// CHECK:         kernel = @kernels::@map
+// CHECK:         gpu.launch_func @kernels::@map
 // CHECK:         arith.mulf
-// CHECK:         sym_name = "map"
+// CHECK:         gpu.return
 // CHECK-NOT:     arith.mulf
 func.func @rounding(%xs: memref<?xf32>, %n: index, %y: f32) -> index {
   %count = par.compact %n on device into() {

@@ -1,7 +1,7 @@
 // RUN: gpu-opt %s -p seal-entries --split-input-file | filecheck %s
 
 // CHECK-LABEL: func.func @called(
-// CHECK-SAME:    #fn.signature<"called", ["n"], (i32) -> i32, loc("{{.*}}seal-entries.mlir"
+// CHECK-SAME:    #fn.signature<\"called\", [\"n\"], (i32) -> i32, loc(\"{{.*}}seal-entries.mlir\"
 // CHECK-NEXT:    func.call @[[INNER:called_[0-9]+]](
 // CHECK:         func.func private @[[INNER]](%n: i32)
 // CHECK-NEXT:    func.call @[[INNER]](%n)
@@ -14,7 +14,7 @@ func.func @called(%n: i32) -> i32 {
 
 // An entry point with no callers keeps its body.
 // CHECK-LABEL: func.func @uncalled(
-// CHECK-SAME:    #fn.signature<"uncalled", ["x"]
+// CHECK-SAME:    #fn.signature<\"uncalled\", [\"x\"]
 // CHECK-NEXT:    func.return %x
 // CHECK-NOT:     func.func
 func.func @uncalled(%x: i32) -> i32 {

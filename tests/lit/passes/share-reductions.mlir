@@ -13,7 +13,7 @@
 // CHECK-NOT:         par.reduce
 // CHECK:             scf.for
 // KERNEL-LABEL: func.func @rows(
-// KERNEL:         kernel = @kernels::@segments
+// KERNEL:         gpu.launch_func @kernels::@segments
 // KERNEL:         simd.copy 2, %out
 // KERNEL:         gpu.barrier
 // REMARK: shared by threads that read along a row
