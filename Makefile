@@ -25,6 +25,7 @@ lint: install $(VENV)/lint.group
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy -p gpuopt
+	$(BIN)/mypy examples/plugin/gpuopt_einsum
 	$(BIN)/lint-imports --no-cache
 
 docs: install

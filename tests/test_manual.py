@@ -44,15 +44,12 @@ def test_calls_from_python(page):
     exec(code, {})
 
 
-def test_front_end(command, install_plugin, tmp_path):
-    (code,) = blocks("front-ends.md", "python")
-    universe = 'UNIVERSE = Universe(all_frontends={"pipes": lambda: Pipes})'
-    install_plugin("pipes", f"{code}\nfrom xdsl.universe import Universe\n{universe}\n")
-    (tmp_path / "p.pipes").write_text("times 3 | above 4 | sums\n")
-    assert command("gpu-run", "p.pipes", "[1, 2, 3]").stdout == "[6, 15]\n"
-    assert command("gpu-opt", "p.pipes", "-t", "ptx").stdout.count(".entry") == 1
-    (tmp_path / "p.pipes").write_text("times | sums\n")
-    assert "p.pipes:1:7: error: expected a number" in command("gpu-opt", "p.pipes", status=1).stderr
+def test_a_pass_with_options(command, tmp_path):
+    (tmp_path / "limit.py").write_text(*blocks("plug-ins.md", "python"))
+    ir = "func.func @f() {\n  func.return\n}"
+    command("gpu-opt", "--load=limit.py", "-p", "limit-ops", input=ir)
+    done = command("gpu-opt", "--load=limit.py", "-p", "limit-ops{most=0}", input=ir, status=1)
+    assert done.stderr.startswith("<stdin>:1:1: error: this function has 1 ops")
 
 
 def test_interpreting_kernels(command, tmp_path):

@@ -135,6 +135,30 @@ def test_nesting_reaches_the_limit_under_the_default_recursion_limit():
     assert sys.getrecursionlimit() == before
 
 
+def test_a_simple_lexer():
+    tokens = kit.Lexer.simple("if < <= .", comment="#").tokenize("if iffy<=1.5e-3 .5 x.y # <", "f")
+    kinds = ["if", "name", "<=", "number", "number", "name", ".", "name", kit.END]
+    assert [token.kind for token in tokens] == kinds
+
+
+def test_a_chain_folds_from_the_left():
+    parser = kit.Parser(kit.Lexer.simple("- +").tokenize("9 - 3 - 2 + 1", "f"))
+    chain = parser.chain(lambda: int(parser.expect("number").text), "-")
+    assert chain.operands == [9, 3, 2]
+    assert chain.fold(float, lambda _, left, right: left - right) == 4
+
+
+def test_names():
+    known, misspelt, again = kit.Lexer.simple("").tokenize("width widht width", "f")[:3]
+    names = kit.Names("size")
+    names[known] = 3
+    assert names[again] == 3
+    with pytest.raises(CompileError, match=r"f:1:7: .* no size 'widht'; did you mean 'width'"):
+        names[misspelt]
+    with pytest.raises(CompileError, match=r"f:1:13: .* size 'width' is already defined"):
+        names[again] = 4
+
+
 def test_diagnostics_come_in_source_order():
     with pytest.raises(CompileError) as raised, kit.Diagnostics() as diagnostics:
         diagnostics.error("second", Position("f", 2, 1))

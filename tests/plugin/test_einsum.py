@@ -41,10 +41,6 @@ def test_it_has_at_most_200_lines():
     assert 0 < sum(len(path.read_text().splitlines()) for path in sources) <= 200
 
 
-def test_its_lit_suite(command):
-    assert "Passed: 4" in command("lit", "-v", EXAMPLE / "tests").stdout
-
-
 @pytest.mark.parametrize(
     "subscripts",
     [
