@@ -40,7 +40,7 @@ class _Run(NamedTuple):
 def checker_for(request: Request) -> "PassChecker | None":
     """None if the request is for no code, as for a kernel without a variant."""
     with quoting_sources(request):
-        unit = Unit(request, verify=True)
+        unit = Unit(request)
         unit.describe()
         return PassChecker(record(unit)) if unit.has_code() else None
 
