@@ -2,13 +2,12 @@
 
 import inspect
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from types import ModuleType
 
 from xdsl.ir import (
     Attribute,
     Dialect,
-    EnumAttribute,
     Operation,
     ParametrizedAttribute,
     TypeAttribute,
@@ -79,9 +78,9 @@ def _attribute(page: Page, attribute: type[Attribute], test: str) -> None:
     page.describe(spelling, docstrings.of_class(attribute))
     if example := examples.of_attribute(spelling, test):
         page.add(docstrings.code(example))
-    if issubclass(attribute, EnumAttribute):
-        notes = docstrings.of_fields(attribute.enum_type)
-        cases = {case.value: notes.get(case.name, "") for case in attribute.enum_type}
+    if enum := getattr(attribute, "enum_type", None):
+        notes = docstrings.of_fields(enum)
+        cases = {case.value: notes.get(case.name, "") for case in enum}
         if notes:
             page.table(["value", "meaning"], [[f"`{case}`", note] for case, note in cases.items()])
         else:
@@ -112,7 +111,7 @@ def _op(page: Page, op: type[Operation], test: str) -> None:
 
 
 def _members(definition: OpDef, notes: Mapping[str, str]) -> Iterator[list[str]]:
-    groups = {
+    groups: dict[str, Iterable[tuple[str, object]]] = {
         "operand": definition.operands,
         "result": definition.results,
         "property": definition.properties.items(),

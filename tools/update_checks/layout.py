@@ -110,7 +110,8 @@ class Layout:
         if self.suffix == ".mlir":
             pattern = rf'\s*(\w+\.func|gpu\.module)( \w+)* @"?{re.escape(function)}(?![\w$.-])'
         else:
-            pattern = rf"(\w[^=(]*\W)?{re.escape(function.partition('.')[0])}\s*[(<]"
+            name = re.split(r"[.(]", function)[0]  # The rest tells the versions of it apart.
+            pattern = rf"(\w[^=(]*\W)?{re.escape(name)}\s*[(<]"
         for place in part:
             if re.match(pattern, lines[place]):
                 # These belong to the line below them.
