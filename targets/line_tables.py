@@ -7,8 +7,9 @@ import re
 
 from gpuopt.support.source import Position
 
-Traced = list[tuple[str, Position | None]]
-"""Lines of code, each with the place in the source that it came from."""
+Origins = tuple[Position, ...]
+"""The places in the source that a line of code came from, the main one first."""
+Traced = list[tuple[str, Origins]]
 
 _NUMBERS = re.compile(r"^(![0-9]+) = (?:distinct )?!DILocation\(line: ([0-9]+)", re.MULTILINE)
 _ATTACHED = re.compile(r",? !dbg (![0-9]+)")
@@ -39,24 +40,28 @@ class LineTable:
         return f", !dbg !DILocation(line: {number}, scope: {self._function})"
 
     def read_llvm(self, text: str) -> Traced:
-        positions = list(self._numbers)
-        nodes = {node: positions[int(number)] for node, number in _NUMBERS.findall(text)}
+        origins = self._origins()
+        nodes = {node: origins[int(number)] for node, number in _NUMBERS.findall(text)}
         lines = ((line, _ATTACHED.search(line)) for line in text.split("\n"))
-        return [(_ATTACHED.sub("", line), found and nodes.get(found[1])) for line, found in lines]
+        return [(_ATTACHED.sub("", line), nodes.get(at[1], ()) if at else ()) for line, at in lines]
 
     def read_ptx(self, text: str) -> Traced:
         """A `.loc` holds until the next, or the end of the function."""
-        positions, current = list(self._numbers), None
+        origins = self._origins()
+        current: Origins = ()
         traced: Traced = []
         for line in text.split("\n"):
             if found := re.match(r"\s*\.loc\s+[0-9]+ ([0-9]+)", line):
-                current = positions[int(found[1])]
+                current = origins[int(found[1])]
                 continue
             if line == "}":
-                current = None
+                current = ()
             is_instruction = re.match(r"\t[^./]", line)
-            traced.append((line, current if is_instruction else None))
+            traced.append((line, current if is_instruction else ()))
         return traced
+
+    def _origins(self) -> list[Origins]:
+        return [(position,) if position else () for position in self._numbers]
 
 
 def _add(metadata: list[str], node: str) -> str:

@@ -48,5 +48,5 @@ def list_code(text: str, target: Target, module: ModuleOp) -> list[Line]:
     real, twin = (
         [_NODE.sub("", line) for line in side] for side in (lines, [t for t, _ in traced])
     )
-    positions = {i: traced[j][1] for i, j in align(real, twin)}
-    return [Line(0, line, positions.get(i)) for i, line in enumerate(lines)]
+    origins = {i: traced[j][1] for i, j in align(real, twin)}
+    return [Line(0, line, origins.get(i, ())) for i, line in enumerate(lines)]

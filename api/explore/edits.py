@@ -8,7 +8,7 @@ from gpuopt.explore.alignment import align
 from gpuopt.explore.listings import Line
 
 Kind = Literal["keep", "restate", "remove", "add"]
-"""A restated line has the same text, and another indentation or position. It is no change."""
+"""A restated line has the same text, and another indentation or origin. It is no change."""
 
 
 class Edit(NamedTuple):

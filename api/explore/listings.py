@@ -12,13 +12,13 @@ from xdsl.ir import Block, Operation
 
 from gpuopt.explore.alignment import align
 from gpuopt.explore.templates import Named, Template, Templates
-from gpuopt.support.source import Position
+from gpuopt.targets.line_tables import Origins
 
 
 class Line(NamedTuple):
     indent: int
     text: str
-    position: Position | None
+    origins: Origins
 
 
 class Listing(NamedTuple):
@@ -35,12 +35,12 @@ class Lister:
         self._counts: Counter[str] = Counter(bb=1)
         self._given: set[str] = set()
 
-    def list(self, module: Operation) -> Listing:
+    def listing(self, module: Operation) -> Listing:
         templates = self._printer.of(module)
         if templates != self._templates:
             names = self._names = self._names_for(templates)
             lines = [
-                Line(line.indent, line.text.format(*[names[n] for n in line.named]), line.position)
+                Line(line.indent, line.text.format(*[names[n] for n in line.named]), line.origins)
                 for line in templates
             ]
             self._templates = templates
@@ -52,17 +52,26 @@ class Lister:
         names = {named: name for named, name in self._names.items() if named in present}
         orphans = {named: name for named, name in self._names.items() if named not in present}
         for spelling in (_with_types, _without_types):
-            if orphans and len(names) < len(present):
-                taken = {named: name for named, name in self._names.items() if named not in orphans}
-                old = [_key(line, spelling, taken) for line in self._templates]
-                for i, j in align(old, [_key(line, spelling, names) for line in templates]):
-                    for gone, heir in zip(
-                        self._templates[i].named, templates[j].named, strict=True
-                    ):
-                        is_apt = heir.name_hint in (None, gone.name_hint)
-                        if is_apt and gone in orphans and heir not in names:
-                            names[heir] = orphans.pop(gone)
+            if not orphans or len(names) == len(present):
+                break
+            for gone, heir in self._counterparts(templates, names, spelling):
+                is_apt = heir.name_hint in (None, gone.name_hint)
+                if is_apt and gone in orphans and heir not in names:
+                    names[heir] = orphans.pop(gone)
         return {named: names.get(named) or self._fresh_name(named) for named in present}
+
+    def _counterparts(
+        self, new: Sequence[Template], names: Mapping[Named, str], spelling: Callable[[str], str]
+    ) -> list[tuple[Named, Named]]:
+        """What stands in the same place of an old and a new line that differ only in values."""
+        old, kept = self._templates, set(names.values())
+        old_names = {named: name for named, name in self._names.items() if name in kept}
+
+        def keys(lines: Sequence[Template], known: Mapping[Named, str]) -> list[Hashable]:
+            return [(spelling(t.text), t.origins, *map(known.get, t.named)) for t in lines]
+
+        pairs = align(keys(old, old_names), keys(new, names))
+        return [pair for i, j in pairs for pair in zip(old[i].named, new[j].named, strict=True)]
 
     def _fresh_name(self, named: Named) -> str:
         stem = "bb" if isinstance(named, Block) else named.name_hint or ""
@@ -73,11 +82,6 @@ class Lister:
             if name not in self._given:
                 self._given.add(name)
                 return name
-
-
-def _key(line: Template, spelling: Callable[[str], str], known: Mapping[Named, str]) -> Hashable:
-    """Equal for a line and for the one that a pass has made of it by replacing values."""
-    return spelling(line.text), line.position, *map(known.get, line.named)
 
 
 def _with_types(text: str) -> str:

@@ -90,7 +90,7 @@ def _stage(stage: Stage, number: Callable[[Position | None], int | None]) -> obj
     def content(edit: Edit) -> object:
         if edit.kind in ("keep", "remove"):
             return len(edit.lines)
-        return [(indent, text, number(position)) for indent, text, position in edit.lines]
+        return [(indent, text, *map(number, origins)) for indent, text, origins in edit.lines]
 
     return {
         "name": stage.name,

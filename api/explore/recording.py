@@ -1,6 +1,7 @@
 """Watches a compilation, and keeps what each stage of it did."""
 
 import inspect
+import linecache
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -31,6 +32,8 @@ class Recording(Observer):
     def __init__(self, file: str, source: bytes) -> None:
         self.stages = [Stage("front end", "source", "", is_pass=False)]
         self._file, self._source = file, source
+        self._culprit: dict[str, str] = {}
+        """The Python file in which a front end, a pass or a target has crashed."""
         self._lister = Lister()
         self._lines: Sequence[Line] = ()
         self._pipelines = [_OUTSIDE_PIPELINES]
@@ -97,7 +100,7 @@ class Recording(Observer):
         }
         sources = {self._file: self._source, **texts}
         decoded = {file: decode_leniently(data) for file, data in sources.items()}
-        return render_page(self.stages, decoded, embedding)
+        return render_page(self.stages, decoded | self._culprit, embedding)
 
     def _begin(self, stage: Stage) -> None:
         self._note_remarks()
@@ -106,7 +109,7 @@ class Recording(Observer):
 
     def _list(self, module: ModuleOp) -> None:
         stage, self._unlisted = self.stages[-1], None
-        lines, stage.ops = self._lister.list(module)
+        lines, stage.ops = self._lister.listing(module)
         stage.edits, self._lines = edits_between(self._lines, lines), lines
 
     def _note_remarks(self) -> None:
@@ -118,6 +121,9 @@ class Recording(Observer):
         notes = [Note("error", each.message, each.position) for each in (error, *error.others)]
         if isinstance(error, InternalError) and error.advice:
             notes[0] = notes[0]._replace(message=f"{error.message}\n{error.advice}")
+        if isinstance(error, InternalError) and error.position and error.excerpt:
+            file = error.position.file
+            self._culprit[file] = "".join(linecache.getlines(file))
         self.stages[-1].notes += notes
         if self._unlisted is not None:
             with suppress(Exception):  # A pass that stops halfway may leave what cannot be printed.

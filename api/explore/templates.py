@@ -9,7 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.upstream.printer import UpstreamPrinter
-from gpuopt.support.source import Position
+from gpuopt.targets.line_tables import Origins
 
 Named = SSAValue | Block
 
@@ -20,7 +20,7 @@ class Template(NamedTuple):
     """For `str.format`, with a field for each of `named`."""
     named: tuple[Named, ...]
     starts_op: bool
-    position: Position | None
+    origins: Origins
     """Of the op that it starts."""
 
 
@@ -75,7 +75,8 @@ class _Lines(StringIO):
     def end_line(self) -> None:
         whole, op = "".join(self.parts), self.op
         text, position = whole.lstrip(" "), None if op is None else position_of(op)
-        line = Template(len(whole) - len(text), text, tuple(self.named), op is not None, position)
+        origins = (position,) if position else ()
+        line = Template(len(whole) - len(text), text, tuple(self.named), op is not None, origins)
         self.finished.append(line)
         self.parts, self.named, self.op = [], [], None
 
@@ -97,6 +98,10 @@ class _TemplatePrinter(UpstreamPrinter):
         else:
             self.lines.add("^{}", [block])
         return block.name_hint or ""
+
+    def print_string_literal(self, string: str) -> None:
+        """A file's name need not be UTF-8."""
+        self.print_bytes_literal(string.encode(errors="backslashreplace"))
 
     def print_op(self, op: Operation) -> None:
         lines = self.lines

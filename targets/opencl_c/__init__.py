@@ -47,8 +47,8 @@ def trace_kernels(module: gpu.ModuleOp | None) -> Traced:
     traced: Traced = []
     for printer in _printers(module):
         lines = printer.text().removesuffix("\n").split("\n")
-        head = [None] * (len(lines) - len(printer.origins) - 1)
-        traced += zip(lines, [*head, *printer.origins, None], strict=True)
+        head = [()] * (len(lines) - len(printer.origins) - 1)
+        traced += zip(lines, [*head, *printer.origins, ()], strict=True)
     return traced
 
 

@@ -122,11 +122,11 @@ class MemoryPrinter(Scope):
             self.local_arrays.append(local_array)
         elif length == 1 and all(isinstance(u, (memref.LoadOp, memref.StoreOp)) for u in users):
             self._scalars.add(memory)
-            self._write(f"{type_name(element)} {name};", self.origin)
+            self._write(f"{type_name(element)} {name};", self._claim_origins())
         elif any(isinstance(user, place.WindowOp) for user in users):
-            self._write(f"{array} __attribute__((aligned(8)));", self.origin)
+            self._write(f"{array} __attribute__((aligned(8)));", self._claim_origins())
         else:
-            self._write(f"{array};", self.origin)
+            self._write(f"{array};", self._claim_origins())
 
     def _element(self, memory: SSAValue, *indices: SSAValue) -> Expression:
         if len(indices) != 1:

@@ -10,12 +10,12 @@ from contextlib import contextmanager
 
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Attribute, OpResult, SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from gpuopt.dialects import opencl, place
-from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.place import CONSTANT_SPACE, WORKGROUP_SPACE
 from gpuopt.support.source import Position
+from gpuopt.targets.line_tables import Origins
 from gpuopt.targets.opencl_c.syntax import Expression, bare, stored_name, type_name
 
 _LONGEST_WAITING = 56
@@ -50,12 +50,15 @@ def declaration(value: SSAValue, name: object) -> str:
 class Scope:
     def __init__(self, taken: Collection[str]):
         self.lines: list[str] = []
-        self.origins: list[Position | None] = []
+        self.origins: list[Origins] = []
         """Of each of the lines."""
         self.origin: Position | None = None
         """Of the op that is being printed."""
         self.known: dict[SSAValue, Expression] = {}
         self._waiting: dict[SSAValue, Expression] = {}
+        self._origins: dict[SSAValue, Origins] = {}
+        self._absorbed: list[Position] = []
+        """The origins of the expressions that were taken for the next value or statement."""
         self._taken = taken
         self._counts: Counter[str] = Counter()
         self._depth = 1
@@ -72,12 +75,15 @@ class Scope:
         return self.known[value]
 
     def take(self, value: SSAValue) -> Expression:
+        if value in self._waiting:
+            self._absorbed += self._origins[value]
         return self._waiting.pop(value, None) or self.known[value]
 
     def define(self, value: SSAValue, expression: Expression, *, repeatable: bool = False) -> None:
         """`repeatable` says that the expression is as good as a name."""
         user = value.get_user_of_unique_use()
         is_near = user is not None and user.parent is value.owner.parent
+        self._origins[value] = self._claim_origins()
         if repeatable:
             self.known[value] = expression
         elif is_near and value.name_hint is None and len(expression.text) <= _LONGEST_WAITING:
@@ -98,7 +104,7 @@ class Scope:
 
     def statement(self, text: str) -> None:
         self.settle()
-        self._write(text, self.origin)
+        self._write(text, self._claim_origins())
 
     def retract(self, text: str) -> bool:
         """Remove the last line if it is this one."""
@@ -117,12 +123,16 @@ class Scope:
         self._depth += 1
         yield
         self._depth -= 1
-        self._write("}", None)
+        self._write("}")
 
     def _bind(self, value: SSAValue, expression: Expression) -> None:
-        origin = position_of(value.op) if isinstance(value, OpResult) else self.origin
-        self._write(f"{declaration(value, self.name(value))} = {expression};", origin)
+        text = f"{declaration(value, self.name(value))} = {expression};"
+        self._write(text, self._origins[value])
 
-    def _write(self, text: str, origin: Position | None) -> None:
+    def _claim_origins(self) -> Origins:
+        positions, self._absorbed = [self.origin, *self._absorbed], []
+        return tuple(dict.fromkeys(filter(None, positions)))
+
+    def _write(self, text: str, origins: Origins = ()) -> None:
         self.lines.append("    " * self._depth + text)
-        self.origins.append(origin)
+        self.origins.append(origins)

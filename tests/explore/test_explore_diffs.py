@@ -29,10 +29,10 @@ func.func @f(%x: i32) -> i32 {
 def changes(rewrite):
     """The lines that a diff shows, once `rewrite` has had the function and its first ops."""
     module, lister = Parser(registry.new_context(), CHAIN).parse_module(), Lister()
-    before = lister.list(module).lines
+    before = lister.listing(module).lines
     (function,) = module.ops
     rewrite(function, list(function.body.first_block.ops))
-    edits = edits_between(before, lister.list(module).lines)
+    edits = edits_between(before, lister.listing(module).lines)
     signs = {"add": "+", "remove": "-"}
     return [signs[kind] + line.text for kind, lines in edits if kind in signs for line in lines]
 

@@ -24,7 +24,8 @@ class CodePane {
 
   /** The place of the selected op. */
   get pointed() {
-    return this.rows[this.store.state.row]?.line.place;
+    const line = this.rows[this.store.state.row]?.line;
+    return line && this.placeOf(line);
   }
 
   get showsDiff() {
@@ -71,8 +72,12 @@ class CodePane {
     this.listing.show(rows, String(this.stage.lines.length).length + 2);
   }
 
+  placeOf(line) {
+    return placeIn(line, this.store.origin) ?? line.places[0];
+  }
+
   isMarked({ line }) {
-    return Boolean(line?.place) && line.place.origin === this.store.origin;
+    return Boolean(line && placeIn(line, this.store.origin));
   }
 
   isFound({ line }) {
@@ -107,7 +112,7 @@ class CodePane {
       this.layOut();
       return;
     }
-    const { file, line } = row.line.place ?? this.store.state;
+    const { file, line } = this.placeOf(row.line) ?? this.store.state;
     const value = target?.dataset.value;
     const find = target ? { find: value ?? "" } : {};
     this.store.set({ row: row.id, file, line, ...find });
@@ -128,7 +133,7 @@ class CodePane {
     const node = element("div", `row ${row.kind}`, gutter, coloured(text, this.stage.language, highlights));
     node.classList.toggle("marked", this.isMarked(row));
     node.ariaSelected = row.id === this.store.state.row;
-    if (row.line.place) node.title = visible(this.spell(row.line.place));
+    node.title = visible(row.line.places.map((place) => this.spell(place)).join(", "));
     return node;
   }
 

@@ -3,7 +3,7 @@
 class PassPane {
   constructor({ stages }, store) {
     Object.assign(this, { stages, store, node: byId("passes") });
-    const longest = Math.max(...stages.map((stage) => stage.seconds), 1e-9);
+    const longest = Math.max(...stages.map((stage) => (stage.isPass ? stage.seconds : 0)), 1e-9);
     this.rows = stages.map((stage) => this.render(stage, longest));
     this.groups = [];
     for (const stage of stages) {
@@ -36,7 +36,7 @@ class PassPane {
     const added = stage.added && element("span", "plus", `+${stage.added}`);
     const removed = stage.removed && element("span", "minus", ` −${stage.removed}`);
     const lines = stage.isPass ? [added, removed] : [String(stage.lines.length)];
-    const time = element("span", "time", milliseconds(stage.seconds));
+    const time = element("span", "time", stage.failed ? "–" : milliseconds(stage.seconds));
     time.style.setProperty("--share", `${(100 * stage.seconds) / longest}%`);
 
     const ops = element("span", "ops", stage.ops && String(stage.ops));

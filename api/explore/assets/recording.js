@@ -9,7 +9,9 @@ async function loadRecording() {
   const located = places.map(([file, line, column]) => {
     return { file, line, column, origin: originOf(file, line) };
   });
-  const toLine = ([indent, text, place]) => ({ indent, text, place: located[place] });
+  const toLine = ([indent, text, ...numbers]) => {
+    return { indent, text, places: numbers.map((number) => located[number]) };
+  };
   let before = [];
   stages.forEach((stage, index) => {
     Object.assign(stage, { index, before }, replay(stage.edits, before, toLine));
@@ -48,8 +50,13 @@ function textOf(line) {
   return " ".repeat(line.indent) + line.text;
 }
 
+/** A statement of C is made of several ops, so a line may have several places. */
+function placeIn(line, origin) {
+  return line.places.find((place) => place.origin === origin);
+}
+
 function countMarks(stage, origin) {
-  return stage.lines.reduce((count, line) => count + (line.place?.origin === origin), 0);
+  return stage.lines.reduce((count, line) => count + Boolean(placeIn(line, origin)), 0);
 }
 
 function milliseconds(seconds) {

@@ -48,7 +48,7 @@ function sourceGrammar(comment) {
     __kernel __global __local lambda let local lock match mutable not of or pragma private restrict return
     spawn static struct switch sync then type typedef var volatile where while with`);
   const type = /\b(?:u?(?:char|short|int|long)\d*|float\d*|double\d*|bool|void|[iuf]\d+|[A-Z][a-z]\w*)\b/;
-  return grammar({ comment, string: STRING, keyword, type, number: NUMBER });
+  return grammar({ comment, string: new RegExp(`"""|${STRING.source}`), keyword, type, number: NUMBER });
 }
 
 const GRAMMARS = {
