@@ -83,6 +83,8 @@ def test_each_stage_is_the_ir_after_its_pass(evens):
 
     def anonymous(module):
         for op in module.walk():
+            op.properties = dict(sorted(op.properties.items()))
+            op.attributes = dict(sorted(op.attributes.items()))
             blocks = [block for region in op.regions for block in region.blocks]
             for named in (*op.results, *blocks, *(arg for block in blocks for arg in block.args)):
                 named.name_hint = None
