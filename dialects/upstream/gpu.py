@@ -134,6 +134,16 @@ class MemsetOp(IRDLOperation):
     asyncToken = opt_result_def(gpu.AsyncTokenType)
 
 
+@irdl_op_definition
+class DynamicSharedMemoryOp(IRDLOperation):
+    """The bytes that the launch's `dynamic_shared_memory_size` asked for."""
+
+    name = "gpu.dynamic_shared_memory"
+    result = result_def(MemRefType)
+
+    assembly_format = "attr-dict `:` type($result)"
+
+
 def _asynchronous(cls: type[IRDLOperation], count: int) -> Syntax:
     """`async [%t] %a, %b : type, type`, with `count` operands besides the tokens."""
 
@@ -263,7 +273,7 @@ SYNTAX = {
 }
 DIALECT = extend(
     gpu.GPU,
-    [ShuffleOp, SubgroupReduceOp, PrintfOp, MemsetOp, ModuleEndOp],
+    [ShuffleOp, SubgroupReduceOp, PrintfOp, MemsetOp, DynamicSharedMemoryOp, ModuleEndOp],
     [
         *(AddressSpaceAttr, ReductionAttr, ShuffleModeAttr),
         *map(_mapping, ("block", "warpgroup", "warp", "thread")),

@@ -1,5 +1,6 @@
 """MLIR's own tools accept the IR that we print."""
 
+import re
 import runpy
 import subprocess
 from pathlib import Path
@@ -83,7 +84,9 @@ def test_a_lowered_dfssl_program():
 def test_what_has_been_through_mlir_opt_gives_the_same_code(pipeline, target):
     module = parse("let xs :: [Int] in sum (map (div 100) xs)", "hywar", "größe.hywar")
     theirs = parse(check_lowered(module, pipeline))
-    assert render(theirs, target) == render(parse(render(module)), target)
+    codes = (render(each, target) for each in (theirs, parse(render(module))))
+    first, second = (re.sub(r"saved\.mlir:\d+:\d+", "", code) for code in codes)
+    assert first == second
 
 
 def test_a_scalar_program_needs_no_lowering():

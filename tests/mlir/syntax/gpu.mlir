@@ -11,6 +11,7 @@ func.func @launches(%host: memref<?xf32>, %n: index, %bytes: i32, %zero: f32) {
       threads(%tx, %ty, %tz) in (%sx = %n, %sy = %c1, %sz = %c1) dynamic_shared_memory_size %bytes {
     %i = gpu.global_id x
     %j = gpu.thread_id y upper_bound 64
+    %dynamic = gpu.dynamic_shared_memory : memref<?xi8, #gpu.address_space<workgroup>>
     %lane = gpu.lane_id
     %size = gpu.subgroup_size : index
     %id = gpu.subgroup_id : index
