@@ -52,7 +52,8 @@ class _QuotingPrinter(UpstreamPrinter):
     def _print_attr_string(self, attr_tuple: tuple[str, Attribute]) -> None:
         name, value = attr_tuple
         if self.quotes and name == quotation.SIGNATURE and not isinstance(value, StringAttr):
-            self.print_string(f"{name} = {_quoted(str(value))}")
+            UpstreamPrinter(text := StringIO()).print_attribute(value)
+            self.print_string(f"{name} = {_quoted(text.getvalue())}")
         elif self.quotes and name == quotation.BODY and isinstance(value, ArrayAttr):
             self.print_string(f"{name} = [")
             with self.indented():

@@ -13,7 +13,7 @@ from gpuopt.support.registry import lazy_table
 
 _NAMES = (
     *("func", "arith", "index", "scf", "memref", "affine"),
-    *("linalg", "tensor", "bufferization", "vector", "gpu", "llvm"),
+    *("linalg", "tensor", "bufferization", "vector", "gpu", "llvm", "dlti"),
 )
 
 UPSTREAM_DIALECTS = lazy_table(__name__, {name: f"{name}:DIALECT" for name in _NAMES})

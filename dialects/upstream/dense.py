@@ -1,7 +1,29 @@
-"""Prints `dense<...>` constants, two kinds of which xDSL would change."""
+"""Constants with many elements."""
 
-from xdsl.dialects.builtin import DenseIntOrFPElementsAttr, i1
+import re
+from math import prod
+from typing import Any
+
+from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr, i1
+from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+
+
+def parse_resource(parser: AttrParser, type_: Any = None) -> DenseIntOrFPElementsAttr:
+    """`<name> : type`, after `dense_resource`. Its bytes lie at the end of the file."""
+    start, text = parser.pos, parser.lexer.input.content
+    with parser.in_angle_brackets():
+        name = parser.parse_optional_str_literal() or parser.parse_identifier()
+    if type_ is None:
+        parser.parse_punctuation(":")
+        type_ = parser._parse_dense_literal_type()
+    # The first eight digits are an alignment.
+    entry = re.compile(rf'[\s{{,]"?{re.escape(name)}"?\s*:\s*"0x\w{{8}}(\w*)"')
+    found = entry.search(text, max(text.rfind("{-#"), start))
+    size = prod(type_.get_shape()) * type_.element_type.compile_time_size
+    if found is None or len(found[1]) != 2 * size:
+        parser.raise_error(f"the file does not hold the elements of '{name}', a {type_}", start)
+    return DenseIntOrFPElementsAttr(type_, BytesAttr(bytes.fromhex(found[1])))
 
 
 def print_elements(printer: Printer, dense: DenseIntOrFPElementsAttr) -> None:

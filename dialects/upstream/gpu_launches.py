@@ -125,6 +125,12 @@ def _has_no_clusters(op: gpu.LaunchOp | gpu.LaunchFuncOp) -> bool:
     return op.clusterSizeX is None and getattr(op, "asyncObject", None) is None
 
 
+def _refuse_clusters(parser: Parser) -> None:
+    start = parser.pos
+    if parser.parse_optional_keyword("clusters"):
+        parser.raise_error("clusters of blocks are not supported", start)
+
+
 def _parse_level(
     parser: Parser, keyword: str
 ) -> tuple[list[Parser.Argument], list[Parser.Argument], list[SSAValue]]:
@@ -147,6 +153,7 @@ def _parse_level(
 
 def _parse_launch(parser: Parser) -> Operation:
     awaited, token = parse_async(parser)
+    _refuse_clusters(parser)
     block_ids, grid_names, grid = _parse_level(parser, "blocks")
     thread_ids, group_names, group = _parse_level(parser, "threads")
     shared_size = _parse_shared_size(parser)
@@ -171,6 +178,11 @@ def _print_launch(printer: Printer, op: gpu.LaunchOp) -> None:
     print_dictionary(printer, op, WORKGROUP)
 
 
+def _verify_launch(op: gpu.LaunchOp) -> None:
+    require(_has_no_clusters(op), "has clusters of blocks, which are not supported")
+    _verify_arguments(op, [IndexType()] * 12)
+
+
 def _parse_launch_func(parser: Parser) -> Operation:
     def argument() -> SSAValue:
         name = parser.parse_unresolved_operand()
@@ -180,6 +192,7 @@ def _parse_launch_func(parser: Parser) -> Operation:
     awaited, token = parse_async(parser)
     if not isinstance(kernel := parser.parse_attribute(), SymbolRefAttr):
         parser.raise_error("expected the name of a kernel")
+    _refuse_clusters(parser)
     levels: list[list[UnresolvedOperand]] = []
     for keyword in ("blocks", "threads"):
         expect(parser, keyword, "in")
@@ -271,7 +284,7 @@ def _drop_end(op: gpu.ModuleOp) -> None:
 
 allow_properties(gpu.FuncOp, **dict.fromkeys(_GROUP_SIZES, DenseArrayBase.constr(i32)))
 replace_verifier(gpu.FuncOp, _verify_func)
-replace_verifier(gpu.LaunchOp, lambda op: _verify_arguments(op, [IndexType()] * 12))
+replace_verifier(gpu.LaunchOp, _verify_launch)
 
 SYNTAX = {
     "gpu.launch": Syntax(_parse_launch, _print_launch, _has_no_clusters),

@@ -16,11 +16,14 @@ class Formula(NamedTuple):
     """Empty for an elementwise op, whose operands have the output's rank or none."""
     function: str
     """Of the elements: see `linalg_bodies`."""
+    reduced: str = ""
+    """The letters of the reductions, if their loops are not in the order of the subscripts."""
 
     def loops(self) -> tuple[str, list[str]]:
         """The letters of the parallel loops, and then of the reductions."""
         inputs, output = self.subscripts.split("->")
-        return output, [x for x in dict.fromkeys(inputs) if x.isupper() or x not in f"{output},"]
+        letters = dict.fromkeys(self.reduced or inputs)
+        return output, [x for x in letters if x.isupper() or x not in f"{output},"]
 
     def maps(self, strides: Sequence[int], dilations: Sequence[int]) -> list[AffineMap]:
         output, reduced = self.loops()
@@ -66,7 +69,6 @@ _PRODUCTS = {
     "conv_2d_ngchw_gfchw": "ngcHW,gfcHW->ngfHW",
     "conv_2d_nhwc_fhwc": "nHWc,fHWc->nHWf",
     "conv_2d_nhwc_hwcf": "nHWc,HWcf->nHWf",
-    "conv_3d_ncdhw_fcdhw": "ncDHW,fcDHW->nfDHW",
     "conv_3d_ndhwc_dhwcf": "nDHWc,DHWcf->nDHWf",
     "depthwise_conv_1d_ncw_cw": "ncW,cW->ncW",
     "depthwise_conv_1d_nwc_wc": "nWc,Wc->nWc",
@@ -109,6 +111,7 @@ def _with_zero_points(name: str) -> str:
 
 FORMULAS = {
     **{name: Formula(subscripts, "product") for name, subscripts in _PRODUCTS.items()},
+    "conv_3d_ncdhw_fcdhw": Formula("ncDHW,fcDHW->nfDHW", "product", reduced="DHWc"),
     **{name: Formula(_with_zero_points(name), "product") for name in _QUANTIZED},
     **{
         f"pooling_{subscripts.split(',')[0].lower()}_{kind}": Formula(subscripts, f"pool_{kind}")

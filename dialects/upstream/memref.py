@@ -40,7 +40,7 @@ from gpuopt.dialects.upstream.definitions import (
     extend,
     replace_verifier,
 )
-from gpuopt.dialects.upstream.dense import print_elements
+from gpuopt.dialects.upstream.dense import parse_resource, print_elements
 from gpuopt.dialects.upstream.keywords import parse_one_of
 from gpuopt.dialects.upstream.syntax import (
     Syntax,
@@ -225,13 +225,15 @@ def _parse_global(parser: Parser) -> Operation:
     constant, name = parser.parse_optional_keyword("constant"), parser.parse_symbol_name()
     expect(parser, ":")
     type_ = parse_memref_type(parser)
+    tensor = TensorType(type_.element_type, type_.get_shape())
     value: UnitAttr | DenseIntOrFPElementsAttr | None = None
     if parser.parse_optional_punctuation("="):
         if parser.parse_optional_keyword("uninitialized"):
             value = UnitAttr()
+        elif parser.parse_optional_keyword("dense_resource"):
+            value = parse_resource(parser, tensor)
         else:
             expect(parser, "dense")
-            tensor = TensorType(type_.element_type, type_.get_shape())
             value = parser.parse_dense_int_or_fp_elements_attr(tensor)
     dictionaries = parse_dictionary(parser, memref.GlobalOp)
     dictionaries["properties"] |= {

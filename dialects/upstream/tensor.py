@@ -15,8 +15,11 @@ from xdsl.irdl import (
     var_operand_def,
 )
 from xdsl.traits import Pure, RecursiveMemoryEffect
+from xdsl.utils.hints import isa
 
-from gpuopt.dialects.upstream.definitions import extend
+from gpuopt.dialects.upstream.definitions import extend, replace_verifier
+from gpuopt.dialects.upstream.syntax import declarative
+from gpuopt.dialects.verification import require, require_types
 
 
 @irdl_op_definition
@@ -61,4 +64,18 @@ class ParallelInsertSliceOp(IRDLOperation):
     custom_directives = (DynamicIndexList,)
 
 
+def _verify_reshape(op: tensor.ReshapeOp) -> None:
+    """xDSL counts the elements even if some sizes are unknown."""
+    source, shape, result = (value.type for value in (op.source, op.shape, op.result))
+    assert isa(source, TensorType) and isa(shape, TensorType) and isa(result, TensorType)
+    require_types("the result's elements", [result.element_type], [source.element_type])
+    require(shape.get_shape() == (result.get_num_dims(),), "it needs a size for each dimension")
+    if source.has_static_shape() and result.has_static_shape():
+        require(source.element_count() == result.element_count(), "the number of elements changes")
+
+
+replace_verifier(tensor.ReshapeOp, _verify_reshape)
+
+_EMPTY = "`(` $dynamic_sizes `)` attr-dict `:` type($tensor)"
+SYNTAX = {"tensor.empty": declarative(tensor.EmptyOp, _EMPTY)}
 DIALECT = extend(tensor.Tensor, [GenerateOp, RankOp, ParallelInsertSliceOp])

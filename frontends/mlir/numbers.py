@@ -7,6 +7,8 @@ from typing import Any
 from xdsl.dialects.builtin import AnyFloat, DenseIntOrFPElementsAttr, i1
 from xdsl.parser import AttrParser, Parser
 
+from gpuopt.dialects.upstream.dense import parse_resource
+
 _FLOAT_BITS = re.compile(r"0x([0-9A-Fa-f]{8}|[0-9A-Fa-f]{16})\b")
 
 
@@ -39,6 +41,16 @@ class NumberParser(Parser):
                 return DenseIntOrFPElementsAttr.from_list(shaped, bits)
         self._resume_from(start)
         return super().parse_dense_int_or_fp_elements_attr(type)
+
+    def _parse_builtin_dense_resource_attr(self) -> Any:
+        return parse_resource(self)
+
+    def _parse_resource(self, dialect_name: str, interface: Any) -> None:
+        """Whoever uses a resource has read it by now. xDSL would keep it for the whole process."""
+        if self.parse_optional_str_literal() is None:
+            self.parse_identifier()
+        self.parse_punctuation(":")
+        self.parse_str_literal()
 
     def parse_float(self, *, allow_negative: bool = True) -> float:
         """In an `array`, xDSL prints some floats as bits, such as infinity, but reads none so."""

@@ -27,11 +27,11 @@ class BudgetRegisters(ModulePass):
     Left alone, it either saves registers by making a batch's loads one at a time, or takes so many
     that too few warps run.
 
-        "gpu.func"() ({ scf.for ... {gpu.batched} })
+        gpu.func @map(...) { scf.for ... {gpu.batched} }
 
     becomes
 
-        "gpu.func"() ({ scf.for ... {gpu.batched} }) {llvmx.resident = 4}
+        gpu.func @map(...) attributes {llvmx.resident = 4} { scf.for ... {gpu.batched} }
     """
 
     name = "budget-registers"

@@ -32,13 +32,13 @@ class MergeLaunches(ModulePass):
 
     A launch takes some microseconds, however little it does. Each map keeps its own work-groups.
 
-        "gpu.launch_func"(%m, ...) <{kernel = @kernels::@map}>
-        "gpu.launch_func"(%n, ...) <{kernel = @kernels::@map_1}>
+        gpu.launch_func @kernels::@map blocks in (%m, ...)
+        gpu.launch_func @kernels::@map_1 blocks in (%n, ...)
 
     becomes
 
         %both = arith.addi %m, %n
-        "gpu.launch_func"(%both, ...) <{kernel = @kernels::@maps}>     // scf.if %group < %m ...
+        gpu.launch_func @kernels::@maps blocks in (%both, ...)     // scf.if %group < %m ...
     """
 
     name = "merge-launches"

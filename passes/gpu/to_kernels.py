@@ -56,8 +56,8 @@ class ParToKernels(ModulePass):
 
     becomes
 
-        "gpu.launch_func"(%groups, ...) <{kernel = @kernels::@map}>
-        "gpu.module"() ({ "gpu.func"() ({ ... }) {sym_name = "map"} })
+        gpu.launch_func @kernels::@map blocks in (%groups, ...)
+        gpu.module @kernels { gpu.func @map(...) kernel { ... } }
     """
 
     name = "par-to-kernels"

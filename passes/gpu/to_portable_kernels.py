@@ -41,8 +41,8 @@ class ParToPortableKernels(ModulePass):
 
     becomes
 
-        "gpu.launch_func"(%spans, ...) <{kernel = @kernels::@reduce_spans}>
-        "gpu.launch_func"(%one, ...) <{kernel = @kernels::@reduce_totals}>
+        gpu.launch_func @kernels::@reduce_spans blocks in (%spans, ...)
+        gpu.launch_func @kernels::@reduce_totals blocks in (%one, ...)
     """
 
     name = "par-to-portable-kernels"

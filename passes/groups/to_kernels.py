@@ -46,8 +46,8 @@ class GroupsToKernels(ModulePass):
 
     becomes
 
-        "gpu.launch_func"(%n, ..., %size, ..., %bytes) <{kernel = @kernels::@groups}>
-        "gpu.module"() ({ "gpu.func"() ({ %t = simt.shared %c0 ... "gpu.barrier"() }) })
+        gpu.launch_func @kernels::@groups blocks in (%n, ...) threads in (%size, ...) ...
+        gpu.module @kernels { gpu.func @groups(...) { %t = simt.shared %c0 ... gpu.barrier } }
     """
 
     name = "groups-to-kernels"

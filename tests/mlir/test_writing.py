@@ -89,6 +89,10 @@ def test_what_has_been_through_mlir_opt_gives_the_same_code(pipeline, target):
     assert first == second
 
 
+def test_the_name_of_a_file_need_not_be_utf8():
+    check_lowered(parse("let x :: Int in div 1 x", "hywar", "caf\udce9.hywar"), "lower-to-cpu")
+
+
 def test_a_scalar_program_needs_no_lowering():
     source = "func gap(Float x, Float y -> Float) { if x > y { x - y } else { y - x } }"
     *_, module = stages(parse(source, "fugl", "gap.fugl"), "optimize")

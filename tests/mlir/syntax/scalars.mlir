@@ -78,3 +78,5 @@ func.func @branches(%a: i32, %c: i1) -> i32 {
   %s = call @branches(%r, %d) {note} : (i32, i1) -> i32
   return %s : i32
 }
+module @imported attributes {dlti.dl_spec = #dlti.dl_spec<#dlti.dl_entry<i64, dense<64> : vector<2xi64>>, #dlti.dl_entry<"dlti.endianness", "little">>} {
+}

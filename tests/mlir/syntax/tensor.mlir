@@ -15,6 +15,9 @@ func.func @tensors(%m: memref<?xf32>, %i: index, %x: f32) -> (f32, tensor<?xf32>
     %y = tensor.extract %v[%j] : tensor<?xf32>
     tensor.yield %y : f32
   } : tensor<?xf32>
+  %none = tensor.empty() {note} : tensor<f32>
+  %sizes = tensor.from_elements %i, %i : tensor<2xindex>
+  %folded = tensor.reshape %t(%sizes) : (tensor<?xf32>, tensor<2xindex>) -> tensor<?x?xf32>
   %pair = tensor.from_elements %x, %x : tensor<2xf32>
   %splat = tensor.splat %x : tensor<2xf32>
   %any = tensor.cast %pair : tensor<2xf32> to tensor<?xf32>
