@@ -2,8 +2,10 @@
 
 PLUGIN = """
 from xdsl.universe import Universe
+from gpuopt.frontends.hywar import HywarFrontend
 
-class Mine:
+class Mine(HywarFrontend):
+    name = "mine"
     extensions = (".mn",)
 
 def broken():

@@ -27,13 +27,11 @@ def write(page: Page, classes: Sequence[type[ModulePass]]) -> None:
 
     page.add("# Pass reference", _INTRODUCTION)
     page.table(["pipeline", "summary"], [[link(cls.name), _summary(cls)] for cls in named])
-    rows = []
-    for cls in [*placed, *others]:
-        users = [name for name, passes in runs.items() if cls in passes]
-        short = ", ".join(name.removeprefix("lower-to-") for name in users)
-        rows.append(
-            [link(cls.name), "all" if len(users) == len(runs) > 1 else short, _summary(cls)]
-        )
+    users = {cls: [name for name, passes in runs.items() if cls in passes] for cls in classes}
+    rows = [
+        [link(cls.name), ", ".join(users[cls]).replace("lower-to-", ""), _summary(cls)]
+        for cls in [*placed, *others]
+    ]
     page.table(["pass", "pipelines", "summary"], rows)
 
     page.add("## Pipelines" if named else "")
@@ -46,7 +44,7 @@ def write(page: Page, classes: Sequence[type[ModulePass]]) -> None:
     for title, group in {"Passes of the pipelines": placed, "Other passes": others}.items():
         page.add(f"## {title if placed else 'Passes'}" if group else "")
         for cls in group:
-            _pass(page, cls, [name for name, passes in runs.items() if cls in passes])
+            _pass(page, cls, users[cls])
 
 
 def _pass(page: Page, cls: type[ModulePass], users: Sequence[str]) -> None:
