@@ -24,7 +24,7 @@ def yields(kind: type[Operation]) -> Any:
 
 
 class Facts(Generic[_Op, _Fact]):
-    """Something about each op of a module, kept because asking xDSL takes longer than running it."""
+    """Something about each op of a module, kept since asking xDSL is slower than running it."""
 
     def __init__(self, find: Callable[[_Op], _Fact]):
         self._find = find

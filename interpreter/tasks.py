@@ -73,7 +73,8 @@ def _defer(machine: Machine, op: par.SpawnOp) -> None:
 
 def _keep(op: Operation, keeper: Locks, locks: Locks) -> None:
     _retain(op, (buffer for lock, buffer in locks.items() if lock not in keeper))
-    keeper.update(locks | keeper)
+    for lock, buffer in locks.items():
+        keeper.setdefault(lock, buffer)
 
 
 def lock_of(op: par.WantOp | par.LockedOp, args: PythonValues) -> Lock:

@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 from gpuopt.dialects import par
 from gpuopt.dialects.locations import position_of
 from gpuopt.interpreter.machine import Formula
-from gpuopt.interpreter.races import locking, memory, structure, variables
+from gpuopt.interpreter.races import fields, locking, memory, pointers, structure, variables
 from gpuopt.interpreter.races.machine import WatchedMachine, Watchers
 from gpuopt.interpreter.races.report import report
 from gpuopt.support.errors import CompileError, RunError
@@ -30,9 +30,9 @@ def watched_machine(
             advice = "check the IR from before its loops become kernels or chunks"
             raise CompileError(f"cannot look for races in '{op.name}': {advice}", position_of(op))
     machine = WatchedMachine(module, meanings, formula_of)
-    machine.watchers = Watchers(
-        structure.watchers | locking.watchers | memory.watchers | variables.watchers
-    )
+    machine.watchers = Watchers()
+    for family in (structure, locking, memory, fields, pointers, variables):
+        machine.watchers.update(family.watchers)
     return machine
 
 

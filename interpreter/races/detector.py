@@ -20,7 +20,6 @@ from gpuopt.interpreter.races.shadow import (
     Shadow,
     Site,
     remember,
-    rival_in,
 )
 
 WHOLE: tuple[int, ...] = ()
@@ -84,6 +83,6 @@ class Detector:
             if (
                 entry.site.kind in site.rivals
                 and (entry.site, site) not in self.races
-                and (old := rival_in(self.order, entry, new))
+                and (old := entry.rival(self.order, new))
             ):
                 self.races[entry.site, site] = Race(old, new, shadow.record)

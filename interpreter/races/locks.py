@@ -29,9 +29,10 @@ def exclude(one: Lockset, other: Lockset) -> bool:
     )
 
 
-def taken_among(locks: Lockset) -> Lockset:
-    """Those that exclude every other holder of the same."""
-    return frozenset(hold for hold in locks if hold[1][-1] is None) if locks else locks
+def is_from_before_loan(earlier: Lockset, hold: Hold) -> bool:
+    """Of a lockset that has the same lock: whether it is older than all that may share the hold."""
+    lock, (loan, *_) = hold
+    return loan is None or dict(earlier)[lock][0] is not loan
 
 
 class Holding(NamedTuple):

@@ -87,10 +87,6 @@ class Order:
         """Of a task that is parallel to the running one: whether it is to all that that will be."""
         return not self.deferred and type(_find(task, 0)[0]) is Sync
 
-    def is_settled(self, task: Task) -> bool:
-        """Whether what it has done precedes all that is still to come."""
-        return not self.deferred and _find(task, 0)[0] is self.root
-
     # ---- Events ----
 
     def open_sync(self) -> Sync:

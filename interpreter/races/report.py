@@ -111,7 +111,7 @@ def _level(op: Operation, numbers: list[int], seen_from: Position) -> str:
         where = f" at {at.file}:{at.line}"
     match op:
         case par.GroupsOp():
-            rank = len(op.counts)
+            rank = len(numbers) // 2
             return f"work-item {_point(numbers[rank:])} of group {_point(numbers[:rank])}"
         case par.WavefrontOp():
             return f"point {_point(numbers)}"

@@ -7,7 +7,7 @@ That fails only if their locks differ, or with deferred spawns or `par.task`s. T
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable
 from copy import copy
 from dataclasses import dataclass
 from enum import StrEnum
@@ -15,7 +15,7 @@ from typing import TypeAlias
 
 from xdsl.ir import Operation
 
-from gpuopt.interpreter.races.locks import Lockset, exclude, taken_among
+from gpuopt.interpreter.races.locks import Lockset, exclude, is_from_before_loan
 from gpuopt.interpreter.races.order import Actor, Order, Task
 
 
@@ -55,33 +55,56 @@ class Access:
     time: int
     locks: Lockset
 
+    def rival(self, order: Order, new: Access) -> Access | None:
+        """Itself, unless order or locks keep it apart from the new one."""
+        is_safe = order.precedes(self.task, self.time) or exclude(self.locks, new.locks)
+        return None if is_safe else self
+
 
 class Crowd:
-    """Accesses by one op to one location, of which none can stand for another."""
+    """Accesses by one op to one location, of which none can stand for another.
 
-    __slots__ = ("by_locks", "common", "site")
+    Two summaries usually save a look at each: the locks that all have held, and the accesses that
+    could stand for the rest if there were no locks.
+    """
+
+    __slots__ = ("_by_locks", "_common", "_latest", "site")
 
     def __init__(self, first: Access):
-        self.site, self.by_locks = first.site, {first.locks: [first]}
-        self.common = taken_among(first.locks)
-        """Locks that all have held. One look at these usually saves a look at each access."""
+        self.site, self._by_locks, self._latest = first.site, {first.locks: [first]}, [first]
+        self._common = {lock for lock, _ in first.locks}
 
-    def __iter__(self) -> Iterator[Access]:
-        return (access for accesses in self.by_locks.values() for access in accesses)
+    def copy(self) -> Crowd:
+        twin = copy(self)
+        twin._by_locks = {locks: list(accesses) for locks, accesses in self._by_locks.items()}
+        twin._latest = list(self._latest)
+        return twin
 
     def add(self, order: Order, new: Access) -> None:
-        self.common &= new.locks
-        accesses = self.by_locks.setdefault(new.locks, [])
-        while accesses and order.precedes(accesses[-1].task, accesses[-1].time):
-            accesses.pop()
-        if not (accesses and order.outlasts(accesses[-1].task)):
-            accesses.append(new)
+        self._common = self._common.intersection(lock for lock, _ in new.locks)
+        for accesses in (self._by_locks.setdefault(new.locks, []), self._latest):
+            while accesses and order.precedes(accesses[-1].task, accesses[-1].time):
+                accesses.pop()
+            if not (accesses and order.outlasts(accesses[-1].task)):
+                accesses.append(new)
+
+    def rival(self, order: Order, new: Access) -> Access | None:
+        if all(order.precedes(old.task, old.time) for old in self._latest):
+            return None
+        common = [hold for hold in new.locks if hold[0] in self._common]
+        for locks in reversed(self._by_locks):
+            if any(is_from_before_loan(locks, hold) for hold in common):
+                break  # So are all the earlier ones.
+            for old in self._by_locks[locks]:
+                if old.rival(order, new):
+                    return old
+        return None
 
     def forget(self, is_past: Callable[[Access], bool]) -> bool:
         """It says whether any are left."""
-        kept = ((locks, [a for a in old if not is_past(a)]) for locks, old in self.by_locks.items())
-        self.by_locks = {locks: accesses for locks, accesses in kept if accesses}
-        return bool(self.by_locks)
+        kept = ((key, [a for a in old if not is_past(a)]) for key, old in self._by_locks.items())
+        self._by_locks = {locks: accesses for locks, accesses in kept if accesses}
+        return bool(self._by_locks)
 
 
 History: TypeAlias = list[Access | Crowd]
@@ -102,17 +125,6 @@ def remember(order: Order, history: History, new: Access) -> None:
             crowd.add(order, new)
         return
     history.append(new)
-
-
-def rival_in(order: Order, entry: Access | Crowd, new: Access) -> Access | None:
-    """One of the entry's accesses that neither order nor locks keep apart from the new one."""
-    if isinstance(entry, Access):
-        is_safe = order.precedes(entry.task, entry.time) or exclude(entry.locks, new.locks)
-        return None if is_safe else entry
-    if entry.common & new.locks:
-        return None
-    entry.forget(lambda old: order.is_settled(old.task))
-    return next((old for old in entry if rival_in(order, old, new)), None)
 
 
 class Shadow:
@@ -161,11 +173,5 @@ class Shadow:
                     del histories[key]
 
 
-def _copied(history: Sequence[Access | Crowd]) -> History:
-    return [entry if isinstance(entry, Access) else _copy_of(entry) for entry in history]
-
-
-def _copy_of(crowd: Crowd) -> Crowd:
-    twin = copy(crowd)
-    twin.by_locks = {locks: list(accesses) for locks, accesses in crowd.by_locks.items()}
-    return twin
+def _copied(history: History) -> History:
+    return [entry.copy() if isinstance(entry, Crowd) else entry for entry in history]

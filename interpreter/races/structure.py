@@ -13,6 +13,7 @@ from gpuopt.dialects import par, place
 from gpuopt.interpreter.races.dependences import Span
 from gpuopt.interpreter.races.locking import holding, sync
 from gpuopt.interpreter.races.machine import Plain, WatchedMachine, Watchers
+from gpuopt.interpreter.races.memory import in_bulk
 from gpuopt.interpreter.races.order import Actor, Order, Sync, Task
 from gpuopt.interpreter.tasks import synced
 from gpuopt.interpreter.work_groups import Thread, WorkGroup
@@ -54,7 +55,7 @@ def iteration(
 @watchers.of(par.ForOp, par.ReduceOp, par.ScanOp, par.CompactOp, par.HistogramOp)
 def _loop(machine: WatchedMachine, op: par.Loop, args: PythonValues, plain: Plain) -> PythonValues:
     with watching(machine, op.body, partial(iteration, op)), synced(machine):
-        return plain(machine, args)
+        return in_bulk(machine, op, args, plain)
 
 
 class _Phases:
@@ -92,14 +93,18 @@ def _wavefront(
 class _Launch:
     """Each group is a task, whose phases lie between its barriers."""
 
-    def __init__(self, op: par.GroupsOp, order: Order):
+    def __init__(self, op: par.GroupsOp, extents: PythonValues, order: Order):
+        self._rank = rank = len(op.counts)
+        self._used = max((d + 1 for d in range(rank) if extents[d::rank] != (1, 1)), default=1)
+        """A launch may be padded with dimensions of one item, which the user knows nothing of."""
         self._op, self._order, self._host = op, order, order.task.actor
         self._running: tuple[WorkGroup, Task, _Phases] | None = None
 
     def item(self, machine: WatchedMachine, args: PythonValues, plain: Plain) -> PythonValues:
         thread: Thread = machine.thread
         order, phases = self._order, self._phases_of(thread.group)
-        actor, barriers = Actor(self._op, args, self._host), 0
+        numbers = (*args[: self._used], *args[self._rank :][: self._used])
+        actor, barriers = Actor(self._op, numbers, self._host), 0
 
         @contextmanager
         def pause() -> Iterator[None]:
@@ -133,7 +138,7 @@ class _Launch:
 def _groups(
     machine: WatchedMachine, op: par.GroupsOp, args: PythonValues, plain: Plain
 ) -> PythonValues:
-    launch = _Launch(op, machine.detector.order)
+    launch = _Launch(op, tuple(args), machine.detector.order)
     with watching(machine, op.body, launch.item):
         try:
             return plain(machine, args)

@@ -1,4 +1,4 @@
-"""A program says which of its lines race: both end in `//! NAME`, or one alone races with itself."""
+"""Lines that race end in the same `//! NAME`. One that has a name alone races with itself."""
 
 import re
 from collections import defaultdict

@@ -65,7 +65,8 @@ KERNELS = {
         if (g == 2) ((global int4 *)b)->x = 1;
         if (g == 3) ((global int4 *)b)->yz = vload2(0, a + 7); //! r""",
     "a copy that is waited for": """
-        event_t e = async_work_group_copy(t, b, 4, 0); wait_group_events(1, &e); a[g] = t[3 - l];""",
+        event_t e = async_work_group_copy(t, b, 4, 0); wait_group_events(1, &e);
+        a[g] = t[3 - l];""",
     "a copy that is not": """
         event_t e = async_work_group_copy(t, b, 4, 0); //! r
         a[g] = t[3 - l]; //! r""",
