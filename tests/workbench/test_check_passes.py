@@ -8,14 +8,13 @@ import pytest
 
 import gpuopt
 from gpuopt import after, before, clop, dfssl
+from gpuopt.miscompiles import checker_for
 from gpuopt.miscompiles.differences import compare
 from gpuopt.miscompiles.outcomes import Outcome
 from gpuopt.passes.cpu.to_loops import ParToLoops
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
-from gpuopt.program import Program
 from gpuopt.registry import find_passes
 from gpuopt.request import Request
-from gpuopt.runtime.devices import open_device
 
 SEVEN = "replace{old=777 new=778}"
 PRINTING = "func main(-> Void) { print(1)  print(777) }"
@@ -109,8 +108,9 @@ def test_dfssl_is_checked(faulty):
 def test_the_passes_for_cuda_are_checked_on_both_sides(faulty, place):
     text, passes = b"let xs :: [Int] in map (* 777) xs", (after(place, SEVEN),)
     request = Request("p.hywar", text, None, None, "sm_90", None, True, False, passes=passes)
+    function = gpuopt.compile(text, "hywar", device="interp")["program"]
     with pytest.raises(gpuopt.InternalError, match="pass 'replace' changes"):
-        Program(request._replace(check_passes=True), open_device("interp"))([1])
+        checker_for(request).guarding(function)([1])
 
 
 @pytest.mark.parametrize(
@@ -135,9 +135,9 @@ def test_a_fault_of_the_program_is_its_own():
 
 def test_regrouped_floats_are_a_note(device, capsys):
     xs = np.random.default_rng(1).standard_normal(300).astype(np.float32)
-    text = "let xs :: [Float] in sum (map sin xs)"
+    text = "let xs :: [Float] in plow (+) (map sin xs)"
     program = gpuopt.compile(text, "hywar", device=device, check_passes=True)
-    assert program(xs) == pytest.approx(np.sin(xs.astype(float)).sum(), abs=1e-4)
+    assert program(xs) == pytest.approx(np.sin(xs.astype(float)).cumsum(), abs=1e-4)
     assert "changes the rounding of the result" in capsys.readouterr().err
 
 
