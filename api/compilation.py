@@ -78,7 +78,7 @@ class Compilation:
     def _verifies(self, author: object, inserted: bool = False) -> bool:
         if self._verify is not None:
             return self._verify
-        return inserted or not type(author).__module__.startswith("gpuopt.")
+        return inserted or is_foreign(author)
 
     @contextmanager
     def _blaming(self, culprit: Step | Target) -> Iterator[None]:
@@ -128,6 +128,11 @@ class Compilation:
 
 
 _NOT_INTERNAL = Error, MemoryError, ShrinkException
+
+
+def is_foreign(author: object) -> bool:
+    """Whether a front end or a pass is from outside this package."""
+    return not type(author).__module__.startswith("gpuopt.")
 
 
 def _title(culprit: Step | Target) -> str:

@@ -38,11 +38,9 @@ class _Run(NamedTuple):
 
 
 def checker_for(request: Request) -> "PassChecker | None":
-    """None if the request is for no code, as for a kernel without a variant."""
     with quoting_sources(request):
-        unit = Unit(request)
-        unit.describe()
-        return PassChecker(record(unit)) if unit.has_code() else None
+        stages = record(Unit(request))
+    return PassChecker(stages) if stages else None
 
 
 class PassChecker:

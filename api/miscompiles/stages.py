@@ -1,11 +1,12 @@
 """A copy of the IR after each pass that changes it."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
 
-from gpuopt.compilation import Observer
+from gpuopt.compilation import Observer, is_foreign
 from gpuopt.interpreter.entry import InterpretedEntry
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
 from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
@@ -55,15 +56,46 @@ def _is_same(first: ModuleOp, second: ModuleOp) -> bool:
     )
 
 
-def record(unit: Unit) -> Stages:
-    """The first stage is what `interp` runs: the front end's IR, under the request's options."""
-    steps, options = unit.steps(lowering(unit.request)), unit.options()
+def record(unit: Unit) -> Stages | None:
+    """The first stage is the front end's IR under the request's options, as far as it can be run.
+
+    None if the request is for no code, as for a kernel without a variant.
+    """
+    unit.observers.append(early := _Early())
+    unit.describe()
+    unit.observers.clear()
+    if not unit.has_code():
+        return None
+    stages, options = Stages(), unit.options()
+    for step, given in early.given:
+        with suppress(CompileError):
+            for option in options:
+                option.apply(unit.ctx, given)
+            stages.add(given)
+        if stages.interpreted:
+            stages.beyond.append(step)
+            stages.passes += 1
+
+    steps = unit.steps(lowering(unit.request))
     count = next(n for n, step in enumerate(steps) if step.inserted or step.pass_ not in options)
     unit.run(steps[:count])
-    stages = Stages()
     stages.add(unit.module)
     unit.observers.append(stages)
     unit.run(step for step in steps[count:] if not isinstance(step.pass_, _LEFT_TO_THE_DEVICE))
     unseen = (step for step in steps if isinstance(step.pass_, _LEFT_TO_THE_DEVICE))
     stages.beyond = sorted([*stages.beyond, *unseen], key=steps.index)
     return stages
+
+
+@dataclass
+class _Early(Observer):
+    """What a front end's first passes are given, from the first that is not one of ours.
+
+    Ours give the IR its meaning, so there is nothing to compare their work with.
+    """
+
+    given: list[tuple[Step, ModuleOp]] = field(default_factory=list)
+
+    def before(self, step: Step, module: ModuleOp) -> None:
+        if self.given or is_foreign(step.pass_):
+            self.given.append((step, module.clone()))

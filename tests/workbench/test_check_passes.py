@@ -8,6 +8,7 @@ import pytest
 
 import gpuopt
 from gpuopt import after, before, clop, dfssl
+from gpuopt.frontends.hywar import HywarFrontend
 from gpuopt.miscompiles import checker_for
 from gpuopt.miscompiles.differences import compare
 from gpuopt.miscompiles.outcomes import Outcome
@@ -125,6 +126,11 @@ def test_our_own_passes_and_the_back_end_are_suspects(faulty, monkeypatch, spoil
     monkeypatch.setattr(spoilt, "apply", lambda p, *ir: (spoil.apply(*ir), apply(p, *ir)))
     monkeypatch.setattr("gpuopt.cache.store", lambda *_: None)
     assert suspect in finding("let y :: Int in 777 - y", "hywar", 1)
+
+
+def test_the_first_passes_of_a_front_end_are_suspects(faulty, monkeypatch):
+    monkeypatch.setattr(HywarFrontend, "passes", [before("optimize", "cse", SEVEN)], raising=False)
+    assert "pass 'replace' changes" in finding("let z :: Int in 777 - z", "hywar", 1)
 
 
 def test_a_fault_of_the_program_is_its_own():
