@@ -99,10 +99,6 @@ class _TemplatePrinter(UpstreamPrinter):
             self.lines.add("^{}", [block])
         return block.name_hint or ""
 
-    def print_string_literal(self, string: str) -> None:
-        """A file's name need not be UTF-8."""
-        self.print_bytes_literal(string.encode(errors="backslashreplace"))
-
     def print_op(self, op: Operation) -> None:
         lines = self.lines
         lines.op = lines.op or op

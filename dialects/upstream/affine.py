@@ -133,9 +133,8 @@ def _access(cls: type[affine.LoadOp | affine.StoreOp]) -> Syntax:
         attributes = parser.parse_optional_attr_dict()
         expect(parser, ":")
         type_ = parse_memref_type(parser)
-        stored, loaded = [type_.element_type], []
-        if cls is affine.LoadOp:
-            stored, loaded = loaded, stored
+        element = [type_.element_type]
+        stored, loaded = ([], element) if cls is affine.LoadOp else (element, [])
         operands = parser.resolve_operands(names, [*stored, type_], parser.pos)
         return cls.build(
             operands=[*operands, subscripts.operands],

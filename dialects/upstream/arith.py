@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import I32, IndexType, IntegerAttr, IntegerType, i1, i32, i64
 from xdsl.ir import Operation
-from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, result_def, traits_def
+from xdsl.irdl import IRDLOperation, base, irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
@@ -34,7 +34,7 @@ class IndexCastUIOp(IRDLOperation):
 
     name = "arith.index_castui"
     input = operand_def(IntegerType | IndexType)
-    result = result_def(IntegerType | IndexType)
+    result = result_def(base(IntegerType) | base(IndexType))
 
     traits = traits_def(Pure())
     assembly_format = "$input attr-dict `:` type($input) `to` type($result)"

@@ -35,8 +35,8 @@ def allow_properties(cls: type[IRDLOperation], **constraints: Any) -> None:
 def allow_types(cls: type[IRDLOperation], **constraints: Any) -> None:
     """Lets these operands and results have more types."""
     definition = cls.get_irdl_definition()
-    values: list[Any]
-    for values in (definition.operands, definition.results):
+    lists: tuple[list[Any], ...] = definition.operands, definition.results
+    for values in lists:
         for number, (name, old) in enumerate(values):
             if name in constraints:
                 values[number] = name, type(old)(irdl_to_attr_constraint(constraints[name]))

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 from xdsl.dialects import gpu
 from xdsl.dialects.builtin import (
-    AnyAttr,
     DenseArrayBase,
     IndexType,
     IntegerAttr,
@@ -17,6 +16,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 from xdsl.irdl import (
+    AnyAttr,
     IRDLOperation,
     VarConstraint,
     irdl_attr_definition,

@@ -279,7 +279,7 @@ def _drop_end(op: gpu.ModuleOp) -> None:
     if not op.body.blocks:
         op.body.add_block(Block())
     if isinstance(last := op.body.blocks[-1].last_op, ModuleEndOp):
-        last.detach()
+        op.body.blocks[-1].erase_op(last)
 
 
 allow_properties(gpu.FuncOp, **dict.fromkeys(_GROUP_SIZES, DenseArrayBase.constr(i32)))

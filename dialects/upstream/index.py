@@ -5,6 +5,7 @@ from xdsl.dialects.builtin import BoolAttr, IndexType, IntegerAttr, IntegerType,
 from xdsl.ir import Dialect, Operation
 from xdsl.irdl import (
     IRDLOperation,
+    base,
     irdl_attr_definition,
     irdl_op_definition,
     operand_def,
@@ -39,7 +40,7 @@ class BinaryOperation(IRDLOperation):
 
 class CastOperation(IRDLOperation):
     input = operand_def(IntegerType | IndexType)
-    result = result_def(IntegerType | IndexType)
+    result = result_def(base(IntegerType) | base(IndexType))
 
     traits = traits_def(Pure())
     assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
@@ -88,8 +89,8 @@ class SizeOfOp(IRDLOperation):
     assembly_format = "attr-dict"
 
 
-def _define(base: type[IRDLOperation], name: str) -> type[Operation]:
-    return irdl_op_definition(type(f"{name.title()}Op", (base,), {"name": f"index.{name}"}))
+def _define(parent: type[IRDLOperation], name: str) -> type[Operation]:
+    return irdl_op_definition(type(f"{name.title()}Op", (parent,), {"name": f"index.{name}"}))
 
 
 DIALECT = Dialect(

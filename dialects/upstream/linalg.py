@@ -29,6 +29,7 @@ from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
     SameVariadicOperandSize,
+    base,
     irdl_attr_definition,
     irdl_op_definition,
     opt_prop_def,
@@ -149,7 +150,7 @@ class NamedOperation(_Structured):
     strides = opt_prop_def(DenseIntElementsAttr)
     dilations = opt_prop_def(DenseIntElementsAttr)
     cast = opt_prop_def(TypeFnAttr)
-    fun = opt_prop_def(UnaryFnAttr | BinaryFnAttr)
+    fun = opt_prop_def(base(UnaryFnAttr) | base(BinaryFnAttr))
 
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
@@ -322,7 +323,7 @@ def _define(name: str) -> type[Operation]:
         "__annotations__": {"FORMULA": ClassVar[Formula]},
     }
     cls: Any = type(f"{name.title().replace('_', '')}Op", (NamedOperation,), members)
-    return irdl_op_definition(cls)  # type: ignore[no-any-return]
+    return irdl_op_definition(cls)
 
 
 def _parse_generic(parser: Parser) -> Operation:

@@ -7,7 +7,6 @@ from xdsl.dialects import llvm
 from xdsl.dialects.arith import CMPF_COMPARISON_OPERATIONS
 from xdsl.dialects.builtin import (
     I1,
-    AnyAttr,
     AnyFloat,
     DenseArrayBase,
     IntegerAttr,
@@ -19,6 +18,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
+    AnyAttr,
     IRDLOperation,
     VarConstraint,
     irdl_op_definition,

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from typing import ClassVar
 
 from xdsl.dialects import llvm
-from xdsl.dialects.builtin import I64, AnyAttr, IntegerAttr, UnitAttr, i1, i64
+from xdsl.dialects.builtin import I64, IntegerAttr, UnitAttr, i1, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.irdl import (
+    AnyAttr,
     IRDLOperation,
     VarConstraint,
     irdl_op_definition,

@@ -1,5 +1,7 @@
 """`memref`: the syntax of globals, casts, copies and atomics, and the ops that xDSL lacks."""
 
+from typing import Any
+
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
@@ -225,7 +227,7 @@ def _parse_global(parser: Parser) -> Operation:
     constant, name = parser.parse_optional_keyword("constant"), parser.parse_symbol_name()
     expect(parser, ":")
     type_ = parse_memref_type(parser)
-    tensor = TensorType(type_.element_type, type_.get_shape())
+    tensor: TensorType[Any] = TensorType(type_.element_type, type_.get_shape())
     value: UnitAttr | DenseIntOrFPElementsAttr | None = None
     if parser.parse_optional_punctuation("="):
         if parser.parse_optional_keyword("uninitialized"):

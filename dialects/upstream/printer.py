@@ -66,7 +66,7 @@ class UpstreamPrinter(Printer):
 
     def print_string_literal(self, string: str) -> None:
         """The name of a file need not be UTF-8, but a string that is read back must be."""
-        self.print_bytes_literal(string.encode(errors="replace"))
+        self.print_bytes_literal(string.encode(errors="backslashreplace"))
 
     def print_block(
         self, block: Block, print_block_args: bool = True, print_block_terminator: bool = True

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import (
+    ArrayAttr,
     CallSiteLoc,
     FileLineColLoc,
     FusedLoc,
@@ -51,7 +52,7 @@ class LocationParser(Parser):
                 self.parse_attribute()
                 self.parse_punctuation(">")
             parts = self.parse_comma_separated_list(self.Delimiter.SQUARE, self._parse_location)
-            return FusedLoc(tuple(parts), NoneAttr())
+            return FusedLoc(ArrayAttr(parts), NoneAttr())
         return super()._parse_location()
 
     def _read_ahead(self, alias: str) -> LocationAttr:
@@ -77,6 +78,6 @@ def file_location(location: Attribute) -> FileLineColLoc | None:
             parts = (location.location,)
         case CallSiteLoc():
             parts = location.callee, location.caller
-        case FusedLoc():
-            parts = location.locations.data
+        case FusedLoc(locations=ArrayAttr(data=fused)):
+            parts = fused
     return next(filter(None, map(file_location, parts)), None)
