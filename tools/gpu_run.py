@@ -20,7 +20,7 @@ from gpuopt.support.errors import CompileError, Error
 from gpuopt.support.imports import content_or_absent, find_import, record_imports
 from gpuopt.support.launches import range_of
 from gpuopt.support.remarks import add_remark, collect_remarks
-from gpuopt.support.signature import Char, Scalar, Type
+from gpuopt.support.signature import Char, Scalar, Signature, Type
 from gpuopt.tools.command import (
     add_pass_options,
     add_preprocessor_options,
@@ -29,7 +29,7 @@ from gpuopt.tools.command import (
 )
 from gpuopt.tools.scripts import run_script
 from gpuopt.tools.values import numpy_files
-from gpuopt.tools.values.arguments import read_arguments
+from gpuopt.tools.values.arguments import is_plain_array, read_arguments
 from gpuopt.tools.values.printing import format_value, leaf_arrays
 
 _OPTION = re.compile(r"-(?![\d.]|inf|nan).+", re.IGNORECASE)
@@ -174,6 +174,9 @@ def _execute(options: argparse.Namespace, words: list[str]) -> int:
     if options.global_size or options.local_size or options.global_offset:
         raise Error(f"{signature} is no kernel, so it has no range of work-items")
     _print_remarks(program, options)
+    if _results_in_arguments(signature, words[0], options):
+        _update(program, words[1:], options)
+        return 0
     if (type_ := signature.result) is None and options.output:
         raise Error(f"{signature} has no result to save")
     arguments = read_arguments(words[1:], signature)
@@ -200,6 +203,24 @@ def _launch(program: Program, words: list[str], options: argparse.Namespace) -> 
     with _running(options):
         program(*arguments, **range_)
     _print_remarks(program, options)
+    kernels.deliver(arguments, program.signature, options.output)
+
+
+def _results_in_arguments(signature: Signature, file: str, options: argparse.Namespace) -> bool:
+    """As is the custom in MLIR. A function of another language would print what is to be seen."""
+    is_mlir = options.frontend == "mlir" or (options.frontend is None and file.endswith(".mlir"))
+    written = [parameter.type for parameter in signature.parameters if parameter.written]
+    return is_mlir and not signature.result and bool(written) and all(map(is_plain_array, written))
+
+
+def _update(program: Program, words: list[str], options: argparse.Namespace) -> None:
+    from gpuopt.tools.values import kernels
+
+    if options.output:
+        kernels.require_savable(program.signature, options.output)
+    arguments = read_arguments(words, program.signature)
+    with _running(options):
+        program(*arguments)
     kernels.deliver(arguments, program.signature, options.output)
 
 

@@ -1,6 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from itertools import islice
 
 from xdsl.dialects import memref, scf
@@ -104,7 +104,8 @@ def _if(b: Builder, op: Operation) -> list[Value]:
     for constraint in set_.constraints:
         side = evaluate(b, constraint.lhs - constraint.rhs, set_.num_dims, b.values(op.operands))
         holds &= b.compare(constraint.kind.name, side, 0)
-    return b.emit_all(scf.IfOp(holds.ssa, op.result_types, *map(partial(_as_scf, op), op.regions)))
+    then, otherwise = (_as_scf(op, region) for region in op.regions)
+    return b.emit_all(scf.IfOp(holds.ssa, op.result_types, then, otherwise))
 
 
 def _parallel(b: Builder, op: Operation) -> Sequence[Value]:

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute, Operation
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, i1, i8, i64, index, is_float
-from gpuopt.passes.rewriting import replace
+from gpuopt.passes.rewriting import error, replace
 from gpuopt.passes.upstream.nests import operator_named
 from gpuopt.passes.upstream.stage import ImportPass, given
 
@@ -36,6 +36,10 @@ class ImportArith(ImportPass):
             if op.dialect_name() in ("arith", "math", "index"):
                 if "overflowFlags" in op.properties:
                     op.properties["overflowFlags"] = arith.IntegerOverflowAttr("none")
+                if (mode := given(op, "roundingmode")) is not None and mode.value.data != 0:
+                    raise error(
+                        op, f"'{op.name}' is only supported with rounding to the nearest even"
+                    )
                 b = Builder.before(op)
                 if (values := _expand(b, op, b.values(op.operands))) is not None:
                     replace(op, unwrap(values))

@@ -138,7 +138,7 @@ class _Structurer:
         for block, state in zip(blocks, states, strict=True):
             with b.inside(block):
                 end = b.insert(scf.YieldOp(*unwrap(self._read(state, v) for v in joined)))
-        choice = scf.IfOp(condition.ssa, end.operand_types, *map(Region, blocks))
+        choice = scf.IfOp(condition.ssa, end.operand_types, Region(blocks[0]), Region(blocks[1]))
         merged.values.update(zip(joined, b.emit_all(choice), strict=True))
         return merged
 
@@ -209,7 +209,8 @@ class _Structurer:
             return [condition if exits[0].number else ~condition, *(values[v] for v in tested)]
 
         def leave_header(number: int, passed: Sequence[Value]) -> _State:
-            values = {**state.values, **dict(zip(tested, passed, strict=True))}
+            values = dict(state.values)
+            values.update(zip(tested, passed, strict=True))
             return self._take(self.graph.out[header][number], values)
 
         def body(*passed: Value) -> list[Value]:

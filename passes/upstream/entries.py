@@ -19,7 +19,7 @@ from gpuopt.passes.channels import sources_in, value_in
 from gpuopt.passes.rewriting import erase, error, find, take_region, terminator
 from gpuopt.passes.symbols import Functions, callee_of
 from gpuopt.passes.upstream.nests import Point, for_each
-from gpuopt.passes.upstream.shapes import require_size
+from gpuopt.passes.upstream.shapes import check_size
 from gpuopt.passes.upstream.storage import gather
 from gpuopt.passes.upstream.views import View, count_of, part_types
 from gpuopt.support.graphs import depth_first
@@ -146,7 +146,7 @@ def _take(b: Builder, what: str, type_: Attribute, value: Value, sizes: Point) -
         scalar, value = value, b.alloc(1, value.type)
         b.acquire(value, place.Access.WRITE)[0] = scalar
     elif not _rank(type_):
-        require_size(b, what, 0, sizes[0], b.index(1))
+        check_size(b, what, 0, sizes[0], b.index(1))
     return View.dense(b, value, sizes[: _rank(type_)]).conformed(b, type_, what).parts(type_)
 
 

@@ -1,4 +1,6 @@
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.dialects import func
 from xdsl.dialects.builtin import MemRefType, ModuleOp, StringAttr, UnrankedMemRefType
@@ -31,37 +33,42 @@ class InlineMemRefCalls(ImportPass):
     name = "inline-memref-calls"
 
     def convert(self, module: ModuleOp) -> None:
-        functions, sizes = Functions(module), dict[str, int]()
-        graph, dependent, unranked = functions.call_graph(), set[str](), set[str]()
+        functions, needs = Functions(module), dict[str, _Needs]()
+        graph = functions.call_graph()
         for cycle in strong_components(graph):
-            name, function = cycle[0], functions[cycle[0]]
-            if is_cycle(cycle, graph) or function.is_declaration:
-                continue
-            ops, type_ = nested_ops(function), function.function_type
-            sizes[name] = len(ops) + sum(
-                sizes[callee] for callee in graph[name] if callee in dependent
-            )
-            types = (*type_.inputs, *type_.outputs)
-            if any(isinstance(t, UnrankedMemRefType) for t in types):
-                unranked.add(name)
-            uses_memory = any(op.dialect_name() in ("memref", "gpu") for op in ops)
-            uses_memory |= any(isinstance(t, (MemRefType, UnrankedMemRefType)) for t in types)
-            if sizes[name] <= _MOST_OPS and (uses_memory or dependent.intersection(graph[name])):
-                dependent.add(name)
+            if not (is_cycle(cycle, graph) or functions[cycle[0]].is_declaration):
+                found = _needs_of(functions[cycle[0]], needs)
+                needs.update({cycle[0]: found} if found and found.size <= _MOST_OPS else {})
         calls = find(module, func.CallOp)
         while calls:
             name = callee_of(call := calls.pop()) or ""
-            if name in dependent and (name in unranked or enclosing(call, par.Placed)):
+            if name in needs and (needs[name].ranks or enclosing(call, par.Placed)):
                 calls += _inline(call, functions[name])
-                if name in unranked or _asks_for_ids(functions[name]):
+                if needs[name].ranks or needs[name].ids:  # Then it is no entry point.
                     functions[name].sym_visibility = StringAttr("private")
         functions.remove_unused()
 
 
-def _asks_for_ids(function: func.FuncOp) -> bool:
-    """Then it is no entry point."""
-    asking = (op for op in nested_ops(function) if op.dialect_name() == "gpu")
-    return any(op.name != "gpu.printf" and not enclosing(op, par.GroupsOp) for op in asking)
+class _Needs(NamedTuple):
+    """What a function needs to see of its caller, besides memory."""
+
+    ranks: bool
+    ids: bool
+    size: int
+
+
+def _needs_of(function: func.FuncOp, others: Mapping[str, _Needs]) -> _Needs | None:
+    ops, type_ = nested_ops(function), function.function_type
+    types = {type(t) for t in (*type_.inputs, *type_.outputs)}
+    callees = {op: others[name] for op in ops if (name := callee_of(op) or "") in others}
+    dialects = {op.dialect_name() for op in ops}
+    if not (callees or dialects & {"memref", "gpu"} or types & {MemRefType, UnrankedMemRefType}):
+        return None
+    asking = [op for op in ops if op.dialect_name() == "gpu" and op.name != "gpu.printf"]
+    asking += (call for call, callee in callees.items() if callee.ids)
+    ids = any(enclosing(op, par.GroupsOp) is None for op in asking)
+    size = len(ops) + sum(callee.size for callee in callees.values())
+    return _Needs(UnrankedMemRefType in types, ids, size)
 
 
 def _inline(call: func.CallOp, callee: func.FuncOp) -> list[func.CallOp]:

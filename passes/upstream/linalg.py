@@ -33,7 +33,7 @@ from gpuopt.passes.upstream.stage import (
     rewrite_by_name,
 )
 
-_JOINING = (*NEUTRALS, arith.MinnumfOp, arith.MaxnumfOp)
+_JOINING: tuple[type[Operation], ...] = (*NEUTRALS, arith.MinnumfOp, arith.MaxnumfOp)
 
 
 @dataclass(frozen=True)
@@ -156,15 +156,16 @@ class _Nest:
 
     def _joins(self) -> list[Operation]:
         """For each output, the op that joins a term to its old value, if all have just that."""
-        joins = []
+        joins: list[Operation] = []
         olds = self.op.body.block.args[self.inputs :]
         for old, new in zip(olds, terminator(self.op.body).operands, strict=False):
             join = new.owner
-            is_join = isinstance(join, _JOINING) and old in join.operands
-            if not (is_join and old.has_one_use() and new.has_one_use()):
+            if not isinstance(join, _JOINING) or old not in join.operands:
+                return []
+            if not (old.has_one_use() and new.has_one_use()):
                 return []
             joins.append(join)
-        return joins  # type: ignore[return-value]
+        return joins
 
     def _terms(self, point: Point, joins: Sequence[Operation]) -> list[Value]:
         mapping = self._run(point, [], joins)

@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from xdsl.dialects import func
@@ -17,9 +17,9 @@ from gpuopt.passes.upstream.atomics import change_indivisibly, update
 from gpuopt.passes.upstream.entries import define_entries, describe_entries
 from gpuopt.passes.upstream.nests import ATOMIC_KINDS
 from gpuopt.passes.upstream.refuse_unsupported import TOKEN, unsupported
-from gpuopt.passes.upstream.shapes import as_memref, unknown_rank
+from gpuopt.passes.upstream.shapes import as_memref, check_size, unknown_rank
 from gpuopt.passes.upstream.stage import IMPORTING, IN_BOUNDS, ImportPass, given, mixed, segments
-from gpuopt.passes.upstream.views import View, part_types
+from gpuopt.passes.upstream.views import View, count_of, part_types
 
 _Item: TypeAlias = View | Value | None
 """None stands for a token."""
@@ -157,8 +157,10 @@ class _Flattener(Converter[_Item]):
         b, type_ = self.b, op.result_types[0]
         if not isinstance(type_, MemRefType):
             return [b.undefined(type_) if self.parts(type_) else None]
-        numbers = [b.index(0)] * (len(part_types(type_)) - 1)
-        return [View.from_parts(b, type_, [b.alloc(0, type_.element_type), *numbers])]
+        zeros = [b.index(0)] * len(part_types(type_))
+        view = View.from_parts(b, type_, zeros)
+        room = b.max(view.position(view.sizes), 0) + 1
+        return [replace(view, memory=b.alloc(room, type_.element_type))]
 
     def _select(self, op: Operation) -> Sequence[_Item]:
         condition, *sides = map(self.flatten, op.operands)
@@ -212,6 +214,16 @@ class _Flattener(Converter[_Item]):
         sizes = mixed(self.b, given(op, "static_output_shape"), dynamic)
         return self._typed(op, self.view(op.operands[0]).expanded(self.b, _groups(op), sizes))
 
+    def _reshape(self, op: Operation) -> list[_Item]:
+        b, (view, shape), type_ = self.b, map(self.view, op.operands), op.result_types[0]
+        if not isinstance(type_, MemRefType):
+            raise unknown_rank(b, type_)
+        memory, axes = shape.access(b, place.Access.READ), range(type_.get_num_dims())
+        check_size(b, "the shape", 0, shape.sizes[0], b.index(len(axes)))
+        sizes = [b.index(memory[shape.position([b.index(axis)])]) for axis in axes]
+        row = View(view.memory, view.offset, [count_of(b, view.sizes)], [b.index(1)])
+        return self._typed(op, row.expanded(b, [axes], sizes))
+
     def _transpose(self, op: Operation) -> list[_Item]:
         axes = [result.position for result in given(op, "permutation").data.results]
         return self._typed(op, self.view(op.operands[0]).only(axes))
@@ -245,6 +257,7 @@ _RULES: dict[str, Callable[[_Flattener, Any], Sequence[_Item]]] = {
     "memref.reinterpret_cast": _Flattener._reinterpret,
     "memref.collapse_shape": _Flattener._collapse,
     "memref.expand_shape": _Flattener._expand,
+    "memref.reshape": _Flattener._reshape,
     "memref.transpose": _Flattener._transpose,
     "memref.extract_strided_metadata": _Flattener._metadata,
     **dict.fromkeys(

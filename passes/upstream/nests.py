@@ -3,14 +3,13 @@
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import partial
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import check, par
+from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.locations import to_position
 from gpuopt.dialects.types import i1, index, is_scalar
@@ -31,12 +30,12 @@ ATOMIC_KINDS = (
 
 def operator_named(name: str) -> Operator:
     """The `arith` op of this name."""
-    kind = next(op for op in arith.Arith.operations if op.name == f"arith.{name}")
-    return lambda x, y: x.builder.emit(kind(x.ssa, y.ssa))  # type: ignore[call-arg]
+    kind: Any = next(op for op in arith.Arith.operations if op.name == f"arith.{name}")
+    return lambda x, y: x.builder.emit(kind(x.ssa, y.ssa))
 
 
-def operator_in(region: Region) -> Operator:
-    return lambda x, y: x.builder.inline(region, x, y)[0]
+def operator_in(b: Builder, region: Region) -> Operator:
+    return lambda x, y: b.inline(region, x, y)[0]
 
 
 def neutral_element(b: Builder, operator: Operator, type_: Attribute) -> Value | None:
@@ -62,8 +61,6 @@ def trips(b: Builder, start: Value, stop: Value, step: Value) -> Value:
 def for_each(b: Builder, lengths: Point, body: Callable[[Point], object]) -> None:
     with ExitStack() as loops:
         body([loops.enter_context(b.parallel_for(length)) for length in lengths])
-    if lengths and b.previous:
-        b.previous.attributes[check.FORESEE] = UnitAttr()
 
 
 def fold_in_order(

@@ -8,7 +8,7 @@ Parameters are not owned, and what a function, a loop or a branch gives always i
 from xdsl.dialects import scf
 from xdsl.ir import Block, Operation, SSAValue
 
-RESHAPES = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape")
+RESHAPES = ("tensor.cast", "tensor.collapse_shape", "tensor.expand_shape", "tensor.reshape")
 _LOOPS = ("scf.for", "scf.while", "affine.for")
 
 

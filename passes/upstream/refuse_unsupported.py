@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Operation
 
+from gpuopt.dialects import ALL_DIALECTS
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64, index
 from gpuopt.passes.rewriting import error
@@ -20,8 +21,11 @@ from gpuopt.passes.upstream.stage import ImportPass, given, types_in
 
 TOKEN = "gpu.async.token"
 _SCALARS = (i1, i8, i16, i32, i64, index, f32, f64)
-_WHOLE_DIALECTS = ("func", "arith", "math", "index", "scf", "cf", "affine", "linalg", "memref")
-_PARTS_OF_DIALECTS = ("gpu", "tensor", "bufferization")
+_DIALECTS = (
+    *("func", "arith", "math", "index", "scf", "cf", "affine"),
+    *("linalg", "memref", "tensor", "bufferization", "gpu"),
+    *ALL_DIALECTS,
+)
 _SINGLE_OPS = ("vector.print", "ub.poison")
 
 
@@ -42,11 +46,7 @@ class RefuseUnsupported(ImportPass):
 
     def convert(self, module: ModuleOp) -> None:
         for op in nested_ops(module):
-            dialect = op.name.partition(".")[0]
-            if (
-                dialect not in (*_WHOLE_DIALECTS, *_PARTS_OF_DIALECTS)
-                and op.name not in _SINGLE_OPS
-            ):
+            if op.dialect_name() not in _DIALECTS and op.name not in _SINGLE_OPS:
                 raise unsupported(op)
             for type_ in _types_of(op):
                 if not _is_supported(type_):
@@ -60,8 +60,6 @@ def unsupported(op: Operation) -> Exception:
 
 def _types_of(op: Operation) -> Iterator[Attribute]:
     """A declaration matters only if it is called, and then the call has its types."""
-    if op.name == "func.constant":
-        raise unsupported(op)
     yield from types_in(op)
     if isinstance(type_ := given(op, "function_type"), FunctionType) and op.regions[0].blocks:
         yield from type_.outputs

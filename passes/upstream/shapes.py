@@ -32,18 +32,22 @@ def sizes_of(b: Builder, memory: SSAValue) -> list[Value]:
     def size(axis: int, static: int) -> Value:
         if static != DYNAMIC_INDEX:
             return b.index(static)
-        return b.emit(memref.DimOp.from_source_and_index(memory, b.index(axis).ssa))
+        return b.emit(memref.DimOp(memory, b.index(axis).ssa))
 
     return [size(*numbered) for numbered in enumerate(as_memref(memory.type).get_shape())]
 
 
+def check_size(b: Builder, what: str, axis: int, size: Value, expected: Value) -> None:
+    message = f"{what} has size {{0}} in dimension {axis}, but must have {{1}}"
+    b.check(size.eq(expected), message, size, expected)
+
+
 def require_size(b: Builder, what: str, axis: int, size: Value, expected: Value) -> None:
     """An error now if the two are known to differ, and else a check."""
-    ending = f"in dimension {axis}, but must have"
-    if (same := size.eq(expected)).constant == 0:
-        message = f"{what} has size {size.constant} {ending} {expected.constant}"
+    if None not in (numbers := (size.constant, expected.constant)) and numbers[0] != numbers[1]:
+        message = f"{what} has size {numbers[0]} in dimension {axis}, but must have {numbers[1]}"
         raise CompileError(message, to_position(b.source_location))
-    b.check(same, f"{what} has size {{0}} {ending} {{1}}", size, expected)
+    check_size(b, what, axis, size, expected)
 
 
 def allocate(b: Builder, type_: MemRefType, sizes: Point) -> Value:

@@ -76,7 +76,7 @@ def segments(op: Operation) -> list[list[SSAValue]]:
     return [list(islice(rest, size)) for size in given(op, "operandSegmentSizes").get_values()]
 
 
-def mixed(b: Builder, static: DenseArrayBase | Sequence[int], rest: Sequence[Value]) -> list[Value]:
+def mixed(b: Builder, static: Any, rest: Sequence[Value]) -> list[Value]:
     """A list of numbers in which values stand for those that are not constants."""
     numbers = static.get_values() if isinstance(static, DenseArrayBase) else static
     values = iter(rest)

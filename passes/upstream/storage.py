@@ -3,14 +3,15 @@
 from collections.abc import Iterator
 
 from xdsl.dialects import memref
-from xdsl.dialects.builtin import MemRefType, StridedLayoutAttr
+from xdsl.dialects.builtin import MemRefType, StridedLayoutAttr, UnitAttr
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import par, place
+from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import byte_width
 from gpuopt.passes.rewriting import (
+    contains,
     defined_in,
     detach,
     enclosing,
@@ -80,9 +81,14 @@ def _uses(memory: SSAValue) -> Iterator[Operation]:
 
 
 def gather(root: Operation) -> None:
-    """Acquire each buffer once, before a parallel op, and put a group's arrays at its top."""
+    """Acquire each buffer once, before a parallel op, and put a group's arrays at its top.
+
+    A nest with checks asks for a version without those that the host can foresee.
+    """
     for loop in outermost(root, par.Placed):
         b, acquires = Builder.before(loop), dict[SSAValue, place.AcquireOp]()
+        if isinstance(loop, par.ForOp) and contains(loop, check.ThatOp):
+            loop.attributes[check.FORESEE] = UnitAttr()
         for length in find(loop, place.LengthOp):
             if not defined_in(length.buffer, loop):
                 b.insert(detach(length))

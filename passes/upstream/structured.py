@@ -76,7 +76,7 @@ def move_body(b: Builder, region: Region, *arguments: Value) -> list[Value]:
 
 def _parallel(b: Builder, op: Operation) -> Sequence[Value]:
     starts, stops, steps, initial = map(b.values, segments(op))
-    operators = list(map(operator_in, terminator(op.regions[0]).regions))
+    operators = [operator_in(b, region) for region in terminator(op.regions[0]).regions]
     return parallel_loop(b, op.regions[0], starts, stops, steps, initial, operators)
 
 

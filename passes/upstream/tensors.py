@@ -1,7 +1,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import reduce
-from itertools import product
+from functools import partial, reduce
+from itertools import accumulate, product
 from operator import and_
 from typing import Any
 
@@ -21,6 +21,7 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Value, unwrap
 from gpuopt.dialects.types import i1
+from gpuopt.dialects.upstream import UPSTREAM_DIALECTS
 from gpuopt.passes.conversion import Splitter
 from gpuopt.passes.rewriting import error, terminator
 from gpuopt.passes.upstream import shapes
@@ -142,11 +143,11 @@ class _Bufferizer(Splitter):
             shapes.ranked(b, self[v].ssa) for v in op.operands if isinstance(v.type, _TENSORS)
         ]
         sizes = sizes_of(b, arrays[0])
-        for other in arrays[1:]:
-            for axis, pair in enumerate(zip(sizes_of(b, other), sizes, strict=True)):
-                shapes.require_size(b, f"an operand of '{op.name}'", axis, *pair)
         types = list(map(as_memref, self.all_parts(op.result_types)))
         results = [allocate(b, type_, sizes) for type_ in types]
+        for other in (*arrays[1:], *unwrap(results)):
+            for axis, pair in enumerate(zip(sizes_of(b, other), sizes, strict=True)):
+                shapes.require_size(b, f"a tensor of '{op.name}'", axis, *pair)
 
         def compute(point: Point) -> None:
             scalars = [load(b, x.ssa, point) if x.ssa in arrays else x for x in operands]
@@ -210,6 +211,8 @@ class _Bufferizer(Splitter):
         inner = sizes_of(b, self[source].ssa)
         sizes = [sum(each, b.index(0)) for each in zip(lows, inner, highs, strict=True)]
         memory = allocate(b, self._type(op), sizes)
+        for axis, pair in enumerate(zip(sizes_of(b, memory.ssa), sizes, strict=True)):
+            shapes.require_size(b, "the result of 'tensor.pad'", axis, *pair)
 
         def element(point: Point) -> Value:
             moved = [i - low for i, low in zip(point, lows, strict=True)]
@@ -221,6 +224,26 @@ class _Bufferizer(Splitter):
             )[0]
 
         fill(b, memory.ssa, element)
+        return [memory]
+
+    def _concat(self, op: Operation) -> list[Value]:
+        b, parts, along = self.b, unwrap(self._all(op.operands)), given(op, "dim").value.data
+        each = [sizes_of(b, part) for part in parts]
+        starts = list(accumulate((sizes[along] for sizes in each), initial=b.index(0)))
+        memory = allocate(b, self._type(op), [*each[0][:along], starts[-1], *each[0][along + 1 :]])
+
+        def move(part: SSAValue, start: Value, point: Point) -> None:
+            moved = [*point[:along], point[along] + start, *point[along + 1 :]]
+            shapes.store(b, memory.ssa, moved, load(b, part, point))
+
+        whole = sizes_of(b, memory.ssa)
+        shapes.require_size(b, "the result of 'tensor.concat'", along, whole[along], starts[-1])
+        for part, sizes, start in zip(parts, each, starts, strict=False):
+            for axis in (axis for axis in range(len(sizes)) if axis != along):
+                shapes.require_size(
+                    b, "an operand of 'tensor.concat'", axis, sizes[axis], whole[axis]
+                )
+            for_each(b, sizes, partial(move, part, start))
         return [memory]
 
     def _slice(self, op: Operation, memory: Value, like: Attribute) -> SSAValue:
@@ -249,7 +272,7 @@ class _Bufferizer(Splitter):
         return self._as_op(op, f"memref.{op.name.partition('.')[2]}", [memory, *self._all(rest)])
 
     def _as_op(self, op: Operation, name: str, operands: Point) -> list[Value]:
-        kind = next(kind for kind in memref.MemRef.operations if kind.name == name)
+        kind = next(kind for kind in UPSTREAM_DIALECTS["memref"]().operations if kind.name == name)
         types = self.all_parts(op.result_types)
         new = kind.create(operands=unwrap(operands), result_types=types, properties=op.properties)
         return self.b.emit_all(new)
@@ -287,6 +310,7 @@ _RULES: dict[str, _Rule] = {
     "tensor.from_elements": _Bufferizer._from_elements,
     "tensor.splat": _Bufferizer._splat,
     "tensor.generate": _Bufferizer._generate,
+    "tensor.concat": _Bufferizer._concat,
     "tensor.pad": _Bufferizer._pad,
     "tensor.extract_slice": _Bufferizer._extract_slice,
     "tensor.insert_slice": _Bufferizer._insert_slice,

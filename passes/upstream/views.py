@@ -13,7 +13,7 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import i1, i64, index
 from gpuopt.passes.upstream.nests import Point
-from gpuopt.passes.upstream.shapes import require_size
+from gpuopt.passes.upstream.shapes import check_size
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class View:
         parts = self.parts(type_)
         typed = View.from_parts(b, type_, parts)
         for axis, sizes in enumerate(zip(self.sizes, typed.sizes, strict=True)):
-            require_size(b, what, axis, *sizes)
+            check_size(b, what, axis, *sizes)
         # Where there is no next element, any stride is as good as another.
         is_empty = _any(b, [size.eq(0) for size in self.sizes])
         message = f"{what} has the offset {{0}}, but its type says {{1}}"
@@ -102,7 +102,7 @@ class View:
         strides = [] if groups else dense_strides(b, sizes)
         for axis, group in enumerate(groups):
             parts = [sizes[k] for k in group]
-            require_size(b, "what is expanded", axis, self.sizes[axis], count_of(b, parts))
+            check_size(b, "what is expanded", axis, self.sizes[axis], count_of(b, parts))
             strides += (stride * self.strides[axis] for stride in dense_strides(b, parts))
         return replace(self, sizes=sizes, strides=strides)
 

@@ -64,7 +64,7 @@ def _all_reduce(b: Builder, op: Operation) -> list[Value]:
     """Each item leaves its value in local memory, where the group reduces them."""
     groups, value, kind = _groups_of(op), b.value(op.operands[0]), given(op, "op")
     if kind is None:
-        operator = operator_in(op.regions[0])
+        operator = operator_in(b, op.regions[0])
     else:
         name = str(kind.data)
         suffix = "f" if is_float(value.type) else "i"

@@ -12,11 +12,13 @@ from gpuopt.runtime.conversion import Mismatch
 from gpuopt.runtime.devices import open_device
 from gpuopt.runtime.text import decode_rows
 from gpuopt.support.errors import InputError
-from gpuopt.support.signature import Array, Parameter, Signature, Text, Tuple, Type
+from gpuopt.support.signature import Array, Parameter, Scalar, Signature, Text, Tuple, Type
+from gpuopt.support.signature import leaves as leaves_of
 from gpuopt.support.spelling import did_you_mean
 from gpuopt.tools.values.literals import parse_literal
 
 _NAMED = re.compile(r"([^\W\d][\w']*)=(.*)", re.DOTALL)
+_ZEROS = re.compile(r"zeros:([0-9]{1,18}(?:,[0-9]{1,18}){0,7})")
 
 
 def read_arguments(words: Sequence[str], signature: Signature) -> list[Any]:
@@ -73,7 +75,23 @@ def _from_leaves(arrays: Iterator[Any], type_: Type, rank: int) -> Any:
     return next(arrays)
 
 
+def shape_of_zeros(word: str) -> tuple[int, ...]:
+    """The sizes in a word such as `zeros:4,8`, and none for any other."""
+    zeros = _ZEROS.fullmatch(word)
+    return tuple(map(int, zeros[1].split(","))) if zeros else ()
+
+
+def is_plain_array(type_: Type) -> bool:
+    """Whether it is an array of numbers, of any rank."""
+    return type(type_) is Array and (type(type_.element) is Scalar or is_plain_array(type_.element))
+
+
 def read_word(word: str, parameter: Parameter) -> Any:
+    if (shape := shape_of_zeros(word)) and is_plain_array(parameter.type):
+        try:
+            return np.zeros(shape, leaves_of(parameter.type)[0].dtype)
+        except (MemoryError, ValueError):
+            raise InputError(f"argument '{parameter.name}': it does not fit in memory") from None
     if word.startswith("@"):
         # Importing the reader of tables would slow the start of every other run.
         from gpuopt.tools.values.files import read_value

@@ -1,6 +1,5 @@
 """A kernel's arguments from a command line, and the arrays that it writes as its result."""
 
-import re
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,13 +13,12 @@ from gpuopt.runtime.device_array import HostArray
 from gpuopt.runtime.launches.layouts import DType, convert_array, dtype_of, holds, sole_scalar
 from gpuopt.runtime.output import write_text
 from gpuopt.support.errors import Error, InputError
-from gpuopt.support.launches import Layout, Packed, Pointer, Struct
+from gpuopt.support.launches import Layout, Packed, Pointer, Struct, range_of
 from gpuopt.support.signature import Array, Parameter, Record, Scalar, Signature, Type
 from gpuopt.tools.command import open_output
-from gpuopt.tools.values.arguments import match_words, read_word
+from gpuopt.tools.values.arguments import match_words, read_word, shape_of_zeros
 from gpuopt.tools.values.printing import format_value, leaf_arrays
 
-_ZEROS = re.compile(r"zeros:([0-9]{1,18}(?:,[0-9]{1,18}){0,7})")
 _BYTE = Scalar("uint8")
 
 
@@ -38,8 +36,8 @@ def _read(word: str, parameter: Parameter) -> Any:
         return read_word(word, replace(parameter, type=type_))
     layout = type_.target or _BYTE
     try:
-        if zeros := _ZEROS.fullmatch(word):
-            return np.zeros(tuple(map(int, zeros[1].split(","))), dtype_of(layout))
+        if shape := shape_of_zeros(word):
+            return np.zeros(shape, dtype_of(layout))
         value = _read_array(word, parameter, layout)
         if isinstance(value, np.ndarray) and (type_.target is None or holds(value.dtype, layout)):
             return value.copy()
@@ -77,10 +75,11 @@ def _type_of(dtype: DType, layout: Layout | None = None) -> Type:
 
 def require_savable(signature: Signature, path: str) -> None:
     names = [parameter.name for parameter in signature.parameters if parameter.written]
+    what = f"the {'kernel' if range_of(signature) else 'function'} '{signature.name}'"
     if not names:
-        raise Error(f"the kernel '{signature.name}' writes no array to save")
+        raise Error(f"{what} writes no array to save")
     if len(names) > 1 and not path.lower().endswith(".npz"):
-        raise Error(f"the kernel '{signature.name}' writes {', '.join(names)}; save them as .npz")
+        raise Error(f"{what} writes {', '.join(names)}; save them as .npz")
 
 
 def deliver(arguments: Sequence[Any], signature: Signature, path: str | None) -> None:
@@ -102,8 +101,8 @@ def deliver(arguments: Sequence[Any], signature: Signature, path: str | None) ->
 
 
 def _print(array: HostArray, parameter: Parameter) -> None:
-    assert isinstance(parameter.type, Pointer)
-    type_ = _type_of(array.dtype, parameter.type.target)
+    layout = parameter.type.target if isinstance(parameter.type, Pointer) else None
+    type_ = _type_of(array.dtype, layout)
     for _ in array.shape:
         type_ = Array(type_)
     for piece in format_value(list(leaf_arrays(array, type_)), type_):
