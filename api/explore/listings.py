@@ -74,7 +74,7 @@ class Lister:
         return [pair for i, j in pairs for pair in zip(old[i].named, new[j].named, strict=True)]
 
     def _fresh_name(self, named: Named) -> str:
-        stem = "bb" if isinstance(named, Block) else named.name_hint or ""
+        stem = named.name_hint or ("bb" if isinstance(named, Block) else "")
         while True:
             count = self._counts[stem]
             self._counts[stem] += 1

@@ -108,7 +108,7 @@ def test_a_new_type_shows_where_it_is_used():
     def widen(_, ops):
         Rewriter.replace_value_with_new_type(ops[3].result, i64)
 
-    assert "+cf.br ^bb1(%3 : i64)" in changes(widen)
+    assert "+cf.br ^next(%3 : i64)" in changes(widen)
 
 
 def test_an_op_that_cannot_print_itself_is_shown_in_generic_form():

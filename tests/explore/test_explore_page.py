@@ -74,6 +74,12 @@ def test_a_source_line_marks_its_ops_at_every_stage(show, evens):
     expect(page.locator(".marked")).to_have_count(0)
 
 
+def test_a_diff_opens_at_an_op_that_the_line_still_has(show, evens):
+    page = show(evens, "line=3")
+    stage_row(page, "gpu-to-nvvm").click()
+    expect(page.locator("#code .marked.add .gutter").first).to_be_in_viewport()
+
+
 def test_an_op_marks_its_source_line_and_a_value_its_uses(show, evens):
     page = show(evens)
     product = page.locator("#code .row", has_text="arith.muli")

@@ -4,7 +4,11 @@ class CodePane {
   constructor(recording, store) {
     Object.assign(this, { recording, store });
     const node = byId("code");
-    this.listing = new Listing(node, (row) => this.render(row), (...click) => this.choose(...click));
+    this.listing = new Listing(
+      node,
+      (row) => this.render(row),
+      (...click) => this.choose(...click),
+    );
     onMovingKeys(node, (step) => {
       const { rows, first } = this.listing;
       const current = this.current();
@@ -48,7 +52,9 @@ class CodePane {
     else if (anchor) this.listing.scrollTo(rows.indexOf(anchor) - offset); // It stays under the pointer.
     if (state.row >= 0) this.listing.reveal(this.current());
     else if (["stage", "file", "line", "find", "whole"].some((key) => changed.has(key))) {
-      this.listing.reveal(this.stops()[0] ?? -1);
+      const stops = this.stops();
+      const present = stops.find((i) => this.isMarked(rows[i]) && rows[i].kind !== "remove");
+      this.listing.reveal(present ?? stops[0] ?? -1);
     }
     fill(byId("summary"), this.summary());
   }
@@ -94,14 +100,16 @@ class CodePane {
     const where = (test) => rows.flatMap((row, i) => (row.line && test(row, i) ? [i] : []));
     if (this.search) return where((row) => this.isFound(row));
     const marked = where((row) => this.isMarked(row));
-    const startsChange = (row, i) => row.kind !== "keep" && !["add", "remove"].includes(rows[i - 1]?.kind);
+    const startsChange = (row, i) =>
+      row.kind !== "keep" && !["add", "remove"].includes(rows[i - 1]?.kind);
     return marked.length ? marked : where(startsChange);
   }
 
   /** The selected source line stays, so that the next jump has the same stops. */
   jump(direction) {
     const [stops, current] = [this.stops(), this.current()];
-    const next = direction > 0 ? stops.find((i) => i > current) : stops.findLast((i) => i < current);
+    const next =
+      direction > 0 ? stops.find((i) => i > current) : stops.findLast((i) => i < current);
     const index = next ?? stops.at(direction > 0 ? 0 : -1);
     if (index !== undefined) this.store.set({ row: this.listing.rows[index].id });
   }
@@ -130,7 +138,12 @@ class CodePane {
     }
     const sign = { keep: " ", add: "+", remove: "−" }[row.kind];
     const gutter = element("span", "gutter", `${row.number ?? ""} ${sign}`);
-    const node = element("div", `row ${row.kind}`, gutter, coloured(text, this.stage.language, highlights));
+    const node = element(
+      "div",
+      `row ${row.kind}`,
+      gutter,
+      coloured(text, this.stage.language, highlights),
+    );
     node.classList.toggle("marked", this.isMarked(row));
     node.ariaSelected = row.id === this.store.state.row;
     node.title = visible(row.line.places.map((place) => this.spell(place)).join(", "));
@@ -139,7 +152,9 @@ class CodePane {
 
   renderNote({ kind, message, place }) {
     const link = place && element("button", "", this.spell(place));
-    link?.addEventListener("click", () => this.store.set({ file: place.file, line: place.line, row: -1 }));
+    link?.addEventListener("click", () =>
+      this.store.set({ file: place.file, line: place.line, row: -1 }),
+    );
     return element("li", kind, link, link && ": ", kind === "error" && "error: ", message);
   }
 
@@ -162,7 +177,9 @@ class CodePane {
 
   async copy() {
     try {
-      await navigator.clipboard.writeText(this.stage.lines.map((line) => `${textOf(line)}\n`).join(""));
+      await navigator.clipboard.writeText(
+        this.stage.lines.map((line) => `${textOf(line)}\n`).join(""),
+      );
       fill(byId("summary"), `Copied ${counted(this.stage.lines.length, "line")}.`);
     } catch {
       fill(byId("summary"), "The browser does not let this page copy.");

@@ -4,7 +4,8 @@ const CONTEXT = 3;
 
 /** Each row has a `kind`, a `line`, its `number` in the new text, and an `id` within the stage. */
 function rowsOf(stage) {
-  if (!stage.isPass) return stage.lines.map((line, id) => ({ kind: "keep", line, id, number: id + 1 }));
+  if (!stage.isPass)
+    return stage.lines.map((line, id) => ({ kind: "keep", line, id, number: id + 1 }));
   const rows = [];
   let [old, next] = [0, 0];
   for (const [kind, count] of stage.runs) {
@@ -44,7 +45,9 @@ function differingPart({ line, twin }) {
   const most = Math.min(own.length, other.length);
   while (start < most && own[start] === other[start]) start++;
   while (start + end < most && own.at(-1 - end) === other.at(-1 - end)) end++;
-  return [start, own.length - end].map((count) => line.indent + own.slice(0, count).join("").length);
+  return [start, own.length - end].map(
+    (count) => line.indent + own.slice(0, count).join("").length,
+  );
 }
 
 /** Replaces each stretch that is far from every wanted row, and not `opened`, by one row. */

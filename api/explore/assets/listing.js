@@ -14,7 +14,8 @@ class Listing {
     new ResizeObserver(() => this.follow()).observe(node);
     node.addEventListener("click", (event) => {
       const row = event.target.closest(".row");
-      const isSelectingText = !getSelection().isCollapsed && node.contains(getSelection().anchorNode);
+      const isSelectingText =
+        !getSelection().isCollapsed && node.contains(getSelection().anchorNode);
       if (row && !isSelectingText) choose(this.rows[row.dataset.index], event.target);
     });
   }

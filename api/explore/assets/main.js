@@ -31,7 +31,9 @@ class Store {
     const changed = new Set(Object.keys(changes).filter((key) => changes[key] !== this.state[key]));
     if (!changed.size) return;
     Object.assign(this.state, changes);
-    const unusual = Object.entries(this.state).filter(([key, value]) => value !== this.defaults[key]);
+    const unusual = Object.entries(this.state).filter(
+      ([key, value]) => value !== this.defaults[key],
+    );
     history.replaceState(null, "", `#${new URLSearchParams(unusual)}`);
     this.onChange(changed);
   }
@@ -45,7 +47,10 @@ function describe({ title, stages }) {
   const totals = `${counted(passes.length, "pass", "passes")} in ${milliseconds(seconds)} ms`;
   document.title = `${visible(title)} · gpu-opt`;
   fill(byId("title"), title);
-  fill(byId("totals"), failed ? `failed in ${failed.name}` : `${totals}, of which ${changing} changed the IR`);
+  fill(
+    byId("totals"),
+    failed ? `failed in ${failed.name}` : `${totals}, of which ${changing} changed the IR`,
+  );
   byId("totals").classList.toggle("failed", Boolean(failed));
 }
 
@@ -54,18 +59,20 @@ function bindKeys(store, passes, code) {
     const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
     store.set({ theme: (store.state.theme || system) === "dark" ? "light" : "dark" });
   };
-  const actions = new Map(Object.entries({
-    j: () => passes.move(1),
-    k: () => passes.move(-1),
-    n: () => code.jump(1),
-    N: () => code.jump(-1),
-    d: () => store.set({ whole: !store.state.whole }),
-    u: () => store.set({ all: !store.state.all }),
-    t: switchTheme,
-    "/": () => byId("find").select(),
-    "?": () => byId("help").showModal(),
-    Escape: () => store.set({ line: 0, row: -1, find: "" }),
-  }));
+  const actions = new Map(
+    Object.entries({
+      j: () => passes.move(1),
+      k: () => passes.move(-1),
+      n: () => code.jump(1),
+      N: () => code.jump(-1),
+      d: () => store.set({ whole: !store.state.whole }),
+      u: () => store.set({ all: !store.state.all }),
+      t: switchTheme,
+      "/": () => byId("find").select(),
+      "?": () => byId("help").showModal(),
+      Escape: () => store.set({ line: 0, row: -1, find: "" }),
+    }),
+  );
   byId("theme").addEventListener("click", actions.get("t"));
   byId("keys").addEventListener("click", actions.get("?"));
   addEventListener("keydown", (event) => {
@@ -84,7 +91,9 @@ function bindKeys(store, passes, code) {
 async function start() {
   const recording = await loadRecording();
   const store = new Store(recording);
-  const [source, passes, code] = [SourcePane, PassPane, CodePane].map((Pane) => new Pane(recording, store));
+  const [source, passes, code] = [SourcePane, PassPane, CodePane].map(
+    (Pane) => new Pane(recording, store),
+  );
   store.onChange = (changed) => {
     document.documentElement.dataset.theme = store.state.theme;
     code.update(changed);

@@ -7,7 +7,8 @@ class PassPane {
     this.rows = stages.map((stage) => this.render(stage, longest));
     this.groups = [];
     for (const stage of stages) {
-      if (this.groups.at(-1)?.name !== stage.group) this.groups.push({ name: stage.group, stages: [] });
+      if (this.groups.at(-1)?.name !== stage.group)
+        this.groups.push({ name: stage.group, stages: [] });
       this.groups.at(-1).stages.push(stage);
     }
     fill(this.node, ...this.groups.map((group) => this.renderGroup(group)));

@@ -4,7 +4,11 @@ class SourcePane {
   constructor(recording, store) {
     Object.assign(this, { recording, store });
     const node = byId("source");
-    this.listing = new Listing(node, (row) => this.render(row), (row) => this.choose(row));
+    this.listing = new Listing(
+      node,
+      (row) => this.render(row),
+      (row) => this.choose(row),
+    );
     this.notes = Map.groupBy(
       recording.stages.flatMap((stage) => stage.notes),
       (note) => note.place?.origin,
@@ -13,10 +17,16 @@ class SourcePane {
 
     const menu = byId("file");
     fill(menu, ...recording.files.map((file) => element("option", "", file.name)));
-    menu.addEventListener("change", () => store.set({ file: menu.selectedIndex, line: 0, row: -1 }));
+    menu.addEventListener("change", () =>
+      store.set({ file: menu.selectedIndex, line: 0, row: -1 }),
+    );
     onMovingKeys(node, (step) => {
       const lines = this.listing.rows.filter((row) => !row.note);
-      const row = stepped(lines, lines.findIndex((row) => row.number === store.state.line), step);
+      const row = stepped(
+        lines,
+        lines.findIndex((row) => row.number === store.state.line),
+        step,
+      );
       if (row) store.set({ line: row.number, row: -1 });
     });
     new ResizeObserver(() => this.layOut()).observe(node);
@@ -42,7 +52,8 @@ class SourcePane {
     const having = this.recording.stages.filter((stage) => countMarks(stage, origin));
     if (!having.length) return `Line ${state.line} has no ops of its own.`;
     const next = this.recording.stages[having.at(-1).index + 1];
-    if (!next?.isPass || next.failed) return `Line ${state.line} has ops up to the last stage of IR.`;
+    if (!next?.isPass || next.failed)
+      return `Line ${state.line} has ops up to the last stage of IR.`;
     return `Line ${state.line} has no ops after ${next.name}.`;
   }
 
@@ -55,7 +66,11 @@ class SourcePane {
       const notes = this.notes.get(originOf(file, line.number)) ?? [];
       const noted = notes.flatMap((note) => {
         const parts = wrapped(`${note.stage.name}: ${note.message}`, width - 2);
-        return parts.map((part, i) => ({ note, number: line.number, text: (i ? "  " : "↳ ") + part }));
+        return parts.map((part, i) => ({
+          note,
+          number: line.number,
+          text: (i ? "  " : "↳ ") + part,
+        }));
       });
       return [line, ...noted];
     });
@@ -66,17 +81,29 @@ class SourcePane {
   numberedLines(file) {
     const { lines } = this.recording.files[file];
     if (lines) return lines.map((text, i) => ({ text, number: i + 1 }));
-    const numbers = new Set(this.recording.places.filter((p) => p.file === file).map((p) => p.line));
+    const numbers = new Set(
+      this.recording.places.filter((p) => p.file === file).map((p) => p.line),
+    );
     return [...numbers].sort((a, b) => a - b).map((number) => ({ text: null, number }));
   }
 
   render({ text, number, note }) {
-    if (note) return element("div", `row ${note.kind}`, element("span", "gutter"), element("span", "text", text));
+    if (note)
+      return element(
+        "div",
+        `row ${note.kind}`,
+        element("span", "gutter"),
+        element("span", "text", text),
+      );
     const { file, line } = this.store.state;
     const highlights = [];
     if (text && number === line && this.pointed) {
       const start = [...text].slice(0, this.pointed.column - 1).join("").length;
-      highlights.push([start, start + text.slice(start).match(/^(?:\w+|[^\w\s(]+|.?)/u)[0].length, "pointed"]);
+      highlights.push([
+        start,
+        start + text.slice(start).match(/^(?:\w+|[^\w\s(]+|.?)/u)[0].length,
+        "pointed",
+      ]);
     }
     const content =
       text === null

@@ -15,7 +15,9 @@ function byId(id) {
 
 function fill(node, ...children) {
   const shown = children.filter(Boolean);
-  node.replaceChildren(...shown.map((child) => (typeof child === "string" ? visible(child) : child)));
+  node.replaceChildren(
+    ...shown.map((child) => (typeof child === "string" ? visible(child) : child)),
+  );
   return node;
 }
 
@@ -47,8 +49,15 @@ function sourceGrammar(comment) {
     extern fn for foreach from func function global gpu if import in include define inline kernel
     __kernel __global __local lambda let local lock match mutable not of or pragma private restrict return
     spawn static struct switch sync then type typedef var volatile where while with`);
-  const type = /\b(?:u?(?:char|short|int|long)\d*|float\d*|double\d*|bool|void|[iuf]\d+|[A-Z][a-z]\w*)\b/;
-  return grammar({ comment, string: new RegExp(`"""|${STRING.source}`), keyword, type, number: NUMBER });
+  const type =
+    /\b(?:u?(?:char|short|int|long)\d*|float\d*|double\d*|bool|void|[iuf]\d+|[A-Z][a-z]\w*)\b/;
+  return grammar({
+    comment,
+    string: new RegExp(`"""|${STRING.source}`),
+    keyword,
+    type,
+    number: NUMBER,
+  });
 }
 
 const GRAMMARS = {
