@@ -35,12 +35,12 @@ def write(page: Page, classes: Sequence[type[ModulePass]]) -> None:
     page.table(["pass", "pipelines", "summary"], rows)
 
     page.add("## Pipelines" if named else "")
-    for cls in named:
-        _introduce(page, cls)
-        if cls in pipelines:
-            steps = ", ".join(_step(pass_, classes) for pass_ in pipelines[cls].passes())
+    for pipeline in named:
+        _introduce(page, pipeline)
+        if pipeline in pipelines:
+            steps = ", ".join(_step(pass_, classes) for pass_ in pipelines[pipeline].passes())
             page.add(_wrapped(f"With its defaults, it runs {steps}."))
-        page.add(page.origins(cls, page.test_of("passes", cls.name)))
+        page.add(page.origins(pipeline, page.test_of("passes", pipeline.name)))
     for title, group in {"Passes of the pipelines": placed, "Other passes": others}.items():
         page.add(f"## {title if placed else 'Passes'}" if group else "")
         for cls in group:
