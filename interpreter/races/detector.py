@@ -65,10 +65,10 @@ class Detector:
         else:
             locations, ancestors = (part,), [part[:depth] for depth in range(len(part))]
             self._compare(shadow, shadow.below.get(part), new)
-        for location in ancestors:
-            self._compare(shadow, shadow.at.get(location), new)
+        for ancestor in ancestors:
+            self._compare(shadow, shadow.at.get(ancestor), new)
             if not is_final:
-                remember(order, shadow.below.setdefault(location, []), new)
+                remember(order, shadow.below.setdefault(ancestor, []), new)
         for location in locations:
             if history := shadow.at.get(location):
                 self._compare(shadow, history, new)

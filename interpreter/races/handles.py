@@ -35,14 +35,14 @@ def replace(
             shadow_of(buffer).forget(lambda access: exclude(access.locks, locks))
     pending = [new]
     while pending:
-        if (buffer := pending.pop()) is None:
+        if (reached := pending.pop()) is None:
             continue
-        shadow = shadow_of(buffer)
-        if buffer is new or not shadow.is_published:
+        shadow = shadow_of(reached)
+        if reached is new or not shadow.is_published:
             _hand_over(detector, shadow)
         if not shadow.is_published:
             shadow.is_published = True
-            pending += buffer.elements
+            pending += reached.elements
 
 
 def _hand_over(detector: Detector, shadow: Shadow) -> None:

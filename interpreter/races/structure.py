@@ -105,6 +105,7 @@ class _Launch:
         order, phases = self._order, self._phases_of(thread.group)
         numbers = (*args[: self._used], *args[self._rank :][: self._used])
         actor, barriers = Actor(self._op, numbers, self._host), 0
+        task = order.start(actor)
 
         @contextmanager
         def pause() -> Iterator[None]:
@@ -115,7 +116,7 @@ class _Launch:
             phases.reach(barriers)
             task = order.start(actor)
 
-        thread.pause, task = pause, order.start(actor)
+        thread.pause = pause
         results = plain(machine, args)
         order.end(task)
         return results
