@@ -8,6 +8,7 @@ loaded when it is first used.
 """
 
 from importlib import import_module
+from time import time_ns
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -45,6 +46,9 @@ __all__ = [
     "to_device",
     "zeros",
 ]
+
+_IMPORTED_AT = time_ns()
+"""A plug-in's file that has changed since then may differ from the code that is running."""
 
 _HOMES = {
     "plugin_files": ("load_plugin",),

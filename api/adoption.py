@@ -20,7 +20,7 @@ from gpuopt.frontends import EXTENSIONS
 from gpuopt.support import plugins
 from gpuopt.support.errors import CompileError
 
-_TABLES: dict[str, type] = {
+TABLES: dict[str, type] = {
     "all_dialects": Dialect,
     "all_passes": ModulePass,
     "all_targets": Target,
@@ -33,26 +33,38 @@ def adopt_plugins(known: Universe) -> None:
         try:
             with _blaming(point.name):
                 universe = _load(point)
+            listed = list(entries(point.name, universe))
         except CompileError as error:
             plugins.warn(error.message)
             continue
-        for table, base in _TABLES.items():
-            names = getattr(known, table)
-            for name, factory in getattr(universe, table).items():
-                if name in names or (base is Frontend and name in EXTENSIONS):
-                    plugins.warn(
-                        f"'{name}' of plug-in '{point.name}' is ignored: the name is taken"
-                    )
-                else:
-                    names[name] = partial(_make, point.name, name, factory, base)
+        for table, name, factory in listed:
+            if is_taken(known, table, name):
+                plugins.warn(f"'{name}' of plug-in '{point.name}' is ignored: the name is taken")
+            else:
+                getattr(known, table)[name] = factory
+
+
+def entries(plugin: str, universe: Universe) -> Iterator[tuple[str, str, Callable[[], Any]]]:
+    """Each table and name in a plug-in's universe, with a factory that checks what it makes."""
+    for table, base in TABLES.items():
+        listed = getattr(universe, table)
+        if not isinstance(listed, Mapping) or not all(isinstance(name, str) for name in listed):
+            reason = f"its {table} should be a dict from names to functions"
+            raise CompileError(plugins.broken(plugin, reason))
+        for name, factory in listed.items():
+            yield table, name, partial(_make, plugin, name, factory, base)
+
+
+def is_taken(known: Universe, table: str, name: str) -> bool:
+    return name in getattr(known, table) or (TABLES[table] is Frontend and name in EXTENSIONS)
 
 
 def extensions_of(frontend: type[Frontend]) -> list[str]:
-    """Those that a front end lists besides its name, without their dots."""
+    """Its name and those that it lists, in lower case and without their dots."""
     listed = getattr(frontend, "extensions", ())
     if not isinstance(listed, tuple | list) or not all(isinstance(each, str) for each in listed):
         raise CompileError(f"the extensions of '{frontend.name}' should be a tuple of strings")
-    return [extension.removeprefix(".").lower() for extension in listed]
+    return [extension.removeprefix(".").lower() for extension in (frontend.name, *listed)]
 
 
 def _load(point: EntryPoint) -> Universe:
@@ -61,10 +73,6 @@ def _load(point: EntryPoint) -> Universe:
     universe = point.load()
     if not isinstance(universe, Universe):
         raise CompileError(f"{point.value} is not a Universe")
-    for table in _TABLES:
-        entries = getattr(universe, table)
-        if not isinstance(entries, Mapping) or not all(isinstance(name, str) for name in entries):
-            raise CompileError(f"its {table} should be a dict from names to functions")
     return universe
 
 

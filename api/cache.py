@@ -35,13 +35,13 @@ def fetch(request: Request) -> tuple[Any, dict[str, bytes]] | None:
         checksum, _, body = _read(path).partition(b"\n")
         if checksum != _checksum(path, body):
             return None
-        compiled, imports, plugins = serialization.loads(body)
+        compiled, imports, code, plugins = serialization.loads(body)
         contents = {file: content_or_absent(file) for file, _ in imports}
         if any(_stamp(request, contents[file]) != stamp for file, stamp in imports):
             return None
     except (OSError, RecursionError):
         return None
-    if any(fingerprints.of_package(name) != stamp for name, stamp in plugins):
+    if code and fingerprints.of_plugins(code) != plugins:
         return None
     with suppress(OSError):
         os.utime(path)  # Eviction goes by this time.
@@ -49,11 +49,12 @@ def fetch(request: Request) -> tuple[Any, dict[str, bytes]] | None:
 
 
 def store(request: Request, compiled: object, dependencies: Dependencies) -> None:
+    code = fingerprints.code_behind(dependencies.plugins) if dependencies.plugins else ()
+    plugins = fingerprints.of_plugins(code) if code else ""
+    if request.passes or code is None or plugins is None:
+        return  # A change to the code that made it could not be noticed.
     imports = tuple((f, _stamp(request, data)) for f, data in dependencies.imports.items())
-    plugins = tuple((name, fingerprints.of_package(name)) for name in dependencies.plugins)
-    if request.passes or any(stamp is None for _, stamp in plugins):
-        return  # A change to code that has no file could not be noticed.
-    path, body = _path(request), serialization.dumps((compiled, imports, plugins))
+    path, body = _path(request), serialization.dumps((compiled, imports, code, plugins))
     with suppress(OSError):
         os.makedirs(directory(), mode=0o700, exist_ok=True)
         with replacing(path) as file:

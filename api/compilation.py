@@ -45,7 +45,7 @@ class Compilation:
             self.module = driver.parse(ctx, frontend, data, file)
         except _NOT_INTERNAL:
             raise
-        except Exception as cause:
+        except (Exception, SystemExit) as cause:
             raise reproducers.crash(author, frontend, cause) from cause
         wanted = self._verifies(frontend) and not isinstance(frontend, MLIRFrontend)
         if wanted and (flaw := _flaw_in(self.module)):
@@ -88,19 +88,19 @@ class Compilation:
             raise self._reproduce(culprit, error) from error.__cause__
         except _NOT_INTERNAL:
             raise
-        except Exception as cause:
+        except (Exception, SystemExit) as cause:
             author = culprit.pass_ if isinstance(culprit, Step) else culprit
             crash = reproducers.crash(_title(culprit), author, cause)
             raise self._reproduce(culprit, crash, cause) from cause
 
     def _reproduce(
-        self, culprit: Step | Target, error: InternalError, cause: Exception | None = None
+        self, culprit: Step | Target, error: InternalError, cause: BaseException | None = None
     ) -> InternalError:
         """Passes work in place, so the IR that the culprit was given has to be made again.
 
         That may show that an earlier pass, which nobody had verified, is the one to blame.
         """
-        with suppress(Exception), collect_remarks():
+        with suppress(Exception, SystemExit), collect_remarks():
             module = self._replay(self.done)
             if self._verify is None and _flaw_in(module):
                 if flaw := _flaw_in(self._replay(())):

@@ -48,6 +48,10 @@ def note_new_plugin() -> None:
     _plugins_loaded += 1
 
 
+def any_plugin_loaded() -> bool:
+    return _plugins_loaded > 0
+
+
 def impose(options: Options) -> None:
     """Add these to the options of all later programs, as `gpu-run` does for a Python script."""
     global _imposed

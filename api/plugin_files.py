@@ -1,30 +1,32 @@
 """Plug-ins that are plain Python files, and need no installing."""
 
+import importlib
 import linecache
 import os
 import sys
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from inspect import isabstract
+from itertools import count
 from types import ModuleType
-from typing import Any
 
 from xdsl.ir import Dialect
-from xdsl.passes import ModulePass
 from xdsl.universe import Universe
-from xdsl.utils.frontend import Frontend
-from xdsl.utils.target import Target
 
-from gpuopt import options, registry
-from gpuopt.files import read_program
+from gpuopt import adoption, options, registry
+from gpuopt.files import read_program, stamp
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
-_TABLES = {ModulePass: "all_passes", Frontend: "all_frontends", Target: "all_targets"}
-
 _loaded: dict[str, set[tuple[str, str]]] = {}
 """For each file, the tables and names that it has filled."""
+
+_neighbours: dict[str, tuple[str, object]] = {}
+"""The modules that those files have imported from their own folders: each one's file and stamp."""
+
+_numbers = count()
 
 
 def load_plugin(path: str | os.PathLike[str]) -> None:
@@ -32,19 +34,22 @@ def load_plugin(path: str | os.PathLike[str]) -> None:
 
     Loading a file again replaces what it defined before.
     """
-    file = os.path.abspath(path)
-    module = _execute(os.fspath(path), file)
-    found = dict(_definitions(module, os.fspath(path)))
+    shown, file = os.fspath(path), os.path.abspath(path)
+    found: dict[tuple[str, str], object] = {}
+    with _importing_from(os.path.dirname(file)):
+        for table, name, value in _definitions(_execute(shown, file), shown):
+            if found.setdefault((table, name), value) is not value:
+                raise CompileError(f"'{shown}' defines '{name}' twice")
     if not found:
-        raise CompileError(f"'{path}' defines no pass, front end, target or dialect")
+        raise CompileError(f"'{shown}' defines no pass, front end, target or dialect")
     known, earlier = registry.multiverse(), _loaded.get(file, set())
-    for table, name in found.keys() - earlier:
-        if name in getattr(known, table):
-            raise CompileError(f"'{path}' defines '{name}', but that name is taken")
+    for table, name in sorted(found.keys() - earlier):
+        if adoption.is_taken(known, table, name):
+            raise CompileError(f"'{shown}' defines '{name}', but that name is taken")
     for table, name in earlier:
         del getattr(known, table)[name]
-    for (table, name), factory in found.items():
-        getattr(known, table)[name] = factory
+    for (table, name), value in found.items():
+        getattr(known, table)[name] = partial(lambda made: made, value)
     _loaded[file] = set(found)
     options.note_new_plugin()
 
@@ -54,15 +59,13 @@ def loaded() -> list[str]:
 
 
 def _execute(shown: str, file: str) -> ModuleType:
-    """The module has no spec, which keeps the programs that use it out of the cache."""
     source = read_program(shown)
-    module = ModuleType(f"_gpuopt_plugin_{len(sys.modules)}")
+    module = ModuleType(f"_gpuopt_plugin_{next(_numbers)}")
     module.__file__ = file
     sys.modules[module.__name__] = module  # Dataclasses look their annotations up there.
     linecache.checkcache(file)
     try:
-        with _importing_from(os.path.dirname(file)):
-            exec(compile(source, file, "exec", dont_inherit=True), vars(module))
+        exec(compile(source, file, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as cause:
         raise _failure(shown, file, cause) from cause
     return module
@@ -70,12 +73,35 @@ def _execute(shown: str, file: str) -> ModuleType:
 
 @contextmanager
 def _importing_from(folder: str) -> Iterator[None]:
-    """Last, so that the file's neighbours hide none of the modules that xDSL imports lazily."""
-    sys.path.append(folder)
+    """Python would give a file its neighbours as they once were, or those of another file."""
+    if any(_is_outdated(name, folder) for name in _neighbours):
+        for name in _neighbours:
+            sys.modules.pop(name, None)
+        _neighbours.clear()
+    importlib.invalidate_caches()
+    earlier = set(sys.modules)
+    sys.path.append(folder)  # Last, so that it hides none of the modules that xDSL imports lazily.
     try:
         yield
     finally:
         sys.path.remove(folder)
+        for name in sys.modules.keys() - earlier:
+            file = getattr(sys.modules[name], "__file__", None)
+            if file and file.startswith(_places(name, folder)):
+                _neighbours[name] = file, stamp(file)
+
+
+def _is_outdated(module: str, folder: str) -> bool:
+    file, then = _neighbours[module]
+    places = _places(module, folder)
+    has_namesake = not file.startswith(places) and any(map(os.path.exists, places))
+    return has_namesake or stamp(file) != then
+
+
+def _places(module: str, folder: str) -> tuple[str, str]:
+    """The file or the package in `folder` that would hold a module."""
+    top = os.path.join(folder, module.partition(".")[0])
+    return f"{top}.py", top + os.sep
 
 
 def _failure(shown: str, file: str, cause: BaseException) -> CompileError:
@@ -89,26 +115,22 @@ def _failure(shown: str, file: str, cause: BaseException) -> CompileError:
     return error.quoting(shown, "".join(linecache.getlines(file)))
 
 
-def _definitions(
-    module: ModuleType, shown: str
-) -> Iterator[tuple[tuple[str, str], Callable[[], Any]]]:
-    def factory(value: object) -> Callable[[], Any]:
-        return lambda: value
+def _definitions(module: ModuleType, shown: str) -> Iterator[tuple[str, str, object]]:
+    """Each with its table and its name."""
 
     def is_own(cls: type) -> bool:
         return cls.__module__ == module.__name__
 
+    if isinstance(universe := vars(module).get("UNIVERSE"), Universe):
+        for table, listed, factory in adoption.entries(shown, universe):
+            yield table, listed, factory()
     for value in vars(module).values():
-        if isinstance(value, Universe) and value is vars(module).get("UNIVERSE"):
-            for table in (*_TABLES.values(), "all_dialects"):
-                yield from (((table, name), made) for name, made in getattr(value, table).items())
-        elif isinstance(value, Dialect):
-            if any(map(is_own, (*value.operations, *value.attributes))):
-                yield ("all_dialects", value.name), factory(value)
+        if isinstance(value, Dialect) and any(map(is_own, (*value.operations, *value.attributes))):
+            yield "all_dialects", value.name, value
         elif isinstance(value, type) and is_own(value):
-            for table in (table for base, table in _TABLES.items() if issubclass(value, base)):
-                if name := _name_of(value, shown):
-                    yield (table, name), factory(value)
+            for table, base in adoption.TABLES.items():
+                if issubclass(value, base) and (name := _name_of(value, shown)):
+                    yield table, name, value
 
 
 def _name_of(cls: type, shown: str) -> str | None:

@@ -1,8 +1,9 @@
 """Every dialect, pass, target and front end by name: xDSL's, ours, and those of plug-ins."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cache
+from inspect import get_annotations
 from pathlib import PurePath
 from typing import TypeVar
 
@@ -131,9 +132,12 @@ def _configure(
     try:
         return configurable.from_spec(spec)
     except ValueError as error:
-        raise SpecError(f"bad options for the {kind} '{spec.name}': {error}") from None
+        undeclared = spec.parameters.keys() - {field.name for field in fields(configurable)}
+        is_plain = any(name in get_annotations(configurable) for name in undeclared)
+        hint = "; only a class with @dataclass(frozen=True) has options" if is_plain else ""
+        raise SpecError(f"bad options for the {kind} '{spec.name}': {error}{hint}") from None
     except Error:
         raise
-    except Exception as error:  # A plug-in's class may run any code as it is made.
+    except (Exception, SystemExit) as error:  # A plug-in's class may run any code as it is made.
         reason = f"{type(error).__name__}: {error}"
         raise CompileError(f"the {kind} '{spec.name}' is broken: {reason}") from error

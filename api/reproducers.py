@@ -21,7 +21,7 @@ from gpuopt.support.errors import InternalError
 from gpuopt.support.source import Position
 
 
-def crash(title: str, author: object, cause: Exception) -> InternalError:
+def crash(title: str, author: object, cause: BaseException) -> InternalError:
     """The error for an exception, at the last line of its author's own file that was running."""
     frames = traceback.extract_tb(cause.__traceback__)
     file = _file_of(author)
@@ -36,7 +36,7 @@ def attach(
     error: InternalError,
     module: ModuleOp,
     failing: Sequence[ModulePass] | Target,
-    cause: Exception | None = None,
+    cause: BaseException | None = None,
     purpose: str = "reproduce it",
 ) -> None:
     """Write `module`, on which `failing` gave `error`, to a new file that the error names."""

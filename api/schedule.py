@@ -64,10 +64,12 @@ def insertions_of(frontend: Frontend) -> Sequence[Insertion]:
     if not isinstance(own, tuple | list) or not all(isinstance(i, Insertion) for i in own):
         example = "(after('fuse', 'my-pass'),)"
         raise SpecError(f"the passes of the language '{frontend.name}' should be like {example}")
-    for insertion in own:
-        if (name := insertion.anchor.partition(":")[0]) not in (known := multiverse().all_passes):
-            place = f"the language '{frontend.name}' puts a pass {insertion.side} '{name}'"
-            raise SpecError(f"{place}, but there is no such pass{did_you_mean(name, known)}")
+    later = [each for each in own if (each.side, each.anchor) != _FIRST]
+    places = _places() if later else []
+    for insertion in (each for each in later if each.anchor not in places):
+        place = f"the language '{frontend.name}' puts a pass {insertion.side} '{insertion.anchor}'"
+        hint = did_you_mean(insertion.anchor, places)
+        raise SpecError(f"{place}, which no device's pipeline runs{hint}")
     return own
 
 
@@ -94,6 +96,12 @@ def through(name: str, steps: Sequence[Step]) -> Sequence[Step]:
     """The steps up to the end of the first pass or named pipeline that is called `name`."""
     require_runs(name, steps)
     return steps[: next(count for count, step in enumerate(steps, 1) if name in step.ends)]
+
+
+def _places() -> list[str]:
+    """The names and labels in any device's pipeline."""
+    pipelines = find_passes("lower-to-cpu,lower-to-cuda,lower-to-opencl")
+    return [name for each in pipelines for step in arrange([each]) for name in step.ends]
 
 
 def _require(name: str, known: Sequence[str]) -> None:

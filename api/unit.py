@@ -1,12 +1,11 @@
 """A request, as a compilation: its front end, its passes and its target."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from xdsl.passes import ModulePass
 
-from gpuopt import registry, schedule
+from gpuopt import fingerprints, registry, schedule
 from gpuopt.compilation import Compilation
 from gpuopt.dialects.entries import find_default_entry, signatures
 from gpuopt.passes.functions.select_entry import SelectEntry
@@ -71,7 +70,7 @@ class Unit(Compilation):
         classes.update(self.ctx.loaded_attrs, self.ctx.loaded_types)
         classes.update(base for step in self.done for base in type(step.pass_).__mro__)
         packages = {cls.__module__.partition(".")[0] for cls in classes}
-        return with_siblings(packages - {"gpuopt", "xdsl", *sys.stdlib_module_names})
+        return with_siblings(set(filter(fingerprints.is_foreign, packages)))
 
     def entry(self) -> str | None:
         """None for a library of which no function is asked for."""

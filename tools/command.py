@@ -54,7 +54,7 @@ def run_command(command: Callable[[], int]) -> NoReturn:
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    warnings.formatwarning = _format_warning
     try:
         status = command()
         sys.stdout.flush()
@@ -66,6 +66,14 @@ def run_command(command: Callable[[], int]) -> NoReturn:
     except MemoryError:
         _fail(Error("out of memory"))
     sys.exit(status)
+
+
+def _format_warning(
+    message: Warning | str, category: type, filename: str, lineno: int, line: str | None = None
+) -> str:
+    """A plug-in may name a line of the program. Where Python code warned is of no use."""
+    is_in_program = os.path.isfile(filename) and not filename.endswith(".py")
+    return (f"{filename}:{lineno}: " if is_in_program else "") + f"warning: {message}\n"
 
 
 def _fail(error: Error) -> NoReturn:

@@ -41,7 +41,7 @@ if TYPE_CHECKING:
 
 _NO_TARGET = "mlir{}"
 """xDSL needs a default for -t, and --explore must be able to tell that from `-t mlir`."""
-_SPLIT_MARKER = re.compile(rb"^[ \t]*(?://|--|#) -----+[ \t]*(?=\r?$)", re.MULTILINE)
+_SPLIT_MARKER = re.compile(rb"(?<![^\r\n])[ \t]*(?://|--|#) -----+[ \t]*(?![^\r\n])")
 
 
 class GpuOpt(xDSLOptMain):
@@ -220,7 +220,7 @@ def _split(data: bytes) -> Iterator[bytes]:
     lines_before = 0
     for chunk in _SPLIT_MARKER.split(data):
         yield b"\n" * lines_before + chunk
-        lines_before += chunk.count(b"\n")
+        lines_before += len(re.findall(rb"\r\n?|\n", chunk))
 
 
 @on_large_stack

@@ -102,6 +102,7 @@ def _output_folder(root: Path) -> str:
 def _plugin_suffixes() -> Iterator[str]:
     if not plugins.declared():
         return  # Importing xDSL takes longer than most tests.
+    from gpuopt.adoption import extensions_of
     from gpuopt.frontends import ALL_FRONTENDS
     from gpuopt.registry import multiverse
 
@@ -110,11 +111,9 @@ def _plugin_suffixes() -> Iterator[str]:
             continue
         yield f".{name}"
         try:
-            extensions = getattr(factory(), "extensions", ())
+            yield from (f".{extension}" for extension in extensions_of(factory()))
         except Error as error:
             plugins.warn(error.message)
-        else:
-            yield from (f".{extension.removeprefix('.')}" for extension in extensions)
 
 
 def _tools(environment: dict[str, str]) -> set[str]:

@@ -20,8 +20,8 @@ class Value:
 
     A Python number takes the type of the other operand. Integers are signed and wrap, `//` and `%`
     round down and fault on zero, and shift counts are taken modulo the width. For speed, `//` and
-    `%` on `index` values are unchecked and need operands that are not negative. `==` keeps its
-    Python meaning, so equality is `eq` and `ne`.
+    `%` on `index` values are unchecked and need operands that are not negative. `==` tells
+    whether two are the same object, so equality is `eq` and `ne`.
     """
 
     __slots__ = ("builder", "ssa")
@@ -50,6 +50,13 @@ class Value:
 
     def __bool__(self) -> bool:
         raise TypeError("a Value is known only when the program runs: use the builder's if_")
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, int | float):
+            raise TypeError("a Value is compared with eq and ne, as in x.eq(0), not with == or !=")
+        return self is other
+
+    __hash__ = object.__hash__
 
     def __add__(self, other: Operand) -> Value:
         return self.builder.binary(arith.AddiOp, arith.AddfOp, self, other)
@@ -80,15 +87,24 @@ class Value:
             raise TypeError(f"this operator does not apply to {self.type}")
         return self.builder.math("powf", self, self.builder.operand(other, self.type))
 
+    def __rpow__(self, other: float) -> Value:
+        return self.builder.operand(other, self.type) ** self
+
     def __floordiv__(self, other: Operand) -> Value:
         if self.type == index:
             return self.builder.binary(arith.DivUIOp, None, self, other)
         return self.builder.div(self, other)
 
+    def __rfloordiv__(self, other: int) -> Value:
+        return self.builder.operand(other, self.type) // self
+
     def __mod__(self, other: Operand) -> Value:
         if self.type == index:
             return self.builder.binary(arith.RemUIOp, None, self, other)
         return self.builder.mod(self, other)
+
+    def __rmod__(self, other: int) -> Value:
+        return self.builder.operand(other, self.type) % self
 
     def __neg__(self) -> Value:
         return self.builder.emit(arith.NegfOp(self.ssa)) if is_float(self.type) else 0 - self
@@ -101,11 +117,20 @@ class Value:
     def __and__(self, other: Operand) -> Value:
         return self.builder.binary(arith.AndIOp, None, self, other)
 
+    def __rand__(self, other: int) -> Value:
+        return self.builder.operand(other, self.type) & self
+
     def __or__(self, other: Operand) -> Value:
         return self.builder.binary(arith.OrIOp, None, self, other)
 
+    def __ror__(self, other: int) -> Value:
+        return self.builder.operand(other, self.type) | self
+
     def __xor__(self, other: Operand) -> Value:
         return self.builder.binary(arith.XOrIOp, None, self, other)
+
+    def __rxor__(self, other: int) -> Value:
+        return self.builder.operand(other, self.type) ^ self
 
     def __invert__(self) -> Value:
         return self ^ -1
@@ -113,8 +138,14 @@ class Value:
     def __lshift__(self, count: Operand) -> Value:
         return self.builder.binary(arith.ShLIOp, None, self, self._shift_count(count))
 
+    def __rlshift__(self, other: int) -> Value:
+        return self.builder.operand(other, self.type) << self
+
     def __rshift__(self, count: Operand) -> Value:
         return self.builder.binary(arith.ShRSIOp, None, self, self._shift_count(count))
+
+    def __rrshift__(self, other: int) -> Value:
+        return self.builder.operand(other, self.type) >> self
 
     def _shift_count(self, count: Operand) -> Value:
         return self.builder.operand(count, self.type) & (bit_width(self.type) - 1)

@@ -16,6 +16,7 @@ from gpuopt.frontends.kit.parser import Chain, Parser
 from gpuopt.frontends.kit.precedence import Associativity, Fixity, Operator, parse_infix
 from gpuopt.support.errors import CompileError
 from gpuopt.support.graphs import strong_components
+from gpuopt.support.imports import find_import, read_import
 from gpuopt.support.insertions import after, before
 from gpuopt.support.source import Position
 from gpuopt.support.spelling import did_you_mean
@@ -45,6 +46,8 @@ __all__ = [
     "after",
     "before",
     "did_you_mean",
+    "find_import",
     "parse_infix",
+    "read_import",
     "strong_components",
 ]

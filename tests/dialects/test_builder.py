@@ -136,6 +136,25 @@ def test_a_constant_divisor_is_checked_only_if_it_is_zero(divisor, checks):
     assert sum(isinstance(op, check.ThatOp) for op in b.point.block.ops) == checks
 
 
+def test_a_python_number_may_come_first():
+    b = scratch_builder()
+    for name in "floordiv", "mod", "and_", "or_", "xor", "lshift", "rshift":
+        apply = getattr(operator, name)
+        assert apply(-77, b.constant(5, i32)).constant == apply(-77, 5)
+
+
+def test_equality_with_a_number_is_not_decided_while_building():
+    x = scratch_builder().undefined(i32)
+    for relation in operator.eq, operator.ne:
+        with pytest.raises(TypeError, match=r"x\.eq\(0\)"):
+            relation(x, 0)
+
+
+def test_div_and_mod_take_a_negative_index():
+    run = elementwise([index, index], lambda b, x, y: [b.div(x, y), b.mod(x, y), b.mod(x, 4)])
+    assert run([-1, -7], [3, 5]) == [[-1, -2], [2, 3], [3, 1]]
+
+
 def test_index_division():
     xs, ys = zip(*product([0, 1, 7, 8, 9, 2**62], [1, 3, 8]), strict=True)
     run = elementwise([index, index], lambda b, x, y: [x // y, x % y, b.ceil_div(x, y)])

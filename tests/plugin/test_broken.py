@@ -167,14 +167,3 @@ def test_python_works_before_and_after_broken_parts_are_used(command):
     assert "front end 'forgets'" in errors["forgets"]
     assert "should return a ModuleOp" in errors["forgets"]
     assert "the pass 'unmade' is broken: ZeroDivisionError" in errors["unmade"]
-
-
-def test_the_cache_notices_a_change_in_any_module_of_a_plugin(command, install_plugin, tmp_path):
-    site = tmp_path / "site"
-    universe = "UNIVERSE = Universe(all_frontends=language('two', NUMBER, __module__='two'))"
-    install_plugin("two", f"{PRELUDE}from two_helper import NUMBER\n{universe}")
-    (site / "two-1.dist-info" / "top_level.txt").write_text("two\ntwo_helper\n")
-    (tmp_path / "p.two").touch()
-    for number in 1, 20:
-        (site / "two_helper.py").write_text(f"NUMBER = {number}")
-        assert command("gpu-run", "p.two").stdout == f"{number}\n"

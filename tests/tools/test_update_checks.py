@@ -125,7 +125,7 @@ def test_prefixes_and_output_that_the_checks_themselves_move(command, tmp_path):
         "print(len(open(__file__).readlines()))  # HAND: in\n"
     )
     assert "keeping the hand-written HAND lines" in command("gpu-update-checks", test).stdout
-    assert test.read_text().splitlines()[4:] == [
+    assert re.sub(r" \(\w{8}\)", "", test.read_text()).splitlines()[4:] == [
         "# Written by gpu-update-checks: A, ALL, B, LINES",
         "print(len(open(__file__).readlines()))  # HAND: in",
         "",
@@ -134,9 +134,24 @@ def test_prefixes_and_output_that_the_checks_themselves_move(command, tmp_path):
     ]
 
 
+def test_edits_of_generated_lines_are_not_lost(command, tmp_path):
+    (test := tmp_path / "t.mlir").write_text("// RUN: echo one | filecheck %s\n")
+    command("gpu-update-checks", test)
+    run, note, *rest = test.read_text().splitlines()
+    text = "\n".join([run.replace("one", "two"), f"{note}, as of May", *rest, ""])
+    for edited in text + "// CHECK: mine\n", text.removesuffix("\n") + " // Why.\n":
+        test.write_text(edited)
+        assert "edited by hand" in command("gpu-update-checks", test, status=1).stderr
+        assert test.read_text() == edited
+    test.write_text(text)
+    command("gpu-update-checks", test)
+    assert re.fullmatch(r"(?s).*\), as of May\n.*CHECK: +\S*two\S*\n", test.read_text())
+
+
+NOTE = "// Written by gpu-update-checks: CHECK (00000000)"
 REFUSED = {
     "// RUN: echo a | filecheck %s\n// CHECK: a\n": ":2:1: error: this CHECK line is hand-written",
-    "// RUN: echo a | filecheck %s\n// Written by gpu-update-checks: CHECK\n// CHECK-NOT: b\n": (
+    f"// RUN: echo a | filecheck %s\n{NOTE}\n// CHECK-NOT: b\n": (
         ":3:1: error: this CHECK line is hand-written"
     ),
     "// RUN: false | filecheck %s\n": "a command fails",

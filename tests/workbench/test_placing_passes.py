@@ -23,6 +23,8 @@ class Replace(ModulePass):
                 op.properties["value"] = IntegerAttr({}, op.result.type)
 """
 
+UNIVERSE = "from xdsl.universe import Universe\nUNIVERSE = Universe"
+
 LANGUAGE = """
 from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
@@ -162,6 +164,34 @@ def test_a_changed_file_takes_effect_when_it_is_loaded_again(tmp_path):
         assert xs[0] == factor
 
 
+def test_a_file_gets_its_own_neighbours_as_they_are_now(tmp_path):
+    for folder, old, expected in ("a", "3", 7), ("a", "40", 3), ("b", "3", 7):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "neighbour_of_the_pass.py").write_text(f"OLD = {old}")
+        (tmp_path / folder / "p.py").write_text(REPLACE.format(7).replace("mine", folder))
+        gpuopt.load_plugin(tmp_path / folder / "p.py")
+        passes = before("optimize", folder)
+        program = gpuopt.compile("let x :: Int in x * 3", "hywar", device="interp", passes=passes)
+        assert program(1) == expected
+
+
+def test_a_universe_in_a_file_may_import_neighbours_lazily(tmp_path):
+    (tmp_path / "upper_language.py").write_text(LANGUAGE.replace('= "oracle"', '= "Oracle"'))
+    factory = "lambda: __import__('upper_language').Oracle"
+    (tmp_path / "mine.py").write_text(f"{UNIVERSE}(all_frontends={{'Oracle': {factory}}})")
+    gpuopt.load_plugin(tmp_path / "mine.py")
+    (tmp_path / "p.Oracle").touch()
+    assert gpuopt.load(tmp_path / "p.Oracle", device="interp")() == 42
+
+
+@pytest.mark.parametrize("place", ["fuze", "cse", "fuse:2"])
+def test_a_pass_of_a_language_that_could_never_run_is_an_error(tmp_path, place):
+    (tmp_path / "oracle.py").write_text(LANGUAGE.replace("par-to-kernels", place))
+    gpuopt.load_plugin(tmp_path / "oracle.py")
+    with pytest.raises(gpuopt.CompileError, match=f"after '{place}', which no device's pipeline"):
+        gpuopt.compile("", "oracle", device="interp")
+
+
 @pytest.mark.parametrize(
     ("code", "cause"),
     [
@@ -172,6 +202,10 @@ def test_a_changed_file_takes_effect_when_it_is_loaded_again(tmp_path):
         ("class P(ModulePass):\n  def apply(self, ctx, op): pass", "P of .* needs a name"),
         ("class P(ModulePass):\n  name = 'p'", "needs the method apply"),
         ("class P(ModulePass):\n  name = 'fuse'\n  apply = print", "'fuse', but that name is"),
+        ("class P(ModulePass):\n  name = 'p'\n  apply = print\nclass Q(P): name = 'p'", "twice"),
+        (LANGUAGE.replace('= "oracle"', '= "pc"'), "'pc', but that name is"),
+        (f"{UNIVERSE}(all_passes={{'p': lambda: 1 / 0}})", "mine.py' is broken: ZeroDivision"),
+        (f"{UNIVERSE}(all_passes=[1])", "should be a dict"),
     ],
 )
 def test_a_faulty_file_is_an_error(tmp_path, code, cause):

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -78,6 +79,12 @@ def test_an_earlier_pass_that_left_invalid_ir_takes_the_blame(faulty, triple, mo
 def test_a_front_end_that_crashes_is_named(triple, monkeypatch):
     monkeypatch.setattr(HywarFrontend, "translate", lambda *_: 1 / 0)
     assert "in front end 'hywar': ZeroDivisionError" in internal_error(triple).message
+
+
+def test_a_pass_cannot_end_the_process(triple, monkeypatch):
+    monkeypatch.setattr(SplitTuples, "apply", lambda *_: sys.exit(0))
+    error = internal_error(triple, passes=[gpuopt.after("fuse", "cse")])
+    assert "pass 'split-tuples:1': SystemExit" in error.message
 
 
 def test_the_error_survives_a_folder_that_cannot_be_written(triple, monkeypatch):

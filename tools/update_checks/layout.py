@@ -1,13 +1,16 @@
 """A test's text: which directives it has, who wrote them, and where new ones go."""
 
 import re
+import zlib
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from gpuopt.support.errors import Error
 from gpuopt.tools.update_checks.sharing import Block
 
 _NOTE = "Written by gpu-update-checks:"
+_OWNED = r"([\w-]+) \(([0-9a-f]{8})\)"
+"""A prefix in that note, with the checksum of its lines as they were written."""
 _KINDS = r"(?P<kind>-(?:NEXT|SAME|LABEL|EMPTY|NOT|DAG|COUNT-\d+))?(?P<literal>\{LITERAL\})?:"
 _MARKER = re.compile(r"[ \t]*(?://|--|#) -----+\s*")
 _BY_SUFFIX = {".hywar": "--", ".py": "#"}
@@ -24,8 +27,10 @@ class Layout:
         # The RUN line shows how this language writes a comment, unless it is in a block.
         leader = re.search(r"^\ufeff?[ \t]*(//+|--+|#+|;+|%+|!)[ \t]*RUN:", text, re.MULTILINE)
         self.comment = leader[1] if leader else _BY_SUFFIX.get(suffix, "//")
-        note = re.search(rf"{_NOTE} (.*)", text)
-        self.generated = re.findall(r"[\w-]+", note[1]) if note else []
+        start = rf"[ \t]*{re.escape(self.comment)} {_NOTE}"
+        pattern = re.compile(rf"{start} (?P<owned>{_OWNED}(?:, {_OWNED})*)(?P<rest>.*?)\r?\n")
+        self._note = next(filter(None, map(pattern.match, self.lines)), None)
+        self.generated = dict(re.findall(_OWNED, self._note["owned"])) if self._note else {}
 
     def first_hand_written(self, prefix: str) -> int | None:
         """The number of the first line whose directive we did not write, or could not have."""
@@ -37,11 +42,19 @@ class Layout:
                     return number
         return None
 
+    def first_lost_edit(self, prefix: str, new: "Layout") -> int | None:
+        """If these lines are not as we wrote them, the number of the first that `new` lacks."""
+        lines, kept = self._checks(prefix), set(new._checks(prefix).values())
+        if _checksum(lines.values()) == self.generated.get(prefix):
+            return None
+        return next((number for number, line in lines.items() if line not in kept), None)
+
     def with_blocks(self, blocks: Sequence[Block], prefixes: Collection[str], pad: bool) -> bytes:
         """The content with `blocks` in place of the directives that have these prefixes."""
         lines = self._without(prefixes)
         additions: defaultdict[int, list[str]] = defaultdict(list)
         width = max(map(len, prefixes)) + len("-LABEL: ") if pad else 0
+        written: dict[str, list[str]] = {prefix: [] for prefix in prefixes}
         for place, block in zip(self._places(lines, blocks), blocks, strict=True):
             is_at_end = _is_break(lines, place)
             if is_at_end and not additions[place]:
@@ -50,14 +63,21 @@ class Layout:
             for kind, pattern in block.directives:
                 head = f"{indent}{self.comment} {f'{block.prefix}{kind}:':{width}}"
                 additions[place].append(head + pattern if pattern else head.rstrip())
-        names = ", ".join(sorted({*self.generated, *prefixes}))
-        additions[_after_commands(lines)].insert(0, f"{self.comment} {_NOTE} {names}")
+                written[block.prefix].append(_normal(additions[place][-1]))
+        owned = self.generated | {prefix: _checksum(each) for prefix, each in written.items()}
+        names = ", ".join(f"{prefix} ({checksum})" for prefix, checksum in sorted(owned.items()))
+        rest = self._note["rest"] if self._note else ""
+        additions[_after_commands(lines)].insert(0, f"{self.comment} {_NOTE} {names}{rest}")
         text = "".join(
             "".join(added + self.newline for added in additions[place]) + line
             for place, line in enumerate([*lines, ""])
         )
         text = text if self.ends_in_newline else text.removesuffix(self.newline)
         return text.encode(errors="surrogateescape")
+
+    def _checks(self, prefix: str) -> dict[int, str]:
+        numbered = enumerate(self.lines, 1)
+        return {n: _normal(line) for n, line in numbered if self._directive(line, [prefix])}
 
     def _directive(self, line: str, prefixes: Collection[str]) -> re.Match[str] | None:
         match = re.search(rf"(?<![\w-])(?:{'|'.join(map(re.escape, prefixes))}){_KINDS}", line)
@@ -66,15 +86,17 @@ class Layout:
     def _without(self, prefixes: Collection[str]) -> list[str]:
         kept: list[str] = []
         for number, line in enumerate(self.lines, 1):
-            if line.strip().startswith(f"{self.comment} {_NOTE}"):
+            if self._note and line == self._note[0]:
                 continue
             if not (match := self._directive(line, prefixes)):
                 kept.append(line)
                 continue
-            code, comment, _ = line[: match.start()].rpartition(self.comment)
+            code, comment, words = line[: match.start()].rpartition(self.comment)
             if not comment:
                 raise Error(f"line {number} has a check outside a '{self.comment}' comment")
-            if code.strip(self.comment + " \t"):
+            if words.strip():
+                kept.append(line[: match.start()].rstrip() + self.newline)
+            elif code.strip(self.comment + " \t"):
                 kept.append(code.rstrip() + self.newline)
             elif kept and not kept[-1].strip() and _is_break(self.lines, number):
                 kept.pop()  # The blank line that set these directives apart.
@@ -119,6 +141,15 @@ class Layout:
                     place -= 1
                 return max(place, _after_commands(lines))
         return None
+
+
+def _normal(line: str) -> str:
+    return " ".join(line.split())
+
+
+def _checksum(lines: Iterable[str]) -> str:
+    text = "\n".join(lines)
+    return f"{zlib.crc32(text.encode(errors='surrogateescape')):08x}"
 
 
 def _is_break(lines: Sequence[str], index: int) -> bool:

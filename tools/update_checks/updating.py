@@ -21,7 +21,7 @@ class NotOurs(Error):
 
 class Update:
     def __init__(self, file: str, only: Sequence[str], force: bool) -> None:
-        self.path = Path(file).resolve()
+        self.file, self.path, self.force = file, Path(file).resolve(), force
         self.old = read_program(file)
         if b"RUN:" not in self.old:
             raise NotOurs("it has no RUN line")
@@ -70,7 +70,12 @@ class Update:
     def _content(self, calls: Sequence[Call]) -> bytes:
         new = blocks(calls, self.prefixes, self.layout.parts, self.context)
         is_exact = any(c.options.strict_whitespace and c.options.match_full_lines for c in calls)
-        return self.layout.with_blocks(new, self.prefixes, pad=not is_exact)
+        content = self.layout.with_blocks(new, self.prefixes, pad=not is_exact)
+        for prefix in () if self.force else self.prefixes:
+            if line := self.layout.first_lost_edit(prefix, Layout(content, self.path.suffix)):
+                message = f"the {prefix} lines were edited by hand, and this one would be lost"
+                raise Error(f"{message}; --force replaces it", Position(self.file, line, 1))
+        return content
 
     def _confirm(self) -> None:
         for call in self.calls:
