@@ -3,13 +3,14 @@
     program = gpuopt.compile("let xs :: [Int] in plow (+) xs", language="hywar")
     program([1, 2, 3])
 
-Every layer lives under this package, so importing it imports nothing else: each name below is
+Every layer lives under this package, so importing it imports none of them: each name below is
 loaded when it is first used.
 """
 
 from importlib import import_module
-from time import time_ns
 from typing import TYPE_CHECKING
+
+from gpuopt import import_time as import_time
 
 if TYPE_CHECKING:
     from gpuopt.plugin_files import load_plugin
@@ -46,9 +47,6 @@ __all__ = [
     "to_device",
     "zeros",
 ]
-
-_IMPORTED_AT = time_ns()
-"""A plug-in's file that has changed since then may differ from the code that is running."""
 
 _HOMES = {
     "plugin_files": ("load_plugin",),

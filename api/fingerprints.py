@@ -13,8 +13,7 @@ from typing import TypeAlias
 
 import llvmlite.binding as llvm
 
-import gpuopt
-from gpuopt import options
+from gpuopt import import_time, options
 
 Code: TypeAlias = tuple[tuple[str, tuple[str, ...]], ...]
 """Top-level Python packages by name, each with the files and folders of it that matter."""
@@ -54,7 +53,7 @@ def code_behind(packages: Collection[str]) -> Code | None:
     for package in packages:
         paths[package] = _roots(package)  # With its data files.
     statuses = (status for each in paths.values() for path in each for _, status in _walk(path))
-    if any(status.st_ctime_ns > gpuopt._IMPORTED_AT for status in statuses):
+    if any(status.st_ctime_ns > import_time.NANOSECONDS for status in statuses):
         return None
     return tuple((n, tuple(each)) for n, each in paths.items()) if all(paths.values()) else None
 

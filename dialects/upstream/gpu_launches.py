@@ -260,7 +260,10 @@ def _kernel_to_attribute(op: gpu.FuncOp, properties: Dictionary, attributes: Dic
 
 
 def _parse_module(parser: Parser) -> Operation:
-    name, attributes = parser.parse_symbol_name(), parse_keyword_dictionary(parser)
+    name, start = parser.parse_symbol_name(), parser.pos
+    if parser.parse_optional_punctuation("["):
+        parser.raise_error("a 'gpu.module' with targets is not supported", start)
+    attributes = parse_keyword_dictionary(parser)
     op = gpu.ModuleOp.create(
         properties={"sym_name": name}, attributes=attributes, regions=[parser.parse_region()]
     )

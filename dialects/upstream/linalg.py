@@ -9,10 +9,13 @@ from typing import Any, ClassVar, Self
 
 from xdsl.dialects import linalg
 from xdsl.dialects.builtin import (
+    I64,
     AffineMapAttr,
+    AnyFloat,
     ArrayAttr,
     DenseArrayBase,
     DenseIntElementsAttr,
+    IntegerAttr,
     MemRefType,
     ShapedType,
     StringAttr,
@@ -32,9 +35,11 @@ from xdsl.irdl import (
     base,
     irdl_attr_definition,
     irdl_op_definition,
+    operand_def,
     opt_prop_def,
     prop_def,
     traits_def,
+    var_result_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -316,6 +321,29 @@ class MapOp(_Functional):
         self.verify_results()
 
 
+@irdl_op_definition
+class SoftmaxOp(IRDLOperation):
+    """The exponentials of the input, each divided by their sum along `dimension`."""
+
+    name = "linalg.softmax"
+    input = operand_def(MemRefType | TensorType)
+    output = operand_def(MemRefType | TensorType)
+    dimension = prop_def(IntegerAttr[I64])
+    result = var_result_def(TensorType)
+
+    assembly_format = (
+        "attr-dict `dimension` `(` $dimension `)` `ins` `(` $input `:` type($input) `)` "
+        "`outs` `(` $output `:` type($output) `)` (`->` type($result)^)?"
+    )
+
+    def verify_(self) -> None:
+        source, target = _elements(self.operands)
+        require(isinstance(source, AnyFloat) and source == target, "it needs floats of one type")
+        require(_rank(self.input) == _rank(self.output), "its operands differ in their ranks")
+        require(0 <= self.dimension.value.data < _rank(self.input), "it has no such dimension")
+        require_types("the results", self.result_types, _tensors([self.output]))
+
+
 def _define(name: str) -> type[Operation]:
     members = {
         "name": f"linalg.{name}",
@@ -364,6 +392,6 @@ SYNTAX = {
 }
 DIALECT = extend(
     linalg.Linalg,
-    [MapOp, ReduceOp, BroadcastOp, TransposeOp, *map(_define, FORMULAS)],
+    [MapOp, ReduceOp, BroadcastOp, TransposeOp, SoftmaxOp, *map(_define, FORMULAS)],
     [TypeFnAttr, UnaryFnAttr, BinaryFnAttr],
 )

@@ -27,7 +27,7 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, NoTerminator, RecursiveMemoryEffect
 
-from gpuopt.dialects.upstream.definitions import extend
+from gpuopt.dialects.upstream.definitions import add_verifier, extend
 from gpuopt.dialects.upstream.syntax import (
     Syntax,
     expect,
@@ -269,6 +269,18 @@ def _print_execute(printer: Printer, op: scf.ExecuteRegionOp) -> None:
     print_body(printer, op.region)
     print_dictionary(printer, op)
 
+
+def _verify_branches(op: Operation) -> None:
+    """xDSL does not compare what they yield with the results."""
+    for region in op.regions:
+        require(region.blocks or not op.results, "it has results, so each branch needs a body")
+        for end in (block.last_op for block in region.blocks):
+            if isinstance(end, scf.YieldOp):
+                require_types("the yielded values", end.operand_types, op.result_types)
+
+
+add_verifier(scf.IfOp, _verify_branches)
+add_verifier(scf.ExecuteRegionOp, _verify_branches)
 
 SYNTAX = {
     "scf.parallel": Syntax(_parse_parallel, _print_parallel),

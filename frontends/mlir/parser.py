@@ -5,9 +5,17 @@ from contextlib import contextmanager
 from typing import Any
 
 from xdsl.context import Context
-from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, VectorType
+from xdsl.dialects.builtin import (
+    AffineMapAttr,
+    ArrayAttr,
+    MemRefType,
+    ModuleOp,
+    StringAttr,
+    VectorType,
+)
 from xdsl.ir import Operation
 from xdsl.ir.affine import AffineMap, AffineSet
+from xdsl.parser import UnresolvedOperand
 from xdsl.utils.exceptions import ParseError
 from xdsl.utils.hints import isa
 from xdsl.utils.mlir_lexer import MLIRTokenKind
@@ -24,12 +32,27 @@ from gpuopt.support.spelling import did_you_mean
 
 
 class UpstreamParser(LocationParser, NumberParser):
+    def __init__(self, ctx: Context, text: str, file: str) -> None:
+        super().__init__(ctx, text, file)
+        self._early_uses: dict[str, int] = {}
+        """Where each value was first used that had no definition yet."""
+
     def parse_module(self, allow_implicit_module: bool = True) -> ModuleOp:
         try:
             with self._blaming(self.pos):
                 return super().parse_module(allow_implicit_module)
         except ParseError as error:
-            raise CompileError(error.msg, self.position(error.span.start)) from None
+            message, offset = error.msg, error.span.start
+            if message.startswith("values used but not defined"):  # xDSL points at the end.
+                name = next(iter(self.forward_ssa_references))
+                message, offset = f"the value %{name} is never defined", self._early_uses[name]
+            raise CompileError(message, self.position(offset)) from None
+
+    def resolve_operand(self, operand: UnresolvedOperand, type: Any) -> Any:
+        name = operand.operand_name
+        if name not in self.ssa_values and name not in self.forward_ssa_references:
+            self._early_uses[name] = operand.span.start
+        return super().resolve_operand(operand, type)
 
     def parse_operation(self) -> Operation:
         start = self.pos
@@ -95,7 +118,7 @@ class UpstreamParser(LocationParser, NumberParser):
             hint = did_you_mean(name, [op.name for op in self.ctx.loaded_ops])
             if dot and dialect not in self.ctx.registered_dialect_names:
                 hint = f": there is no dialect '{dialect}'"
-            self.raise_error(f"Operation {name} is not registered{hint}", start)
+            self.raise_error(f"the op '{name}' is unknown or not supported{hint}", start)
         return cls
 
     def parse_optional_argument(self, expect_type: bool = True) -> Any:
@@ -112,6 +135,15 @@ class UpstreamParser(LocationParser, NumberParser):
                 self.parse_keyword("x")
                 return VectorType(self.parse_type(), [lanes])
         return super()._parse_extended_type_or_attribute(attr_or_dialect_name, is_type)  # type: ignore[call-overload]
+
+    def _parse_memref_attrs(self) -> Any:
+        """To MLIR, a type with the identity for its layout is the type with none."""
+        type_ = super()._parse_memref_attrs()
+        if isinstance(type_, MemRefType):
+            identity = AffineMapAttr(AffineMap.identity(type_.get_num_dims()))
+            if type_.layout == identity:
+                return MemRefType(type_.element_type, type_.shape, memory_space=type_.memory_space)
+        return type_
 
     def parse_affine_map(self) -> AffineMap:
         return SemiAffineParser(self).parse_affine_map()

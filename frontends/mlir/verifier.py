@@ -2,7 +2,7 @@
 
 from traceback import walk_tb
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects.locations import position_of
@@ -11,14 +11,27 @@ from gpuopt.support.errors import CompileError
 
 def verify(module: ModuleOp) -> None:
     """Raise a `CompileError` at the first op that is not valid."""
+    _verify_symbols(module)
     try:
         module.verify()
     except Exception as error:
         # xDSL's exceptions do not hold the op, but it is the innermost one being verified.
         frames = (frame for frame, _ in walk_tb(error.__traceback__))
-        *_, op = (f.f_locals["self"] for f in frames if f.f_code is Operation.verify.__code__)
-        raise CompileError(f"'{op.name}' op {describe(error)}", position_of(op)) from error
+        ops = [f.f_locals["self"] for f in frames if f.f_code is Operation.verify.__code__]
+        # What a custom form leaves unsaid has no place of its own.
+        position = next(filter(None, map(position_of, reversed(ops))), None)
+        raise CompileError(f"'{ops[-1].name}' op {describe(error)}", position) from error
     _verify_order(module, set())
+
+
+def _verify_symbols(module: ModuleOp) -> None:
+    """xDSL would blame the module."""
+    seen = set[str]()
+    for op in (op for block in module.body.blocks for op in block.ops):
+        if isinstance(name := op.get_attr_or_prop("sym_name"), StringAttr):
+            if name.data in seen:
+                raise CompileError(f"the symbol '{name.data}' is defined twice", position_of(op))
+            seen.add(name.data)
 
 
 def _verify_order(parent: Operation, visible: set[SSAValue]) -> None:

@@ -4,7 +4,14 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from xdsl.dialects import gpu
-from xdsl.dialects.builtin import FunctionType, IntegerAttr, ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import (
+    FunctionType,
+    IntegerAttr,
+    ModuleOp,
+    StringAttr,
+    SymbolRefAttr,
+    UnitAttr,
+)
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.rewriter import InsertPoint
 
@@ -114,6 +121,7 @@ class Kernels:
             module.properties["sym_name"] = StringAttr(self.name)
             module.location = kernel.location
             self.functions.module.body.block.add_op(module)
+            self.functions.module.attributes["gpu.container_module"] = UnitAttr()
         pending = [kernel]
         for function in pending:
             run_in_order(function)

@@ -38,6 +38,8 @@ class Graph:
 
     def __init__(self, owner: Operation, region: Region):
         self.entry = region.blocks[0]
+        if any(block.last_op is None for block in region.blocks):
+            raise error(owner, f"this '{owner.name}' has a block with no ops")
         successors = {block: end_of(block).successors for block in region.blocks}
         reached = set(depth_first(successors, [self.entry])[0])
         self.blocks = [block for block in region.blocks if block in reached]
@@ -52,6 +54,7 @@ class Graph:
             targets = successors[block] or [self.exit]
             self.out[block] = [Edge(block, *numbered) for numbered in enumerate(targets)]
             for edge in self.out[block]:
+                self._verify(edge)
                 self.into[edge.target].append(edge)
         self.defined: dict[Block, list[SSAValue]] = {
             block: [*block.args, *(result for op in block.ops for result in op.results)]
@@ -69,6 +72,17 @@ class Graph:
                     for value in (v for v in op.operands if v in homes and v not in made):
                         self._keep_alive(value, homes[value], block, op)
                 made.update(top.results)
+
+    def _verify(self, edge: Edge) -> None:
+        """xDSL checks nothing of a branch."""
+        end = end_of(edge.source)
+        if edge.target is self.entry:
+            raise error(end, f"'{end.name}' cannot go to the first block")
+        passed, taken = (
+            ", ".join(str(value.type) for value in row) for row in (edge.passed, edge.target.args)
+        )
+        if passed != taken:
+            raise error(end, f"'{end.name}' passes ({passed}) where ({taken}) is expected")
 
     def _keep_alive(self, value: SSAValue, home: Block, block: Block, user: Operation) -> None:
         pending = [block]

@@ -1,5 +1,6 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from math import inf
 from typing import Any
 
 from xdsl.dialects import arith, memref
@@ -16,6 +17,8 @@ from gpuopt.passes.upstream.nests import Point, fold_in_order, for_each, operato
 from gpuopt.passes.upstream.shapes import (
     allocate,
     as_memref,
+    cast,
+    clone,
     copy,
     load,
     ranked,
@@ -42,7 +45,7 @@ class ImportLinalg(ImportPass):
 
     Each result of a reduction is loaded and stored once. The reduction is parallel too if the body
     only joins a term to it with an associative op. The shapes are checked before the nest.
-    Copies become nests too.
+    Copies and `linalg.softmax` become nests too.
 
         linalg.matvec ins(%a, %x : ...) outs(%y : ...)
 
@@ -58,7 +61,7 @@ class ImportLinalg(ImportPass):
             if is_structured(op):
                 _Nest(Builder.before(op), op).build()
                 erase(op)
-        rewrite_by_name(module, _COPIES)
+        rewrite_by_name(module, _RULES)
 
 
 def _copy(b: Builder, source: SSAValue, target: SSAValue) -> list[Value]:
@@ -74,7 +77,39 @@ def _reallocate(b: Builder, op: Operation) -> list[Value]:
     return [new]
 
 
-_COPIES: dict[str, Rule] = {
+def _clone(b: Builder, op: Operation) -> list[Value]:
+    return [cast(b, clone(b, ranked(b, op.operands[0])), op.result_types[0])]
+
+
+def _softmax(b: Builder, op: Operation) -> list[Value]:
+    (source, target), axis = op.operands, given(op, "dimension").value.data
+    sizes, element = sizes_of(b, source), as_memref(source.type).element_type
+    for number, pair in enumerate(zip(sizes_of(b, target), sizes, strict=True)):
+        require_size(b, f"the output of '{op.name}'", number, *pair)
+    length = [sizes.pop(axis)]
+
+    def normalize(row: Point) -> None:
+        def at(i: Point) -> list[Value]:
+            return [*row[:axis], *i, *row[axis:]]
+
+        def fold(name: str, start: float, term: Callable[[Point], Value]) -> Value:
+            initial, operator = b.constant(start, element), operator_named(name)
+            return reduce_over(b, length, [initial], [operator], lambda i: [term(i)])[0]
+
+        def power(i: Point) -> Value:
+            return b.math("exp", load(b, source, at(i)) - largest)  # It cannot overflow.
+
+        largest = fold("maximumf", -inf, lambda i: load(b, source, at(i)))
+        total = fold("addf", 0.0, power)
+        for_each(b, length, lambda i: store(b, target, at(i), power(i) / total))
+
+    for_each(b, sizes, normalize)
+    return []
+
+
+_RULES: dict[str, Rule] = {
+    "linalg.softmax": _softmax,
+    "bufferization.clone": _clone,
     "memref.copy": lambda b, op: _copy(b, *op.operands),
     "memref.realloc": _reallocate,
 }
@@ -182,7 +217,9 @@ class _Nest:
         elements = [*(self._load(k, point) for k in range(self.inputs)), *old]
         mapping = dict(zip(block.args, unwrap(elements), strict=False))
         for op in named(self.op, "linalg.index"):
-            op.results[0].replace_all_uses_with(point[given(op, "dim").value.data].ssa)
+            if not 0 <= (loop := given(op, "dim").value.data) < self.rank:
+                raise error(op, f"'{self.op.name}' has no loop {loop}")
+            op.results[0].replace_all_uses_with(point[loop].ssa)
             erase(op)
         for op in list(block.ops)[:-1]:
             if op not in but:

@@ -2,15 +2,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
-from xdsl.dialects import func
+from xdsl.dialects import arith, func
 from xdsl.dialects.builtin import DYNAMIC_INDEX, MemRefType, ModuleOp, UnrankedMemRefType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import ALL_DIALECTS, par, place
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.types import i1
 from gpuopt.passes.conversion import Converter
-from gpuopt.passes.rewriting import error, terminator
+from gpuopt.passes.rewriting import error, terminator, users
 from gpuopt.passes.symbols import Functions
 from gpuopt.passes.upstream import storage
 from gpuopt.passes.upstream.atomics import change_indivisibly, update
@@ -24,6 +25,8 @@ from gpuopt.passes.upstream.views import View, count_of, part_types
 _Item: TypeAlias = View | Value | None
 """None stands for a token."""
 
+_EQUALITY = {0: True, 1: False}
+"""The predicates `eq` and `ne`, and what each says of equal operands."""
 _KEPT_DIALECTS = ("arith", "math", *ALL_DIALECTS)
 _KEPT_OPS = (
     *("func.func", "func.call", "func.return", "ub.poison"),
@@ -188,8 +191,29 @@ class _Flattener(Converter[_Item]):
         dynamic = (list(map(self.scalar, group)) for group in segments(op)[1:])
         return [mixed(self.b, *pair) for pair in zip(static, dynamic, strict=True)]
 
+    def _address(self, op: Operation) -> list[_Item]:
+        """Memory moves, so it has no address. But MLIR's deallocation only asks which are equal."""
+        for user in users(op.results[0]):
+            is_test = isinstance(user, arith.CmpiOp) and user.predicate.value.data in _EQUALITY
+            if not (is_test and all(isinstance(x.owner, type(op)) for x in user.operands)):
+                raise error(user, "an address can only be tested for equality with another")
+        return [self.view(op.operands[0])]
+
+    def _compare(self, op: arith.CmpiOp) -> Sequence[_Item]:
+        b, x, y = self.b, self.known[op.lhs], self.known[op.rhs]
+        if not (isinstance(x, View) and isinstance(y, View)):
+            return super().convert(op)
+        if x.is_buffer and x.memory.type == y.memory.type:
+            same = b.emit(place.SameOp(x.memory.ssa, y.memory.ssa))
+        else:
+            same = b.constant(x.memory.ssa is y.memory.ssa, i1)
+        return [same if _EQUALITY[op.predicate.value.data] else ~same]
+
     def _subview(self, op: Operation) -> list[_Item]:
-        view = self.view(op.operands[0]).subview(self.b, *self._layout(op))
+        view, layout = self.view(op.operands[0]), self._layout(op)
+        if {len(row) for row in layout} != {len(view.sizes)}:
+            raise error(op, "a slice needs an offset, a size and a stride for each dimension")
+        view = view.subview(self.b, *layout)
         sizes, shape = (
             given(op, "static_sizes").get_values(),
             as_memref(op.result_types[0]).get_shape(),
@@ -201,10 +225,10 @@ class _Flattener(Converter[_Item]):
         return self._typed(op, view.only(kept))
 
     def _reinterpret(self, op: Operation) -> list[_Item]:
-        (offset,), sizes, strides = self._layout(op)
-        return self._typed(
-            op, self.view(op.operands[0]).reinterpreted(self.b, offset, sizes, strides)
-        )
+        view, (offsets, sizes, strides) = self.view(op.operands[0]), self._layout(op)
+        if len(offsets) != 1 or len(sizes) != len(strides):
+            raise error(op, f"'{op.name}' needs one offset, and a stride for each size")
+        return self._typed(op, view.reinterpreted(self.b, offsets[0], sizes, strides))
 
     def _collapse(self, op: Operation) -> list[_Item]:
         return self._typed(op, self.view(op.operands[0]).collapsed(self.b, _groups(op)))
@@ -243,6 +267,8 @@ def _groups(op: Operation) -> list[list[int]]:
 _RULES: dict[str, Callable[[_Flattener, Any], Sequence[_Item]]] = {
     "ub.poison": _Flattener._poison,
     "arith.select": _Flattener._select,
+    "arith.cmpi": _Flattener._compare,
+    "memref.extract_aligned_pointer_as_index": _Flattener._address,
     "memref.alloc": _Flattener._allocate,
     "memref.alloca": _Flattener._allocate,
     "memref.load": _Flattener._load,

@@ -17,7 +17,8 @@ from gpuopt.dialects import ALL_DIALECTS
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64, index
 from gpuopt.passes.rewriting import error
-from gpuopt.passes.upstream.stage import ImportPass, given, types_in
+from gpuopt.passes.upstream.origin import types_in
+from gpuopt.passes.upstream.stage import ImportPass, given
 
 TOKEN = "gpu.async.token"
 _SCALARS = (i1, i8, i16, i32, i64, index, f32, f64)

@@ -79,6 +79,19 @@ def copy(b: Builder, source: SSAValue, target: SSAValue) -> None:
     fill(b, target, lambda point: load(b, source, point))
 
 
+def clone(b: Builder, memory: SSAValue, *, is_read: bool = True) -> Value:
+    """A contiguous `memref` of the same shape, and with the same elements if they are read."""
+    old = as_memref(memory.type)
+    new = allocate(b, MemRefType(old.element_type, old.get_shape()), sizes_of(b, memory))
+    if is_read:
+        fill(b, new.ssa, lambda point: load(b, memory, point))
+    return new
+
+
+def cast(b: Builder, memory: Value, type_: Any) -> Value:
+    return memory if memory.type == type_ else b.emit(memref.CastOp.get(memory.ssa, type_))
+
+
 def constant_array(b: Builder, type_: MemRefType, content: DenseIntOrFPElementsAttr) -> Value:
     """A new `memref` with these elements."""
     element, shape, raw = type_.element_type, type_.get_shape(), content.data.data

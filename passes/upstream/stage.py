@@ -8,16 +8,16 @@ from typing import Any, TypeAlias
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import DYNAMIC_INDEX, DenseArrayBase, ModuleOp, UnitAttr
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import ALL_DIALECTS
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.rewriting import replace
+from gpuopt.passes.upstream.origin import is_upstream
 
 IMPORTING = "upstream.importing"
-"""Marks a module that was all upstream's, and that has been through some of these passes."""
+"""Marks a module of upstream's that has been through some of these passes."""
 IN_BOUNDS = "upstream.in_bounds"
 """Marks a load or a store whose indices need no check."""
 
@@ -26,32 +26,15 @@ Rule: TypeAlias = Callable[[Builder, Any], Sequence[Value]]
 
 @dataclass(frozen=True)
 class ImportPass(ModulePass):
-    """A pass that leaves a module alone if it had anything of our own dialects to begin with.
-
-    We use `arith`, `memref` and `gpu` too, but with the checks already made.
-    """
+    """A pass that leaves our own IR alone, in which the checks are already made: see `origin`."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if IMPORTING in op.attributes or not _is_ours(op):
+        if IMPORTING in op.attributes or is_upstream(op):
             op.attributes[IMPORTING] = UnitAttr()
             self.convert(op)
 
     @abstractmethod
     def convert(self, module: ModuleOp) -> None: ...
-
-
-def _is_ours(module: ModuleOp) -> bool:
-    for op in module.walk():
-        names = op.name, *op.attributes, *(type_.name for type_ in types_in(op))
-        if any(name.partition(".")[0] in ALL_DIALECTS for name in names):
-            return True
-    return False
-
-
-def types_in(op: Operation) -> list[Attribute]:
-    """Those of the values that `op` defines."""
-    blocks = (block for region in op.regions for block in region.blocks)
-    return [*op.result_types, *(type_ for block in blocks for type_ in block.arg_types)]
 
 
 def rewrite_by_name(root: Operation, rules: Mapping[str, Rule]) -> None:

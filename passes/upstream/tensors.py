@@ -29,7 +29,7 @@ from gpuopt.passes.upstream.linalg import is_structured, plain_dimensions
 from gpuopt.passes.upstream.nests import Point, for_each
 from gpuopt.passes.upstream.ownership import RESHAPES, is_last_use, is_owned
 from gpuopt.passes.upstream.refuse_unsupported import unsupported
-from gpuopt.passes.upstream.shapes import allocate, as_memref, fill, load, sizes_of
+from gpuopt.passes.upstream.shapes import allocate, as_memref, cast, clone, fill, load, sizes_of
 from gpuopt.passes.upstream.stage import ImportPass, given, mixed, segments
 from gpuopt.passes.upstream.structured import forall_bounds, parallel_loop
 
@@ -105,19 +105,8 @@ class _Bufferizer(Splitter):
         if is_owned(old) and is_last_use(old, op):
             return self[old]
         is_empty = isinstance(old.owner, Operation) and old.owner.name == "tensor.empty"
-        new = self._clone(shapes.ranked(self.b, self[old].ssa), is_read=is_read and not is_empty)
-        return self._cast(new, self[old].type)
-
-    def _clone(self, memory: SSAValue, *, is_read: bool = True) -> Value:
-        old = as_memref(memory.type)
-        type_ = MemRefType(old.element_type, old.get_shape())
-        new = allocate(self.b, type_, sizes_of(self.b, memory))
-        if is_read:
-            fill(self.b, new.ssa, lambda point: load(self.b, memory, point))
-        return new
-
-    def _cast(self, memory: Value, type_: Any) -> Value:
-        return memory if memory.type == type_ else self.b.emit(memref.CastOp.get(memory.ssa, type_))
+        memory = shapes.ranked(self.b, self[old].ssa)
+        return cast(self.b, clone(self.b, memory, is_read=is_read and not is_empty), self[old].type)
 
     def _new(self, op: Operation, dynamic: Sequence[SSAValue] = ()) -> Value:
         type_ = self._type(op)
@@ -157,6 +146,20 @@ class _Bufferizer(Splitter):
 
         for_each(b, sizes, compute)
         return results
+
+    def _select(self, op: Operation) -> list[Value]:
+        """One condition chooses a whole tensor, so the two need not have one size."""
+        condition, *sides = op.operands
+        if isinstance(condition.type, _TENSORS):
+            return self._elementwise(op)
+        then, otherwise = (partial(lambda side: [self._take(op, side)], side) for side in sides)
+        return self.b.if_else(self[condition], then, otherwise)
+
+    def _softmax(self, op: Operation) -> list[Value]:
+        source, target = op.operands
+        memory = self._take(op, target, is_read=False) if op.results else self[target]
+        self._like(op, [self[source], memory], [])
+        return [memory] * len(op.results)
 
     def _constant(self, op: Operation) -> list[Value]:
         if not isinstance(content := given(op, "value"), DenseIntOrFPElementsAttr):
@@ -258,7 +261,7 @@ class _Bufferizer(Splitter):
         return self.b.emit(view).ssa
 
     def _extract_slice(self, op: Operation) -> list[Value]:
-        return [self._clone(self._slice(op, self[op.operands[0]], self._type(op)))]
+        return [clone(self.b, self._slice(op, self[op.operands[0]], self._type(op)))]
 
     def _insert_slice(self, op: Operation) -> list[Value]:
         source, target = self[op.operands[0]], op.operands[1]
@@ -300,6 +303,8 @@ class _Bufferizer(Splitter):
 _Rule = Callable[[_Bufferizer, Operation], Sequence[Value]]
 _RULES: dict[str, _Rule] = {
     "arith.constant": _Bufferizer._constant,
+    "arith.select": _Bufferizer._select,
+    "linalg.softmax": _Bufferizer._softmax,
     "ub.poison": _Bufferizer._poison,
     "scf.forall": _Bufferizer._forall,
     "tensor.empty": lambda c, op: [c._new(op, op.operands)],
@@ -319,6 +324,8 @@ _RULES: dict[str, _Rule] = {
     "bufferization.alloc_tensor": _Bufferizer._allocate,
     "bufferization.dealloc_tensor": lambda c, op: [],
     "bufferization.materialize_in_destination": _Bufferizer._materialize,
-    "bufferization.to_tensor": lambda c, op: [c._clone(c[op.operands[0]].ssa)],
-    "bufferization.to_memref": lambda c, op: [c._cast(c._take(op, *op.operands), *op.result_types)],
+    "bufferization.to_tensor": lambda c, op: [clone(c.b, c[op.operands[0]].ssa)],
+    "bufferization.to_memref": lambda c, op: [
+        cast(c.b, c._take(op, *op.operands), *op.result_types)
+    ],
 }

@@ -115,6 +115,20 @@ def reverse_blocks(x):
     blocks[:] = blocks[:, ::-1] + blocks.sum(1, keepdims=True)
 
 
+def shuffles(x, out):
+    for first in 0, 32:
+        part, rows = x[first : first + 32], out[:, first : first + 32]
+        lane = np.arange(len(part))
+        for row, source in enumerate([lane ^ 3, lane - 3, lane + 3, lane * 0 + 3]):
+            rows[row] = part[np.where(np.isin(source, lane), source, lane)]
+        rows[4], rows[5] = part.sum(), lane + 3 < len(part)
+        rows[6] = 232_000 + first // 32 * 100 + lane
+
+
+def first_subgroup(x):
+    x[:, :32] = x[:, :32].max(1, keepdims=True)
+
+
 def sets(position, value):
     """The reference of a function that only gives this argument a new value."""
     return lambda *arguments: np.copyto(arguments[position], value(*arguments), "unsafe")
@@ -182,11 +196,14 @@ CALLS = {
         call("neighbours", lambda t: 2 * (np.cumsum([0, *t[:-1]]) + t[0]), numbers("i8", 9)),
         call("slices", slices, numbers("f8", 4, 4), 1.5),
         call("tiles", lambda x: x * [0, 1, 4, 9, 16, 25, 1, 1], numbers("i4", 8)),
+        call("either", lambda first, a, b: b, False, numbers("i4", 2), numbers("i4", 3)),
     ],
     "launches": [
         call("reverse_blocks", reverse_blocks, numbers("i4", 24)),
         call("block_sums", sets(1, lambda x, _: x.sum(1)), numbers("i4", 3, 8), numbers("i4", 3)),
         call("grid", sets(0, lambda x: x - x.max((1, 2), keepdims=True)), numbers("f4", 2, 3, 4)),
+        call("shuffles", shuffles, numbers("i4", 40), numbers("i4", 7, 40)),
+        call("first_subgroup", first_subgroup, numbers("f4", 2, 64) * numbers("f4", 2, 64)),
     ],
 }
 

@@ -81,6 +81,46 @@ def test_tensors_are_joined_and_reshaped(device):
         program([1], 5)
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_softmax_does_not_overflow(axis, device):
+    program = compile_(
+        f"""func.func @f(%x: tensor<?x?xf64>) -> tensor<?x?xf64> {{
+          %r = linalg.softmax dimension({axis}) ins(%x : tensor<?x?xf64>)
+              outs(%x : tensor<?x?xf64>) -> tensor<?x?xf64>
+          return %r : tensor<?x?xf64>
+        }}""",
+        device,
+    )
+    powers = np.exp(x := corpus.numbers("f8", 3, 70))
+    np.testing.assert_allclose(program(x + 1000), powers / powers.sum(axis, keepdims=True))
+
+
+def test_the_identity_is_no_layout():
+    program = compile_(
+        """func.func @f(%m: memref<2x2xi32, affine_map<(i, j) -> (i, j)>>) -> i32 {
+          %r = affine.load %m[1, 0] : memref<2x2xi32>
+          return %r : i32
+        }"""
+    )
+    assert program([[1, 2], [3, 4]]) == 3
+
+
+def test_addresses_can_be_compared(device):
+    program = compile_(
+        """func.func @f(%a: memref<2xi32>, %cloned: i1) -> (i1, i32) {
+          %copy = bufferization.clone %a : memref<2xi32> to memref<2xi32>
+          %b = arith.select %cloned, %copy, %a : memref<2xi32>
+          %p = memref.extract_aligned_pointer_as_index %a : memref<2xi32> -> index
+          %q = memref.extract_aligned_pointer_as_index %b : memref<2xi32> -> index
+          %same = arith.cmpi eq, %p, %q : index
+          %last = affine.load %b[1] : memref<2xi32>
+          return %same, %last : i1, i32
+        }""",
+        device,
+    )
+    assert [program([4, 5], cloned) for cloned in (False, True)] == [(True, 5), (False, 5)]
+
+
 def test_each_call_starts_with_fresh_globals():
     count_twice = load("views", "count_twice", "cpu")
     assert [count_twice(), count_twice()] == [42, 42]

@@ -101,7 +101,7 @@ def test_a_scalar_program_needs_no_lowering():
 
 
 @pytest.mark.parametrize(
-    ("name", "pipeline"), [("fibonacci.pc", PIPELINES[0]), ("best_trade.hywar", PIPELINES[1])]
+    ("name", "pipeline"), [("matmul.hywar", PIPELINES[0]), ("best_trade.hywar", PIPELINES[1])]
 )
 def test_every_stage_parses_in_generic_form_with_our_dialects_unregistered(name, pipeline):
     module = example(name)

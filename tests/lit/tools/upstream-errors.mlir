@@ -1,6 +1,6 @@
 // RUN: gpu-opt %s --split-input-file --verify-diagnostics
 
-// expected-error @below {{Operation sparse_tensor.new is not registered: there is no dialect 'sparse_tensor'}}
+// expected-error @below {{the op 'sparse_tensor.new' is unknown or not supported: there is no dialect 'sparse_tensor'}}
 %t = sparse_tensor.new %file : !llvm.ptr to tensor<?xf32>
 
 // -----
@@ -93,5 +93,30 @@ func.func @f(%a: memref<2x2xi32>) {
 
 // -----
 
-// expected-error @below {{in a quotation: Operation check.this is not registered}}
+// expected-error @below {{in a quotation: the op 'check.this' is unknown}}
 gpu.module @kernels attributes {llvmx.body = ["{", "check.this", "}"]} {}
+
+// -----
+
+func.func @f() -> i32 {
+  // expected-error @below {{the value %nowhere is never defined}}
+  return %nowhere : i32
+}
+
+// -----
+
+func.func private @f()
+// expected-error @below {{the symbol 'f' is defined twice}}
+func.func private @f()
+
+// -----
+
+func.func @f(%c: i1, %x: i32) -> i64 {
+  // expected-error @below {{the yielded values}}
+  %r = scf.if %c -> i64 {
+    scf.yield %x : i32
+  } else {
+    scf.yield %x : i32
+  }
+  return %r : i64
+}

@@ -7,7 +7,7 @@ func.func @same_line(%x: i32) -> i64 {
 // -----
 
 func.func @below(%x: i32) -> i32 {
-  // expected-error @below {{arith.nothing is not registered}}
+  // expected-error @below {{'arith.nothing' is unknown}}
   %y = arith.nothing %x : i32
   func.return %y : i32
 }

@@ -95,3 +95,60 @@ func.func @grid(%x: memref<2x3x4xf32>) {
   gpu.wait [%t5]
   return
 }
+
+// A subgroup has 32 items, so the second one here has 8.
+func.func @shuffles(%x: memref<40xi32>, %out: memref<7x40xi32>) {
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c20 = arith.constant 20 : index
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+             threads(%tx, %ty, %tz) in (%sx = %c20, %sy = %c2, %sz = %c1) {
+    %i = affine.apply affine_map<()[x, y] -> (x + y * 20)>()[%tx, %ty]
+    %v = memref.load %x[%i] : memref<40xi32>
+    %three = arith.constant 3 : i32
+    %width = arith.constant 32 : i32
+    %xor, %p0 = gpu.shuffle xor %v, %three, %width : i32
+    %up, %p1 = gpu.shuffle up %v, %three, %width : i32
+    %down, %valid = gpu.shuffle down %v, %three, %width : i32
+    %third, %p3 = gpu.shuffle idx %v, %three, %width : i32
+    %sum = gpu.subgroup_reduce add %v uniform : (i32) -> i32
+    %flag = arith.extui %valid : i1 to i32
+    %lane = gpu.lane_id
+    %subgroup = gpu.subgroup_id : index
+    %size = gpu.subgroup_size : index
+    %count = gpu.num_subgroups : index
+    %place = affine.apply affine_map<()[a, b, c, d] -> (a + b * 100 + c * 1000 + d * 100000)>()
+        [%lane, %subgroup, %size, %count]
+    %number = arith.index_cast %place : index to i32
+    %rows = tensor.from_elements %xor, %up, %down, %third, %sum, %flag, %number : tensor<7xi32>
+    affine.for %row = 0 to 7 {
+      %w = tensor.extract %rows[%row] : tensor<7xi32>
+      memref.store %w, %out[%row, %i] : memref<7x40xi32>
+    }
+    gpu.terminator
+  }
+  return
+}
+
+// Only the first subgroup takes part, in a launch for each row.
+func.func @first_subgroup(%x: memref<2x64xf32>) {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c2 = arith.constant 2 : index
+  %c32 = arith.constant 32 : index
+  %c64 = arith.constant 64 : index
+  scf.parallel (%row) = (%c0) to (%c2) step (%c1) {
+    gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+               threads(%tx, %ty, %tz) in (%sx = %c64, %sy = %c1, %sz = %c1) {
+      %first = arith.cmpi ult, %tx, %c32 : index
+      scf.if %first {
+        %v = memref.load %x[%row, %tx] : memref<2x64xf32>
+        %top = gpu.subgroup_reduce maximumf %v : (f32) -> f32
+        memref.store %top, %x[%row, %tx] : memref<2x64xf32>
+      }
+      gpu.terminator
+    }
+    scf.reduce
+  }
+  return
+}

@@ -77,3 +77,8 @@ func.func @tiles(%x: tensor<8xi32>) -> tensor<8xi32> {
   }
   return %r : tensor<8xi32>
 }
+
+func.func @either(%first: i1, %a: tensor<?xi32>, %b: tensor<?xi32>) -> tensor<?xi32> {
+  %r = arith.select %first, %a, %b : tensor<?xi32>
+  return %r : tensor<?xi32>
+}

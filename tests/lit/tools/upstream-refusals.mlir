@@ -1,0 +1,52 @@
+// RUN: gpu-opt %s -p import-upstream --split-input-file --verify-diagnostics
+
+func.func @mixed(%m: memref<4xi32>, %xs: !fa.array<index>) -> !fa.array<index> {
+  // expected-error @below {{'affine.load' cannot be mixed with 'fa.}}
+  %x = affine.load %m[0] : memref<4xi32>
+  return %xs : !fa.array<index>
+}
+
+// -----
+
+func.func @branch(%x: i32) {
+  // expected-error @below {{'cf.br' passes (i32) where (i64) is expected}}
+  cf.br ^next(%x : i32)
+^next(%y: i64):
+  return
+}
+
+// -----
+
+func.func @address(%m: memref<4xi32>) -> index {
+  %p = memref.extract_aligned_pointer_as_index %m : memref<4xi32> -> index
+  // expected-error @below {{an address can only be tested for equality with another}}
+  return %p : index
+}
+
+// -----
+
+func.func @no_such_loop(%m: memref<4xindex>) {
+  linalg.map outs(%m : memref<4xindex>) () {
+    // expected-error @below {{'linalg.map' has no loop 1}}
+    %i = linalg.index 1 : index
+    linalg.yield %i : index
+  }
+  return
+}
+
+// -----
+
+func.func @divergent_shuffle(%n: index, %x: i32) {
+  %c1 = arith.constant 1 : index
+  gpu.launch blocks(%bx, %by, %bz) in (%gx = %c1, %gy = %c1, %gz = %c1)
+             threads(%tx, %ty, %tz) in (%sx = %n, %sy = %c1, %sz = %c1) {
+    %first = arith.cmpi ult, %tx, %c1 : index
+    scf.if %first {
+      // expected-error @below {{items that leave it out may reach a barrier}}
+      %y, %valid = gpu.shuffle xor %x, %x, %x : i32
+    }
+    gpu.barrier
+    gpu.terminator
+  }
+  return
+}
