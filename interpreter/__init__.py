@@ -2,7 +2,7 @@
 
 `entry` is the way in, and `machine` runs regions and calls. The other modules each give the ops of
 a dialect or two their meaning; a new op gets its own there, or in a class of `entry.MEANINGS`.
-`races` watches a run for data races.
+`translation` strings the meanings of a block's ops together. `races` watches a run for data races.
 
 It shares no arithmetic with the compiler, evaluates strictly, and runs parallel work in order. What
 the dialects leave undefined, such as a read outside a buffer, is an error here.

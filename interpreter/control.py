@@ -15,6 +15,7 @@ from gpuopt.interpreter.buffers import Box
 from gpuopt.interpreter.faults import Fault, undefined
 from gpuopt.interpreter.machine import Closure, Machine, TailCall
 from gpuopt.interpreter.meanings import meaning, yields
+from gpuopt.interpreter.translation import counter_values
 from gpuopt.runtime.failures import failed_check
 from gpuopt.support.executable import Site
 
@@ -32,9 +33,7 @@ class Control(InterpreterFunctions):
     @meaning(scf.ForOp)
     def for_(self, machine: Machine, op: scf.ForOp, args: PythonValues) -> PythonValues:
         (start, stop, step), carried, body = args[:3], args[3:], op.body
-        if step <= 0 and start < stop:
-            raise undefined(op, f"has the step {step}")
-        for i in range(start, stop, max(step, 1)):
+        for i in counter_values(op, start, stop, step):
             carried = machine.run_ssacfg_region(body, (i, *carried))
         return carried
 

@@ -1,4 +1,4 @@
-"""The two ways in which a run can go wrong."""
+"""The ways in which a run can end early."""
 
 import os
 
@@ -13,6 +13,10 @@ _MEMORY = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 
 class Fault(RunError):
     """What the program would report on any device. A `check.guard` contains it."""
+
+
+class Cancelled(BaseException):
+    """Whoever was waiting for the run has gone."""
 
 
 def fault(op: Operation, message: str) -> Fault:

@@ -103,6 +103,7 @@ class Kernels(InterpreterFunctions):
     @meaning(gpu.LaunchFuncOp)
     def launch(self, machine: Machine, op: gpu.LaunchFuncOp, args: PythonValues) -> PythonValues:
         kernel = machine.symbol(op, op.kernel)
+        machine.set_values(zip(op.operands, args, strict=True))
         grid, shape = machine.get_values(counts_of(op)), machine.get_values(sizes_of(op))
         arguments, local = machine.get_values(op.kernelOperands), op.dynamicSharedMemorySize
 

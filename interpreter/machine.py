@@ -6,16 +6,25 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
 from dataclasses import dataclass, field
-from operator import itemgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
-from xdsl.interpreter import Interpreter, InterpreterFunctions, PythonValues, Successor
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.interpreter import (
+    Interpreter,
+    InterpreterFunctions,
+    PythonValues,
+    ReturnedValues,
+    Successor,
+)
+from xdsl.ir import Operation, Region, SSAValue
 from xdsl.traits import SymbolTable
 
-from gpuopt.interpreter.faults import Fault, fault, undefined
+from gpuopt.dialects import place
+from gpuopt.interpreter.faults import Cancelled, Fault, fault, undefined
+from gpuopt.interpreter.formulas import Formula
+from gpuopt.interpreter.plain_variables import PlainVariable, plain_variable
 from gpuopt.interpreter.task_state import Task
+from gpuopt.interpreter.translation import Meaning, Translated, translate
 
 MOST_NESTED_CALLS = 200_000
 
@@ -32,10 +41,6 @@ class TailCall(Exception):
     """Leaves a function, so that the call which ends it can take its place on the stack."""
 
 
-class Cancelled(BaseException):
-    """Whoever was waiting for the run has gone."""
-
-
 @dataclass
 class Run:
     """What all the threads of one call share."""
@@ -46,35 +51,13 @@ class Run:
     files: ExitStack = field(default_factory=ExitStack)
 
 
-Formula: TypeAlias = Callable[..., Any]
-"""Gives the one result of an op from its operands alone."""
-
-
-class Step(NamedTuple):
-    """An op, made ready to run. Values go by their `id`, which hashes faster than they do."""
-
-    formula: Formula | None
-    operands: Callable[[dict[int, Any]], PythonValues]
-    results: Sequence[int]
-    op: Operation
-    owner: InterpreterFunctions | None = None
-    meaning: Any = None
-
-
-def _getter(values: Sequence[SSAValue]) -> Callable[[dict[int, Any]], PythonValues]:
-    match keys := list(map(id, values)):
-        case []:
-            return lambda known: ()
-        case [key]:
-            return lambda known: (known[key],)
-    return itemgetter(*keys)
-
-
 class Machine(Interpreter):
     """One thread of control. Unlike its base class it has lexical scopes, and lets faults through.
 
-    All values of a call live in one dictionary, which is sound because each is defined only once.
-    An op with no registered meaning may have a formula, which is several times faster to run.
+    Each block is translated to Python when it is first run. The values that pass between the blocks
+    of a call live in one dictionary, which is sound because each is defined only once. They go by
+    their `id`, which hashes faster than they do. An op with no registered meaning may have a
+    formula, which is several times faster to run.
     """
 
     def __init__(
@@ -93,7 +76,8 @@ class Machine(Interpreter):
         self.task = Task()
         self._depth = 0
         self._formula_of = formula_of
-        self._plans: dict[int, tuple[list[int], list[Step]]] = {}
+        self._translated: dict[int, Translated] = {}
+        self._variables: dict[Operation, PlainVariable | None] = {}
         self._symbols: dict[Operation, Operation] = {}
 
     def fork(self, run: Run, thread: object = None) -> Machine:
@@ -105,6 +89,32 @@ class Machine(Interpreter):
 
     def knows(self, op: Operation) -> bool:
         return type(op) in self._impls._impl_dict or self._formula_of(op) is not None
+
+    def formula_of(self, op: Operation) -> Formula | None:
+        return None if type(op) in self._impls._impl_dict else self._formula_of(op)
+
+    def meaning_of(self, op: Operation) -> Meaning:
+        owner, registered = self._impls._impl_dict[type(op)]
+        if method := getattr(registered, "method", None):
+            return lambda machine, args: method(owner, machine, op, args)
+
+        def unwrapped(machine: Machine, args: PythonValues) -> PythonValues | Successor:
+            results, end = registered(owner, machine, op, args)
+            return end.values if isinstance(end, ReturnedValues) else end or results
+
+        return unwrapped
+
+    def only_yields(self, op: Operation) -> bool:
+        return hasattr(self._impls._impl_dict[type(op)][1], "only_yields")
+
+    def variable_of(self, op: Operation) -> PlainVariable | None:
+        """The one that the op makes, loads or stores, if it is plain."""
+        new = op.buffer.owner if isinstance(op, place.Field) else op
+        if not isinstance(new, place.NewOp):
+            return None
+        if new not in self._variables:
+            self._variables[new] = plain_variable(new)
+        return self._variables[new]
 
     def symbol(self, user: Operation, name: SymbolRefAttr) -> Operation:
         if user not in self._symbols:
@@ -123,37 +133,17 @@ class Machine(Interpreter):
     def run_ssacfg_region(
         self, region: Region, args: Sequence[Any], name: str = ""
     ) -> PythonValues:
-        values, block = self.values, region.first_block
+        block = region.first_block
         while block is not None:
             if self.run.cancelled:
                 raise Cancelled
-            parameters, steps = self._plans.get(id(block)) or self._plan(block)
-            if parameters:
-                values.update(zip(parameters, args, strict=True))
-            end = None
-            for formula, operands, results, op, owner, meaning in steps:
-                if formula:
-                    values[results[0]] = formula(*operands(values))
-                else:
-                    outputs, end = meaning(owner, self, op, operands(values))
-                    if results:
-                        values.update(zip(results, outputs, strict=True))
-            if type(end) is not Successor:
-                return end.values if end else ()
+            if (run := self._translated.get(id(block))) is None:
+                run = self._translated[id(block)] = translate(block, self)
+            end = run(self, self.values, args)
+            if not isinstance(end, Successor):
+                return end
             block, args = end
         return ()
-
-    def _plan(self, block: Block) -> tuple[list[int], list[Step]]:
-        return self._plans.setdefault(id(block), (list(map(id, block.args)), self._steps(block)))
-
-    def _steps(self, block: Block) -> list[Step]:
-        steps = []
-        for op in block.ops:
-            registered = self._impls._impl_dict.get(type(op), ())
-            formula = None if registered else self._formula_of(op)
-            results = list(map(id, op.results))
-            steps.append(Step(formula, _getter(op.operands), results, op, *registered))
-        return steps
 
     def call(self, function: Closure, arguments: Sequence[Any]) -> PythonValues:
         if self._depth == MOST_NESTED_CALLS:

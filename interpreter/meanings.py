@@ -15,12 +15,20 @@ _Meaning = Callable[[Any, Machine, _Op, PythonValues], PythonValues]
 
 def meaning(kind: type[_Op]) -> Callable[[_Meaning[_Op]], Any]:
     """Marks the method that maps the operands of such an op to its results."""
-    return impl(kind)  # type: ignore[return-value]
+
+    def mark(method: Any) -> Any:
+        marked: Any = impl(kind)(method)
+        marked.method = method  # It is quicker without xDSL's wrapping of the results.
+        return marked
+
+    return mark
 
 
 def yields(kind: type[Operation]) -> Any:
     """The meaning of a terminator that hands its operands to the op around it."""
-    return impl_terminator(kind)(lambda _, machine, op, args: (ReturnedValues(args), ()))
+    marked: Any = impl_terminator(kind)(lambda _, machine, op, args: (ReturnedValues(args), ()))
+    marked.only_yields = True
+    return marked
 
 
 class Facts(Generic[_Op, _Fact]):
@@ -38,4 +46,4 @@ class Facts(Generic[_Op, _Fact]):
 
 
 def no_effect(kind: type[Operation]) -> Any:
-    return impl(kind)(lambda _, machine, op, args: ())
+    return meaning(kind)(lambda _, machine, op, args: ())

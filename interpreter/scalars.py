@@ -17,7 +17,7 @@ from gpuopt.dialects.types import bit_width, is_float, is_scalar
 from gpuopt.interpreter import numbers
 from gpuopt.interpreter.buffers import Buffer, View
 from gpuopt.interpreter.faults import undefined
-from gpuopt.interpreter.machine import Formula
+from gpuopt.interpreter.formulas import Constant, Formula, shortened
 from gpuopt.interpreter.numbers import dtype_of, quotient, saturated, signed, unsigned, wrapped
 
 _ON_SIGNED: dict[str, Formula] = {
@@ -151,16 +151,20 @@ def formula_of(op: Operation) -> Formula | None:
         case arith.ConstantOp(value=IntegerAttr() | FloatAttr() as attribute) if is_scalar(
             op.result.type
         ):
-            constant = numbers.scalar(attribute.value.data, op.result.type)
-            return lambda: constant
+            return Constant(numbers.scalar(attribute.value.data, op.result.type))
         case ub.PoisonOp():
             return lambda: blank(op.result.type)
         case arith.SelectOp():
-            return lambda condition, chosen, otherwise: chosen if condition else otherwise
+            return shortened(op, lambda holds, chosen, otherwise: chosen if holds else otherwise)
     if op.dialect_name() not in ARITHMETIC or not op.operands:
         return None
     if not all(map(is_scalar, (*op.operand_types, *op.result_types))):
         return None
+    formula = _arithmetic(op)
+    return formula and shortened(op, formula)
+
+
+def _arithmetic(op: Operation) -> Formula | None:
     if isinstance(op, (arith.CmpiOp, arith.CmpfOp)):
         return _comparison(op)
     formula = named(op.name, op.operands[0].type, op.results[0].type)

@@ -18,8 +18,7 @@ from xdsl.ir import Operation
 from gpuopt.dialects import par
 from gpuopt.dialects.simt import WARP
 from gpuopt.interpreter.buffers import View
-from gpuopt.interpreter.faults import undefined
-from gpuopt.interpreter.machine import Cancelled
+from gpuopt.interpreter.faults import Cancelled, undefined
 
 Point = Sequence[int]
 

@@ -69,3 +69,9 @@ def test_opencl_c(command, tmp_path):
     typed, shown = blocks("opencl-c.md", "console")[0].removeprefix("$ ").split("\n", 1)
     assert command(*shlex.split(typed)).stdout == shown
     assert ".entry" in command("sh", "-ec", blocks("opencl-c.md", "sh")[0]).stdout
+
+
+def test_finding_a_race(command, tmp_path):
+    (tmp_path / "shift.pc").write_text(*blocks("debugging.md", "polycute"))
+    typed, shown = blocks("debugging.md", "console")[0].removeprefix("$ ").split("\n", 1)
+    assert command(*shlex.split(typed), status=1).stderr == shown

@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 
 from gpuopt.dialects import par
 from gpuopt.dialects.locations import position_of
-from gpuopt.interpreter.machine import Formula
+from gpuopt.interpreter.formulas import Formula
 from gpuopt.interpreter.races import fields, locking, memory, pointers, structure, variables
 from gpuopt.interpreter.races.machine import WatchedMachine, Watchers
 from gpuopt.interpreter.races.report import report

@@ -11,33 +11,27 @@ from gpuopt.interpreter.races.machine import (
     record_size,
     shadow_of,
 )
-from gpuopt.interpreter.races.memory import touch_buffer
+from gpuopt.interpreter.races.memory import touching_buffer
 from gpuopt.interpreter.races.shadow import Kind
-from gpuopt.interpreter.records import RecordBuffer
 
 watchers = Watchers()
 
 
-@watchers.of(place.LoadOp)
-def _load(
-    machine: WatchedMachine, op: place.LoadOp, args: PythonValues, plain: Plain
-) -> PythonValues:
-    results = plain(machine, args)
-    if "speculative" not in op.properties:
-        touch_buffer(machine, op, Kind.READ, args)
-    return results
+@watchers.around(place.LoadOp)
+def _load(op: place.LoadOp, plain: Plain) -> Plain:
+    return plain if op.speculative else touching_buffer(Kind.READ, op, plain)
 
 
-@watchers.of(place.StoreOp)
-def _store(
-    machine: WatchedMachine, op: place.StoreOp, args: PythonValues, plain: Plain
-) -> PythonValues:
-    buffer, position, value = args
-    if buffer is not None and (value is None or isinstance(value, RecordBuffer)):
-        handles.replace(machine.detector, buffer, buffer.elements[buffer.slot(op, position)], value)
-    plain(machine, args)
-    touch_buffer(machine, op, Kind.WRITE, args)
-    return ()
+@watchers.around(place.StoreOp)
+def _store(op: place.StoreOp, plain: Plain) -> Plain:
+    def of_handle(machine: WatchedMachine, args: PythonValues) -> PythonValues:
+        buffer, position, new = args
+        if buffer is not None:
+            old = buffer.elements[buffer.slot(op, position)]
+            handles.replace(machine.detector, buffer, old, new)
+        return plain(machine, args)
+
+    return touching_buffer(Kind.WRITE, op, of_handle if op.field_type == place.records else plain)
 
 
 @watchers.of(place.CopyOp)

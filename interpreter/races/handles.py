@@ -32,7 +32,7 @@ def replace(
         return
     if old is not None and (locks := detector.locks):
         for buffer in with_owned(old):
-            shadow_of(buffer).forget(lambda access: exclude(access.locks, locks))
+            detector.forget(shadow_of(buffer), lambda access: exclude(access.locks, locks))
     pending = [new]
     while pending:
         if (reached := pending.pop()) is None:
@@ -48,7 +48,7 @@ def replace(
 def _hand_over(detector: Detector, shadow: Shadow) -> None:
     order = detector.order
     if detector.locks and shadow.at and not _is_inherited(order.task.actor, shadow.owner):
-        shadow.forget(lambda access: order.precedes(access.task, access.time))
+        detector.forget(shadow, lambda access: order.precedes(access.task, access.time))
 
 
 def _is_inherited(actor: Actor, owner: Actor | None) -> bool:

@@ -7,31 +7,45 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
 from xdsl.interpreter import PythonValues
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.ir import Operation, Region, SSAValue
 
 from gpuopt.dialects import ffi, place
 from gpuopt.dialects.types import byte_width, is_scalar
 from gpuopt.interpreter.buffers import Counted
-from gpuopt.interpreter.machine import Machine, Step
-from gpuopt.interpreter.meanings import Facts
+from gpuopt.interpreter.machine import Machine
 from gpuopt.interpreter.races.detector import Detector
 from gpuopt.interpreter.races.shadow import Shadow
 from gpuopt.interpreter.records import RecordBuffer
 from gpuopt.interpreter.task_state import Lock
+from gpuopt.interpreter.translation import Meaning
 
 Plain: TypeAlias = Callable[["WatchedMachine", PythonValues], PythonValues]
 """Gives an op, or a region, its plain meaning."""
 Watcher: TypeAlias = Callable[["WatchedMachine", Any, PythonValues, Plain], PythonValues]
 """Takes an op and its operands, and gives the results."""
 
+Wrapper: TypeAlias = Callable[[Any, Plain], Plain]
+"""Gives the meaning of an op as it is watched. It can prepare, as suits the ops that run most."""
+
 _W = TypeVar("_W", bound=Watcher)
+_R = TypeVar("_R", bound=Wrapper)
 
 
-class Watchers(dict[type[Operation], Watcher]):
+class Watchers(dict[type[Operation], Wrapper]):
     def of(self, *kinds: type[Operation]) -> Callable[[_W], _W]:
         def register(watcher: _W) -> _W:
-            self.update(dict.fromkeys(kinds, watcher))
+            @self.around(*kinds)
+            def wrapper(op: Operation, plain: Plain) -> Plain:
+                return lambda machine, args: watcher(machine, op, args, plain)
+
             return watcher
+
+        return register
+
+    def around(self, *kinds: type[Operation]) -> Callable[[_R], _R]:
+        def register(wrapper: _R) -> _R:
+            self.update(dict.fromkeys(kinds, wrapper))
+            return wrapper
 
         return register
 
@@ -44,12 +58,10 @@ class WatchedMachine(Machine):
     spawns: Counter[Operation]
     lock_names: dict[Lock, Hashable]
     """The detector's name for each lock that the plain meanings may have parked."""
-    sizes: Facts[Operation, int]
 
     def begin(self) -> Detector:
         """Start a run, whose state all forks of this machine share."""
         self.detector, self.bodies, self.spawns, self.lock_names = Detector(), {}, Counter(), {}
-        self.sizes = Facts(_scalar_size)
         return self.detector
 
     def run_ssacfg_region(
@@ -63,22 +75,9 @@ class WatchedMachine(Machine):
             lambda machine, args: Machine.run_ssacfg_region(machine, region, args),
         )
 
-    def _steps(self, block: Block) -> list[Step]:
-        return list(map(self._watched, super()._steps(block)))
-
-    def _watched(self, step: Step) -> Step:
-        if (watcher := self.watchers.get(type(step.op))) is None:
-            return step
-        op, owner, meaning = step.op, step.owner, step.meaning
-
-        def plain(machine: WatchedMachine, args: PythonValues) -> PythonValues:
-            results: PythonValues = meaning(owner, machine, op, args)[0]
-            return results
-
-        def watched(_: object, machine: WatchedMachine, op: Operation, args: PythonValues) -> Any:
-            return watcher(machine, op, args, plain), None
-
-        return step._replace(meaning=watched)
+    def meaning_of(self, op: Operation) -> Meaning:
+        plain, wrapper = super().meaning_of(op), self.watchers.get(type(op))
+        return wrapper(op, plain) if wrapper else plain
 
 
 def shadow_of(memory: Counted) -> Shadow:
@@ -93,7 +92,7 @@ def record_size(memory: Counted) -> int:
     return memory.layout.size.data if isinstance(memory, RecordBuffer) else 0
 
 
-def _scalar_size(access: Operation) -> int:
+def scalar_size(access: Operation) -> int:
     """The bytes that an op loads or stores."""
     if access.results:
         value: SSAValue = access.results[0]

@@ -1,6 +1,7 @@
 """Watches the ops that touch a `memref` or an element of a buffer."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from xdsl.dialects import memref
@@ -17,9 +18,10 @@ from gpuopt.interpreter.races.machine import (
     WatchedMachine,
     Watchers,
     record_size,
+    scalar_size,
     shadow_of,
 )
-from gpuopt.interpreter.races.shadow import Kind, Shadow
+from gpuopt.interpreter.races.shadow import Kind, Shadow, Site
 
 watchers = Watchers()
 
@@ -30,25 +32,12 @@ class _Array(list[Any]):
     shadow: Shadow
 
 
-def _bytes(position: int, size: int) -> range:
-    return range(position * size, (position + 1) * size)
-
-
 def _shadow_behind(view: View) -> Shadow | None:
     """None for a table, which nothing can write."""
     if view.buffer is not None:
         return shadow_of(view.buffer)
     elements = unpunned(view.elements)
     return elements.shadow if isinstance(elements, _Array) else None
-
-
-def _touch(
-    machine: WatchedMachine, op: Operation, kind: Kind, operand: int, args: PythonValues
-) -> None:
-    """The index follows the `memref` among the operands."""
-    if shadow := _shadow_behind(view := args[operand]):
-        part = _bytes(view.offset + args[operand + 1], machine.sizes.of(op))
-        machine.detector.access(op, kind, shadow, part)
 
 
 class _Watched:
@@ -60,8 +49,9 @@ class _Watched:
 
     def _touch(self, kind: Kind, position: int, count: int) -> None:
         if shadow := _shadow_behind(self._view):
+            site = self._detector.site(self._op, kind)
             for at in range(self.offset + position, self.offset + position + count):
-                self._detector.access(self._op, kind, shadow, _bytes(at, self._size))
+                self._detector.touch(site, shadow, at * self._size, self._size)
 
     def read(self, op: Operation, position: int, count: int) -> list[Any]:
         values = self._view.read(op, position, count)
@@ -91,41 +81,44 @@ def in_bulk(
     return plain(machine, tuple(given))
 
 
-def touch_buffer(machine: WatchedMachine, op: Operation, kind: Kind, args: PythonValues) -> None:
-    """The operands start with a buffer and an index. Most are a task's own variables."""
-    detector, shadow = machine.detector, shadow_of(args[0])
-    if shadow.at or not detector.is_private(shadow):
-        detector.access(op, kind, shadow, _bytes(args[1], machine.sizes.of(op)))
+def touching_buffer(kind: Kind, op: Operation, plain: Plain) -> Plain:
+    """For an op whose operands start with a buffer and an index."""
+    site, size = Site(op, kind), scalar_size(op)
 
-
-def _touches(kind: Kind, operand: int, *ops: type[Operation]) -> None:
-    @watchers.of(*ops)
-    def watch(
-        machine: WatchedMachine, op: Operation, args: PythonValues, plain: Plain
-    ) -> PythonValues:
+    def watched(machine: WatchedMachine, args: PythonValues) -> PythonValues:
         results = plain(machine, args)
-        _touch(machine, op, kind, operand, args)
+        machine.detector.touch(site, shadow_of(args[0]), args[1] * size, size)
         return results
 
+    return watched
 
-_touches(Kind.READ, 0, memref.LoadOp)
-_touches(Kind.WRITE, 1, memref.StoreOp, simt.StoreOp)
+
+def _touching_view(kind: Kind, operand: int, op: Operation, plain: Plain) -> Plain:
+    """The index follows the `memref` among the operands."""
+    site, size = Site(op, kind), scalar_size(op)
+
+    def watched(machine: WatchedMachine, args: PythonValues) -> PythonValues:
+        results, view = plain(machine, args), args[operand]
+        if shadow := _shadow_behind(view):
+            machine.detector.touch(site, shadow, (view.offset + args[operand + 1]) * size, size)
+        return results
+
+    return watched
+
+
+watchers.around(memref.LoadOp)(partial(_touching_view, Kind.READ, 0))
+watchers.around(memref.StoreOp, simt.StoreOp)(partial(_touching_view, Kind.WRITE, 1))
 # A volatile read is how a loop around a compare-and-swap begins.
-_touches(Kind.ATOMIC_READ, 0, simt.LoadOp)
-_touches(Kind.UPDATE, 0, simt.CompareSwapOp)
+watchers.around(simt.LoadOp)(partial(_touching_view, Kind.ATOMIC_READ, 0))
+watchers.around(simt.CompareSwapOp)(partial(_touching_view, Kind.UPDATE, 0))
 
 
-@watchers.of(par.UpdateOp)
-def _update(
-    machine: WatchedMachine, op: par.UpdateOp, args: PythonValues, plain: Plain
-) -> PythonValues:
-    results = plain(machine, args)
+@watchers.around(par.UpdateOp)
+def _update(op: par.UpdateOp, plain: Plain) -> Plain:
     kind = Kind.ATOMIC_READ if op.change.data is par.Change.KEEP else Kind.UPDATE
     if op.kind is None:
-        _touch(machine, op, kind, 0, args)
-    else:
-        touch_buffer(machine, op, kind, args)
-    return results
+        return _touching_view(kind, 0, op, plain)
+    return touching_buffer(kind, op, plain)
 
 
 @watchers.of(memref.AllocaOp, par.LocalOp)
@@ -149,11 +142,11 @@ def _new(machine: WatchedMachine, op: Operation, args: PythonValues, plain: Plai
     return (buffer,)
 
 
-@watchers.of(place.PeekOp)
-def _peek(
-    machine: WatchedMachine, op: place.PeekOp, args: PythonValues, plain: Plain
-) -> PythonValues:
-    results, (buffer, position) = plain(machine, args), args
-    machine.detector.order.wait(Span(buffer, False, position, position + 1))
-    touch_buffer(machine, op, Kind.READ, args)
-    return results
+@watchers.around(place.PeekOp)
+def _peek(op: place.PeekOp, plain: Plain) -> Plain:
+    def after_waiting(machine: WatchedMachine, args: PythonValues) -> PythonValues:
+        buffer, position = args
+        machine.detector.order.wait(Span(buffer, False, position, position + 1))
+        return plain(machine, args)
+
+    return touching_buffer(Kind.READ, op, after_waiting)

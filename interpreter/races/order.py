@@ -70,6 +70,8 @@ class Order:
         self.time = 0
         self.deferred = 0
         """How many deferred spawns have not ended."""
+        self.changes = 0
+        """How many events may have changed the answers to the questions."""
         self._graphs = 0
 
     # ---- Questions ----
@@ -90,10 +92,12 @@ class Order:
     # ---- Events ----
 
     def open_sync(self) -> Sync:
+        self.changes += 1
         self.sync = Sync(self.task, self.sync)
         return self.sync
 
     def close_sync(self, sync: Sync) -> None:
+        self.changes += 1
         for task in sync.lingering:
             task.joined = sync
         sync.joined, sync.joined_at = sync.owner, self.time
@@ -101,10 +105,12 @@ class Order:
         self.sync, self.task = sync.outer, sync.owner
 
     def start(self, actor: Actor) -> Task:
+        self.changes += 1
         self.task = Task(actor, self.task, self.time)
         return self.task
 
     def end(self, task: Task) -> None:
+        self.changes += 1
         self._join_children(task)
         assert task.parent is not None
         task.horizon, self.task = _ENDED, task.parent
@@ -127,6 +133,7 @@ class Order:
         task: Task | None = self.task
         while task and self._graphs:
             if task.children:
+                self.changes += 1
                 task.children.wait(span)
                 if task is self.task and task.children.is_finished:
                     self._join_children(task)
@@ -140,6 +147,7 @@ class Order:
             self._graphs -= 1
 
     def defer(self, actor: Actor) -> Task:
+        self.changes += 1
         task = Task(actor, self.task, self.time)
         self.time += 1
         self.deferred += 1
@@ -151,6 +159,7 @@ class Order:
         while child is not self.sync.owner and child.parent is not None:
             horizons.append((child.parent, child.parent.horizon))
             child.parent.horizon, child = child.started, child.parent
+        self.changes += 1
         self.task = task
         try:
             yield

@@ -10,9 +10,10 @@ from gpuopt.interpreter.races.machine import (
     Plain,
     WatchedMachine,
     Watchers,
+    scalar_size,
     shadow_of,
 )
-from gpuopt.interpreter.races.shadow import Kind, Shadow
+from gpuopt.interpreter.races.shadow import Kind, Shadow, Site
 
 watchers = Watchers()
 
@@ -29,16 +30,17 @@ def _pin(
     return (address,)
 
 
-@watchers.of(ffi.LoadOp, ffi.StoreOp)
-def _raw(
-    machine: WatchedMachine, op: ffi.LoadOp | ffi.StoreOp, args: PythonValues, plain: Plain
-) -> PythonValues:
-    kind, size = Kind.WRITE if args[2:] else Kind.READ, machine.sizes.of(op)
-    address = args[0] + args[1] * size
-    if block := machine.detector.blocks.find(address):
-        start = address - block.start
-        machine.detector.access(op, kind, block.shadow, range(start, start + size))
-    return plain(machine, args)
+@watchers.around(ffi.LoadOp, ffi.StoreOp)
+def _raw(op: ffi.LoadOp | ffi.StoreOp, plain: Plain) -> Plain:
+    site, size = Site(op, Kind.READ if op.results else Kind.WRITE), scalar_size(op)
+
+    def watched(machine: WatchedMachine, args: PythonValues) -> PythonValues:
+        address = args[0] + args[1] * size
+        if block := machine.detector.blocks.find(address):
+            machine.detector.touch(site, block.shadow, address - block.start, size)
+        return plain(machine, args)
+
+    return watched
 
 
 _SIZE_FACTORS = {

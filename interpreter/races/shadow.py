@@ -7,7 +7,7 @@ That fails only if their locks differ, or with deferred spawns or `par.task`s. T
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from enum import StrEnum
@@ -43,11 +43,13 @@ class Site:
         self.rivals = tuple(filter(kind.conflicts_with, Kind))
 
 
-Part: TypeAlias = range | tuple[int, ...]
-"""Some bytes, or the indices that lead into nested arrays. With none, it is the whole."""
+Path: TypeAlias = tuple[int, ...]
+"""The indices that lead into nested arrays. With none, it is the whole."""
+Part: TypeAlias = range | Path
+"""A range is of bytes."""
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, slots=True)
 class Access:
     site: Site
     part: Part
@@ -107,24 +109,27 @@ class Crowd:
         return bool(self._by_locks)
 
 
-History: TypeAlias = list[Access | Crowd]
+History: TypeAlias = tuple[Access | Crowd, ...]
 """Of one location, with an entry for each site."""
 
 
-def remember(order: Order, history: History, new: Access) -> None:
+def remembered(order: Order, history: History, new: Access) -> History:
+    """The history once it has taken in the access. A crowd in it is changed in place."""
     site = new.site
     for number, old in enumerate(history):
         if old.site is not site:
             continue
+        entry: Access | Crowd = new
         if isinstance(old, Crowd):
             old.add(order, new)
-        elif old.locks == new.locks and order.precedes(old.task, old.time):
-            history[number] = new
-        elif old.locks != new.locks or not order.outlasts(old.task):
-            history[number] = crowd = Crowd(old)
-            crowd.add(order, new)
-        return
-    history.append(new)
+            return history
+        if old.locks != new.locks or not order.precedes(old.task, old.time):
+            if old.locks == new.locks and order.outlasts(old.task):
+                return history
+            entry = Crowd(old)
+            entry.add(order, new)
+        return (*history[:number], entry, *history[number + 1 :])
+    return (*history, new)
 
 
 class Shadow:
@@ -144,34 +149,33 @@ class Shadow:
         self.below: dict[Hashable, History] = {}
         """The accesses to all the descendants of a location."""
 
-    def units(self, part: range) -> range:
+    def units(self, start: int, size: int) -> Sequence[int]:
         """The locations of a scalar, whose size is a power of two."""
         unit = self.unit
-        if not unit or part.start % unit or part.stop % unit:
-            sizes = unit | part.start | len(part)
+        if size == unit and not start % unit:
+            return (start // unit,)
+        if not unit or start % unit or size % unit:
+            sizes = unit | start | size
             self._split(unit := sizes & -sizes)
-        return range(part.start // unit, part.stop // unit)
+        return range(start // unit, (start + size) // unit)
 
     def _split(self, unit: int) -> None:
         ratio, self.unit = self.unit // unit, unit
-        old, self.at = self.at, {}
-        for key, history in old.items():
-            if isinstance(key, int):
-                self.at.update((key * ratio + k, _copied(history)) for k in range(ratio))
-            else:
-                self.at[key] = history
+        old = [(key, self.at.pop(key)) for key in list(self.at) if isinstance(key, int)]
+        for key, history in old:
+            self.at.update((key * ratio + k, _copied(history)) for k in range(ratio))
 
     def forget(self, is_past: Callable[[Access], bool]) -> None:
         for histories in (self.at, self.below):
             for key, history in list(histories.items()):
-                history[:] = [
+                histories[key] = tuple(
                     entry
                     for entry in history
                     if (entry.forget(is_past) if isinstance(entry, Crowd) else not is_past(entry))
-                ]
-                if not history:
+                )
+                if not histories[key]:
                     del histories[key]
 
 
 def _copied(history: History) -> History:
-    return [entry.copy() if isinstance(entry, Crowd) else entry for entry in history]
+    return tuple(entry.copy() if isinstance(entry, Crowd) else entry for entry in history)

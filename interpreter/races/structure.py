@@ -197,7 +197,7 @@ def _task(
     order = machine.detector.order
     graph = order.graph()
     task = order.start(_numbered(machine, op))
-    task.vertex = graph, graph.start(task, _declared(machine, op))
+    task.vertex = graph, graph.start(task, _declared(op, args))
     try:
         with sync(machine), synced(machine):
             return plain(machine, args)
@@ -206,9 +206,10 @@ def _task(
         graph.end()
 
 
-def _declared(machine: WatchedMachine, op: par.TaskOp) -> Iterator[Span]:
+def _declared(op: par.TaskOp, args: PythonValues) -> Iterator[Span]:
+    given = dict(zip(op.operands, args, strict=True))
     for declared in op.ranges:
-        buffer, start, length, *tile = machine.get_values([declared.buffer, *declared.bounds])
+        buffer, start, length, *tile = (given[x] for x in (declared.buffer, *declared.bounds))
         rows, stride = tile or (1, 0)
         starts = range(start, buffer.length, stride or buffer.length + 1)[: max(rows, 0)]
         for first in starts:

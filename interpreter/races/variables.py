@@ -19,13 +19,11 @@ from gpuopt.dialects import fa, rec
 from gpuopt.interpreter.races.detector import Detector
 from gpuopt.interpreter.races.machine import Plain, WatchedMachine, Watchers, shadow_of
 from gpuopt.interpreter.races.order import Actor
-from gpuopt.interpreter.races.shadow import Kind, Shadow
+from gpuopt.interpreter.races.shadow import Kind, Path, Shadow
 from gpuopt.interpreter.races.structure import iteration, watching
 
 watchers = Watchers()
 
-Path = tuple[int, ...]
-"""The number of a variable in its cell, and then an index for each level of array."""
 _LENGTH = -1
 """The index of an array's length, which changes only if all of it is replaced."""
 
@@ -39,6 +37,7 @@ class _Loaded(Sequence[Any]):
     actor: Actor
     shadow: Shadow
     path: Path
+    """The number of a variable in its cell, and then an index for each level of array."""
     op: Operation
     updates: tuple[tuple[Operation, Path], ...] = ()
     """They are writes if it is stored where it came from."""
@@ -97,7 +96,7 @@ def _load(
     values, detector, shadow = list(plain(machine, args)), machine.detector, shadow_of(args[0])
     if detector.is_private(shadow):
         if shadow.at:
-            shadow.forget(lambda old: detector.order.precedes(old.task, old.time))
+            detector.forget(shadow, lambda old: detector.order.precedes(old.task, old.time))
         if not shadow.at:
             return tuple(values)
     for field, result in enumerate(op.results):

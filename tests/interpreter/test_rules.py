@@ -34,7 +34,7 @@ def test_an_unknown_op_is_refused_before_anything_runs():
     with pytest.raises(
         gpuopt.CompileError, match=r":2:\d+: error: .*cannot run 'vector.broadcast'"
     ):
-        interpret("""func.func @f(%x: i32) -> i32 {
+        interpret("""func.func @f(%x: i32, %ours: !fa.array<i32>) -> i32 {
             %v = vector.broadcast %x : i32 to vector<4xi32>
             func.return %x : i32
         }""")

@@ -146,6 +146,13 @@ def test_only_nesting_is_limited():
         value("-" * 257 + "x")
 
 
+@pytest.mark.parametrize("check", ["--check-races", "--check-passes"])
+def test_the_checks_find_nothing(command, check):
+    done = command("gpu-run", check, EXAMPLE / "attention.einsum", "[[1]]", "[[2]]", "[[3, 4]]")
+    assert done.stdout == "[[3.0, 4.0]]\n"
+    assert "error" not in done.stderr
+
+
 def test_xdsl_opt_takes_it_too(command):
     ir = command("xdsl-opt", EXAMPLE / "distance.einsum", "-p", "expand-powers").stdout
     assert "arith.mulf" in ir

@@ -24,6 +24,8 @@ CALLS = {
     "nbody.fugl": (None,),
     "permutations.fugl": (None,),
     "radix_sort.fugl": (None,),
+    "matmul.mlir": (None, [[1, 2], [3, 4]], [[5], [6]], np.zeros((2, 1), np.float32)),
+    "pi.mlir": (None, 50),
     "fibonacci.pc": ("Fibonacci", 8),
     "mandelbrot.pc": ("Mandelbrot", 4, 3, 1),
     "merge_sort.pc": ("Sorted", np.arange(50, dtype=np.int32) * 7 % 50),
@@ -44,9 +46,8 @@ SCRIPTS = {
 
 def test_none_is_left_out():
     kernels = {example.file for example in PROBLEMS["KERNELS"]}
-    programs = {
-        p.name for p in EXAMPLES.iterdir() if p.suffix in (".hywar", ".fugl", ".pc", ".py", ".cl")
-    }
+    suffixes = ".hywar", ".fugl", ".pc", ".py", ".cl", ".mlir"
+    programs = {path.name for path in EXAMPLES.iterdir() if path.suffix in suffixes}
     assert programs == {*CALLS, *SCRIPTS, *kernels, "nbody.cl"}
 
 
