@@ -120,8 +120,10 @@ def default_entry(module: ModuleOp) -> str:
 def default_function(module: ModuleOp) -> tuple[Operation, fn.SignatureAttr]:
     """The function that is the default entry point, whatever its symbol has become."""
     name = default_entry(module)
-    declared = ((op, declared_signature(op)) for op in module.ops)
-    return next((op, found) for op, found in declared if found and found.entry.data == name)
+    for op in module.ops:
+        if (found := declared_signature(op)) and found.entry.data == name:
+            return op, found
+    raise CompileError(f"the module's entry point '{name}' is not defined in it")
 
 
 def to_signature(attribute: fn.SignatureAttr) -> Signature:

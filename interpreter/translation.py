@@ -25,7 +25,7 @@ from xdsl.interpreter import PythonValues, Successor
 from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
-from gpuopt.dialects import check, place
+from gpuopt.dialects import check, par, place
 from gpuopt.interpreter.faults import Cancelled, undefined
 from gpuopt.interpreter.formulas import Constant, Formula, Short
 from gpuopt.interpreter.plain_variables import PlainVariable
@@ -61,6 +61,8 @@ def translate(block: Block, semantics: Semantics) -> Translated:
 
 def _is_inlined(op: Operation, depth: int) -> bool:
     is_structured = isinstance(op, (scf.IfOp, scf.ForOp, scf.WhileOp)) and depth < _MOST_NESTED
+    if par.DECLARED_PARALLEL in op.attributes:  # The check for races watches each iteration.
+        return False
     return is_structured and all(len(region.blocks) <= 1 for region in op.regions)
 
 

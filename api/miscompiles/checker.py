@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from gpuopt import reproducers
+from gpuopt.compilation import is_foreign
 from gpuopt.miscompiles.differences import Difference, compare, is_undefined
 from gpuopt.miscompiles.outcomes import Outcome, Trial
 from gpuopt.miscompiles.stages import Stage, Stages, record
@@ -49,7 +50,8 @@ class PassChecker:
         self._said: set[str] = set()
         self._is_parallel = any(
             op.dialect_name() in ("par", "gpu") or op.name == "fa.forall"
-            for op in stages.interpreted[0].module.walk()
+            for stage in stages.interpreted[: 1 + stages.early]
+            for op in stage.module.walk()
         )
 
     def guarding(self, function: Function) -> Function:
@@ -58,21 +60,23 @@ class PassChecker:
             _Run(_naming(stage.authors), partial(_interpret, stage), stage.authors)
             for stage in self._stages.interpreted
         ]
-        checked = f"none of {self._stages.passes} passes changes the result"
+        agrees = ""
         if function.device.kind != "interp":
             suspect = f"{_naming(self._stages.beyond)}, or the back end for {function.device},"
             runs.append(_Run(suspect, function.run))
-            checked += f", and the code for {function.device} agrees"
+            agrees = f", and the code for {function.device} agrees"
 
         def check(leaves: Leaves) -> None:
             with _one_at_a_time:
-                self._check(Trial(function.signature, leaves, function.device), runs)
-            self._note(checked)
+                is_exact = self._check(Trial(function.signature, leaves, function.device), runs)
+            but = "" if is_exact else " other than as noted"
+            self._note(f"none of {self._stages.passes} passes changes the result{but}{agrees}")
 
         return function.preceded_by(check)
 
-    def _check(self, trial: Trial, runs: Sequence[_Run]) -> None:
-        start = time.perf_counter()
+    def _check(self, trial: Trial, runs: Sequence[_Run]) -> bool:
+        """It tells whether there was not even a harmless difference."""
+        start, is_exact = time.perf_counter(), True
         old = trial.run(runs[0].function)
         if old.fault and is_undefined(old):
             raise old.fault
@@ -80,13 +84,17 @@ class PassChecker:
             seconds, start = time.perf_counter() - start, time.perf_counter()
             with self._warning_if_slow(run, seconds):
                 new = self._outcome(trial, run)
-            if difference := compare(old, new, trial.inputs, self._is_parallel):
+            # Only our own passes are known to regroup sums, in which large inputs may cancel.
+            inputs = () if any(is_foreign(step.pass_) for step in run.authors) else trial.inputs
+            if difference := compare(old, new, inputs, self._is_parallel):
+                is_exact = False
                 text = f"{run.suspect} changes {difference.what}: {difference.how}"
                 if not difference.is_harmless:
                     self._require_repeatable(trial, runs[number], old)
                     raise _finding(text, run, self._stages.interpreted[number])
                 self._note(text, once_for=run.suspect)
             old = new
+        return is_exact
 
     def _outcome(self, trial: Trial, run: _Run) -> Outcome:
         try:

@@ -10,8 +10,10 @@ from gpuopt.compilation import Observer, is_foreign
 from gpuopt.interpreter.entry import InterpretedEntry
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
 from gpuopt.passes.llvm.to_nvvm import GPUToNVVM
+from gpuopt.passes.upstream.stage import ImportPass
 from gpuopt.schedule import Step
 from gpuopt.support.errors import CompileError
+from gpuopt.support.remarks import collect_remarks
 from gpuopt.unit import Unit, lowering
 
 _LEFT_TO_THE_DEVICE = GPUToNVVM, HostToLLVM
@@ -31,6 +33,8 @@ class Stages(Observer):
     beyond: list[Step] = field(default_factory=list)
     """The passes since the last of those, which only the device can check."""
     passes: int = 0
+    early: int = 0
+    """How many stages come before the front end's IR is all in the shared dialects."""
 
     def after(self, step: Step, module: ModuleOp, seconds: float) -> None:
         self.passes += 1
@@ -42,9 +46,9 @@ class Stages(Observer):
         except CompileError:
             return  # It has ops with no meaning of their own, which a later pass will lower.
 
-    def add(self, module: ModuleOp) -> None:
+    def add(self, module: ModuleOp, runnable: ModuleOp | None = None) -> None:
         copy = module.clone()
-        self.interpreted.append(Stage(tuple(self.beyond), copy, InterpretedEntry(copy)))
+        self.interpreted.append(Stage(tuple(self.beyond), copy, InterpretedEntry(runnable or copy)))
         self.beyond.clear()
 
 
@@ -68,10 +72,12 @@ def record(unit: Unit) -> Stages | None:
         return None
     stages, options = Stages(), unit.options()
     for step, given in early.given:
-        with suppress(CompileError):
-            for option in options:
-                option.apply(unit.ctx, given)
-            stages.add(given)
+        later = (each.pass_ for each in unit.first[unit.first.index(step) :])
+        with suppress(CompileError), collect_remarks():
+            runnable = given.clone()
+            for pass_ in (*(each for each in later if isinstance(each, ImportPass)), *options):
+                pass_.apply(unit.ctx, runnable)
+            stages.add(given, runnable)
         if stages.interpreted:
             stages.beyond.append(step)
             stages.passes += 1
@@ -79,6 +85,7 @@ def record(unit: Unit) -> Stages | None:
     steps = unit.steps(lowering(unit.request))
     count = next(n for n, step in enumerate(steps) if step.inserted or step.pass_ not in options)
     unit.run(steps[:count])
+    stages.early = len(stages.interpreted)
     stages.add(unit.module)
     unit.observers.append(stages)
     unit.run(step for step in steps[count:] if not isinstance(step.pass_, _LEFT_TO_THE_DEVICE))
@@ -91,11 +98,12 @@ def record(unit: Unit) -> Stages | None:
 class _Early(Observer):
     """What a front end's first passes are given, from the first that is not one of ours.
 
-    Ours give the IR its meaning, so there is nothing to compare their work with.
+    Ours give the IR its meaning, so there is nothing to compare their work with. Upstream MLIR is
+    run as the rest of the import would leave it.
     """
 
     given: list[tuple[Step, ModuleOp]] = field(default_factory=list)
 
     def before(self, step: Step, module: ModuleOp) -> None:
-        if self.given or is_foreign(step.pass_):
+        if is_foreign(step.pass_) or (self.given and not isinstance(step.pass_, ImportPass)):
             self.given.append((step, module.clone()))

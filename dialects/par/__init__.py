@@ -15,6 +15,7 @@ from gpuopt.dialects.par.locks import (
     WantOp,
 )
 from gpuopt.dialects.par.loops import (
+    DECLARED_PARALLEL,
     ChunksOp,
     CompactOp,
     Fold,
@@ -34,6 +35,7 @@ from gpuopt.dialects.par.wavefronts import WavefrontOp, Waves, WavesAttr
 
 __all__ = [
     "BARRIERS",
+    "DECLARED_PARALLEL",
     "AnyOp",
     "AtomicOp",
     "BarrierOp",

@@ -30,6 +30,9 @@ from gpuopt.dialects.verification import require, require_region, require_types
 
 SPACE = "(`on` $space^)? "
 
+DECLARED_PARALLEL = "par.declared_parallel"
+"""Marks an `scf.for` that was written as a parallel loop, so that its iterations can race."""
+
 
 @irdl_op_definition
 class YieldOp(AbstractYield):

@@ -1,19 +1,44 @@
-"""`arith`: two more ops, and the flags of conversions between floats."""
+"""`arith`: two more ops, flags, and conversions, comparisons and choices of whole tensors."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import I32, IndexType, IntegerAttr, IntegerType, i1, i32, i64
-from xdsl.ir import Operation
-from xdsl.irdl import IRDLOperation, base, irdl_op_definition, operand_def, result_def, traits_def
+from xdsl.dialects.builtin import (
+    I32,
+    AnyFloat,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    TensorType,
+    i1,
+    i32,
+    i64,
+)
+from xdsl.ir import Attribute, Operation
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    irdl_to_attr_constraint,
+    operand_def,
+    result_def,
+    traits_def,
+)
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
+from xdsl.utils.type import get_element_type_or_self
 
-from gpuopt.dialects.upstream.definitions import allow_properties, extend
+from gpuopt.dialects.upstream.definitions import (
+    allow_properties,
+    allow_types,
+    extend,
+    replace_verifier,
+)
 from gpuopt.dialects.upstream.keywords import parse_one_of
 from gpuopt.dialects.upstream.syntax import Dictionary, Syntax, expect, write
-from gpuopt.dialects.verification import require
+from gpuopt.dialects.verification import require, require_types
 
 ROUNDING_MODES = ("to_nearest_even", "downward", "upward", "toward_zero", "to_nearest_away")
 """The values of the optional `roundingmode` of `arith.truncf`, by number."""
@@ -33,15 +58,39 @@ class IndexCastUIOp(IRDLOperation):
     """Between `index` and an integer, filling with zeros."""
 
     name = "arith.index_castui"
-    input = operand_def(IntegerType | IndexType)
-    result = result_def(base(IntegerType) | base(IndexType))
+    input = operand_def()
+    result = result_def()
 
     traits = traits_def(Pure())
     assembly_format = "$input attr-dict `:` type($input) `to` type($result)"
 
-    def verify_(self) -> None:
-        indices = [isinstance(value.type, IndexType) for value in (self.input, self.result)]
-        require(sum(indices) == 1, "either the operand or the result must be an index")
+
+def _shaped_like(model: Attribute, element: Attribute) -> Attribute:
+    if isinstance(model, TensorType):
+        return TensorType(element, model.shape, model.encoding)
+    return element
+
+
+def _allow_tensors(cls: type[IRDLOperation], **elements: Any) -> None:
+    scalars = {name: irdl_to_attr_constraint(kind) for name, kind in elements.items()}
+    allow_types(cls, **{name: each | TensorType.constr(each) for name, each in scalars.items()})
+
+
+def _verify_cast(fits: Callable[[Any, Any], bool], rule: str, op: Operation) -> None:
+    (source,), (result,) = op.operand_types, op.result_types
+    old, new = map(get_element_type_or_self, (source, result))
+    require_types("the result", [result], [_shaped_like(source, new)])
+    require(fits(old, new), rule)
+
+
+def _verify_comparison(op: arith.CmpiOp | arith.CmpfOp) -> None:
+    require_types("the operands", op.operand_types, [op.lhs.type] * 2)
+    require_types("the result", op.result_types, [_shaped_like(op.lhs.type, i1)])
+
+
+def _verify_select(op: arith.SelectOp) -> None:
+    if op.cond.type != i1:
+        require_types("the condition", [op.cond.type], [_shaped_like(op.result.type, i1)])
 
 
 def _parse_flags(parser: Parser) -> Dictionary:
@@ -99,9 +148,12 @@ def _comparison(cls: type[arith.CmpiOp | arith.CmpfOp], predicates: Sequence[str
         properties = {"predicate": IntegerAttr(predicate, i64), **_parse_flags(parser)}
         attributes = parser.parse_optional_attr_dict()
         expect(parser, ":")
-        operands = parser.resolve_operands(names, [parser.parse_type()] * 2, parser.pos)
+        operands = parser.resolve_operands(names, [type_ := parser.parse_type()] * 2, parser.pos)
         return cls.build(
-            operands=operands, result_types=[i1], properties=properties, attributes=attributes
+            operands=operands,
+            result_types=[_shaped_like(type_, i1)],
+            properties=properties,
+            attributes=attributes,
         )
 
     def print_(printer: Printer, op: arith.CmpiOp | arith.CmpfOp) -> None:
@@ -114,10 +166,56 @@ def _comparison(cls: type[arith.CmpiOp | arith.CmpfOp], predicates: Sequence[str
     return Syntax(parse, print_)
 
 
+def _parse_select(parser: Parser) -> Operation:
+    """`%c, %x, %y : f32`, or with the type of the condition first."""
+    start, undelimited = (
+        parser.pos,
+        partial(parser.parse_comma_separated_list, parser.Delimiter.NONE),
+    )
+    names = undelimited(parser.parse_unresolved_operand)
+    attributes = parser.parse_optional_attr_dict()
+    expect(parser, ":")
+    *condition, type_ = undelimited(parser.parse_type)
+    operands = parser.resolve_operands(names, [*(condition or [i1]), type_, type_], start)
+    return arith.SelectOp.build(operands=operands, result_types=[type_], attributes=attributes)
+
+
+def _print_select(printer: Printer, op: arith.SelectOp) -> None:
+    write(printer, " ", op.operands)
+    printer.print_op_attributes(op.attributes)
+    write(printer, " : ", [op.cond.type] * (op.cond.type != i1) + [op.result.type])
+
+
+_WORD = IntegerType | IndexType
+_ANY = lambda old, new: True, ""
+_WIDER = lambda old, new: new.bitwidth > old.bitwidth, "the result must be wider"
+_NARROWER = lambda old, new: new.bitwidth < old.bitwidth, "the result must be narrower"
+_ONE_INDEX = (
+    lambda old, new: isinstance(old, IndexType) != isinstance(new, IndexType),
+    "either the operand or the result must be an index",
+)
+_CASTS: dict[type[IRDLOperation], tuple[Any, Any, Callable[[Any, Any], bool], str]] = {
+    **dict.fromkeys((arith.ExtSIOp, arith.ExtUIOp), (IntegerType, IntegerType, *_WIDER)),
+    arith.TruncIOp: (IntegerType, IntegerType, *_NARROWER),
+    **dict.fromkeys((arith.SIToFPOp, arith.UIToFPOp), (IntegerType, AnyFloat, *_ANY)),
+    **dict.fromkeys((arith.FPToSIOp, arith.FPToUIOp), (AnyFloat, IntegerType, *_ANY)),
+    **dict.fromkeys((arith.IndexCastOp, IndexCastUIOp), (_WORD, _WORD, *_ONE_INDEX)),
+}
+"""The elements that each takes and gives, and the rule that those two must keep."""
+
+for _cast, (_source, _result, _fits, _rule) in _CASTS.items():
+    _allow_tensors(_cast, input=_source, result=_result)
+    replace_verifier(_cast, partial(_verify_cast, _fits, _rule))
+for _compare in arith.CmpiOp, arith.CmpfOp:
+    _allow_tensors(_compare, result=i1)
+    replace_verifier(_compare, _verify_comparison)
+_allow_tensors(arith.SelectOp, cond=i1)
+replace_verifier(arith.SelectOp, _verify_select)
 allow_properties(arith.ExtFOp, fastmath=arith.FastMathFlagsAttr)
 allow_properties(arith.TruncFOp, fastmath=arith.FastMathFlagsAttr, roundingmode=IntegerAttr[I32])
 
 SYNTAX = {
+    "arith.select": Syntax(_parse_select, _print_select),
     "arith.extf": _conversion(arith.ExtFOp),
     "arith.truncf": _conversion(arith.TruncFOp),
     "arith.cmpi": _comparison(arith.CmpiOp, arith.CMPI_COMPARISON_OPERATIONS),

@@ -1,8 +1,16 @@
 """`tensor`: the ops that xDSL lacks."""
 
 from xdsl.dialects import tensor
-from xdsl.dialects.builtin import DenseArrayBase, IndexType, TensorType, UnrankedTensorType, i64
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    DenseArrayBase,
+    IndexType,
+    TensorType,
+    UnrankedTensorType,
+    i64,
+)
 from xdsl.dialects.utils import DynamicIndexList
+from xdsl.dialects.utils.reshape_ops_utils import verify_reshape_like_types
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
@@ -74,7 +82,33 @@ def _verify_reshape(op: tensor.ReshapeOp) -> None:
         require(source.element_count() == result.element_count(), "the number of elements changes")
 
 
+def _verify_pad(op: tensor.PadOp) -> None:
+    """xDSL wants a size to be unknown wherever its padding is."""
+    source, result = op.source.type, op.result.type
+    assert isa(source, TensorType)
+    require_types("the result's elements", [result.element_type], [source.element_type])
+    ranks = {source.get_num_dims(), result.get_num_dims(), len(op.region.block.args)}
+    ranks |= {len(op.static_low), len(op.static_high)}
+    require(len(ranks) == 1, "it needs two paddings and an argument for each dimension")
+    for static, dynamic in (op.static_low, op.low), (op.static_high, op.high):
+        unknown = static.get_values().count(DYNAMIC_INDEX)
+        require(unknown == len(dynamic), "it needs an operand for each dynamic padding")
+
+
+def _verify_expand(op: tensor.ExpandShapeOp) -> None:
+    """xDSL refuses a source of rank 0."""
+    source, shape = op.src.type, op.result.type.get_shape()
+    assert isa(source, TensorType)
+    require(len(op.static_output_shape) == len(shape), "it needs a size for each dimension")
+    if source.get_num_dims() or len(op.reassociation):
+        verify_reshape_like_types(source, op.result.type, op.reassociation)
+    else:
+        require(set(shape) <= {1}, "the number of elements changes")
+
+
 replace_verifier(tensor.ReshapeOp, _verify_reshape)
+replace_verifier(tensor.PadOp, _verify_pad)
+replace_verifier(tensor.ExpandShapeOp, _verify_expand)
 
 _EMPTY = "`(` $dynamic_sizes `)` attr-dict `:` type($tensor)"
 SYNTAX = {"tensor.empty": declarative(tensor.EmptyOp, _EMPTY)}

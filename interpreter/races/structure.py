@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 
+from xdsl.dialects import scf
 from xdsl.interpreter import PythonValues
 from xdsl.ir import Operation, Region
 
@@ -56,6 +57,17 @@ def iteration(
 def _loop(machine: WatchedMachine, op: par.Loop, args: PythonValues, plain: Plain) -> PythonValues:
     with watching(machine, op.body, partial(iteration, op)), synced(machine):
         return in_bulk(machine, op, args, plain)
+
+
+@watchers.of(scf.ForOp)
+def _loop_in_order(
+    machine: WatchedMachine, op: scf.ForOp, args: PythonValues, plain: Plain
+) -> PythonValues:
+    """Within a work-item it may hold a barrier, which no iteration could be a task across."""
+    if par.DECLARED_PARALLEL not in op.attributes or machine.thread is not None:
+        return plain(machine, args)
+    with watching(machine, op.body, partial(iteration, op)):
+        return plain(machine, args)
 
 
 class _Phases:

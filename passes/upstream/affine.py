@@ -149,5 +149,4 @@ _RULES: dict[str, Rule] = {
     "affine.if": _if,
     "affine.parallel": _parallel,
     "affine.delinearize_index": _delinearize,
-    "affine.prefetch": lambda b, op: [],
 }

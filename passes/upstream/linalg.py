@@ -176,7 +176,7 @@ class _Nest:
             return []
 
         used = {d for k in self.outputs for r in self.maps[k].results for d in r.used_dims()}
-        if not lengths or used.intersection(self.inner):
+        if not lengths or used.intersection(self.inner) or self._body_names_an_output():
             fold_in_order(b, lengths, [], update)
             return
         origin = whole([b.index(0)] * len(lengths))
@@ -188,6 +188,10 @@ class _Nest:
             remark(self.op, "its reduction runs in sequence: it is not known to be associative")
             new = fold_in_order(b, lengths, old, lambda p, values: self._body(whole(p), values))
         self._store(origin, new)
+
+    def _body_names_an_output(self) -> bool:
+        outputs = {self.op.operands[k] for k in self.outputs}
+        return any(outputs.intersection(op.operands) for op in self.op.body.walk())
 
     def _joins(self) -> list[Operation]:
         """For each output, the op that joins a term to its old value, if all have just that."""

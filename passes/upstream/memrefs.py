@@ -287,7 +287,7 @@ _RULES: dict[str, Callable[[_Flattener, Any], Sequence[_Item]]] = {
     "memref.transpose": _Flattener._transpose,
     "memref.extract_strided_metadata": _Flattener._metadata,
     **dict.fromkeys(
-        ("memref.dealloc", "memref.assume_alignment", "memref.prefetch", "memref.atomic_yield"),
+        ("memref.dealloc", "memref.assume_alignment", "memref.atomic_yield"),
         lambda c, op: [],
     ),
 }

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeAlias
 
 from xdsl.dialects import arith
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Attribute, Block, Operation, Region
 from xdsl.rewriter import InsertPoint
 
@@ -64,14 +65,22 @@ def for_each(b: Builder, lengths: Point, body: Callable[[Point], object]) -> Non
 
 
 def fold_in_order(
-    b: Builder, lengths: Point, initial: Point, step: Callable[[Point, Point], Sequence[Value]]
+    b: Builder,
+    lengths: Point,
+    initial: Point,
+    step: Callable[[Point, Point], Sequence[Value]],
+    *,
+    declared_parallel: bool = False,
 ) -> Sequence[Value]:
     """Apply `step(point, values)` at each point."""
 
     def level(point: Point, values: Point) -> Sequence[Value]:
         if len(point) == len(lengths):
             return step(point, values)
-        return b.accumulate(lengths[len(point)], values, lambda i, *v: level([*point, i], v))
+        results = b.accumulate(lengths[len(point)], values, lambda i, *v: level([*point, i], v))
+        if declared_parallel and b.previous is not None:
+            b.previous.attributes[par.DECLARED_PARALLEL] = UnitAttr()
+        return results
 
     return level([], initial)
 
@@ -88,7 +97,13 @@ def reduce_over(
     if not all(proofs):
         why = "runs in sequence: its operator is not known to be associative"
         add_remark(to_position(b.source_location), why)
-        return fold_in_order(b, lengths, initial, lambda p, v: _join(operators, *v, *terms(p)))
+        return fold_in_order(
+            b,
+            lengths,
+            initial,
+            lambda p, v: _join(operators, *v, *terms(p)),
+            declared_parallel=True,
+        )
     commutes = all(proof and proof.commutative for proof in proofs)
     neutrals = [neutral_element(b, f, x.type) for f, x in zip(operators, initial, strict=True)]
     neutral = [value for value in neutrals if value is not None]
@@ -148,8 +163,8 @@ def run_in_order(b: Builder, loop: Operation) -> Sequence[Value]:
     assert isinstance(loop, par.Loop)
     neutral = b.values(loop.neutral) if isinstance(loop, par.ReduceOp) else []
 
-    def step(i: Value, *values: Value) -> Sequence[Value]:
-        terms = b.inline(loop.body, i)
+    def step(point: Point, values: Point) -> Sequence[Value]:
+        terms = b.inline(loop.body, *point)
         return b.inline(loop.combine, *values, *terms) if isinstance(loop, par.ReduceOp) else []
 
-    return b.accumulate(b.value(loop.length), neutral, step)
+    return fold_in_order(b, [b.value(loop.length)], neutral, step, declared_parallel=True)

@@ -95,6 +95,64 @@ def test_softmax_does_not_overflow(axis, device):
     np.testing.assert_allclose(program(x + 1000), powers / powers.sum(axis, keepdims=True))
 
 
+TENSOR_ARITHMETIC = """func.func @f(%x: tensor<?xf32>, %n: tensor<?xi8>) -> tensor<?xi16> {
+  %y = arith.sitofp %n : tensor<?xi8> to tensor<?xf32>
+  %less = arith.cmpf olt, %x, %y : tensor<?xf32>
+  %whole = arith.fptosi %x : tensor<?xf32> to tensor<?xi32>
+  %index = arith.index_castui %n : tensor<?xi8> to tensor<?xindex>
+  %unsigned = arith.index_cast %index : tensor<?xindex> to tensor<?xi32>
+  %chosen = arith.select %less, %whole, %unsigned : tensor<?xi1>, tensor<?xi32>
+  %same = arith.cmpi eq, %chosen, %whole : tensor<?xi32>
+  %minus = arith.extsi %same : tensor<?xi1> to tensor<?xi16>
+  %short = arith.trunci %chosen : tensor<?xi32> to tensor<?xi16>
+  %r = arith.addi %short, %minus : tensor<?xi16>
+  return %r : tensor<?xi16>
+}"""
+
+
+def test_tensors_are_compared_chosen_and_converted(device):
+    x, n = corpus.numbers("f4", 30) / 2, corpus.numbers("i1", 30)
+    chosen = np.where(x < n, np.trunc(x), n.view("u1"))
+    program = compile_(TENSOR_ARITHMETIC, device)
+    assert program(x, n).tolist() == (chosen - (chosen == np.trunc(x))).tolist()
+    assert compile_(program.ir())(x, n).tolist() == program(x, n).tolist()
+
+
+def test_a_type_may_know_more_than_the_padding_does():
+    program = compile_(
+        """func.func @f(%x: tensor<f32>, %high: index) -> tensor<3xf32> {
+          %one = tensor.expand_shape %x [] output_shape [1] : tensor<f32> into tensor<1xf32>
+          %zero = arith.constant 0.0 : f32
+          %r = tensor.pad %one low[0] high[%high] {
+          ^bb0(%i: index):
+            tensor.yield %zero : f32
+          } : tensor<1xf32> to tensor<3xf32>
+          return %r : tensor<3xf32>
+        }"""
+    )
+    assert program(5, 2).tolist() == [5, 0, 0]
+    with pytest.raises(gpuopt.RunError, match=r"the result of 'tensor\.pad' has size"):
+        program(5, 1)
+
+
+def test_a_reduction_that_reads_its_own_output(device):
+    program = compile_(
+        """func.func @f(%x: memref<3xi32>, %sum: memref<i32>) {
+          linalg.reduce ins(%x : memref<3xi32>) outs(%sum : memref<i32>) dimensions = [0]
+            (%term: i32, %old: i32) {
+              %again = memref.load %sum[] : memref<i32>
+              %more = arith.addi %term, %again : i32
+              %new = arith.addi %old, %more : i32
+              linalg.yield %new : i32
+            }
+          return
+        }""",
+        device,
+    )
+    program([1, 2, 3], total := np.zeros(1, "i4"))
+    assert total == (1 * 2 + 2) * 2 + 3
+
+
 def test_the_identity_is_no_layout():
     program = compile_(
         """func.func @f(%m: memref<2x2xi32, affine_map<(i, j) -> (i, j)>>) -> i32 {

@@ -184,6 +184,29 @@ def test_upstream_loops_and_launches():
     assert reported(checked(source, "mlir"), np.zeros(2, np.int64)) == marked(source)
 
 
+def test_a_loop_that_has_to_run_in_order_can_race_too():
+    source = """func.func @main(%m: memref<?xindex>) -> index {
+        %c0 = arith.constant 0 : index
+        %c1 = arith.constant 1 : index
+        %c2 = arith.constant 2 : index
+        scf.parallel (%i) = (%c0) to (%c2) step (%c1) {
+            memref.store %i, %m[%i] : memref<?xindex>
+            memref.store %i, %m[%c2] : memref<?xindex> //! r
+            vector.print %i : index
+        }
+        %r = scf.parallel (%i) = (%c0) to (%c2) step (%c1) init (%c0) -> index {
+            memref.store %i, %m[%c0] : memref<?xindex> //! s
+            scf.reduce(%i : index) {
+            ^bb0(%x: index, %y: index):
+                %difference = arith.subi %x, %y : index
+                scf.reduce.return %difference : index
+            }
+        }
+        func.return %r : index
+    }"""
+    assert reported(checked(source, "mlir"), np.zeros(3, np.int64)) == marked(source)
+
+
 def test_lowered_loops_are_refused():
     source = """func.func @main() {
         %n = arith.constant 3 : index

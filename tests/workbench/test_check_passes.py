@@ -133,6 +133,22 @@ def test_the_first_passes_of_a_front_end_are_suspects(faulty, monkeypatch):
     assert "pass 'replace' changes" in finding("let z :: Int in 777 - z", "hywar", 1)
 
 
+@pytest.mark.parametrize("place", ["import-upstream", "import-memrefs"])
+def test_a_pass_on_upstream_mlir_is_a_suspect(faulty, place):
+    text = """func.func @f(%m: memref<1xi32>) {
+      %x = arith.constant 777 : i32
+      linalg.fill ins(%x : i32) outs(%m : memref<1xi32>)
+      return
+    }"""
+    message = finding(text, "mlir", np.zeros(1, np.int32), passes=before(place, SEVEN))
+    assert message == "pass 'replace' changes 'm': element [0] was 777, and is now 778"
+
+
+def test_a_large_input_excuses_no_pass_of_a_plugin(faulty):
+    text, passes = "let xs :: [Float] in head xs * 777.0", after("fuse", SEVEN)
+    assert "pass 'replace' changes the result" in finding(text, "hywar", [1, 1e9], passes=passes)
+
+
 def test_a_fault_of_the_program_is_its_own():
     program = gpuopt.compile("let x :: Int in div 1 x", "hywar", device="cpu", check_passes=True)
     with pytest.raises(gpuopt.RunError, match="division by zero"):
