@@ -32,6 +32,8 @@ _Error = TypeVar("_Error", bound=Error)
 NOWHERE = "<fragment>"
 """Stands for the file of a fragment that is no literal, or whose literal cannot be found."""
 
+_CITED_LINE = re.compile(r"(?<= of the loop on line )\d+")
+"""In the report of a race."""
 _MOST_CALLERS = 6
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 
@@ -84,12 +86,16 @@ class Literal:
         for each in errors:
             if each.position and each.position.file == TEXT:
                 inner, each.position = each.position, self.place(each.position)
+                each.message = _CITED_LINE.sub(self._line_in_file, each.message)
                 each.args = each.message, each.position
                 if self._found and self._found.lines:
                     each.excerpt = excerpt("".join(self._found.lines), each.position)
                 else:
                     each.excerpt = excerpt(unify_newlines(self._source), inner)
         return error
+
+    def _line_in_file(self, number: re.Match[str]) -> str:
+        return str(self.place(Position(TEXT, int(number[0]), 1)).line)
 
     @contextmanager
     def relocating(self) -> Iterator[None]:

@@ -119,7 +119,8 @@ def test_who_touches():
     points = first("Horizontal NDRange(r : 0 .. 2, c : 0 .. 2) { ((global char *)x)[r] = 1; }")
     assert points[0] == "data race: point (0, 0) writes byte 0 of 'x'"
     nest = first("NDRange(i : 0 .. 2, j : 0 .. 3) { x[j] = 1; }")
-    assert nest[1].startswith("iteration (1, 0) of the loop on line ")
+    above = sys._getframe().f_lineno - 1
+    assert nest[1].startswith(f"iteration (1, 0) of the loop on line {above} ")
 
 
 def test_loops_of_the_shared_dialects():
