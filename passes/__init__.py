@@ -11,6 +11,7 @@ ALL_PASSES = lazy_table(
         "lower-to-cuda": "pipelines:LowerToCUDA",
         "lower-to-opencl": "pipelines:LowerToOpenCL",
         "refuse-unsupported": "upstream.refuse_unsupported:RefuseUnsupported",
+        "import-deallocation": "upstream.deallocation:ImportDeallocation",
         "import-branches": "upstream.branches:ImportBranches",
         "import-launches": "upstream.launches:ImportLaunches",
         "import-tensors": "upstream.tensors:ImportTensors",

@@ -97,6 +97,7 @@ from gpuopt.passes.upstream.affine import ImportAffine
 from gpuopt.passes.upstream.arithmetic import ImportArith
 from gpuopt.passes.upstream.branches import ImportBranches
 from gpuopt.passes.upstream.calls import ImportCalls
+from gpuopt.passes.upstream.deallocation import ImportDeallocation
 from gpuopt.passes.upstream.globals import ImportGlobals
 from gpuopt.passes.upstream.inline_calls import InlineMemRefCalls
 from gpuopt.passes.upstream.launches import ImportLaunches
@@ -118,7 +119,7 @@ class ImportUpstream(Pipeline):
     name = "import-upstream"
 
     def passes(self) -> Sequence[ModulePass]:
-        values = [ImportBranches(), ImportLaunches(), ImportTensors()]
+        values = [ImportDeallocation(), ImportBranches(), ImportLaunches(), ImportTensors()]
         # The loops' own arithmetic needs no further checks.
         loops = [ImportArith(), ImportLinalg(), ImportAffine(), ImportSCF()]
         calls = [InlineMemRefCalls(), ImportWorkItems(), ImportCalls()]

@@ -32,6 +32,7 @@ LOWERINGS = {
     "loops as cf": ("loops", *TO_BRANCHES),
     "views as cf": ("views", "--expand-strided-metadata", "--expand-realloc", *TO_BRANCHES),
     "bufferized": ("tensors", *BUFFERIZE, "--canonicalize"),
+    "deallocated": ("tensors", *BUFFERIZE, "--buffer-deallocation-pipeline"),
     "canonical": ("branches", "--inline", "--canonicalize"),
 }
 
