@@ -103,6 +103,7 @@ class DeviceLowering(Lowering):
         f.run(function.body, *arguments)
         f.put(llvm.ReturnOp())
         kernel = self.define(name_of(function), f, None, public=True)
+        kernel.attributes["gpu.kernel"] = UnitAttr()  # MLIR asks it of whatever is launched.
         kernel.attributes[llvmx.THREADS] = DenseArrayBase.from_list(i32, shape_of(function))
         if self.hints and llvmx.DISTINCT in function.attributes:
             kernel.properties["arg_attrs"] = _promises(function)

@@ -104,7 +104,7 @@ def test_a_scalar_program_needs_no_lowering():
     ("name", "pipeline"), [("matmul.hywar", PIPELINES[0]), ("best_trade.hywar", PIPELINES[1])]
 )
 def test_every_stage_parses_in_generic_form_with_our_dialects_unregistered(name, pipeline):
-    module = example(name)
+    *_, module = stages(example(name), "optimize")  # MLIR finds no callee from within our ops.
     texts = {render(module, f"mlir{GENERIC}")}
     texts |= {render(stage, f"mlir{GENERIC}") for stage in stages(module, pipeline)}
     tool("mlir-opt-19 --allow-unregistered-dialect --split-input-file", "// -----\n".join(texts))

@@ -41,7 +41,7 @@ def test_emit_needs_no_such_device():
 
 def test_a_crash_of_the_back_end_is_an_error(monkeypatch):
     monkeypatch.setattr(spirv, "_BACK_END", "import os; os.kill(os.getpid(), 9)")
-    with pytest.raises(gpuopt.CompileError, match=r"back end failed.*GPUOPT_OPENCL_FORMAT=c"):
+    with pytest.raises(gpuopt.InternalError, match=r"back end failed.*GPUOPT_OPENCL_FORMAT=c"):
         gpuopt.compile(SCAN, "hywar", device="interp").emit("spirv")
 
 

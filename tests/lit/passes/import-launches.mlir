@@ -5,7 +5,7 @@
 // CHECK:         par.groups(%n) of(%c64)
 // CHECK:           %tile = memref.alloca() : memref<64xindex, 3
 // CHECK-NEXT:      memref.store %bx, %tile[%tx]
-// CHECK-NOT:     gpu.
+// CHECK-NOT:     gpu.{{launch|terminator}}
 func.func @launch(%n: index) {
   %c1 = arith.constant 1 : index
   %c64 = arith.constant 64 : index

@@ -1,6 +1,6 @@
 // RUN: gpu-opt %s -p import-scf,import-memrefs --split-input-file --verify-diagnostics | filecheck %s
 
-// CHECK-LABEL: func.func @column(%a: !place.buffer<f32>, %a_0: index, %a_1: index, %b: !place.buffer<f32>
+// CHECK-LABEL: func.func @column(%a: !place.buffer<f32>, %a_1: index, %a_2: index, %b: !place.buffer<f32>
 // CHECK-SAME:    (!fa.array<!fa.array<f32>>, !fn.written<!fa.array<f32>>, index) -> ()
 // CHECK:         "argument 'a' has size {0} in dimension 1, but must have {1}"
 // CHECK:       func.func private @column_1(
@@ -22,8 +22,8 @@ func.func @column(%a: memref<?x8xf32>, %b: memref<4xf32>, %j: index) {
 // -----
 
 func.func @address(%m: memref<4xf32>) -> index {
-  // expected-error @below {{the op 'memref.extract_aligned_pointer_as_index' is not supported}}
   %p = memref.extract_aligned_pointer_as_index %m : memref<4xf32> -> index
+  // expected-error @below {{an address can only be tested for equality with another}}
   func.return %p : index
 }
 

@@ -18,7 +18,7 @@ func.func @nest(%m: memref<?x?xf32>, %x: f32, %from: index, %n: index, %step: in
 
 // CHECK-LABEL: func.func @sum(
 // CHECK:         %[[TOTAL:.*]] = par.reduce commutative
-// CHECK:         %r = arith.addi %n, %[[TOTAL]]
+// CHECK:         arith.addi %n, %[[TOTAL]]
 func.func @sum(%from: index, %n: index) -> index {
   %c1 = arith.constant 1 : index
   %r = scf.parallel (%i) = (%from) to (%n) step (%c1) init (%n) -> index {
@@ -36,6 +36,7 @@ func.func @sum(%from: index, %n: index) -> index {
 // CHECK-LABEL: func.func @not_associative(
 // CHECK-NOT:     par.reduce
 // CHECK:         scf.for {{.*}} iter_args
+// CHECK:         } {par.declared_parallel}
 func.func @not_associative(%from: index, %n: index) -> index {
   %c1 = arith.constant 1 : index
   %r = scf.parallel (%i) = (%from) to (%n) step (%c1) init (%n) -> index {

@@ -14,11 +14,11 @@ func.func @divide(%a: i32, %b: i32) -> i32 {
 
 // -----
 
-func.func @shuffle(%n: index, %x: i32) {
+func.func @unsupported(%n: index) {
   gpu.launch blocks(%bx, %by, %bz) in (%gx = %n, %gy = %n, %gz = %n)
              threads(%tx, %ty, %tz) in (%sx = %n, %sy = %n, %sz = %n) {
-    // expected-error @below {{the op 'gpu.shuffle' is not supported}}
-    %y, %valid = gpu.shuffle xor %x, %x, %x : i32
+    // expected-error @below {{the op 'gpu.dynamic_shared_memory' is not supported}}
+    %bytes = gpu.dynamic_shared_memory : memref<?xi8, #gpu.address_space<workgroup>>
     gpu.terminator
   }
   func.return

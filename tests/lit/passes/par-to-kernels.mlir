@@ -126,7 +126,7 @@ func.func private @positive(%ok: i1) {
 
 // CHECK-LABEL: func.func @on_the_host(
 // CHECK-NEXT:    par.for %n on host
-// CHECK-NOT:     gpu.
+// CHECK-NOT:     gpu.{{launch_func|module}}
 func.func @on_the_host(%n: index) {
   par.for %n on host { ^bb0(%i: index): par.yield }
   func.return

@@ -17,14 +17,6 @@ func.func @branch(%x: i32) {
 
 // -----
 
-func.func @address(%m: memref<4xi32>) -> index {
-  %p = memref.extract_aligned_pointer_as_index %m : memref<4xi32> -> index
-  // expected-error @below {{an address can only be tested for equality with another}}
-  return %p : index
-}
-
-// -----
-
 func.func @no_such_loop(%m: memref<4xindex>) {
   linalg.map outs(%m : memref<4xindex>) () {
     // expected-error @below {{'linalg.map' has no loop 1}}
