@@ -377,9 +377,9 @@ def test_kernels_reach_every_target():
     assert "barrier(" in program.emit("opencl-c")
 
 
-def test_gpu_run_shows_what_a_function_writes(command, tmp_path):
+def test_gpu_run_shows_what_a_function_writes(command, tmp_path, device):
     loops, views = (corpus.FOLDER / f"{name}.mlir" for name in ("loops", "views"))
-    run = "gpu-run", "--device=interp", "--entry"
+    run = "gpu-run", f"--device={device}", "--entry"
     assert command(*run, "saxpy", loops, 2, "[1,2]", "zeros:2").stdout == "[2.0, 4.0]\n"
     command(*run, "tally", views, "[1,3,3]", *["zeros:4"] * 3, "-o", "out.npz")
     assert np.load(tmp_path / "out.npz")["counts"].tolist() == [0, 1, 0, 2]

@@ -147,8 +147,9 @@ def test_only_nesting_is_limited():
 
 
 @pytest.mark.parametrize("check", ["--check-races", "--check-passes"])
-def test_the_checks_find_nothing(command, check):
-    done = command("gpu-run", check, EXAMPLE / "attention.einsum", "[[1]]", "[[0]]", "[[3, 4]]")
+def test_gpu_run_takes_it_and_its_checks_find_nothing(command, check, device):
+    arguments = EXAMPLE / "attention.einsum", "[[1]]", "[[0]]", "[[3, 4]]"
+    done = command("gpu-run", check, "--device", device, *arguments)
     assert done.stdout == "[[3.0, 4.0]]\n"
     assert "error" not in done.stderr
 
