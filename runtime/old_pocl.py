@@ -10,8 +10,6 @@ import struct
 from contextlib import suppress
 from typing import Any
 
-import llvmlite.binding as llvm
-
 from gpuopt.support.c_functions import c_function
 
 _RELEASE = "3.0-rc2"
@@ -27,6 +25,8 @@ def name_the_processor(device: Any) -> None:
     """Does nothing to any other driver, or if the record is not as expected."""
     if device.driver_version != _RELEASE or not device.version.endswith("-generic"):
         return
+    import llvmlite.binding as llvm  # Slow, and most runs of `gpu-opt` do without it.
+
     features = llvm.get_host_cpu_features()
     name = next((name for flag, name in _STAND_INS.items() if features.get(flag)), None)
     fields = device.int_ptr + _TRIPLE_OFFSET

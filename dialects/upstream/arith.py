@@ -168,10 +168,8 @@ def _comparison(cls: type[arith.CmpiOp | arith.CmpfOp], predicates: Sequence[str
 
 def _parse_select(parser: Parser) -> Operation:
     """`%c, %x, %y : f32`, or with the type of the condition first."""
-    start, undelimited = (
-        parser.pos,
-        partial(parser.parse_comma_separated_list, parser.Delimiter.NONE),
-    )
+    start = parser.pos
+    undelimited = partial(parser.parse_comma_separated_list, parser.Delimiter.NONE)
     names = undelimited(parser.parse_unresolved_operand)
     attributes = parser.parse_optional_attr_dict()
     expect(parser, ":")

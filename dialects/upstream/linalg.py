@@ -4,6 +4,7 @@ xDSL has a few of the named ops, as a later MLIR defines them, and without their
 all of them derive from one table, and share xDSL's base class, through which its passes see them.
 """
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
@@ -124,8 +125,8 @@ def _print_operands(printer: Printer, op: LinalgStructuredOperation) -> None:
 class _Structured(LinalgStructuredOperation):
     """A loop is a reduction if the output does not depend on it."""
 
-    def maps(self) -> Sequence[AffineMap]:
-        raise NotImplementedError
+    @abstractmethod
+    def maps(self) -> Sequence[AffineMap]: ...
 
     def get_indexing_maps(self) -> ArrayAttr[AffineMapAttr]:
         return ArrayAttr(map(AffineMapAttr, self.maps()))

@@ -7,9 +7,9 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.utils.frontend import Frontend
 
-from gpuopt.frontends.kit import before
 from gpuopt.frontends.mlir.parser import UpstreamParser
 from gpuopt.frontends.mlir.verifier import verify
+from gpuopt.support.insertions import before
 from gpuopt.support.text import decode_any_size
 
 __all__ = ["MLIRFrontend", "verify"]

@@ -1,6 +1,7 @@
 """`gpu-opt` as a process: its files, exit statuses and plug-ins. Its output is tested by lit."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -141,3 +142,9 @@ def test_a_plugin_cannot_take_a_name(command, install_plugin):
 def test_a_faulty_pass_is_named(command, install_plugin, name, cause):
     install_plugin("extra", PLUGIN)
     assert cause in command("gpu-opt", "-p", name, input=VALID, status=1).stderr
+
+
+def test_starting_imports_neither_llvm_nor_the_kit(command):
+    slow = {"llvmlite.binding", "gpuopt.frontends.kit"}
+    script = f"import sys, gpuopt.tools.gpu_opt; print({slow} & sys.modules.keys())"
+    assert command(sys.executable, "-c", script).stdout == "set()\n"
