@@ -22,6 +22,7 @@ from xdsl.irdl import (
 from xdsl.traits import HasParent, Pure
 from xdsl.utils.str_enum import StrEnum
 
+from gpuopt.dialects.par import ForOp
 from gpuopt.dialects.place import WORKGROUP_SPACE, element_of
 from gpuopt.dialects.types import bit_width, index, is_scalar
 from gpuopt.dialects.verification import require, require_types
@@ -207,6 +208,23 @@ class SharedOp(IRDLOperation):
 
 
 @irdl_op_definition
+class TeamOp(IRDLOperation):
+    """First in a `par.for`, it asks that about `size` threads share each iteration's inner loops.
+
+    It changes no result, except by regrouping reductions and scans.
+    """
+
+    name = "simt.team"
+    size = operand_def(IndexType)
+
+    traits = traits_def(HasParent(ForOp))
+    assembly_format = "$size attr-dict"
+
+    def __init__(self, size: SSAValue):
+        super().__init__(operands=[size])
+
+
+@irdl_op_definition
 class ComputeUnitsOp(IRDLOperation):
     """On the host: how many multiprocessors the device has."""
 
@@ -232,6 +250,7 @@ SIMT = Dialect(
         StoreOp,
         CompareSwapOp,
         SharedOp,
+        TeamOp,
         ComputeUnitsOp,
     ],
     [ShuffleAttr],

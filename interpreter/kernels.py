@@ -98,6 +98,7 @@ class Groups(InterpreterFunctions):
 class Kernels(InterpreterFunctions):
     return_ = yields(gpu.ReturnOp)
     fence = no_effect(simt.FenceOp)
+    team = no_effect(simt.TeamOp)
     await_previous = no_effect(simt.AwaitPreviousOp)
 
     @meaning(gpu.LaunchFuncOp)

@@ -13,6 +13,7 @@ from gpuopt.passes.arrays.fuse import Fuse
 from gpuopt.passes.arrays.hoist_invariants import HoistInvariants
 from gpuopt.passes.arrays.infer_associativity import InferAssociativity
 from gpuopt.passes.arrays.order_effects import OrderEffects
+from gpuopt.passes.arrays.recompute import RecomputeTemporaries
 from gpuopt.passes.bounds.prove_ranges import ProveRanges
 from gpuopt.passes.cpu.expand_math import ExpandMath
 from gpuopt.passes.cpu.interchange import InterchangeLoops
@@ -66,6 +67,7 @@ from gpuopt.passes.llvm.to_spirv import GPUToSPIRV
 from gpuopt.passes.memory.bound_arrays import BoundArrays
 from gpuopt.passes.memory.bufferize import Bufferize
 from gpuopt.passes.memory.expand_fields import ExpandFields
+from gpuopt.passes.memory.expand_temporaries import ExpandTemporaries
 from gpuopt.passes.memory.forward_copies import ForwardCopies
 from gpuopt.passes.memory.free_buffers import FreeBuffers
 from gpuopt.passes.memory.hoist_acquires import HoistAcquires
@@ -93,6 +95,8 @@ from gpuopt.passes.tasks.remove_copies import RemoveCopies
 from gpuopt.passes.tasks.spawns_to_loops import SpawnsToLoops
 from gpuopt.passes.tasks.while_to_for import WhileToFor
 from gpuopt.passes.tasks.widen_indices import WidenIndices
+from gpuopt.passes.teams.form_teams import FormTeams
+from gpuopt.passes.tiling.on_device import TileOnDevice
 from gpuopt.passes.upstream.affine import ImportAffine
 from gpuopt.passes.upstream.arithmetic import ImportArith
 from gpuopt.passes.upstream.branches import ImportBranches
@@ -227,7 +231,9 @@ class LowerToCUDA(Pipeline):
 
     def passes(self) -> Sequence[ModulePass]:
         kernels = [
+            TileOnDevice(),
             CollapseLoops(),
+            FormTeams(),
             ShareReductions(),
             BatchAccesses(),
             ParToKernels(),
@@ -244,9 +250,20 @@ class LowerToCUDA(Pipeline):
             GPUToNVVM(self.arch),
         ]
         tiles = TileWavefronts(1024, (64 if self.arch == "sm_75" else 96) << 10, warps=True)
-        offload = Place(offload=True), GuardOffloads(self.by_cost), SkipTransfers()
+        offload = (
+            ExpandTemporaries(),
+            Place(offload=True),
+            GuardOffloads(self.by_cost),
+            SkipTransfers(),
+        )
         placement = *offload, NestsToGroups(), ProveRanges(), tiles
-        return [Optimize(), *_memory(FuseKernels(), *placement), *kernels, *_host()]
+        return [
+            Optimize(),
+            RecomputeTemporaries(),
+            *_memory(FuseKernels(), *placement),
+            *kernels,
+            *_host(),
+        ]
 
 
 @dataclass(frozen=True)
@@ -278,7 +295,9 @@ class LowerToOpenCL(Pipeline):
     def passes(self) -> Sequence[ModulePass]:
         limits = self.parameter_bytes, self.doubles, self.atomics64
         kernels = [
+            TileOnDevice(self.threads, self.local_bytes - SPARE_BYTES),
             CollapseLoops(),
+            FormTeams(),
             ShareReductions(),
             BatchAccesses(),
             ParToPortableKernels(self.threads, self.local_bytes),
@@ -294,7 +313,12 @@ class LowerToOpenCL(Pipeline):
             *([GPUToSPIRV()] if self.spirv else []),
         ]
         tiles = TileWavefronts(self.threads, self.local_bytes)
-        offload = Place(True, *limits), GuardOffloads(self.by_cost), SkipTransfers()
+        offload = (
+            ExpandTemporaries(),
+            Place(True, *limits),
+            GuardOffloads(self.by_cost),
+            SkipTransfers(),
+        )
         placement = *offload, NestsToGroups(min(self.threads, 256)), ProveRanges(), tiles
         fuse = FuseKernels(self.parameter_bytes, self.devices)
-        return [Optimize(), *_memory(fuse, *placement), *kernels, *_host()]
+        return [Optimize(), RecomputeTemporaries(), *_memory(fuse, *placement), *kernels, *_host()]

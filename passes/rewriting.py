@@ -1,10 +1,14 @@
 """Walking and changing IR. Ops built through `rewrite` take the location of the op they replace."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from itertools import takewhile
 from typing import TypeVar
 
-from xdsl.dialects import arith, ub
+from xdsl.dialects import arith, scf, ub
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.passes import ModulePass
 
 from gpuopt.dialects import place
 from gpuopt.dialects.builder import Builder, Value, unwrap
@@ -66,6 +70,25 @@ def move_before(anchor: Operation, *ops: Operation) -> None:
         anchor.parent.insert_op_before(detach(op), anchor)
 
 
+@contextmanager
+def instead_if(b: Builder, condition: Value, op: Operation, mark: str) -> Iterator[list[SSAValue]]:
+    """Let the `with` block stand in for the op if the condition holds. It lists its results.
+
+    The op gets the attribute `mark`, by which a pass can tell that it has been here.
+    """
+    op.attributes[mark] = UnitAttr()
+    then, otherwise = Block(), Block()
+    results: list[SSAValue] = []
+    with b.inside(then):
+        yield results
+        b.insert(scf.YieldOp(*results))
+    choice = b.insert(scf.IfOp(condition.ssa, op.result_types, Region(then), Region(otherwise)))
+    for old, new in zip(op.results, choice.results, strict=True):
+        old.replace_all_uses_with(new)
+    with b.inside(otherwise):
+        b.insert(scf.YieldOp(*b.insert(detach(op)).results))
+
+
 def splice(region: Region, arguments: Sequence[SSAValue], anchor: Operation) -> list[SSAValue]:
     """Move the ops of a single-block region before `anchor`; return its terminator's operands."""
     for parameter, argument in zip(region.block.args, arguments, strict=True):
@@ -86,6 +109,12 @@ def terminator(region: Region) -> Operation:
     end = region.block.last_op
     assert end is not None
     return end
+
+
+def ops_before(op: Operation) -> list[Operation]:
+    """In its block."""
+    assert op.parent is not None
+    return list(takewhile(lambda other: other is not op, op.parent.ops))
 
 
 def users(value: SSAValue) -> list[Operation]:
@@ -145,3 +174,10 @@ def remark(op: Operation, message: str) -> None:
 
 def error(op: Operation, message: str) -> CompileError:
     return CompileError(message, position_of(op))
+
+
+def require_powers_of_two(pass_: ModulePass, *options: str) -> None:
+    """Each of these options may also be 0, which leaves it to the pass."""
+    for option in options:
+        if (n := getattr(pass_, option)) < 0 or n & (n - 1):
+            raise CompileError(f"'{option}' of {pass_.name} must be a power of two, not {n}")

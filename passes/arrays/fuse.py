@@ -1,6 +1,7 @@
 from dataclasses import dataclass
 
 from xdsl.context import Context
+from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
@@ -45,14 +46,18 @@ class Fuse(ModulePass):
         functions = Functions(op)
         footprints = Footprints(functions)
         for function in functions.values():
-            changed = contains(function, fa.Traversal)
-            while changed:
-                simplify(function)
-                fences = Fences(function, footprints)
-                # Going backwards, each body moves once: straight into the last consumer.
-                producers = reversed(find(function, fa.GenerateOp))
-                fused = [_fuse(p) for p in producers if p.parent is not None and fences.free(p)]
-                changed = any(fused) or fuse_reductions(function, fences) or fuse_choices(function)
+            fuse_function(function, footprints)
+
+
+def fuse_function(function: func.FuncOp, footprints: Footprints) -> None:
+    changed = contains(function, fa.Traversal)
+    while changed:
+        simplify(function)
+        fences = Fences(function, footprints)
+        # Going backwards, each body moves once: straight into the last consumer.
+        producers = reversed(find(function, fa.GenerateOp))
+        fused = [_fuse(p) for p in producers if p.parent is not None and fences.free(p)]
+        changed = any(fused) or fuse_reductions(function, fences) or fuse_choices(function)
 
 
 def _fuse(producer: fa.GenerateOp) -> bool:

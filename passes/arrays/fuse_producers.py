@@ -21,7 +21,8 @@ _DEEPEST = 32
 """Each link of a chain of concatenations nests the one before, and depth is slow to compile."""
 
 
-def fuse_producer(producer: fa.GenerateOp) -> bool:
+def fuse_producer(producer: fa.GenerateOp, copies: int = 1) -> bool:
+    """Unless it is cheap, its elements are computed in at most so many places, once in each."""
     reads = [user for result in producer.results for user in users(result)]
     extracts = [read for read in reads if isinstance(read, fa.ExtractOp)]
     if not reads or len(extracts) < len(reads):
@@ -31,7 +32,7 @@ def fuse_producer(producer: fa.GenerateOp) -> bool:
     sites: dict[tuple[Block | None, SSAValue], list[fa.ExtractOp]] = defaultdict(list)
     for extract in extracts:
         sites[extract.parent, extract.index].append(extract)
-    once = len(sites) == 1 and _reads_each_once(extracts, producer)
+    once = len(sites) <= copies and all(_reads_each_once(s, producer) for s in sites.values())
     # Copying a chain of producers at several places would double the code at every link.
     if not once and not (is_cheap(producer) and not _reads_producer(producer)):
         return False

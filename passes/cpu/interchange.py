@@ -15,11 +15,11 @@ from gpuopt.passes.cpu.chunks import pieces, temporary
 from gpuopt.passes.cpu.fission import Copies, copied, inline_with
 from gpuopt.passes.cpu.gains import MOST_LANES
 from gpuopt.passes.cpu.nests import cut_before, finish, is_sum, only_inner_loop
-from gpuopt.passes.cpu.spread_nests import HOST, SETTLED, instead_if, open_nests
+from gpuopt.passes.cpu.spread_nests import HOST, SETTLED, open_nests
 from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.induction import Induction, limits_of
 from gpuopt.passes.lanes import ACCESSES, Lanes, place_of
-from gpuopt.passes.rewriting import remark
+from gpuopt.passes.rewriting import instead_if, remark
 
 _FEWEST_ROWS = 128
 """Of a band. With fewer, its totals would cost much beside its rows."""
@@ -82,7 +82,7 @@ class _Interchange:
         if is_tall.constant == 0:
             return
         remark(self.loop, "interchanged with its inner loop, to read the columns row by row")
-        with instead_if(b, is_tall, self.loop), ExitStack() as stack:
+        with instead_if(b, is_tall, self.loop, SETTLED), ExitStack() as stack:
             regroups = isinstance(self.inner, par.ReduceOp)
             bands = b.min(rows // _FEWEST_ROWS, _MOST_BANDS) if regroups else b.index(1)
 

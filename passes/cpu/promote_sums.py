@@ -11,11 +11,11 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.cpu.fission import Copies, copied, copy_ops
 from gpuopt.passes.cpu.nests import only_inner_loop
-from gpuopt.passes.cpu.spread_nests import instead_if, open_nests
+from gpuopt.passes.cpu.spread_nests import SETTLED, open_nests
 from gpuopt.passes.induction import Induction, bounds_of, limits_of
 from gpuopt.passes.lanes import ACCESSES, is_store, place_of
 from gpuopt.passes.memory.hoist_acquires import may_alias
-from gpuopt.passes.rewriting import erase, remark
+from gpuopt.passes.rewriting import erase, instead_if, remark
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _version(loop: par.Loop, inner: scf.ForOp) -> None:
     for rival in rivals:
         is_right &= ~b.emit(place.SameOp(own, rival))
     copy = loop.clone()
-    with instead_if(b, is_right, loop):
+    with instead_if(b, is_right, loop, SETTLED):
         b.insert(copy)
     _promote(nested_ops(copy)[nested_ops(loop).index(inner)])
 

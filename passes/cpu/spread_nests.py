@@ -1,19 +1,17 @@
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
-from xdsl.ir import Block, Operation, Region, SSAValue
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
-from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.passes.cpu.work import CHUNK_WORK, work_of_iteration
 from gpuopt.passes.loops import is_short
-from gpuopt.passes.rewriting import detach, find, remark
+from gpuopt.passes.rewriting import find, instead_if, remark
 
 HOST = place.SpaceAttr(place.Space.HOST)
 SETTLED = "cpu.settled"
@@ -49,22 +47,6 @@ def open_nests(module: ModuleOp) -> list[par.Loop]:
     return [loop for loop in loops if loop.space == HOST and SETTLED not in loop.attributes]
 
 
-@contextmanager
-def instead_if(b: Builder, condition: Value, loop: par.Loop) -> Iterator[list[SSAValue]]:
-    """Let the `with` block stand in for the loop if the condition holds. It lists its results."""
-    loop.attributes[SETTLED] = UnitAttr()
-    then, otherwise = Block(), Block()
-    results: list[SSAValue] = []
-    with b.inside(then):
-        yield results
-        b.insert(scf.YieldOp(*results))
-    choice = b.insert(scf.IfOp(condition.ssa, loop.result_types, Region(then), Region(otherwise)))
-    for old, new in zip(loop.results, choice.results, strict=True):
-        old.replace_all_uses_with(new)
-    with b.inside(otherwise):
-        b.insert(scf.YieldOp(*b.insert(detach(loop)).results))
-
-
 def _inner_loops(loop: Operation) -> list[par.Loop]:
     """Those that an iteration reaches at most once."""
     found = []
@@ -84,7 +66,9 @@ def _spread(loop: par.Loop) -> None:
     if are_few.constant == 0 or len(nested_ops(loop)) > _LARGEST_NEST:
         return
     remark(loop, "threads share the whole nest, whichever of its loops is long")
-    with instead_if(b, are_few & (work_of_iteration(b, loop) >= 4 * CHUNK_WORK), loop) as results:
+    with instead_if(
+        b, are_few & (work_of_iteration(b, loop) >= 4 * CHUNK_WORK), loop, SETTLED
+    ) as results:
         copy = b.insert(loop.clone())
         results += copy.results
     for inner in _inner_loops(copy):

@@ -37,6 +37,14 @@ def run_in_order(root: Operation) -> None:
     rewrite(root, par.Loop, _in_order)
 
 
+def in_sequence(b: Builder, loop: par.Loop) -> Sequence[Value]:
+    """Like `run_in_order` for one loop, whose iterations may come to depend on each other."""
+    results = _in_order(b, loop)
+    if isinstance(loop, par.ForOp) and b.previous is not None:
+        del b.previous.attributes[llvmx.INDEPENDENT]
+    return results
+
+
 @contextmanager
 def independent(b: Builder, start: Operand, stop: Operand) -> Iterator[Value]:
     """A loop in one thread, no iteration of which touches what another writes."""

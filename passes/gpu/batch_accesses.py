@@ -17,6 +17,7 @@ from gpuopt.passes.gpu.share_reductions import is_segmented
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
 from gpuopt.passes.induction import Induction, counts_by_one, trip_count
 from gpuopt.passes.rewriting import contains, defined_in, find
+from gpuopt.passes.teams.stages import team_of
 
 BATCHED = "gpu.batched"
 """Marks the two loops that this pass makes of one, which it then leaves alone."""
@@ -48,7 +49,7 @@ class BatchAccesses(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for kernel in find(op, par.Loop):
-            if kernel.on_device and not is_segmented(kernel):
+            if kernel.on_device and not is_segmented(kernel) and team_of(kernel) is None:
                 run_in_order(kernel)
                 for loop in reversed(find(kernel, scf.ForOp)):
                     _batch(loop, kernel)

@@ -11,11 +11,13 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import index
 from gpuopt.passes.gpu.collectives import Monoid, reduce_run
+from gpuopt.passes.gpu.conditionals import uncover_loops
 from gpuopt.passes.gpu.distribution import compute_beforehand, cut_after, cut_before
 from gpuopt.passes.gpu.nests import Layout, Nest, hoist_arithmetic, inner_loops, is_wide
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import contains, erase, find, remark
+from gpuopt.passes.teams.stages import Rows
 
 _BAND = 4
 """A warp then covers 4 rows by 8 columns."""
@@ -29,7 +31,8 @@ class CollapseLoops(ModulePass):
 
     A thread takes one element, or if elements are cheap, a run of them that it moves as a vector.
     It repeats what precedes the inner loop. Code that cannot be repeated, or that follows the inner
-    loop, first becomes a loop of its own. So does each of several inner loops.
+    loop, first becomes a loop of its own. So does each of several inner loops, unless
+    `form-teams` will take the nest. An inner loop under a condition comes out of it.
 
         par.for %m on device { ^bb0(%i): ...  par.for %n { ^bb0(%j): ... } }
 
@@ -44,8 +47,12 @@ class CollapseLoops(ModulePass):
         pending = [loop for loop in find(op, par.Loop) if loop.on_device]
         for loop in pending:
             if contains(loop, par.Loop):
+                uncover_loops(loop)
                 hoist_arithmetic(loop)
-            if nest := Nest.of(loop):
+            if (rows := Rows.of(loop)) and rows.wants_teams:
+                if not isinstance(loop, par.ForOp):
+                    compute_beforehand(loop)
+            elif nest := Nest.of(loop):
                 pending += _simplify_for(nest) if isinstance(loop, par.ForOp) else _simplify(nest)
 
 

@@ -9,11 +9,12 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.passes.cpu.to_loops import run_in_order
 from gpuopt.passes.gpu.nests import LONGEST_NARROW, Layout, Nest, hoist_arithmetic, is_wide
 from gpuopt.passes.rewriting import contains, detach, find, remark
+from gpuopt.passes.teams.stages import team_of
 
 SEGMENTED = "gpu.segmented"
 """Marks a loop whose inner reduction is to be shared by threads."""
 
-_ENOUGH_THREADS = 192
+ENOUGH_THREADS = 192
 """For each multiprocessor. With more results, a thread for each was as fast on an H200."""
 
 _REMARKS = {
@@ -42,7 +43,8 @@ class ShareReductions(ModulePass):
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         for loop in find(op, par.ForOp):
-            if loop.on_device and SEGMENTED not in loop.attributes and contains(loop, par.ReduceOp):
+            is_open = SEGMENTED not in loop.attributes and team_of(loop) is None
+            if loop.on_device and is_open and contains(loop, par.ReduceOp):
                 hoist_arithmetic(loop)
                 if nest := segments_of(loop):
                     _share(nest)
@@ -63,7 +65,7 @@ def _share(nest: Nest) -> None:
     loop, layout, b = nest.outer, nest.layout(), Builder.before(nest.outer)
     pays = b.value(nest.inner.length) > LONGEST_NARROW
     if layout is Layout.NEITHER:
-        pays &= b.value(loop.length) < b.emit(simt.ComputeUnitsOp()) * _ENOUGH_THREADS
+        pays &= b.value(loop.length) < b.emit(simt.ComputeUnitsOp()) * ENOUGH_THREADS
     remark(nest.inner, _REMARKS[layout])
     if pays.constant is None:
         with b.if_(pays):

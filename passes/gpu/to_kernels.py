@@ -18,8 +18,10 @@ from gpuopt.passes.gpu.segments import segments_kernel
 from gpuopt.passes.gpu.share_reductions import is_segmented, segments_of
 from gpuopt.passes.gpu.tallies import tallies_kernel
 from gpuopt.passes.gpu.tiles import Tuning
-from gpuopt.passes.rewriting import contains, error, rewrite
+from gpuopt.passes.rewriting import contains, erase, error, rewrite
 from gpuopt.passes.tallies import tallied
+from gpuopt.passes.teams.kernel import teams_kernel
+from gpuopt.passes.teams.stages import Rows, team_of
 
 
 class Skeleton(NamedTuple):
@@ -31,6 +33,7 @@ SKELETONS = {
     "map": Skeleton(map_kernel, Tuning(256, thread_bytes=16)),
     "rows": Skeleton(segments_kernel, Tuning(128, thread_bytes=128, groups_per_unit=4)),
     "columns": Skeleton(segments_kernel, Tuning(512, thread_bytes=128, groups_per_unit=1)),
+    "teams": Skeleton(teams_kernel, Tuning(256, thread_bytes=64)),
     "tallies": Skeleton(tallies_kernel, Tuning(256, thread_bytes=64, shared_bytes=24 << 10)),
     "histogram": Skeleton(histogram_kernel, Tuning(256, thread_bytes=64, shared_bytes=16 << 10)),
     "reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64)),
@@ -74,7 +77,9 @@ def build_kernels(module: ModuleOp, skeletons: Mapping[str, Skeleton]) -> None:
             return None
         if contains(loop, place.AcquireOp):
             raise error(loop, "a kernel cannot acquire a buffer: run hoist-acquires first")
-        build, tuning = skeletons[_kind(loop)]
+        build, tuning = skeletons[kind := _kind(loop)]
+        if kind != "teams" and (wish := team_of(loop)):
+            erase(wish)
         return build(b, kernels, loop, tuning)
 
     rewrite(module, par.Loop, launch)
@@ -83,6 +88,8 @@ def build_kernels(module: ModuleOp, skeletons: Mapping[str, Skeleton]) -> None:
 
 def _kind(loop: par.Loop) -> str:
     match loop:
+        case par.ForOp() if team_of(loop) and Rows.of(loop):
+            return "teams"
         case par.ForOp() if is_segmented(loop) and (nest := segments_of(loop)):
             return "rows" if nest.layout() is Layout.INNER else "columns"
         case par.ForOp():

@@ -14,11 +14,13 @@ from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.gpu.to_kernels import SKELETONS, Skeleton, build_kernels
 from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import find
+from gpuopt.passes.teams.kernel import portable_teams_kernel
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import CompileError
 
 PORTABLE_SKELETONS = SKELETONS | {
     "columns": Skeleton(segments_kernel, Tuning(256, thread_bytes=128, groups_per_unit=2)),
+    "teams": Skeleton(portable_teams_kernel, Tuning(256, thread_bytes=64)),
     "reduce": Skeleton(reduce_kernels, Tuning(256, thread_bytes=64, groups_per_unit=16)),
     "ordered reduce": Skeleton(reduce_kernels, Tuning(256, thread_bytes=64, groups_per_unit=16)),
     "scan": Skeleton(scan_kernels, Tuning(256, thread_bytes=64, groups_per_unit=32)),

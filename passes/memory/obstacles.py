@@ -1,5 +1,7 @@
 """What keeps a parallel loop from being a kernel."""
 
+from collections.abc import Collection
+
 from xdsl.dialects import func, memref, scf
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
@@ -39,13 +41,13 @@ class Obstacles:
             if name not in recursive and (obstacle := self._in_callee(name)):
                 self._in_calls[name] = obstacle
 
-    def in_loop(self, loop: par.Placed) -> str | None:
+    def in_loop(self, loop: par.Placed, apart_from: Collection[Operation] = ()) -> str | None:
         if not all(isinstance(value.owner, place.AcquireOp) for value in memrefs_of(loop)):
             return "it uses memory that is not in a buffer"
         if _most_parameter_bytes(loop) > self.device.parameter_bytes:
             return "it uses more values than a kernel on this device can be given"
         may_signal = isinstance(loop, par.GroupsOp)  # Their atomics are the device's own.
-        return self._inside(loop) or (None if may_signal else _needs_order(loop))
+        return self._inside(loop, apart_from) or (None if may_signal else _needs_order(loop))
 
     def _in_callee(self, name: str) -> str | None:
         function = self.functions[name]
@@ -58,8 +60,8 @@ class Obstacles:
             return f"it calls '{name}', which spawns"
         return self._inside(function)
 
-    def _inside(self, root: Operation) -> str | None:
-        ops = nested_ops(root)
+    def _inside(self, root: Operation, apart_from: Collection[Operation] = ()) -> str | None:
+        ops = [op for op in nested_ops(root) if op not in apart_from]
         if found := _of_the_host(ops):
             return found
         for op in ops:

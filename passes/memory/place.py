@@ -62,7 +62,7 @@ class Place(ModulePass):
         device = Capabilities(
             parameter_bytes=self.parameter_bytes, doubles=self.doubles, atomics64=self.atomics64
         )
-        chooser = _Chooser(functions, device) if self.offload else None
+        chooser = Chooser(functions, device) if self.offload else None
         for name, function in functions.items():
             for loop in find(function, par.Placed):
                 if enclosing(loop, par.Placed) is not None:
@@ -77,7 +77,7 @@ class Place(ModulePass):
                     _acquire_on_host(acquire, peek=self.offload)
 
 
-class _Chooser:
+class Chooser:
     def __init__(self, functions: Functions, device: Capabilities):
         self.module, self.obstacles = functions.module, Obstacles(functions, device)
         in_loops = [n for loop in find(functions.module, par.Placed) for n in references(loop)]
@@ -88,7 +88,7 @@ class _Chooser:
             if place.ANYWHERE in loop.attributes:
                 remark(loop, "runs on the CPU: its function is called from a parallel loop")
             return Space.HOST
-        if not (wants_device(loop) or self._is_worth_it(loop)):
+        if not self.is_candidate(loop, function):
             return Space.HOST
         counts = find(loop, place.CountOp)
         move_before(loop, *(count for count in counts if not defined_in(count.buffer, loop)))
@@ -98,6 +98,10 @@ class _Chooser:
             return Space.HOST
         remark(loop, "offloaded to the device")
         return Space.DEVICE
+
+    def is_candidate(self, loop: par.Placed, function: str) -> bool:
+        """Whether it goes to the device, unless something in it is in the way."""
+        return function not in self.inside_loops and (wants_device(loop) or self._is_worth_it(loop))
 
     def _is_worth_it(self, loop: par.Placed) -> bool:
         """A short loop is not, unless it reads what the host might have to fetch."""

@@ -1,0 +1,1 @@
+"""Tiling nests of parallel loops whose inputs are reused, or read across their layout."""
