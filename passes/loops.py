@@ -62,7 +62,8 @@ class Stream:
 class Body:
     """A loop's body, split so that a skeleton can move its streams in bulk."""
 
-    def __init__(self, loop: par.Loop):
+    def __init__(self, loop: par.Loop, *, all_stores: bool = False):
+        """Only a `par.for` has streams of stores, unless `all_stores` is set."""
         self.region = loop.body
         self.masked = keep_condition(loop.body) is not None
         self.types = [value.type for value in yielded(loop.body)]
@@ -70,7 +71,7 @@ class Body:
         # A load may move up past what neither writes nor guards it, and a store down past
         # what touches no memory.
         self.loads = [stream for op in leading_loads(loop) if (stream := _stream(op, loop))]
-        self.stores = _last_streams(loop) if isinstance(loop, par.ForOp) else []
+        self.stores = _last_streams(loop) if all_stores or isinstance(loop, par.ForOp) else []
         stored = {stream.op for stream in self.stores}
         self._ops = [op for op in ops if op not in stored]
         self.writes = not all(only_reads(op) or isinstance(op, check.ThatOp) for op in self._all())
@@ -110,7 +111,7 @@ def leading_loads(loop: par.Loop) -> list[memref.LoadOp]:
     return found
 
 
-def _last_streams(loop: par.ForOp) -> list[Stream]:
+def _last_streams(loop: par.Loop) -> list[Stream]:
     found: list[Stream] = []
     for op in reversed(loop.body.ops):
         if isinstance(op, memref.StoreOp) and (stream := _stream(op, loop)):

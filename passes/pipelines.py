@@ -39,9 +39,11 @@ from gpuopt.passes.functions.unroll_recursion import UnrollRecursion
 from gpuopt.passes.fusion.drop_temporaries import DropTemporaries
 from gpuopt.passes.fusion.forward_stores import ForwardStores
 from gpuopt.passes.fusion.fuse_kernels import FuseKernels
+from gpuopt.passes.fusion.fuse_siblings import FuseSiblings
 from gpuopt.passes.fusion.merge_guards import MergeGuards
 from gpuopt.passes.gpu.batch_accesses import BatchAccesses
 from gpuopt.passes.gpu.budget_registers import BudgetRegisters
+from gpuopt.passes.gpu.chain_scans import ChainScans
 from gpuopt.passes.gpu.collapse_loops import CollapseLoops
 from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
 from gpuopt.passes.gpu.merge_launches import MergeLaunches
@@ -76,6 +78,7 @@ from gpuopt.passes.memory.order_nests import OrderNests
 from gpuopt.passes.memory.outline_changes import OutlineChanges
 from gpuopt.passes.memory.own_arrays import OwnArrays
 from gpuopt.passes.memory.place import Place
+from gpuopt.passes.memory.reuse_buffers import ReuseBuffers
 from gpuopt.passes.memory.skip_transfers import SkipTransfers
 from gpuopt.passes.memory.skip_zeroing import SkipZeroing
 from gpuopt.passes.memory.split_private_arrays import SplitPrivateArrays
@@ -97,6 +100,7 @@ from gpuopt.passes.tasks.while_to_for import WhileToFor
 from gpuopt.passes.tasks.widen_indices import WidenIndices
 from gpuopt.passes.teams.form_teams import FormTeams
 from gpuopt.passes.tiling.on_device import TileOnDevice
+from gpuopt.passes.tiling.on_host import TileOnHost
 from gpuopt.passes.upstream.affine import ImportAffine
 from gpuopt.passes.upstream.arithmetic import ImportArith
 from gpuopt.passes.upstream.branches import ImportBranches
@@ -171,7 +175,7 @@ def _tasks() -> list[ModulePass]:
     return [*locks, *nests, *reductions, *copies, WidenIndices(), FindIndependentLoops()]
 
 
-def _memory(fuse: FuseKernels, *placement: ModulePass) -> list[ModulePass]:
+def _memory(fuse: FuseKernels, *placement: ModulePass, prefixes: bool = True) -> list[ModulePass]:
     buffers = [
         OwnArrays(),
         OutlineChanges(),
@@ -180,7 +184,14 @@ def _memory(fuse: FuseKernels, *placement: ModulePass) -> list[ModulePass]:
         ExpandFormats(),
         Simplify(),
     ]
-    fusion = [fuse, MergeGuards(), ForwardStores(), DropTemporaries()]
+    fusion = [
+        fuse,
+        MergeGuards(),
+        ForwardStores(),
+        DropTemporaries(),
+        FuseSiblings(prefixes),
+        ReuseBuffers(),
+    ]
     # Only now do loops no longer carry the lengths.
     for_loops = [
         OrderNests(),
@@ -196,7 +207,7 @@ def _memory(fuse: FuseKernels, *placement: ModulePass) -> list[ModulePass]:
 
 
 def _host() -> list[ModulePass]:
-    nests = [PromoteSums(), InterchangeLoops(), SpreadNests()]
+    nests = [TileOnHost(), PromoteSums(), InterchangeLoops(), SpreadNests()]
     groups = [ConvergeBarriers(), MergeGroups(), GroupsToLoops(), SkipIdleItems(), ShareAccesses()]
     threads = [*nests, *groups, ParToThreads(), TallyUpdates(), ParToLoops()]
     vectors = [SearchBackwards(), VersionChecks(), Lockstep(), UnrollAndJam()]
@@ -231,6 +242,7 @@ class LowerToCUDA(Pipeline):
 
     def passes(self) -> Sequence[ModulePass]:
         kernels = [
+            ChainScans(),
             TileOnDevice(),
             CollapseLoops(),
             FormTeams(),
@@ -321,4 +333,10 @@ class LowerToOpenCL(Pipeline):
         )
         placement = *offload, NestsToGroups(min(self.threads, 256)), ProveRanges(), tiles
         fuse = FuseKernels(self.parameter_bytes, self.devices)
-        return [Optimize(), RecomputeTemporaries(), *_memory(fuse, *placement), *kernels, *_host()]
+        return [
+            Optimize(),
+            RecomputeTemporaries(),
+            *_memory(fuse, *placement, prefixes=False),
+            *kernels,
+            *_host(),
+        ]

@@ -1,10 +1,10 @@
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import ModuleOp, UnitAttr
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute, SSAValue
 from xdsl.passes import ModulePass
 
@@ -15,7 +15,7 @@ from gpuopt.passes.cpu.chunks import pieces, temporary
 from gpuopt.passes.cpu.fission import Copies, copied, inline_with
 from gpuopt.passes.cpu.gains import MOST_LANES
 from gpuopt.passes.cpu.nests import cut_before, finish, is_sum, only_inner_loop
-from gpuopt.passes.cpu.spread_nests import HOST, SETTLED, open_nests
+from gpuopt.passes.cpu.spread_nests import SETTLED, on_threads, open_nests
 from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.induction import Induction, limits_of
 from gpuopt.passes.lanes import ACCESSES, Lanes, place_of
@@ -91,10 +91,10 @@ class _Interchange:
 
             saved, totals = room(columns, cut.types), room(bands * columns, self.inner.result_types)
             if cut.saved or not is_trivial(*cut.first):
-                with _on_threads(b, columns) as i:
+                with on_threads(b, columns) as i:
                     cut.begin(b, i, saved, i)
             self._add_tiles(bands, saved, totals)
-            with _on_threads(b, columns) as i:
+            with on_threads(b, columns) as i:
                 copies = cut.resume(b, i, saved, i)
                 finish(b, cut, self.inner, copies, self._join_bands(bands, totals, i, copies))
 
@@ -104,7 +104,7 @@ class _Interchange:
         share = b.ceil_div(columns, b.ceil_div(b.emit(par.ThreadsOp()), bands))
         width = b.min(b.ceil_div(share, MOST_LANES) * MOST_LANES, _MOST_COLUMNS)
         across, height = b.ceil_div(columns, width), b.ceil_div(self.rows, bands)
-        with _on_threads(b, bands * across) as tile:
+        with on_threads(b, bands * across) as tile:
             band, left = tile // across, tile % across * width
             top, count, row = band * height, b.min(columns - left, width), band * columns + left
             with b.parallel_for(count) as k:
@@ -142,14 +142,6 @@ class _Interchange:
             return inline_with(b, inner.combine, copies, *total, *later)
 
         return b.accumulate(bands - 1, totals[i], join)
-
-
-@contextmanager
-def _on_threads(b: Builder, length: Value) -> Iterator[Value]:
-    with b.parallel_for(length) as i:
-        yield i
-    assert isinstance(b.previous, par.ForOp)
-    b.previous.space, b.previous.attributes[SETTLED] = HOST, UnitAttr()
 
 
 def _jumps(position: SSAValue, lanes: Lanes) -> bool:

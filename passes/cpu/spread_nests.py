@@ -1,13 +1,15 @@
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from xdsl.context import Context
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
-from gpuopt.dialects.builder import Builder
+from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.passes.cpu.work import CHUNK_WORK, work_of_iteration
 from gpuopt.passes.loops import is_short
@@ -45,6 +47,15 @@ class SpreadNests(ModulePass):
 def open_nests(module: ModuleOp) -> list[par.Loop]:
     loops = find(module, par.Loop)
     return [loop for loop in loops if loop.space == HOST and SETTLED not in loop.attributes]
+
+
+@contextmanager
+def on_threads(b: Builder, length: Value) -> Iterator[Value]:
+    """A parallel loop on the host, whose inner loops are as they should be."""
+    with b.parallel_for(length) as i:
+        yield i
+    assert isinstance(b.previous, par.ForOp)
+    b.previous.space, b.previous.attributes[SETTLED] = HOST, UnitAttr()
 
 
 def _inner_loops(loop: Operation) -> list[par.Loop]:

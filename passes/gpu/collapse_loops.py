@@ -138,7 +138,7 @@ def _tiling(inner: par.Loop) -> Tiling:
 def _run(strip: Strip, inner: par.Loop) -> list[Value]:
     b = strip.b
     if not isinstance(inner, par.ReduceOp):
-        strip.map(Body(inner))
+        strip.evaluate(Body(inner), [])
         return []
     monoid = Monoid(b, b.values(inner.neutral), lambda x, y: b.inline(inner.combine, *x, *y))
     items = strip.evaluate(Body(inner), monoid.neutral)

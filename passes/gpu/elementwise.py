@@ -28,7 +28,7 @@ def map_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) ->
     """One tile a work-group."""
     length, tiling = b.value(loop.length), map_tiling(loop, tuning)
     with kernels.launch(b, "map", b.ceil_div(length, tiling.tile), tiling.threads) as t:
-        Strip(b, tiling, t.group * t.warps + t.warp, length, t.lane).map(Body(loop))
+        Strip(b, tiling, t.group * t.warps + t.warp, length, t.lane).evaluate(Body(loop), [])
     return []
 
 
@@ -36,7 +36,7 @@ def histogram_kernel(
     b: Builder, kernels: Kernels, loop: par.HistogramOp, tuning: Tuning
 ) -> list[Value]:
     """Each work-group counts in its shared memory if the bins fit, and adds that up at the end."""
-    body, length, bins = Body(loop), b.value(loop.length), b.value(loop.bins)
+    body, length, bins = Body(loop, all_stores=True), b.value(loop.length), b.value(loop.bins)
     counts = b.memory(loop.counts)
     capacity = tuning.shared_bytes // byte_width(counts.element_type)
     tiling = Tiling.of(tuning, [stream.type for stream in body.loads], heavy=is_heavy(loop.body))

@@ -14,29 +14,36 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from xdsl.ir import Attribute
+
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
 from gpuopt.dialects.types import bit_width, byte_width, i1, i32, i64, index
 from gpuopt.passes.gpu.collectives import Monoid, Tuple, gather_warps, scan_warp
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
 from gpuopt.passes.gpu.look_back import TileStates
-from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
+from gpuopt.passes.gpu.tiles import MOST_SHARED_BYTES, Strip, Tiling, Tuning
 from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import error
 
-_COUNT_BITS = 48
-_MOST_PARKED_BYTES = 44 << 10
-"""A kernel may have 48 KiB of shared memory without asking for more."""
+COUNT_BITS = 48
 
 
-class _Plan:
+class Plan:
     """A tile is `strips` strips a warp, as many as the tuning's shared memory holds."""
 
-    def __init__(self, b: Builder, loop: par.ScanOp | par.CompactOp, tuning: Tuning):
-        self.body, self.length = Body(loop), b.value(loop.length)
-        heavy, size = is_heavy(*loop.regions), sum(map(byte_width, self.body.types))
+    def __init__(
+        self,
+        b: Builder,
+        loop: par.ScanOp | par.CompactOp,
+        tuning: Tuning,
+        also_parked: Sequence[Attribute] = (),
+    ):
+        self.body, self.length = Body(loop, all_stores=True), b.value(loop.length)
+        heavy = is_heavy(*loop.regions)
+        size = sum(map(byte_width, (*self.body.types, *also_parked)))
         tiling = Tiling.of(tuning, [t for t in self.body.types if t != i1], heavy=heavy)
-        while tiling.tile * size > _MOST_PARKED_BYTES:
+        while tiling.tile * size > MOST_SHARED_BYTES:
             if tiling.threads == simt.WARP:
                 raise error(loop, "these elements are too large to scan or filter on a GPU")
             tiling = replace(tiling, threads=max(tiling.threads // (2 * simt.WARP), 1) * simt.WARP)
@@ -60,19 +67,14 @@ class _Plan:
 
 
 def scan_kernel(b: Builder, kernels: Kernels, loop: par.ScanOp, tuning: Tuning) -> list[Value]:
-    plan, monoid = _Plan(b, loop, tuning), Monoid.of(b, loop)
+    plan, monoid = Plan(b, loop, tuning), Monoid.of(b, loop)
     layout = TileStates(monoid, [bit_width(type_) for type_ in plan.body.types])
     with (
         device_words(b, "states", layout.words(plan.tiles), zeroed=True) as (_, states),
         kernels.launch(b, "scan", plan.tiles, plan.tiling.threads) as t,
     ):
         tile, (parked, _) = t.take_ticket(states), plan.parking(t)
-        total = b.variables(monoid.neutral)
-        with plan.each_strip(t, tile) as (strip, place):
-            items = strip.evaluate(plan.body, monoid.neutral)
-            _scan_strip(t, monoid, plan.tiling, items, total)
-            strip.park(items, parked, place)
-        prefix = _warp_prefix(t, layout, states, tile, total.value)
+        prefix = scan_tile(t, plan, layout, states, tile, parked)
         with plan.each_strip(t, tile) as (strip, place):
             items = strip.fetch(parked, place)
             with strip.each_item() as item:
@@ -82,14 +84,26 @@ def scan_kernel(b: Builder, kernels: Kernels, loop: par.ScanOp, tuning: Tuning) 
     return [plan.length]
 
 
+def scan_tile(
+    t: Thread, plan: Plan, layout: TileStates, states: Memory, tile: Value, parked: Variables
+) -> Sequence[Value]:
+    """Park each warp's own prefixes, and give the total of all that precedes this warp."""
+    monoid, total = layout.monoid, t.b.variables(layout.monoid.neutral)
+    with plan.each_strip(t, tile) as (strip, place):
+        items = strip.evaluate(plan.body, monoid.neutral)
+        _scan_strip(t, monoid, plan.tiling, items, total)
+        strip.park(items, parked, place)
+    return warp_prefix(t, layout, states, tile, total.value)
+
+
 def compact_kernel(
     b: Builder, kernels: Kernels, loop: par.ScanOp | par.CompactOp, tuning: Tuning
 ) -> list[Value]:
-    plan = _Plan(b, loop, tuning)
+    plan = Plan(b, loop, tuning)
     scanned = Monoid.of(b, loop) if isinstance(loop, par.ScanOp) else None
     fields = loop.fields.get_values() if isinstance(loop, par.ScanOp) else range(len(loop.into))
     monoid = Monoid.counting(b, index, scanned)
-    layout = TileStates(monoid, [_COUNT_BITS, *(bit_width(n.type) for n in monoid.neutral[1:])])
+    layout = TileStates(monoid, [COUNT_BITS, *(bit_width(n.type) for n in monoid.neutral[1:])])
     with (
         device_words(b, "states", layout.words(plan.tiles), zeroed=True) as (_, states),
         device_words(b, "count", 1, mapped=True) as (result, result_words),
@@ -105,9 +119,9 @@ def compact_kernel(
                     with strip.each_item() as item:
                         items[item] = scanned.choose(keep[item], items[item], scanned.neutral)
                     _scan_strip(t, scanned, plan.tiling, items, total)
-                _pack_strip(t, plan.tiling, keep, items, parked, end)
+                pack_strip(t, plan.tiling, keep, items, parked, end)
             kept = b.index(end.value[0]) - own
-            offset, *prefix = _warp_prefix(t, layout, states, tile, [kept, *total.value])
+            offset, *prefix = warp_prefix(t, layout, states, tile, [kept, *total.value])
             with b.for_(t.lane, kept, simt.WARP) as k:
                 element = scanned.join(prefix, parked[own + k]) if scanned else parked[own + k]
                 for field, output in zip(fields, loop.into, strict=True):
@@ -132,7 +146,7 @@ def _scan_strip(
         total.set(monoid.join(total.value, row))
 
 
-def _pack_strip(
+def pack_strip(
     t: Thread, tiling: Tiling, keep: Memory, items: Variables, parked: Variables, end: Variables
 ) -> None:
     """Park the kept items of the strip from `end` on, and move `end` past them."""
@@ -150,7 +164,7 @@ def _pack_strip(
             place.set([place.value[0] + keep[first + k].to(i32)])
 
 
-def _warp_prefix(
+def warp_prefix(
     t: Thread, layout: TileStates, states: Memory, tile: Value, total: Tuple
 ) -> Sequence[Value]:
     """The total of all strips before this warp's, given its own. It is also a barrier."""

@@ -9,7 +9,7 @@ not, each warp takes consecutive strips, and combines every row in order before 
 """
 
 from gpuopt.dialects import par, simt
-from gpuopt.dialects.builder import Builder, Memory, Value
+from gpuopt.dialects.builder import Builder, Memory, Value, Variables
 from gpuopt.passes.gpu.collectives import (
     Monoid,
     reduce_run,
@@ -61,15 +61,23 @@ def _reduce_strips(
         bounds = warp * share, b.min((warp + 1) * share, strips), b.index(1)
     total = b.variables(monoid.neutral)
     with b.for_(*bounds) as number:
-        items = Strip(b, tiling, number, length, t.lane).evaluate(Body(loop), monoid.neutral)
-        with b.for_(0, tiling.items, tiling.run, unroll=True) as first:
-            run = reduce_run(monoid, items, first, tiling.run)
-            if loop.commutative:
-                total.set(monoid.join(total.value, run))
-            else:
-                row = reduce_warp(t, monoid, run)
-                total.set(monoid.join_if(t.lane.eq(0), total.value, row, total.value))
+        strip = Strip(b, tiling, number, length, t.lane)
+        items = strip.evaluate(Body(loop, all_stores=True), monoid.neutral)
+        add_strip(t, monoid, tiling, items, total, commutes=loop.commutative is not None)
     return reduce_warp(t, monoid, total.value) if loop.commutative else total.value
+
+
+def add_strip(
+    t: Thread, monoid: Monoid, tiling: Tiling, items: Variables, total: Variables, *, commutes: bool
+) -> None:
+    """To each thread's own total if the operator commutes, and else to that of lane 0."""
+    with t.b.for_(0, tiling.items, tiling.run, unroll=True) as first:
+        run = reduce_run(monoid, items, first, tiling.run)
+        if commutes:
+            total.set(monoid.join(total.value, run))
+        else:
+            row = reduce_warp(t, monoid, run)
+            total.set(monoid.join_if(t.lane.eq(0), total.value, row, total.value))
 
 
 def _reduce_totals(t: Thread, monoid: Monoid, totals: Memory, groups: Value) -> list[Value]:

@@ -82,7 +82,8 @@ def gather(t: Thread, monoid: Monoid, words: Memory, count: Value) -> list[Value
 
 
 def reduce_kernels(b: Builder, kernels: Kernels, loop: par.ReduceOp, tuning: Tuning) -> list[Value]:
-    body, monoid, commutes = Body(loop), Monoid.of(b, loop), loop.commutative is not None
+    body, monoid = Body(loop, all_stores=True), Monoid.of(b, loop)
+    commutes = loop.commutative is not None
     held = [stream.type for stream in body.loads] or body.types
     tiling = fit(
         loop,

@@ -25,7 +25,7 @@ def tallies_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning
             tally.take_over()
         strips = b.ceil_div(length, tiling.strip)
         with b.for_(t.group * t.warps + t.warp, strips, groups * t.warps) as number:
-            Strip(b, tiling, number, length, t.lane).map(Body(loop))
+            Strip(b, tiling, number, length, t.lane).evaluate(Body(loop), [])
         t.barrier()
         with b.for_(t.number, capacity, t.threads) as key:
             with b.if_(key < tallies[0].hot):

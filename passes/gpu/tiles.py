@@ -13,9 +13,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Self
+from typing import ClassVar, Self
 
 from xdsl.ir import Attribute
+from xdsl.passes import ModulePass
 
 from gpuopt.dialects import simd
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value, Variables
@@ -23,8 +24,11 @@ from gpuopt.dialects.simt import WARP
 from gpuopt.dialects.types import byte_width, i32
 from gpuopt.passes.gpu.kernels import guarded
 from gpuopt.passes.loops import Body
+from gpuopt.support.errors import CompileError
 
 VECTOR_BYTES = 16
+MOST_SHARED_BYTES = 44 << 10
+"""A kernel may have 48 KiB of shared memory without asking for more."""
 _MOST_HELD_BYTES = 128
 """More would not leave enough registers to compute with."""
 
@@ -42,6 +46,28 @@ class Tuning:
     """For kernels that loop over their work: the work-groups to start on each multiprocessor."""
     shared_bytes: int = 32 << 10
     """For kernels that keep a tile or a histogram in shared memory: how much they may take."""
+
+    ALTERNATIVES: ClassVar = (
+        *({"threads": threads} for threads in (128, 256, 512)),
+        *({"thread_bytes": size} for size in (16, 32, 64, 128)),
+    )
+    TILES: ClassVar = tuple({"shared_bytes": size << 10} for size in (12, 18, 24, 36, 44))
+    """These two are what autotuning tries."""
+
+    def changed_by(self, pass_: ModulePass) -> Self:
+        """With the options of the pass that have these names, unless they are 0."""
+        threads, thread_bytes, shared_bytes = (
+            getattr(pass_, name) or getattr(self, name)
+            for name in ("threads", "thread_bytes", "shared_bytes")
+        )
+        if not (threads == self.threads or threads in (32 << k for k in range(6))):
+            raise CompileError(f"'threads' of {pass_.name} must be a power of two from 32 to 1024")
+        if thread_bytes < 0 or not 0 < shared_bytes <= MOST_SHARED_BYTES:
+            raise CompileError(
+                f"a size in {pass_.name} is negative, or too large for shared memory"
+            )
+        groups = max(self.groups_per_unit * self.threads // threads, 1)
+        return type(self)(threads, thread_bytes, self.run_vectors, groups, shared_bytes)
 
 
 @dataclass(frozen=True)
@@ -111,7 +137,14 @@ class Strip:
             yield item.named("item")
 
     def evaluate(self, body: Body, absent: Sequence[Value]) -> Variables:
-        """The body's outputs for each item, or `absent` if it lies past the end or faults."""
+        """What the body yields for each item, or `absent` if that lies past the end or faults."""
+        b, count = self.b, len(absent)
+        outputs = self._outputs(body, [*absent, *(b.constant(0, s.type) for s in body.stores)])
+        for stream, values in zip(body.stores, outputs.fields[count:], strict=True):
+            self.store(values, stream.memory(b), stream.position(b, self.first))
+        return Variables(outputs.fields[:count])
+
+    def _outputs(self, body: Body, absent: Sequence[Value]) -> Variables:
         b = self.b
         outputs = b.scratches([value.type for value in absent], self.tiling.items).named("outputs")
 
@@ -137,13 +170,6 @@ class Strip:
         with b.else_():
             one_by_one()
         return outputs
-
-    def map(self, body: Body) -> None:
-        """Run the body of a `par.for` on the items."""
-        b = self.b
-        outputs = self.evaluate(body, [b.constant(0, stream.type) for stream in body.stores])
-        for stream, values in zip(body.stores, outputs.fields, strict=True):
-            self.store(values, stream.memory(b), stream.position(b, self.first))
 
     def store(self, held: Memory, target: Memory, position: Value) -> None:
         """Write out one value an item. `position` is where the thread's first item goes."""

@@ -18,10 +18,11 @@ from gpuopt.passes.gpu.segments import segments_kernel
 from gpuopt.passes.gpu.share_reductions import is_segmented, segments_of
 from gpuopt.passes.gpu.tallies import tallies_kernel
 from gpuopt.passes.gpu.tiles import Tuning
-from gpuopt.passes.rewriting import contains, erase, error, rewrite
+from gpuopt.passes.rewriting import contains, erase, error, find, rewrite
 from gpuopt.passes.tallies import tallied
 from gpuopt.passes.teams.kernel import teams_kernel
 from gpuopt.passes.teams.stages import Rows, team_of
+from gpuopt.support.choices import offer
 
 
 class Skeleton(NamedTuple):
@@ -65,8 +66,20 @@ class ParToKernels(ModulePass):
 
     name = "par-to-kernels"
 
+    threads: int = 0
+    """Of a work-group: a power of two. Each option that is 0 is left to the skeleton."""
+    thread_bytes: int = 0
+    """How much input a thread has on its way."""
+    shared_bytes: int = 0
+    """The most shared memory that a tile or a histogram may take."""
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        build_kernels(op, SKELETONS)
+        for loop in find(op, par.Loop):
+            if loop.on_device:
+                has_tiles = isinstance(loop, (par.ScanOp, par.CompactOp))
+                offer(self.name, *Tuning.ALTERNATIVES, *Tuning.TILES * has_tiles)
+        changed = {k: Skeleton(s.build, s.tuning.changed_by(self)) for k, s in SKELETONS.items()}
+        build_kernels(op, changed)
 
 
 def build_kernels(module: ModuleOp, skeletons: Mapping[str, Skeleton]) -> None:

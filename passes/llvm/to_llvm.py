@@ -1,7 +1,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from llvmlite.binding import get_host_cpu_features
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
@@ -10,6 +9,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import entries, llvmx, place
 from gpuopt.dialects.types import i32, i64
+from gpuopt.passes.cpu.processor import has_masks
 from gpuopt.passes.functions.seal_entries import SealEntries
 from gpuopt.passes.llvm.buffers import BUFFERS
 from gpuopt.passes.llvm.control import CONTROL
@@ -53,7 +53,7 @@ class HostToLLVM(ModulePass):
             return
         _, recursive = depth_first(functions.call_graph(), functions)
         host = _Host(op, recursive)
-        host.has_masks = _has_masks() if self.masks is None else self.masks
+        host.has_masks = has_masks() if self.masks is None else self.masks
         for function in functions.values():
             if entries.SIGNATURE in function.attributes:
                 host.lower_entry(function)
@@ -64,10 +64,6 @@ class HostToLLVM(ModulePass):
         if any(Traits.LAUNCHES in traits for _, traits in host.tasks.values()):
             op.attributes[llvmx.LAUNCHING_TASKS] = UnitAttr()
         host.commit(op.body.block, functions.values())
-
-
-def _has_masks() -> bool:
-    return bool(get_host_cpu_features().get("avx512bw"))
 
 
 class _Host(Lowering):

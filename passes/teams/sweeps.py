@@ -22,7 +22,7 @@ class Sweep:
     def __init__(self, team: Team, loop: Inner, length: Value, thread_bytes: int):
         """`length` stands for the loop's own. A thread has about `thread_bytes` on their way."""
         self.team, self.b, self.loop, self.length = team, team.b, loop, length
-        self.body, self.thread_bytes = Body(loop), thread_bytes
+        self.body, self.thread_bytes = Body(loop, all_stores=True), thread_bytes
         self.is_light = not is_heavy(*loop.regions)
 
     def run(self, bound: Value | None) -> list[Value]:

@@ -20,7 +20,7 @@ from gpuopt.dialects import simd
 from gpuopt.dialects.builder import Builder, Operand, Value, Variables
 from gpuopt.passes.gpu.kernels import Kernels, Thread
 from gpuopt.passes.gpu.tree import shared_bytes
-from gpuopt.passes.tiling.grids import digits, total
+from gpuopt.passes.tiling.grids import digits, total, with_rows
 from gpuopt.passes.tiling.products import Product
 
 _RUN = 4
@@ -75,11 +75,6 @@ class Tile:
             b.ceil_div(rows, self.rows.extent),
             b.ceil_div(columns, self.columns.extent),
         ]
-
-
-def with_rows(b: Builder, lengths: Sequence[Value]) -> list[Value]:
-    """A lone loop is a matrix of one row."""
-    return [b.index(1), *lengths] if len(lengths) == 1 else list(lengths)
 
 
 def product_kernel(b: Builder, kernels: Kernels, product: Product, tile: Tile) -> None:
@@ -157,7 +152,7 @@ class _Block:
 
     def _unrolled(self) -> int:
         work = self.product.work * self.tile.rows.own * self.tile.columns.own
-        fitting = 1 << max(_MOST_UNROLLED_WORK // max(work, 1), 1).bit_length() - 1
+        fitting = 1 << max(_MOST_UNROLLED_WORK // work, 1).bit_length() - 1
         return min(fitting, self.tile.depth, 16)
 
     def _step(self, half: Value, k: Value, term: Value) -> None:

@@ -15,7 +15,7 @@ from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.gpu.movable import may_overlap, written_by
 from gpuopt.passes.induction import Induction
 from gpuopt.passes.loops import only_reads
-from gpuopt.passes.points import Point, inputs_of
+from gpuopt.passes.points import Point
 from gpuopt.passes.rewriting import defined_in, find, ops_before, terminator
 
 UNTILED = "tiling.untiled"
@@ -94,6 +94,11 @@ class Grid:
     def _around(self, op: Operation) -> Iterator[Operation]:
         while op is not self.root and (parent := op.parent_op()) is not None:
             yield (op := parent)
+
+
+def with_rows(b: Builder, lengths: Sequence[Value]) -> list[Value]:
+    """A lone loop is a matrix of one row."""
+    return [b.index(1), *lengths] if len(lengths) == 1 else list(lengths)
 
 
 def total(b: Builder, counts: Sequence[Value]) -> Value:

@@ -21,10 +21,11 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.regions import free_values, nested_ops
+from gpuopt.dialects.regions import direct_ops, free_values, nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import byte_width, is_scalar
 from gpuopt.passes.cpu.work import work_alone
+from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.induction import counts_by_one, limits_of
 from gpuopt.passes.loops import LOOPS, OPEN_ENDED, is_heavy
 from gpuopt.passes.points import Point, inputs_of
@@ -85,7 +86,7 @@ class Product:
             (any(_Needs.ROW in self._needs[v] for v in self.left) if self.right else bool(staged))
             and all(map(is_scalar, kept + staged))
             and max(size_of(kept), size_of(staged)) <= _MOST_BYTES
-            and not any(isinstance(op, memref.LoadOp) for top in self.core for op in top.walk())
+            and all(map(is_speculatable, [*self.core, *direct_ops(*self._combine)]))
             and len(after) <= _LONGEST_EPILOGUE
             and not any(isinstance(op, (*LOOPS, *OPEN_ENDED, par.UpdateOp)) for op in after)
         )
@@ -126,7 +127,7 @@ class Product:
     def work(self) -> int:
         """Of one step at one point."""
         ops = [*self.core, *(op for region in self._combine for op in region.ops)]
-        return sum(work_alone(op) for top in ops for op in top.walk())
+        return max(sum(work_alone(op) for top in ops for op in top.walk()), 1)
 
     def terms(self, b: Builder) -> tuple[Value, Value]:
         """The first term's number, and how many there are."""

@@ -102,7 +102,9 @@ def test_rows_of_different_lengths(device, said):
 
 @pytest.mark.parametrize("shape", [(300, 5), (40, 600), (2, 50000)])
 def test_a_fault_between_two_loops_stops_only_at_its_line(accelerator, shape):
-    text = "let m :: [[Int]], t :: [Int] in map (\\r ->\nlet k = t !! minimum r in\nmap (div k) r) m"
+    text = (
+        "let m :: [[Int]], t :: [Int] in map (\\r ->\nlet k = t !! minimum r in\nmap (div k) r) m"
+    )
     program, m = gpuopt.compile(text, "hywar", device=accelerator), abs(matrix(shape)) + 1
     t = np.arange(1000, 1200, dtype=np.int32)
     np.testing.assert_array_equal(program(m, t), t[m.min(1, keepdims=True)] // m)

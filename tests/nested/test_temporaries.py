@@ -45,7 +45,9 @@ LENGTHS = [[], [0], [5, 0, 1, 200, 33], list(range(150)) * 3]
 @pytest.mark.parametrize("name", PER_ELEMENT)
 def test_lengths_that_differ(name, accelerator, said):
     body, reference = PER_ELEMENT[name]
-    program = gpuopt.compile(rf"let ns :: [Int] in map (\n -> {body}) ns", "hywar", device=accelerator)
+    program = gpuopt.compile(
+        rf"let ns :: [Int] in map (\n -> {body}) ns", "hywar", device=accelerator
+    )
     assert not said(program, "runs on the CPU")
     for ns in LENGTHS:
         assert program(np.array(ns, np.int32)).tolist() == list(map(reference, ns))

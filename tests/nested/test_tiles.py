@@ -35,7 +35,15 @@ PRODUCTS = {
     ),
 }
 TYPES = {"Float": np.float32, "Double": np.float64, "Int": np.int32}
-SIZES = [(1, 1, 1), (3, 5, 2), (64, 16, 64), (65, 17, 130), (40, 3, 33), (256, 8, 384), (250, 301, 260)]
+SIZES = [
+    (1, 1, 1),
+    (3, 5, 2),
+    (64, 16, 64),
+    (65, 17, 130),
+    (40, 3, 33),
+    (256, 8, 384),
+    (250, 301, 260),
+]
 
 
 def powers(count):
@@ -109,7 +117,7 @@ TRANSPOSES = {
     "plain": ("transpose m", np.transpose),
     "beside a straight read": (
         "zipWith (zipWith (-)) (transpose m) m",
-        lambda m: (m.T[: min(m.shape), : min(m.shape)] - m[: min(m.shape), : min(m.shape)]),
+        lambda m: m.T[: min(m.shape), : min(m.shape)] - m[: min(m.shape), : min(m.shape)],
     ),
     "mirrored": ("map reverse (transpose (map reverse m))", lambda m: m[::-1, ::-1].T),
 }
