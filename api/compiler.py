@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from gpuopt import driver, registry, schedule
 from gpuopt.files import writing
 from gpuopt.request import Compiled, Dependencies, Request
+from gpuopt.support.choices import collect_choices
 from gpuopt.support.remarks import collect_remarks
 from gpuopt.targets.executable import build_executable
 from gpuopt.targets.mlir import MLIRTarget
@@ -17,16 +18,25 @@ if TYPE_CHECKING:
 
 
 def build(request: Request) -> tuple[Compiled, Dependencies]:
-    with quoting_sources(request) as imports, collect_remarks() as remarks:
+    with (
+        quoting_sources(request) as imports,
+        collect_remarks() as remarks,
+        collect_choices() as choices,
+    ):
         unit = Unit(request)
         plugins = unit.plugins()
         described, executable = unit.describe(), None
+        repeatable = unit.is_repeatable()
         if unit.has_code():
             unit.run(unit.steps(lowering(request)))
             with unit.emitting(device_code(request) or LLVMIR()):
                 executable = build_executable(unit.module, device_code(request))
         plugins |= unit.plugins()
-    compiled = described._replace(executable=executable, remarks=tuple(remarks))
+    compiled = described._replace(
+        executable=executable,
+        remarks=tuple(remarks),
+        choices=tuple(choices) if repeatable else None,
+    )
     return compiled, Dependencies(imports, plugins)
 
 

@@ -17,6 +17,7 @@ class Options(NamedTuple):
     passes: tuple[Insertion, ...] = ()
     check_passes: bool = False
     check_races: bool = False
+    autotune: bool = False
 
     def key(self) -> Hashable:
         """Under which to keep what was compiled with them.
@@ -65,7 +66,10 @@ def in_effect(options: Options) -> Options:
         passes=options.passes + _imposed.passes,
         check_passes=options.check_passes or _imposed.check_passes,
         check_races=options.check_races or _imposed.check_races,
+        autotune=options.autotune or _imposed.autotune,
     )
     if options.check_passes and options.check_races:
         raise InputError("passes and races are checked in separate runs; check races first")
+    if options.autotune and (options.check_passes or options.check_races):
+        raise InputError("a run that checks passes or races cannot be tuned too")
     return options

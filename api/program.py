@@ -124,10 +124,13 @@ def load(
     passes: Passes = (),
     check_passes: bool = False,
     check_races: bool = False,
+    autotune: bool = False,
 ) -> Program:
     """Compile a file, whose extension gives its language unless `language` does."""
     file = os.fspath(path)
-    options = Options(device, checks, fast_math, insertions(passes), check_passes, check_races)
+    options = Options(
+        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
+    )
     return open_program(file, read_program(file), language, options, entry, defines, include_dirs)
 
 
@@ -144,10 +147,13 @@ def compile(
     passes: Passes = (),
     check_passes: bool = False,
     check_races: bool = False,
+    autotune: bool = False,
 ) -> Program:
     """Compile source text, which messages call `<string>`."""
     source = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    options = Options(device, checks, fast_math, insertions(passes), check_passes, check_races)
+    options = Options(
+        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
+    )
     return open_program(TEXT, source, language, options, entry, defines, include_dirs)
 
 
@@ -179,6 +185,7 @@ def open_program(
         passes=options.passes,
         check_passes=options.check_passes,
         check_races=options.check_races,
+        autotune=options.autotune,
     )
     return Program(request, device, peers)
 
@@ -198,6 +205,8 @@ class _Loaded(NamedTuple):
 
 
 def _load(request: Request, device: Device, peers: Sequence[Device]) -> _Loaded:
+    if request.autotune and device.kind != "interp":
+        return _load_tuned(request._replace(autotune=False), device, peers)
     # First, so that a pass which breaks the IR is named before LLVM sees its work.
     checker = _checker(request) if request.check_passes else None
     if device.kind == "interp":
@@ -212,6 +221,18 @@ def _load(request: Request, device: Device, peers: Sequence[Device]) -> _Loaded:
     if loaded.function:
         loaded.function.sources = {**loaded.imports, request.file: request.source}
     return loaded
+
+
+def _load_tuned(request: Request, device: Device, peers: Sequence[Device]) -> _Loaded:
+    from gpuopt.autotuning import Tuner
+
+    function, compiled, imports = _load(request, device, peers)
+    if function is not None:
+        request = request._replace(imports=request.imports or tuple(imports.items()))
+        load = partial(_build, device=device, peers=peers, variant=request.variant)
+        tuner = Tuner(request, compiled, imports, [device, *peers], lambda r: load(r)[0])
+        function = tuner.tuning(function)
+    return _Loaded(function, compiled, imports)
 
 
 @on_large_stack

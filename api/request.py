@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from gpuopt.support.capabilities import Capabilities
+from gpuopt.support.choices import Setting
 from gpuopt.support.errors import CompileError
 from gpuopt.support.executable import Executable
 from gpuopt.support.insertions import Insertion
@@ -40,6 +41,11 @@ class Request(NamedTuple):
     """A user's own. They may be anything, so a program that has some is not cached."""
     check_passes: bool = False
     check_races: bool = False
+    autotune: bool = False
+    settings: tuple[Setting, ...] = ()
+    """Options of passes, as autotuning has chosen them."""
+    tuned_for: str | None = None
+    """If set, what is cached is no code, but the settings for this machine and size."""
 
 
 class Compiled(NamedTuple):
@@ -52,6 +58,8 @@ class Compiled(NamedTuple):
     signatures: tuple[Signature, ...]
     """Of every function in the program that can be called, not only this one."""
     entry: str | None
+    choices: tuple[Setting, ...] | None = ()
+    """What autotuning may try, or None if a run has effects that cannot be repeated."""
 
 
 class Dependencies(NamedTuple):

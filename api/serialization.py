@@ -7,6 +7,7 @@ from dataclasses import fields, is_dataclass
 from typing import Any
 
 from gpuopt.request import Compiled
+from gpuopt.support.choices import Setting
 from gpuopt.support.executable import CFunction, Executable, Kernel, Site
 from gpuopt.support.launches import Local, Packed, Pointer, Range, Row, Struct
 from gpuopt.support.remarks import Remark
@@ -20,6 +21,7 @@ _RECORDS = (
     Kernel,
     Site,
     Remark,
+    Setting,
     Position,
     Signature,
     Parameter,

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from xdsl.passes import ModulePass
 
@@ -45,7 +46,14 @@ class Unit(Compilation):
 
     def steps(self, *passes: ModulePass) -> list[Step]:
         """Those of the options, and then those of `passes`."""
-        return schedule.arrange([*self.options(), *passes], self._own, self._given)
+        steps = schedule.arrange([*self.options(), *passes], self._own, self._given)
+        chosen = {setting.pass_name: dict(setting.options) for setting in self.request.settings}
+        return [
+            step._replace(pass_=replace(step.pass_, **chosen[step.pass_.name]))
+            if step.pass_.name in chosen
+            else step
+            for step in steps
+        ]
 
     def options(self) -> list[ModulePass]:
         """The passes that carry out the request's options, whatever the device."""
@@ -63,6 +71,10 @@ class Unit(Compilation):
         if (entry := self.entry()) is None:
             return False
         return self.request.variant is not None or not range_of(signatures(self.module)[entry])
+
+    def is_repeatable(self) -> bool:
+        """Whether a run reaches the world only through its arguments, results and output."""
+        return not any(op.name.startswith(("ffi.", "text.open")) for op in self.module.walk())
 
     def plugins(self) -> set[str]:
         """The other packages that define the front end, a pass that has run, or some IR."""

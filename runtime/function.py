@@ -40,6 +40,13 @@ class _Preceded(NamedTuple):
         return self.entry.call(leaves, destination)
 
 
+class _Chosen(NamedTuple):
+    choose: Callable[[Leaves], Function]
+
+    def call(self, leaves: Leaves, destination: int, /) -> tuple[Any, ...]:
+        return self.choose(leaves).run(leaves, destination)
+
+
 class Function:
     """Any number of threads may call it at once. Its code is unloaded when it is collected."""
 
@@ -126,10 +133,10 @@ class Function:
     def _explain(self, failure: _native.Failure) -> Error:
         return quote_sources(explain(failure, self._devices, self._sites), self.sources)
 
-    def run(self, arguments: Leaves) -> tuple[Any, ...]:
+    def run(self, arguments: Leaves, destination: int = _native.TO_HOST) -> tuple[Any, ...]:
         """Call it with leaves that fit as they are, and give those that it returns."""
         try:
-            return self._entry.call(arguments, _native.TO_HOST)
+            return self._entry.call(arguments, destination)
         except _native.Failure as failure:
             raise self._explain(failure) from None
         except Error as error:
@@ -139,6 +146,10 @@ class Function:
         """The same function, but `check` sees the leaves of each call first, and may raise."""
         entry = _Preceded(check, self._entry)
         return Function(self.signature, self.device, entry, self._sites, self._devices[1:])
+
+    def choosing(self, choose: Callable[[Leaves], Function]) -> Function:
+        """The same function, but each call runs the code that `choose` gives for its leaves."""
+        return Function(self.signature, self.device, _Chosen(choose), (), self._devices[1:])
 
     def _fill(self, out: object, entry: Entry, arguments: Leaves) -> object:
         try:

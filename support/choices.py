@@ -1,6 +1,6 @@
 """Choices that change only how fast a program runs, and that autotuning may therefore try."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import NamedTuple
@@ -14,6 +14,14 @@ class Setting(NamedTuple):
 
     def __str__(self) -> str:
         return f"{self.pass_name}{{{' '.join(f'{name}={n}' for name, n in self.options)}}}"
+
+
+def merged(settings: Iterable[Setting]) -> tuple[Setting, ...]:
+    """One for each pass, in which later values replace earlier ones."""
+    options: dict[str, dict[str, int]] = {}
+    for setting in settings:
+        options.setdefault(setting.pass_name, {}).update(setting.options)
+    return tuple(Setting(name, tuple(values.items())) for name, values in options.items())
 
 
 _collector: ContextVar[list[Setting] | None] = ContextVar("choices", default=None)

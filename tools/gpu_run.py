@@ -74,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     checks = parser.add_mutually_exclusive_group().add_argument
     checks("--check-passes", action="store_true", help="find the pass that changes the result")
     checks("--check-races", action="store_true", help="find accesses that nothing orders")
+    checks("--autotune", action="store_true", help="search for tile sizes, and cache the best")
     add_pass_options(parser, lambda file: gpuopt.load_plugin(file))
     add("--list-devices", action="store_true", help="list the devices of this machine")
     return parser
@@ -148,6 +149,7 @@ def _execute(options: argparse.Namespace, words: list[str]) -> int:
         passes=tuple(options.insertions),
         check_passes=options.check_passes,
         check_races=options.check_races,
+        autotune=options.autotune,
     )
     if _is_script(words[0], options):
         with _running(options):

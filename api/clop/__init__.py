@@ -39,13 +39,16 @@ def run(
     passes: Passes = (),
     check_passes: bool = False,
     check_races: bool = False,
+    autotune: bool = False,
 ) -> None:
     """Run a fragment, which changes the arrays that it writes in place.
 
     A free name is looked up in `variables`, then in the caller's locals, in the attributes of its
     `self`, and in its globals.
     """
-    options = Options(device, checks, fast_math, insertions(passes), check_passes, check_races)
+    options = Options(
+        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
+    )
     try:
         fragment = fragment_of(source, defines, include_dirs)
         values = capture(fragment.outline.names, variables, sys._getframe(1))
@@ -66,9 +69,12 @@ def compile(
     passes: Passes = (),
     check_passes: bool = False,
     check_races: bool = False,
+    autotune: bool = False,
 ) -> Program:
     """Compile a fragment for the values that `run` would give it, and do not run it yet."""
-    options = Options(device, checks, fast_math, insertions(passes), check_passes, check_races)
+    options = Options(
+        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
+    )
     literal = Literal(source, sys._getframe(1))
     with literal.relocating():
         fragment = fragment_of(source, defines, include_dirs)

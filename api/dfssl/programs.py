@@ -58,8 +58,11 @@ class Program(Annotated):
         passes: Passes = (),
         check_passes: bool = False,
         check_races: bool = False,
+        autotune: bool = False,
     ) -> Compiled:
-        options = Options(device, checks, fast_math, insertions(passes), check_passes, check_races)
+        options = Options(
+            device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
+        )
         if (compiled := self._compiled.get(key := options.key())) is None:
             compiled = self._compiled[key] = Compiled(self, options)
         compiled.refresh()
