@@ -24,7 +24,7 @@ class Workload:
 
     inputs: tuple[Any, ...]
     check: Callable[[Any], bool]
-    bytes_moved: int
+    bytes_moved: int | None
     peers: dict[str, Contender] = field(default_factory=dict)
 
     def contender(self, run: Callable[[], Any]) -> Contender:
@@ -46,7 +46,21 @@ class BandwidthShare(NamedTuple):
     at_least: float | None = None
 
 
-Target = TimeRatio | BandwidthShare
+class SpeedShare(NamedTuple):
+    """A peer's time over ours."""
+
+    peer: str
+    at_least: float | None = None
+
+
+class Lead(NamedTuple):
+    """How many times as fast as a peer we are, over how many times as many bytes it moves."""
+
+    peer: str
+    at_least: float | None = None
+
+
+Target = TimeRatio | BandwidthShare | SpeedShare | Lead
 
 
 class Case(NamedTuple):

@@ -1,12 +1,16 @@
 // CUB's algorithms behind one C signature, for ctypes. Each returns a cudaError_t once its work is
 // done. As in CUB, a call without `temp` only says how much of it is needed.
 
+#include <algorithm>
 #include <cstdint>
 
 #include <cub/device/device_histogram.cuh>
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_select.cuh>
+#include <cub/device/device_transform.cuh>
+#include <thrust/iterator/transform_iterator.h>
+#include <thrust/iterator/transform_output_iterator.h>
 
 struct Call {
     void *temp;
@@ -44,6 +48,41 @@ struct AndThen {
 struct Positive {
     template <class T> __host__ __device__ bool operator()(T x) const { return x > 0; }
 };
+
+struct Odd {
+    __host__ __device__ bool operator()(uint32_t x) const { return x & 1; }
+};
+struct Triple {
+    __host__ __device__ uint32_t operator()(uint32_t x) const { return 3 * x; }
+};
+template <class T> struct Square {
+    __host__ __device__ T operator()(T x) const { return x * x; }
+};
+
+// Of some elements: their sum, and the largest sum of those at their end.
+struct alignas(8) Ending {
+    int32_t all, end;
+};
+struct ToEnding {
+    __host__ __device__ Ending operator()(int32_t x) const { return {x, x > 0 ? x : 0}; }
+};
+struct Extend {
+    __host__ __device__ Ending operator()(Ending a, Ending b) const {
+        return {a.all + b.all, a.end + b.all > b.end ? a.end + b.all : b.end};
+    }
+};
+struct EndOf {
+    __host__ __device__ int32_t operator()(Ending e) const { return e.end; }
+};
+
+// Two calls that share their working memory.
+template <class First, class Second> cudaError_t both(Call &c, First first, Second second) {
+    size_t first_bytes = c.temp_bytes, second_bytes = c.temp_bytes;
+    cudaError_t status = first(first_bytes);
+    if (!status) status = second(second_bytes);
+    c.temp_bytes = std::max(first_bytes, second_bytes);
+    return status;
+}
 
 cudaError_t finish(const Call &c, cudaError_t status, size_t scalar_bytes = 0) {
     if (status || !c.temp) return status;
@@ -101,6 +140,68 @@ int histogram_int32(Call *c) {
     return finish(*c, cub::DeviceHistogram::HistogramEven(c->temp, c->temp_bytes,
                                                           (const int32_t *)c->in, (int *)c->out,
                                                           257, 0, 256, c->count));
+}
+
+int map_int32(Call *c) {
+    if (!c->temp) return cudaSuccess;
+    return finish(*c, cub::DeviceTransform::Transform((const uint32_t *)c->in, (uint32_t *)c->out,
+                                                      c->count, Triple{}));
+}
+
+// The pipelines. Each map goes into the call beside it, as CUB allows.
+
+int filter_map_sum_int32(Call *c) {
+    auto select = [&](size_t &bytes) {
+        return finish(*c, cub::DeviceSelect::If(c->temp, bytes, (const int32_t *)c->in,
+                                                (int32_t *)c->out, (int *)c->scalar, c->count,
+                                                Positive{}), sizeof(int));
+    };
+    auto sum = [&](size_t &bytes) {
+        return cub::DeviceReduce::TransformReduce(
+            c->temp, bytes, (const uint32_t *)c->out, (uint32_t *)c->scalar,
+            c->temp ? *(int *)c->host_scalar : c->count, cuda::std::plus<>{}, Square<uint32_t>{}, 0u);
+    };
+    return finish(*c, both(*c, select, sum), sizeof(int32_t));
+}
+
+// `out` has room for twice the elements.
+int map_plow_filter_int32(Call *c) {
+    uint32_t *kept = (uint32_t *)c->out, *sums = kept + c->count;
+    auto triples = thrust::make_transform_iterator((const uint32_t *)c->in, Triple{});
+    auto scan = [&](size_t &bytes) {
+        return cub::DeviceScan::InclusiveSum(c->temp, bytes, triples, sums, c->count);
+    };
+    auto select = [&](size_t &bytes) {
+        return cub::DeviceSelect::If(c->temp, bytes, sums, kept, (int *)c->scalar, c->count, Odd{});
+    };
+    return finish(*c, both(*c, scan, select), sizeof(int));
+}
+
+int moments_int32(Call *c) {
+    auto xs = (const int32_t *)c->in;
+    auto sums = (double *)c->scalar;
+    auto plain = [&](size_t &bytes) {
+        return cub::DeviceReduce::Sum(c->temp, bytes, xs, sums, c->count);
+    };
+    auto squares = [&](size_t &bytes) {
+        return cub::DeviceReduce::TransformReduce(c->temp, bytes, xs, sums + 1, c->count,
+                                                  cuda::std::plus<>{}, Square<double>{}, 0.0);
+    };
+    return finish(*c, both(*c, plain, squares), 2 * sizeof(double));
+}
+
+// CUB's reduce needs an operator that commutes, so this takes a scan.
+int segment_sum_int32(Call *c) {
+    auto endings = thrust::make_transform_iterator((const int32_t *)c->in, ToEnding{});
+    auto ends = thrust::make_transform_output_iterator((int32_t *)c->out, EndOf{});
+    auto scan = [&](size_t &bytes) {
+        return cub::DeviceScan::InclusiveScan(c->temp, bytes, endings, ends, Extend{}, c->count);
+    };
+    auto largest = [&](size_t &bytes) {
+        return cub::DeviceReduce::Max(c->temp, bytes, (const int32_t *)c->out,
+                                      (int32_t *)c->scalar, c->count);
+    };
+    return finish(*c, both(*c, scan, largest), sizeof(int32_t));
 }
 
 int copy_int32(Call *c) {

@@ -29,7 +29,7 @@ class Cub:
 
 
 class Algorithm:
-    """One of CUB's, with all its memory allocated. A call returns 8 bytes that hold any scalar."""
+    """One of CUB's, with all its memory allocated. A call returns 16 bytes for any scalars."""
 
     def __init__(
         self, cub: Cub, name: str, xs: torch.Tensor, out: torch.Tensor | None = None
@@ -38,7 +38,7 @@ class Algorithm:
         self._function = getattr(cub.library, self._name)
         self._describe_error = cub.library.describe_error
 
-        scalar = torch.full((8,), 255, dtype=torch.uint8, device=xs.device)
+        scalar = torch.full((16,), 255, dtype=torch.uint8, device=xs.device)
         self._host_scalar = scalar.cpu().pin_memory()
         call = _Call(
             input=xs.data_ptr(),

@@ -1,8 +1,8 @@
 """The suite for an NVIDIA GPU, with the data resident on it."""
 
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
 from typing import Any
 
 import gpuopt
@@ -16,6 +16,9 @@ from timing import Invalid, Schedule, Timing, race
 LOG2_SIZE = 28
 SCHEDULE = Schedule(rounds=10, turn_seconds=0.004)
 DEVICE = "cuda"
+FLAT, OTHER = "Primitives on a GPU", "Other types and operators on a GPU"
+SMALL, FUSED = "Small arrays on a GPU", "Fused pipelines on a GPU"
+UNFUSED = "unfused CUB"
 
 
 def open_gpu() -> Device:
@@ -30,26 +33,28 @@ def run(only: str, log2_size: int | None) -> Iterator[Table]:
     require(torch="torch", cupy="cupy-cuda13x")
     cub_library = start_cuda_build("cub_peers.cu", device.arch)
     import gpu_cases
+    import gpu_pipelines
 
+    size = log2_size or LOG2_SIZE
+    tables = {
+        FLAT: [(case, size) for case in gpu_cases.INT32_CASES],
+        SMALL: [(case, small) for small in (16, 20) for case in gpu_cases.small_cases(small)],
+        FUSED: [(case, size) for case in gpu_pipelines.CASES],
+        OTHER: [(case, size) for case in gpu_cases.OTHER_CASES],
+    }
+    tables = {t: [each for each in cases if only in each[0].name] for t, cases in tables.items()}
     # All compiling overlaps nvcc, and is over before any timing. A future keeps its own error.
     with ThreadPoolExecutor(1) as pool:
-        compiled = {c.name: pool.submit(compile_case, c) for c in gpu_cases.CASES if only in c.name}
-    log2_size = log2_size or LOG2_SIZE
-    bench = gpu_cases.Bench(log2_size, cub_library.result())
+        compiled = {c.name: pool.submit(compile_case, c) for cs in tables.values() for c, _ in cs}
+    bench = cache(partial(gpu_cases.Bench, cub_library=cub_library.result()))
 
-    def measure_case(case: Case, program: Future) -> dict[str, Timing]:
-        return measure(case, program.result(), case.prepare(bench))
+    def measure_case(case: Case, size: int) -> dict[str, Timing]:
+        return measure(case, compiled[case.name].result(), case.prepare(bench(size)))
 
-    for title, cases in (
-        (f"GPU, 2^{log2_size} int32", gpu_cases.INT32_CASES),
-        ("GPU, other types and operators on as many bytes", gpu_cases.OTHER_CASES),
-    ):
-        rows = [
-            make_row(case.name, case.targets, partial(measure_case, case, compiled[case.name]))
-            for case in cases
-            if case.name in compiled
-        ]
-        yield Table(title, f"{device.description}; {bench.versions()}", rows)
+    for title, cases in tables.items():
+        rows = [make_row(c.name, c.targets, partial(measure_case, c, n)) for c, n in cases]
+        what = {SMALL: "int32", OTHER: f"2^{size + 2} bytes"}.get(title, f"2^{size} int32")
+        yield Table(title, f"{device.description}; {what}; {bench(size).versions()}", rows)
 
 
 def compile_case(case: Case) -> gpuopt.Program:

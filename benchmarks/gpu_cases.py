@@ -33,7 +33,7 @@ class Bench:
         return bits.view(dtype)
 
     def copy(self, xs: Tensor) -> Contender:
-        out = _output(xs)
+        out = filled_like(xs)
         check = checks.equals(xs)
         return Contender(Algorithm(self.cub, "copy", xs, out), lambda _: check(out), 2 * xs.nbytes)
 
@@ -43,7 +43,7 @@ class Bench:
         return Contender(run, lambda scalar: check(scalar.view(xs.dtype)[0].item()), xs.nbytes)
 
 
-def _output(xs: Tensor) -> Tensor:
+def filled_like(xs: Tensor) -> Tensor:
     """Filled, since memory from a pool may hold somebody else's correct result."""
     return torch.full_like(xs, -1)
 
@@ -75,11 +75,14 @@ def _synchronized(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Ca
 
 def _map(bench: Bench) -> Workload:
     xs = bench.random()
-    workload = Workload((xs,), checks.tripled(xs), 2 * xs.nbytes, {"copy": bench.copy(xs)})
+    workload, out = Workload((xs,), checks.tripled(xs), 2 * xs.nbytes), filled_like(xs)
+    _add_cub(workload, Algorithm(bench.cub, "map", xs, out), lambda _: out)
     _add_libraries(
         workload,
-        _synchronized(cupy.multiply, cupy.from_dlpack(xs), 3, out=cupy.from_dlpack(_output(xs))),
-        _synchronized(torch.mul, xs, 3, out=_output(xs)),
+        _synchronized(
+            cupy.multiply, cupy.from_dlpack(xs), 3, out=cupy.from_dlpack(filled_like(xs))
+        ),
+        _synchronized(torch.mul, xs, 3, out=filled_like(xs)),
     )
     return workload
 
@@ -97,7 +100,7 @@ def _reduce(bench: Bench, dtype: torch.dtype = torch.int32) -> Workload:
 
 def _plow(bench: Bench, dtype: torch.dtype = torch.int32) -> Workload:
     xs = bench.random(dtype)
-    out = _output(xs)
+    out = filled_like(xs)
     workload = Workload((xs,), checks.running_total(xs), 2 * xs.nbytes)
     _add_cub(workload, Algorithm(bench.cub, "plow", xs, out), lambda _: out)
     if dtype == torch.int32:
@@ -105,14 +108,14 @@ def _plow(bench: Bench, dtype: torch.dtype = torch.int32) -> Workload:
         _add_libraries(
             workload,
             _synchronized(cupy.cumsum, cs, dtype=cs.dtype),
-            _synchronized(torch.cumsum, xs, 0, dtype=dtype, out=_output(xs)),
+            _synchronized(torch.cumsum, xs, 0, dtype=dtype, out=filled_like(xs)),
         )
     return workload
 
 
 def _filter(bench: Bench, dtype: torch.dtype = torch.int32) -> Workload:
     xs = bench.random(dtype)
-    out = _output(xs)
+    out = filled_like(xs)
     kept_bytes = (xs > 0).sum().item() * xs.element_size()
     workload = Workload((xs,), checks.positives(xs), xs.nbytes + kept_bytes)
     algorithm = Algorithm(bench.cub, "filter", xs, out)
@@ -122,24 +125,6 @@ def _filter(bench: Bench, dtype: torch.dtype = torch.int32) -> Workload:
         _add_libraries(
             workload, _synchronized(lambda: cs[cs > 0]), _synchronized(lambda: xs[xs > 0])
         )
-    return workload
-
-
-def _filter_map_sum(bench: Bench) -> Workload:
-    """CUB's part is only its plain reduce. The libraries mask by hand, which beats filtering."""
-    xs = bench.random()
-    check = checks.total_of_positive_squares(xs)
-    workload = Workload((xs,), check, xs.nbytes, {"CUB": bench.reduce(xs)})
-    cs = cupy.from_dlpack(xs)
-    square = cupy.ElementwiseKernel(
-        "int32 x", "int32 y", "y = x > 0 ? (unsigned)x * (unsigned)x : 0u", "positive_square"
-    )
-
-    def with_torch() -> int:
-        kept = xs.clamp(min=0)
-        return kept.mul_(kept).sum(dtype=torch.int32).item()
-
-    _add_libraries(workload, lambda: square(cs).sum(dtype=cs.dtype).item(), with_torch)
     return workload
 
 
@@ -160,7 +145,7 @@ def _affine_steps(bench: Bench) -> tuple[Tensor, Tensor]:
 def _affine_plow(bench: Bench) -> Workload:
     steps = _affine_steps(bench)
     structs = torch.stack(steps, dim=1)
-    out = _output(structs)
+    out = filled_like(structs)
     workload = Workload((steps,), checks.running_composition(*steps), 2 * structs.nbytes)
     _add_cub(workload, Algorithm(bench.cub, "affine_plow", structs, out), lambda _: out.unbind(1))
     return workload
@@ -179,9 +164,11 @@ def _misaligned_map(bench: Bench) -> Workload:
 
 def _histogram(bench: Bench) -> Workload:
     xs = bench.random() & 255
-    out = _output(xs[:256])
+    out = filled_like(xs[:256])
     workload = Workload((xs,), checks.histogram(xs, 256), xs.nbytes)
     _add_cub(workload, Algorithm(bench.cub, "histogram", xs, out), lambda _: out)
+    # Of PyTorch's two, this one need not wait to learn the largest key.
+    workload.peers["PyTorch"] = workload.contender(_synchronized(torch.histc, xs, 256, 0, 256))
     return workload
 
 
@@ -189,31 +176,34 @@ def _within(limit: float | None) -> tuple[TimeRatio]:
     return (TimeRatio(("CUB",), limit),)
 
 
-def _skeletons(suffix: str, type_: str, dtype: torch.dtype) -> list[Case]:
+def _skeletons(suffix: str, type_: str, dtype: torch.dtype, limit: float | None) -> list[Case]:
     return [
         Case(name + suffix, source % type_, partial(prepare, dtype=dtype), _within(limit))
-        for name, source, prepare, limit in (
-            ("reduce", programs.REDUCE, _reduce, 1.05),
-            ("plow", programs.PLOW, _plow, 1.15),
-            ("filter", programs.FILTER, _filter, 1.15),
+        for name, source, prepare in (
+            ("reduce", programs.REDUCE, _reduce),
+            ("plow", programs.PLOW, _plow),
+            ("filter", programs.FILTER, _filter),
         )
     ]
 
 
 INT32_CASES = [
-    Case("map", programs.MAP % "Int", _map, (BandwidthShare(("copy",), 0.95),)),
-    *_skeletons("", "Int", torch.int32),
-    Case("filter-map-sum", programs.FILTER_MAP_SUM, _filter_map_sum, _within(1.1), launches=1),
+    Case("map", programs.MAP % "Int", _map, _within(1.02)),
+    *_skeletons("", "Int", torch.int32, 1.02),
+    Case("histogram", programs.HISTOGRAM, _histogram, _within(1.02)),
 ]
+
+
+def small_cases(log2_size: int) -> list[Case]:
+    target = TimeRatio(("PyTorch",), 1.0)
+    return [c._replace(name=f"{c.name}, 2^{log2_size}", targets=(target,)) for c in INT32_CASES]
+
 
 OTHER_CASES = [
-    *_skeletons(" float32", "Float", torch.float32),
-    *_skeletons(" int64", "Int64", torch.int64),
-    Case("reduce min-max", programs.MIN_MAX, _min_max, _within(1.05)),
-    Case("plow affine", programs.AFFINE_PLOW, _affine_plow, _within(1.15)),
+    *_skeletons(" float32", "Float", torch.float32, None),
+    *_skeletons(" int64", "Int64", torch.int64, None),
+    Case("reduce min-max", programs.MIN_MAX, _min_max, _within(None)),
+    Case("plow affine", programs.AFFINE_PLOW, _affine_plow, _within(None)),
     Case("reduce affine", programs.AFFINE_REDUCE, _affine_reduce),
     Case("map misaligned", programs.MISALIGNED_MAP, _misaligned_map, (BandwidthShare(("copy",)),)),
-    Case("histogram 256", programs.HISTOGRAM, _histogram, _within(None)),
 ]
-
-CASES = INT32_CASES + OTHER_CASES

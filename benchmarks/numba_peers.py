@@ -1,4 +1,4 @@
-"""The five programs, and a copy, as one would tune them by hand in Numba.
+"""The flat programs as one would tune them by hand in Numba.
 
 Numba widens int32 arithmetic to int64, which halves the lanes of a vector, so each step is narrowed
 again. Inner loops count from 0 or are unsigned, which spares them the test for a negative index.
@@ -57,13 +57,6 @@ def _pack_positives(xs, out):
 
 
 @njit(parallel=True)
-def copy(xs, out):
-    for i in prange(len(xs)):
-        out[i] = xs[i]
-    return out
-
-
-@njit(parallel=True)
 def triple(xs, out):
     for i in prange(len(xs)):
         out[i] = xs[i] * 3
@@ -105,3 +98,81 @@ def positives(xs, out, chunks):
         start = _sum(counts[:c])
         _pack_positives(_chunk(xs, c, chunks), out[start : start + counts[c]])
     return out[: _sum(counts)]
+
+
+@njit
+def _sum_and_odd_count(xs):
+    total = count = int32(0)
+    for i in range(len(xs)):
+        total = int32(total + 3 * xs[i])
+        count = int32(count + (total & 1))
+    return total, count
+
+
+@njit
+def _pack_odd_totals(xs, out, total):
+    read = written = uint64(0)
+    while written < uint64(len(out)):
+        total = int32(total + 3 * xs[read])
+        out[written] = total
+        written += uint64(total & 1)
+        read += uint64(1)
+
+
+@njit(parallel=True)
+def odd_running_triples(xs, out, chunks):
+    sums, counts = np.empty(chunks, np.int32), np.empty(chunks, np.int32)
+    for c in prange(chunks):
+        sums[c], counts[c] = _sum_and_odd_count(_chunk(xs, c, chunks))
+    for c in range(chunks):
+        if _sum(sums[:c]) & 1:
+            counts[c] = len(_chunk(xs, c, chunks)) - counts[c]
+    for c in prange(chunks):
+        start = _sum(counts[:c])
+        _pack_odd_totals(_chunk(xs, c, chunks), out[start : start + counts[c]], _sum(sums[:c]))
+    return out[: _sum(counts)]
+
+
+@njit(parallel=True)
+def histogram(xs, chunks):
+    counts = np.zeros((chunks, 256), np.int32)
+    for c in prange(chunks):
+        own, part = counts[c], _chunk(xs, c, chunks)
+        for i in range(len(part)):
+            key = np.uint32(part[i])
+            if key < 256:
+                own[key] += 1
+    for c in range(1, chunks):
+        for key in range(256):
+            counts[0, key] += counts[c, key]
+    return counts[0]
+
+
+@njit(parallel=True, fastmath={"reassoc", "contract"})
+def mean_and_variance(xs):
+    total = squares = 0.0
+    for i in prange(len(xs)):
+        x = np.float64(xs[i])
+        total += x
+        squares += x * x
+    return total / len(xs), squares / len(xs) - (total / len(xs)) ** 2
+
+
+@njit
+def _segments(xs):
+    best = start = end = total = 0
+    for i in range(len(xs)):
+        end, total = max(end + xs[i], 0), total + xs[i]
+        best, start = max(best, end), max(start, total)
+    return best, start, end, total
+
+
+@njit(parallel=True)
+def maximum_segment_sum(xs, chunks):
+    parts = np.empty((chunks, 4), np.int64)
+    for c in prange(chunks):
+        parts[c, 0], parts[c, 1], parts[c, 2], parts[c, 3] = _segments(_chunk(xs, c, chunks))
+    best = end = 0
+    for c in range(chunks):
+        best, end = max(best, parts[c, 0], end + parts[c, 1]), max(parts[c, 2], end + parts[c, 3])
+    return best

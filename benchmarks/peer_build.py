@@ -45,7 +45,7 @@ def _build(compiler: str, source: Path, flags: list[str], identify: list[str]) -
     if not library.exists():
         FOLDER.mkdir(parents=True, exist_ok=True)
         unfinished = library.with_suffix(f".{os.getpid()}.so")
-        subprocess.run([compiler, *flags, source, "-o", unfinished], check=True)
+        subprocess.run([compiler, source, *flags, "-o", unfinished], check=True)
         unfinished.replace(library)
     return library
 

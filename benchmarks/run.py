@@ -1,17 +1,18 @@
 """Times gpuopt beside its peers, verifies every result, and prints Markdown tables.
 
+It writes the figures as JSON, and unless cases or sizes were chosen, into the manual and its chart.
 The exit status is 1 if a result was wrong, a program failed, or a suite that was asked for by name
 could not run. A missed target shows only in the tables.
 """
 
 import argparse
-import json
 import os
 import sys
 from pathlib import Path
 
 import cl_gpu
 import clop_call
+import compile_time
 import cpu
 import dfssl_cholesky
 import dfssl_examples
@@ -22,20 +23,30 @@ import fugl_gpu
 import fugl_memory
 import fusion
 import gpu
+import nested_gpu
 import opencl
 import opencl_cpu
 import polycute_cpu
 import polycute_gpu
+import publish
 import report
 import startup
+import summary
+import timing
+import unchecked
 import wavefronts
+from gpuopt.options import Options, impose
 from machine import Unavailable
+from peer_build import FOLDER
 
+RESULTS = FOLDER / "results.json"
 SUITES = {
     "gpu": gpu.run,
+    "nested-gpu": nested_gpu.run,
     "opencl": opencl.run,
     "cpu": cpu.run,
     "startup": startup.run,
+    "compile": compile_time.run,
     "clop-call": clop_call.run,
     "fugl-gpu": fugl_gpu.run,
     "fugl-cpu": fugl_cpu.run,
@@ -60,7 +71,12 @@ SUITES = {
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the figures there")
+    parser.add_argument("--json", type=Path, metavar="FILE", help=f"instead of {RESULTS}")
+    parser.add_argument("--no-manual", action="store_true", help="leave the manual as it is")
+    parser.add_argument(
+        "--checks", action="store_true", help="then time ours without checks, as with no SUITE"
+    )
+    parser.add_argument("--unchecked", action="store_true", help="time only ours, without checks")
     parser.add_argument("--only", default="", metavar="SUBSTRING", help="choose cases by name")
     parser.add_argument(
         "--log2-size",
@@ -85,24 +101,44 @@ def main() -> int:
     # By default OpenMP spins for milliseconds, which halves Numba's speed whenever two of its
     # threads wake on one core. This is about as long as gpuopt spins. It is read on loading.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
-    tables: list[report.Table] = []
+    if arguments.unchecked:
+        impose(Options(checks=False))
+        timing.ours_alone = True
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    results, suites = arguments.json or RESULTS, arguments.suites or list(SUITES)
+    by_suite: dict[str, list[report.Table]] = {suite: [] for suite in suites}
+    tables: dict[str, report.Table] = {}
     left_out: dict[str, str] = {}
-    for suite in arguments.suites or SUITES:
+
+    def keep(table: report.Table) -> None:
+        tables[table.title] = table
+        print(report.as_markdown(table), flush=True)
+        report.write(results, tables.values(), left_out)
+
+    for number, suite in enumerate(suites, 1):
+        print(
+            f"[{number}/{len(suites)}] {suite}{', unchecked' * arguments.unchecked}",
+            file=sys.stderr,
+        )
         try:
-            for table in SUITES[suite](arguments.only, arguments.log2_size):
-                if table.rows:
-                    tables.append(table)
-                    print(report.as_markdown(table), flush=True)
+            for table in (t for t in SUITES[suite](arguments.only, arguments.log2_size) if t.rows):
+                by_suite[suite].append(table)
+                keep(table)
         except Unavailable as reason:
             left_out[suite] = str(reason)
             print(f"The {suite} suite is left out: {reason}.\n", flush=True)
-        if arguments.json:
-            figures = {"tables": [report.as_data(table) for table in tables], "left_out": left_out}
-            arguments.json.write_text(json.dumps(figures, indent=2) + "\n")
+    if not arguments.unchecked and (arguments.checks or not arguments.suites):
+        size = ["--log2-size", str(arguments.log2_size)] if arguments.log2_size else []
+        if (table := unchecked.compare(by_suite, [f"--only={arguments.only}", *size])).rows:
+            keep(table)
+    report.write(results, tables.values(), left_out)
 
-    if not tables:
-        print("No case ran.", file=sys.stderr)
-    failed = any(row.failure for table in tables for row in table.rows)
+    written = [results]
+    if not (arguments.only or arguments.log2_size or arguments.unchecked):
+        print(*(f"## {t}\n\n{text}" for t, text in summary.summaries(tables).items()), sep="\n")
+        written += [] if arguments.no_manual else publish.publish(tables, FOLDER)
+    print(f"Wrote {', '.join(map(str, written))}." if tables else "No case ran.", file=sys.stderr)
+    failed = any(row.failure for table in tables.values() for row in table.rows)
     return int(failed or not tables or bool(arguments.suites and left_out))
 
 

@@ -6,7 +6,10 @@ from collections.abc import Mapping
 from statistics import median
 from typing import NamedTuple
 
-from case import Contender
+from case import OURS, Contender
+
+ours_alone = False
+"""Whether races leave the peers out."""
 
 
 class Invalid(Exception):
@@ -35,6 +38,8 @@ class Timing(NamedTuple):
 
 def race(contenders: Mapping[str, Contender], schedule: Schedule) -> dict[str, Timing]:
     """Each contender's first result is checked, as is its last, made from reused memory."""
+    if ours_alone:
+        contenders = {OURS: contenders[OURS]}
     for name, contender in contenders.items():
         contender.reset()
         _verify(name, contender, contender.run())

@@ -15,6 +15,8 @@ PROBLEMS = runpy.run_path(str(ROOT / "benchmarks/cl_problems.py"))
 
 CALLS = {
     "best_trade.hywar": (None, [7, 1, 5, 3, 6, 4]),
+    "nbody.hywar": (None, [(0, 0, 0, 1), (1, 0, 0, 2)]),
+    "softmax.hywar": (None, [[0, 1], [2, 2]]),
     "matmul.hywar": (None, [[1, 2], [3, 4]], [[5, 6], [7, 8]]),
     "primes.hywar": (None, 30),
     "quicksort.hywar": (None, [3, 1, 4, 1, 5]),
