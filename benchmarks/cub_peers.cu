@@ -24,12 +24,9 @@ struct Call {
 
 namespace {
 
-// Aligned, so that each is loaded and stored in one piece.
+// Aligned, so that it is loaded and stored in one piece.
 struct alignas(8) Range {
     int32_t low, high;
-};
-struct alignas(8) Affine {
-    uint32_t scale, offset;
 };
 
 struct ToRange {
@@ -38,11 +35,6 @@ struct ToRange {
 struct Widen {
     __host__ __device__ Range operator()(Range a, Range b) const {
         return {a.low < b.low ? a.low : b.low, a.high > b.high ? a.high : b.high};
-    }
-};
-struct AndThen {
-    __host__ __device__ Affine operator()(Affine f, Affine g) const {
-        return {f.scale * g.scale, f.offset * g.scale + g.offset};
     }
 };
 struct Positive {
@@ -59,20 +51,31 @@ template <class T> struct Square {
     __host__ __device__ T operator()(T x) const { return x * x; }
 };
 
-// Of some elements: their sum, and the largest sum of those at their end.
-struct alignas(8) Ending {
-    int32_t all, end;
+// A pair as one word. CUB's scan is tuned for those, and takes twice as long on a struct.
+__host__ __device__ uint64_t pack(uint32_t low, uint32_t high) { return (uint64_t)high << 32 | low; }
+__host__ __device__ int32_t low(uint64_t pair) { return pair; }
+__host__ __device__ int32_t high(uint64_t pair) { return pair >> 32; }
+
+// A scale and an offset.
+struct AndThen {
+    __host__ __device__ uint64_t operator()(uint64_t f, uint64_t g) const {
+        uint32_t scale = low(g);
+        return pack(low(f) * scale, high(f) * scale + high(g));
+    }
 };
+
+// Of some elements: their sum, and the largest sum of those at their end.
 struct ToEnding {
-    __host__ __device__ Ending operator()(int32_t x) const { return {x, x > 0 ? x : 0}; }
+    __host__ __device__ uint64_t operator()(int32_t x) const { return pack(x, x > 0 ? x : 0); }
 };
 struct Extend {
-    __host__ __device__ Ending operator()(Ending a, Ending b) const {
-        return {a.all + b.all, a.end + b.all > b.end ? a.end + b.all : b.end};
+    __host__ __device__ uint64_t operator()(uint64_t a, uint64_t b) const {
+        int32_t longer = high(a) + low(b);
+        return pack(low(a) + low(b), longer > high(b) ? longer : high(b));
     }
 };
 struct EndOf {
-    __host__ __device__ int32_t operator()(Ending e) const { return e.end; }
+    __host__ __device__ int32_t operator()(uint64_t ending) const { return high(ending); }
 };
 
 // Two calls that share their working memory.
@@ -132,8 +135,8 @@ int min_max_int32(Call *c) {
 }
 
 int affine_plow_int32(Call *c) {
-    return finish(*c, cub::DeviceScan::InclusiveScan(c->temp, c->temp_bytes, (const Affine *)c->in,
-                                                     (Affine *)c->out, AndThen{}, c->count));
+    return finish(*c, cub::DeviceScan::InclusiveScan(c->temp, c->temp_bytes, (const uint64_t *)c->in,
+                                                     (uint64_t *)c->out, AndThen{}, c->count));
 }
 
 int histogram_int32(Call *c) {

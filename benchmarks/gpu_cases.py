@@ -132,7 +132,7 @@ def _min_max(bench: Bench) -> Workload:
     xs = bench.random()
     workload = Workload((xs,), checks.min_max(xs), xs.nbytes)
     algorithm = Algorithm(bench.cub, "min_max", xs)
-    _add_cub(workload, algorithm, lambda pair: pair.view(torch.int32).tolist())
+    _add_cub(workload, algorithm, lambda pair: pair.view(torch.int32)[:2].tolist())
     return workload
 
 

@@ -111,6 +111,7 @@ ALL_PASSES = lazy_table(
         "chain-scans": "gpu.chain_scans:ChainScans",
         "tile-on-device": "tiling.on_device:TileOnDevice",
         "collapse-loops": "gpu.collapse_loops:CollapseLoops",
+        "unroll-short-rows": "teams.short_rows:UnrollShortRows",
         "form-teams": "teams.form_teams:FormTeams",
         "share-reductions": "gpu.share_reductions:ShareReductions",
         "batch-accesses": "gpu.batch_accesses:BatchAccesses",

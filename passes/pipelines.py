@@ -99,6 +99,7 @@ from gpuopt.passes.tasks.spawns_to_loops import SpawnsToLoops
 from gpuopt.passes.tasks.while_to_for import WhileToFor
 from gpuopt.passes.tasks.widen_indices import WidenIndices
 from gpuopt.passes.teams.form_teams import FormTeams
+from gpuopt.passes.teams.short_rows import UnrollShortRows
 from gpuopt.passes.tiling.on_device import TileOnDevice
 from gpuopt.passes.tiling.on_host import TileOnHost
 from gpuopt.passes.upstream.affine import ImportAffine
@@ -207,7 +208,7 @@ def _memory(fuse: FuseKernels, *placement: ModulePass, prefixes: bool = True) ->
 
 
 def _host() -> list[ModulePass]:
-    nests = [TileOnHost(), PromoteSums(), InterchangeLoops(), SpreadNests()]
+    nests = [TileOnHost(), UnrollShortRows(), PromoteSums(), InterchangeLoops(), SpreadNests()]
     groups = [ConvergeBarriers(), MergeGroups(), GroupsToLoops(), SkipIdleItems(), ShareAccesses()]
     threads = [*nests, *groups, ParToThreads(), TallyUpdates(), ParToLoops()]
     vectors = [SearchBackwards(), VersionChecks(), Lockstep(), UnrollAndJam()]
@@ -245,6 +246,7 @@ class LowerToCUDA(Pipeline):
             ChainScans(),
             TileOnDevice(),
             CollapseLoops(),
+            UnrollShortRows(on_device=True),
             FormTeams(),
             ShareReductions(),
             BatchAccesses(),
@@ -309,6 +311,7 @@ class LowerToOpenCL(Pipeline):
         kernels = [
             TileOnDevice(self.threads, self.local_bytes - SPARE_BYTES),
             CollapseLoops(),
+            UnrollShortRows(on_device=True),
             FormTeams(),
             ShareReductions(),
             BatchAccesses(),

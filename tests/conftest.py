@@ -112,7 +112,7 @@ def install_plugin(tmp_path, monkeypatch):
         (metadata / "METADATA").write_text(f"Name: {name}\nVersion: 1\n")
         (metadata / "entry_points.txt").write_text(f"[xdsl.universe]\n{name} = {name}:UNIVERSE\n")
         (site / f"{name}.py").write_text(code)
-        monkeypatch.setenv("PYTHONPATH", os.fspath(site))
+        monkeypatch.setenv("PYTHONPATH", os.fspath(site), prepend=os.pathsep)
 
     return install
 

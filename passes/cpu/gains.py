@@ -14,7 +14,7 @@ from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import bit_width, byte_width, is_float
 from gpuopt.passes.affine import relation_of
 from gpuopt.passes.channels import alternatives
-from gpuopt.passes.cpu.expand_math import wants_lanes
+from gpuopt.passes.cpu.expand_math import is_expanded, wants_lanes
 from gpuopt.passes.cpu.work import calls_library, divides, is_cold, work_alone
 from gpuopt.passes.induction import Induction, counts_by_one, trip_count
 from gpuopt.passes.influence import steering
@@ -42,7 +42,7 @@ def lanes_for(loop: Operation) -> int | None:
     if len(nested_ops(body)) > (_MOST_OPS_OF_ITEM if of_items else _MOST_OPS):
         return None
     lanes = Lanes(loop)
-    if not (of_items or needs_lanes(list(body.ops)) or _clamps(lanes)):
+    if not (of_items or needs_lanes(list(body.ops)) or _clamps(lanes) or _strays(lanes)):
         return None
     # Work-items have no order, so none has a right to fault before another one hangs.
     if lanes.obstacle() is not None or (not of_items and _may_hide_fault(lanes.ops)):
@@ -83,6 +83,12 @@ def _clamps(lanes: Lanes) -> bool:
     """Whether LLVM would gather elements that mostly lie side by side, as those of a stencil do."""
     positions = (place_of(op)[1] for op in lanes.ops if type(op) in ACCESSES)
     return any(lanes.strides.likely.get(at) == 1 and lanes.strides.is_guess(at) for at in positions)
+
+
+def _strays(lanes: Lanes) -> bool:
+    """Whether LLVM would leave costly maths scalar, because its operands have to be gathered."""
+    accesses = (op for op in lanes.ops if type(op) in ACCESSES)
+    return any(map(is_expanded, lanes.ops)) and any(map(lanes.scatters, accesses))
 
 
 def _packing(lanes: Lanes) -> dict[Operation, int]:

@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import scf
@@ -13,7 +14,7 @@ from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.cpu.chunks import pieces, temporary
 from gpuopt.passes.cpu.fission import Copies, copied, inline_with
-from gpuopt.passes.cpu.gains import MOST_LANES
+from gpuopt.passes.cpu.gains import FEWEST_LANES, MOST_LANES
 from gpuopt.passes.cpu.nests import cut_before, finish, is_sum, only_inner_loop
 from gpuopt.passes.cpu.spread_nests import SETTLED, on_threads, open_nests
 from gpuopt.passes.effects import is_trivial
@@ -27,6 +28,14 @@ _MOST_BANDS = 64
 _MOST_COLUMNS = 8192
 """Of a tile, whose totals stay in a near cache."""
 _ROWS_AT_ONCE = 8
+_ABREAST = 4
+
+
+class _Tile(NamedTuple):
+    top: Value
+    height: Value
+    left: Value
+    width: Value
 
 
 @dataclass(frozen=True)
@@ -110,27 +119,59 @@ class _Interchange:
             with b.parallel_for(count) as k:
                 copies = self.cut.resume(b, left + k, saved, left + k)
                 totals[row + k] = copied(b, copies, self._initial())
-            with (
-                pieces(b, b.min(self.rows - top, height), _ROWS_AT_ONCE) as (first, length),
-                b.parallel_for(count) as k,
-            ):
-                copies = self.cut.resume(b, left + k, saved, left + k)
-                start = self.top + top + first
-                totals[row + k] = self._add_rows(start, length, totals[row + k], copies)
+            part = _Tile(self.top + top, b.min(self.rows - top, height), left, count)
+            with b.if_(count < FEWEST_LANES):
+                self._add_narrow(part, saved, totals.from_(row))
+            with b.else_():
+                self._add_wide(part, saved, totals.from_(row))
+
+    def _add_wide(self, tile: _Tile, saved: Variables, totals: Variables) -> None:
+        b = self.b
+        with (
+            pieces(b, tile.height, _ROWS_AT_ONCE) as (first, count),
+            b.parallel_for(tile.width) as k,
+        ):
+            self._add_rows(tile, first, count, [k], saved, totals)
+
+    def _add_narrow(self, tile: _Tile, saved: Variables, totals: Variables) -> None:
+        """Too few columns for a vector go down side by side. The last may be taken twice."""
+        b = self.b
+        with (
+            pieces(b, tile.height, _FEWEST_ROWS) as (first, count),
+            b.for_(0, tile.width, _ABREAST) as k,
+        ):
+            columns = [b.min(k + ahead, tile.width - 1) for ahead in range(_ABREAST)]
+            self._add_rows(tile, first, count, columns, saved, totals)
 
     def _initial(self) -> Sequence[SSAValue]:
         return self.inner.iter_args if isinstance(self.inner, scf.ForOp) else self.inner.neutral
 
-    def _add_rows(self, top: Value, count: Value, old: list[Value], copies: Copies) -> list[Value]:
-        b, inner = self.b, self.inner
+    def _add_rows(
+        self,
+        tile: _Tile,
+        first: Value,
+        count: Value,
+        columns: Sequence[Value],
+        saved: Variables,
+        totals: Variables,
+    ) -> None:
+        b, inner, fields = self.b, self.inner, len(self.inner.results)
+        each = [self.cut.resume(b, tile.left + k, saved, tile.left + k) for k in columns]
 
-        def add(j: Value, *total: Value) -> list[Value]:
+        def add(copies: Copies, row: Value, total: Sequence[Value]) -> list[Value]:
             if isinstance(inner, scf.ForOp):
-                return inline_with(b, inner.body, copies, top + j, *total)
-            term = inline_with(b, inner.body, copies, top + j)
+                return inline_with(b, inner.body, copies, row, *total)
+            term = inline_with(b, inner.body, copies, row)
             return inline_with(b, inner.combine, copies, *total, *term)
 
-        return b.accumulate(count, old, add)
+        def step(j: Value, *old: Value) -> list[Value]:
+            owns = (old[n * fields : (n + 1) * fields] for n in range(len(each)))
+            pairs = zip(each, owns, strict=True)
+            return [new for copies, own in pairs for new in add(copies, tile.top + first + j, own)]
+
+        new = b.accumulate(count, [value for k in columns for value in totals[k]], step)
+        for n, k in enumerate(columns):
+            totals[k] = new[n * fields : (n + 1) * fields]
 
     def _join_bands(self, bands: Value, totals: Variables, i: Value, copies: Copies) -> list[Value]:
         b, inner = self.b, self.inner

@@ -8,7 +8,7 @@ that total and writes it out, while its next block is being fetched.
 
 from collections.abc import Sequence
 
-from gpuopt.dialects import par, simd
+from gpuopt.dialects import par, place, simd
 from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.types import byte_width, i1
 from gpuopt.passes.arrays.operators import plain_operators
@@ -24,7 +24,9 @@ from gpuopt.passes.cpu.chunks import (
     write_out,
 )
 from gpuopt.passes.cpu.to_loops import allow_regrouping
+from gpuopt.passes.gpu.nests import is_wide
 from gpuopt.passes.loops import Body, is_heavy
+from gpuopt.passes.rewriting import users
 
 _BLOCK_BYTES = 128 << 10
 
@@ -82,6 +84,26 @@ def scan_or_compact(b: Builder, loop: par.ScanOp | par.CompactOp) -> Sequence[Va
                 source, target = (block.fields[field], first), (b.memory(output), offset + first)
                 write_out(b, piece, source, target, of=length)
     return so_far.value[:1]
+
+
+def scan_in_vectors(outer: par.Loop, b: Builder, scan: par.ScanOp) -> Sequence[Value] | None:
+    """For one that a single thread runs inside `outer`, if its operators have instructions."""
+    body, length, neutral = Body(scan), b.value(scan.length), b.values(scan.neutral)
+    if scan.space or body.masked or is_heavy(*scan.regions) or not is_wide(scan):
+        return None
+    if plain_operators(scan.combine) is None or i1 in body.types:
+        return None
+    carry, staged = b.variables(neutral), b.scratches(body.types, BATCH)
+    with batches(b, body, b.index(0), length) as (first, count):
+        for_each(b, body, first, count, staged.__setitem__, neutral)
+        carry.set(_scan_in_place(b, scan, staged, b.index(0), count, carry.value))
+        for field, output in zip(scan.fields.get_values(), scan.into, strict=True):
+            is_row = isinstance(output.owner, place.WindowOp) and users(output) == [scan]
+            whole = (
+                b.select(length < BATCH, 0, length * b.value(outer.length)) if is_row else length
+            )
+            write_out(b, count, (staged.fields[field], 0), (b.memory(output), first), of=whole)
+    return [b.max(length, 0)]
 
 
 def _close_gaps(b: Builder, staged: Variables, count: Value, block: Variables) -> Value:

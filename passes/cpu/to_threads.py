@@ -1,6 +1,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import partial
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -20,7 +21,7 @@ from gpuopt.passes.cpu.chunks import (
     temporary,
     write_out,
 )
-from gpuopt.passes.cpu.prefixes import scan_or_compact
+from gpuopt.passes.cpu.prefixes import scan_in_vectors, scan_or_compact
 from gpuopt.passes.cpu.to_loops import allow_regrouping, count_key, independent, run_in_order
 from gpuopt.passes.loops import Body, is_heavy, is_short
 from gpuopt.passes.rewriting import error, rewrite
@@ -56,6 +57,7 @@ def _on_threads(b: Builder, loop: par.Loop) -> Sequence[Value] | None:
         raise error(loop, "this loop was placed on a device, so it cannot run on CPU threads")
     if is_short(loop):
         return None
+    rewrite(loop, par.ScanOp, partial(scan_in_vectors, loop))
     run_in_order(loop)
     match loop:
         case par.ForOp():
@@ -100,7 +102,7 @@ def _reduce(b: Builder, loop: par.ReduceOp) -> Sequence[Value]:
     size = chunk_size(b, loop)
     parts = b.ceil_div(length, size)
     with ExitStack() as stack:
-        partial = Variables([stack.enter_context(temporary(b, parts, n.type)) for n in neutral])
+        totals = Variables([stack.enter_context(temporary(b, parts, n.type)) for n in neutral])
         with chunks(b, length, size) as (number, start, count):
             total = b.variables(neutral)
 
@@ -114,9 +116,9 @@ def _reduce(b: Builder, loop: par.ReduceOp) -> Sequence[Value]:
             )
             with order as (first, batch):
                 for_each(b, body, start + first, batch, add, neutral)
-            partial[number] = total.value
+            totals[number] = total.value
         return b.accumulate(
-            parts, neutral, lambda part, *total: b.inline(loop.combine, *total, *partial[part])
+            parts, neutral, lambda part, *total: b.inline(loop.combine, *total, *totals[part])
         )
 
 

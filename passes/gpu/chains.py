@@ -60,7 +60,7 @@ class _Chain:
             device_words(b, "states", self.layout.words(plan.tiles), zeroed=True) as (_, states),
             self.kernels.launch(b, "scan_and_read", plan.tiles, plan.tiling.threads) as t,
         ):
-            tile, (parked, _) = t.take_ticket(states), plan.parking(t)
+            tile, (parked, _) = plan.take_tile(t, states), plan.parking(t)
             prefix = scan_tile(t, plan, self.layout, states, tile, parked)
             copy = self._reading(parked, -(tile * (plan.tiling.tile * plan.strips)), prefix)
             yield t, tile, parked, Body(copy, all_stores=True)

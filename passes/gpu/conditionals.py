@@ -3,13 +3,15 @@
 A loop whose branch is not taken gets a length of 0. The ops around it keep their condition.
 """
 
-from xdsl.dialects import scf
-from xdsl.ir import Operation
+from xdsl.dialects import arith, scf
+from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import direct_ops
 from gpuopt.dialects.types import i1, is_scalar
+from gpuopt.passes.affine import relation_of
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.gpu.nests import is_wide
 from gpuopt.passes.rewriting import detach, replace
@@ -56,10 +58,17 @@ def _move_out(b: Builder, op: Operation, taken: Value) -> None:
     if isinstance(op, scf.IfOp) and _hides_loop(op):
         _open(b, op, taken)
     elif isinstance(op, par.Loop):
-        op.operands[0] = b.select(taken, b.value(op.length), 0).ssa
+        if not _says_positive(taken.ssa.owner, op.length):
+            op.operands[0] = b.select(taken, b.value(op.length), 0).ssa
         b.insert(detach(op))
     elif is_speculatable(op):
         b.insert(detach(op))
     else:
         zeros = [b.constant(0, type_) for type_ in op.result_types]
         replace(op, unwrap(b.if_else(taken, lambda: b.emit_all(op.clone()), lambda: zeros)))
+
+
+def _says_positive(test: object, length: SSAValue) -> bool:
+    if not isinstance(test, arith.CmpiOp):
+        return False
+    return relation_of(test) == "sgt" and test.lhs is length and constant_of(test.rhs) == 0

@@ -16,7 +16,7 @@ from dataclasses import replace
 
 from xdsl.ir import Attribute
 
-from gpuopt.dialects import par, simt
+from gpuopt.dialects import par, simd, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
 from gpuopt.dialects.types import bit_width, byte_width, i1, i32, i64, index
 from gpuopt.passes.gpu.collectives import Monoid, Tuple, gather_warps, scan_warp
@@ -27,6 +27,7 @@ from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import error
 
 COUNT_BITS = 48
+_PREFETCHED_BYTES = 128
 
 
 class Plan:
@@ -47,9 +48,20 @@ class Plan:
             if tiling.threads == simt.WARP:
                 raise error(loop, "these elements are too large to scan or filter on a GPU")
             tiling = replace(tiling, threads=max(tiling.threads // (2 * simt.WARP), 1) * simt.WARP)
-        self.tiling = tiling
+        self.tiling, self.ahead_bytes = tiling, tuning.ahead_bytes
         self.strips = 1 if heavy else max(tuning.shared_bytes // (tiling.tile * max(size, 4)), 1)
         self.tiles = b.max(b.ceil_div(self.length, tiling.tile * self.strips), 1)
+
+    def take_tile(self, t: Thread, states: Memory) -> Value:
+        """Its number. The input of a later one is asked for, so that none waits long for memory."""
+        b, tile, size = t.b, t.take_ticket(states), self.tiling.tile * self.strips
+        widths = [byte_width(stream.type) for stream in self.body.loads]
+        for stream, width in zip(self.body.loads, widths, strict=True):
+            start = (tile + self.ahead_bytes // (size * sum(widths))) * size
+            step, stop = _PREFETCHED_BYTES // width, b.min(start + size, self.length)
+            with b.for_(start + t.number * step, stop, t.threads * step) as i:
+                b.insert(simd.PrefetchOp(stream.op.memref, stream.position(b, i).ssa))
+        return tile
 
     def parking(self, t: Thread) -> tuple[Variables, Value]:
         """The tile's shared memory, and where this warp's part of it starts."""
@@ -73,7 +85,7 @@ def scan_kernel(b: Builder, kernels: Kernels, loop: par.ScanOp, tuning: Tuning) 
         device_words(b, "states", layout.words(plan.tiles), zeroed=True) as (_, states),
         kernels.launch(b, "scan", plan.tiles, plan.tiling.threads) as t,
     ):
-        tile, (parked, _) = t.take_ticket(states), plan.parking(t)
+        tile, (parked, _) = plan.take_tile(t, states), plan.parking(t)
         prefix = scan_tile(t, plan, layout, states, tile, parked)
         with plan.each_strip(t, tile) as (strip, place):
             items = strip.fetch(parked, place)
@@ -109,7 +121,7 @@ def compact_kernel(
         device_words(b, "count", 1, mapped=True) as (result, result_words),
     ):
         with kernels.launch(b, "compact", plan.tiles, plan.tiling.threads) as t:
-            tile, (parked, own) = t.take_ticket(states), plan.parking(t)
+            tile, (parked, own) = plan.take_tile(t, states), plan.parking(t)
             end, total = b.variables([own.to(i32)]), b.variables(monoid.neutral[1:])
             with plan.each_strip(t, tile) as (strip, _):
                 absent = [b.constant(0, type_) for type_ in (i1, *plan.body.types)]

@@ -11,7 +11,7 @@ arithmetic on the threads' numbers, so it serves devices that have no warps too.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Self
 
@@ -46,6 +46,8 @@ class Tuning:
     """For kernels that loop over their work: the work-groups to start on each multiprocessor."""
     shared_bytes: int = 32 << 10
     """For kernels that keep a tile or a histogram in shared memory: how much they may take."""
+    ahead_bytes: int = 0
+    """For kernels whose tiles wait for each other: how far ahead they fetch into the cache."""
 
     ALTERNATIVES: ClassVar = (
         *({"threads": threads} for threads in (128, 256, 512)),
@@ -67,7 +69,8 @@ class Tuning:
                 f"a size in {pass_.name} is negative, or too large for shared memory"
             )
         groups = max(self.groups_per_unit * self.threads // threads, 1)
-        return type(self)(threads, thread_bytes, self.run_vectors, groups, shared_bytes)
+        sizes = {"threads": threads, "thread_bytes": thread_bytes, "shared_bytes": shared_bytes}
+        return replace(self, groups_per_unit=groups, **sizes)
 
 
 @dataclass(frozen=True)

@@ -38,9 +38,13 @@ SKELETONS = {
     "tallies": Skeleton(tallies_kernel, Tuning(256, thread_bytes=64, shared_bytes=24 << 10)),
     "histogram": Skeleton(histogram_kernel, Tuning(256, thread_bytes=64, shared_bytes=16 << 10)),
     "reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64)),
-    "ordered reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64, run_vectors=2)),
-    "scan": Skeleton(scan_kernel, Tuning(256, thread_bytes=64, shared_bytes=36 << 10)),
-    "compact": Skeleton(compact_kernel, Tuning(192, thread_bytes=64, shared_bytes=36 << 10)),
+    "ordered reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64, run_vectors=4)),
+    "scan": Skeleton(
+        scan_kernel, Tuning(256, thread_bytes=64, shared_bytes=36 << 10, ahead_bytes=4 << 20)
+    ),
+    "compact": Skeleton(
+        compact_kernel, Tuning(192, thread_bytes=64, shared_bytes=36 << 10, ahead_bytes=4 << 20)
+    ),
 }
 """From sweeps over 2^28 elements of 32 bits on an H200, and for segments, over matrices of
 2^22 and 2^24.

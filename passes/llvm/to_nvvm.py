@@ -16,7 +16,7 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import llvmx, par, place, simt
+from gpuopt.dialects import llvmx, par, place, simd, simt
 from gpuopt.dialects.types import bit_width, byte_width, i1, i8, i32, i64, is_float
 from gpuopt.dialects.upstream.llvm_atomics import AtomicRMWOp, CompareExchangeOp
 from gpuopt.passes.gpu.refusals import refuse_for_any_device
@@ -137,6 +137,13 @@ def _load(f: Function, op: simt.LoadOp) -> Sequence[SSAValue]:
     return [f.load(address(f, op, op.source, op.index), type_, byte_width(type_), MONOTONIC)]
 
 
+def _prefetch(f: Function, op: simd.PrefetchOp) -> Sequence[SSAValue]:
+    element = address(f, op, op.source, op.index)
+    if element.type != GLOBAL:
+        return []
+    return f.put(llvm.CallIntrinsicOp("llvm.nvvm.prefetch.global.L2", [element], [])).results
+
+
 def _store(f: Function, op: simt.StoreOp) -> Sequence[SSAValue]:
     value = f[op.value]
     f.store(value, address(f, op, op.target, op.index), byte_width(value.type), MONOTONIC)
@@ -172,6 +179,7 @@ _NVVM: Rules = {
     simt.BallotOp: _ballot,
     simt.LoadOp: _load,
     simt.StoreOp: _store,
+    simd.PrefetchOp: _prefetch,
     simt.CompareSwapOp: _compare_swap,
     par.UpdateOp: _update,
 }

@@ -91,7 +91,9 @@ class _Sweep:
 
     def share(self, op: Operation) -> None:
         kind = type(op)
-        if kind is check.ThatOp:
+        if kind is check.ThatOp and _is_vouched_for(op):
+            replace(op, [])
+        elif kind is check.ThatOp:
             # Only within a block: a region keeps its own checks, so that it can be moved.
             self._share(op, (op.parent, op.operands[0]), self.available)
         elif is_functional(kind) and not (op.regions or is_terminator(kind)):
@@ -116,3 +118,10 @@ class _Sweep:
         else:
             self.entry.insert_op_after(op, self.last_constant)
         self.last_constant = op
+
+
+def _is_vouched_for(that: Operation) -> bool:
+    """Whether the check stands directly in the branch that its own condition chooses."""
+    choice = that.parent_op()
+    is_then = isinstance(choice, scf.IfOp) and that.parent_region() is choice.true_region
+    return is_then and choice is not None and choice.operands[0] is that.operands[0]

@@ -5,6 +5,7 @@ loops, since it must meet the other teams of its work-group at every barrier.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from xdsl.ir import SSAValue
 
@@ -16,6 +17,7 @@ from gpuopt.passes.gpu.sizes import bits_for
 from gpuopt.passes.gpu.spans import fit
 from gpuopt.passes.gpu.tiles import Tiling, Tuning
 from gpuopt.passes.gpu.tree import shared_bytes
+from gpuopt.passes.loops import is_heavy
 from gpuopt.passes.rewriting import erase
 from gpuopt.passes.teams.exchanges import Team, TeamInMemory, TeamInWarps
 from gpuopt.passes.teams.stages import Inner, Kind, Rows, Stage, bound_of, team_of
@@ -36,7 +38,7 @@ def portable_teams_kernel(
     threads = fit(
         loop, tiling, tuning.shared_bytes, lambda t: shared_bytes(types, t.threads)
     ).threads
-    return _launch(b, kernels, loop, Tuning(threads, tuning.thread_bytes), TeamInMemory)
+    return _launch(b, kernels, loop, replace(tuning, threads=threads), TeamInMemory)
 
 
 def _launch(
@@ -46,7 +48,9 @@ def _launch(
     assert rows is not None and wish is not None
     bits = bits_for(b, b.value(wish.size), tuning.threads.bit_length() - 1).named("bits")
     teams = (b.index(tuning.threads) >> bits).named("teams")
-    with kernels.launch(b, "teams", b.ceil_div(count, teams), tuning.threads) as t:
+    is_light = not any(is_heavy(*inner.regions) for inner in rows.shared)
+    resident = tuning.groups_per_unit if is_light else None
+    with kernels.launch(b, "teams", b.ceil_div(count, teams), tuning.threads, resident) as t:
         row = (t.group * teams + (t.number >> bits)).named("row")
         _Row(kind(t, bits), rows, tuning, row, row < count).work()
     return []

@@ -18,6 +18,7 @@ from gpuopt.passes.cpu.gains import is_long_loop
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.gpu.movable import may_overlap
 from gpuopt.passes.gpu.nests import is_wide
+from gpuopt.passes.induction import SOME_SLOPE
 from gpuopt.passes.loops import OPEN_ENDED, only_reads
 from gpuopt.passes.rewriting import contains, defined_in, find
 from gpuopt.passes.tiling.grids import Grid
@@ -129,17 +130,24 @@ class Rows:
         down = any(outer and not inner for outer, inner in self._unit_strides())
         return len(self.shared) > 1 and self.moves_along and not down
 
+    @property
+    def is_dense(self) -> bool:
+        """Whether the rows are those of a matrix, or its columns."""
+        return any(None not in steps for steps in self._strides())
+
     def _unit_strides(self) -> list[tuple[bool, bool]]:
-        """For each access that moves with both loops: with which of them it moves by one."""
-        grid, row, found = Grid([self.loop]), self.loop.body.block.args[0], []
+        return [(outer in (1, -1), inner in (1, -1)) for outer, inner in self._strides()]
+
+    def _strides(self) -> list[tuple[float | None, float | None]]:
+        """Of each access that moves with both loops: its steps with the outer and the inner."""
+        grid, row = Grid([self.loop]), self.loop.body.block.args[0]
+        found: list[tuple[float | None, float | None]] = []
         for inner in self.shared:
-            found += [(False, True)] * isinstance(inner, par.ScanOp)
+            found += [(SOME_SLOPE, 1)] * isinstance(inner, par.ScanOp)
             for op in nested_ops(inner):
                 if isinstance(op, (memref.LoadOp, memref.StoreOp)):
-                    steps = grid.stride(op, row), grid.stride(op, inner.body.block.args[0])
-                    if 0 not in steps:
-                        found.append((steps[0] in (1, -1), steps[1] in (1, -1)))
-        return found
+                    found.append((grid.stride(op, row), grid.stride(op, inner.body.block.args[0])))
+        return [steps for steps in found if 0 not in steps]
 
 
 def team_of(loop: par.Loop) -> simt.TeamOp | None:

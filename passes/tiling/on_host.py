@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isqrt
 
@@ -6,9 +7,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par
-from gpuopt.dialects.builder import Builder
+from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.place import Space
 from gpuopt.passes.cpu import processor
+from gpuopt.passes.cpu.chunks import pieces
 from gpuopt.passes.cpu.gains import MOST_LANES
 from gpuopt.passes.cpu.spread_nests import SETTLED, on_threads
 from gpuopt.passes.cpu.to_loops import independent
@@ -26,6 +28,9 @@ _DEPTH_BYTES = 1024
 _MOST_ROWS, _MOST_BLOCK_WORK = 12, 96
 _FEWEST_TERMS, _FEWEST_STEPS = 8, 1 << 14
 _TRANSPOSE_BYTES = 32 << 10
+_NARROW = 8
+"""So few columns, or rows, stay in the cache without being copied."""
+_PIECE = 64
 
 
 @dataclass(frozen=True)
@@ -123,7 +128,7 @@ class TileOnHost(ModulePass):
         b, types = Builder.before(transpose.grid.root), transpose.types
         cells = self.cells or power_within(_TRANSPOSE_BYTES // size_of(types))
         *batch, rows, columns = transpose.grid.lengths(b)
-        suits = (rows > 1) & (columns > 1) & (total(b, [*batch, rows, columns]) >= 4096)
+        suits = (rows > 1) & (columns > _NARROW) & (total(b, [*batch, rows, columns]) >= 4096)
         if suits.constant == 0:
             return
         remark(transpose.grid.root, "tiled: it is transposed in the cache")
@@ -135,8 +140,32 @@ class TileOnHost(ModulePass):
                 *outer, y, x = digits(number, counts)
                 top, start = y * height, x * width
                 down, across = b.min(rows - top, height), b.min(columns - start, width)
-                tile = b.scratches(types, cells * 3 // 2 + 1)
-                with b.for_(0, across) as j, independent(b, 0, down) as i:
-                    tile[j * pitch + i] = transpose.stage(b, [*outer, top + i, start + j])
-                with b.for_(0, down) as i, independent(b, 0, across) as j:
-                    transpose.finish(b, [*outer, top + i, start + j], tile[j * pitch + i])
+                _transpose_tile(b, transpose, [*outer, top, start], (down, across), pitch, cells)
+
+
+def _transpose_tile(
+    b: Builder,
+    transpose: Transpose,
+    corner: Sequence[Value],
+    extent: tuple[Value, Value],
+    pitch: Value,
+    cells: int,
+) -> None:
+    (*outer, top, start), (down, across) = corner, extent
+
+    def at(i: Value, j: Value) -> list[Value]:
+        return [*outer, top + i, start + j]
+
+    with (
+        b.if_(down <= _NARROW),
+        pieces(b, across, _PIECE) as (first, count),
+        b.for_(0, down) as i,
+        independent(b, first, first + count) as j,
+    ):
+        transpose.finish(b, at(i, j), transpose.stage(b, at(i, j)))
+    with b.else_():
+        tile = b.scratches(transpose.types, cells * 3 // 2 + 1)
+        with b.for_(0, across) as j, independent(b, 0, down) as i:
+            tile[j * pitch + i] = transpose.stage(b, at(i, j))
+        with b.for_(0, down) as i, independent(b, 0, across) as j:
+            transpose.finish(b, at(i, j), tile[j * pitch + i])

@@ -19,7 +19,7 @@ SIZES = {"b": 3, "m": 5, "n": 37, "p": 4}
 def installed(site, monkeypatch):
     """This process looks for plug-ins anew, as do the commands that it starts."""
     monkeypatch.syspath_prepend(site)
-    monkeypatch.setenv("PYTHONPATH", site)
+    monkeypatch.setenv("PYTHONPATH", site, prepend=os.pathsep)
     searches = plugins.declared, registry.multiverse
     for search in searches:
         search.cache_clear()
@@ -164,7 +164,9 @@ def test_the_cache_notices_a_changed_pass(command, site, tmp_path, monkeypatch):
     def distance():
         return command("gpu-run", EXAMPLE / "distance.einsum", "[3]", "[1]", "--device=cpu").stdout
 
-    monkeypatch.setenv("PYTHONPATH", os.fspath(shutil.copytree(site, tmp_path / "site")))
+    monkeypatch.setenv(
+        "PYTHONPATH", os.fspath(shutil.copytree(site, tmp_path / "site")), os.pathsep
+    )
     assert distance() == "2.0\n"
     powers = tmp_path / "site" / "gpuopt_einsum" / "powers.py"
     powers.write_text(powers.read_text().replace("[x * x if", "[x * x * x * x if"))

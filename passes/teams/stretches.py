@@ -1,0 +1,105 @@
+"""The short stretches of memory that one row goes through, kept in registers."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.ir import SSAValue
+
+from gpuopt.dialects import par, simd
+from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
+from gpuopt.dialects.builder.control import Branch
+from gpuopt.dialects.types import byte_width
+from gpuopt.passes.gpu.movable import may_overlap
+from gpuopt.passes.gpu.tiles import VECTOR_BYTES
+
+
+class Stretch(NamedTuple):
+    memory: SSAValue
+    shifts: tuple[SSAValue, ...]
+    """Their sum is where it starts."""
+    length: SSAValue
+
+
+class Stretches:
+    """Each has `width` values, of which those past its end repeat the last."""
+
+    def __init__(self, loop: par.Loop, width: int):
+        self.loop, self.width = loop, width
+        self._known: dict[Stretch, Sequence[SSAValue]] = {}
+        self._unwritten: list[Stretch] = []
+
+    def steps(self, b: Builder, length: SSAValue) -> list[Value]:
+        return [b.index(0), *(b.min(k, b.value(length) - 1) for k in range(1, self.width))]
+
+    def read(self, b: Builder, stretch: Stretch) -> list[Value]:
+        if stretch not in self._known:
+            self.write_back(b)
+            self._known[stretch] = unwrap(self._load(b, stretch))
+        return b.values(self._known[stretch])
+
+    def write(self, b: Builder, stretch: Stretch, values: Sequence[Value]) -> None:
+        """The store itself waits, since the next one may replace it."""
+        rivals = [s for s in self._known if may_overlap(s.memory, stretch.memory, self.loop)]
+        if any(rival != stretch for rival in rivals):
+            self.write_back(b)
+        for rival in rivals:
+            del self._known[rival]
+        self._known[stretch] = unwrap(values)
+        self._unwritten += [stretch] * (stretch not in self._unwritten)
+
+    def write_back(self, b: Builder) -> None:
+        for stretch in self._unwritten:
+            self._store(b, stretch, b.values(self._known[stretch]))
+        self._unwritten = []
+
+    def forget(self, b: Builder) -> None:
+        self.write_back(b)
+        self._known.clear()
+
+    def _load(self, b: Builder, stretch: Stretch) -> list[Value]:
+        memory, start = b.memory(stretch.memory), sum(b.values(stretch.shifts), b.index(0))
+
+        def whole() -> list[Value]:
+            held = b.scratch(memory.element_type, self.width)
+            self._copy(b, (memory, start), (held, b.index(0)))
+            return [held[k] for k in range(self.width)]
+
+        def singly() -> list[Value]:
+            return [memory[start + j] for j in self.steps(b, stretch.length)]
+
+        return self._either(b, stretch, start, whole, singly)
+
+    def _store(self, b: Builder, stretch: Stretch, values: Sequence[Value]) -> None:
+        memory, start = b.memory(stretch.memory), sum(b.values(stretch.shifts), b.index(0))
+
+        def whole() -> list[Value]:
+            held = b.scratch(memory.element_type, self.width)
+            for k, value in enumerate(values):
+                held[k] = value
+            self._copy(b, (held, b.index(0)), (memory, start))
+            return []
+
+        def singly() -> list[Value]:
+            for j, value in zip(self.steps(b, stretch.length), values, strict=True):
+                memory[start + j] = value
+            return []
+
+        self._either(b, stretch, start, whole, singly)
+
+    def _either(
+        self, b: Builder, stretch: Stretch, start: Value, whole: Branch, singly: Branch
+    ) -> list[Value]:
+        """The host makes its vectors across rows instead."""
+        if not self.loop.on_device:
+            return list(singly())
+        lanes = self._lanes(b.memory(stretch.memory))
+        aligned = b.emit(simd.IsAlignedOp(lanes, stretch.memory, start.ssa))
+        return b.if_else(b.value(stretch.length).eq(self.width) & aligned, whole, singly)
+
+    def _lanes(self, memory: Memory) -> int:
+        return min(VECTOR_BYTES // byte_width(memory.element_type), self.width)
+
+    def _copy(self, b: Builder, source: tuple[Memory, Value], target: tuple[Memory, Value]) -> None:
+        for k in range(0, self.width, lanes := self._lanes(source[0])):
+            places = (v for memory, at in (source, target) for v in (memory.ssa, (at + k).ssa))
+            b.insert(simd.CopyOp(lanes, *places))
