@@ -7,13 +7,17 @@ from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import par, place
+from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.par.groups import MOST_DIMENSIONS
+from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.bounds.versions import awaiting_proof
+from gpuopt.passes.influence import flows, influenced
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.memory.order_nests import nest_in
 from gpuopt.passes.rewriting import contains, detach, erase, find
+from gpuopt.passes.tiling.grids import Grid
+from gpuopt.passes.tiling.products import Product
 from gpuopt.support.capabilities import DEEPEST_GROUP
 from gpuopt.support.errors import CompileError
 
@@ -26,7 +30,8 @@ class NestsToGroups(ModulePass):
     """Run a `check.foresee` nest of two or three loops on the device as rectangular work-groups.
 
     Then no item divides to find its place, and neighbours in both directions share the cache. The
-    host shapes groups of up to `threads` items to suit the range, be it narrow or flat.
+    host shapes groups of up to `threads` items to suit the range, be it narrow or flat. A
+    matrix product is left to `tile-on-device`.
 
         par.for %h on device { ^bb0(%y): par.for %w { ^bb0(%x): ... } }
 
@@ -48,7 +53,8 @@ class NestsToGroups(ModulePass):
                 nest = nest_in(outer)
                 # A map tallies its atomic updates in local memory, which groups do not.
                 others = par.Placed, par.UpdateOp, func.CallOp, place.AcquireOp
-                if 1 < len(nest) <= MOST_DIMENSIONS and not contains(nest[-1], *others):
+                is_plain = 1 < len(nest) <= MOST_DIMENSIONS and not contains(nest[-1], *others)
+                if is_plain and not _will_be_tiled(outer):
                     self._as_groups(Builder.before(outer), nest[::-1])
                     erase(outer)
 
@@ -78,6 +84,19 @@ class NestsToGroups(ModulePass):
             room //= others[-1]
         left = b.index(self.threads) // reduce(Value.__mul__, others)
         return [_fitting(b, lengths[0], left), *others]
+
+
+def _will_be_tiled(outer: par.ForOp) -> bool:
+    """Whether it is a matrix product, once `prove-ranges` has taken its checks away."""
+    copy = Builder.before(outer).insert(outer.clone())
+    checks, loads = find(copy, check.ThatOp), find(copy, memref.LoadOp)
+    loaded = influenced([op.res for op in loads], (f for op in nested_ops(copy) for f in flows(op)))
+    for that in checks:
+        if that.condition not in loaded:
+            erase(that)
+    product = Product.of(Grid.of(copy))
+    erase(copy)
+    return product is not None and bool(product.right)
 
 
 def _fitting(b: Builder, length: Value, most: Value | int) -> Value:

@@ -63,7 +63,10 @@ class GPUToNVVM(ModulePass):
             if isinstance(module, gpu.ModuleOp) and llvmx.ARCH not in module.attributes:
                 refuse_for_any_device(op, module)
                 rewrite(module, par.UpdateOp, expand_for_cuda)
-                _allow_early_starts(module, self.arch)
+                is_hopper = re.match(r"sm_(9\d|\d{3})", self.arch) is not None
+                _allow_early_starts(module, can_overlap=is_hopper)
+                if not is_hopper:  # LLVM has no prefetches for those before.
+                    rewrite(module, simd.PrefetchOp, lambda b, hint: [])
                 device, functions = _NVPTX(op, module), list(module.body.ops)
                 kernels = device.lower_functions(module)
                 device.commit(module.body.block, functions)
@@ -71,11 +74,10 @@ class GPUToNVVM(ModulePass):
                 module.attributes[llvmx.KERNELS] = ArrayAttr(map(StringAttr, kernels))
 
 
-def _allow_early_starts(module: gpu.ModuleOp, arch: str) -> None:
+def _allow_early_starts(module: gpu.ModuleOp, *, can_overlap: bool) -> None:
     """Before Hopper, kernels start in turn, and so have nothing to wait for."""
     for op in find(module, simt.AwaitPreviousOp):
         kernel = enclosing(op, gpu.FuncOp)
-        can_overlap = re.match(r"sm_(9\d|\d{3})", arch)
         if can_overlap and kernel and op.early in (given := kernel.regions[0].block.args):
             kernel.attributes[llvmx.EARLY_IF] = IntegerAttr(given.index(op.early), i32)
         else:

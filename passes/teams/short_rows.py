@@ -14,6 +14,7 @@ from gpuopt.passes.gpu.conditionals import uncover_loops
 from gpuopt.passes.gpu.nests import hoist_arithmetic
 from gpuopt.passes.loops import Body, Stream, is_heavy
 from gpuopt.passes.rewriting import contains, find, instead_if, remark, replace, terminator
+from gpuopt.passes.scalar.dead_code import remove_dead_code
 from gpuopt.passes.teams.stages import Inner, Kind, Rows, team_of
 from gpuopt.passes.teams.stretches import Stretch, Stretches
 
@@ -90,6 +91,7 @@ def _unroll(rows: Rows, width: int) -> None:
         elif stage.read:
             stretches.write_back(b)
     stretches.write_back(Builder.before(terminator(rows.loop.body)))
+    remove_dead_code(rows.loop)
 
 
 def _run(b: Builder, inner: Inner, stretches: Stretches) -> list[Value]:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
-from gpuopt.dialects import par, simd
+from gpuopt.dialects import par, place, simd
 from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
 from gpuopt.dialects.builder.control import Branch
 from gpuopt.dialects.types import byte_width
@@ -18,6 +18,13 @@ class Stretch(NamedTuple):
     shifts: tuple[SSAValue, ...]
     """Their sum is where it starts."""
     length: SSAValue
+
+    def locate(self, b: Builder) -> tuple[Memory, Value]:
+        """With no window, which would differ from lane to lane."""
+        memory, start = self.memory, sum(b.values(self.shifts), b.index(0))
+        while isinstance(op := memory.owner, place.WindowOp) and op.source.type == memory.type:
+            memory, start = op.source, start + b.value(op.offset)
+        return b.memory(memory), start
 
 
 class Stretches:
@@ -57,7 +64,7 @@ class Stretches:
         self._known.clear()
 
     def _load(self, b: Builder, stretch: Stretch) -> list[Value]:
-        memory, start = b.memory(stretch.memory), sum(b.values(stretch.shifts), b.index(0))
+        memory, start = stretch.locate(b)
 
         def whole() -> list[Value]:
             held = b.scratch(memory.element_type, self.width)
@@ -67,10 +74,10 @@ class Stretches:
         def singly() -> list[Value]:
             return [memory[start + j] for j in self.steps(b, stretch.length)]
 
-        return self._either(b, stretch, start, whole, singly)
+        return self._either(b, (memory, start), stretch.length, whole, singly)
 
     def _store(self, b: Builder, stretch: Stretch, values: Sequence[Value]) -> None:
-        memory, start = b.memory(stretch.memory), sum(b.values(stretch.shifts), b.index(0))
+        memory, start = stretch.locate(b)
 
         def whole() -> list[Value]:
             held = b.scratch(memory.element_type, self.width)
@@ -84,17 +91,16 @@ class Stretches:
                 memory[start + j] = value
             return []
 
-        self._either(b, stretch, start, whole, singly)
+        self._either(b, (memory, start), stretch.length, whole, singly)
 
     def _either(
-        self, b: Builder, stretch: Stretch, start: Value, whole: Branch, singly: Branch
+        self, b: Builder, at: tuple[Memory, Value], length: SSAValue, whole: Branch, singly: Branch
     ) -> list[Value]:
         """The host makes its vectors across rows instead."""
         if not self.loop.on_device:
             return list(singly())
-        lanes = self._lanes(b.memory(stretch.memory))
-        aligned = b.emit(simd.IsAlignedOp(lanes, stretch.memory, start.ssa))
-        return b.if_else(b.value(stretch.length).eq(self.width) & aligned, whole, singly)
+        aligned = b.emit(simd.IsAlignedOp(self._lanes(at[0]), at[0].ssa, at[1].ssa))
+        return b.if_else(b.value(length).eq(self.width) & aligned, whole, singly)
 
     def _lanes(self, memory: Memory) -> int:
         return min(VECTOR_BYTES // byte_width(memory.element_type), self.width)

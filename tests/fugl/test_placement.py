@@ -114,7 +114,7 @@ OUTCOMES = [
     ("let gpu [Int] d = xs, [Int] h = map(d, fib) { print(h) }", ["[5, 8]"], "recursive"),
     ("print(gpu(2).root(Tree(4, [])))", ["[4, 4]"], "lives on the heap"),
     ("print(gpu(2).largest())", ["[0, 1]"], "offloaded"),
-    ("print(gpu(2).tooLarge())", ["[9, 0]"], "16 KiB"),
+    ("print(gpu(2).tooLarge())", ["[9, 0]"], "offloaded"),
 ]
 
 
@@ -123,7 +123,7 @@ def test_a_kernel_that_needs_the_host_runs_there_with_a_remark(build, printed):
     program = build(f"func run([Int] xs) {{\n{body}\n}}{KERNELS}", entry="run")
     with gpuopt.profile() as p:
         assert printed(program, [5, 6]) == [line for _, lines, _ in OUTCOMES for line in lines]
-    assert p.launches == sum(said == "offloaded" for _, _, said in OUTCOMES)
+    assert p.launches == 3  # The array that is too large is filled by a kernel of its own.
     for line, (code, _, said) in enumerate(OUTCOMES, 2):
         assert any(said in r.message for r in program.remarks if r.position.line == line), code
 

@@ -149,6 +149,7 @@ func.func @epilogue(%out: memref<?xindex>, %m: index, %n: index, %zero: index) {
 
 // -----
 
+// These go down columns. Along rows, they would be left to form-teams.
 // CHECK-LABEL: func.func @two_reductions(
 // CHECK:         par.for %m on device
 // CHECK:           %first = par.reduce
@@ -157,10 +158,10 @@ func.func @epilogue(%out: memref<?xindex>, %m: index, %n: index, %zero: index) {
 func.func @two_reductions(%out: memref<?xindex>, %m: index, %n: index, %zero: index, %totals: memref<?xindex>) {
   par.for %m on device {
   ^bb0(%i: index):
-    %row = arith.muli %i, %n : index
     %first = par.reduce commutative %n neutral(%zero : index) -> index {
     ^bb0(%j: index):
-      %at = arith.addi %row, %j : index
+      %row = arith.muli %j, %m : index
+      %at = arith.addi %row, %i : index
       %y = memref.load %out[%at] : memref<?xindex>
       par.yield %y : index
     } combine {

@@ -46,6 +46,9 @@ func.func @columns(%xs: memref<?xf32>, %ys: memref<?xf32>, %m: index, %n: index,
 // CHECK:         par.for %m on host
 // CHECK:         memref.load %ys
 // CHECK:         par.threads
+//                A narrow tile takes four columns abreast.
+// CHECK-COUNT-4: memref.load %xs
+// CHECK:         else
 // CHECK:         memref.load %xs
 // CHECK-NEXT:    arith.addf
 // CHECK-NOT:     arith.addf
