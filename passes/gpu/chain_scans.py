@@ -23,7 +23,7 @@ from gpuopt.passes.points import inputs_of
 from gpuopt.passes.rewriting import contains, erase, find, move_before, replace, users
 from gpuopt.support.choices import offer
 
-_TUNING = Tuning(128, thread_bytes=64, shared_bytes=36 << 10, ahead_bytes=4 << 20)
+_TUNING = Tuning(128, thread_bytes=64, shared_bytes=36 << 10, ahead_bytes=2 << 20)
 _MOST_BYTES = 32
 """Of what the two loops give for one element."""
 _BETWEEN = (place.AllocOp, place.AcquireOp, place.ReleaseOp, check.ThatOp)

@@ -2,7 +2,7 @@
 
 from xdsl.dialects import scf
 
-from gpuopt.dialects import par
+from gpuopt.dialects import par, simd
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import byte_width
 from gpuopt.passes.gpu.kernels import Kernels, resident_groups
@@ -20,8 +20,9 @@ def map_tiling(loop: par.ForOp, tuning: Tuning) -> Tiling:
     body = Body(loop)
     held = [stream.type for stream in body.loads or body.stores]
     tiling = Tiling.of(tuning, held, heavy=is_heavy(loop.body))
-    # If nothing moves in runs, neighbouring lanes take neighbouring elements.
-    return tiling if held else Tiling(tiling.threads, tiling.items, run=1)
+    # Lanes take neighbouring elements if nothing moves in runs, or each element has its own.
+    in_runs = held and not contains(loop, simd.IsAlignedOp)
+    return tiling if in_runs else Tiling(tiling.threads, tiling.items, run=1)
 
 
 def map_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) -> list[Value]:

@@ -25,6 +25,8 @@ _EMPTY, _OWN_TOTAL, _PREFIX = range(3)
 _FLAG_BITS = 2
 _FIRST_STATE = 32
 """The counter is word 0, and has its cache lines to itself."""
+_LINE_WORDS = 16
+"""Each state has a line to itself too, since the polls of neighbours would queue up for it."""
 
 
 class TileStates:
@@ -36,7 +38,7 @@ class TileStates:
 
     def words(self, tiles: Value) -> Value:
         """How many words this many tiles need, which is also where the next tile's start."""
-        return tiles * self.packing.words + _FIRST_STATE
+        return tiles * max(self.packing.words, _LINE_WORDS) + _FIRST_STATE
 
     def prefix(self, t: Thread, states: Memory, tile: Value, total: Tuple) -> list[Value]:
         """Run by one whole warp: the total of the earlier tiles, given that of this one."""

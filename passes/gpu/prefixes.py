@@ -163,17 +163,22 @@ def pack_strip(
 ) -> None:
     """Park the kept items of the strip from `end` on, and move `end` past them."""
     b = t.b
-    earlier_lanes = (b.constant(1, i32) << t.lane.to(i32)) - 1
-    with b.for_(0, tiling.items, tiling.run, unroll=True) as first:
-        place = b.variables(end.value)
-        with b.for_(0, tiling.run, unroll=True) as k:
-            lanes = t.ballot(keep[first + k])
-            place.set([place.value[0] + b.math("ctpop", lanes & earlier_lanes)])
-            end.set([end.value[0] + b.math("ctpop", lanes)])
-        with b.for_(0, tiling.run, unroll=True) as k:
-            with b.if_(keep[first + k]):
-                parked[place.value[0]] = items[first + k]
-            place.set([place.value[0] + keep[first + k].to(i32)])
+    counting = Monoid.counting(b, i32, None)
+    # A row keeps at most 128 items, so one scan serves four rows, with a byte for each.
+    for top in range(0, tiling.rows, 4):
+        rows, counts = min(tiling.rows - top, 4), b.variables(counting.neutral)
+        with b.for_(0, rows * tiling.run, unroll=True) as k:
+            flag = keep[k + top * tiling.run].to(i32)
+            counts.set([counts.value[0] + (flag << (k // tiling.run * 8).to(i32))])
+        (before,), (total,) = scan_warp(t, counting, counts.value)
+        with b.for_(0, rows, unroll=True) as row:
+            shift, first = (row * 8).to(i32), (row + top) * tiling.run
+            place = b.variables([end.value[0] + (before >> shift & 255)])
+            end.set([end.value[0] + (total >> shift & 255)])
+            with b.for_(0, tiling.run, unroll=True) as k:
+                with b.if_(keep[first + k]):
+                    parked[place.value[0]] = items[first + k]
+                place.set([place.value[0] + keep[first + k].to(i32)])
 
 
 def warp_prefix(

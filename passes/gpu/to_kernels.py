@@ -40,10 +40,10 @@ SKELETONS = {
     "reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64)),
     "ordered reduce": Skeleton(reduce_kernel, Tuning(256, thread_bytes=64, run_vectors=4)),
     "scan": Skeleton(
-        scan_kernel, Tuning(256, thread_bytes=64, shared_bytes=36 << 10, ahead_bytes=4 << 20)
+        scan_kernel, Tuning(256, thread_bytes=64, shared_bytes=36 << 10, ahead_bytes=2 << 20)
     ),
     "compact": Skeleton(
-        compact_kernel, Tuning(192, thread_bytes=64, shared_bytes=36 << 10, ahead_bytes=4 << 20)
+        compact_kernel, Tuning(192, thread_bytes=64, shared_bytes=36 << 10, ahead_bytes=2 << 20)
     ),
 }
 """From sweeps over 2^28 elements of 32 bits on an H200, and for segments, over matrices of

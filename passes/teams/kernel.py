@@ -17,7 +17,7 @@ from gpuopt.passes.gpu.sizes import bits_for
 from gpuopt.passes.gpu.spans import fit
 from gpuopt.passes.gpu.tiles import Tiling, Tuning
 from gpuopt.passes.gpu.tree import shared_bytes
-from gpuopt.passes.loops import is_heavy
+from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import erase
 from gpuopt.passes.teams.exchanges import Team, TeamInMemory, TeamInWarps
 from gpuopt.passes.teams.stages import Inner, Kind, Rows, Stage, bound_of, team_of
@@ -48,8 +48,10 @@ def _launch(
     assert rows is not None and wish is not None
     bits = bits_for(b, b.value(wish.size), tuning.threads.bit_length() - 1).named("bits")
     teams = (b.index(tuning.threads) >> bits).named("teams")
+    # Left alone, the assembler gives batches so many registers that too few warps run.
     is_light = not any(is_heavy(*inner.regions) for inner in rows.shared)
-    resident = tuning.groups_per_unit if is_light else None
+    in_batches = is_light and any(Body(inner).loads for inner in rows.shared)
+    resident = tuning.groups_per_unit if in_batches else None
     with kernels.launch(b, "teams", b.ceil_div(count, teams), tuning.threads, resident) as t:
         row = (t.group * teams + (t.number >> bits)).named("row")
         _Row(kind(t, bits), rows, tuning, row, row < count).work()

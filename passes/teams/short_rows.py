@@ -92,6 +92,7 @@ def _unroll(rows: Rows, width: int) -> None:
             stretches.write_back(b)
     stretches.write_back(Builder.before(terminator(rows.loop.body)))
     remove_dead_code(rows.loop)
+    hoist_arithmetic(rows.loop)
 
 
 def _run(b: Builder, inner: Inner, stretches: Stretches) -> list[Value]:

@@ -7,7 +7,6 @@ from xdsl.ir import SSAValue
 
 from gpuopt.dialects import par, place, simd
 from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
-from gpuopt.dialects.builder.control import Branch
 from gpuopt.dialects.types import byte_width
 from gpuopt.passes.gpu.movable import may_overlap
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
@@ -65,42 +64,37 @@ class Stretches:
 
     def _load(self, b: Builder, stretch: Stretch) -> list[Value]:
         memory, start = stretch.locate(b)
-
-        def whole() -> list[Value]:
-            held = b.scratch(memory.element_type, self.width)
-            self._copy(b, (memory, start), (held, b.index(0)))
-            return [held[k] for k in range(self.width)]
-
-        def singly() -> list[Value]:
+        if not self.loop.on_device:  # The host makes its vectors across rows instead.
             return [memory[start + j] for j in self.steps(b, stretch.length)]
-
-        return self._either(b, (memory, start), stretch.length, whole, singly)
+        held = b.scratch(memory.element_type, self.width)
+        with b.if_(self._is_vector(b, stretch, memory, start)):
+            self._copy(b, (memory, start), (held, b.index(0)))
+        with b.else_():
+            for k, j in enumerate(self.steps(b, stretch.length)):
+                held[k] = memory[start + j]
+        return [held[k] for k in range(self.width)]
 
     def _store(self, b: Builder, stretch: Stretch, values: Sequence[Value]) -> None:
         memory, start = stretch.locate(b)
 
-        def whole() -> list[Value]:
+        def singly() -> None:
+            for j, value in zip(self.steps(b, stretch.length), values, strict=True):
+                memory[start + j] = value
+
+        if not self.loop.on_device:
+            singly()
+            return
+        with b.if_(self._is_vector(b, stretch, memory, start)):
             held = b.scratch(memory.element_type, self.width)
             for k, value in enumerate(values):
                 held[k] = value
             self._copy(b, (held, b.index(0)), (memory, start))
-            return []
+        with b.else_():
+            singly()
 
-        def singly() -> list[Value]:
-            for j, value in zip(self.steps(b, stretch.length), values, strict=True):
-                memory[start + j] = value
-            return []
-
-        self._either(b, (memory, start), stretch.length, whole, singly)
-
-    def _either(
-        self, b: Builder, at: tuple[Memory, Value], length: SSAValue, whole: Branch, singly: Branch
-    ) -> list[Value]:
-        """The host makes its vectors across rows instead."""
-        if not self.loop.on_device:
-            return list(singly())
-        aligned = b.emit(simd.IsAlignedOp(self._lanes(at[0]), at[0].ssa, at[1].ssa))
-        return b.if_else(b.value(length).eq(self.width) & aligned, whole, singly)
+    def _is_vector(self, b: Builder, stretch: Stretch, memory: Memory, start: Value) -> Value:
+        aligned = b.emit(simd.IsAlignedOp(self._lanes(memory), memory.ssa, start.ssa))
+        return b.value(stretch.length).eq(self.width) & aligned
 
     def _lanes(self, memory: Memory) -> int:
         return min(VECTOR_BYTES // byte_width(memory.element_type), self.width)

@@ -47,7 +47,7 @@ class Sweep:
 
     def _depth(self, run: int) -> int:
         fitting = power_within(self.thread_bytes // (run * sum(self._sizes(self.body.loads))))
-        return min(fitting, _MOST_IN_FLIGHT) if self.is_light else 1
+        return min(fitting, _MOST_IN_FLIGHT) if self.is_light and self.body.loads else 1
 
     def _in_any_order(self, consume: Callable[[list[Value]], None], *, in_vectors: bool) -> None:
         """In vectors as far as they go, if all streams are aligned, and then one by one."""
