@@ -29,17 +29,24 @@ from timing import Timing
 EXAMPLES = Path(__file__).resolve().parent.parent / "examples"
 EACH, LONG = "Compiling the examples", "Compiling long programs"
 _SUFFIXES = ".hywar", ".fugl", ".pc", ".cl", ".mlir", ".py"
+_LONG_STEM = "long"
 _MOST_SECONDS, _MOST_GROWTH = 2.0, 12.0
 
 
-def run(only: str, log2_size: int | None) -> Iterator[Table]:
+def run_examples(only: str, log2_size: int | None) -> Iterator[Table]:
     devices = ["cpu", *{d.kind for d in list_devices()} & {"cuda"}]
-    setting = describe_processor()
     files = [p for p in sorted(EXAMPLES.iterdir()) if p.suffix in _SUFFIXES and only in p.name]
+    setting = "; ".join(open_device(name).description for name in devices)
+    with ThreadPoolExecutor(max(THREADS // 2, 1)) as pool:
+        rows = list(pool.map(lambda path: _example(path, devices), files))
+    yield Table(EACH, setting, rows)
+
+
+def run_long(only: str, log2_size: int | None) -> Iterator[Table]:
+    languages = [suffix for suffix in GENERATORS if only in suffix]
     with ThreadPoolExecutor(max(THREADS // 2, 1)) as pool, tempfile.TemporaryDirectory() as folder:
-        yield Table(EACH, setting, list(pool.map(lambda path: _example(path, devices), files)))
-        languages = [suffix for suffix in GENERATORS if only in suffix]
-        yield Table(LONG, setting, list(pool.map(lambda s: _long(s, Path(folder)), languages)))
+        rows = list(pool.map(lambda suffix: _long(suffix, Path(folder)), languages))
+    yield Table(LONG, describe_processor(), rows)
 
 
 def _example(path: Path, devices: list[str]) -> Row:
@@ -56,7 +63,7 @@ def _long(suffix: str, folder: Path) -> Row:
 
     runs = {}
     for lines in (1000, 10_000):
-        (path := folder / f"long{lines}{suffix}").write_text(GENERATORS[suffix](lines))
+        (path := folder / f"{_LONG_STEM}{lines}{suffix}").write_text(GENERATORS[suffix](lines))
         runs[f"{lines:,} lines"] = path, "cpu"
     return _row(suffix, runs, judge)
 
@@ -91,11 +98,12 @@ def _slowest_entry(path: Path) -> float:
         return loaded
 
     program._load = timed
+    entry = "run" if path.stem.startswith(_LONG_STEM) and path.suffix != ".hywar" else None
     if path.suffix == ".py":
         sys.argv = [str(path)]
         with redirect_stdout(io.StringIO()):
             runpy.run_path(str(path), run_name="__main__")
-    elif (loaded := gpuopt.load(path)) and path.suffix == ".cl":
+    elif (loaded := gpuopt.load(path, entry=entry)) and path.suffix == ".cl":
         for name in loaded:
             _ = loaded[name].remarks  # Which takes compiling it.
     return max(times)

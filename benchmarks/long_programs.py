@@ -1,13 +1,18 @@
-"""Programs of any number of lines: a chain of functions, each of which does some real work."""
+"""Programs of any number of lines: many functions, each of which does some real work.
+
+Each calls the one before, except in OpenCL C, whose calls may not nest so deep. The entry point
+is `run`, or in Hywar the body.
+"""
 
 from collections.abc import Callable
 
 
 def _chain(head: str, link: str, tail: str) -> Callable[[int], str]:
     def generate(lines: int) -> str:
-        count = lines // link.count("\n")
+        count = lines // (link.count("\n") + tail.count("CALLS"))
         links = (link.replace("@", str(n)).replace("<-", str(n - 1)) for n in range(1, count + 1))
-        return head + "".join(links) + tail.replace("@", str(count))
+        calls = "".join(f"    n = f{n}(n);\n" for n in range(1, count + 1))
+        return head + "".join(links) + tail.replace("@", str(count)).replace("CALLS", calls)
 
     return generate
 
@@ -49,8 +54,7 @@ _POLYCUTE = """int 32 f@(int 32 [] ref xs, int 32 n) {
 """
 
 _OPENCL = """int f@(int n) {
-    int k = f<-(n) % 7 + @;
-    int total = 0;
+    int k = n % 7 + @, total = 0;
     for (int i = 0; i < n; i++) {
         int x = i * i ^ k;
         if (x > k) total += 2 * x;
@@ -65,16 +69,16 @@ GENERATORS = {
     ".fugl": _chain(
         "func f0([Int] xs, Int n -> Int) { n }\n",
         _FUGL,
-        "func main(-> Void) { print(f@([1, 2, 3], 5)) }\n",
+        "func run([Int] xs, Int n -> Int) { f@(xs, n) }\n",
     ),
     ".pc": _chain(
         "int 32 f0(int 32 [] ref xs, int 32 n) { return n; }\n",
         _POLYCUTE,
-        "void main() { int 32 [] xs = int 32 [100]; print(f@(ref xs, 5)); }\n",
+        "int 32 run(int 32 [] ref xs, int 32 n) { return f@(xs, n); }\n",
     ),
     ".cl": _chain(
-        "int f0(int n) { return n; }\n",
+        "",
         _OPENCL,
-        "kernel void run(global int *xs) { xs[get_global_id(0)] = f@(xs[0]); }\n",
+        "kernel void run(global int *xs) { int n = xs[0];\nCALLS xs[get_global_id(0)] = n; }\n",
     ),
 }

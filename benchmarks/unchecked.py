@@ -11,7 +11,15 @@ from case import OURS
 from report import Row, Table, Verdict
 
 TITLE = "Checks on and off"
-LEFT_OUT = {"startup", "compile", "fugl-memory", "clop-call", "dfssl-tasks", "dfssl-cholesky"}
+LEFT_OUT = {
+    "startup",
+    "compile",
+    "compile-long",
+    "fugl-memory",
+    "clop-call",
+    "dfssl-tasks",
+    "dfssl-cholesky",
+}
 """These time the compiler, the runtime or a library."""
 
 

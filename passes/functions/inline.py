@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 from xdsl.context import Context
 from xdsl.dialects import func, scf
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Attribute, Operation, Region
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import fa, par, place
+from gpuopt.dialects import fa, llvmx, par, place
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.builder.control import NO_INLINE
 from gpuopt.dialects.place import ON_DEVICE
@@ -16,7 +16,7 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.rewriting import enclosing, find, replace
 from gpuopt.passes.symbols import Functions, callee_of, references
-from gpuopt.support.graphs import depth_first
+from gpuopt.support.graphs import depth_first, is_cycle, strong_components
 
 _SMALL = 60
 _SMALL_WITH_RECORDS = 150
@@ -25,13 +25,17 @@ _SMALL_WITH_ARRAYS = 500
 _SMALL_FOR_KERNELS = 20_000
 """A kernel cannot pass arrays or variables to a function at all."""
 _DEEPEST = 64
+_LARGEST = 3000
+"""A function this large takes in no more than it must: LLVM's time grows faster than its size."""
+_PARALLEL = (fa.Primitive, fa.Traversal, fa.ForAllOp, par.Placed, par.SpawnOp, par.TaskOp)
 
 
 @dataclass(frozen=True)
 class Inline(ModulePass):
     """Inline the functions that are small or called once, except for one in each cycle.
 
-    Sizes count what will have been inlined, so the module grows at most linearly.
+    Sizes count what will have been inlined, so the module grows at most linearly. Once a caller
+    is very large, calls of more than a few ops stay, unless they are in parallel code.
 
         %y = func.call @double(%x)
 
@@ -55,7 +59,7 @@ class Inline(ModulePass):
             if (
                 name in recursive
                 or len(function.body.blocks) != 1
-                or NO_INLINE in function.attributes
+                or function.attributes.keys() & {NO_INLINE, llvmx.OUT_OF_LINE}
             ):
                 continue
             extent = _measure(function.body, chosen)
@@ -64,10 +68,15 @@ class Inline(ModulePass):
                 small = extent.size <= _SMALL_FOR_KERNELS
             if (small or mentions[name] == 1) and extent.depth <= _DEEPEST:
                 chosen[name] = extent
+        cycles = (names for names in strong_components(graph) if is_cycle(names, graph))
+        needed = in_kernels.union(*cycles)
+        optional = {name for name, e in chosen.items() if e.size > _SMALL and name not in needed}
         public = set(functions.public())
-        for name in reached:
-            if name in public or name not in chosen:
-                _inline_calls(functions[name], functions, chosen)
+        pending = [name for name in reached if name in public or name not in chosen]
+        for name in pending:
+            for callee in _inline_calls(functions[name], functions, chosen, optional):
+                functions[callee].attributes[llvmx.OUT_OF_LINE] = UnitAttr()
+                pending += [callee] * (callee not in pending)
         functions.remove_unused()
 
 
@@ -109,13 +118,22 @@ def _small_with(type_: Attribute) -> int:
     return _SMALL_WITH_RECORDS if type_ == place.records else _SMALL
 
 
-def _inline_calls(function: func.FuncOp, functions: Functions, chosen: dict[str, _Extent]) -> None:
-    """Work from the outside in, so that each op is copied once, straight to where it ends up."""
-    calls = find(function, func.CallOp)
+def _inline_calls(
+    function: func.FuncOp, functions: Functions, chosen: dict[str, _Extent], optional: set[str]
+) -> list[str]:
+    """Work from the outside in, so that each op is copied once, straight to where it ends up.
+
+    Gives the `optional` callees for which there was no room.
+    """
+    calls, size, left = find(function, func.CallOp), len(nested_ops(function)), []
     while calls:
         call = calls.pop()
         if (name := callee_of(call)) is None or name not in chosen:
             continue
+        if size > _LARGEST and name in optional and not enclosing(call, *_PARALLEL):
+            left.append(name)
+            continue
+        size += len(nested_ops(functions[name]))
         b, before = Builder.before(call), call.prev_op
         results = b.inline(functions[name].body, *b.values(call.arguments))
         copied = call.prev_op
@@ -123,3 +141,4 @@ def _inline_calls(function: func.FuncOp, functions: Functions, chosen: dict[str,
             calls += [copied] if isinstance(copied, func.CallOp) else find(copied, func.CallOp)
             copied = copied.prev_op
         replace(call, unwrap(results))
+    return left

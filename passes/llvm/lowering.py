@@ -25,7 +25,7 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
-from gpuopt.dialects import check, par, place
+from gpuopt.dialects import check, llvmx, par, place
 from gpuopt.dialects.folding import wrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
@@ -152,7 +152,8 @@ class Lowering(ABC):
         _, results, *arguments = f.entry.args
         self.enter_function(f, function)
         f.succeed(f.run(function.body, *arguments), results)
-        self.define(inner_name(function.sym_name.data), f, i32)
+        flags = ["noinline"] * (llvmx.OUT_OF_LINE in function.attributes)
+        self.define(inner_name(function.sym_name.data), f, i32, *flags)
 
     def commit(self, block: Block, lowered: Iterable[Operation]) -> None:
         """Replace the ops that were lowered by the new ones."""

@@ -135,3 +135,18 @@ def test_a_row_is_read_before_it_is_overwritten(accelerator, said):
         expected = m + m.sum(1, keepdims=True) * m[:, :1]
         program(m.reshape(-1), *shape)
         np.testing.assert_array_equal(m, expected)
+
+
+@pytest.mark.parametrize("name", ["scan", "three passes", "ordered reduction"])
+def test_short_rows(name, device, said):
+    body, reference = ROWS[name]
+    program = gpuopt.compile(f"{AFFINE} m :: [[Int]] in {body}", "hywar", device=device)
+    assert said(program, "unrolled if they are short")
+    for m in (matrix((1001, width)) for width in range(1, 10)):
+        np.testing.assert_array_equal(program(m), reference(m), str(m.shape))
+
+
+def test_a_few_long_columns(device):
+    program = gpuopt.compile("let m :: [[Int]] in map sum (transpose m)", "hywar", device=device)
+    for m in (matrix((3000, width)) for width in (1, 3, 4, 7, 15, 16, 70)):
+        np.testing.assert_array_equal(program(m), m.sum(0))

@@ -267,3 +267,32 @@ func.func @sum_of_maxima(%out: memref<?xindex>, %m: index, %n: index, %zero: ind
   }
   func.return %all : index
 }
+
+// -----
+
+// CHECK-LABEL: func.func @under_a_condition(
+// CHECK:         %[[LENGTH:.*]] = arith.select %wanted, %n, %{{.*}} : index
+// CHECK-NOT:     scf.if
+// CHECK:         par.reduce commutative %[[LENGTH]]
+func.func @under_a_condition(%out: memref<?xindex>, %m: index, %n: index, %zero: index, %wanted: i1) {
+  par.for %m on device {
+  ^bb0(%i: index):
+    %total = scf.if %wanted -> (index) {
+      %sum = par.reduce commutative %n neutral(%zero : index) -> index {
+      ^bb0(%j: index):
+        %term = arith.muli %i, %j : index
+        par.yield %term : index
+      } combine {
+      ^bb0(%a: index, %b: index):
+        %c = arith.addi %a, %b : index
+        par.yield %c : index
+      }
+      scf.yield %sum : index
+    } else {
+      scf.yield %i : index
+    }
+    memref.store %total, %out[%i] : memref<?xindex>
+    par.yield
+  }
+  func.return
+}

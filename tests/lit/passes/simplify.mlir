@@ -175,3 +175,17 @@ func.func @by_a_power_of_two(%x: i32, %shift: i32) -> (i32, i32, i32) {
   %signed = arith.divsi %x, %power : i32
   func.return %quotient, %rest, %signed : i32, i32, i32
 }
+
+// -----
+
+// CHECK-LABEL: func.func @checked_by_its_branch(
+// CHECK-NOT:     "then"
+// CHECK:         "else"
+func.func @checked_by_its_branch(%c: i1) {
+  scf.if %c {
+    check.that %c, "then"
+  } else {
+    check.that %c, "else"
+  }
+  func.return
+}
