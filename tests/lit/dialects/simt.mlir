@@ -47,3 +47,14 @@ func.func @device(%m: memref<?xi32>, %i: index) {
   }) {sym_name = "dynamic"} : () -> ()
 }) : () -> ()
 // CHECK: %t = simt.shared %offset : memref<?xf32, 3 : i32>
+
+func.func @teams(%rows: index, %size: index) {
+  par.for %rows {
+  ^bb0(%row: index):
+    simt.team %size
+    par.yield
+  }
+  func.return
+}
+// CHECK-LABEL: func.func @teams(%rows: index, %size: index) {
+// CHECK:           simt.team %size
