@@ -115,6 +115,7 @@ ALL_PASSES = lazy_table(
         "form-teams": "teams.form_teams:FormTeams",
         "share-reductions": "gpu.share_reductions:ShareReductions",
         "batch-accesses": "gpu.batch_accesses:BatchAccesses",
+        "share-kernels": "gpu.share_kernels:ShareKernels",
         "spread-private-arrays": "gpu.private_arrays:SpreadPrivateArrays",
         "budget-registers": "gpu.budget_registers:BudgetRegisters",
         "par-to-kernels": "gpu.to_kernels:ParToKernels",

@@ -48,6 +48,7 @@ from gpuopt.passes.gpu.collapse_loops import CollapseLoops
 from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
 from gpuopt.passes.gpu.merge_launches import MergeLaunches
 from gpuopt.passes.gpu.private_arrays import SpreadPrivateArrays
+from gpuopt.passes.gpu.share_kernels import ShareKernels
 from gpuopt.passes.gpu.share_reductions import ShareReductions
 from gpuopt.passes.gpu.to_kernels import ParToKernels
 from gpuopt.passes.gpu.to_portable_kernels import SPARE_BYTES, ParToPortableKernels
@@ -259,6 +260,7 @@ class LowerToCUDA(Pipeline):
             ConvergeBarriers(),  # CUDA's barriers do not wait for a thread that a fault has ended.
             JoinAccesses(),
             GroupsToKernels(),
+            ShareKernels(),
             SpreadPrivateArrays(),
             BudgetRegisters(),
             GPUToNVVM(self.arch),
@@ -323,6 +325,7 @@ class LowerToOpenCL(Pipeline):
             ConvergeBarriers(portable=True),
             JoinAccesses(),
             GroupsToKernels(self.threads, self.local_bytes - SPARE_BYTES, votes=False),
+            ShareKernels(),
             SpreadPrivateArrays(min(self.local_bytes * 3 // 4, SpreadPrivateArrays.shared_bytes)),
             LegalizeForOpenCL(self.threads, self.local_bytes, *limits),
             *([GPUToSPIRV()] if self.spirv else []),

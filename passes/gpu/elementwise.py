@@ -19,10 +19,11 @@ def map_tiling(loop: par.ForOp, tuning: Tuning) -> Tiling:
         return Tiling(min(tuning.threads, _UNEVEN_THREADS), 1, 1)
     body = Body(loop)
     held = [stream.type for stream in body.loads or body.stores]
-    tiling = Tiling.of(tuning, held, heavy=is_heavy(loop.body))
+    has_own_runs = contains(loop, simd.IsAlignedOp)
+    # One element's stores would hold up the loads of the next.
+    tiling = Tiling.of(tuning, held, heavy=is_heavy(loop.body) or (has_own_runs and not held))
     # Lanes take neighbouring elements if nothing moves in runs, or each element has its own.
-    in_runs = held and not contains(loop, simd.IsAlignedOp)
-    return tiling if in_runs else Tiling(tiling.threads, tiling.items, run=1)
+    return tiling if held and not has_own_runs else Tiling(tiling.threads, tiling.items, run=1)
 
 
 def map_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) -> list[Value]:

@@ -16,6 +16,7 @@ from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import find
 from gpuopt.passes.teams.kernel import portable_teams_kernel
 from gpuopt.support.capabilities import Capabilities
+from gpuopt.support.choices import offer
 from gpuopt.support.errors import CompileError
 
 PORTABLE_SKELETONS = SKELETONS | {
@@ -54,10 +55,14 @@ class ParToPortableKernels(ModulePass):
     local_bytes: int = Capabilities().local_bytes
     """The local memory that a work-group may use."""
 
+    thread_bytes: int = 0
+    """How much input a thread has on its way, if not 0."""
+
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.threads < 1 or self.local_bytes < 1024:
             raise CompileError("a work-group needs at least 1 thread and 1024 local bytes")
         for loop in find(op, par.Loop):
+            offer(self.name, *({"thread_bytes": n} for n in (16, 32, 64, 128) if loop.on_device))
             runs_twice = loop.on_device and isinstance(loop, (par.ScanOp, par.CompactOp))
             if runs_twice and (is_heavy(loop.body) or not _is_repeatable(loop)):
                 compute_beforehand(loop)
@@ -67,7 +72,10 @@ class ParToPortableKernels(ModulePass):
         build, tuning = skeleton
         threads = 1 << min(tuning.threads, self.threads).bit_length() - 1
         room = min(tuning.shared_bytes, self.local_bytes - SPARE_BYTES)
-        return Skeleton(build, replace(tuning, threads=threads, shared_bytes=room))
+        each = self.thread_bytes or tuning.thread_bytes
+        return Skeleton(
+            build, replace(tuning, threads=threads, thread_bytes=each, shared_bytes=room)
+        )
 
 
 def _is_repeatable(loop: par.Loop) -> bool:
