@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import gpuopt
-import timing
 from case import OURS, BandwidthShare, Lead, SpeedShare, Target, TimeRatio
-from timing import Invalid, Timing
+from timing import UNCHECKED, Invalid, Timing
 
 
 class Verdict(NamedTuple):
@@ -44,7 +43,7 @@ def make_row(
         return Row(name, {}, [], str(error))
     except Exception:
         return Row(name, {}, [], traceback.format_exc())
-    return Row(name, timings, [] if timing.ours_alone else [_judge(t, timings) for t in targets])
+    return Row(name, timings, [] if UNCHECKED else [_judge(t, timings) for t in targets])
 
 
 def _judge(target: Target, timings: Mapping[str, Timing]) -> Verdict:

@@ -32,12 +32,11 @@ import publish
 import report
 import startup
 import summary
-import timing
 import unchecked
 import wavefronts
-from gpuopt.options import Options, impose
 from machine import Unavailable
 from peer_build import FOLDER
+from timing import UNCHECKED
 
 RESULTS = FOLDER / "results.json"
 SUITES = {
@@ -77,7 +76,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--checks", action="store_true", help="then time ours without checks, as with no SUITE"
     )
-    parser.add_argument("--unchecked", action="store_true", help="time only ours, without checks")
     parser.add_argument("--only", default="", metavar="SUBSTRING", help="choose cases by name")
     parser.add_argument(
         "--log2-size",
@@ -102,9 +100,6 @@ def main() -> int:
     # By default OpenMP spins for milliseconds, which halves Numba's speed whenever two of its
     # threads wake on one core. This is about as long as gpuopt spins. It is read on loading.
     os.environ.setdefault("GOMP_SPINCOUNT", "5000")
-    if arguments.unchecked:
-        impose(Options(checks=False))
-        timing.ours_alone = True
     FOLDER.mkdir(parents=True, exist_ok=True)
     results, suites = arguments.json or RESULTS, arguments.suites or list(SUITES)
     by_suite: dict[str, list[report.Table]] = {suite: [] for suite in suites}
@@ -118,7 +113,7 @@ def main() -> int:
 
     for number, suite in enumerate(suites, 1):
         print(
-            f"[{number}/{len(suites)}] {suite}{', unchecked' * arguments.unchecked}",
+            f"[{number}/{len(suites)}] {suite}{', unchecked' if UNCHECKED else ''}",
             file=sys.stderr,
         )
         try:
@@ -128,14 +123,14 @@ def main() -> int:
         except Unavailable as reason:
             left_out[suite] = str(reason)
             print(f"The {suite} suite is left out: {reason}.\n", flush=True)
-    if not arguments.unchecked and (arguments.checks or not arguments.suites):
+    if not UNCHECKED and (arguments.checks or not arguments.suites):
         size = ["--log2-size", str(arguments.log2_size)] if arguments.log2_size else []
         if (table := unchecked.compare(by_suite, [f"--only={arguments.only}", *size])).rows:
             keep(table)
     report.write(results, tables.values(), left_out)
 
     written = [results]
-    if not (arguments.only or arguments.log2_size or arguments.unchecked):
+    if not (arguments.only or arguments.log2_size or UNCHECKED):
         print(*(f"## {t}\n\n{text}" for t, text in summary.summaries(tables).items()), sep="\n")
         written += [] if arguments.no_manual else publish.publish(tables, FOLDER)
     print(f"Wrote {', '.join(map(str, written))}." if tables else "No case ran.", file=sys.stderr)

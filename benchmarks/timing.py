@@ -1,15 +1,19 @@
 """Times contenders side by side on the wall clock, and checks what they return."""
 
 import gc
+import os
 import time
 from collections.abc import Mapping
 from statistics import median
 from typing import NamedTuple
 
 from case import OURS, Contender
+from gpuopt.options import Options, impose
 
-ours_alone = False
-"""Whether races leave the peers out."""
+UNCHECKED = "BENCHMARK_UNCHECKED" in os.environ
+"""Whether only ours runs, and without its checks. Processes that a suite starts inherit it."""
+if UNCHECKED:
+    impose(Options(checks=False))
 
 
 class Invalid(Exception):
@@ -38,7 +42,7 @@ class Timing(NamedTuple):
 
 def race(contenders: Mapping[str, Contender], schedule: Schedule) -> dict[str, Timing]:
     """Each contender's first result is checked, as is its last, made from reused memory."""
-    if ours_alone:
+    if UNCHECKED:
         contenders = {OURS: contenders[OURS]}
     for name, contender in contenders.items():
         contender.reset()

@@ -1,5 +1,6 @@
 """What the checks cost: the suites run again in another process, ours alone and without them."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -30,8 +31,13 @@ def compare(checked: Mapping[str, Sequence[Table]], options: Sequence[str]) -> T
     with tempfile.TemporaryDirectory() as folder:
         results, script = Path(folder, "results.json"), Path(__file__).with_name("run.py")
         if suites:
-            command = [sys.executable, script, *suites, *options, "--unchecked", "--json", results]
-            subprocess.run(command, stdout=subprocess.DEVNULL, check=False)
+            command = [sys.executable, script, *suites, *options, "--json", results]
+            subprocess.run(
+                command,
+                env=os.environ | {"BENCHMARK_UNCHECKED": "1"},
+                stdout=subprocess.DEVNULL,
+                check=False,
+            )
         others = report.read(results) if results.exists() else {}
     for table in (table for suite in suites for table in checked[suite]):
         without = (

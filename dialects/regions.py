@@ -35,3 +35,11 @@ def free_values(*regions: Region) -> list[SSAValue]:
     defined: set[SSAValue] = {result for op in ops for result in op.results}
     defined.update(arg for block in blocks for arg in block.args)
     return list(dict.fromkeys(v for op in ops for v in op.operands if v not in defined))
+
+
+def are_equivalent(one: Region, other: Region) -> bool:
+    """Whether they compute the same in the same way. xDSL's own test ignores results' types."""
+    return one.is_structurally_equivalent(other) and all(
+        a.result_types == b.result_types
+        for a, b in zip(nested_ops(one), nested_ops(other), strict=True)
+    )

@@ -64,6 +64,7 @@ ALL_PASSES = lazy_table(
         "outline-changes": "memory.outline_changes:OutlineChanges",
         "bufferize": "memory.bufferize:Bufferize",
         "bound-arrays": "memory.bound_arrays:BoundArrays",
+        "foresee-products": "tiling.foresee:ForeseeProducts",
         "keep-on-stack": "memory.keep_on_stack:KeepOnStack",
         "forward-copies": "memory.forward_copies:ForwardCopies",
         "tile-wavefronts": "wavefronts.tile_wavefronts:TileWavefronts",

@@ -101,6 +101,7 @@ from gpuopt.passes.tasks.while_to_for import WhileToFor
 from gpuopt.passes.tasks.widen_indices import WidenIndices
 from gpuopt.passes.teams.form_teams import FormTeams
 from gpuopt.passes.teams.short_rows import UnrollShortRows
+from gpuopt.passes.tiling.foresee import ForeseeProducts
 from gpuopt.passes.tiling.on_device import TileOnDevice
 from gpuopt.passes.tiling.on_host import TileOnHost
 from gpuopt.passes.upstream.affine import ImportAffine
@@ -198,6 +199,7 @@ def _memory(fuse: FuseKernels, *placement: ModulePass, prefixes: bool = True) ->
     for_loops = [
         OrderNests(),
         BoundArrays(),
+        ForeseeProducts(),
         HoistChecks(),
         ForwardCopies(),
         KeepOnStack(),
@@ -337,7 +339,12 @@ class LowerToOpenCL(Pipeline):
             GuardOffloads(self.by_cost),
             SkipTransfers(),
         )
-        placement = *offload, NestsToGroups(min(self.threads, 256)), ProveRanges(), tiles
+        placement = (
+            *offload,
+            NestsToGroups(min(self.threads, 256)),
+            ProveRanges(),
+            tiles,
+        )
         fuse = FuseKernels(self.parameter_bytes, self.devices)
         return [
             Optimize(),

@@ -49,6 +49,7 @@ class Search:
             return None
         self._say(f"the defaults of '{self._default.signature.name}': {_ms(first)}")
         best, least, seen = tuple[Setting, ...](), first, [self._default]
+        fastest = self._default
         for number, choice in enumerate(self._choices, 1):
             settings, progress = (
                 merged([*best, choice]),
@@ -69,11 +70,17 @@ class Search:
                 continue
             self._say(f"{progress}: {_ms(seconds)}")
             if seconds < least * _WORTHWHILE:
-                best, least = settings, seconds
-        self._say(
-            f"chose {' '.join(map(str, best)) or 'the defaults'}: {first / least:.2f}x as fast"
-        )
+                best, least, fastest = settings, seconds, executable
+        gain = self._gain(fastest) if best else 1.0
+        if gain * _WORTHWHILE <= 1:
+            self._say("chose the defaults")
+            return ()
+        self._say(f"chose {' '.join(map(str, best))}: {gain:.2f}x as fast")
         return best
+
+    def _gain(self, winner: Executable) -> float:
+        """The fastest of many may just have been lucky, so it has to win twice more."""
+        return min(self._measure(self._default)[1] / self._measure(winner)[1] for _ in range(2))
 
     @on_large_stack
     def _build(self, settings: tuple[Setting, ...]) -> Executable:

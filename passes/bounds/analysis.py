@@ -96,7 +96,7 @@ class Analysis(Branches):
             case scf.ForOp():
                 (start, first), (step, second) = self.exact(loop.lb), self.exact(loop.step)
                 return Exact(start + step * self._turns_of(loop), both(first, second))
-            case par.GroupsOp() | par.WavefrontOp() | par.ForOp():
+            case par.Placed() if value.block.parent is loop.body:
                 extent, premise = self.exact(loop.operands[value.index])
                 span = (
                     Range(0, max(extent.span.most - 1, 0)) if not premise else Range(0, _MOST_TURNS)

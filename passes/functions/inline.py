@@ -76,7 +76,8 @@ class Inline(ModulePass):
         for name in pending:
             for callee in _inline_calls(functions[name], functions, chosen, optional):
                 functions[callee].attributes[llvmx.OUT_OF_LINE] = UnitAttr()
-                pending += [callee] * (callee not in pending)
+                if callee not in pending:
+                    pending.append(callee)
         functions.remove_unused()
 
 

@@ -14,8 +14,10 @@ from gpuopt.dialects.types import index
 from gpuopt.passes.arrays.fuse_producers import remark_fused
 from gpuopt.passes.effects import is_functional
 from gpuopt.passes.fusion.fillers import Filler, buffer_behind, is_own_element, reads_own_elements
+from gpuopt.passes.gpu.nests import Copies
 from gpuopt.passes.points import inputs_of
-from gpuopt.passes.rewriting import erase, find, move_before, replace, terminator
+from gpuopt.passes.rewriting import find, move_before, replace, terminator
+from gpuopt.passes.scalar.dead_code import remove_dead_code
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.symbols import Functions
 
@@ -119,6 +121,7 @@ def _merge(first: Filler, second: Filler) -> par.Loop:
         )
     merged.attributes.update(host.attributes)
     results = b.insert(merged).results
+    remove_dead_code(merged)
     replace(other, results[len(results) - len(other.results) :])
     replace(one, results[: len(one.results)])
     return merged
@@ -126,28 +129,25 @@ def _merge(first: Filler, second: Filler) -> par.Loop:
 
 def _run_both(b: Builder, first: Filler, second: Filler, i: Value) -> list[Value]:
     """The stores come last, where a skeleton can make them in bulk."""
-    yielded, stored, known = list[Value](), list[tuple[SSAValue, Value]](), dict[object, Value]()
+    yielded: list[Value] = []
+    known: dict[SSAValue | None, SSAValue] = {}  # Each buffer's element for this iteration.
     for filler in (first, second):
-        copy = b.insert(filler.loop.clone())
-        for load in find(copy, memref.LoadOp):
-            if is_own_element(load, copy) and (buffer := buffer_behind(load.memref)) in known:
-                replace(load, [known[buffer].ssa])
-        ops, end = list(copy.body.ops), terminator(copy.body)
-        stores = [op for op in ops if isinstance(op, memref.StoreOp)]
-        loads = [op for op in ops if isinstance(op, memref.LoadOp) and is_own_element(op, copy)]
-        elements = {op.memref: op.value for op in stores}
-        elements |= {op.memref: op.res for op in loads if buffer_behind(op.memref)}
-        buffers, count = list(map(buffer_behind, elements)), len(end.operands)
-        end.operands = [*end.operands, *elements.values()]
-        for op in (*stores, *(a for a in find(copy, place.AcquireOp) if not a.result.uses)):
-            erase(op)
-        values = b.inline(copy.body, i)
-        erase(copy)
-        yielded += values[:count]
-        stored += zip(list(elements)[: len(stores)], values[count:], strict=False)
-        known.update(zip(buffers, values[count:], strict=True))
-    for memory, value in stored:
-        b.memory(memory)[i] = value
+        loop, copies = filler.loop, Copies({filler.loop.body.block.args[0]: i.ssa})
+        for op in list(loop.body.ops)[:-1]:
+            if isinstance(op, memref.StoreOp):
+                known[buffer_behind(op.memref)] = copies.get(op.value, op.value)
+                continue
+            b.copy(op, copies)
+            for load in (inner for inner in op.walk() if isinstance(inner, memref.LoadOp)):
+                buffer, copy = buffer_behind(load.memref), copies[load.res]
+                if buffer in known and is_own_element(load, loop):
+                    copy.replace_all_uses_with(known[buffer])
+                    copies[load.res] = known[buffer]
+                elif buffer is not None and load is op and is_own_element(load, loop):
+                    known[buffer] = copy
+        yielded += b.values(copies.get(value, value) for value in terminator(loop.body).operands)
+    for store in (*first.stores, *second.stores):
+        b.memory(store.memref)[i] = b.value(known[buffer_behind(store.memref)])
     return yielded
 
 

@@ -8,6 +8,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.regions import are_equivalent
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import index
 from gpuopt.passes.gpu.collectives import Monoid, reduce_run
@@ -93,7 +94,7 @@ def _is_one_reduction(nest: Nest) -> bool:
         and isinstance(inner, par.ReduceOp)
         and not nest.epilogue
         and tuple(yielded(outer.body)) == inner.results
-        and outer.combine.is_structurally_equivalent(inner.combine)
+        and are_equivalent(outer.combine, inner.combine)
         and nest.has_repeatable_prelude()
     )
 

@@ -145,6 +145,18 @@ def guarded(
 
 
 @contextmanager
+def guarding(b: Builder, region: Region) -> Iterator[None]:
+    """Like `guarded`, for a `with` block that gives no values."""
+    if not (can_fault(region) or contains(region, *LOOPS)):
+        yield
+        return
+    with b.inside(block := Block()):
+        yield
+        b.insert(check.YieldOp())
+    b.insert(check.GuardOp([], Region(block)))
+
+
+@contextmanager
 def device_words(
     b: Builder, name: str, count: Operand, *, zeroed: bool = False, mapped: bool = False
 ) -> Iterator[tuple[Value, Memory]]:

@@ -14,7 +14,7 @@ take a *part* each, and a second launch of the same kernel reduces the parts' to
 Every thread runs the prelude of its rows, which only reads and checks. One runs the epilogue.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from xdsl.dialects import memref
 from xdsl.ir import SSAValue
@@ -23,7 +23,7 @@ from gpuopt.dialects import par, simd
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
 from gpuopt.dialects.types import i32
 from gpuopt.passes.gpu.collectives import Monoid
-from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words, guarded
+from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words, guarding
 from gpuopt.passes.gpu.nests import Copies
 from gpuopt.passes.gpu.segment_plans import Plan, Shape
 from gpuopt.passes.gpu.share_reductions import segments_of
@@ -83,20 +83,13 @@ class _Team:
         with b.if_(first < self.shape.rows):
             with b.if_(finishes):
                 self._reduce_parts(rows, own)
-            with b.else_():
-                self._guarded(lambda: self._reduce_terms(first, rows, own))
+            with b.else_(), guarding(b, self.nest.outer.body):
+                self._reduce_terms(first, rows, own)
         types = self.nest.inner.result_types
         cells = b.scratches(types, plan.threads * plan.rows, shared=True).named("cells")
         for k, total in enumerate(own):
             cells[self.member * self.width + self.offset + k] = total.value
         self._combine(cells)
-
-    def _guarded(self, run: Callable[[], None]) -> None:
-        def body() -> list[Value]:
-            run()
-            return []
-
-        guarded(self.b, self.nest.outer.body, body, [])
 
     def _reduce_terms(self, first: Value, rows: Sequence[Value], own: Sequence[Variables]) -> None:
         b, plan, terms = self.b, self.plan, self.shape.terms
@@ -180,8 +173,8 @@ class _Team:
             row, total = self.top + cell, fold(cell, few, self.width)
             with b.if_(self.parts > 1):
                 store_words(b, self.totals, self._words(self.part, row), total)
-            with b.else_():
-                self._guarded(lambda: self._finish(row, total))
+            with b.else_(), guarding(b, self.nest.outer.body):
+                self._finish(row, total)
 
     def _finish(self, row: Value, total: Sequence[Value]) -> None:
         copies = self.nest.enter(self.b, row)

@@ -9,7 +9,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.kernels import name_of
-from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.regions import are_equivalent
 from gpuopt.passes.rewriting import erase, find
 
 
@@ -45,12 +45,8 @@ def _erase_copies(module: gpu.ModuleOp) -> dict[str, str]:
     gone = {}
     for kernel in [op for op in module.body.ops if isinstance(op, gpu.FuncOp)]:
         settings = {**kernel.properties, **kernel.attributes, "sym_name": kernel.location}
-        # xDSL's test looks at no result's type, and takes 0.0 for -0.0.
-        ops = [(*op.result_types, repr(op.properties.get("value"))) for op in nested_ops(kernel)]
-        alike = kept[frozenset(settings.items()), *ops]
-        if first := next(
-            (k for k in alike if k.body.is_structurally_equivalent(kernel.body)), None
-        ):
+        alike = kept[frozenset(settings.items())]
+        if first := next((k for k in alike if are_equivalent(k.body, kernel.body)), None):
             gone[name_of(kernel)] = name_of(first)
             erase(kernel)
         else:

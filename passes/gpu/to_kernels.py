@@ -81,7 +81,7 @@ class ParToKernels(ModulePass):
         for loop in find(op, par.Loop):
             if loop.on_device:
                 has_tiles = isinstance(loop, (par.ScanOp, par.CompactOp))
-                offer(self.name, *Tuning.ALTERNATIVES, *Tuning.TILES * has_tiles)
+                offer(self.name, *Tuning.ALTERNATIVES, *(Tuning.TILES if has_tiles else ()))
         changed = {k: Skeleton(s.build, s.tuning.changed_by(self)) for k, s in SKELETONS.items()}
         build_kernels(op, changed)
 

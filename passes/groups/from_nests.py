@@ -7,17 +7,14 @@ from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import check, par, place
+from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.par.groups import MOST_DIMENSIONS
-from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.bounds.versions import awaiting_proof
-from gpuopt.passes.influence import flows, influenced
 from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.memory.order_nests import nest_in
 from gpuopt.passes.rewriting import contains, detach, erase, find
-from gpuopt.passes.tiling.grids import Grid
-from gpuopt.passes.tiling.products import Product
+from gpuopt.passes.tiling.foresee import is_checked_product
 from gpuopt.support.capabilities import DEEPEST_GROUP
 from gpuopt.support.errors import CompileError
 
@@ -54,7 +51,7 @@ class NestsToGroups(ModulePass):
                 # A map tallies its atomic updates in local memory, which groups do not.
                 others = par.Placed, par.UpdateOp, func.CallOp, place.AcquireOp
                 is_plain = 1 < len(nest) <= MOST_DIMENSIONS and not contains(nest[-1], *others)
-                if is_plain and not _will_be_tiled(outer):
+                if is_plain and not is_checked_product(outer):
                     self._as_groups(Builder.before(outer), nest[::-1])
                     erase(outer)
 
@@ -84,19 +81,6 @@ class NestsToGroups(ModulePass):
             room //= others[-1]
         left = b.index(self.threads) // reduce(Value.__mul__, others)
         return [_fitting(b, lengths[0], left), *others]
-
-
-def _will_be_tiled(outer: par.ForOp) -> bool:
-    """Whether it is a matrix product, once `prove-ranges` has taken its checks away."""
-    copy = Builder.before(outer).insert(outer.clone())
-    checks, loads = find(copy, check.ThatOp), find(copy, memref.LoadOp)
-    loaded = influenced([op.res for op in loads], (f for op in nested_ops(copy) for f in flows(op)))
-    for that in checks:
-        if that.condition not in loaded:
-            erase(that)
-    product = Product.of(Grid.of(copy))
-    erase(copy)
-    return product is not None and bool(product.right)
 
 
 def _fitting(b: Builder, length: Value, most: Value | int) -> Value:

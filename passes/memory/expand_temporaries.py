@@ -39,8 +39,8 @@ class ExpandTemporaries(ModulePass):
     """Give the arrays that a parallel loop's iterations make a place in one buffer, not the heap.
 
     The loop can then be a kernel. If their lengths differ, a scan of those first says where each
-    iteration's room starts. If they would take too much in all, the loop runs in batches. If only a
-    few would fit in a batch, the host runs the iterations, and the device their inner loops.
+    iteration's room starts. If they would take too much in all, the loop runs in batches. If few or
+    none would fit in a batch, the host runs the iterations, and the device their inner loops.
 
         par.for %n { ^bb0(%i): %t = place.alloc %length  %m = place.acquire write %t ... }
 
@@ -56,7 +56,7 @@ class ExpandTemporaries(ModulePass):
     name = "expand-temporaries"
 
     most_bytes: int = 256 << 20
-    """What the arrays of one batch may take, unless those of one iteration take more."""
+    """What the arrays of one batch may take."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if self.most_bytes < 1:
@@ -71,7 +71,8 @@ class ExpandTemporaries(ModulePass):
             if isinstance(loop, par.Loop) and chooser.is_candidate(loop, name):
                 allocs = find(loop, place.AllocOp)
                 theirs = {*allocs, *(user for alloc in allocs for user in users(alloc.result))}
-                if all(map(_is_local, allocs)) and not chooser.obstacles.in_loop(loop, theirs):
+                are_local = all(_is_local(a) and loop.body.is_ancestor(a) for a in allocs)
+                if are_local and not chooser.obstacles.in_loop(loop, theirs):
                     self._expand(loop)
 
     def _expand(self, loop: par.Loop) -> None:
@@ -83,13 +84,15 @@ class ExpandTemporaries(ModulePass):
             loop = _store_results_first(loop)
         b, count = Builder.before(loop), Builder.before(loop).value(loop.length)
         size = sum(byte_width(place.element_of(a.result)) for a in find(loop, place.AllocOp))
+        budget = max(self.most_bytes // size, 1)
         with b.if_(count > 0):
-            shares = _Shares(b, loop, max(self.most_bytes // size, 1))
-            has_loops = any(map(is_wide, find(loop, par.Loop)))
-            are_large = (shares.largest // _WORTH_A_LAUNCH > shares.batch) & int(has_loops)
-            with b.if_(~are_large):
+            shares = _Shares(b, loop, budget)
+            suits = shares.largest <= budget  # If not, the array may well never be made.
+            if any(map(is_wide, find(loop, par.Loop))):
+                suits &= shares.largest // _WORTH_A_LAUNCH <= shares.batch
+            with b.if_(suits):
                 _run_in_batches(b, loop, shares)
-            if has_loops:
+            if suits.constant != 1:
                 with b.else_(), b.for_(0, count) as i, on_side_of(b, loop):
                     b.inline(loop.body, i)
         erase(loop)

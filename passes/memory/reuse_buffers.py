@@ -11,6 +11,7 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.place import Access
 from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.fusion.fillers import buffer_behind, is_own_element, reads_own_elements
+from gpuopt.passes.loops import can_fault
 from gpuopt.passes.rewriting import (
     contains,
     defined_in,
@@ -44,7 +45,8 @@ class ReuseBuffers(ModulePass):
         if place.COUNTED in op.attributes:
             return
         for loop in find(op, par.ForOp):
-            if loop.space is None and _waits(loop):
+            # A loop that may fault stores in bulk only to a buffer that is all its own.
+            if loop.space is None and _waits(loop) and not can_fault(loop.body):
                 for store in [op for op in loop.body.ops if isinstance(op, memref.StoreOp)]:
                     if is_own_element(store, loop) and len(users(store.memref)) == 1:
                         _reuse_for(loop, store)

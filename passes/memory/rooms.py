@@ -63,7 +63,7 @@ class Rooms:
                 return self._bounds(op.length)
             case arith.MinSIOp():
                 return self._bounds(op.lhs) or self._bounds(op.rhs)
-            case arith.SubiOp() if (constant_of(op.rhs) or -1) >= 0:
+            case arith.SubiOp() if (less := constant_of(op.rhs)) is not None and less >= 0:
                 return self._bounds(op.lhs)
             case arith.AddiOp() | arith.MaxSIOp() | arith.SelectOp():
                 left, right = map(self._bounds, op.operands[-2:])
@@ -121,9 +121,9 @@ class Rooms:
             return self._descend(inner, alloc, rest)
 
         if isinstance(op, scf.IfOp):
-            branches = [lambda: [inside({})], lambda: [b.index(0)]]
-            is_first = rest[0].parent_region() is op.true_region
-            return b.if_else(point[op.cond], *branches[:: 1 if is_first else -1])[0]
+            taken, other = (lambda: [inside({})]), (lambda: [b.index(0)])
+            is_then = rest[0].parent_region() is op.true_region
+            return b.if_else(point[op.cond], *((taken, other) if is_then else (other, taken)))[0]
         *start, stop = point.values(limits_of(op))
         first, counter = sum(start, b.index(0)), op.regions[0].block.args[0]
         return b.accumulate(

@@ -74,7 +74,8 @@ class TeamInMemory(Team):
 
         cells[t.number] = values
         t.barrier()
-        with b.for_(0, self.bits) as level:
+        # PoCL copies all later code for a loop with barriers that may not run.
+        with b.for_(0, b.max(self.bits, 1)) as level:
             joined = monoid.join(earlier(b.index(1) << level), cells[t.number])
             t.barrier()
             cells[t.number] = joined

@@ -1,7 +1,7 @@
 """The kernel in which a team runs each row: all its stages, one after another.
 
-A row that has faulted, or lies past the end, is no longer *alive*. Its team goes on with empty
-loops, since it must meet the other teams of its work-group at every barrier.
+A row that lies past the end, or has failed a check between its loops, is not *alive*. Its team goes
+on with empty loops, since it must meet the other teams of its work-group at every barrier.
 """
 
 from collections.abc import Sequence

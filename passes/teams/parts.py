@@ -16,7 +16,7 @@ from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import index
 from gpuopt.passes.loops import Body
 from gpuopt.passes.scalar.dead_code import remove_dead_code
-from gpuopt.passes.teams.stages import Inner, Kind, Rows, Stage
+from gpuopt.passes.teams.stages import MOST_SHARED, Inner, Kind, Rows, Stage
 
 WHOLE_GROUP = 1024
 _GRAIN = 1024
@@ -31,7 +31,8 @@ def can_split(rows: Rows) -> bool:
     scans = [stage for stage in rows.stages if isinstance(stage.ops[0], par.ScanOp)]
     clash = any(one.clashes_with(other, rows.loop) for one in repeated for other in rows.stages)
     writes = any(Body(op).writes for stage in scans for op in stage.ops if isinstance(op, par.Loop))
-    return rows.is_regular and not clash and not writes
+    has_room = len(rows.shared) < MOST_SHARED  # A scan's launch has one more inner loop.
+    return rows.is_regular and has_room and not clash and not writes
 
 
 class Parts:

@@ -25,7 +25,7 @@ from gpuopt.passes.tiling.grids import Grid
 
 Inner: TypeAlias = par.ForOp | par.ReduceOp | par.ScanOp
 
-_MOST_SHARED = 8
+MOST_SHARED = 8
 
 
 class Kind(Enum):
@@ -83,7 +83,7 @@ class Rows:
         """If threads can share all the real work of an iteration."""
         ops = [op for op in loop.body.ops if not isinstance(op, simt.TeamOp)][:-1]
         shared = [op for op in ops if _can_share(op, loop)]
-        if not 0 < len(shared) <= _MOST_SHARED or contains(loop, par.UpdateOp):
+        if not 0 < len(shared) <= MOST_SHARED or contains(loop, par.UpdateOp):
             return None
         others = [op for top in ops if top not in shared for op in top.walk()]
         if any(isinstance(op, (memref.AllocaOp, *OPEN_ENDED)) or _is_long(op) for op in others):
@@ -100,7 +100,7 @@ class Rows:
         )
         if feeds or not all(map(_can_pass_on, stages)):
             return None
-        return cls(loop, stages + [Stage(Kind.ALONE, ops[end:])] * (end < len(ops)))
+        return cls(loop, [*stages, Stage(Kind.ALONE, ops[end:])] if ops[end:] else stages)
 
     @property
     def shared(self) -> list[Inner]:
@@ -143,7 +143,8 @@ class Rows:
         grid, row = Grid([self.loop]), self.loop.body.block.args[0]
         found: list[tuple[float | None, float | None]] = []
         for inner in self.shared:
-            found += [(SOME_SLOPE, 1)] * isinstance(inner, par.ScanOp)
+            if isinstance(inner, par.ScanOp):
+                found.append((SOME_SLOPE, 1))
             for op in nested_ops(inner):
                 if isinstance(op, (memref.LoadOp, memref.StoreOp)):
                     found.append((grid.stride(op, row), grid.stride(op, inner.body.block.args[0])))

@@ -51,7 +51,8 @@ class Stretches:
         for rival in rivals:
             del self._known[rival]
         self._known[stretch] = unwrap(values)
-        self._unwritten += [stretch] * (stretch not in self._unwritten)
+        if stretch not in self._unwritten:
+            self._unwritten.append(stretch)
 
     def write_back(self, b: Builder) -> None:
         for stretch in self._unwritten:

@@ -8,7 +8,7 @@ from gpuopt.dialects import par, simd
 from gpuopt.dialects.builder import Value, Variables
 from gpuopt.dialects.types import byte_width, i32
 from gpuopt.passes.gpu.collectives import Monoid
-from gpuopt.passes.gpu.kernels import guarded
+from gpuopt.passes.gpu.kernels import guarding
 from gpuopt.passes.gpu.sizes import power_within
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES, Strip, Tiling
 from gpuopt.passes.loops import Body, Stream, is_heavy
@@ -53,7 +53,7 @@ class Sweep:
         """In vectors as far as they go, if all streams are aligned, and then one by one."""
         b, streams = self.b, [*self.body.loads, *self.body.stores]
 
-        def sweep() -> list[Value]:
+        with guarding(b, self.loop.body):
             whole = b.index(0)
             if in_vectors and streams and self.is_light:
                 run = VECTOR_BYTES // max(self._sizes(streams))
@@ -62,9 +62,6 @@ class Sweep:
                 whole = b.select(aligned, self.length & -run, 0)
                 self._batches(b.index(0), whole, run, consume)
             self._batches(whole, self.length, 1, consume)
-            return []
-
-        guarded(b, self.loop.body, sweep, [])
 
     def _batches(
         self, start: Value, stop: Value, run: int, consume: Callable[[list[Value]], None]

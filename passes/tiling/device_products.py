@@ -18,7 +18,7 @@ from xdsl.ir import SSAValue
 
 from gpuopt.dialects import simd
 from gpuopt.dialects.builder import Builder, Operand, Value, Variables
-from gpuopt.passes.gpu.kernels import Kernels, Thread
+from gpuopt.passes.gpu.kernels import Kernels, Thread, guarding
 from gpuopt.passes.gpu.tree import shared_bytes
 from gpuopt.passes.tiling.grids import digits, total, with_rows
 from gpuopt.passes.tiling.products import Product
@@ -144,7 +144,7 @@ class _Block:
             share((number + 1) & 1)
         with b.for_(rounds * depth - last, terms - last) as k:
             self._step(rounds & 1, k, first + last + k)
-        with self._each_point() as (r, c, own):
+        with guarding(b, self.product.grid.root.body), self._each_point() as (r, c, own):
             row, column = self._in_tile(r, c)
             with b.if_((self.top + row < self.height) & (self.start + column < self.width)):
                 position = [*self.batch, self.top + row, self.start + column]

@@ -6,7 +6,7 @@ can be, and else as flat or as narrow as the matrix is.
 
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i32
-from gpuopt.passes.gpu.kernels import Kernels
+from gpuopt.passes.gpu.kernels import Kernels, guarding
 from gpuopt.passes.gpu.sizes import bits_for
 from gpuopt.passes.gpu.tree import shared_bytes
 from gpuopt.passes.tiling.grids import digits, total
@@ -57,7 +57,7 @@ def transpose_kernel(
             row, column = cell(number, down)
             tile[column * pitch + row] = fetched[number]
         t.barrier()
-        with b.for_(0, each, unroll=True) as number:
+        with guarding(b, transpose.grid.loops[-1].body), b.for_(0, each, unroll=True) as number:
             column, row = cell(number, bits - down)
             with b.if_((row <= last_row) & (column <= last_column)):
                 transpose.finish(b, position(row, column), tile[column * pitch + row])

@@ -27,6 +27,7 @@ _DEPTH_BYTES = 1024
 """Of one row's left values in a round."""
 _MOST_ROWS, _MOST_BLOCK_WORK = 12, 96
 _FEWEST_TERMS, _FEWEST_STEPS = 8, 1 << 14
+_MANY = 4096
 _TRANSPOSE_BYTES = 32 << 10
 _NARROW = 8
 """So few columns, or rows, stay in the cache without being copied."""
@@ -86,9 +87,8 @@ class TileOnHost(ModulePass):
         lengths, (_, terms) = with_rows(b, product.grid.lengths(b)), product.terms(b)
         points, (rows, columns) = total(b, lengths), lengths[-2:]
         suits = (terms >= _FEWEST_TERMS) & (points >= _FEWEST_STEPS // b.max(terms, 1))
-        suits &= (points >= 4096) | (
-            (terms <= 4096) & (points > 0)
-        )  # Else threads share the terms.
+        # Threads had better share the terms of a few long folds.
+        suits &= (points >= _MANY) | ((terms <= _MANY) & (points > 0))
         if product.right:
             suits &= (rows >= 4) & (columns >= 8)
         else:
@@ -128,7 +128,7 @@ class TileOnHost(ModulePass):
         b, types = Builder.before(transpose.grid.root), transpose.types
         cells = self.cells or power_within(_TRANSPOSE_BYTES // size_of(types))
         *batch, rows, columns = transpose.grid.lengths(b)
-        suits = (rows > 1) & (columns > _NARROW) & (total(b, [*batch, rows, columns]) >= 4096)
+        suits = (rows > 1) & (columns > _NARROW) & (total(b, [*batch, rows, columns]) >= _MANY)
         if suits.constant == 0:
             return
         remark(transpose.grid.root, "tiled: it is transposed in the cache")

@@ -29,6 +29,10 @@ SIBLINGS = {
 }
 CHAINS = {
     "map": ("zipWith (-) (plow (+) xs) xs", lambda xs: sums(xs) - xs),
+    "map that may fault": (
+        "map (div 100 . (+ 1) . abs) (plow (+) xs)",
+        lambda xs: 100 // (abs(sums(xs)) + 1),
+    ),
     "map to another type": ("map even (plow (+) xs)", lambda xs: sums(xs) % 2 == 0),
     "filter": ("filter odd (plow (+) (map (* 3) xs))", lambda xs: (s := sums(3 * xs))[s % 2 == 1]),
     "filter of pairs": (

@@ -95,3 +95,18 @@ def test_a_length_behind_a_check(accelerator):
     assert program([3, 4], [1, 0, 1]).tolist() == [20, 10, 20]
     with pytest.raises(gpuopt.RunError, match="index 2000000000 is out of range"):
         program([3, 4], [1, 2000000000])
+
+
+def test_a_huge_array_that_is_never_made(accelerator):
+    text = r"""let ns :: [Int], k :: Int64, g a b = 3 * a + b,
+                   folded n = foldl g 0 (reverse (scanl1 g (replicate k n)))
+               in map (\n -> if n < 0 then folded n else n) ns"""
+    assert gpuopt.compile(text, "hywar", device=accelerator)([3, 4], 10**12).tolist() == [3, 4]
+
+
+def test_an_operator_that_makes_an_array(accelerator, said):
+    text = """{-# ASSOCIATIVE f #-}
+        let ns :: [Int], k :: Int, f a b = a + last (plow max (replicate k b)) in reduce f ns"""
+    program = gpuopt.compile(text, "hywar", device=accelerator)
+    assert program([1, 2, 3], 5) == 6
+    assert said(program, "runs on the CPU")

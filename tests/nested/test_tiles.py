@@ -131,3 +131,31 @@ def test_transposes(name, device, said):
     for shape in [(1, 1), (64, 64), (65, 129), (2, 5000), (5000, 3), (300, 20), (513, 700)]:
         m = np.arange(np.prod(shape), dtype=np.int32).reshape(shape)
         np.testing.assert_array_equal(program(m), reference(m), str(shape))
+
+
+def test_a_product_by_indices(device, said):
+    text = r"""let a, b :: [[Float]], n :: Int, upTo k = [0 .. k - 1],
+                   point i j = sum (map (\k -> a !! i !! k * b !! k !! j) (upTo n))
+               in map (\i -> map (point i) (upTo n)) (upTo n)"""
+    program, (a, b) = gpuopt.compile(text, "hywar", device=device), numbers((2, 70, 70))
+    assert said(program, "tiled")
+    np.testing.assert_array_equal(program(a, b, 70), a @ b)
+    with pytest.raises(gpuopt.RunError, match="index 70 is out of range"):
+        program(a, b, 71)
+
+
+@pytest.mark.parametrize(
+    ("body", "divisors"),
+    [
+        ("in map (map (div 1000)) (transpose a)", lambda a: a.T),
+        (ALL_PAIRS % "1000 `div` sum (zipWith (*) r c)", lambda a: a @ a),
+    ],
+)
+def test_a_fault_after_the_tile(body, divisors, device, said):
+    program = gpuopt.compile(f"let a, b :: [[Int]] {body}", "hywar", device=device)
+    a = abs(numbers((70, 70), np.int32)) + 1
+    assert said(program, "tiled")
+    np.testing.assert_array_equal(program(a, a), 1000 // divisors(a))
+    a[69] = 0
+    with pytest.raises(gpuopt.RunError, match="division by zero"):
+        program(a, a)

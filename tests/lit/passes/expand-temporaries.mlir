@@ -9,6 +9,9 @@
 // CHECK:             place.acquire readwrite %[[ALL]]
 // CHECK-NEXT:        place.window
 // CHECK-NOT:         place.alloc
+// CHECK:         else
+// CHECK-NEXT:      scf.for
+// CHECK-NEXT:        place.alloc %n
 func.func @alike(%given: !place.buffer<index>, %n: index, %one: f32) -> !place.buffer<f32> {
   %c0 = arith.constant 0 : index
   %ys = place.alloc %n : !place.buffer<f32>
@@ -32,6 +35,7 @@ func.func @alike(%given: !place.buffer<index>, %n: index, %one: f32) -> !place.b
 // CHECK:           place.acquire read %given
 // CHECK:         scf.for %{{.*}} step %batch
 // CHECK-NOT:       place.alloc
+// CHECK:         else
 func.func @differing(%given: !place.buffer<index>, %n: index, %one: f32) -> !place.buffer<f32> {
   %c0 = arith.constant 0 : index
   %ys = place.alloc %n : !place.buffer<f32>
