@@ -125,8 +125,7 @@ class _Chain:
         with self._launch() as (t, tile, _, body):
             total, commutes = b.variables(monoid.neutral), reader.commutative is not None
             with plan.each_strip(t, tile) as (strip, _):
-                items = strip.evaluate(body, monoid.neutral)
-                add_strip(t, monoid, plan.tiling, items, total, commutes=commutes)
+                add_strip(t, monoid, strip, body, total, commutes=commutes)
             own = reduce_warp(t, monoid, total.value) if commutes else total.value
             with b.if_(t.lane.eq(0)):
                 totals[tile * t.warps + t.warp] = own

@@ -51,7 +51,7 @@ def _reduce_strips(
     t: Thread, loop: par.ReduceOp, monoid: Monoid, tiling: Tiling, groups: Value
 ) -> list[Value]:
     """In lane 0, the total of this warp's share of the elements."""
-    b, length = t.b, t.b.value(loop.length)
+    b, length, body = t.b, t.b.value(loop.length), Body(loop, all_stores=True)
     warp, warps = t.group * t.warps + t.warp, groups * t.warps
     strips = b.ceil_div(length, tiling.strip)
     if loop.commutative:
@@ -62,22 +62,28 @@ def _reduce_strips(
     total = b.variables(monoid.neutral)
     with b.for_(*bounds) as number:
         strip = Strip(b, tiling, number, length, t.lane)
-        items = strip.evaluate(Body(loop, all_stores=True), monoid.neutral)
-        add_strip(t, monoid, tiling, items, total, commutes=loop.commutative is not None)
+        add_strip(t, monoid, strip, body, total, commutes=loop.commutative is not None)
     return reduce_warp(t, monoid, total.value) if loop.commutative else total.value
 
 
 def add_strip(
-    t: Thread, monoid: Monoid, tiling: Tiling, items: Variables, total: Variables, *, commutes: bool
+    t: Thread, monoid: Monoid, strip: Strip, body: Body, total: Variables, *, commutes: bool
 ) -> None:
     """To each thread's own total if the operator commutes, and else to that of lane 0."""
-    with t.b.for_(0, tiling.items, tiling.run, unroll=True) as first:
-        run = reduce_run(monoid, items, first, tiling.run)
+    b, tiling = t.b, strip.tiling
+    runs = b.scratches(body.types, tiling.rows).named("runs")
+
+    def add_runs(items: Variables) -> None:
+        with b.for_(0, tiling.rows, unroll=True) as row:
+            runs[row] = reduce_run(monoid, items, row * tiling.run, tiling.run)
+
+    strip.consume(body, monoid.neutral, add_runs)
+    with b.for_(0, tiling.rows, unroll=True) as row:
         if commutes:
-            total.set(monoid.join(total.value, run))
+            total.set(monoid.join(total.value, runs[row]))
         else:
-            row = reduce_warp(t, monoid, run)
-            total.set(monoid.join_if(t.lane.eq(0), total.value, row, total.value))
+            whole = reduce_warp(t, monoid, runs[row])
+            total.set(monoid.join_if(t.lane.eq(0), total.value, whole, total.value))
 
 
 def _reduce_totals(t: Thread, monoid: Monoid, totals: Memory, groups: Value) -> list[Value]:

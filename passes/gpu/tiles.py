@@ -9,7 +9,7 @@ arithmetic on the threads' numbers, so it serves devices that have no warps too.
             | lane 0: run | lane 1: run | ... | lane 31: run |    row 1
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -141,15 +141,25 @@ class Strip:
 
     def evaluate(self, body: Body, absent: Sequence[Value]) -> Variables:
         """What the body yields for each item, or `absent` if that lies past the end or faults."""
+        return self.consume(body, absent, lambda items: None)
+
+    def consume(
+        self, body: Body, absent: Sequence[Value], use: Callable[[Variables], None]
+    ) -> Variables:
+        """Like `evaluate`. A full strip has its own copy of `use`, in which no item is absent."""
         b, count = self.b, len(absent)
-        outputs = self._outputs(body, [*absent, *(b.constant(0, s.type) for s in body.stores)])
+        padded = [*absent, *(b.constant(0, stream.type) for stream in body.stores)]
+        outputs = b.scratches([value.type for value in padded], self.tiling.items).named("outputs")
+        items = Variables(outputs.fields[:count])
+        self._fill(outputs, body, padded, partial(use, items))
         for stream, values in zip(body.stores, outputs.fields[count:], strict=True):
             self.store(values, stream.memory(b), stream.position(b, self.first))
-        return Variables(outputs.fields[:count])
+        return items
 
-    def _outputs(self, body: Body, absent: Sequence[Value]) -> Variables:
+    def _fill(
+        self, outputs: Variables, body: Body, absent: Sequence[Value], then: Callable[[], None]
+    ) -> None:
         b = self.b
-        outputs = b.scratches([value.type for value in absent], self.tiling.items).named("outputs")
 
         def run(item: Value, loaded: Sequence[Value] = ()) -> list[Value]:
             i = self.first + self._offset(item)
@@ -159,10 +169,11 @@ class Strip:
         def one_by_one() -> None:
             with self.each_item() as item:
                 outputs[item] = b.if_else(self._exists(item), lambda: run(item), lambda: absent)
+            then()
 
         if self.tiling.items == 1:
             one_by_one()
-            return outputs
+            return
         with b.if_(self.full):
             types = [stream.type for stream in body.loads]
             inputs = b.scratches(types, self.tiling.items).named("inputs")
@@ -170,9 +181,9 @@ class Strip:
                 self._move(held, stream.memory(b), stream.position(b, self.first), load=True)
             with self.each_item() as item:
                 outputs[item] = run(item, inputs[item])
+            then()
         with b.else_():
             one_by_one()
-        return outputs
 
     def store(self, held: Memory, target: Memory, position: Value) -> None:
         """Write out one value an item. `position` is where the thread's first item goes."""
