@@ -10,6 +10,7 @@ not, each warp takes consecutive strips, and combines every row in order before 
 
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
+from gpuopt.dialects.types import byte_width
 from gpuopt.passes.gpu.collectives import (
     Monoid,
     reduce_run,
@@ -22,6 +23,9 @@ from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.gpu.words import from_word, store_words
 from gpuopt.passes.loops import Body, is_heavy
 
+_MOST_TOTAL_BYTES = 32
+"""A larger total may need more registers than a resident grid leaves."""
+
 
 def reduce_kernel(b: Builder, kernels: Kernels, loop: par.ReduceOp, tuning: Tuning) -> list[Value]:
     body, length, monoid = Body(loop), b.value(loop.length), Monoid.of(b, loop)
@@ -29,12 +33,15 @@ def reduce_kernel(b: Builder, kernels: Kernels, loop: par.ReduceOp, tuning: Tuni
     held = [stream.type for stream in body.loads] or body.types
     tiling = Tiling.of(tuning, held, heavy=is_heavy(*loop.regions))
     groups = resident_groups(b, b.ceil_div(length, tiling.tile), tuning.groups_per_unit)
+    # Left alone, the assembler saves registers by loading only part of a strip at a time.
+    is_small = tiling.items > 1 and sum(map(byte_width, body.types)) <= _MOST_TOTAL_BYTES
+    resident = tuning.groups_per_unit if is_small else None
     with (
         device_words(b, "tickets", 1, zeroed=True) as (_, tickets),
         device_words(b, "totals", groups * fields) as (_, totals),
         device_words(b, "result", fields, mapped=True) as (result, result_words),
     ):
-        with kernels.launch(b, "reduce", groups, tiling.threads) as t:
+        with kernels.launch(b, "reduce", groups, tiling.threads, resident) as t:
             total = reduce_warps(t, monoid, _reduce_strips(t, loop, monoid, tiling, groups))
             with b.if_(t.number.eq(0)):
                 store_words(b, totals, t.group * fields, total)
