@@ -41,7 +41,7 @@ def draw(tables: Mapping[str, Table]) -> str | None:
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" width="{width}" '
         'font-family="sans-serif" font-size="11" fill="#222" role="img">',
         f'<rect width="{width}" height="{height}" fill="#fff"/>',
-        _text(8, "How many times as fast as the fastest peer gpuopt is", 'y="20" font-size="14"'),
+        _text(8, "gpuopt's speed over the fastest peer's, on a log scale", 'y="20" font-size="14"'),
     ]
     for number, column in enumerate(drawn):
         places = (f"{number * _COLUMN},{_LINE * (k + 3)}" for k in range(len(column)))

@@ -36,7 +36,7 @@ _MOST_SECONDS, _MOST_GROWTH = 2.0, 12.0
 def run_examples(only: str, log2_size: int | None) -> Iterator[Table]:
     devices = ["cpu", *{d.kind for d in list_devices()} & {"cuda"}]
     files = [p for p in sorted(EXAMPLES.iterdir()) if p.suffix in _SUFFIXES and only in p.name]
-    setting = "; ".join(open_device(name).description for name in devices)
+    setting = "; ".join([describe_processor(), *(open_device(n).description for n in devices[1:])])
     with ThreadPoolExecutor(max(THREADS // 2, 1)) as pool:
         rows = list(pool.map(lambda path: _example(path, devices), files))
     yield Table(EACH, setting, rows)
