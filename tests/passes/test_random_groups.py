@@ -176,7 +176,7 @@ def outputs(program, shape, xs):
 @pytest.mark.parametrize("seed", range(EXAMPLES))
 def test_random_kernels(seed, monkeypatch):
     """The code for both kinds of processor runs, and also in lanes that gain nothing."""
-    monkeypatch.setattr(to_llvm, "_has_masks", lambda: seed % 3 == 0)
+    monkeypatch.setattr(to_llvm, "has_masks", lambda: seed % 3 == 0)
     monkeypatch.setattr(gains, "_LEAST_GAIN", 0)
     writer = Writer(seed)
     text, xs = writer.program(), np.random.default_rng(seed).integers(-999, 999, LENGTH, np.int32)
