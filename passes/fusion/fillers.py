@@ -33,6 +33,14 @@ def reads_own_elements(loop: par.Loop, buffer: SSAValue) -> bool:
     )
 
 
+def others_follow(acquire: place.AcquireOp, anchor: Operation) -> bool:
+    """Whether every other use of its buffer comes after the anchor, in the anchor's block."""
+    block = anchor.parent
+    assert block is not None
+    tops = (block.find_ancestor_op_in_block(u) for u in users(acquire.buffer) if u is not acquire)
+    return all(top and top is not anchor and anchor.is_before_in_block(top) for top in tops)
+
+
 @dataclass(frozen=True)
 class Filler:
     loop: par.Loop
@@ -79,8 +87,4 @@ def _new_buffer(memory: SSAValue, loop: par.Loop) -> SSAValue | None:
     alloc = acquire.buffer.owner
     if not (isinstance(alloc, place.AllocOp) and alloc.parent is acquire.parent is block):
         return None
-    others = (
-        block.find_ancestor_op_in_block(op) for op in users(alloc.result) if op is not acquire
-    )
-    later = all(op is not None and op is not loop and loop.is_before_in_block(op) for op in others)
-    return alloc.result if later else None
+    return alloc.result if others_follow(acquire, loop) else None

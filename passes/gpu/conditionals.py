@@ -33,7 +33,7 @@ def _hides_loop(op: Operation) -> bool:
 
 def _can_open(op: Operation) -> bool:
     """Only scalars have a value to stand for what was not computed."""
-    return all(map(is_scalar, op.result_types)) and all(
+    return _gives_scalars(op) and all(
         _can_open(inner) if _hides_loop(inner) else is_speculatable(inner) or _gives_scalars(inner)
         for inner in direct_ops(*op.regions)
     )

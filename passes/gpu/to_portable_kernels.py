@@ -8,6 +8,7 @@ from gpuopt.dialects import par
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.gpu.distribution import compute_beforehand
 from gpuopt.passes.gpu.segments import segments_kernel
+from gpuopt.passes.gpu.sizes import power_within
 from gpuopt.passes.gpu.span_prefixes import compact_kernels, scan_kernels
 from gpuopt.passes.gpu.spans import reduce_kernels
 from gpuopt.passes.gpu.tiles import Tuning
@@ -70,7 +71,7 @@ class ParToPortableKernels(ModulePass):
 
     def _limited(self, skeleton: Skeleton) -> Skeleton:
         build, tuning = skeleton
-        threads = 1 << min(tuning.threads, self.threads).bit_length() - 1
+        threads = power_within(min(tuning.threads, self.threads))
         room = min(tuning.shared_bytes, self.local_bytes - SPARE_BYTES)
         each = self.thread_bytes or tuning.thread_bytes
         return Skeleton(

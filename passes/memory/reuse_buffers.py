@@ -10,7 +10,12 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.place import Access
 from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.fusion.fillers import buffer_behind, is_own_element, reads_own_elements
+from gpuopt.passes.fusion.fillers import (
+    buffer_behind,
+    is_own_element,
+    others_follow,
+    reads_own_elements,
+)
 from gpuopt.passes.loops import can_fault
 from gpuopt.passes.rewriting import (
     contains,
@@ -97,8 +102,7 @@ def _overwrite(old: SSAValue, loop: par.ForOp, output: SSAValue) -> bool:
     alloc, block = acquire.buffer.owner, loop.parent
     if not (isinstance(alloc, place.AllocOp) and block and alloc.parent is acquire.parent is block):
         return False
-    tops = (block.find_ancestor_op_in_block(op) for op in users(alloc.result) if op is not acquire)
-    if alloc.length is not loop.length or not all(t and loop.is_before_in_block(t) for t in tops):
+    if alloc.length is not loop.length or not others_follow(acquire, loop):
         return False
     b = Builder.before(loop)
     both = b.acquire(b.value(old), Access.READWRITE).ssa
@@ -124,8 +128,7 @@ def _make_in_row(old: SSAValue, loop: par.ForOp, output: SSAValue) -> bool:
     if block is None or defined_in(whole, outer) or users(window.source) != [window]:
         return False
     around = block.find_ancestor_op_in_block(outer)
-    tops = (block.find_ancestor_op_in_block(op) for op in users(whole) if op is not acquire)
-    if around is None or not all(top and around.is_before_in_block(top) for top in tops):
+    if around is None or not others_follow(acquire, around):
         return False
     if not _hoist(window, alloc):
         return False

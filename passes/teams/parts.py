@@ -8,12 +8,13 @@ its row's totals again. A scan first finds such totals, and then starts from tho
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from xdsl.ir import Region, SSAValue
+from xdsl.ir import Region
 
 from gpuopt.dialects import par, place, simt
 from gpuopt.dialects.builder import Builder, Value, Variables, unwrap
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import index
+from gpuopt.passes.gpu.nests import Copies
 from gpuopt.passes.loops import Body
 from gpuopt.passes.scalar.dead_code import remove_dead_code
 from gpuopt.passes.teams.stages import MOST_SHARED, Inner, Kind, Rows, Stage
@@ -21,8 +22,6 @@ from gpuopt.passes.teams.stages import MOST_SHARED, Inner, Kind, Rows, Stage
 WHOLE_GROUP = 1024
 _GRAIN = 1024
 """Parts start at multiples of this, so that they are aligned if their row is."""
-
-_Copies = dict[SSAValue, SSAValue]
 
 
 def can_split(rows: Rows) -> bool:
@@ -61,14 +60,14 @@ class Parts:
     @contextmanager
     def _launch(
         self, earlier: Sequence[Stage], parts: Value
-    ) -> Iterator[tuple[_Copies, Value, Value]]:
+    ) -> Iterator[tuple[Copies, Value, Value]]:
         """It gives the values of the earlier stages, a row and a part."""
         b = self.b
         size = b.index(WHOLE_GROUP)
         with b.parallel_for(self.height * parts) as number:
             b.insert(simt.TeamOp(size.ssa))
             row, part = (number // parts).named("row"), (number % parts).named("part")
-            copies: _Copies = {self.rows.loop.body.block.args[0]: row.ssa}
+            copies: Copies = {self.rows.loop.body.block.args[0]: row.ssa}
             for stage in earlier:
                 self._repeat(stage, copies, row)
             yield copies, row, part
@@ -77,7 +76,7 @@ class Parts:
         loop.space = self.rows.loop.space
         remove_dead_code(loop)
 
-    def _repeat(self, stage: Stage, copies: _Copies, row: Value) -> None:
+    def _repeat(self, stage: Stage, copies: Copies, row: Value) -> None:
         inner = stage.ops[0]
         if stage.kind in (Kind.PURE, Kind.REPEATED):
             for op in stage.ops:
@@ -88,13 +87,13 @@ class Parts:
             whole = self._combined(inner, copies, row, self.count)
             copies.update(zip(inner.results, unwrap(whole), strict=True))
 
-    def _combined(self, fold: par.Fold, copies: _Copies, row: Value, parts: Value) -> list[Value]:
+    def _combined(self, fold: par.Fold, copies: Copies, row: Value, parts: Value) -> list[Value]:
         """The total of a row's first parts."""
         totals = self.totals[fold]
         body = self.b.region([index], lambda part: totals[row * self.count + part], par.YieldOp)
         return self._reduce(fold, copies, parts, body)
 
-    def _reduce(self, fold: par.Fold, copies: _Copies, length: Value, body: Region) -> list[Value]:
+    def _reduce(self, fold: par.Fold, copies: Copies, length: Value, body: Region) -> list[Value]:
         neutral = [copies.get(value, value) for value in fold.neutral]
         combine = self._combiner(fold, copies)
         commutes = fold.commutative is not None
@@ -122,7 +121,7 @@ class Parts:
                 self._scan(inner, copies, carry, part * size, b.min(length - part * size, size))
 
     def _scan(
-        self, scan: par.ScanOp, copies: _Copies, carry: list[Value], start: Value, length: Value
+        self, scan: par.ScanOp, copies: Copies, carry: list[Value], start: Value, length: Value
     ) -> None:
         b = self.b
 
@@ -136,7 +135,7 @@ class Parts:
         body, fields = b.region([index], element, par.YieldOp), scan.fields.get_values()
         b.insert(par.ScanOp(length.ssa, neutral, into, fields, body, self._combiner(scan, copies)))
 
-    def _combiner(self, fold: par.Fold, copies: _Copies) -> Region:
+    def _combiner(self, fold: par.Fold, copies: Copies) -> Region:
         def join(*sides: Value) -> list[Value]:
             return self.b.inline(fold.combine, *sides, known=copies)
 

@@ -19,6 +19,7 @@ from xdsl.ir import SSAValue
 from gpuopt.dialects import simd
 from gpuopt.dialects.builder import Builder, Operand, Value, Variables
 from gpuopt.passes.gpu.kernels import Kernels, Thread, guarding
+from gpuopt.passes.gpu.sizes import power_within
 from gpuopt.passes.gpu.tree import shared_bytes
 from gpuopt.passes.tiling.grids import digits, total, with_rows
 from gpuopt.passes.tiling.products import Product
@@ -152,8 +153,7 @@ class _Block:
 
     def _unrolled(self) -> int:
         work = self.product.work * self.tile.rows.own * self.tile.columns.own
-        fitting = 1 << max(_MOST_UNROLLED_WORK // work, 1).bit_length() - 1
-        return min(fitting, self.tile.depth, 16)
+        return min(power_within(_MOST_UNROLLED_WORK // work), self.tile.depth, 16)
 
     def _step(self, half: Value, k: Value, term: Value) -> None:
         left, right = self.left.read(half, k, self.y), self.right.read(half, k, self.x)
