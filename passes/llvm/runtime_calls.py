@@ -14,6 +14,7 @@ from gpuopt.dialects.types import byte_width, i1, i32, i64
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.memory import address
+from gpuopt.passes.loops import OPEN_ENDED
 from gpuopt.passes.rewriting import contains, error, isolate
 
 
@@ -57,9 +58,12 @@ def _chunks(f: Function, op: par.ChunksOp) -> Sequence[SSAValue]:
     is_direct = any(llvmx.INDEPENDENT in inner.attributes for inner in nested_ops(op))
     f.lowering.define(name, chunk, i32, *['"prefer-vector-width"="512"'] * is_direct)
     body = f.value(llvm.AddressOfOp(name, PTR))
-    in_order = f.constant(int(contains(op, par.OrderedOp)), i32)
-    arguments = body, f.store_slots(captures), f[op.count], in_order
-    call_or_fault(f, op, "gpuopt_parallel", i32, *arguments)
+    arguments = body, f.store_slots(captures), f[op.count]
+    if contains(op, par.OrderedOp, *OPEN_ENDED):
+        in_order = f.constant(int(contains(op, par.OrderedOp)), i32)
+        call_or_fault(f, op, "gpuopt_parallel", i32, *arguments, in_order)
+    else:
+        call_or_fault(f, op, "gpuopt_plain_loop", i32, *arguments)
     return []
 
 

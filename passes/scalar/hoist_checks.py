@@ -157,10 +157,7 @@ def _require_range(
     """Every comparison is unsigned, and nothing is multiplied that could overflow."""
     starts_inside, distance = b.in_range(first, limit), abs(stride)
     if stride.constant == 1:
-        end = first + steps + 1
-        require(
-            b.in_range(first, end) & ~b.in_range(limit, end), b.select(starts_inside, limit, first)
-        )
+        require(_fits(b, first, steps, limit), b.select(starts_inside, limit, first))
         return
     room = b.select(stride < 0, first, limit - 1 - first)
 
@@ -172,6 +169,12 @@ def _require_range(
     if distance.constant is not None:
         exactly()
         return
-    modest = b.in_range(steps | distance, 2**31)
-    with b.if_(~(starts_inside & modest & ~b.in_range(room, steps * distance))):
+    span, modest = steps * distance, b.in_range(steps | distance, 2**31)
+    lowest = first - b.select(stride < 0, span, 0)
+    with b.if_(~_fits(b, lowest, span, b.select(modest, limit, 0))):
         exactly()  # Dividing is slow, so it is left for when a fault is likely.
+
+
+def _fits(b: Builder, lowest: Value, span: Value, limit: Value) -> Value:
+    """In an outer loop it is mostly `lowest` alone that changes, which costs one comparison."""
+    return b.in_range(lowest, limit - b.binary(arith.MinUIOp, None, span, limit))

@@ -191,6 +191,9 @@ typedef gpuopt_status gpuopt_chunk(gpuopt_context *, void *captures, int64_t chu
  * have not started are skipped. */
 gpuopt_status gpuopt_parallel(gpuopt_context *, gpuopt_site, gpuopt_chunk *, void *captures,
                               int64_t count, int32_t in_order);
+/* The same for chunks that only compute: they start no work, call nothing and take no lock. */
+gpuopt_status gpuopt_plain_loop(gpuopt_context *, gpuopt_site, gpuopt_chunk *, void *captures,
+                                int64_t count);
 /* Brackets a section that the chunks of a loop that is `in_order` go through in turn, each exactly
  * once. Waiting ends with a non-zero status if the call faults. */
 gpuopt_status gpuopt_ordered_begin(gpuopt_context *);

@@ -210,6 +210,17 @@ gpuopt_status gpuopt_parallel(gpuopt_context *context, gpuopt_site site, gpuopt_
     return gpuopt_status_of(context);
 }
 
+/* A single such chunk needs neither a group nor a task of its own. */
+gpuopt_status gpuopt_plain_loop(gpuopt_context *context, gpuopt_site site, gpuopt_chunk *body,
+                                void *captures, int64_t count) {
+    if (count != 1 || context->children.pending || context->call->is_traced)
+        return gpuopt_parallel(context, site, body, captures, count, false);
+    if (gpuopt_poll(context)) return 1;
+    gpuopt_status status = gpuopt_returned(context, body(context, captures, 0));
+    gpuopt_stream_fence();
+    return status;
+}
+
 /* ---- Ordered sections ---- */
 
 gpuopt_status gpuopt_ordered_begin(gpuopt_context *context) {

@@ -36,7 +36,7 @@ static bool is_slow(const gpuopt_submission *task) {
     return pace && (pace->runs < FIRST_RUNS || pace->nanoseconds > pace->runs * cost);
 }
 
-/* Of tasks that are queued anyway, a sample will do. */
+/* To read the clock twice takes as long as a short task, so later on a sample will do. */
 static bool is_worth_timing(gpuopt_pace *pace) {
     return pace && (pace->runs < FIRST_RUNS * SAMPLE || ++pace->turns % SAMPLE == 0);
 }
@@ -98,7 +98,7 @@ gpuopt_status gpuopt_submit(gpuopt_context *context, gpuopt_site site, gpuopt_ta
         bool is_timed = !(traits & (GPUOPT_BRIEF | GPUOPT_LAUNCHES));
         if (is_timed && !(task.pace = pace_of(context, site, number))) return 1;
         bool is_long = is_slow(&task) || may_wait_for_device(context, &task);
-        if (is_long && !is_worth_timing(task.pace)) task.pace = NULL;
+        if (!is_worth_timing(task.pace)) task.pace = NULL;
         /* Short obstacles are waited for, or a chain of short tasks would never leave the queue. */
         if (obstacles ? is_long || gpuopt_has_long_child(context)
                       : is_long && !has_offered_enough(context))

@@ -54,4 +54,4 @@ def test_kernels_and_pure_maps_use_the_threads_of_the_cpu(body, is_parallel):
     kernel = "gpu func twice([Int] xs) { 2 * get(xs, gpu.threadID) }"
     text = f"{HELPERS} {kernel} func f([Int] xs, Int k) {{ {body} }}"
     program = gpuopt.compile(text, "fugl", device="cpu", entry="f")
-    assert ("gpuopt_parallel" in program.emit("llvm-ir")) == is_parallel
+    assert ("gpuopt_plain_loop" in program.emit("llvm-ir")) == is_parallel

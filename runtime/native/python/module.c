@@ -162,7 +162,7 @@ static PyObject *symbols(PyObject *module, PyObject *unused) {
         SYMBOL(gpuopt_take_begin),  SYMBOL(gpuopt_take_end),        SYMBOL(gpuopt_want),
         SYMBOL(gpuopt_parking_begin), SYMBOL(gpuopt_parking_end),
         SYMBOL(gpuopt_show),        SYMBOL(gpuopt_open_text),       SYMBOL(gpuopt_read_number),
-        SYMBOL(gpuopt_render),
+        SYMBOL(gpuopt_render),      SYMBOL(gpuopt_plain_loop),
         SYMBOL(gpuopt_offload),     SYMBOL(gpuopt_return_pinned),   SYMBOL(gpuopt_acquire_part),
         SYMBOL(gpuopt_submit),      SYMBOL(gpuopt_await),           SYMBOL(gpuopt_await_earlier),
     };

@@ -86,6 +86,25 @@ func.func private @threads(%n: index) {
 
 // -----
 
+// Chunks that only compute need no task of their own, unlike those that call.
+// CHECK-LABEL: llvm.func internal @f_plain_chunks(
+// CHECK:         llvm.call @gpuopt_plain_loop(
+// CHECK:         llvm.call @gpuopt_parallel(
+func.func private @plain_chunks(%n: index) {
+  par.chunks %n {
+  ^bb0(%chunk: index):
+    par.yield
+  }
+  par.chunks %n {
+  ^bb0(%chunk: index):
+    func.call @plain_chunks(%chunk) : (index) -> ()
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
 // CHECK-LABEL: llvm.func @already_lowered()
 // CHECK-NEXT:    llvm.return
 llvm.func @already_lowered() {

@@ -2,7 +2,7 @@
 
 // CHECK-LABEL: llvm.func @gpuopt_f_total(
 // CHECK:         llvm.call @gpuopt_acquire(
-// CHECK:         llvm.call @gpuopt_parallel(
+// CHECK:         llvm.call @gpuopt_plain_loop(
 // CHECK-NOT:     gpuopt_launch
 func.func @total(%xs: !fa.array<i32>, %k: i32) -> i32 {
   %square = fn.lambda "square" : !fn.closure<(i32) -> i32> {

@@ -4,7 +4,7 @@
 // CHECK-SAME:    llvmx.arch = "sm_80", llvmx.kernels = ["reduce"]
 // CHECK:         llvm.func @reduce(
 // CHECK-LABEL: llvm.func @gpuopt_f_total(
-// CHECK-NOT:     gpuopt_parallel
+// CHECK-NOT:     {{gpuopt_parallel|gpuopt_plain_loop}}
 // CHECK:         llvm.call @gpuopt_launch(
 // CHECK-NOT:     llvm.call @gpuopt_launch(
 // CHECK:         // -----

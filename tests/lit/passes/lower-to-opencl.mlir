@@ -10,7 +10,7 @@
 
 // SINGLE:        remark: runs on the CPU: the device has no 64-bit floats
 // SINGLE-NOT:    gpu.module
-// SINGLE:        llvm.call @gpuopt_parallel(
+// SINGLE:        llvm.call @gpuopt_plain_loop(
 func.func @total(%xs: !fa.array<f64>, %start: f64) -> f64 {
   %r = fa.reduce %xs init(%start : f64) : (!fa.array<f64>) -> f64 {
   ^bb0(%a: f64, %b: f64):
