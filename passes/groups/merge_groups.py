@@ -9,11 +9,11 @@ from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import check, par
-from gpuopt.dialects.builder import Builder
+from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.cpu.gains import MOST_LANES, is_long_loop
-from gpuopt.passes.cpu.work import is_little, work_of_iteration
+from gpuopt.passes.cpu.work import is_little, plan, work_of_iteration
 from gpuopt.passes.gpu.private_arrays import bytes_of
 from gpuopt.passes.groups.to_loops import STACK_BYTES
 from gpuopt.passes.lanes import ACCESSES, Lanes
@@ -74,19 +74,25 @@ def _global_id(groups: par.GroupsOp) -> arith.AddiOp | None:
 def _merge(groups: par.GroupsOp, global_id: arith.AddiOp) -> None:
     b, (group, item) = Builder.before(groups), (groups.group_ids[0], groups.item_ids[0])
     items = math.prod(b.values(groups.operands), start=b.index(1))
-    threads = b.select(
-        is_little(b, items, work_of_iteration(b, groups)), 1, b.emit(par.ThreadsOp())
-    )
+    is_alone = is_little(b, items, work_of_iteration(b, groups))
     replace(global_id, [item])
     for product in users(group):
         erase(product)
     count, *others = b.values(groups.counts)
-    total = count * b.value(groups.sizes[0])
-    # Each thread that will take part is to get a group.
-    rest = b.max(math.prod(others, start=b.index(1)), 1)
-    widest = b.ceil_div(total, b.ceil_div(threads, rest))
-    width = b.min(b.max(widest, 1), _best_width(groups, item))
-    groups.operands[0], groups.operands[len(others) + 1] = b.ceil_div(total, width).ssa, width.ssa
+    total, best = count * b.value(groups.sizes[0]), _best_width(groups, item)
+
+    def alone() -> list[Value]:
+        return [b.ceil_div(total, best), b.min(b.max(total, 1), best)]
+
+    def shared() -> list[Value]:
+        """Each thread is to get a group."""
+        rest = b.max(math.prod(others, start=b.index(1)), 1)
+        widest = b.ceil_div(total, b.ceil_div(b.emit(par.ThreadsOp()), rest))
+        width = b.min(b.max(widest, 1), best)
+        return [b.ceil_div(total, width), width]
+
+    count, width = plan(b, is_alone, alone, shared)
+    groups.operands[0], groups.operands[len(others) + 1] = count.ssa, width.ssa
 
     *ops, end = groups.body.ops
     b = Builder(InsertPoint.before(end), groups.location)

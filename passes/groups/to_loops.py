@@ -16,7 +16,7 @@ from gpuopt.dialects.locations import label_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i64
 from gpuopt.passes.cpu.chunks import chunks, share_of_threads, temporary
-from gpuopt.passes.cpu.work import is_little, work_of_iteration
+from gpuopt.passes.cpu.work import is_little, plan, work_of_iteration
 from gpuopt.passes.gpu.movable import origin
 from gpuopt.passes.gpu.private_arrays import bytes_of
 from gpuopt.passes.groups.item_loops import ItemLoops, linear
@@ -102,7 +102,13 @@ def _coordinates(b: Builder, number: Value, counts: Sequence[Value]) -> list[Val
 
 def _chunk_size(b: Builder, loop: par.ForOp) -> Value:
     length, each = b.value(loop.length), work_of_iteration(b, loop)
-    return b.select(is_little(b, length, each), b.max(length, 1), share_of_threads(b, length, each))
+    (size,) = plan(
+        b,
+        is_little(b, length, each),
+        lambda: [b.max(length, 1)],
+        lambda: [share_of_threads(b, length, each)],
+    )
+    return size
 
 
 class _Arrays:

@@ -3,12 +3,14 @@
 // CHECK-LABEL: func.func @streams(
 // A little work stays in one row, since one thread would run all the narrow ones.
 // CHECK:         %[[LITTLE:.*]] = arith.cmpi slt
-// CHECK-NEXT:    %[[THREADS:.*]] = par.threads
-// CHECK-NEXT:    arith.select %[[LITTLE]], %{{.*}}, %[[THREADS]]
-// CHECK:         %[[TOTAL:.*]] = arith.muli %n, %c4
-// CHECK:         %[[LONG:.*]] = arith.constant 1024
-// CHECK-NEXT:    %[[WIDTH:.*]] = arith.minsi %{{.*}}, %[[LONG]]
-// CHECK:         par.groups(%{{.*}}) of(%[[WIDTH]])
+// CHECK-NEXT:    %[[TOTAL:.*]] = arith.muli %n, %c4
+// CHECK-NEXT:    %[[COUNT:.*]], %[[WIDTH:.*]] = scf.if %[[LITTLE]]
+// CHECK-NOT:       par.threads
+// CHECK:         } else {
+// CHECK-NEXT:      par.threads
+// CHECK:           %[[LONG:.*]] = arith.constant 1024
+// CHECK-NEXT:      arith.minsi %{{.*}}, %[[LONG]]
+// CHECK:         par.groups(%[[COUNT]]) of(%[[WIDTH]])
 // CHECK:         %[[FIRST:.*]] = arith.muli %group, %[[WIDTH]]
 // CHECK-NEXT:    %[[X:.*]] = arith.addi %[[FIRST]], %item
 // CHECK-NEXT:    %[[LEFT:.*]] = arith.subi %[[TOTAL]], %[[FIRST]]
@@ -28,9 +30,11 @@ func.func @streams(%xs: memref<?xindex>, %n: index) {
 }
 
 // CHECK-LABEL: func.func @scatters(
-// CHECK:         %[[BATCH:.*]] = arith.constant 64
-// CHECK-NEXT:    %[[WIDTH:.*]] = arith.minsi %{{.*}}, %[[BATCH]]
-// CHECK:         par.groups(%{{.*}}, %n) of(%[[WIDTH]], %size)
+// CHECK:         %{{.*}}, %[[WIDTH:.*]] = scf.if
+// CHECK:         } else {
+// CHECK:           %[[BATCH:.*]] = arith.constant 64
+// CHECK-NEXT:      arith.minsi %{{.*}}, %[[BATCH]]
+// CHECK:         par.groups(%{{.*}}) of(%[[WIDTH]]
 func.func @scatters(%xs: memref<?xindex>, %n: index, %size: index) {
   par.groups(%n, %n) of(%size, %size) on host {
   ^bb0(%group: index, %band: index, %item: index, %row: index):
