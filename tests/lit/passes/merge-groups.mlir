@@ -34,7 +34,7 @@ func.func @streams(%xs: memref<?xindex>, %n: index) {
 // CHECK:         } else {
 // CHECK:           %[[BATCH:.*]] = arith.constant 64
 // CHECK-NEXT:      arith.minsi %{{.*}}, %[[BATCH]]
-// CHECK:         par.groups(%{{.*}}) of(%[[WIDTH]]
+// CHECK:         par.groups(%{{.*}}, %n) of(%[[WIDTH]], %size)
 func.func @scatters(%xs: memref<?xindex>, %n: index, %size: index) {
   par.groups(%n, %n) of(%size, %size) on host {
   ^bb0(%group: index, %band: index, %item: index, %row: index):
