@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 LAYERS := api support dialects frontends passes targets runtime interpreter tools
-NATIVE := $(shell find $(LAYERS) -name '*.[ch]')
+NATIVE := $(wildcard runtime/native/*.[ch] runtime/native/python/*.[ch])
 
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
@@ -57,5 +57,5 @@ $(VENV)/installed: pyproject.toml $(NATIVE) $(VENV)/inventory
 
 # Rewritten only when its content changes, so that its age tells when that was.
 $(VENV)/inventory: $(VENV)/created FORCE
-	@{ echo '$(EXTRAS)'; find $(LAYERS) -name '*.py' -o -name '*.fugl' -o -name '*.[ch]' | sort; } > $@.new
+	@{ echo '$(EXTRAS)'; find $(LAYERS) -name '*.py' -o -name '*.fugl' -o -name '*.[ch]' -o -name '*.hpp' | sort; } > $@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi

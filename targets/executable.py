@@ -1,5 +1,7 @@
 """Packing a lowered module into what the runtime loads."""
 
+from dataclasses import replace
+
 from xdsl.dialects import gpu
 from xdsl.dialects.builtin import ArrayAttr, MemRefType, ModuleOp, StringAttr
 from xdsl.ir import Attribute, Operation
@@ -11,11 +13,24 @@ from gpuopt.dialects.types import byte_width
 from gpuopt.support.errors import CompileError
 from gpuopt.support.executable import CFunction, Executable, Kernel, Site
 from gpuopt.targets import machines
+from gpuopt.targets.processors import Processor
 from gpuopt.targets.target import CodeTarget
 
 
 def build_executable(module: ModuleOp, target: CodeTarget | None = None) -> Executable:
     """The module's default entry point, compiled for this machine and its kernels for `target`."""
+    return replace(describe(module, target), object_code=machines.host_object(module))
+
+
+def for_linking(described: Executable, module: ModuleOp, processor: Processor) -> Executable:
+    """With host code that a linker can put beside that of any other."""
+    c_names = {function.symbol: function.name for function in described.c_functions}
+    symbol, code = machines.linkable_object(module, processor, described.symbol, c_names)
+    return replace(described, symbol=symbol, object_code=code)
+
+
+def describe(module: ModuleOp, target: CodeTarget | None) -> Executable:
+    """All of an executable but its host code."""
     function, signature = entries.default_function(module)
     kernels = [op for op in module.ops if isinstance(op, gpu.ModuleOp)]
     if kernels and target is None:
@@ -23,7 +38,7 @@ def build_executable(module: ModuleOp, target: CodeTarget | None = None) -> Exec
     return Executable(
         signature=entries.to_signature(signature),
         symbol=name_of(function),
-        object_code=machines.host_object(module),
+        object_code=b"",
         sites=tuple(map(_site, _listed(module, llvmx.SITES))),
         recursive=llvmx.RECURSIVE in module.attributes,
         kernels=tuple(kernel for listing in kernels for kernel in _kernels(listing)),

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
+from hashlib import sha256
 from pathlib import Path
 
 import llvmlite.binding as llvm
@@ -15,36 +16,30 @@ from gpuopt.support.errors import CompileError
 from gpuopt.targets.kernels import kernels_for
 from gpuopt.targets.line_tables import LineTable
 from gpuopt.targets.llvm_text import HOST, NVPTX, export
+from gpuopt.targets.processors import Processor, machine_for, this_processor
 from gpuopt.targets.ptx_text import spell_out_truncations
 
 _NVPTX = "nvptx64-nvidia-cuda"
 _ARCHS = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121}
 """Those that both this LLVM and CUDA 13 know. A later GPU runs the PTX of an earlier one."""
+OLDEST_ARCH = min(_ARCHS)
 _MOST_ADDRESSES_REDUCED = 96
 """The time of LLVM's loop strength reduction is about cubic in the addresses of a loop."""
 
 
-@cache
-def host_machine() -> llvm.TargetMachine:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-        cpu=llvm.get_host_cpu_name(),
-        features=llvm.get_host_cpu_features().flatten(),
-        opt=3,
-        reloc="pic",
-        codemodel="small",
-    )
+def arch_number(arch: str) -> int:
+    """90 for "sm_90"."""
+    number = re.fullmatch(r"sm_([0-9]{2,4})[af]?", arch)
+    if number is None or int(number[1]) < OLDEST_ARCH:
+        raise CompileError(
+            f"'{arch}' is not a supported architecture: sm_{OLDEST_ARCH} or later is"
+        )
+    return int(number[1])
 
 
 @cache
 def _gpu_machine(arch: str) -> llvm.TargetMachine:
-    number = re.fullmatch(r"sm_(\d{2,4})[af]?", arch)
-    if number is None or int(number[1]) < min(_ARCHS):
-        raise CompileError(
-            f"'{arch}' is not a supported architecture: sm_{min(_ARCHS)} or later is"
-        )
-    known = max(known for known in _ARCHS if known <= int(number[1]))
+    known = max(known for known in _ARCHS if known <= arch_number(arch))
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     features = "+ptx80" if known <= 90 and known != 88 else "+ptx90"
@@ -52,18 +47,55 @@ def _gpu_machine(arch: str) -> llvm.TargetMachine:
 
 
 def host_code(module: ModuleOp, table: LineTable | None = None) -> llvm.ModuleRef:
-    text = export((op for op in module.ops if not isinstance(op, gpu.ModuleOp)), HOST, table)
-    return _optimized(_parse(text, host_machine()), host_machine())
+    machine = machine_for(this_processor())
+    return _optimized(_parse(_host_text(module, table), machine), machine)
 
 
 def host_object(module: ModuleOp) -> bytes:
-    code = host_code(module)
+    """For this process, whose loader is told what each C function's symbol stands for."""
+    return _emit(host_code(module), machine_for(this_processor()))
+
+
+def linkable_object(
+    module: ModuleOp, processor: Processor, entry: str, c_names: Mapping[str, str]
+) -> tuple[str, bytes]:
+    """The one symbol that it defines, for `entry`, and an object that calls C by its own names.
+
+    The symbol is a digest, so that it clashes only with that of the very same code.
+    """
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmparser()
+    machine = machine_for(processor)
+    aliases = (f'module asm ".set {_word(a)}, {_word(name)}"\n' for a, name in c_names.items())
+    text = "".join(aliases) + _host_text(module)
+    symbol = f"gpuopt_entry_{sha256(repr((text, processor)).encode()).hexdigest()[:20]}"
+    code = _parse(text, machine)
+    for defined in (*code.functions, *code.global_variables):
+        if defined.name == entry:
+            defined.name, defined.visibility = symbol, "hidden"
+        elif not defined.is_declaration:
+            defined.linkage = "internal"
+    return symbol, _emit(_optimized(code, machine), machine)
+
+
+def _word(name: str) -> str:
+    """A symbol in quotes, within a string of LLVM's."""
+    if not re.fullmatch(r"[\w.$]+", name):
+        raise CompileError(f"'{name}' cannot be linked as the name of a C function")
+    return rf"\22{name}\22"
+
+
+def _host_text(module: ModuleOp, table: LineTable | None = None) -> str:
+    return export((op for op in module.ops if not isinstance(op, gpu.ModuleOp)), HOST, table)
+
+
+def _emit(code: llvm.ModuleRef, machine: llvm.TargetMachine) -> bytes:
     # LLVM would turn the selects on a loop's longest chain into branches, which data mispredicts.
     options = {"x86-cmov-converter": False}
     if _most_addresses(code) > _MOST_ADDRESSES_REDUCED:
         options["disable-lsr"] = True
     with _set(options):
-        return bytes(host_machine().emit_object(code))
+        return bytes(machine.emit_object(code))
 
 
 def _most_addresses(code: llvm.ModuleRef) -> int:

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "core.h"
+#include "spelling.h"
 
 /* The 309 digits of the largest float, and the largest precision of support/formats.py. */
 enum { LONGEST_NUMBER = 1400 };
@@ -100,6 +101,12 @@ static bool spell_float(char *out, double x, const gpuopt_field *field) {
     bool shows_zero = isfinite(size) && strspn(out, "0.") == strcspn(out, "e");
     if (type == '%') strcat(out, "%");
     return signbit(x) && !isnan(x) && !(shows_zero && field->unsigned_zero);
+}
+
+const char *gpuopt_spell(double x, bool single, char room[GPUOPT_LONGEST_FLOAT]) {
+    gpuopt_field field = {.precision = -1, .kind = single ? GPUOPT_F32 : GPUOPT_F64};
+    *room = '-';
+    return spell_float(room + 1, x, &field) ? room : room + 1;
 }
 
 static void spell_integer(char *out, uint64_t size, unsigned base) {

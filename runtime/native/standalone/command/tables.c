@@ -1,0 +1,175 @@
+/* Plain tables of numbers. gpu-run reads more kinds, and reads these as they are read here. */
+#include <ctype.h>
+#include <strings.h>
+
+#include "command.h"
+
+static const char ADVICE[] = "only gpu-run reads tables that are not plain";
+
+typedef struct {
+    const char *text;
+    char separator;
+    gpuopt_bytes header, first;
+    int64_t rows, columns;
+} table;
+
+/* ---- Lines and cells ---- */
+
+static gpuopt_bytes trimmed(gpuopt_bytes part) {
+    while (part.count && *part.data == ' ') part.data++, part.count--;
+    while (part.count && part.data[part.count - 1] == ' ') part.count--;
+    return part;
+}
+
+static gpuopt_bytes line_at(const char *start) {
+    return (gpuopt_bytes){(char *)start, strcspn(start, "\n")};
+}
+
+/* The next that is neither blank nor a comment, or else an empty one. "#N/A" is no comment. */
+static gpuopt_bytes next_line(gpuopt_bytes line) {
+    for (const char *at = line.data + line.count; *at; at = line.data + line.count) {
+        line = line_at(at + (*at == '\n'));
+        if (trimmed(line).count && strncmp(line.data, "# ", 2)) return line;
+    }
+    return (gpuopt_bytes){line.data + line.count, 0};
+}
+
+/* Takes the first cell off a line, whose `data` is NULL after the last. */
+static gpuopt_bytes next_cell(const table *t, gpuopt_bytes *line) {
+    gpuopt_bytes cell = trimmed(*line);
+    char *end = memchr(cell.data, t->separator, cell.count);
+    *line = (gpuopt_bytes){end ? end + 1 : NULL, end ? cell.data + cell.count - end - 1 : 0};
+    return trimmed((gpuopt_bytes){cell.data, end ? (size_t)(end - cell.data) : cell.count});
+}
+
+static int64_t width_of(const table *t, gpuopt_bytes line) {
+    int64_t width = 0;
+    for (; line.data; width++) next_cell(t, &line);
+    return width;
+}
+
+/* Whether it is plainly a word, and not a value with a mistake in it, such as "N/A" or "l0". */
+static bool is_title(gpuopt_bytes cell) {
+    static const char *const spoilt[] = {"na",  "n/a",     "n.a.", "null",  "none",
+                                         "nil", "missing", "true", "false", NULL};
+    for (const char *const *word = spoilt; *word; word++)
+        if (cell.count == strlen(*word) && !strncasecmp(cell.data, *word, cell.count)) return false;
+    return cell.count && isalpha((unsigned char)*cell.data) && !gpuopt_is_number(cell) &&
+           strspn(cell.data, "OolI0123456789+-.") < cell.count && strncasecmp(cell.data, "sep=", 4);
+}
+
+static bool is_header(const table *t, gpuopt_bytes line) {
+    while (line.data)
+        if (!is_title(next_cell(t, &line))) return false;
+    return true;
+}
+
+static char separator_in(gpuopt_bytes line) {
+    return memchr(line.data, '\t', line.count)  ? '\t'
+           : memchr(line.data, ',', line.count) ? ','
+                                                : ' ';
+}
+
+/* Truth values are words, so a table of them has no header but the names of a record's fields. */
+static table measure(const char *text, const gpuopt_type *row) {
+    table t = {.text = text, .first = next_line((gpuopt_bytes){(char *)text, 0})};
+    bool has_words = row->kind == 'b';
+    for (int i = 0; i < row->count && !row->names; i++) has_words |= row->fields[i]->kind == 'b';
+    gpuopt_bytes second = next_line(t.first);
+    t.separator = separator_in(second.count ? second : t.first);
+    if (!has_words && second.count && is_header(&t, t.first)) t.header = t.first, t.first = second;
+    if (!t.first.count)
+        gpuopt_quit_at(text, text, "the file holds no data; for an empty list, write []");
+    t.columns = width_of(&t, t.first);
+    bool is_long_title =
+        t.columns == 1 && t.separator == ' ' && t.header.count && separator_in(t.header) == ' ';
+    for (gpuopt_bytes line = t.header.count && !is_long_title ? t.header : t.first; line.count;
+         line = next_line(line)) {
+        if (width_of(&t, line) != t.columns)
+            gpuopt_quit_at(text, line.data,
+                           "expected %" PRId64 " values, but this line has %" PRId64 "; %s",
+                           t.columns, width_of(&t, line), ADVICE);
+        t.rows += line.data != t.header.data;
+    }
+    return t;
+}
+
+/* ---- Values ---- */
+
+/* "1.000" is a thousand in some countries, and only the whole of a file could show which. */
+static void read_cell(const table *t, gpuopt_bytes cell, const gpuopt_view *leaf, int64_t number) {
+    const char *problem = gpuopt_parse_number(cell, leaf, leaf->data + number * leaf->size);
+    if (!problem && leaf->kind != 'f' && cell.count > 4 && cell.data[cell.count - 4] == '.')
+        problem = "could mean a fraction or thousands";
+    if (problem)
+        gpuopt_quit_at(t->text, cell.data, "'%.*s' %s; %s", cell.count < 60 ? (int)cell.count : 60,
+                       cell.data, problem, ADVICE);
+}
+
+/* The field of each column. */
+static int *arrange(const table *t, const gpuopt_type *row) {
+    int *order = gpuopt_room(row->count, sizeof *order);
+    gpuopt_bytes titles = t->header;
+    for (int column = 0; column < row->count; column++) {
+        order[column] = column;
+        if (!row->names || !titles.data) continue;
+        gpuopt_bytes title = next_cell(t, &titles);
+        const char *name = gpuopt_format("%.*s", (int)title.count, title.data);
+        for (order[column] = 0;
+             order[column] < row->count && strcmp(row->names[order[column]], name);)
+            order[column]++;
+        bool is_new = order[column] < row->count;
+        for (int earlier = 0; earlier < column; earlier++)
+            is_new &= order[earlier] != order[column];
+        if (!is_new)
+            gpuopt_quit_at(t->text, title.data, "the header must name each field of %s once",
+                           row->shown);
+    }
+    return order;
+}
+
+static void require_fit(const table *t, const gpuopt_type *row, int rank) {
+    const char *wanted = NULL;
+    if (row->count && (t->columns != row->count || (!rank && t->rows != 1)))
+        wanted = gpuopt_format(rank ? "%d columns" : "one row of %d values", row->count);
+    if (!row->count && rank < 2 &&
+        (rank ? t->rows > 1 && t->columns > 1 : t->rows * t->columns > 1))
+        wanted = rank ? "one row or one column" : "one value";
+    if (wanted)
+        gpuopt_quit_at(t->text, t->first.data,
+                       "expected %s, but the table has %" PRId64 " rows of %" PRId64, wanted,
+                       t->rows, t->columns);
+}
+
+void gpuopt_read_table(const char *text, const gpuopt_type *type, int rank, gpuopt_view *leaves) {
+    const gpuopt_type *row = gpuopt_peeled(type, &rank);
+    bool is_plain = row->count ? rank <= 1 : rank <= 2 && row->sort == GPUOPT_NUMBER;
+    for (int i = 0; i < row->count; i++) is_plain &= row->fields[i]->sort == GPUOPT_NUMBER;
+    if (!is_plain)
+        gpuopt_quit("a plain table cannot hold a %s; write '%s' as a literal, .npy or .npz",
+                    type->shown, gpuopt_reading_file);
+    table t = measure(text, row);
+    require_fit(&t, row, rank);
+
+    int64_t shape[] = {row->count || rank == 2 ? t.rows : t.rows * t.columns, t.columns},
+            number = 0;
+    for (int i = 0; i < row->leaves; i++) {
+        const gpuopt_type *field = row->count ? row->fields[i] : row;
+        leaves[i] = gpuopt_dense(field->kind, field->size, rank, shape, NULL);
+    }
+    int *order = arrange(&t, row);
+    for (gpuopt_bytes line = t.first; line.count; line = next_line(line))
+        for (gpuopt_bytes rest = line; rest.data; number++)
+            read_cell(&t, next_cell(&t, &rest),
+                      row->count ? &leaves[order[number % t.columns]] : leaves,
+                      row->count ? number / t.columns : number);
+}
+
+void gpuopt_read_lines(const char *text, gpuopt_view *leaf) {
+    int64_t shape[2] = {0};
+    for (const char *at = text; *at; at += line_at(at).count, at += *at == '\n', shape[0]++)
+        if ((int64_t)line_at(at).count > shape[1]) shape[1] = line_at(at).count;
+    *leaf = gpuopt_dense('u', 1, 2, shape, NULL);
+    for (int64_t row = 0; row < shape[0]; row++, text += line_at(text).count + 1)
+        memcpy(leaf->data + row * shape[1], text, line_at(text).count);
+}

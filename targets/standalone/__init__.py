@@ -1,0 +1,1 @@
+"""The C and C++ around compiled code, which make it an executable or a library."""

@@ -1,0 +1,53 @@
+"""All the code that goes into one stand-alone build."""
+
+from collections.abc import Mapping
+from enum import Enum, auto
+from typing import NamedTuple
+
+from gpuopt.support.executable import Executable
+from gpuopt.support.launches import Variant, range_of
+from gpuopt.support.signature import Parameter, Signature
+from gpuopt.support.source import Position
+
+
+class Form(Enum):
+    """Of the kernels: `gpuopt_form`."""
+
+    HOST_ONLY = auto()
+    CUBIN = auto()
+    PTX = auto()
+    SPIRV = auto()
+    OPENCL_C = auto()
+
+
+class Version(NamedTuple):
+    """An entry point's code, for some machines: `gpuopt_version`."""
+
+    executable: Executable
+    level: int
+    form: Form
+    arch: int = 0
+    is_optional: bool = False
+    doubles: bool = False
+    atomics64: bool = False
+    variant: Variant | None = None
+
+
+class Function(NamedTuple):
+    signature: Signature
+    versions: tuple[Version, ...]
+    """The best first."""
+
+
+class Bundle(NamedTuple):
+    file: str
+    device: str
+    processor: str
+    functions: tuple[Function, ...]
+    excerpts: Mapping[Position, str]
+    """What an error at each site quotes."""
+
+
+def given_parameters(signature: Signature) -> tuple[Parameter, ...]:
+    """All but a kernel's range."""
+    return signature.parameters[:-1] if range_of(signature) else signature.parameters

@@ -1,0 +1,1 @@
+"""The steps of `gpu-build`: compiling each version of the code, linking, and saving the files."""

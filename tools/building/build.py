@@ -1,0 +1,138 @@
+"""From a program's file to the files of an executable or a library."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from typing import NamedTuple
+
+from gpuopt.request import Request, no_default_entry, no_such_entry
+from gpuopt.runtime.failures import quote_sources
+from gpuopt.stack import on_large_stack
+from gpuopt.support.errors import CompileError, Error
+from gpuopt.support.launches import range_of
+from gpuopt.support.signature import Signature
+from gpuopt.support.source import Position
+from gpuopt.targets.processors import find_processors
+from gpuopt.targets.standalone.bundle import Bundle, Function, Version
+from gpuopt.targets.standalone.c_interface import Names, c_header, c_source
+from gpuopt.targets.standalone.cpp_header import cpp_header
+from gpuopt.targets.standalone.image import image_source
+from gpuopt.tools.building import toolchain
+from gpuopt.tools.building.command import command_source
+from gpuopt.tools.building.outputs import Output, header_paths, library_name, require_replaceable
+from gpuopt.tools.building.toolchain import COMMAND, CORE, LIBRARY, NATIVE, Product
+from gpuopt.tools.building.versions import Job, compile_versions, plan_jobs, variants_for
+from gpuopt.tools.building.workers import workers
+from gpuopt.tools.delivery import delivery_of
+from gpuopt.unit import Unit, quoting_sources
+
+
+class Order(NamedTuple):
+    """What is to be built."""
+
+    request: Request
+    """For the CPU, and for no entry point in particular."""
+    path: str
+    is_library: bool
+    entries: Sequence[str]
+    device: str
+    archs: Sequence[str]
+    processor: str
+    local_sizes: Sequence[tuple[int, ...]]
+
+
+def build(order: Order) -> list[Output]:
+    signatures, imports = _choose_entries(order)
+    request = order.request._replace(imports=tuple(imports.items()))
+    headers = header_paths(order.path) if order.is_library else []
+    require_replaceable(order.path, headers, [request.file, *imports])
+    bundle, runtime = _compile(order._replace(request=request), signatures)
+    if not order.is_library:
+        (signature,) = signatures
+        delivery = delivery_of(signature, request.file, request.language, bool(order.entries))
+        linked = _link("executable", bundle, command_source(signature, delivery), runtime)
+        return [Output(order.path, linked, is_runnable=True)]
+
+    names, is_static = Names(library_name(order.path), bundle), order.path.endswith(".a")
+    linked = _link(
+        "static library" if is_static else "shared library",
+        bundle,
+        c_source(bundle, names),
+        runtime,
+    )
+    for_c = c_header(bundle, names, (NATIVE / "standalone/public.h").read_text("utf-8"))
+    for_cpp = cpp_header(
+        bundle, names, for_c, (NATIVE / "standalone/library/public.hpp").read_text("utf-8")
+    )
+    texts = map(str.encode, (for_c, for_cpp))
+    return [Output(order.path, linked, not is_static), *map(Output, headers, texts)]
+
+
+@on_large_stack
+def _choose_entries(order: Order) -> tuple[list[Signature], dict[str, bytes]]:
+    with quoting_sources(order.request) as imports:
+        described = Unit(order.request).describe()
+    known = {signature.name: signature for signature in described.signatures}
+    if not known:
+        raise CompileError("the program has no function that can be called")
+    names = order.entries or (
+        list(known) if order.is_library else list(filter(None, [described.entry]))
+    )
+    if not names:
+        raise Error(f"{no_default_entry(known).message} with --entry")
+    if unknown := [name for name in names if name not in known]:
+        raise no_such_entry(unknown[0], known)
+    chosen = [known[name] for name in dict.fromkeys(names)]
+    if order.local_sizes and not any(map(range_of, chosen)):
+        raise Error("--local-size is for kernels, and this build has none")
+    return chosen, imports
+
+
+def _compile(order: Order, signatures: Sequence[Signature]) -> tuple[Bundle, list[bytes]]:
+    """The program's code, and the runtime's."""
+    request, processors = order.request, find_processors(order.processor)
+
+    def jobs_for(signature: Signature) -> Iterator[Job]:
+        for variant in variants_for(order.local_sizes) if range_of(signature) else [None]:
+            asked = request._replace(entry=signature.name, variant=variant)
+            yield from plan_jobs(asked, order.device, order.archs, processors)
+
+    jobs = [list(jobs_for(signature)) for signature in signatures]
+    parts = CORE, LIBRARY if order.is_library else COMMAND
+    with workers(len(parts) + sum(map(len, jobs))) as pool:
+        runtime = [pool.submit(toolchain.compile_runtime, part) for part in parts]
+        started = [[(job, pool.submit(compile_versions, job)) for job in own] for own in jobs]
+        functions = tuple(
+            Function(signature, tuple(v for job in own for v in _versions(order, *job)))
+            for signature, own in zip(signatures, started, strict=True)
+        )
+        excerpts = _excerpts(functions, {**dict(request.imports), request.file: request.source})
+        bundle = Bundle(request.file, order.device, order.processor, functions, excerpts)
+        return bundle, [part.result() for part in runtime]
+
+
+def _versions(order: Order, job: Job, work: Future[list[Version]]) -> list[Version]:
+    try:
+        return work.result()
+    except CompileError as error:
+        if order.device == "auto" and job.kind != "cpu":
+            error.message += f" (for {job.kind}, which --device cpu leaves out)"
+        raise
+
+
+def _excerpts(functions: Sequence[Function], sources: Mapping[str, bytes]) -> dict[Position, str]:
+    sites = {site for f in functions for version in f.versions for site in version.executable.sites}
+    errors = Error("")
+    errors.others = [Error("", position) for position in {site.position for site in sites}]
+    quote_sources(errors, sources)
+    return {error.position: error.excerpt for error in errors.others if error.position}
+
+
+def _link(product: Product, bundle: Bundle, interface: str, runtime: Sequence[bytes]) -> bytes:
+    made = [version.executable for function in bundle.functions for version in function.versions]
+    objects = {executable.symbol: executable.object_code for executable in made}
+    libraries = {
+        f.library: None for executable in made for f in executable.c_functions if f.library
+    }
+    return toolchain.link(
+        product, [image_source(bundle), interface], [*objects.values(), *runtime], libraries
+    )

@@ -1,0 +1,105 @@
+"""An executable's parameters and result, as the tables of `standalone/command/types.h`."""
+
+import numpy as np
+
+from gpuopt.runtime.launches.layouts import dtype_of
+from gpuopt.support.launches import Layout, Packed, Pointer, Row, Struct, scalars_of
+from gpuopt.support.signature import (
+    Array,
+    Char,
+    Parameter,
+    Record,
+    Scalar,
+    Signature,
+    Text,
+    Tuple,
+    Type,
+    leaves,
+)
+from gpuopt.targets.standalone.bundle import given_parameters
+from gpuopt.targets.standalone.c_text import Initializer, Tables, spell, string
+from gpuopt.tools.delivery import Delivery
+from gpuopt.tools.values.kernels import _type_of
+
+
+def command_source(signature: Signature, delivery: Delivery) -> str:
+    writer, parameters = _Writer(), given_parameters(signature)
+    command: Initializer = {
+        "signature": string(str(signature)),
+        "parameter_count": len(parameters),
+        "parameters": writer.tables.array(
+            "const gpuopt_parameter", map(writer.parameter, parameters)
+        ),
+        "result": writer.type(signature.result) if signature.result else "0",
+        "is_exit_status": delivery is Delivery.EXIT_STATUS,
+        "shows_written": delivery is Delivery.WRITTEN,
+    }
+    return (
+        '#include "standalone/command/types.h"\n'
+        + writer.tables.definitions()
+        + f"const gpuopt_command gpuopt_the_command = {spell(command)};\n"
+    )
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.tables = Tables("type")
+
+    def parameter(self, parameter: Parameter) -> Initializer:
+        type_, layout = parameter.type, "0"
+        if isinstance(type_, Pointer | Packed):
+            whole = (
+                (type_.target or Scalar("uint8")) if isinstance(type_, Pointer) else type_.layout
+            )
+            layout = self.tables.array("const gpuopt_c_layout", [self._layout(type_, whole)])
+            type_ = _type_of(dtype_of(whole).base, whole)
+        return [string(parameter.name), self.type(type_), parameter.written, layout]
+
+    def _layout(self, type_: Pointer | Packed, layout: Layout) -> Initializer:
+        dtype = dtype_of(layout)
+        offsets = [offset for offset, _ in scalars_of(layout)] if isinstance(type_, Packed) else []
+        return {
+            "is_pointer": isinstance(type_, Pointer),
+            "is_void": isinstance(type_, Pointer) and type_.target is None,
+            "has_triples": _has_triples(layout),
+            "descr": string(repr(np.lib.format.dtype_to_descr(dtype.base))),
+            "rank": len(dtype.shape),
+            "shape": self.tables.array("const int64_t", dtype.shape),
+            "scalar_count": len(offsets),
+            "offsets": self.tables.array("const int64_t", offsets),
+        }
+
+    def type(self, type_: Type) -> str:
+        sort, fields = _sort_and_fields(type_)
+        first = np.dtype(leaves(type_)[0].dtype)
+        described: dict[str, Initializer] = {
+            "sort": f"GPUOPT_{sort}",
+            "shown": string(str(type_)),
+            "leaves": len(leaves(type_)),
+            "count": len(fields),
+            "fields": self.tables.array("const gpuopt_type *const", map(self.type, fields)),
+        }
+        if not fields:
+            described |= {"kind": f"'{first.kind}'", "size": first.itemsize}
+        if isinstance(type_, Record):
+            names = self.tables.array("const char *const", map(string, type_.names))
+            described |= {"name": string(type_.name), "names": names}
+        return self.tables.array("const gpuopt_type", [described])
+
+
+def _sort_and_fields(type_: Type) -> tuple[str, tuple[Type, ...]]:
+    match type_:
+        case Scalar():
+            return "CHAR" if isinstance(type_, Char) else "NUMBER", ()
+        case Text():
+            return "STRING", ()
+        case Array(element):
+            return "LIST", (element,)
+        case Tuple(fields):
+            return "TUPLE", fields
+
+
+def _has_triples(layout: Layout) -> bool:
+    if isinstance(layout, Row):
+        return layout.length < layout.room or _has_triples(layout.element)
+    return isinstance(layout, Struct) and any(map(_has_triples, layout.fields))

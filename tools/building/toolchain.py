@@ -1,0 +1,114 @@
+"""The system's C compiler and linker, and the runtime's sources that they are run on."""
+
+import os
+import shlex
+import subprocess
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Literal
+
+import gpuopt.runtime
+from gpuopt import cache, fingerprints
+from gpuopt.files import replacing
+from gpuopt.support.errors import Error
+
+Product = Literal["executable", "shared library", "static library"]
+
+NATIVE = Path(gpuopt.runtime.__file__).with_name("native")
+CORE, COMMAND, LIBRARY = (
+    ("*.c", "standalone/*.c"),
+    ("standalone/command/*.c",),
+    ("standalone/library/*.c",),
+)
+"""The parts of the runtime."""
+
+_FLAGS = "-std=gnu11 -D_GNU_SOURCE -O2 -fPIC -fvisibility=hidden -ffunction-sections -pthread"
+_LIBRARIES = "-lm", "-ldl"
+
+
+def compile_runtime(part: Sequence[str]) -> bytes:
+    """As one object. It is kept in the cache, behind a checksum."""
+    files = sorted(path for path in NATIVE.rglob("*") if path.suffix in (".c", ".h"))
+    inputs = [
+        part,
+        _compiler(),
+        _run([*_setting("CC", "cc"), "--version"]),
+        [path.read_bytes() for path in files],
+    ]
+    path = Path(cache.directory(), fingerprints.digest(repr(inputs).encode()) + ".gpuopt")
+    with suppress(OSError):
+        checksum, _, code = path.read_bytes().partition(b"\n")
+        if checksum == fingerprints.digest(code).encode():
+            os.utime(path)
+            return code
+    sources = sorted(str(source) for pattern in part for source in NATIVE.glob(pattern))
+    with TemporaryDirectory(prefix="gpuopt-") as folder:
+        _run([*_compiler(), "-r", "-nostdlib", *sources, "-o", f"{folder}/runtime.o"])
+        code = Path(folder, "runtime.o").read_bytes()
+    with suppress(OSError):
+        os.makedirs(cache.directory(), mode=0o700, exist_ok=True)
+        with replacing(str(path)) as file:
+            file.write(fingerprints.digest(code).encode() + b"\n" + code)
+    return code
+
+
+def link(
+    product: Product, sources: Iterable[str], objects: Iterable[bytes], libraries: Iterable[str]
+) -> bytes:
+    """`libraries` are named as for `dlopen`."""
+    with TemporaryDirectory(prefix="gpuopt-") as folder:
+        contents = [
+            *((".c", text.encode()) for text in sources),
+            *((".o", code) for code in objects),
+        ]
+        inputs = [f"{folder}/{number}{suffix}" for number, (suffix, _) in enumerate(contents)]
+        for path, (_, content) in zip(inputs, contents, strict=True):
+            Path(path).write_bytes(content)
+        command, output = [*_compiler(), f"-I{NATIVE}", *inputs], f"{folder}/output"
+        if product == "static library":
+            _archive(command, output)
+        else:
+            # The runtime's threads outlive a dlclose.
+            kind = ["-shared", "-Wl,-z,nodelete"] * (product == "shared library")
+            needed = (
+                os.path.abspath(name) if os.sep in name else f"-l:{name}" for name in libraries
+            )
+            flags = *_setting("LDFLAGS"), "-Wl,--gc-sections"
+            _run([*command, *kind, *flags, *needed, *_LIBRARIES, "-o", output])
+        return Path(output).read_bytes()
+
+
+def _archive(command: Sequence[str], output: str) -> None:
+    """Of one object, in which the runtime's symbols are local, so that it has no rival's."""
+    member = f"{output}.o"
+    _run([*command, "-r", "-nostdlib", "-o", member])
+    _run([*_setting("OBJCOPY", "objcopy"), "--localize-hidden", member])
+    _run([*_setting("AR", "ar"), "rcs", output, member])
+
+
+def _compiler() -> list[str]:
+    return [*_setting("CC", "cc"), *_FLAGS.split(), *_setting("CFLAGS")]
+
+
+def _setting(variable: str, default: str = "") -> list[str]:
+    try:
+        return shlex.split(os.environ.get(variable, "").strip() or default)
+    except ValueError as error:
+        raise Error(f"cannot read {variable}: {error}") from None
+
+
+def _run(command: Sequence[str]) -> str:
+    try:
+        done = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", stdin=subprocess.DEVNULL
+        )
+    except OSError as error:
+        advice = "install a C compiler and binutils, or name yours in CC"
+        raise Error(f"cannot run '{command[0]}': {error.strerror}; {advice}") from None
+    if done.returncode:
+        raise Error(
+            f"'{command[0]}' failed, with status {done.returncode}:\n{done.stderr}".rstrip()
+        )
+    return done.stdout
