@@ -8,7 +8,9 @@ import shutil
 import signal
 import subprocess
 from contextlib import redirect_stdout
+from ctypes.util import find_library
 from functools import cache
+from glob import glob
 
 import pytest
 
@@ -16,8 +18,8 @@ import gpuopt
 from gpuopt.runtime import _native
 from gpuopt.tools.lit_config import search_path
 
-TOOLS = ("mlir-opt-19", "mlir-cpu-runner-19", "chromium")
-"""What a test may name in the marker `needs`: programs that pip cannot install."""
+TOOLS = ("mlir-opt-19", "mlir-cpu-runner-19", "chromium", "c++", "libOpenCL.so.1")
+"""What a test may name in the marker `needs`: programs and libraries that pip cannot install."""
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -143,7 +145,15 @@ def _missing(tools):
     assert set(tools) <= set(TOOLS)
     if "GPUOPT_REQUIRE_TOOLS" in os.environ:
         return []
-    return [tool for tool in tools if not shutil.which(tool)]
+    return [tool for tool in tools if not _is_installed(tool)]
+
+
+@cache
+def _is_installed(tool):
+    """A loader of OpenCL is of use only with a driver."""
+    if tool == "libOpenCL.so.1":
+        return bool(find_library("OpenCL") and glob("/etc/OpenCL/vendors/*.icd"))
+    return bool(shutil.which(tool))
 
 
 def _device_of(item):

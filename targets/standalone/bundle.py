@@ -1,12 +1,13 @@
 """All the code that goes into one stand-alone build."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
 from gpuopt.support.executable import Executable
 from gpuopt.support.launches import Variant, range_of
-from gpuopt.support.signature import Parameter, Signature
+from gpuopt.support.signature import Signature
 from gpuopt.support.source import Position
 
 
@@ -48,6 +49,10 @@ class Bundle(NamedTuple):
     """What an error at each site quotes."""
 
 
-def given_parameters(signature: Signature) -> tuple[Parameter, ...]:
-    """All but a kernel's range."""
-    return signature.parameters[:-1] if range_of(signature) else signature.parameters
+def as_given(signature: Signature) -> Signature:
+    """Without a kernel's range, which callers give in another way."""
+    return (
+        replace(signature, parameters=signature.parameters[:-1])
+        if range_of(signature)
+        else signature
+    )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from gpuopt.support.launches import Pointer, range_of
 from gpuopt.support.signature import Array, Char, Record, Scalar, Signature, Tuple, Type
-from gpuopt.targets.standalone.bundle import Bundle, given_parameters
+from gpuopt.targets.standalone.bundle import Bundle, as_given
 from gpuopt.targets.standalone.c_text import Scope, comment, declaration
 from gpuopt.targets.standalone.image import is_given_in_bytes
 
@@ -92,7 +92,7 @@ def c_header(bundle: Bundle, names: Names, common: str) -> str:
         scope = Scope()
         parameters = [p.type + scope.add(p.name) for p in _Prototype(function.signature).parameters]
         prototype = declaration(f"gpuopt_code {name}", parameters or ["void"], ";")
-        parts.append(f"{comment(str(function.signature))}\n{prototype}")
+        parts.append(f"{comment(str(as_given(function.signature)))}\n{prototype}")
     return "\n\n".join(
         [
             f"{preamble(bundle)}#ifndef {names.guard}_H\n#define {names.guard}_H",
@@ -132,7 +132,7 @@ class _Prototype:
         self.parameters: list[_CParameter] = []
         self._arguments = [
             leaf
-            for p in given_parameters(signature)
+            for p in as_given(signature).parameters
             for leaf in self._add(p.name, p.type, "" if p.written else "const ")
         ]
         self._results = (

@@ -2,7 +2,7 @@
 
 from gpuopt.support.launches import Pointer, range_of
 from gpuopt.support.signature import Array, Parameter, Record, Scalar, Signature, Text, Tuple, Type
-from gpuopt.targets.standalone.bundle import Bundle, given_parameters
+from gpuopt.targets.standalone.bundle import Bundle, as_given
 from gpuopt.targets.standalone.c_interface import Names, c_type, preamble
 from gpuopt.targets.standalone.c_text import Scope, comment, declaration, string
 from gpuopt.targets.standalone.image import is_given_in_bytes
@@ -48,7 +48,7 @@ class _Writer:
 
     def function(self, signature: Signature, name: str, number: int) -> str:
         scope = Scope("call", "result", "range")
-        named = [(p, scope.add(p.name)) for p in given_parameters(signature)]
+        named = [(p, scope.add(p.name)) for p in as_given(signature).parameters]
         parameters = [self._parameter(p) + variable for p, variable in named]
         before, after = ["gpuopt::detail::call call(gpuopt_library);"], []
         for parameter, variable in named:
@@ -71,7 +71,7 @@ class _Writer:
             running = f"return {running}"
         body = "".join(f"    {line}\n" for line in (*before, running, *after))
         definition = declaration(f"inline {result} {name}", parameters, f" {{\n{body}}}")
-        return f"{comment(str(signature))}\n{definition}"
+        return f"{comment(str(as_given(signature)))}\n{definition}"
 
     def _parameter(self, parameter: Parameter) -> str:
         if is_given_in_bytes(parameter.type):

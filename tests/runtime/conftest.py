@@ -106,12 +106,49 @@ def mock_gpu(cc):
     return Device("mock", "cuda", Facts("a mock"), _handles=[handle])
 
 
+class Connection(ctypes.Structure):
+    _fields_ = tuple(
+        (name, ctypes.c_uint64) for name in ("table", "state", "units", "bytes", "largest")
+    )
+
+
+@pytest.fixture(scope="session")
+def set_up_in_c(cc):
+    """Opens a kind's first device as a stand-alone build does, with no Python package's help."""
+    sources = [CORE / f"{name}.c" for name in ("cuda", "opencl", "opencl_memory")]
+    sources += CORE.glob("standalone/*_setup.c")
+    library = ctypes.CDLL(cc("-shared", "-fPIC", "-pthread", *sources, "-ldl"))
+
+    def open_first(kind):
+        _, survey, _, connect = (ctypes.c_void_p * 4).in_dll(library, f"gpuopt_{kind}_driver")
+        obstacle, made = ctypes.c_char_p(), Connection()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.delenv("OPENCL_VENDOR_PATH", raising=False)
+            count = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(survey)(ctypes.byref(obstacle))
+        assert count, obstacle.value
+        signature = ctypes.CFUNCTYPE(ctypes.c_char_p, ctypes.c_int, ctypes.c_void_p)
+        assert signature(connect)(0, ctypes.byref(made)) is None
+        handle = _native.open_device(made.table, made.state, made.units, made.bytes, made.largest)
+        return Device(f"{kind} in C", kind, Facts("set up in C"), _handles=[handle])
+
+    return open_first
+
+
 @pytest.fixture(
-    scope="session", params=["mock", "opencl", pytest.param("cuda", marks=pytest.mark.cuda)]
+    scope="session",
+    params=[
+        "mock",
+        "opencl",
+        pytest.param("opencl in C", marks=pytest.mark.needs("libOpenCL.so.1")),
+        pytest.param("cuda", marks=pytest.mark.cuda),
+        pytest.param("cuda in C", marks=pytest.mark.cuda),
+    ],
 )
 def gpu(request):
-    name = request.param
-    return request.getfixturevalue("mock_gpu") if name == "mock" else open_device(name)
+    kind, _, in_c = request.param.partition(" ")
+    if in_c:
+        return request.getfixturevalue("set_up_in_c")(kind)
+    return request.getfixturevalue("mock_gpu") if kind == "mock" else open_device(kind)
 
 
 @pytest.fixture(scope="session")

@@ -16,16 +16,16 @@ from gpuopt.support.signature import (
     Type,
     leaves,
 )
-from gpuopt.targets.standalone.bundle import given_parameters
+from gpuopt.targets.standalone.bundle import as_given
 from gpuopt.targets.standalone.c_text import Initializer, Tables, spell, string
 from gpuopt.tools.delivery import Delivery
 from gpuopt.tools.values.kernels import _type_of
 
 
 def command_source(signature: Signature, delivery: Delivery) -> str:
-    writer, parameters = _Writer(), given_parameters(signature)
+    writer, parameters = _Writer(), as_given(signature).parameters
     command: Initializer = {
-        "signature": string(str(signature)),
+        "signature": string(str(as_given(signature))),
         "parameter_count": len(parameters),
         "parameters": writer.tables.array(
             "const gpuopt_parameter", map(writer.parameter, parameters)

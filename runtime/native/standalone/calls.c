@@ -13,11 +13,11 @@ static const int64_t MOST_LOCAL_BYTES = 1 << 30;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char *chosen_name;
 
-static void take_lock(void) { pthread_mutex_lock(&lock); }
-static void leave_lock(void) { pthread_mutex_unlock(&lock); }
+/* A fork cannot wait for the lock, since a driver may fork under it to run its compiler. */
+static void forget_holder(void) { lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER; }
 
 __attribute__((constructor)) static void survive_fork(void) {
-    pthread_atfork(take_lock, leave_lock, leave_lock);
+    pthread_atfork(NULL, NULL, forget_holder);
 }
 
 gpuopt_code gpuopt_use_device(const char *name) {
@@ -25,12 +25,12 @@ gpuopt_code gpuopt_use_device(const char *name) {
     if (name && !copy) return gpuopt_complain(GPUOPT_RUN_ERROR, "out of memory");
     gpuopt_code code = GPUOPT_OK;
     gpuopt_target *unused;
-    take_lock();
+    pthread_mutex_lock(&lock);
     for (int i = 0; !code && i < gpuopt_the_image.function_count; i++)
         code = gpuopt_choose_device(&gpuopt_the_image.functions[i], name, &unused);
     free(code ? copy : chosen_name);
     if (!code) chosen_name = copy;
-    leave_lock();
+    pthread_mutex_unlock(&lock);
     return code;
 }
 
@@ -85,9 +85,9 @@ gpuopt_code gpuopt_call_function(const gpuopt_function *function, gpuopt_value *
                                  gpuopt_value *results, const gpuopt_nd_range *range, bool kept) {
     gpuopt_target *target;
     const gpuopt_loaded *loaded = NULL;
-    take_lock();
+    pthread_mutex_lock(&lock);
     gpuopt_code code = prepare(function, range, arguments, &target, &loaded);
-    leave_lock();
+    pthread_mutex_unlock(&lock);
     if (code || !loaded) return code;
 
     gpuopt_hooks hooks = {.is_interactive = is_interactive, .write = write_output};

@@ -59,9 +59,12 @@ static bool is_title(gpuopt_bytes cell) {
 }
 
 static bool is_header(const table *t, gpuopt_bytes line) {
-    while (line.data)
-        if (!is_title(next_cell(t, &line))) return false;
-    return true;
+    bool is_so = is_title(next_cell(t, &line));
+    while (is_so && line.data) {
+        gpuopt_bytes cell = next_cell(t, &line);
+        is_so = cell.count && !gpuopt_is_number(cell) && !strchr("\"'#0123456789", *cell.data);
+    }
+    return is_so;
 }
 
 static char separator_in(gpuopt_bytes line) {

@@ -30,19 +30,35 @@ struct device_error : error {
     using error::error;
 };
 
-/// The work-items of a kernel, as in `{{64, 64}, {8, 8}}`. Only the global size is needed.
+/// The work-items of a kernel: `{{n}}`, or with a local size, `{{64, 64}, {8, 8}}`.
 struct nd_range : gpuopt_nd_range {
-    using sizes = std::initializer_list<int64_t>;
+    struct number {
+        int64_t value;
+        template <class T, class = std::enable_if_t<std::is_integral_v<T>>>
+        number(T given) : value(static_cast<int64_t>(given)) {}
+    };
 
-    nd_range(sizes global, sizes local = {}, sizes offset = {}) : gpuopt_nd_range() {
-        if (global.size() > 3 || (local.size() && local.size() != global.size()) ||
-            (offset.size() && offset.size() != global.size()))
-            throw input_error(
-                "error: the parts of a range must all have one, two or three numbers");
-        rank = static_cast<int>(global.size());
-        std::copy(global.begin(), global.end(), global_size);
-        std::copy(local.begin(), local.end(), local_size);
-        std::copy(offset.begin(), offset.end(), global_offset);
+    /// Were these a plain list, `{{64}, {8}}` would be taken for one global size.
+    struct numbers {
+        std::vector<int64_t> values;
+        numbers(std::initializer_list<number> given = {}) {
+            for (number each : given) values.push_back(each.value);
+        }
+    };
+
+    nd_range(const numbers &global, const numbers &local = {}, const numbers &offset = {})
+        : gpuopt_nd_range() {
+        rank = static_cast<int>(global.values.size());
+        fill(global_size, global.values);
+        fill(local_size, local.values);
+        fill(global_offset, offset.values);
+    }
+
+  private:
+    void fill(int64_t *place, const std::vector<int64_t> &values) const {
+        if (rank > 3 || (!values.empty() && values.size() != static_cast<size_t>(rank)))
+            throw input_error("error: the parts of a range must have one rank, of at most 3");
+        std::copy(values.begin(), values.end(), place);
     }
 };
 

@@ -1,0 +1,50 @@
+"""Which of its cubins and PTX a program gives to which GPU."""
+
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+QUOTIENTS = HERE / "quotients.hywar"
+
+
+@pytest.fixture
+def on_gpu(built, run, tmp_path):
+    run("cc", "-shared", "-fPIC", HERE / "mock_cuda.c", "-o", "libcuda.so.1")
+
+    def call(arch, *words, **options):
+        program = built(QUOTIENTS, "--arch=sm_80", "--arch=sm_90a")
+        environment = {"LD_LIBRARY_PATH": str(tmp_path), "MOCK_ARCH": str(arch)}
+        return run(program, "[2]", 4, *words, env=environment, **options)
+
+    return call
+
+
+@pytest.mark.parametrize(
+    ("arch", "tried"),
+    [
+        (75, ["ptx 75"]),
+        (86, ["cubin 80", "ptx 80", "ptx 75"]),
+        (90, ["cubin 90", "ptx 90", "ptx 80", "ptx 75"]),
+        (120, ["ptx 90", "ptx 80", "ptx 75"]),
+    ],
+)
+def test_the_newest_that_suits_comes_first(on_gpu, arch, tried):
+    done = on_gpu(arch, status=1)
+    assert done.stdout.splitlines() == tried
+    assert done.stderr == "error: cuda:0 failed: cannot load the kernels: refused\n"
+
+
+def test_a_gpu_that_is_too_old_is_refused_and_never_chosen(on_gpu):
+    assert "it lacks the architecture sm_75" in on_gpu(61, "--device=cuda", status=1).stderr
+    assert on_gpu(61).stdout == "([2], 2)\n"
+
+
+@pytest.mark.cuda
+def test_a_cubin_needs_no_compiler_in_the_driver(built, run):
+    from gpuopt.runtime.devices import open_device
+
+    program = built(QUOTIENTS, "--device=cuda", f"--arch={open_device('cuda').arch}")
+    without_jit = {"CUDA_DISABLE_PTX_JIT": "1", "CUDA_CACHE_DISABLE": "1"}
+    assert run(program, "[2]", 4, env=without_jit).stdout == "([2], 2)\n"
+    run(built(QUOTIENTS, "--device=cuda"), "[2]", 4, env=without_jit, status=1)
