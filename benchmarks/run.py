@@ -30,6 +30,7 @@ import polycute_cpu
 import polycute_gpu
 import publish
 import report
+import standalone
 import startup
 import summary
 import unchecked
@@ -45,6 +46,7 @@ SUITES = {
     "opencl": opencl.run,
     "cpu": cpu.run,
     "startup": startup.run,
+    "standalone": standalone.run,
     "compile": compile_time.run_examples,
     "compile-long": compile_time.run_long,
     "clop-call": clop_call.run,

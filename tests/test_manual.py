@@ -75,3 +75,13 @@ def test_finding_a_race(command, tmp_path):
     (tmp_path / "shift.pc").write_text(*blocks("debugging.md", "polycute"))
     typed, shown = blocks("debugging.md", "console")[0].removeprefix("$ ").split("\n", 1)
     assert command(*shlex.split(typed), status=1).stderr == shown
+
+
+@pytest.mark.needs("c++")
+def test_stand_alone_builds(command, tmp_path):
+    for language in ("c", "cpp"):
+        (tmp_path / f"client.{language}").write_text(*blocks("standalone.md", language))
+    lines = "".join(blocks("standalone.md", "console")).splitlines(keepends=True)
+    typed = "".join(line[2:] for line in lines if line.startswith("$ "))
+    shown = "".join(line for line in lines if not line.startswith("$ "))
+    assert command("sh", "-ec", typed).stdout == shown
