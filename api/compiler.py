@@ -15,6 +15,7 @@ from gpuopt.unit import Unit, device_code, lowering, quoting_sources
 if TYPE_CHECKING:
     from gpuopt.explore.stages import Embedding
     from gpuopt.interpreter.entry import InterpretedEntry
+    from gpuopt.runtime.ranks.communicator import Ranks
 
 
 def build(request: Request) -> tuple[Compiled, Dependencies]:
@@ -40,10 +41,13 @@ def build(request: Request) -> tuple[Compiled, Dependencies]:
     return compiled, Dependencies(imports, plugins)
 
 
-def interpret(request: Request) -> tuple["InterpretedEntry | None", Compiled, dict[str, bytes]]:
+def interpret(
+    request: Request, ranks: "Ranks | None" = None
+) -> tuple["InterpretedEntry | None", Compiled, dict[str, bytes]]:
     """The entry point with no pass but those of the options, what it is, and the imports.
 
-    If the user has put passes into the CPU's pipeline, that runs as far as the last of them.
+    If the user has put passes into the CPU's pipeline, that runs as far as the last of them. For
+    `ranks`, it runs at least as far as `distribute`.
     """
     from gpuopt.interpreter.entry import InterpretedEntry
 
@@ -51,10 +55,11 @@ def interpret(request: Request) -> tuple["InterpretedEntry | None", Compiled, di
         unit = Unit(request)
         described, entry = unit.describe(), None
         if unit.has_code():
-            steps = unit.steps(lowering(request)) if request.passes else unit.steps()
-            last = max((n for n, step in enumerate(steps, 1) if step.inserted), default=None)
+            steps = unit.steps(lowering(request)) if request.passes or ranks else unit.steps()
+            needed = (step.inserted or step.pass_.name == "distribute" for step in steps)
+            last = max((n for n, is_needed in enumerate(needed, 1) if is_needed), default=None)
             unit.run(steps[:last])
-            entry = InterpretedEntry(unit.module, races=request.check_races)
+            entry = InterpretedEntry(unit.module, races=request.check_races, ranks=ranks)
     return entry, described._replace(remarks=tuple(remarks)), imports
 
 

@@ -17,10 +17,14 @@ def read_program(path: str) -> bytes:
         raise CompileError(f"cannot read '{path}': {error.strerror}") from None
 
 
+def draft_beside(path: str) -> str:
+    return os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.tmp")
+
+
 @contextmanager
-def replacing(path: str) -> Iterator[BinaryIO]:
+def replacing(path: str, draft: str | None = None) -> Iterator[BinaryIO]:
     """A new file that takes the place of `path` if, and when, the block succeeds."""
-    draft = os.path.join(os.path.dirname(path), f".{os.urandom(8).hex()}.tmp")
+    draft = draft or draft_beside(path)
     try:
         with open(draft, "xb") as file:
             with suppress(FileNotFoundError):
@@ -33,16 +37,17 @@ def replacing(path: str) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def writing(path: str) -> Iterator[BinaryIO]:
+def writing(path: str, draft: str | None = None) -> Iterator[BinaryIO]:
     """An output that a user has named. A plain file keeps its content if the block fails."""
     try:
-        with open(path, "ab") if _is_stream(path) else replacing(os.path.realpath(path)) as file:
+        real = os.path.realpath(path)
+        with open(path, "ab") if is_stream(path) else replacing(real, draft) as file:
             yield file
     except OSError as error:
         raise Error(f"cannot write '{path}': {error.strerror or error}") from None
 
 
-def _is_stream(path: str) -> bool:
+def is_stream(path: str) -> bool:
     """A device, a pipe, or a file that the shell has open: none of them may be replaced."""
     names_descriptor = path.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
     return names_descriptor or (os.path.exists(path) and not os.path.isfile(path))

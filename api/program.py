@@ -2,25 +2,33 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 from gpuopt import cache
 from gpuopt.files import read_program
+from gpuopt.fingerprints import digest
 from gpuopt.options import Options, Passes, in_effect, insertions
 from gpuopt.preprocessing import Defines, Folders, definitions, folders
 from gpuopt.request import Compiled, Request, no_default_entry, no_such_entry
 from gpuopt.runtime.devices import Device, chosen_name, open_device, peers_of
 from gpuopt.runtime.function import Function
 from gpuopt.runtime.launches.launcher import Launcher
+from gpuopt.runtime.ranks.calls import DistributedFunction
+from gpuopt.runtime.ranks.hosts import find_seat, take_share
 from gpuopt.stack import on_large_stack
+from gpuopt.support.errors import CompileError, InputError
 from gpuopt.support.launches import Variant, range_of
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature
 
 if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
     from gpuopt.explore.stages import Embedding
     from gpuopt.miscompiles import PassChecker
+    from gpuopt.runtime.ranks.communicator import Ranks
 
 TEXT = "<string>"
 """Stands for the file of a program that was given as text."""
@@ -32,10 +40,16 @@ class Program:
     A library has several functions and no entry point, so it can only be indexed.
     """
 
-    def __init__(self, request: Request, device: Device, peers: Sequence[Device] = ()) -> None:
-        function, compiled, imports = _load(request, device, peers)
+    def __init__(
+        self,
+        request: Request,
+        device: Device,
+        peers: Sequence[Device] = (),
+        ranks: "Ranks | None" = None,
+    ) -> None:
+        function, compiled, imports = _load(request, device, peers, ranks)
         self.device = device
-        self._peers = peers
+        self._peers, self._ranks = peers, ranks
         self.signatures: Mapping[str, Signature] = {s.name: s for s in compiled.signatures}
         """Of every function that can be called."""
         self.imports = tuple(imports)
@@ -70,8 +84,11 @@ class Program:
             if name not in self.signatures:
                 raise no_such_entry(name, self.signatures)
             signature = self.signatures[name]
-            build = partial(_build, self._request._replace(entry=name), self.device, self._peers)
+            request = self._request._replace(entry=name)
+            build = partial(_build, request, self.device, self._peers, ranks=self._ranks)
             is_kernel = range_of(signature) is not None
+            if is_kernel and self._ranks:
+                raise CompileError(f"'{name}' cannot be distributed: it is a kernel")
             made = Launcher(signature, self.device, build) if is_kernel else build(None)[0]
             self._functions[name] = made
         return self._functions[name]
@@ -125,13 +142,19 @@ def load(
     check_passes: bool = False,
     check_races: bool = False,
     autotune: bool = False,
+    comm: "Intracomm | None" = None,
 ) -> Program:
-    """Compile a file, whose extension gives its language unless `language` does."""
+    """Compile a file, whose extension gives its language unless `language` does.
+
+    With `comm`, all its ranks load the program, and call it with their own blocks of the arrays.
+    """
     file = os.fspath(path)
     options = Options(
         device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
     )
-    return open_program(file, read_program(file), language, options, entry, defines, include_dirs)
+    with _together(comm) as ranks:
+        source = read_program(file)
+        return open_program(file, source, language, options, entry, defines, include_dirs, ranks)
 
 
 def compile(
@@ -148,13 +171,26 @@ def compile(
     check_passes: bool = False,
     check_races: bool = False,
     autotune: bool = False,
+    comm: "Intracomm | None" = None,
 ) -> Program:
     """Compile source text, which messages call `<string>`."""
     source = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     options = Options(
         device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
     )
-    return open_program(TEXT, source, language, options, entry, defines, include_dirs)
+    with _together(comm) as ranks:
+        return open_program(TEXT, source, language, options, entry, defines, include_dirs, ranks)
+
+
+@contextmanager
+def _together(comm: "Intracomm | None") -> Iterator["Ranks | None"]:
+    if comm is None:
+        yield None
+        return
+    from gpuopt.runtime.ranks.opening import ranks_of
+
+    with (ranks := ranks_of(comm)).together():
+        yield ranks
 
 
 def open_program(
@@ -165,11 +201,15 @@ def open_program(
     entry: str | None = None,
     defines: Defines = (),
     include_dirs: Folders = (),
+    ranks: "Ranks | None" = None,
 ) -> Program:
     options = in_effect(options)
     name = "interp" if options.check_races else options.device
-    device = open_device(name)
-    peers, capabilities = peers_of(device, name), device.capabilities
+    if ranks and (options.check_passes or options.check_races or options.autotune):
+        raise InputError("a distributed run cannot check passes or races, or be tuned")
+    seat = ranks and find_seat(ranks)
+    device = take_share(seat, name) if seat else open_device(name)
+    peers, capabilities = [] if ranks else peers_of(device, name), device.capabilities
     request = Request(
         file,
         source,
@@ -186,14 +226,25 @@ def open_program(
         check_passes=options.check_passes,
         check_races=options.check_races,
         autotune=options.autotune,
+        distributed=ranks is not None,
     )
-    return Program(request, device, peers)
+    if not (ranks and seat):
+        return Program(request, device, peers)
+    # The first rank of each host compiles, and the others then find the program in the cache.
+    is_early = seat.number == 0 or device.kind == "interp" or bool(request.passes)
+    program = Program(request, device, ranks=ranks) if is_early else None
+    ranks.all_gather(None)
+    return program or Program(request, device, ranks=ranks)
 
 
 def _build(
-    request: Request, device: Device, peers: Sequence[Device], variant: Variant | None
+    request: Request,
+    device: Device,
+    peers: Sequence[Device],
+    variant: Variant | None,
+    ranks: "Ranks | None" = None,
 ) -> tuple[Function, tuple[Remark, ...]]:
-    function, compiled, _ = _load(request._replace(variant=variant), device, peers)
+    function, compiled, _ = _load(request._replace(variant=variant), device, peers, ranks)
     assert function is not None
     return function, compiled.remarks
 
@@ -204,23 +255,34 @@ class _Loaded(NamedTuple):
     imports: dict[str, bytes]
 
 
-def _load(request: Request, device: Device, peers: Sequence[Device]) -> _Loaded:
+def _load(
+    request: Request, device: Device, peers: Sequence[Device], ranks: "Ranks | None" = None
+) -> _Loaded:
     if request.autotune and device.kind != "interp":
         return _load_tuned(request._replace(autotune=False), device, peers)
     # First, so that a pass which breaks the IR is named before LLVM sees its work.
     checker = _checker(request) if request.check_passes else None
     if device.kind == "interp":
-        loaded = _interpret(request, device)
+        loaded = _interpret(request, device, ranks)
     else:
         compiled, imports = cache.fetch(request) or _compile_and_keep(request)
         executable = compiled.executable
-        function = Function.load(executable, device, peers) if executable else None
+        function = Function.load(executable, device, peers, ranks) if executable else None
         loaded = _Loaded(function, compiled, imports)
     if loaded.function and checker:
         loaded = loaded._replace(function=checker.guarding(loaded.function))
     if loaded.function:
         loaded.function.sources = {**loaded.imports, request.file: request.source}
+    if loaded.function and ranks:
+        identity = _identity(request, loaded)
+        loaded = loaded._replace(function=DistributedFunction(loaded.function, ranks, identity))
     return loaded
+
+
+def _identity(request: Request, loaded: _Loaded) -> str:
+    """What ranks must agree on. Their devices, and the paths of their files, may differ."""
+    code = request.source, list(loaded.imports.values()), loaded.compiled.entry, request.defines
+    return digest(repr((code, request.checks, request.fast_math)).encode())
 
 
 def _load_tuned(request: Request, device: Device, peers: Sequence[Device]) -> _Loaded:
@@ -243,10 +305,10 @@ def _checker(request: Request) -> "PassChecker | None":
 
 
 @on_large_stack
-def _interpret(request: Request, device: Device) -> _Loaded:
+def _interpret(request: Request, device: Device, ranks: "Ranks | None") -> _Loaded:
     from gpuopt import compiler
 
-    entry, described, imports = compiler.interpret(request)
+    entry, described, imports = compiler.interpret(request, ranks)
     return _Loaded(Function(entry.signature, device, entry) if entry else None, described, imports)
 
 

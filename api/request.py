@@ -46,6 +46,8 @@ class Request(NamedTuple):
     """Options of passes, as autotuning has chosen them."""
     tuned_for: str | None = None
     """If set, what is cached is no code, but the settings for this machine and size."""
+    distributed: bool = False
+    """Whether it is one rank's part of the program. That is the same for any number of ranks."""
 
 
 class Compiled(NamedTuple):

@@ -20,6 +20,7 @@ from gpuopt.runtime.failures import quote_sources
 from gpuopt.schedule import Step
 from gpuopt.support.errors import Error
 from gpuopt.support.imports import record_imports
+from gpuopt.support.insertions import after
 from gpuopt.support.launches import range_of
 from gpuopt.support.plugins import with_siblings
 from gpuopt.targets.target import PTX, SPIRV, CodeTarget, OpenCLC
@@ -46,7 +47,10 @@ class Unit(Compilation):
 
     def steps(self, *passes: ModulePass) -> list[Step]:
         """Those of the options, and then those of `passes`."""
-        steps = schedule.arrange([*self.options(), *passes], self._own, self._given)
+        own = (
+            [*self._own, after("optimize", "distribute")] if self.request.distributed else self._own
+        )
+        steps = schedule.arrange([*self.options(), *passes], own, self._given)
         chosen = {setting.pass_name: dict(setting.options) for setting in self.request.settings}
         return [
             step._replace(pass_=replace(step.pass_, **chosen[step.pass_.name]))

@@ -11,4 +11,5 @@ the dialects leave undefined, such as a read outside a buffer, is an error here.
     float             np.float32 or np.float64            tuple        tuple
     fn.closure        machine.Closure                     place.buffer buffers.Buffer
     memref            buffers.View                        records      records.RecordBuffer, or None
+    place.split       ranks.Split
 """

@@ -1,7 +1,7 @@
 """An entry point of a module, which the runtime calls as it would native code."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from xdsl.dialects import func, gpu
@@ -23,6 +23,7 @@ from gpuopt.interpreter.memory import MemRefs, Place, Vectors
 from gpuopt.interpreter.parallel import Loops
 from gpuopt.interpreter.races.checker import reporting_races, watched_machine
 from gpuopt.interpreter.races.machine import WatchedMachine
+from gpuopt.interpreter.ranks import Collectives
 from gpuopt.interpreter.scalars import formula_of
 from gpuopt.interpreter.tasks import Tasks, synced
 from gpuopt.interpreter.text import Text
@@ -33,6 +34,9 @@ from gpuopt.support.errors import CompileError, RunError
 from gpuopt.support.signature import Leaf, leaves
 from gpuopt.support.stack import run_on_large_stack
 
+if TYPE_CHECKING:
+    from gpuopt.runtime.ranks.communicator import Ranks
+
 MEANINGS: Sequence[Callable[[], InterpreterFunctions]] = (
     Control,
     CfFunctions,
@@ -42,6 +46,7 @@ MEANINGS: Sequence[Callable[[], InterpreterFunctions]] = (
     Loops,
     Tasks,
     Place,
+    Collectives,
     Fields,
     Foreign,
     MemRefs,
@@ -57,8 +62,9 @@ _FRAMES_PER_CALL = 50
 class InterpretedEntry:
     """The module's default entry point, at any stage before the `llvm` dialect."""
 
-    def __init__(self, module: ModuleOp, *, races: bool = False):
+    def __init__(self, module: ModuleOp, *, races: bool = False, ranks: "Ranks | None" = None):
         """With `races`, a call that has any ends in a `RunError`."""
+        self._ranks = ranks
         machine = watched_machine if races else Machine
         self._machine: Machine = machine(module, [make() for make in MEANINGS], formula_of)
         _require_meanings(self._machine, module)
@@ -71,7 +77,7 @@ class InterpretedEntry:
     def call(self, given: Leaves, destination: int, /) -> tuple[Any, ...]:
         kinds = [(leaf, p.written) for p in self.signature.parameters for leaf in leaves(p.type)]
         arrays = [_to_array(leaf, *kind) for leaf, kind in zip(given, kinds, strict=True)]
-        run = Run()
+        run = Run(ranks=self._ranks)
         try:
             frames = MOST_NESTED_CALLS * _FRAMES_PER_CALL
             return tuple(map(_to_leaf, run_on_large_stack(lambda: self._run(run, arrays), frames)))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from copy import copy
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.interpreter import (
@@ -25,6 +25,9 @@ from gpuopt.interpreter.formulas import Formula
 from gpuopt.interpreter.plain_variables import PlainVariable, plain_variable
 from gpuopt.interpreter.task_state import Task
 from gpuopt.interpreter.translation import Meaning, Translated, translate
+
+if TYPE_CHECKING:
+    from gpuopt.runtime.ranks.communicator import Ranks
 
 MOST_NESTED_CALLS = 200_000
 
@@ -49,6 +52,8 @@ class Run:
     """The first that a guard has contained."""
     cancelled: bool = False
     files: ExitStack = field(default_factory=ExitStack)
+    ranks: Ranks | None = None
+    """The processes that make it together, of which only the first prints."""
 
 
 class Machine(Interpreter):

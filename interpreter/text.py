@@ -95,6 +95,6 @@ def _bytes(content: Iterable[int]) -> bytes:
 
 
 def _write(machine: Machine, content: Iterable[int]) -> PythonValues:
-    if machine.run.fault is None:
+    if machine.run.fault is None and not (machine.run.ranks and machine.run.ranks.own):
         write_output(_bytes(content))
     return ()

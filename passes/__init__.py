@@ -58,6 +58,7 @@ ALL_PASSES = lazy_table(
         "hoist-invariants": "arrays.hoist_invariants:HoistInvariants",
         "to-traversals": "arrays.traversals:ToTraversals",
         "fuse": "arrays.fuse:Fuse",
+        "distribute": "ranks.distribute:Distribute",
         "recompute-temporaries": "arrays.recompute:RecomputeTemporaries",
         "split-private-arrays": "memory.split_private_arrays:SplitPrivateArrays",
         "own-arrays": "memory.own_arrays:OwnArrays",

@@ -24,7 +24,7 @@ Cells: TypeAlias = dict[SSAValue | None, None]
 class Does(Flag):
     NOTHING = 0
     PRINT = auto()
-    """Output or input, which keeps its order."""
+    """Output, input or a collective, which keeps its order."""
     LAUNCH = auto()
     """Work that asks for the device."""
     CHANGE = auto()
@@ -141,7 +141,7 @@ class Footprints:
             return Footprint(writes={op.operands[0]: None})
         if kind in _ON_RECORDS:
             return _on_records(op)
-        does = _DOES.get(kind, Does.NOTHING)
+        does = Does.PRINT if place.Collective in kind.__mro__ else _DOES.get(kind, Does.NOTHING)
         if place.ON_DEVICE in op.attributes:
             does |= Does.LAUNCH
         return Footprint(does) if does else None

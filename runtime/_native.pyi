@@ -5,6 +5,7 @@ from typing import Any, Final, NewType, TypeAlias, final
 
 import numpy as np
 
+from gpuopt.runtime.ranks.communicator import Ranks
 from gpuopt.support.executable import Executable
 
 CUDA_VERSION: Final[int]
@@ -49,6 +50,7 @@ class Entry:
         device_code: bytes,
         launching_tasks: bool,
         executable: Executable,
+        ranks: Ranks | None = None,
     ) -> Entry:
         """Each leaf is given as its element size, its rank, and whether it is written."""
     @property
@@ -63,6 +65,7 @@ class Entry:
 
 def symbols() -> dict[str, int]: ...
 def thread_count() -> int: ...
+def share_cores(rivals: int, neighbours: int, /) -> bool: ...
 def counters() -> dict[str, int]: ...
 def add_profilers(change: int, /) -> None: ...
 def start_tracing() -> int: ...

@@ -101,6 +101,15 @@ def peers_of(device: Device, name: str | None) -> list[Device]:
     return alike[: _native.MAX_DEVICES - 1]
 
 
+def in_turn(name: str | None, number: int) -> Device:
+    """For one of several processes, which share out alike devices unless `name` has a number."""
+    device = open_device(name)
+    if device.kind not in _DRIVERS or ":" in chosen_name(name):
+        return device
+    alike = [d for d in _accelerators(device.kind) if d.facts.family == device.facts.family]
+    return alike[number % len(alike)]
+
+
 def opened_devices() -> dict[_native._Handle, Device]:
     return {handle: device for device in list(_known.values()) for handle in device._handles}
 

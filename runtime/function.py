@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from gpuopt.runtime.results import make_builder
 from gpuopt.support.errors import CompileError, Error, InputError
 from gpuopt.support.executable import Executable, Site
 from gpuopt.support.signature import Parameter, Signature, leaves
+
+if TYPE_CHECKING:
+    from gpuopt.runtime.ranks.communicator import Ranks
 
 
 class Entry(Protocol):
@@ -74,8 +77,14 @@ class Function:
         self._build = make_builder(signature.result, device)
 
     @classmethod
-    def load(cls, executable: Executable, device: Device, peers: Sequence[Device] = ()) -> Function:
-        """Tasks that launch kernels may use the `peers` too."""
+    def load(
+        cls,
+        executable: Executable,
+        device: Device,
+        peers: Sequence[Device] = (),
+        ranks: Ranks | None = None,
+    ) -> Function:
+        """Tasks that launch kernels may use the `peers` too. Collectives are among the `ranks`."""
         signature = executable.signature
         try:
             entry = _native.Entry(
@@ -89,6 +98,7 @@ class Function:
                 device_code=executable.device_code,
                 launching_tasks=executable.launching_tasks,
                 executable=executable,
+                ranks=ranks,
             )
         except _native.Failure as failure:
             raise explain(failure, [device, *peers]) from None

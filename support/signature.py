@@ -96,6 +96,18 @@ def leaves(type_: Type, rank: int = 0) -> list[Leaf]:
             return [leaf for f in fields for leaf in leaves(f, rank)] or [Leaf("bool", rank)]
 
 
+def outer_parts(type_: Type) -> list[Type]:
+    """The scalars and arrays of a value that lie in no array, in the order of its leaves."""
+    if isinstance(type_, Tuple) and type_.fields:
+        return [part for field in type_.fields for part in outer_parts(field)]
+    return [type_]
+
+
+def comes_in_blocks(part: Type) -> bool:
+    """Whether each rank of a distributed call has just its own block of such an outer part."""
+    return isinstance(part, Array) and not isinstance(part, Text)
+
+
 def parts_of(type_: Type) -> Iterator[Type]:
     """The type, and all those within it."""
     yield type_

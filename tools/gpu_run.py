@@ -7,7 +7,11 @@ import re
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from itertools import takewhile
+from typing import TYPE_CHECKING, Any
+
+from numpy.typing import NDArray
 
 import gpuopt
 from gpuopt.files import read_program
@@ -32,6 +36,11 @@ from gpuopt.tools.values import numpy_files
 from gpuopt.tools.values.arguments import is_plain_array, read_arguments
 from gpuopt.tools.values.printing import format_value, leaf_arrays
 
+if TYPE_CHECKING:
+    from mpi4py.MPI import Intracomm
+
+    from gpuopt.runtime.ranks.communicator import Ranks
+
 _OPTION = re.compile(r"-(?![\d.]|inf|nan).+", re.IGNORECASE)
 _NOT_FOR_SCRIPTS = {
     "entry": "--entry",
@@ -42,6 +51,14 @@ _NOT_FOR_SCRIPTS = {
     "local_size": "--local-size",
     "global_offset": "--global-offset",
     "remarks": "--remarks",
+    "distributed": "--distributed",
+}
+_NOT_DISTRIBUTED = {
+    "check_passes": "--check-passes",
+    "check_races": "--check-races",
+    "autotune": "--autotune",
+    "trace": "--trace",
+    "verify_diagnostics": "--verify-diagnostics",
 }
 
 
@@ -75,6 +92,7 @@ def _parser() -> argparse.ArgumentParser:
     checks("--check-passes", action="store_true", help="find the pass that changes the result")
     checks("--check-races", action="store_true", help="find accesses that nothing orders")
     checks("--autotune", action="store_true", help="search for tile sizes, and cache the best")
+    add("--distributed", action="store_true", help="split arrays over the ranks of mpiexec")
     add_pass_options(parser, lambda file: gpuopt.load_plugin(file))
     add("--list-devices", action="store_true", help="list the devices of this machine")
     return parser
@@ -104,6 +122,9 @@ def _parse_command_line() -> tuple[argparse.Namespace, list[str]]:
         for name, flag in _NOT_FOR_SCRIPTS.items():
             if vars(options)[name]:
                 parser.error(f"{flag} is not for a Python script, which makes its own calls")
+    for name, flag in _NOT_DISTRIBUTED.items():
+        if options.distributed and vars(options)[name]:
+            parser.error(f"{flag} is for one process; run it without --distributed")
     return options, words
 
 
@@ -112,12 +133,54 @@ def _is_script(file: str, options: argparse.Namespace) -> bool:
 
 
 def _run() -> int:
+    if "--distributed" in takewhile("--".__ne__, sys.argv[1:]):
+        return _run_on_ranks()
     options, words = _parse_command_line()
     if options.list_devices:
-        for device in list_devices():
-            print(f"{device.name:10}{device.description}")
-        return 0
+        return _list_devices()
     return (_verify if options.verify_diagnostics else _execute)(options, words)
+
+
+def _list_devices() -> int:
+    for device in list_devices():
+        print(f"{device.name:10}{device.description}")
+    return 0
+
+
+def _run_on_ranks() -> int:
+    """MPI starts first, so that even wrong usage is reported just once."""
+    from gpuopt.runtime.ranks.opening import ranks_of, world
+
+    ranks = ranks_of(comm := world())
+    from gpuopt.tools.distributed import inputs, job, outputs
+
+    with job.as_one_command(ranks):
+        with ranks.together():
+            with job.silent_unless_first(ranks):
+                options, words = _parse_command_line()
+                if options.list_devices:
+                    return _list_devices()
+            program = _load(words[0], options, comm)
+            signature = _signature_of(program)
+            _require_plain_call(signature, options)
+            if _results_in_arguments(signature, words[0], options):
+                raise Error(f"{signature} cannot be distributed: it returns no result")
+            _require_result(signature, options)
+            if not ranks.own:
+                _print_remarks(program, options)
+            arguments = inputs.read_blocks(words[1:], signature, ranks)
+        with _running(options, ranks):
+            result = program(*arguments)
+        if _is_exit_status(program, options):
+            return int(result) % 256
+        if (type_ := signature.result) is not None:
+            with ranks.together():
+                arrays = list(leaf_arrays(result, type_))
+                if outputs.can_write_in_parts(type_, options.output, ranks):
+                    outputs.write_in_parts(arrays, type_, options.output, ranks)
+                elif whole := outputs.collect(arrays, type_, ranks):
+                    _deliver(whole, type_, options.output)
+    return 0
 
 
 def _verify(options: argparse.Namespace, words: list[str]) -> int:
@@ -141,8 +204,8 @@ def _verify(options: argparse.Namespace, words: list[str]) -> int:
     return 1 if errors else status
 
 
-def _execute(options: argparse.Namespace, words: list[str]) -> int:
-    chosen = Options(
+def _chosen(options: argparse.Namespace) -> Options:
+    return Options(
         options.device,
         checks=not options.unchecked,
         fast_math=options.fast_math,
@@ -151,44 +214,63 @@ def _execute(options: argparse.Namespace, words: list[str]) -> int:
         check_races=options.check_races,
         autotune=options.autotune,
     )
-    if _is_script(words[0], options):
-        with _running(options):
-            return run_script(words[0], words[1:], chosen)
 
-    program = load(
-        words[0],
+
+def _load(file: str, options: argparse.Namespace, comm: "Intracomm | None" = None) -> Program:
+    return load(
+        file,
         language=options.frontend,
         entry=options.entry,
         defines=options.defines,
         include_dirs=options.include_dirs,
-        **chosen._asdict(),
+        comm=comm,
+        **_chosen(options)._asdict(),
     )
+
+
+def _signature_of(program: Program) -> Signature:
+    try:
+        return program.signature
+    except CompileError as error:
+        raise Error(f"{error.message} with --entry") from None
+
+
+def _require_plain_call(signature: Signature, options: argparse.Namespace) -> None:
+    if options.global_size or options.local_size or options.global_offset:
+        raise Error(f"{signature} is no kernel, so it has no range of work-items")
+
+
+def _require_result(signature: Signature, options: argparse.Namespace) -> None:
+    if signature.result is None and options.output:
+        raise Error(f"{signature} has no result to save")
+
+
+def _execute(options: argparse.Namespace, words: list[str]) -> int:
+    if _is_script(words[0], options):
+        with _running(options):
+            return run_script(words[0], words[1:], _chosen(options))
+
+    program = _load(words[0], options)
     if options.verify_diagnostics:
         for path in program.imports:
             find_import([path])  # Records it, though the program came from the cache.
-    try:
-        signature = program.signature
-    except CompileError as error:
-        raise Error(f"{error.message} with --entry") from None
-    if range_of(signature):
+    if range_of(signature := _signature_of(program)):
         _launch(program, words[1:], options)
         return 0
-    if options.global_size or options.local_size or options.global_offset:
-        raise Error(f"{signature} is no kernel, so it has no range of work-items")
+    _require_plain_call(signature, options)
     _print_remarks(program, options)
     if _results_in_arguments(signature, words[0], options):
         _update(program, words[1:], options)
         return 0
-    if (type_ := signature.result) is None and options.output:
-        raise Error(f"{signature} has no result to save")
+    _require_result(signature, options)
     arguments = read_arguments(words[1:], signature)
     with _running(options):
         result = program(*arguments)
 
-    if options.entry is None and not options.output and _returns_exit_status(program):
+    if _is_exit_status(program, options):
         return int(result) % 256
-    if type_ is not None:
-        _deliver(result, type_, options.output)
+    if (type_ := signature.result) is not None:
+        _deliver(list(leaf_arrays(result, type_)), type_, options.output)
     return 0
 
 
@@ -235,8 +317,8 @@ def _print_remarks(program: Program, options: argparse.Namespace) -> None:
 
 
 @contextmanager
-def _running(options: argparse.Namespace) -> Iterator[None]:
-    with _profiled(options):
+def _running(options: argparse.Namespace, ranks: "Ranks | None" = None) -> Iterator[None]:
+    with _profiled(options, ranks):
         try:
             yield
         except BrokenPipeError:
@@ -246,8 +328,8 @@ def _running(options: argparse.Namespace) -> Iterator[None]:
 
 
 @contextmanager
-def _profiled(options: argparse.Namespace) -> Iterator[None]:
-    """Reports even if the program faults."""
+def _profiled(options: argparse.Namespace, ranks: "Ranks | None") -> Iterator[None]:
+    """Reports even if the program faults. The figures of several ranks are added up."""
     if not options.profile and options.profile_json is None and options.trace is None:
         yield
         return
@@ -255,22 +337,28 @@ def _profiled(options: argparse.Namespace) -> Iterator[None]:
         try:
             yield
         finally:
-            report = counters.as_dict()
-            if options.profile:
-                sys.stderr.writelines(f"{name}: {value}\n" for name, value in report.items())
-            if options.profile_json is not None:
-                with open_output(options.profile_json) as file:
-                    file.write(json.dumps(report).encode() + b"\n")
+            with ranks.together() if ranks else nullcontext():
+                reports = ranks.all_gather(counters.as_dict()) if ranks else [counters.as_dict()]
+                if not (ranks and ranks.own):
+                    _report({name: sum(r[name] for r in reports) for name in reports[0]}, options)
 
 
-def _returns_exit_status(program: Program) -> bool:
+def _report(figures: dict[str, float], options: argparse.Namespace) -> None:
+    if options.profile:
+        sys.stderr.writelines(f"{name}: {value}\n" for name, value in figures.items())
+    if options.profile_json is not None:
+        with open_output(options.profile_json) as file:
+            file.write(json.dumps(figures).encode() + b"\n")
+
+
+def _is_exit_status(program: Program, options: argparse.Namespace) -> bool:
     result = program.signature.result
     is_number = isinstance(result, Scalar) and "int" in result.dtype and result != Char()
-    return program.signature.name == "main" and is_number
+    is_main = program.signature.name == "main" and options.entry is None
+    return is_main and is_number and not options.output
 
 
-def _deliver(result: object, type_: Type, path: str | None) -> None:
-    arrays = list(leaf_arrays(result, type_))
+def _deliver(arrays: list[NDArray[Any]], type_: Type, path: str | None) -> None:
     if path is None:
         for piece in format_value(arrays, type_):
             write_text(piece)

@@ -1,4 +1,8 @@
-"""`place`: where memory lives. `buffers` has its copies, and `fields` what programs share."""
+"""`place`: where memory lives.
+
+`buffers` has its copies, and `fields` what programs share. `splits` has arrays that lie in blocks
+on several ranks, and `collectives` what passes between those.
+"""
 
 from xdsl.ir import Dialect
 
@@ -30,6 +34,7 @@ from gpuopt.dialects.place.buffers import (
     is_counted,
     records,
 )
+from gpuopt.dialects.place.collectives import AddUpOp, Collective, CollectOp, ExchangeOp, RankOp
 from gpuopt.dialects.place.fields import (
     HANDLE_BYTES,
     CopyOp,
@@ -47,11 +52,24 @@ from gpuopt.dialects.place.fields import (
     StoreOp,
 )
 from gpuopt.dialects.place.offload import OffloadOp, ReturnPinnedOp
+from gpuopt.dialects.place.splits import (
+    DISTRIBUTED,
+    BlockOp,
+    FetchOp,
+    GatherOp,
+    JoinOp,
+    SplitType,
+    TotalOp,
+    array_of,
+    can_split,
+    split_of,
+)
 
 __all__ = [
     "ANYWHERE",
     "CONSTANT_SPACE",
     "COUNTED",
+    "DISTRIBUTED",
     "EXPLICIT",
     "HANDLE_BYTES",
     "ON_DEVICE",
@@ -59,15 +77,23 @@ __all__ = [
     "Access",
     "AccessAttr",
     "AcquireOp",
+    "AddUpOp",
     "AllocOp",
+    "BlockOp",
     "BufferType",
+    "CollectOp",
+    "Collective",
     "ConstantOp",
     "CopyOp",
     "CountOp",
     "DiscardOp",
+    "ExchangeOp",
+    "FetchOp",
     "Field",
     "FreeOp",
+    "GatherOp",
     "IsFreedOp",
+    "JoinOp",
     "KeepOp",
     "LayoutAttr",
     "LengthOp",
@@ -79,6 +105,7 @@ __all__ = [
     "PeekOp",
     "PinOp",
     "Place",
+    "RankOp",
     "ReleaseOp",
     "ResizeOp",
     "RetainOp",
@@ -86,12 +113,17 @@ __all__ = [
     "SameOp",
     "Space",
     "SpaceAttr",
+    "SplitType",
     "StoreOp",
     "TableOp",
+    "TotalOp",
     "WindowOp",
+    "array_of",
+    "can_split",
     "element_of",
     "is_counted",
     "records",
+    "split_of",
 ]
 
 Place = Dialect(
@@ -122,6 +154,15 @@ Place = Dialect(
         KeepOp,
         OffloadOp,
         ReturnPinnedOp,
+        JoinOp,
+        BlockOp,
+        FetchOp,
+        GatherOp,
+        TotalOp,
+        RankOp,
+        ExchangeOp,
+        CollectOp,
+        AddUpOp,
     ],
-    [BufferType, SpaceAttr, AccessAttr, LayoutAttr],
+    [BufferType, SplitType, SpaceAttr, AccessAttr, LayoutAttr],
 )

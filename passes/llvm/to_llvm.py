@@ -12,6 +12,7 @@ from gpuopt.dialects.types import i32, i64
 from gpuopt.passes.cpu.processor import has_masks
 from gpuopt.passes.functions.seal_entries import SealEntries
 from gpuopt.passes.llvm.buffers import BUFFERS
+from gpuopt.passes.llvm.collectives import COLLECTIVES
 from gpuopt.passes.llvm.control import CONTROL
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.fields import FIELDS
@@ -68,7 +69,7 @@ class HostToLLVM(ModulePass):
 
 class _Host(Lowering):
     rules = CONTROL | SCALARS | MEMORY | BUFFERS | FIELDS | FOREIGN | HOST_UPDATES
-    rules |= RUNTIME_CALLS | TASKS | TEXT
+    rules |= RUNTIME_CALLS | TASKS | TEXT | COLLECTIVES
     side = "host"
 
     def __init__(self, module: ModuleOp, recursive: set[str]):

@@ -17,10 +17,11 @@ from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import index
 from gpuopt.passes.conversion import Converter
 from gpuopt.passes.memory.growth import Appender, dense, reserve
+from gpuopt.passes.memory.splits import Split, fetch, gather, total
 from gpuopt.passes.memory.views import Dense, Ragged, View, from_parts, part_types
 from gpuopt.passes.rewriting import defined_in
 
-Item: TypeAlias = Value | View
+Item: TypeAlias = Value | View | Split
 
 
 class RaggedAtJoin(Exception):
@@ -38,6 +39,8 @@ class ArrayValues(Converter[Item]):
         """Dense arrays that the loops around this point pass on as ragged ones."""
 
     def parts(self, type_: Attribute) -> Sequence[Attribute]:
+        if isinstance(type_, place.SplitType):
+            return [*self.parts(place.array_of(type_)), index, index]
         rank, leaf = fa.rank_and_leaf(type_)
         return part_types(rank, leaf, ragged=type_ in self.ragged_types) if rank else [type_]
 
@@ -47,6 +50,8 @@ class ArrayValues(Converter[Item]):
     def flatten_item(self, item: Item, type_: Attribute) -> Sequence[Value]:
         if isinstance(item, Value):
             return [item]
+        if isinstance(item, Split):
+            return [*self.flatten_item(item.block, place.array_of(type_)), item.start, item.length]
         if type_ in self.ragged_types:
             return item.ragged(self.b).parts()
         if isinstance(item, Ragged):
@@ -54,6 +59,8 @@ class ArrayValues(Converter[Item]):
         return item.parts()
 
     def unflatten(self, type_: Attribute, parts: Sequence[Value]) -> Item:
+        if isinstance(type_, place.SplitType):
+            return Split(as_view(self.unflatten(place.array_of(type_), parts[:-2])), *parts[-2:])
         rank, _ = fa.rank_and_leaf(type_)
         return from_parts(rank, parts, ragged=type_ in self.ragged_types) if rank else parts[0]
 
@@ -64,8 +71,11 @@ class ArrayValues(Converter[Item]):
         return scalars([self.known[value]])[0]
 
     def view(self, value: SSAValue) -> View:
+        return as_view(self.known[value])
+
+    def split(self, value: SSAValue) -> Split:
         item = self.known[value]
-        assert not isinstance(item, Value)
+        assert isinstance(item, Split)
         return item
 
     def run(self, region: Region, *arguments: Item) -> list[Item]:
@@ -110,6 +120,17 @@ class ArrayValues(Converter[Item]):
                 return [Dense(b.emit(place.ConstantOp(op.content)), b.index(0), [length])]
             case fa.Change():
                 return [self._change(op)]
+            case place.JoinOp():
+                return [Split(self.view(op.block), self.scalar(op.start), self.scalar(op.length))]
+            case place.BlockOp():
+                split = self.split(op.split)
+                return [split.block, split.start, split.length]
+            case place.FetchOp():
+                return [fetch(b, self.split(op.split), *map(self.scalar, (op.start, op.count)))]
+            case place.GatherOp():
+                return [gather(b, self.split(op.split))]
+            case place.TotalOp():
+                return [total(b, _row_at(b, self.view(op.array)))]
             case text.PrintOp():
                 buffer, start, count = self.flatten(op.text)
                 b.insert(text.WriteOp(b.acquire(buffer, Access.READ).ssa, start.ssa, count.ssa))
@@ -134,6 +155,7 @@ class ArrayValues(Converter[Item]):
         if isinstance(op, fa.ReserveOp):
             return reserve(b, self._with_table(view), self.scalar(op.room))
         path, new = list(map(self.scalar, op.operands[1:-1])), self.known[op.operands[-1]]
+        assert not isinstance(new, Split)
         if isinstance(op, fa.UpdateOp) and isinstance(new, Value):
             _row_at(b, view, path[:-1]).store(b, path[-1], new)
             return view
@@ -183,7 +205,11 @@ class ArrayValues(Converter[Item]):
             results: list[Value] = []
             for item in self.run(function.body, *arguments):
                 complaint = "cannot return this array"
-                results += [item] if isinstance(item, Value) else dense(b, item, complaint).parts()
+                results += (
+                    [item]
+                    if isinstance(item, Value)
+                    else dense(b, as_view(item), complaint).parts()
+                )
             b.return_(*results)
         type_ = FunctionType.from_lists(block.arg_types, [result.type for result in results])
         return self.function_like(function, type_, Region(block))
@@ -191,14 +217,18 @@ class ArrayValues(Converter[Item]):
 
 def _row_at(b: Builder, array: Item, path: Sequence[Value] = ()) -> Dense:
     for position in path:
-        assert not isinstance(array, Value)
-        array = array.at(b, position)
+        array = as_view(array).at(b, position)
     assert isinstance(array, Dense)
     return array
 
 
 def _argument_types(rank: int, leaf: Attribute) -> list[Attribute]:
     return [part_types(rank, leaf, ragged=False)[0], *[index] * rank] if rank else [leaf]
+
+
+def as_view(item: Item) -> View:
+    assert isinstance(item, Dense | Ragged)
+    return item
 
 
 def scalars(items: Sequence[Item]) -> list[Value]:

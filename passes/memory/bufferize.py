@@ -15,7 +15,7 @@ from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.dialects.types import index, is_scalar
 from gpuopt.passes.functions.seal_entries import SealEntries
 from gpuopt.passes.functions.split_tuples import SplitTuples
-from gpuopt.passes.memory.array_values import ArrayValues, Item, RaggedAtJoin, scalars
+from gpuopt.passes.memory.array_values import ArrayValues, Item, RaggedAtJoin, as_view, scalars
 from gpuopt.passes.memory.growth import Appender
 from gpuopt.passes.memory.own_arrays import OwnArrays
 from gpuopt.passes.memory.rows import collect, keep_on_host
@@ -244,8 +244,7 @@ class _History:
     def record(self, position: Value, items: Sequence[Item]) -> None:
         for output, item, read in zip(self.outputs, items, self.read, strict=True):
             if isinstance(output, Appender):
-                assert not isinstance(item, Value)
-                output.append(item)
+                output.append(as_view(item))
             elif read:
                 self.b.acquire(output, Access.READWRITE)[position] = scalars([item])[0]
 

@@ -91,7 +91,7 @@ class Appender:
         b, view = self.b, self.finish()
         assert isinstance(view, Ragged)
         kept = Ragged(view.table, view.first, view.length, limit, view.inner)
-        parts = b.if_else(extent(view) > limit, lambda: _packed(b, view).parts(), kept.parts)
+        parts = b.if_else(extent(view) > limit, lambda: packed(b, view).parts(), kept.parts)
         return from_parts(len(self.buffers), parts, ragged=True)
 
     def _put(self, level: int, position: Value, item: Value | View) -> None:
@@ -149,7 +149,7 @@ def reserve(b: Builder, owned: Ragged, room: Value) -> Ragged:
     return replace(view, limit=b.max(owned.limit, owned.length * (room + 1) * 4))
 
 
-def _packed(b: Builder, view: Ragged) -> View:
+def packed(b: Builder, view: Ragged) -> View:
     """A copy whose rows lie end to end."""
     inner = levels(view)
     copy = Appender.empty(b, len(inner), place.element_of(inner[-1].parts()[0].ssa))
@@ -161,7 +161,7 @@ def dense(b: Builder, view: View, complaint: str) -> Dense:
     """The same array as a rectangle. If it is none, fault with the complaint."""
     if isinstance(view, Dense):
         return view
-    *tables, elements = levels(_packed(b, view))
+    *tables, elements = levels(packed(b, view))
     assert isinstance(elements, Dense)
     widths = [table.width(b, complaint) for table in tables]
     return Dense(elements.buffer, elements.offset, [view.length, *widths])

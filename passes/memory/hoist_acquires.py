@@ -126,7 +126,7 @@ def _spoils(op: Operation, space: Attribute | None, access: Access) -> list[SSAV
             return [r.buffer for r in op.ranges if r.writes or access is not Access.READ]
         case place.AcquireOp():
             spoils = op.space != space and not (op.access.data is access is Access.READ)
-        case place.PeekOp():
+        case place.PeekOp() | place.CollectOp():
             spoils = access is not Access.READ
         case _:
             spoils = isinstance(op, (func.CallOp, place.ResizeOp, place.ReleaseOp))

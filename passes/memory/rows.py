@@ -11,7 +11,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.place import Access
 from gpuopt.dialects.types import index
 from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.memory.array_values import Item
+from gpuopt.passes.memory.array_values import Item, as_view
 from gpuopt.passes.memory.growth import Appender
 from gpuopt.passes.memory.views import (
     ENTRY,
@@ -50,7 +50,7 @@ def collect(
         else:
             outputs.append(appender := Appender.empty(b, rank, leaf))
             with b.inside(body):
-                appender.append(item)
+                appender.append(as_view(item))
     region = Region(body)
     if not any(isinstance(output, Appender) for output in outputs):
         with b.inside(body):

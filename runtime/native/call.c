@@ -63,6 +63,7 @@ static void free_contexts(gpuopt_call *call) {
         gpuopt_free_arenas(context);
         blocks += context->blocks;
     }
+    if (!call->workers) gpuopt_thread_users--;
     gpuopt_stop_sharing(call);
     if (blocks) gpuopt_counts.live_blocks += blocks;
     if (held && !call->failed) gpuopt_counts.leaked_buffers += held;
@@ -76,6 +77,7 @@ gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_hooks hooks,
                         .hooks = hooks,
                         .output.lock = PTHREAD_MUTEX_INITIALIZER};
     gpuopt_context *context = &call.caller;
+    gpuopt_thread_users++;
     call.is_traced = gpuopt_enter_trace();
     int64_t began = gpuopt_trace_begin(context);
     if (!program->device || !gpuopt_open_queues(context)) gpuopt_run_with_stack(context, job, data);

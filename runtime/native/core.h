@@ -126,6 +126,9 @@ struct gpuopt_call {
     struct gpuopt_file *_Atomic files;
 };
 
+/* The calls that are running or have ever shared work. They rely on the number of threads. */
+extern _Atomic int64_t gpuopt_thread_users;
+
 /* Runs a job as a call: waits for the device after it, and frees all that it still holds. */
 gpuopt_failure gpuopt_run(const gpuopt_program *, gpuopt_hooks, gpuopt_job *, void *data);
 /* Records a failure, unless there is one already. The result is never 0. */

@@ -20,6 +20,11 @@ void gpuopt_trim(gpuopt_device *);
 
 enum { GPUOPT_MAX_THREADS = 1024, GPUOPT_MAX_DEVICES = 16 };
 
+/* Unless GPUOPT_THREADS is set, leaves cores to other processes: `rivals` may run on ours, and
+ * `neighbours` share our container's quota. Both count this one. False if more threads than that
+ * allows have already started. */
+bool gpuopt_share_cores(int rivals, int neighbours);
+
 /* ---- Failures ---- */
 
 typedef enum gpuopt_failure_kind {
@@ -44,6 +49,23 @@ typedef struct gpuopt_failure {
     int device; /* That it is about: 0 for the program's own, or 1 more than a peer's index. */
 } gpuopt_failure;
 
+typedef struct gpuopt_message {
+    int rank; /* The other one. */
+    void *bytes;
+    size_t count;
+} gpuopt_message;
+
+/* The processes that make a call together. All come to each function, which is given the hooks'
+ * `state`. False cancels the call, as when another rank has failed. */
+typedef struct gpuopt_ranks {
+    int own, count;
+    bool (*all_gather)(void *, const void *mine, size_t bytes, void *all);
+    /* The messages between two ranks are matched in order. */
+    bool (*trade)(void *, const gpuopt_message *sent, int, const gpuopt_message *received, int);
+    /* Replaces integers of `size` bytes by their sums over all ranks. */
+    bool (*add_up)(void *, void *integers, size_t bytes, int size);
+} gpuopt_ranks;
+
 /* What a call asks of its embedder. Each function may be NULL, and is given `state`. */
 typedef struct gpuopt_hooks {
     /* Asked now and then, on the calling thread. */
@@ -55,6 +77,7 @@ typedef struct gpuopt_hooks {
     /* Likewise, passes on all output that the embedder holds, since C is about to print. */
     bool (*flush)(void *);
     void *state;
+    const gpuopt_ranks *ranks; /* NULL if this is the only one. */
 } gpuopt_hooks;
 
 /* ---- Arrays outside calls ---- */

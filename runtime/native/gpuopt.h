@@ -269,6 +269,29 @@ int32_t gpuopt_take_end(gpuopt_context *, gpuopt_site);
 void gpuopt_parking_begin(gpuopt_context *);
 void gpuopt_parking_end(gpuopt_context *);
 
+/* ---- Ranks, as dialects/place/collectives.py defines them. Only a call's first thread may come
+ * to a collective. ---- */
+
+int64_t gpuopt_own_rank(gpuopt_context *);
+int64_t gpuopt_rank_count(gpuopt_context *);
+/* Replaces the scalar in each slot by a buffer, with one reference, of every rank's. `sizes` has
+ * the bytes of each scalar, and then a 0. */
+gpuopt_status gpuopt_exchange(gpuopt_context *, gpuopt_site, uint64_t *slots, const char *sizes);
+gpuopt_status gpuopt_add_up(gpuopt_context *, gpuopt_site, void *integers, int64_t count,
+                            int64_t size);
+
+typedef struct gpuopt_stretch {
+    int64_t start, length;
+} gpuopt_stretch;
+
+typedef struct gpuopt_needs {
+    gpuopt_stretch held, wanted[2];
+} gpuopt_needs;
+
+/* What is wanted, in a buffer with one reference, or NULL after a fault. */
+gpuopt_buffer *gpuopt_collect(gpuopt_context *, gpuopt_site, gpuopt_buffer *, int64_t offset,
+                              int64_t element_size, const gpuopt_needs *);
+
 /* ---- Kernels ---- */
 
 /* The first parameter of every kernel points to this, in device memory. It starts zeroed. The

@@ -51,32 +51,43 @@ static size_t group_limit(size_t (*limit_of)(const char *folder)) {
     }
 }
 
-static int count_cores(void) {
+static int count_cores(int rivals, int neighbours) {
     cpu_set_t mask;
     long cores = sched_getaffinity(0, sizeof mask, &mask) == 0 ? CPU_COUNT(&mask)
                                                                : sysconf(_SC_NPROCESSORS_ONLN);
-    return (int)gpuopt_min(gpuopt_min(cores, group_limit(cores_of_group)), GPUOPT_MAX_THREADS);
+    size_t share = gpuopt_min(cores / rivals, group_limit(cores_of_group) / neighbours);
+    return (int)gpuopt_min(gpuopt_max(share, 1), GPUOPT_MAX_THREADS);
 }
 
-static int count_threads(void) {
+static int count_threads(int rivals, int neighbours) {
     const char *setting = getenv("GPUOPT_THREADS");
     if (setting && *setting) {
         char *end;
         long count = strtol(setting, &end, 10);
         return !*end && count >= 1 && count <= GPUOPT_MAX_THREADS ? (int)count : 0;
     }
-    return count_cores();
+    return count_cores(rivals, neighbours);
 }
 
+static _Atomic int thread_count;
+_Atomic int64_t gpuopt_thread_users;
+
 int32_t gpuopt_thread_count(void) {
-    static _Atomic int count;
-    if (!count) count = count_threads();
-    return count;
+    if (!thread_count) thread_count = count_threads(1, 1);
+    return thread_count;
+}
+
+bool gpuopt_share_cores(int rivals, int neighbours) {
+    int share = count_threads(rivals, neighbours);
+    if (share >= gpuopt_thread_count()) return true;
+    if (gpuopt_thread_users) return false;
+    thread_count = share;
+    return true;
 }
 
 bool gpuopt_is_crowded(void) {
     static _Atomic int cores;
-    if (!cores) cores = count_cores();
+    if (!cores) cores = count_cores(1, 1);
     return gpuopt_thread_count() > cores;
 }
 

@@ -24,7 +24,7 @@ _ZEROS = re.compile(r"zeros:([0-9]{1,18}(?:,[0-9]{1,18}){0,7})")
 def read_arguments(words: Sequence[str], signature: Signature) -> list[Any]:
     given = match_words(words, signature)
     values = ((read_word(given[p.name], p), p) for p in signature.parameters)
-    return [_writable(value, p) if p.written else value for value, p in values]
+    return [writable(value, p) if p.written else value for value, p in values]
 
 
 def match_words(words: Sequence[str], signature: Signature) -> dict[str, str]:
@@ -52,26 +52,34 @@ def match_words(words: Sequence[str], signature: Signature) -> dict[str, str]:
     return given | dict(zip(remaining, unnamed, strict=True))
 
 
-def _writable(value: Any, parameter: Parameter) -> Any:
+def writable(value: Any, parameter: Parameter) -> Any:
     """A copy of the value, with the exact type that a written parameter asks for."""
+    return from_leaves(map(np.array, to_leaves(value, parameter)), parameter.type)
+
+
+def to_leaves(value: Any, parameter: Parameter) -> list[Any]:
+    """NumPy's arrays and scalars, of the parameter's exact types."""
     leaves: Leaves = []
     try:
         make_reader(parameter.type, open_device("cpu"))(value, leaves)
     except Mismatch as mismatch:
         raise InputError(f"argument '{parameter.name}': {mismatch}") from None
-    return _from_leaves((np.array(leaf[0]) for leaf in leaves), parameter.type, 0)
+    return [
+        np.frombuffer(leaf, kind.dtype)[0] if isinstance(leaf, bytes) else leaf[0]
+        for leaf, kind in zip(leaves, leaves_of(parameter.type), strict=True)
+    ]
 
 
-def _from_leaves(arrays: Iterator[Any], type_: Type, rank: int) -> Any:
+def from_leaves(arrays: Iterator[Any], type_: Type, rank: int = 0) -> Any:
     match type_:
         case Text() if rank:
             return decode_rows(next(arrays)).astype(object)  # These strings may grow.
         case Array(element):
-            return _from_leaves(arrays, element, rank + 1)
+            return from_leaves(arrays, element, rank + 1)
         case Tuple(()):
             return np.empty(next(arrays).shape, [])
         case Tuple(fields):
-            return tuple(_from_leaves(arrays, field, rank) for field in fields)
+            return tuple(from_leaves(arrays, field, rank) for field in fields)
     return next(arrays)
 
 

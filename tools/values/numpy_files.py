@@ -1,5 +1,6 @@
 """Values in NumPy's files. A `.npy` has tuples as structured arrays, a `.npz` an array a leaf."""
 
+import os
 from collections.abc import Iterator, Sequence
 from io import BytesIO
 from typing import IO, Any
@@ -12,10 +13,13 @@ from gpuopt.support.errors import InputError, RunError
 from gpuopt.support.signature import Array, Record, Scalar, Text, Tuple, Type, leaves, parts_of
 
 SUFFIXES = (".npy", ".npz")
+MAGIC = b"\x93NUMPY"
+"""How a `.npy` starts."""
+_ALIGNMENT = 64
 
 
 def is_numpy_file(data: bytes) -> bool:
-    return data.startswith(b"\x93NUMPY") or (data.startswith(b"PK\3\4") and b".npy" in data[:512])
+    return data.startswith(MAGIC) or (data.startswith(b"PK\3\4") and b".npy" in data[:512])
 
 
 def load(data: bytes, type_: Type, path: str) -> Any:
@@ -26,6 +30,19 @@ def load(data: bytes, type_: Type, path: str) -> Any:
     except Exception as error:
         # A damaged file fails in NumPy, zipfile, zlib or Python's tokenizer.
         raise InputError(f"cannot read '{path}': {error}") from None
+    return from_arrays(arrays, type_, path)
+
+
+def map_file(path: str) -> NDArray[Any]:
+    """The array in a `.npy`, of which only the pages that are used get read."""
+    try:
+        return np.asarray(np.load(os.path.expanduser(path), mmap_mode="r", allow_pickle=False))
+    except Exception as error:
+        cause = error.strerror if isinstance(error, OSError) else error
+        raise InputError(f"cannot read '{path}': {cause}") from None
+
+
+def from_arrays(arrays: Sequence[NDArray[Any]], type_: Type, path: str) -> Any:
     has_records = any(isinstance(part, Record) for part in parts_of(type_))
     if has_records and len(arrays) == 1 and arrays[0].dtype.names is not None:
         return arrays[0]  # Its fields go by name.
@@ -42,7 +59,22 @@ def save(file: IO[bytes], suffix: str, arrays: Sequence[NDArray[Any]], type_: Ty
     if suffix == ".npz":
         np.savez(file, *arrays)
     else:
-        np.save(file, _pack(iter(arrays), type_, 0))
+        np.save(file, pack(arrays, type_))
+
+
+def pack(arrays: Sequence[NDArray[Any]], type_: Type) -> NDArray[Any]:
+    """The one array that a `.npy` has for these leaves."""
+    return _pack(iter(arrays), type_, 0)
+
+
+def header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
+    """What precedes the elements of such an array. NumPy's own writers cannot do names in UTF-8."""
+    fields = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
+    text = repr(fields).encode()
+    is_plain = text.isascii() and len(text) < 2**16 - _ALIGNMENT
+    version, size = (b"\1\0", 2) if is_plain else (b"\3\0", 4)
+    text += b" " * (-(len(MAGIC + version) + size + len(text) + 1) % _ALIGNMENT) + b"\n"
+    return MAGIC + version + len(text).to_bytes(size, "little") + text
 
 
 def _fields(array: NDArray[Any]) -> Iterator[NDArray[Any]]:

@@ -33,8 +33,10 @@ int view_array(PyObject *, int flags, Py_buffer *view, gpuopt_array *);
 
 /* ---- hooks.c ---- */
 
-/* Python's side of one call. It starts zeroed. */
+/* Python's side of one call. All but the first two start zeroed. */
 typedef struct {
+    PyObject *ranks; /* NULL unless the call is distributed. */
+    gpuopt_ranks table;
     PyObject *writer;
     PyObject *type, *value, *traceback; /* The first exception that a hook met. */
 } Caller;
@@ -42,6 +44,12 @@ typedef struct {
 gpuopt_hooks hooks_for(Caller *);
 /* Ends the output, and raises the exception if there was one. The GIL is held. */
 int finish_call(Caller *);
+/* Takes over what a method returned, and says whether that is true. The GIL is held. */
+bool settle(Caller *, PyObject *answer);
+
+/* ---- ranks.c ---- */
+
+int describe_ranks(PyObject *ranks, gpuopt_ranks *);
 
 /* ---- tracing.c ---- */
 

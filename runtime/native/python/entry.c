@@ -6,6 +6,8 @@ typedef struct {
     gpuopt_program program;
     PyObject *library; /* Keeps the host code loaded. */
     PyObject *executable;
+    PyObject *ranks; /* NULL unless its calls are distributed. */
+    gpuopt_ranks table;
 } Entry;
 
 /* ---- Loading ---- */
@@ -65,26 +67,29 @@ static int load_peers(gpuopt_program *program, PyObject *peers, PyObject *code, 
 static PyObject *new_entry(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"address", "library", "recursive", "parameters", "results", "device",
                             "peers", "kernels", "device_code", "launching_tasks", "executable",
-                            NULL};
+                            "ranks", NULL};
     unsigned long long address;
     int recursive, launching_tasks;
     gpuopt_device *device;
-    PyObject *library, *parameters, *results, *peers, *kernels, *code, *executable;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "KOpO!O!O&O!O!SpO", names, &address,
+    PyObject *library, *parameters, *results, *peers, *kernels, *code, *executable, *ranks = Py_None;
+    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "KOpO!O!O&O!O!SpO|O", names, &address,
                                      &library, &recursive, &PyList_Type, &parameters, &PyList_Type,
                                      &results, to_device_pointer, &device, &PyList_Type, &peers,
-                                     &PyTuple_Type, &kernels, &code, &launching_tasks, &executable))
+                                     &PyTuple_Type, &kernels, &code, &launching_tasks, &executable,
+                                     &ranks))
         return NULL;
     Entry *self = (Entry *)type->tp_alloc(type, 0);
     if (!self) return NULL;
     self->library = Py_NewRef(library);
     self->executable = Py_NewRef(executable);
+    self->ranks = ranks == Py_None ? NULL : Py_NewRef(ranks);
     gpuopt_program *program = &self->program;
     program->entry = (gpuopt_entry *)(uintptr_t)address;
     program->recursive = recursive;
     program->device = device;
     program->launching_tasks = launching_tasks;
-    if (read_leaves(parameters, &program->parameters, &program->parameter_count) ||
+    if ((self->ranks && describe_ranks(ranks, &self->table)) ||
+        read_leaves(parameters, &program->parameters, &program->parameter_count) ||
         read_leaves(results, &program->results, &program->result_count) ||
         load_kernels(program, 0, code, kernels) || load_peers(program, peers, code, kernels))
         Py_CLEAR(self);
@@ -105,6 +110,7 @@ static void dealloc(PyObject *object) {
     unload(&self->program);
     Py_XDECREF(self->library);
     Py_XDECREF(self->executable);
+    Py_XDECREF(self->ranks);
     PyObject_Free(self);
 }
 
@@ -153,9 +159,10 @@ static PyObject *make_result(gpuopt_leaf leaf, gpuopt_value *value) {
     return pair;
 }
 
-static PyObject *invoke(const gpuopt_program *program, const gpuopt_value *arguments,
-                        gpuopt_value *results, gpuopt_destination destination) {
-    Caller caller = {0};
+static PyObject *invoke(const Entry *self, const gpuopt_value *arguments, gpuopt_value *results,
+                        gpuopt_destination destination) {
+    const gpuopt_program *program = &self->program;
+    Caller caller = {.ranks = self->ranks, .table = self->table};
     gpuopt_failure failure;
     Py_BEGIN_ALLOW_THREADS
     failure = gpuopt_invoke(program, arguments, results, destination, hooks_for(&caller));
@@ -195,7 +202,7 @@ static PyObject *call(PyObject *object, PyObject *const *arguments, Py_ssize_t a
                !read_argument(program, program->parameters[read],
                               PyList_GET_ITEM(arguments[0], read), &values[read], &views[read]))
             read++;
-        if (read == count) results = invoke(program, values, values + count, destination);
+        if (read == count) results = invoke((Entry *)object, values, values + count, destination);
     } else {
         PyErr_NoMemory();
     }

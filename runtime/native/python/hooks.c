@@ -11,11 +11,23 @@ static void keep_exception(Caller *caller) {
         PyErr_Fetch(&caller->type, &caller->value, &caller->traceback);
 }
 
-/* Python runs signal handlers only when asked. One that raises, as Ctrl-C's does, ends the call. */
-static bool signal_handler_raised(void *state) {
+bool settle(Caller *caller, PyObject *answer) {
+    if (!answer) keep_exception(caller);
+    bool is_true = answer == Py_True;
+    Py_XDECREF(answer);
+    return is_true;
+}
+
+/* Python runs signal handlers only when asked. One that raises, as Ctrl-C's does, ends the call.
+ * So does the alarm of a rank that has failed. */
+static bool should_stop(void *state) {
+    Caller *caller = state;
     PyGILState_STATE gil = PyGILState_Ensure();
-    bool raised = PyErr_CheckSignals() != 0;
-    if (raised) keep_exception(state);
+    if (PyErr_CheckSignals())
+        keep_exception(caller);
+    else if (caller->ranks)
+        settle(caller, PyObject_CallMethod(caller->ranks, "heed_alarm", NULL));
+    bool raised = caller->type;
     PyGILState_Release(gil);
     return raised;
 }
@@ -27,14 +39,6 @@ static PyObject *writer_of(Caller *caller) {
     if (module) caller->writer = PyObject_CallMethod(module, "Writer", NULL);
     Py_XDECREF(module);
     return caller->writer;
-}
-
-/* Takes over what a method of the writer returned, and says whether that is true. */
-static bool settle(Caller *caller, PyObject *answer) {
-    if (!answer) keep_exception(caller);
-    bool is_true = answer == Py_True;
-    Py_XDECREF(answer);
-    return is_true;
 }
 
 static bool is_interactive(void *state) {
@@ -67,7 +71,9 @@ static bool flush(void *state) {
 }
 
 gpuopt_hooks hooks_for(Caller *caller) {
-    return (gpuopt_hooks){signal_handler_raised, is_interactive, write_bytes, flush, caller};
+    /* All ranks would print the same. */
+    return (gpuopt_hooks){should_stop, is_interactive, caller->table.own ? NULL : write_bytes,
+                          flush,       caller,         caller->ranks ? &caller->table : NULL};
 }
 
 int finish_call(Caller *caller) {

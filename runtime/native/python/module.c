@@ -120,6 +120,13 @@ static PyObject *thread_count(PyObject *module, PyObject *unused) {
     return PyLong_FromLong(gpuopt_thread_count());
 }
 
+static PyObject *share_cores(PyObject *module, PyObject *arguments) {
+    (void)module;
+    int rivals, neighbours;
+    if (!PyArg_ParseTuple(arguments, "ii", &rivals, &neighbours)) return NULL;
+    return PyBool_FromLong(gpuopt_share_cores(rivals, neighbours));
+}
+
 /* ---- Counters ---- */
 
 static PyObject *counters(PyObject *module, PyObject *unused) {
@@ -165,6 +172,8 @@ static PyObject *symbols(PyObject *module, PyObject *unused) {
         SYMBOL(gpuopt_render),      SYMBOL(gpuopt_plain_loop),
         SYMBOL(gpuopt_offload),     SYMBOL(gpuopt_return_pinned),   SYMBOL(gpuopt_acquire_part),
         SYMBOL(gpuopt_submit),      SYMBOL(gpuopt_await),           SYMBOL(gpuopt_await_earlier),
+        SYMBOL(gpuopt_own_rank),    SYMBOL(gpuopt_rank_count),      SYMBOL(gpuopt_exchange),
+        SYMBOL(gpuopt_collect),     SYMBOL(gpuopt_add_up),
     };
     PyObject *addresses = PyDict_New();
     for (size_t i = 0; addresses && i < sizeof table / sizeof *table; i++) {
@@ -182,6 +191,7 @@ static PyMethodDef functions[] = {
     {"opencl_table", opencl_table, METH_VARARGS, NULL},
     {"trim", trim, METH_O, NULL},
     {"thread_count", thread_count, METH_NOARGS, NULL},
+    {"share_cores", share_cores, METH_VARARGS, NULL},
     {"counters", counters, METH_NOARGS, NULL},
     {"add_profilers", add_profilers, METH_VARARGS, NULL},
     {"symbols", symbols, METH_NOARGS, NULL},

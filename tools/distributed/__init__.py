@@ -1,0 +1,1 @@
+"""`gpu-run --distributed`: the `job`, and each rank's part of its `inputs` and `outputs`."""
