@@ -7,6 +7,7 @@ import re
 import shutil
 import signal
 import subprocess
+import sys
 from contextlib import redirect_stdout
 from functools import cache
 
@@ -18,6 +19,17 @@ from gpuopt.tools.lit_config import search_path
 
 TOOLS = ("mlir-opt-19", "mlir-cpu-runner-19", "chromium")
 """What a test may name in the marker `needs`: programs that pip cannot install."""
+
+# Open MPI needs leave to run as root, and to start more ranks than there are cores.
+_OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    "OMPI_MCA_hwloc_base_binding_policy": "none",
+    "OMPI_MCA_orte_execute_quiet": "1",
+    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
+    "PRTE_MCA_hwloc_default_binding_policy": "none",
+}
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -89,14 +101,40 @@ def check_output(printed, path, device):
 
 @pytest.fixture
 def command(tmp_path):
-    """Runs a command in the test's own folder, and checks its exit status."""
+    """Runs a command in the test's own folder, and checks its exit status unless that is None."""
 
     def run(*words, status=0, **options):
         words = list(map(str, words))
         done = subprocess.run(words, cwd=tmp_path, capture_output=True, text=True, **options)
         assert "Traceback" not in done.stderr, done.stderr
-        assert done.returncode == status, done.stderr
+        assert status in (done.returncode, None), done.stderr
         return done
+
+    return run
+
+
+@pytest.fixture
+def mpiexec(command, monkeypatch):
+    """Runs a command on so many ranks. A hang fails the test."""
+    for name, value in _OPEN_MPI.items():
+        monkeypatch.setenv(name, value)
+
+    def run(ranks, *words, **options):
+        return command("mpiexec", "-n", ranks, *words, **{"timeout": 900, **options})
+
+    return run
+
+
+@pytest.fixture
+def on_ranks(mpiexec, monkeypatch):
+    """Runs a function of `ranks/scenarios.py` on so many ranks, and gives what they printed."""
+    monkeypatch.setenv("PYTHONPATH", os.path.dirname(__file__), prepend=os.pathsep)
+
+    def run(ranks, scenario, *words):
+        script = "-m", "mpi4py", "-m", "ranks.scenarios"
+        *lines, last = mpiexec(ranks, sys.executable, *script, scenario, *words).stdout.splitlines()
+        assert last == f"{scenario} has passed on {ranks} ranks"
+        return lines
 
     return run
 

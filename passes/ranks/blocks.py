@@ -14,7 +14,6 @@ from xdsl.ir import SSAValue, Use
 
 from gpuopt.dialects import fa, place
 from gpuopt.dialects.builder import Builder, Operand, Value, unwrap
-from gpuopt.passes.rewriting import replace
 
 
 class Share(NamedTuple):
@@ -89,10 +88,10 @@ class SplitArrays(dict[SSAValue, Blocks]):
         whole = b.emit(place.GatherOp(blocks.split)).ssa
         whole.name_hint = name
         self[whole] = blocks
-        redirect(uses, whole)
         for use in uses:
-            if isinstance(use.operation, fa.LengthOp):
-                replace(use.operation, [blocks.share.length])
+            if isinstance(asks := use.operation, fa.LengthOp):
+                asks.result.replace_all_uses_with(blocks.share.length)
+            redirect([use], blocks.block if isinstance(asks, fa.LengthOp) else whole)
 
     def receive(self, b: Builder, split: SSAValue) -> None:
         """The same for the users of a value whose type has just become a split one."""

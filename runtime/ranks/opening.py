@@ -23,7 +23,7 @@ def _mpi() -> ModuleType:
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:
-        if isinstance(error, ModuleNotFoundError) and error.name == "mpi4py":
+        if isinstance(error, ModuleNotFoundError) and error.name in ("mpi4py", "mpi4py.MPI"):
             raise DeviceError("a distributed run needs mpi4py: install gpuopt[mpi]") from None
         advice = "install the system's, or the package mpich"
         cause = str(error).partition("\n")[0]

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from io import BytesIO
 from typing import IO, Any
 
@@ -68,13 +69,15 @@ def pack(arrays: Sequence[NDArray[Any]], type_: Type) -> NDArray[Any]:
 
 
 def header(dtype: np.dtype[Any], shape: tuple[int, ...]) -> bytes:
-    """What precedes the elements of such an array. NumPy's own writers cannot do names in UTF-8."""
+    """What precedes the elements of such an array."""
     fields = {"descr": np.lib.format.dtype_to_descr(dtype), "fortran_order": False, "shape": shape}
-    text = repr(fields).encode()
-    is_plain = text.isascii() and len(text) < 2**16 - _ALIGNMENT
-    version, size = (b"\1\0", 2) if is_plain else (b"\3\0", 4)
-    text += b" " * (-(len(MAGIC + version) + size + len(text) + 1) % _ALIGNMENT) + b"\n"
-    return MAGIC + version + len(text).to_bytes(size, "little") + text
+    with suppress(ValueError):
+        np.lib.format.write_array_header_1_0(file := BytesIO(), fields)
+        return file.getvalue()
+    # Version 3 holds any names of fields, but NumPy has no function that writes just its header.
+    start, text = MAGIC + b"\3\0", repr(fields).encode()
+    text += b" " * (-(len(start) + 4 + len(text) + 1) % _ALIGNMENT) + b"\n"
+    return start + len(text).to_bytes(4, "little") + text
 
 
 def _fields(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
