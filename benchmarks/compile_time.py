@@ -86,7 +86,7 @@ def _row(name: str, runs: dict[str, tuple[Path, str]], judge: Callable[..., Verd
 def _slowest_entry(path: Path) -> float:
     """From the text of one entry point to its code, loaded on the device."""
     for module in pkgutil.walk_packages(gpuopt.__path__, "gpuopt."):
-        if not module.name.startswith("gpuopt.tools"):
+        if not module.name.startswith(("gpuopt.tools", "gpuopt.runtime.ranks")):
             importlib.import_module(module.name)
     _ = open_device(None).handle
     times, load = [], program._load

@@ -29,6 +29,7 @@ import opencl_cpu
 import polycute_cpu
 import polycute_gpu
 import publish
+import ranks
 import report
 import startup
 import summary
@@ -65,6 +66,7 @@ SUITES = {
     "dfssl-cholesky": dfssl_cholesky.run,
     "dfssl-tasks": dfssl_tasks.run,
     "dfssl-launches": dfssl_launches.run,
+    "ranks": ranks.run,
 }
 
 

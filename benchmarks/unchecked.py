@@ -20,6 +20,7 @@ LEFT_OUT = {
     "clop-call",
     "dfssl-tasks",
     "dfssl-cholesky",
+    "ranks",
 }
 """These time the compiler, the runtime or a library."""
 

@@ -51,7 +51,7 @@ class ExchangeOp(Collective):
     values = var_operand_def()
     buffers = var_result_def(BufferType)
 
-    assembly_format = "($values^ `:` type($values) `->` type($buffers))? attr-dict"
+    assembly_format = "`(` ($values^ `:` type($values))? `)` (`->` type($buffers)^)? attr-dict"
 
     def __init__(self, values: Sequence[SSAValue]):
         super().__init__(operands=[values], result_types=[[BufferType(v.type) for v in values]])

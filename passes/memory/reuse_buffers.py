@@ -1,7 +1,7 @@
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import memref
+from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
@@ -57,9 +57,15 @@ class ReuseBuffers(ModulePass):
                         _reuse_for(loop, store)
 
 
-def _waits(loop: par.Loop) -> bool:
+def _waits(loop: Operation) -> bool:
     """Whether all of its work is done when it ends."""
     return not contains(loop, par.SpawnOp, par.TaskOp)
+
+
+def _is_over_by_then(access: Operation, top: Operation) -> bool:
+    """Whether it is done when `top` ends, which is the access or an op around it."""
+    is_lone_load = isinstance(access, memref.LoadOp) and isinstance(top, (memref.LoadOp, scf.IfOp))
+    return (is_lone_load or isinstance(top, par.Loop)) and _waits(top)
 
 
 def _reuse_for(loop: par.ForOp, store: memref.StoreOp) -> None:
@@ -88,7 +94,7 @@ def _ends_at(buffer: SSAValue, loop: par.ForOp, store: memref.StoreOp) -> bool:
             own = loop.body.block.find_ancestor_op_in_block(access)
             if own is None or not own.is_before_in_block(store):
                 return False
-        elif not (isinstance(top, par.Loop) and top.is_before_in_block(loop) and _waits(top)):
+        elif not (top and _is_over_by_then(access, top) and top.is_before_in_block(loop)):
             return False
     inside = [op for op in acquires if loop.is_ancestor(op)]
     used_inside = {op.memref.owner for op in find(loop, memref.LoadOp)}.intersection(acquires)

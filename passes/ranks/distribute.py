@@ -43,7 +43,7 @@ class Distribute(ModulePass):
 
         %count = fa.length %xs
         %mine = fa.generate_reduce associative %count init(%zero) { ... } combine { add }
-        %all = place.exchange %mine
+        %all = place.exchange(%mine)
         %sum = scf.for %r = %c0 to %ranks iter_args(%a = %zero) { %x = place.peek %all[%r]  add }
     """
 
@@ -98,9 +98,10 @@ def _split(steps: Steps, plan: Plan, boundaries: list[Boundary], *, prints: bool
         if op not in plan.shared:
             _read_blocks(op, arrays)
             continue
+        afterwards = Builder.after(op)
         share_out(plan.shared[op], arrays)
-        if prints and can_fault(op.regions[0]):
-            exchange(Builder.after(op), [])  # Else a rank might print past another's fault.
+        if prints and any(map(can_fault, op.regions)):
+            exchange(afterwards, [])  # Else a rank might print past another's fault.
     for slot in (slot for channel in plan.channels for slot in channel.sources):
         op, position = slot
         op.operands[position] = arrays.blocks(Builder.before(op), value_in(slot)).split

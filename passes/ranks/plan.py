@@ -33,6 +33,7 @@ class Plan:
         for loop in loops:
             hoist_scalars(loop)
         self._reads: dict[Operation, Reads] = {loop: Reads(loop) for loop in loops}
+        self._understood = {op for reads in self._reads.values() for op in reads.forms}
         channels = [c for c in steps.channels() if place.can_split(c.targets[0].type)]
         self._open = self._without_changes(channels)
         self._slots = {slot for channel in self._open for slot in channel.sources}
@@ -94,7 +95,7 @@ class Plan:
     def _takes_blocks(self, use: Use) -> bool:
         op = use.operation
         if isinstance(op, fa.ExtractOp):
-            return any(op in reads.forms for reads in self._reads.values())
+            return op in self._understood
         passes_on = (op, use.index) in self._slots or isinstance(op, (fa.SliceOp, func.ReturnOp))
         return passes_on or isinstance(op, fa.LengthOp) or op in self._reads
 

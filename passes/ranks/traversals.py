@@ -10,7 +10,7 @@ So operands keep their order, and all ranks get the same bits. With an operator 
 associative, the ranks take turns and pass the accumulators on.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from operator import and_
 
@@ -35,7 +35,7 @@ from gpuopt.passes.ranks.blocks import (
 )
 from gpuopt.passes.ranks.plan import own_accesses
 from gpuopt.passes.ranks.reach import Intervals, Loop, Reads, index_of
-from gpuopt.passes.rewriting import remark, replace, users
+from gpuopt.passes.rewriting import detach, remark, replace, users
 from gpuopt.passes.sides import on_side_of
 
 
@@ -140,25 +140,23 @@ def _combine(b: Builder, loop: Loop, share: Share) -> tuple[list[Value], list[Sh
     results = b.values(loop.results)
     if isinstance(loop, fa.FoldTraversal) and not loop.associative:
         remark(loop, "the ranks take turns: its operator is not known to be associative")
+        results = _take_turns(b, loop)
     else:
         remark(loop, "split over the ranks")
-    match loop:
-        case fa.GenerateHistogramOp():
-            return [b.emit(place.TotalOp(loop.result))], []
-        case fa.ForAllOp():
-            return results, [share] * len(loop.generated)
-        case fa.GenerateReduceOp() if loop.associative:
-            return _fold_ranks(b, loop, results, own_rank(b)[1]), []
-        case fa.GenerateReduceOp():
-            return _take_turns(b, loop, lambda: results), []
-    count = b.value(share.size)
+        match loop:
+            case fa.GenerateHistogramOp():
+                results = [b.emit(place.TotalOp(loop.result))]
+            case fa.GenerateReduceOp():
+                results = _fold_ranks(b, loop, results, own_rank(b)[1])
+            case fa.GenerateScanOp():
+                results = _continue_scan(b, loop)
+    if isinstance(loop, (fa.GenerateHistogramOp, fa.GenerateReduceOp)):
+        return results, []
     if keep_condition(loop.body) is not None:
         count = b.length(results[0])
         ((start, length),) = positions_of(b, [count])
         share = Share(start.ssa, count.ssa, length.ssa)
-    if isinstance(loop, fa.GenerateScanOp):
-        results = _continue_scan(b, loop, count)
-    return results, [share] * len(results)
+    return results, [share] * len(loop.generated if isinstance(loop, fa.ForAllOp) else results)
 
 
 def _fold_ranks(
@@ -173,33 +171,38 @@ def _fold_ranks(
     return b.accumulate(limit, b.values(loop.init), absorb)
 
 
-def _take_turns(
-    b: Builder, loop: fa.FoldTraversal, totals: Callable[[], Sequence[Value]]
-) -> list[Value]:
-    """There is an exchange after each rank's turn. It gives the accumulators after the last."""
-
-    def listen(first: Value, turns: Value, values: Sequence[Value]) -> list[Value]:
-        return b.accumulate(
-            turns, values, lambda k, *mine: [b.peek(f, first + k) for f in exchange(b, mine)]
-        )
-
-    with b.at(InsertPoint.before(loop)):
-        rank, ranks = own_rank(b)
-        loop.operands = [loop.length, *unwrap(listen(b.index(0), rank, b.values(loop.init)))]
-    return listen(rank, ranks - rank, totals())
-
-
-def _continue_scan(b: Builder, loop: fa.GenerateScanOp, count: Value) -> list[Value]:
-    def at(i: Value) -> list[Value]:
-        return [b.element(array, i, checked=False) for array in b.values(loop.results)]
-
-    def totals() -> list[Value]:
-        return b.if_else(count > 0, lambda: at(count - 1), lambda: b.values(loop.init))
-
-    if not loop.associative:
-        _take_turns(b, loop, totals)
-        return b.values(loop.results)
-    earlier = _fold_ranks(b, loop, totals(), own_rank(b)[0])
-    body = b.region([index], lambda i: b.inline(loop.combine, *earlier, *at(i)), fa.YieldOp)
-    with on_side_of(b, loop):
+def _continue_scan(b: Builder, scan: fa.GenerateScanOp) -> list[Value]:
+    earlier = _fold_ranks(b, scan, _totals(b, scan), own_rank(b)[0])
+    count = b.length(b.value(scan.results[0]))
+    body = b.region(
+        [index], lambda i: b.inline(scan.combine, *earlier, *_at(b, scan, i)), fa.YieldOp
+    )
+    with on_side_of(b, scan):
         return b.emit_all(fa.GenerateOp(count.ssa, body))
+
+
+def _take_turns(b: Builder, loop: fa.FoldTraversal) -> list[Value]:
+    """The loop moves into one over the ranks, which carries its totals, and a scan's block."""
+    (rank, ranks), init = own_rank(b), b.values(loop.init)
+    is_scan, fields = isinstance(loop, fa.GenerateScanOp), len(init)
+
+    def own_turn(totals: Sequence[Value]) -> list[Value]:
+        loop.operands = [loop.length, *unwrap(totals)]
+        results = b.emit_all(detach(loop))
+        return [*_totals(b, loop), *results] if is_scan else results
+
+    def turn(number: Value, *old: Value) -> list[Value]:
+        new = b.if_else(number.eq(rank), lambda: own_turn(old[:fields]), lambda: old)
+        return [*(b.peek(field, number) for field in exchange(b, new[:fields])), *new[fields:]]
+
+    blocks = [b.array([], value.type) for value in init if is_scan]
+    return b.accumulate(ranks, [*init, *blocks], turn)[-fields:]
+
+
+def _totals(b: Builder, scan: fa.FoldTraversal) -> list[Value]:
+    count = b.length(b.value(scan.results[0]))
+    return b.if_else(count > 0, lambda: _at(b, scan, count - 1), lambda: b.values(scan.init))
+
+
+def _at(b: Builder, scan: fa.FoldTraversal, position: Value) -> list[Value]:
+    return [b.element(array, position, checked=False) for array in b.values(scan.results)]

@@ -118,14 +118,21 @@ CASES = {
     ),
     "operators that do not associate": Case(
         """let xs :: [Int], mix s x = (3 * s + x) `mod` 1009
-        in (foldl mix 1 xs, plow (-) xs, scanl mix 5 (filter odd xs), foldr (-) 0 xs)""",
+        in (foldl mix 1 xs, plow (-) (filter even xs),
+            scanl mix 5 (filter odd xs), foldr (-) 0 xs)""",
         one,
         lambda xs: (
             reduce(mixed, xs, 1),
-            np.array([*accumulate(xs, lambda a, b: a - b)]),
+            np.array([*accumulate(xs[xs % 2 == 0], lambda a, b: a - b)]),
             np.array([*accumulate(xs[xs % 2 == 1], mixed, initial=5)]),
             xs[::2].sum() - xs[1::2].sum(),
         ),
+    ),
+    "turns at a gathered table": Case(
+        "let xs, ys :: [Int] in foldl (\\s x -> ys !! ((s + x) `mod` length ys)) 0 xs",
+        lambda n, random: (ints(n, random), ints(11, random)),
+        lambda xs, ys: reduce(lambda s, x: ys[(s + x) % 11], xs, 0),
+        gathers=1,
     ),
     "realigning": Case(
         """let xs, ys :: [Int] in (zipWith (-) xs ys, zip (filter even xs) (drop 2 ys),
@@ -201,9 +208,10 @@ CASES = {
     ),
     "rows": Case(
         """let m :: [[Int]]
-        in (map sum m, filter ((> 0) . sum) m, zipWith (zipWith (-)) (drop 1 m) m, reverse m)""",
+        in (map sum m, filter ((> 0) . sum) m, zipWith (zipWith (-)) (drop 1 m) m,
+            reverse m ++ m)""",
         matrix,
-        lambda m: (m.sum(1), m[m.sum(1) > 0], m[1:] - m[:-1], m[::-1]),
+        lambda m: (m.sum(1), m[m.sum(1) > 0], m[1:] - m[:-1], np.vstack([m[::-1], m])),
     ),
     "a matrix product": Case(
         "let a, b :: [[Int]] in map (\\row -> map (sum . zipWith (*) row) (transpose b)) a",

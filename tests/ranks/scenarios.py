@@ -82,6 +82,20 @@ def results(device, *names):
     assert _native.counters()["leaked_buffers"] == before
 
 
+def stages():
+    """IR that was saved after `distribute` still runs on ranks, on buffers too."""
+    random = np.random.default_rng(0)
+    for name, stage in (
+        ("control flow", "distribute"),
+        ("primitives", "free-buffers"),
+        ("realigning", "place"),
+    ):
+        case = CASES[name]
+        text = gpuopt.compile(case.text, case.language, device="interp", comm=WORLD).ir(stage)
+        resumed = gpuopt.compile(text, "mlir", device="interp", comm=WORLD)
+        _check(case, resumed, WORLD, case.arguments(20, random), "uneven", random)
+
+
 def _check(case, program, comm, arguments, style, random):
     blocks = [block_of(argument, style, comm, random) for argument in arguments]
     actual, expected = call(program, comm, blocks, case.written), case.expected(*arguments)
@@ -144,7 +158,9 @@ def errors(device):
 
     assert program([[1, rank]] if rank else [], 6).tolist() == [[], [3], [2]][rank]
     if device != "interp":
-        on_device = program(gpuopt.to_device(np.full((2, 1), rank + 1, np.int32), device), 6)
+        on_device = program(
+            gpuopt.to_device(np.full((2, 1), rank + 1, np.int32), program.device), 6
+        )
         assert on_device.numpy().tolist() == [6 // (rank + 1)] * 2
     assert not own_message.test()[0]
     WORLD.send("mine", rank)
@@ -154,7 +170,10 @@ def errors(device):
 def output(device):
     text = """func f([Int] xs) {
         print(length(xs))
-        let [Int] ys = map(xs, func (Int x -> Int) { 12 / x }) { print("divided")  print(ys) }
+        let [Int] ys = map(xs, func (Int x -> Int) { 12 / x }) {
+            print("divided")
+            print(scan(ys, func (Int a, Int b -> Int) { 24 / b - a }))
+        }
     }"""
     program = gpuopt.compile(text, "fugl", device=device, comm=WORLD)
     program([WORLD.rank + 1])

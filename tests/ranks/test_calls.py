@@ -13,12 +13,12 @@ def test_results_at_1_2_3_and_5_ranks(on_ranks, device):
 
 
 def test_errors_reach_all_ranks_and_output_comes_once(on_ranks, device):
-    assert on_ranks(3, "errors+output", device) == ["3", "divided", "[12, 6, 4]", "3"]
+    assert on_ranks(3, "errors+output", device) == ["3", "divided", "[12, -8, 14]", "3"]
 
 
-def test_cores_libraries_long_messages_and_alarms(on_ranks, monkeypatch):
+def test_cores_libraries_saved_ir_long_messages_and_alarms(on_ranks, monkeypatch):
     monkeypatch.delenv("GPUOPT_THREADS", raising=False)
-    on_ranks(2, "cores+functions+pieces+alarm")
+    on_ranks(2, "cores+functions+stages+pieces+alarm")
 
 
 @pytest.mark.parametrize(

@@ -154,3 +154,67 @@ func.func @f(%b: !place.buffer<i32>, %i: index) {
   %m = place.acquire read %b[%i] : !place.buffer<i32> -> memref<?xi32>
   func.return
 }
+
+// -----
+
+func.func @f(%xs: !fa.array<i32>, %i: index) {
+  // expected-error @below {{the block must be}}
+  %s = place.join %xs at %i of %i : !fa.array<i32> -> !place.split<f32>
+  func.return
+}
+
+// -----
+
+func.func @f(%s: !place.split<i32>) {
+  // expected-error @below {{the block must be}}
+  %b, %i, %n = place.block %s : !place.split<i32> -> !fa.array<f32>
+  func.return
+}
+
+// -----
+
+func.func @f(%s: !place.split<i32>, %i: index) {
+  // expected-error @below {{the result must be}}
+  %b = place.fetch %s[%i, %i] : !place.split<i32> -> !fa.array<f32>
+  func.return
+}
+
+// -----
+
+func.func @f(%s: !place.split<i32>) {
+  // expected-error @below {{the result must be}}
+  %b = place.gather %s : !place.split<i32> -> !fa.array<f32>
+  func.return
+}
+
+// -----
+
+func.func @f(%xs: !fa.array<f32>) {
+  // expected-error @below {{only integers can be added up}}
+  %t = place.total %xs : !fa.array<f32> -> !fa.array<f32>
+  func.return
+}
+
+// -----
+
+func.func @f(%x: f32) {
+  // expected-error @below {{the results must be}}
+  %t = place.exchange(%x : f32) -> !place.buffer<i32>
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<i32>, %i: index) {
+  // expected-error @below {{it wants two ranges}}
+  %t = place.collect %b[%i] holds[%i, %i] wants[%i, %i] : !place.buffer<i32> -> !place.buffer<i32>
+  func.return
+}
+
+// -----
+
+func.func @f(%m: memref<?xf32>, %n: index) {
+  // expected-error @below {{only integers can be added up}}
+  place.add_up %m, %n : memref<?xf32>
+  func.return
+}

@@ -137,3 +137,33 @@ func.func @table(%i: index) {
 // CHECK-NEXT:    %odd = place.table array<f32: -2.500000e+00, 0x7f800000, 0x7fc00000, 0x4CEB79A3> : memref<4xf32, 4 : i32>
 // CHECK-NEXT:    %t = place.table array<i32: 1, 2> : memref<2xi32, 4 : i32>
 // CHECK-NEXT:    %bytes = place.window %t[%i] : memref<2xi32, 4 : i32> -> memref<?xi8, 4 : i32>
+
+func.func @splits(%mine: !fa.array<i32>, %i: index, %n: index) {
+  %xs = place.join %mine at %i of %n : !fa.array<i32> -> !place.split<i32>
+  %block, %start, %length = place.block %xs : !place.split<i32> -> !fa.array<i32>
+  %part = place.fetch %xs[%i, %n] : !place.split<i32> -> !fa.array<i32>
+  %whole = place.gather %xs : !place.split<i32> -> !fa.array<i32>
+  %counts = place.total %mine : !fa.array<i32> -> !fa.array<i32>
+  func.return
+}
+// CHECK-LABEL: func.func @splits
+// CHECK-NEXT:    %xs = place.join %mine at %i of %n : !fa.array<i32> -> !place.split<i32>
+// CHECK-NEXT:    %block, %start, %length = place.block %xs : !place.split<i32> -> !fa.array<i32>
+// CHECK-NEXT:    %part = place.fetch %xs[%i, %n] : !place.split<i32> -> !fa.array<i32>
+// CHECK-NEXT:    %whole = place.gather %xs : !place.split<i32> -> !fa.array<i32>
+// CHECK-NEXT:    %counts = place.total %mine : !fa.array<i32> -> !fa.array<i32>
+
+func.func @collectives(%b: !place.buffer<f32>, %m: memref<?xi32>, %x: f32, %i: index, %n: index) {
+  %rank, %ranks = place.rank
+  %xs, %ns = place.exchange(%x, %n : f32, index) -> !place.buffer<f32>, !place.buffer<index>
+  place.exchange()
+  %edges = place.collect %b[%i] holds[%i, %n] wants[%i, %n, %n, %i] : !place.buffer<f32> -> !place.buffer<f32>
+  place.add_up %m, %n : memref<?xi32>
+  func.return
+}
+// CHECK-LABEL: func.func @collectives
+// CHECK-NEXT:    %rank, %ranks = place.rank
+// CHECK-NEXT:    %xs, %ns = place.exchange(%x, %n : f32, index) -> !place.buffer<f32>, !place.buffer<index>
+// CHECK-NEXT:    place.exchange()
+// CHECK-NEXT:    %edges = place.collect %b[%i] holds[%i, %n] wants[%i, %n, %n, %i] : !place.buffer<f32> -> !place.buffer<f32>
+// CHECK-NEXT:    place.add_up %m, %n : memref<?xi32>

@@ -138,3 +138,33 @@ func.func @mirrored(%xs: !place.buffer<f32>, %n: index, %zero: f32) -> (!place.b
   }
   func.return %zs : !place.buffer<f32>
 }
+
+// -----
+
+// A single read before the map is over in time.
+// CHECK-LABEL: func.func @after_a_read(
+// CHECK:         %ys = place.alloc
+// CHECK-NOT:     place.alloc
+// CHECK:         func.return %ys
+func.func @after_a_read(%n: index, %k: index) -> (!place.buffer<index>) {
+  %ys = place.alloc %n : !place.buffer<index>
+  %ys_m = place.acquire write %ys : !place.buffer<index> -> memref<?xindex>
+  par.for %n {
+  ^bb0(%i: index):
+    memref.store %i, %ys_m[%i] : memref<?xindex>
+    par.yield
+  }
+  %once = place.acquire read %ys : !place.buffer<index> -> memref<?xindex>
+  %first = memref.load %once[%k] : memref<?xindex>
+  %zs = place.alloc %n : !place.buffer<index>
+  %zs_m = place.acquire write %zs : !place.buffer<index> -> memref<?xindex>
+  par.for %n {
+  ^bb0(%i: index):
+    %from = place.acquire read %ys : !place.buffer<index> -> memref<?xindex>
+    %x = memref.load %from[%i] : memref<?xindex>
+    %y = arith.addi %first, %x : index
+    memref.store %y, %zs_m[%i] : memref<?xindex>
+    par.yield
+  }
+  func.return %zs : !place.buffer<index>
+}
