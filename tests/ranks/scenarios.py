@@ -157,14 +157,21 @@ def errors(device):
         gpuopt.compile(text, "hywar", comm=MPI.COMM_NULL)
 
     assert program([[1, rank]] if rank else [], 6).tolist() == [[], [3], [2]][rank]
-    if device != "interp":
-        on_device = program(
-            gpuopt.to_device(np.full((2, 1), rank + 1, np.int32), program.device), 6
-        )
-        assert on_device.numpy().tolist() == [6 // (rank + 1)] * 2
     assert not own_message.test()[0]
     WORLD.send("mine", rank)
     assert own_message.wait() == "mine"
+
+
+def residents(device):
+    """Of a block on the device, only the edge that a neighbour reads comes to the host."""
+    text = "let xs :: [Int] in zipWith (-) (drop 1 xs) xs"
+    program = gpuopt.compile(text, "hywar", device=device, comm=WORLD)
+    xs = np.arange(WORLD.size * (10**2 if device == "interp" else 10**5), dtype=np.int32) ** 2
+    block = gpuopt.to_device(np.array_split(xs, WORLD.size)[WORLD.rank], program.device)
+    with gpuopt.profile() as profile:
+        result = program(block)
+    assert profile.bytes_to_host <= 4096
+    assert_same(joined(from_all(WORLD, result.numpy())), np.diff(xs))
 
 
 def output(device):

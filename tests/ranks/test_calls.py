@@ -13,7 +13,7 @@ def test_results_at_1_2_3_and_5_ranks(on_ranks, device):
 
 
 def test_errors_reach_all_ranks_and_output_comes_once(on_ranks, device):
-    assert on_ranks(3, "errors+output", device) == ["3", "divided", "[12, -8, 14]", "3"]
+    assert on_ranks(3, "errors+residents+output", device) == ["3", "divided", "[12, -8, 14]", "3"]
 
 
 def test_cores_libraries_saved_ir_long_messages_and_alarms(on_ranks, monkeypatch):

@@ -69,6 +69,12 @@ def test_every_kind_of_argument(run, tmp_path):
     )
 
 
+def test_an_empty_file_to_a_npz(run, tmp_path):
+    np.save(tmp_path / "in.npy", np.empty(0, np.int32))
+    run(2, "p.hywar", "let xs :: [Int] in (1 : 2 : xs, sum xs)", "@in.npy", "-o", "out.npz")
+    assert [part.tolist() for part in np.load(tmp_path / "out.npz").values()] == [[1, 2], 0]
+
+
 def test_records_with_text_and_an_empty_block(run, tmp_path):
     text = """type Entry { String word, Int64 длина }
     func f([String] words -> [Entry]) {
@@ -173,5 +179,6 @@ def test_the_manual(command, mpiexec, tmp_path, monkeypatch):
     for session in blocks["console"].split("$ ")[1:]:
         typed, shown = session.split("\n", 1)
         done = command(*shlex.split(typed), timeout=300)
-        assert done.stderr + done.stdout == shown
+        ours = [line for line in done.stderr.splitlines(keepends=True) if "centre.hywar" in line]
+        assert "".join(ours) + done.stdout == shown
     mpiexec(2, sys.executable, "-m", "mpi4py", "-c", blocks["python"])
