@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from xdsl.ir import SSAValue
 
 from gpuopt.dialects import place
+from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.types import byte_width, i32, i64
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
@@ -16,7 +17,9 @@ def _rank(f: Function, op: place.RankOp) -> Sequence[SSAValue]:
 
 
 def _exchange(f: Function, op: place.ExchangeOp) -> Sequence[SSAValue]:
-    slots, sizes = f.store_slots(f.operands(op)), bytes(map(byte_width, op.values.types))
+    # Sites are numbered otherwise for another device, which another rank may have.
+    label = f.constant(at.line << 32 | at.column if (at := position_of(op)) else 0)
+    slots, sizes = f.store_slots([*f.operands(op), label]), bytes(map(byte_width, op.values.types))
     call_or_fault(f, op, "gpuopt_exchange", i32, slots, f.bytes(sizes + b"\0"))
     return f.load_slots(slots, f.types(op))
 

@@ -275,7 +275,7 @@ void gpuopt_parking_end(gpuopt_context *);
 int64_t gpuopt_own_rank(gpuopt_context *);
 int64_t gpuopt_rank_count(gpuopt_context *);
 /* Replaces the scalar in each slot by a buffer, with one reference, of every rank's. `sizes` has
- * the bytes of each scalar, and then a 0. */
+ * the bytes of each scalar, and then a 0. One more slot has a label, which all ranks must share. */
 gpuopt_status gpuopt_exchange(gpuopt_context *, gpuopt_site, uint64_t *slots, const char *sizes);
 gpuopt_status gpuopt_add_up(gpuopt_context *, gpuopt_site, void *integers, int64_t count,
                             int64_t size);

@@ -20,6 +20,11 @@ static gpuopt_status unless_done(gpuopt_context *context, gpuopt_site site, bool
     return done ? 0 : gpuopt_fail_with(context, site, GPUOPT_CANCELLED, NULL);
 }
 
+static gpuopt_status out_of_step(gpuopt_context *context, gpuopt_site site) {
+    return gpuopt_fail_with(context, site, GPUOPT_BAD_INPUT,
+                            "the ranks are out of step: they have come to different collectives");
+}
+
 /* Every rank's bytes, for the caller to free; NULL after a fault. A kernel's fault shows first, so
  * that nothing computed from its garbage reaches another rank. */
 static void *all_gather(gpuopt_context *context, gpuopt_site site, const void *mine, size_t bytes) {
@@ -44,13 +49,15 @@ gpuopt_status gpuopt_exchange(gpuopt_context *context, gpuopt_site site, uint64_
                               const char *sizes) {
     size_t count = strlen(sizes);
     int64_t ranks = gpuopt_rank_count(context);
-    uint64_t *all = all_gather(context, site, slots, count * sizeof *slots);
-    for (size_t k = 0; all && k < count; k++) {
+    uint64_t *all = all_gather(context, site, slots, (count + 1) * sizeof *slots);
+    for (int64_t rank = 0; all && rank < ranks; rank++)
+        if (all[rank * (count + 1) + count] != slots[count]) out_of_step(context, site);
+    for (size_t k = 0; !gpuopt_status_of(context) && k < count; k++) {
         gpuopt_buffer *buffer;
         char *elements = new_buffer(context, site, ranks, sizes[k], &buffer);
         if (!elements) break;
         for (int64_t rank = 0; rank < ranks; rank++)
-            memcpy(elements + rank * sizes[k], &all[rank * count + k], sizes[k]);
+            memcpy(elements + rank * sizes[k], &all[rank * (count + 1) + k], sizes[k]);
         slots[k] = (uintptr_t)buffer;
     }
     free(all);
@@ -115,9 +122,7 @@ static gpuopt_status plan(collection *c, int range, char *into) {
         if (to) c->received[c->received_count++] = (gpuopt_message){rank, to, in.length * c->size};
         if (from) c->sent[c->sent_count++] = (gpuopt_message){rank, from, out.length * c->size};
     }
-    if (found == wanted.length) return 0;
-    return gpuopt_fail_with(c->context, c->site, GPUOPT_BAD_INPUT,
-                            "the ranks do not hold the elements that one of them asks for");
+    return found == wanted.length ? 0 : out_of_step(c->context, c->site);
 }
 
 static gpuopt_status trade(collection *c, const gpuopt_needs *mine, char *into) {

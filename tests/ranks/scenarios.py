@@ -207,6 +207,21 @@ def pieces():
     assert_same(actual, (xs[::-1], np.bincount(xs, minlength=100)))
 
 
+def out_of_step():
+    text = """module attributes {place.distributed} {
+    func.func @f(%x: i32, %first: index, %second: index) {
+      %rank, %ranks = place.rank
+      %is_first = arith.cmpi eq, %rank, %first : index
+      %is_second = arith.cmpi eq, %rank, %second : index
+      scf.if %is_first { %a = place.exchange(%x : i32) -> !place.buffer<i32> }
+      scf.if %is_second { %b = place.exchange(%x : i32) -> !place.buffer<i32> }
+      func.return
+    }}"""
+    program = gpuopt.compile(text, "mlir", device="cpu", comm=WORLD)
+    for second in (1, 9):
+        fails(gpuopt.RunError, "the ranks are out of step", program, 7, 0, second)
+
+
 def cores():
     alone = _native.thread_count()
     program = gpuopt.compile("let n :: Int in n", "hywar", device="cpu", comm=WORLD)

@@ -16,9 +16,9 @@ def test_errors_reach_all_ranks_and_output_comes_once(on_ranks, device):
     assert on_ranks(3, "errors+residents+output", device) == ["3", "divided", "[12, -8, 14]", "3"]
 
 
-def test_cores_libraries_saved_ir_long_messages_and_alarms(on_ranks, monkeypatch):
+def test_what_does_not_depend_on_the_device(on_ranks, monkeypatch):
     monkeypatch.delenv("GPUOPT_THREADS", raising=False)
-    on_ranks(2, "cores+functions+stages+pieces+alarm")
+    on_ranks(2, "cores+functions+stages+pieces+out_of_step+alarm")
 
 
 @pytest.mark.parametrize(
