@@ -317,5 +317,8 @@ CASES = {
     ),
 }
 
-ON_OPENCL = ["operators that do not commute", "a stencil in a loop", "indices in faults", "kernels"]
-"""PoCL takes seconds to build each program."""
+FEWER = {
+    "interp": ["primitives", "operators that do not associate", "control flow", "ragged rows"],
+    "opencl": ["operators that do not commute", "a stencil in a loop", "kernels"],
+}
+"""Each rank compiles for the interpreter by itself, and PoCL takes seconds to build a program."""

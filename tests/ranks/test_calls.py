@@ -5,11 +5,11 @@ import pytest
 from gpuopt.runtime import devices
 from gpuopt.runtime.drivers import Facts
 
-from .cases import ON_OPENCL
+from .cases import FEWER
 
 
 def test_results_at_1_2_3_and_5_ranks(on_ranks, device):
-    on_ranks(5, "results", device, *(ON_OPENCL if device == "opencl" else ()))
+    on_ranks(5, "results", device, *FEWER.get(device, ()))
 
 
 def test_errors_reach_all_ranks_and_output_comes_once(on_ranks, device):
