@@ -7,6 +7,7 @@ rest. The cache only ever saves time: whatever goes wrong with it counts as a mi
 """
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -30,11 +31,9 @@ def fetch(request: Request) -> tuple[Any, dict[str, bytes]] | None:
     """What was stored for a program, and the content of each file that it imports."""
     if request.passes:
         return None
-    path = _path(request)
+    if (body := _read_entry(_path(request))) is None:
+        return None
     try:
-        checksum, _, body = _read(path).partition(b"\n")
-        if checksum != _checksum(path, body):
-            return None
         compiled, imports, code, plugins = serialization.loads(body)
         contents = {file: content_or_absent(file) for file, _ in imports}
         if any(_stamp(request, contents[file]) != stamp for file, stamp in imports):
@@ -43,8 +42,6 @@ def fetch(request: Request) -> tuple[Any, dict[str, bytes]] | None:
         return None
     if code and fingerprints.of_plugins(code) != plugins:
         return None
-    with suppress(OSError):
-        os.utime(path)  # Eviction goes by this time.
     return compiled, contents
 
 
@@ -54,7 +51,29 @@ def store(request: Request, compiled: object, dependencies: Dependencies) -> Non
     if request.passes or code is None or plugins is None:
         return  # A change to the code that made it could not be noticed.
     imports = tuple((f, _stamp(request, data)) for f, data in dependencies.imports.items())
-    path, body = _path(request), serialization.dumps((compiled, imports, code, plugins))
+    _write_entry(_path(request), serialization.dumps((compiled, imports, code, plugins)))
+
+
+def remember(key: bytes, make: Callable[[], bytes]) -> bytes:
+    """What `make` gives, which depends on nothing that is not in `key`."""
+    path = os.path.join(directory(), fingerprints.digest(key) + _SUFFIX)
+    if (body := _read_entry(path)) is None:
+        _write_entry(path, body := make())
+    return body
+
+
+def _read_entry(path: str) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            checksum, _, body = file.read().partition(b"\n")
+    except OSError:
+        return None
+    with suppress(OSError):
+        os.utime(path)  # Eviction goes by this time.
+    return body if checksum == _checksum(path, body) else None
+
+
+def _write_entry(path: str, body: bytes) -> None:
     with suppress(OSError):
         os.makedirs(directory(), mode=0o700, exist_ok=True)
         with replacing(path) as file:
@@ -76,11 +95,6 @@ def _checksum(path: str, body: bytes) -> bytes:
 def _stamp(request: Request, data: bytes) -> str:
     """Of an imported file. The same program in another folder would import another."""
     return fingerprints.digest(os.fsencode(os.path.realpath(request.file)) + b"\0" + data)
-
-
-def _read(path: str) -> bytes:
-    with open(path, "rb") as file:
-        return file.read()
 
 
 def _evict() -> None:

@@ -3,7 +3,6 @@
 import argparse
 import json
 import os
-import re
 import signal
 import sys
 from collections.abc import Iterator
@@ -13,7 +12,6 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import NDArray
 
-import gpuopt
 from gpuopt.files import read_program
 from gpuopt.options import Options
 from gpuopt.program import Program, load
@@ -24,16 +22,16 @@ from gpuopt.support.errors import CompileError, Error
 from gpuopt.support.imports import content_or_absent, find_import, record_imports
 from gpuopt.support.launches import range_of
 from gpuopt.support.remarks import add_remark, collect_remarks
-from gpuopt.support.signature import Char, Scalar, Signature, Type
+from gpuopt.support.signature import Signature, Type
 from gpuopt.tools.command import (
-    add_pass_options,
-    add_preprocessor_options,
     open_output,
     run_command,
 )
+from gpuopt.tools.delivery import Delivery, delivery_of
+from gpuopt.tools.run_options import is_script, parse_command_line
 from gpuopt.tools.scripts import run_script
 from gpuopt.tools.values import numpy_files
-from gpuopt.tools.values.arguments import is_plain_array, read_arguments
+from gpuopt.tools.values.arguments import read_arguments
 from gpuopt.tools.values.printing import format_value, leaf_arrays
 
 if TYPE_CHECKING:
@@ -41,101 +39,11 @@ if TYPE_CHECKING:
 
     from gpuopt.runtime.ranks.communicator import Ranks
 
-_OPTION = re.compile(r"-(?![\d.]|inf|nan).+", re.IGNORECASE)
-_NOT_FOR_SCRIPTS = {
-    "entry": "--entry",
-    "output": "-o",
-    "defines": "-D",
-    "include_dirs": "-I",
-    "global_size": "--global-size",
-    "local_size": "--local-size",
-    "global_offset": "--global-offset",
-    "remarks": "--remarks",
-    "distributed": "--distributed",
-}
-_NOT_DISTRIBUTED = {
-    "check_passes": "--check-passes",
-    "check_races": "--check-races",
-    "autotune": "--autotune",
-    "trace": "--trace",
-    "verify_diagnostics": "--verify-diagnostics",
-}
-
-
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="gpu-run",
-        usage="%(prog)s FILE [ARG ...] [options]\n"
-        "       %(prog)s SCRIPT.py [options] [-- ARG ...]\n"
-        "       %(prog)s --list-devices",
-        description="Compile a program and run it. An ARG is a literal (5, [1,2,3], text) or "
-        "@FILE (.npy, .npz, text or CSV), in declared order or as name=ARG.",
-        allow_abbrev=False,
-    )
-    add = parser.add_argument
-    add("-f", "--frontend", metavar="NAME", help="the language, if the extension does not say")
-    add("--device", metavar="D", help="cpu, cuda[:N], opencl[:N], interp or auto (default)")
-    add("--entry", metavar="NAME", help="run this function instead of the entry point")
-    add("-o", "--output", metavar="OUT.npy", help="save the result as .npy or .npz")
-    add_preprocessor_options(parser)
-    add("--global-size", metavar="X[,Y,Z]", type=_numbers, help="a kernel's work-items")
-    add("--local-size", metavar="X[,Y,Z]", type=_numbers, help="those of each work-group")
-    add("--global-offset", metavar="X[,Y,Z]", type=_numbers, help="the first work-item's id")
-    add("--unchecked", action="store_true", help="drop the checks of indices and divisors")
-    add("--fast-math", action="store_true", help="allow floats to be reassociated")
-    add("--profile", action="store_true", help="print launches, transfers and kernel time")
-    add("--profile-json", metavar="FILE", help="write the same to a file")
-    add("--trace", metavar="FILE", help="write a timeline of tasks, kernels and copies")
-    add("--remarks", action="store_true", help="say what was fused, offloaded or left sequential")
-    add("--verify-diagnostics", action="store_true", help="check expected-error comments")
-    checks = parser.add_mutually_exclusive_group().add_argument
-    checks("--check-passes", action="store_true", help="find the pass that changes the result")
-    checks("--check-races", action="store_true", help="find accesses that nothing orders")
-    checks("--autotune", action="store_true", help="search for tile sizes, and cache the best")
-    add("--distributed", action="store_true", help="split arrays over the ranks of mpiexec")
-    add_pass_options(parser, lambda file: gpuopt.load_plugin(file))
-    add("--list-devices", action="store_true", help="list the devices of this machine")
-    return parser
-
-
-def _numbers(word: str) -> tuple[int, ...]:
-    if not re.fullmatch(r"[0-9]{1,20}(,[0-9]{1,20}){0,2}", word):
-        raise argparse.ArgumentTypeError(f"expected up to three numbers, as in 64,64, not '{word}'")
-    return tuple(map(int, word.split(",")))
-
-
-def _parse_command_line() -> tuple[argparse.Namespace, list[str]]:
-    """The options, and the other words. argparse would take "-1e3" among those for an option."""
-    parser = _parser()
-    options, words = parser.parse_known_args()
-    separator = words.index("--") if "--" in words else len(words)
-    if unknown := [word for word in words[:separator] if _OPTION.fullmatch(word)]:
-        parser.error(f"unrecognized options: {' '.join(unknown)}")
-    del words[separator : separator + 1]
-    if not words and not options.list_devices:
-        parser.error("name the program's FILE")
-    if options.output is not None and not options.output.lower().endswith(numpy_files.SUFFIXES):
-        parser.error("-o writes .npy or .npz; for text, redirect the output")
-    if options.trace == "-":
-        parser.error("--trace takes a file, since the program has the standard output")
-    if words and _is_script(words[0], options):
-        for name, flag in _NOT_FOR_SCRIPTS.items():
-            if vars(options)[name]:
-                parser.error(f"{flag} is not for a Python script, which makes its own calls")
-    for name, flag in _NOT_DISTRIBUTED.items():
-        if options.distributed and vars(options)[name]:
-            parser.error(f"{flag} is for one process; run it without --distributed")
-    return options, words
-
-
-def _is_script(file: str, options: argparse.Namespace) -> bool:
-    return options.frontend is None and file.endswith(".py")
-
 
 def _run() -> int:
     if "--distributed" in takewhile("--".__ne__, sys.argv[1:]):
         return _run_on_ranks()
-    options, words = _parse_command_line()
+    options, words = parse_command_line()
     if options.list_devices:
         return _list_devices()
     return (_verify if options.verify_diagnostics else _execute)(options, words)
@@ -157,13 +65,13 @@ def _run_on_ranks() -> int:
     with job.as_one_command(ranks):
         with ranks.together():
             with job.silent_unless_first(ranks):
-                options, words = _parse_command_line()
+                options, words = parse_command_line()
                 if options.list_devices:
                     return _list_devices()
             program = _load(words[0], options, comm)
             signature = _signature_of(program)
             _require_plain_call(signature, options)
-            if _results_in_arguments(signature, words[0], options):
+            if (delivery := _delivery(signature, words[0], options)) is Delivery.WRITTEN:
                 raise Error(f"{signature} cannot be distributed: it returns no result")
             _require_result(signature, options)
             if not ranks.own:
@@ -171,7 +79,7 @@ def _run_on_ranks() -> int:
             arguments = inputs.read_blocks(words[1:], signature, ranks)
         with _running(options, ranks):
             result = program(*arguments)
-        if _is_exit_status(program, options):
+        if delivery is Delivery.EXIT_STATUS:
             return int(result) % 256
         if (type_ := signature.result) is not None:
             with ranks.together():
@@ -246,7 +154,7 @@ def _require_result(signature: Signature, options: argparse.Namespace) -> None:
 
 
 def _execute(options: argparse.Namespace, words: list[str]) -> int:
-    if _is_script(words[0], options):
+    if is_script(words[0], options):
         with _running(options):
             return run_script(words[0], words[1:], _chosen(options))
 
@@ -259,7 +167,7 @@ def _execute(options: argparse.Namespace, words: list[str]) -> int:
         return 0
     _require_plain_call(signature, options)
     _print_remarks(program, options)
-    if _results_in_arguments(signature, words[0], options):
+    if (delivery := _delivery(signature, words[0], options)) is Delivery.WRITTEN:
         _update(program, words[1:], options)
         return 0
     _require_result(signature, options)
@@ -267,7 +175,7 @@ def _execute(options: argparse.Namespace, words: list[str]) -> int:
     with _running(options):
         result = program(*arguments)
 
-    if _is_exit_status(program, options):
+    if delivery is Delivery.EXIT_STATUS:
         return int(result) % 256
     if (type_ := signature.result) is not None:
         _deliver(list(leaf_arrays(result, type_)), type_, options.output)
@@ -290,11 +198,9 @@ def _launch(program: Program, words: list[str], options: argparse.Namespace) -> 
     kernels.deliver(arguments, program.signature, options.output)
 
 
-def _results_in_arguments(signature: Signature, file: str, options: argparse.Namespace) -> bool:
-    """As is the custom in MLIR. A function of another language would print what is to be seen."""
-    is_mlir = options.frontend == "mlir" or (options.frontend is None and file.endswith(".mlir"))
-    written = [parameter.type for parameter in signature.parameters if parameter.written]
-    return is_mlir and not signature.result and bool(written) and all(map(is_plain_array, written))
+def _delivery(signature: Signature, file: str, options: argparse.Namespace) -> Delivery:
+    delivery = delivery_of(signature, file, options.frontend, options.entry is not None)
+    return Delivery.RESULT if delivery is Delivery.EXIT_STATUS and options.output else delivery
 
 
 def _update(program: Program, words: list[str], options: argparse.Namespace) -> None:
@@ -349,13 +255,6 @@ def _report(figures: dict[str, float], options: argparse.Namespace) -> None:
     if options.profile_json is not None:
         with open_output(options.profile_json) as file:
             file.write(json.dumps(figures).encode() + b"\n")
-
-
-def _is_exit_status(program: Program, options: argparse.Namespace) -> bool:
-    result = program.signature.result
-    is_number = isinstance(result, Scalar) and "int" in result.dtype and result != Char()
-    is_main = program.signature.name == "main" and options.entry is None
-    return is_main and is_number and not options.output
 
 
 def _deliver(arrays: list[NDArray[Any]], type_: Type, path: str | None) -> None:

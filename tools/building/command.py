@@ -19,7 +19,7 @@ from gpuopt.support.signature import (
 from gpuopt.targets.standalone.bundle import as_given
 from gpuopt.targets.standalone.c_text import Initializer, Tables, spell, string
 from gpuopt.tools.delivery import Delivery
-from gpuopt.tools.values.kernels import _type_of
+from gpuopt.tools.values.kernels import written_as
 
 
 def command_source(signature: Signature, delivery: Delivery) -> str:
@@ -52,7 +52,7 @@ class _Writer:
                 (type_.target or Scalar("uint8")) if isinstance(type_, Pointer) else type_.layout
             )
             layout = self.tables.array("const gpuopt_c_layout", [self._layout(type_, whole)])
-            type_ = _type_of(dtype_of(whole).base, whole)
+            type_ = written_as(dtype_of(whole).base, whole)
         return [string(parameter.name), self.type(type_), parameter.written, layout]
 
     def _layout(self, type_: Pointer | Packed, layout: Layout) -> Initializer:

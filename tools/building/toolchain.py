@@ -4,14 +4,13 @@ import os
 import shlex
 import subprocess
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Literal
 
 import gpuopt.runtime
-from gpuopt import cache, fingerprints
-from gpuopt.files import replacing
+from gpuopt import cache
 from gpuopt.support.errors import Error
 
 Product = Literal["executable", "shared library", "static library"]
@@ -29,29 +28,18 @@ _LIBRARIES = "-lm", "-ldl"
 
 
 def compile_runtime(part: Sequence[str]) -> bytes:
-    """As one object. It is kept in the cache, behind a checksum."""
+    """As one object, which the cache keeps."""
     files = sorted(path for path in NATIVE.rglob("*") if path.suffix in (".c", ".h"))
-    inputs = [
-        part,
-        _compiler(),
-        _run([*_setting("CC", "cc"), "--version"]),
-        [path.read_bytes() for path in files],
-    ]
-    path = Path(cache.directory(), fingerprints.digest(repr(inputs).encode()) + ".gpuopt")
-    with suppress(OSError):
-        checksum, _, code = path.read_bytes().partition(b"\n")
-        if checksum == fingerprints.digest(code).encode():
-            os.utime(path)
-            return code
+    version = _run([*_setting("CC", "cc"), "--version"])
+    key = repr([part, _compiler(), version, [path.read_bytes() for path in files]])
+    return cache.remember(key.encode(), partial(_compile, part))
+
+
+def _compile(part: Sequence[str]) -> bytes:
     sources = sorted(str(source) for pattern in part for source in NATIVE.glob(pattern))
     with TemporaryDirectory(prefix="gpuopt-") as folder:
         _run([*_compiler(), "-r", "-nostdlib", *sources, "-o", f"{folder}/runtime.o"])
-        code = Path(folder, "runtime.o").read_bytes()
-    with suppress(OSError):
-        os.makedirs(cache.directory(), mode=0o700, exist_ok=True)
-        with replacing(str(path)) as file:
-            file.write(fingerprints.digest(code).encode() + b"\n" + code)
-    return code
+        return Path(folder, "runtime.o").read_bytes()
 
 
 def link(

@@ -31,7 +31,7 @@ def read(words: Sequence[str], signature: Signature) -> list[Any]:
 def _read(word: str, parameter: Parameter) -> Any:
     type_ = parameter.type
     if isinstance(type_, Packed):
-        type_ = _type_of(dtype_of(type_.layout), type_.layout)
+        type_ = written_as(dtype_of(type_.layout), type_.layout)
     if not isinstance(type_, Pointer):
         return read_word(word, replace(parameter, type=type_))
     layout = type_.target or _BYTE
@@ -48,7 +48,7 @@ def _read(word: str, parameter: Parameter) -> Any:
 
 def _read_array(word: str, parameter: Parameter, layout: Layout) -> Any:
     """Structs come one by one, and plain numbers as a list, a table or lists of any depth."""
-    type_: Type = _type_of(dtype_of(layout), layout)
+    type_: Type = written_as(dtype_of(layout), layout)
     if not isinstance(layout, Struct) and (sole := sole_scalar(layout)):
         type_ = Scalar(sole.name)
         opening = word[: len(word) - len(word.lstrip("[ \t\n"))]
@@ -60,11 +60,11 @@ def _read_array(word: str, parameter: Parameter, layout: Layout) -> Any:
     return read_word(word, replace(parameter, type=Array(type_)))
 
 
-def _type_of(dtype: DType, layout: Layout | None = None) -> Type:
+def written_as(dtype: DType, layout: Layout | None = None) -> Type:
     """The type that such a value is written as."""
     type_: Type = Scalar(dtype.base.name)
     if names := dtype.base.names:
-        fields = tuple(_type_of(dtype.base[name]) for name in names)
+        fields = tuple(written_as(dtype.base[name]) for name in names)
         type_ = Record(fields, names, layout.name if isinstance(layout, Struct) else "")
     elif dtype.base.kind == "V":
         raise Error("a union cannot be written as text; use a .npy file")
@@ -102,7 +102,7 @@ def deliver(arguments: Sequence[Any], signature: Signature, path: str | None) ->
 
 def _print(array: HostArray, parameter: Parameter) -> None:
     layout = parameter.type.target if isinstance(parameter.type, Pointer) else None
-    type_ = _type_of(array.dtype, layout)
+    type_ = written_as(array.dtype, layout)
     for _ in array.shape:
         type_ = Array(type_)
     for piece in format_value(list(leaf_arrays(array, type_)), type_):
