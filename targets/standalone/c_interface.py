@@ -40,7 +40,7 @@ _SERVICES = {
         "The message of this thread's last error.",
         "const char *",
         ("void",),
-        "return gpuopt_message();",
+        "return gpuopt_last_error();",
     ),
     "free": Service(
         "Frees the elements of a result. An empty one has none, and is NULL.",

@@ -9,7 +9,7 @@ enum { LONGEST_MESSAGE = 8192 };
 
 static _Thread_local char message[LONGEST_MESSAGE];
 
-const char *gpuopt_message(void) { return message; }
+const char *gpuopt_last_error(void) { return message; }
 
 static void add_list(const char *format, va_list values) {
     size_t used = strlen(message);

@@ -12,7 +12,7 @@
 /* ---- messages.c ---- */
 
 /* Of this thread's last error, as gpu-run would print it. */
-const char *gpuopt_message(void);
+const char *gpuopt_last_error(void);
 /* These two set the message, and give the code. */
 gpuopt_code gpuopt_complain(gpuopt_code, const char *format, ...) GPUOPT_LIKE_PRINTF(2);
 gpuopt_code gpuopt_explain(gpuopt_failure, const gpuopt_version *, const char *device,

@@ -8,7 +8,7 @@ static const gpuopt_command *const command = &gpuopt_the_command;
 static void require(gpuopt_code code) {
     if (!code) return;
     fflush(stdout);
-    fprintf(stderr, "%s\n", gpuopt_message());
+    fprintf(stderr, "%s\n", gpuopt_last_error());
     exit(1);
 }
 
