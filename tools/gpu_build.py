@@ -2,12 +2,14 @@
 
 import argparse
 import re
+import sys
 
 import gpuopt
 from gpuopt.files import read_program
 from gpuopt.request import Request
 from gpuopt.runtime.devices import chosen_name
 from gpuopt.support.errors import DeviceError
+from gpuopt.support.remarks import collect_remarks
 from gpuopt.tools.command import add_pass_options, add_preprocessor_options, run_command
 
 _DEVICE = re.compile(r"auto|cpu|(cuda|opencl)(:[0-9]+)?")
@@ -58,6 +60,7 @@ def _parser() -> argparse.ArgumentParser:
     add_preprocessor_options(parser)
     add("--unchecked", action="store_true", help="drop the checks of indices and divisors")
     add("--fast-math", action="store_true", help="allow floats to be reassociated")
+    add("--remarks", action="store_true", help="say what was fused, offloaded or left sequential")
     add_pass_options(parser, lambda file: gpuopt.load_plugin(file))
     return parser
 
@@ -113,7 +116,11 @@ def _run() -> int:
         processor=options.cpu,
         local_sizes=options.local_size,
     )
-    save(build(order))
+    with collect_remarks() as remarks:
+        outputs = build(order)
+    if options.remarks:
+        sys.stderr.writelines(f"{remark}\n" for remark in remarks)
+    save(outputs)
     return 0
 
 

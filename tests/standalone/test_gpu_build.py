@@ -106,3 +106,11 @@ def test_the_compilers_options(build, run, tmp_path):
     assert b"k.cl:1:37" not in (tmp_path / "k").read_bytes()
     build("k.cl", "-ok", "-DN=7", *QUICK)
     assert "k.cl:1:37" in run("./k", "[]", "--global-size=1", status=1).stderr
+
+
+def test_remarks_come_once_for_each_kind_of_device(build, run):
+    lines = build("quotients.hywar", "-op", "--remarks").stderr.splitlines()
+    on_cpu = [line.replace("for cpu: ", "") for line in lines if "for cpu: " in line]
+    expected = run("gpu-run", "quotients.hywar", "[]", 1, "--remarks", "--device=cpu").stderr
+    assert on_cpu == expected.splitlines() != []
+    assert any("for cuda: " in line for line in lines)

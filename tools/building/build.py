@@ -9,6 +9,7 @@ from gpuopt.runtime.failures import quote_sources
 from gpuopt.stack import on_large_stack
 from gpuopt.support.errors import CompileError, Error
 from gpuopt.support.launches import range_of
+from gpuopt.support.remarks import add_remark
 from gpuopt.support.signature import Signature
 from gpuopt.support.source import Position
 from gpuopt.targets.processors import find_processors
@@ -20,7 +21,7 @@ from gpuopt.tools.building import toolchain
 from gpuopt.tools.building.command import command_source
 from gpuopt.tools.building.outputs import Output, header_paths, library_name, require_replaceable
 from gpuopt.tools.building.toolchain import COMMAND, CORE, LIBRARY, NATIVE, Product
-from gpuopt.tools.building.versions import Job, compile_versions, plan_jobs, variants_for
+from gpuopt.tools.building.versions import Job, Made, compile_versions, plan_jobs, variants_for
 from gpuopt.tools.building.workers import workers
 from gpuopt.tools.delivery import delivery_of
 from gpuopt.unit import Unit, quoting_sources
@@ -110,13 +111,16 @@ def _compile(order: Order, signatures: Sequence[Signature]) -> tuple[Bundle, lis
         return bundle, [part.result() for part in runtime]
 
 
-def _versions(order: Order, job: Job, work: Future[list[Version]]) -> list[Version]:
+def _versions(order: Order, job: Job, work: Future[Made]) -> list[Version]:
     try:
-        return work.result()
+        made = work.result()
     except CompileError as error:
         if order.device == "auto" and job.kind != "cpu":
             error.message += f" (for {job.kind}, which --device cpu leaves out)"
         raise
+    for position, message in made.remarks:
+        add_remark(position, f"for {job.kind}: " * (order.device == "auto") + message)
+    return made.versions
 
 
 def _excerpts(functions: Sequence[Function], sources: Mapping[str, bytes]) -> dict[Position, str]:

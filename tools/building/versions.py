@@ -24,6 +24,7 @@ from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.choices import Setting
 from gpuopt.support.executable import Executable
 from gpuopt.support.launches import Variant
+from gpuopt.support.remarks import Remark, collect_remarks
 from gpuopt.targets.cubins import assemble
 from gpuopt.targets.executable import describe, for_linking
 from gpuopt.targets.machines import OLDEST_ARCH, arch_number
@@ -68,10 +69,15 @@ def variants_for(local_sizes: Sequence[tuple[int, ...]]) -> list[Variant]:
     return [*dict.fromkeys(fixed), Variant()]
 
 
+class Made(NamedTuple):
+    versions: list[Version]
+    remarks: list[Remark]
+
+
 @on_large_stack
-def compile_versions(job: Job) -> list[Version]:
+def compile_versions(job: Job) -> Made:
     request = job.request._replace(settings=_tuned_to(job.processors[0]))
-    with quoting_sources(request):
+    with quoting_sources(request), collect_remarks() as remarks:
         unit = Unit(request)
         unit.describe()
         unit.observers.append(needs := _Needs())
@@ -80,21 +86,24 @@ def compile_versions(job: Job) -> list[Version]:
         with unit.emitting(target or LLVMIR()):
             described = describe(unit.module, target)
             hosts = [(p, for_linking(described, unit.module, p)) for p in job.processors]
-            return [
-                Version(
-                    replace(host, device_code=code),
-                    processor.level,
-                    form,
-                    arch=arch_number(request.arch) if request.arch else 0,
-                    is_optional=form is Form.CUBIN
-                    or (form is Form.PTX and request.arch != f"sm_{OLDEST_ARCH}"),
-                    doubles=needs.doubles,
-                    atomics64=needs.atomics64,
-                    variant=request.variant,
-                )
-                for form, code in _device_codes(job, unit.module, described)
-                for processor, host in hosts
-            ]
+            codes = list(_device_codes(job, unit.module, described))
+
+    arch = arch_number(request.arch) if request.arch else 0
+    versions = [
+        Version(
+            replace(host, device_code=code),
+            processor.level,
+            form,
+            arch,
+            is_optional=form is Form.CUBIN or arch > OLDEST_ARCH,
+            doubles=needs.doubles,
+            atomics64=needs.atomics64,
+            variant=request.variant,
+        )
+        for form, code in codes
+        for processor, host in hosts
+    ]
+    return Made(versions, remarks)
 
 
 def _tuned_to(processor: Processor) -> tuple[Setting, ...]:
