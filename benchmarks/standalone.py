@@ -97,11 +97,13 @@ def _kernel(example: Example, folder: Path) -> dict[str, Timing]:
     problem, contenders = example.problem("cpu"), {}
     size = ",".join(map(str, problem.local_size))
     for name, stem, options in (OURS, "fixed", [f"--local-size={size}"]), (ANY_SIZE, "any", []):
-        path = folder / f"lib{stem}.so.{example.kernel}"
+        path = folder / f"lib{stem}_{example.kernel}.so"
         library = ctypes.CDLL(
             _build(example.path, path, "--emit=lib", f"--entry={example.kernel}", *options)
         )
-        contenders[name] = _launcher(library[f"{stem}_{example.kernel}"], example, problem)
+        contenders[name] = _launcher(
+            library[f"{stem}_{example.kernel}_{example.kernel}"], example, problem
+        )
     return race({**contenders, PYTHON: from_python(example, problem)}, SCHEDULE)
 
 

@@ -52,11 +52,16 @@ def failed_check(site: Site, first: int = 0, second: int = 0) -> RunError:
 
 def quote_sources(error: Error, sources: Mapping[str, bytes]) -> Error:
     """Shows the offending lines of the files whose content is in `sources`."""
-    by_real_path = {os.path.realpath(file): data for file, data in sources.items()}
     for file in {e.position.file for e in (error, *error.others) if e.position}:
-        if data := sources.get(file) or by_real_path.get(os.path.realpath(file)):
-            error.quoting(file, decode_leniently(data))
+        if text := source_text(file, sources):
+            error.quoting(file, text)
     return error
+
+
+def source_text(file: str, sources: Mapping[str, bytes]) -> str:
+    """Empty unless the file is among them, under any of its names."""
+    by_real_path = {os.path.realpath(name): data for name, data in sources.items()}
+    return decode_leniently(sources.get(file) or by_real_path.get(os.path.realpath(file), b""))
 
 
 def _size(count: int) -> str:

@@ -14,6 +14,7 @@ from gpuopt.support.errors import CompileError
 from gpuopt.support.executable import CFunction, Executable, Kernel, Site
 from gpuopt.targets import machines
 from gpuopt.targets.processors import Processor
+from gpuopt.targets.standalone.imports import linked_name
 from gpuopt.targets.target import CodeTarget
 
 
@@ -24,7 +25,7 @@ def build_executable(module: ModuleOp, target: CodeTarget | None = None) -> Exec
 
 def for_linking(described: Executable, module: ModuleOp, processor: Processor) -> Executable:
     """With host code that a linker can put beside that of any other."""
-    c_names = {function.symbol: function.name for function in described.c_functions}
+    c_names = {function.symbol: linked_name(function) for function in described.c_functions}
     symbol, code = machines.linkable_object(module, processor, described.symbol, c_names)
     return replace(described, symbol=symbol, object_code=code)
 

@@ -59,7 +59,7 @@ def host_object(module: ModuleOp) -> bytes:
 def linkable_object(
     module: ModuleOp, processor: Processor, entry: str, c_names: Mapping[str, str]
 ) -> tuple[str, bytes]:
-    """The one symbol that it defines, for `entry`, and an object that calls C by its own names.
+    """The one symbol that it defines, for `entry`, and an object that calls C by the `c_names`.
 
     The symbol is a digest, so that it clashes only with that of the very same code.
     """

@@ -26,7 +26,8 @@ gpuopt_status gpuopt_fail_on(gpuopt_context *context, gpuopt_site site, int devi
 }
 
 void gpuopt_fault(gpuopt_context *context, gpuopt_site site, int64_t detail0, int64_t detail1) {
-    gpuopt_fail(context, (gpuopt_failure){GPUOPT_CHECK_FAILED, site, {detail0, detail1}, NULL});
+    gpuopt_failure failure = {GPUOPT_CHECK_FAILED, site, .details = {detail0, detail1}};
+    gpuopt_fail(context, failure);
 }
 
 void gpuopt_stack_exhausted(gpuopt_context *context, gpuopt_site site) {

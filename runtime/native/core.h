@@ -150,7 +150,7 @@ static inline gpuopt_status gpuopt_poll_at_times(gpuopt_context *context) {
 }
 
 static inline gpuopt_status gpuopt_fail_to_allocate(gpuopt_context *context, size_t bytes) {
-    return gpuopt_fail(context, (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, 0, {bytes, 1}, NULL});
+    return gpuopt_fail(context, (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, .details = {bytes, 1}});
 }
 
 /* Multiplies the two, or fails for want of memory if the product is no size at all. */
@@ -162,7 +162,7 @@ static inline gpuopt_status gpuopt_size_of(gpuopt_context *context, gpuopt_site 
         return 0;
     }
     gpuopt_fail(context,
-                (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, {length, element_size}, NULL});
+                (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, .details = {length, element_size}});
     return 1;
 }
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
-from gpuopt.support.executable import Executable
+from gpuopt.support.executable import CFunction, Executable
 from gpuopt.support.launches import Variant, range_of
 from gpuopt.support.signature import Signature
 from gpuopt.support.source import Position
+from gpuopt.targets.standalone.imports import imports_among
 
 
 class Form(Enum):
@@ -47,6 +48,13 @@ class Bundle(NamedTuple):
     functions: tuple[Function, ...]
     excerpts: Mapping[Position, str]
     """What an error at each site quotes."""
+
+    def executables(self) -> dict[str, Executable]:
+        """One for each object of host code, by its symbol."""
+        return {v.executable.symbol: v.executable for f in self.functions for v in f.versions}
+
+    def imports(self) -> dict[str, CFunction]:
+        return imports_among(f for each in self.executables().values() for f in each.c_functions)
 
 
 def as_given(signature: Signature) -> Signature:

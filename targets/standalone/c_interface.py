@@ -5,6 +5,7 @@ A value is given as its leaves. The extents of nested arrays follow all that lie
 """
 
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from typing import NamedTuple
 
 from gpuopt.support.launches import Pointer, range_of
@@ -115,6 +116,13 @@ def c_source(bundle: Bundle, names: Names) -> str:
     return "\n\n".join(parts) + "\n"
 
 
+class _Role(Enum):
+    READ = auto()
+    WRITTEN = auto()
+    RESULT = auto()
+    """Each of its parameters is a pointer to what it gets."""
+
+
 class _CParameter:
     def __init__(self, type_: str, name: str) -> None:
         self.type, self.name = type_, name
@@ -133,10 +141,10 @@ class _Prototype:
         self._arguments = [
             leaf
             for p in as_given(signature).parameters
-            for leaf in self._add(p.name, p.type, "" if p.written else "const ")
+            for leaf in self._add(p.name, p.type, _Role.WRITTEN if p.written else _Role.READ)
         ]
         self._results = (
-            list(self._add("result", signature.result, None)) if signature.result else []
+            list(self._add("result", signature.result, _Role.RESULT)) if signature.result else []
         )
         self._range = range_of(signature) and _CParameter("const gpuopt_nd_range *", "range")
         self.parameters += [self._range] if self._range else []
@@ -144,22 +152,21 @@ class _Prototype:
             parameter.variable = f"p{number}"
 
     def _add(
-        self, name: str, type_: Type, const: str | None, outer: tuple[_CParameter, ...] = ()
+        self, name: str, type_: Type, role: _Role, outer: tuple[_CParameter, ...] = ()
     ) -> Iterator[_Leaf]:
-        """`const` is None for a result, each of whose parameters is a pointer to what it gets."""
-        pointer = "*" * (const is None)
+        pointer, const = "*" if role is _Role.RESULT else "", "const " if role is _Role.READ else ""
         if isinstance(type_, Array):
             element, words = _element_and_extents(type_)
             extents = [_CParameter(f"int64_t {pointer}", f"{name}_{word}") for word in words]
-            yield from self._add(name, element, const, (*outer, *extents))
+            yield from self._add(name, element, role, (*outer, *extents))
             self.parameters += extents
         elif isinstance(type_, Tuple) and type_.fields:
             labels = type_.names if isinstance(type_, Record) else range(len(type_.fields))
             for label, field in zip(labels, type_.fields, strict=True):
-                yield from self._add(f"{name}_{label}", field, const, outer)
+                yield from self._add(f"{name}_{label}", field, role, outer)
         else:
             scalar = c_type(type_) if isinstance(type_, Scalar) else "bool"
-            spelt = f"{const or ''}{scalar} *" if outer else f"{scalar} "
+            spelt = f"{const}{scalar} *" if outer else f"{scalar} "
             self.parameters.append(data := _CParameter(spelt + pointer, name))
             yield _Leaf(data, outer)
 

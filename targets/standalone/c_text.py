@@ -19,13 +19,14 @@ _KEYWORDS = """
     typedef typeid typename typeof typeof_unqual union unsigned using virtual void volatile while
     xor xor_eq
 """
-_MACROS = """
-    assert complex errno imaginary linux noreturn offsetof stderr stdin stdout unix i386 alloca
-    BUFSIZ EOF I INFINITY NAN NULL EDOM ERANGE EINVAL EIO ENOMEM WEOF
+_SYSTEM = """
+    alloca assert complex drand48_data errno i386 imaginary itimerspec lconv linux noreturn offsetof
+    random_data sched_param stderr stdin stdout strdupa strndupa timespec timeval timex tm unix I
 """
-_RESERVED = {*_KEYWORDS.split(), *_MACROS.split(), "std", "gpuopt"}
-_SYSTEM_NAMES = re.compile(
-    r".*_t|[A-Z0-9]+_(MAX|MIN|C)|(M|FP|LC|EXIT|SEEK|GPUOPT)_[A-Z0-9_]+|gpuopt_.*"
+"""The macros and structs of C's headers, less those that `_LIKE_THE_SYSTEMS` matches."""
+_RESERVED = {*_KEYWORDS.split(), *_SYSTEM.split(), "std", "gpuopt"}
+_LIKE_THE_SYSTEMS = re.compile(
+    r"[A-Z][A-Z0-9_]{2,}|(L|M|P)_\w+|\w+_t|(hto[bl]e|[bl]e)(16|32|64)(toh)?|gpuopt_\w+"
 )
 _SPECIAL = re.compile(rb'[^ -~]|["\\?]')
 
@@ -70,7 +71,7 @@ class Scope:
     def _is_free(self, name: str) -> bool:
         if name in self._taken or name in _RESERVED:
             return False
-        if _SYSTEM_NAMES.fullmatch(name) and not re.search(r"_\d*$", name):
+        if _LIKE_THE_SYSTEMS.fullmatch(name) and not re.search(r"_\d*$", name):
             return False
         return not (self._is_global and _is_in_the_c_library(name))
 

@@ -62,8 +62,9 @@ class _Writer:
             before.append(giving)
 
         result = self._type(signature.result) if signature.result else "void"
-        running = f"call.run<{result}>({number}{', &range' * bool(range_of(signature))});"
+        running = f"call.run<{result}>({number});"
         if range_of(signature):
+            running = f"call.run<{result}>({number}, &range);"
             parameters.append("const gpuopt::nd_range &range")
         if signature.result and after:
             running, after = f"auto result = {running}", [*after, "return result;"]

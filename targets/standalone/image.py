@@ -12,6 +12,10 @@ from gpuopt.targets.standalone.c_text import Initializer, Tables, spell, string
 
 def image_source(bundle: Bundle) -> str:
     writer, assumed = _Writer(bundle), Capabilities()
+    imports: list[Initializer] = [
+        [string(function.library or ""), string(function.name), f"&{stub}_address"]
+        for stub, function in bundle.imports().items()
+    ]
     image: Initializer = {
         "device": string(bundle.device),
         "processor": string(bundle.processor),
@@ -22,11 +26,13 @@ def image_source(bundle: Bundle) -> str:
         "functions": writer.tables.array(
             "const gpuopt_function", map(writer.function, bundle.functions)
         ),
+        "import_count": len(imports),
+        "imports": writer.tables.array("const gpuopt_import", imports),
     }
-    symbols = {v.executable.symbol for function in bundle.functions for v in function.versions}
     return (
         '#include "standalone/image.h"\n'
-        + "".join(f"gpuopt_entry {symbol};\n" for symbol in sorted(symbols))
+        + "".join(f"gpuopt_entry {symbol};\n" for symbol in bundle.executables())
+        + "".join(f"extern void *{stub}_address;\n" for stub in bundle.imports())
         + writer.tables.definitions()
         + f"const gpuopt_image gpuopt_the_image = {spell(image)};\n"
     )

@@ -63,6 +63,9 @@ static void written() {
     vector<values::Point> points{{1, 2}, {3, 4}};
     values::flip(points);
     assert(points[1].x == -3 && points[1].gru00f6u00dfe == 5);
+    std::string text = "abc";
+    values::shorten(text);
+    assert(text == "x");
     std::cout << "before\n";
     values::greet("C++");
     std::cout << "after\n";

@@ -25,3 +25,9 @@ kernel void fixed(global int *grid) {
 }
 
 kernel void count(global int *total) { atomic_add(total, get_global_id(0) + 1); }
+
+typedef union { int bits; float value; } Word;
+
+kernel void raw(global int *out, global const void *any, global const Word *words) {
+    out[0] = *(global const int *)any + words[1].bits;
+}

@@ -182,3 +182,22 @@ def test_a_plug_ins_language(run, monkeypatch):
         "--cpu=native",
     )
     assert run("./p", "[1,2]", "[3,4]").stdout == "2.0\n"
+
+
+def test_a_c_function_of_the_users_own(run, tmp_path):
+    run(
+        "cc",
+        "-shared",
+        "-fPIC",
+        "-xc",
+        "-",
+        "-o",
+        "own.so",
+        input="int twice(int x) { return 2 * x; }",
+    )
+    (tmp_path / "p.pc").write_text(
+        "extern int 32 twice(int 32 x); void main() { print(twice(21)); }"
+    )
+    library = dict.fromkeys(("LD_PRELOAD", "LDFLAGS"), str(tmp_path / "own.so"))
+    run("gpu-build", "p.pc", "-op", "--device=cpu", "--cpu=native", env=library)
+    assert run("./p").stdout == "42\n"

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -55,7 +57,8 @@ def test_a_failed_build_changes_nothing(build, tmp_path, words, environment, cau
             ["quotients.hywar", "-o", "libmine.so", "--emit=lib"],
             "'mine.hpp' was not written by gpu-build",
         ),
-        (["quotients.hywar", "-o", "q.h", "--emit=lib"], "would be the library's header too"),
+        (["quotients.hywar", "-o", "q.h", "--emit=lib"], "cannot be a library"),
+        (["quotients.hywar", "-o", "/dev/stdout", "--emit=lib"], "cannot be a library"),
         (["quotients.hywar", "-o", "no/p"], "there is no such folder"),
         (["quotients.hywar", "-o", "."], "it is a folder"),
         (["values.fugl", "-o", "p"], "with --entry"),
@@ -114,3 +117,23 @@ def test_remarks_come_once_for_each_kind_of_device(build, run):
     expected = run("gpu-run", "quotients.hywar", "[]", 1, "--remarks", "--device=cpu").stderr
     assert on_cpu == expected.splitlines() != []
     assert any("for cuda: " in line for line in lines)
+
+
+def test_kernels_that_were_lowered_for_another_gpu(build, run):
+    run("gpu-opt", "quotients.hywar", "-p", "lower-to-cuda", "-o", "q.mlir")
+    assert (
+        "lowered for sm_90, not sm_75" in build("q.mlir", "-oq", "--device=cuda", status=1).stderr
+    )
+
+
+def test_ctrl_c_leaves_nothing_behind(build, tmp_path):
+    (temporary := tmp_path / "tmp").mkdir()
+    (tmp_path / "cc").write_text("#!/bin/sh\nkill -INT 0\n")
+    (tmp_path / "cc").chmod(0o755)
+    environment = os.environ | {"CC": "./cc", "TMPDIR": str(temporary)}
+    command = ["gpu-build", "quotients.hywar", "-op", *QUICK]
+    done = subprocess.run(
+        command, cwd=tmp_path, env=environment, start_new_session=True, timeout=300
+    )
+    assert done.returncode == -signal.SIGINT
+    assert not list(temporary.iterdir()) and not (tmp_path / "p").exists()

@@ -99,3 +99,11 @@ def test_a_required_size(launch):
 )
 def test_mistakes(launch, words, cause):
     assert cause in launch(*words, status=1).stderr
+
+
+def test_pointers_to_void_and_to_unions(launch, run, tmp_path):
+    np.save(tmp_path / "big.npy", np.array([5, 7], ">i4"))
+    words = "[0]", "@big.npy", "zeros:2", "--global-size=1"
+    assert launch("raw", *words).stdout == "[5]\n"
+    assert run("gpu-run", KERNELS, "--entry=raw", "--device=cpu", *words).stdout == "[5]\n"
+    assert launch("raw", "[0]", "@big.npy", "@big.npy", "--global-size=1").stdout == "[12]\n"

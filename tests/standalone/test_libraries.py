@@ -4,6 +4,7 @@ import ctypes
 import os
 import re
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -83,7 +84,7 @@ def test_a_language_that_loads_libraries_can_call_it(built):
 
 
 AWKWARD = """
-type std { Int class, Int class_, Int EOF }
+type std { Int class, Int class_, Int EOF, Int ENOENT, Int L_tmpnam, Int BIG_ENDIAN }
 type int32_t { std std, [Int] new }
 func create(int32_t result, [Int] xs, Int xs_length, Int call, Int __x, Int linux) { result }
 func error(-> Int) { 1 }
@@ -96,7 +97,7 @@ func a_b(-> Int) { 5 }
 
 
 @pytest.mark.needs("c++")
-@pytest.mark.parametrize("name", ["pthread", "index", "9 lives", "int"])
+@pytest.mark.parametrize("name", ["pthread", "index", "9 lives.2", "tm"])
 def test_no_name_clashes_with_one_of_c(run, tmp_path, name):
     folder = tmp_path / 'a*/*b "??/\n'
     folder.mkdir(parents=True)
@@ -146,3 +147,39 @@ def test_written_text_may_get_shorter(built):
     text, length = ctypes.create_string_buffer(b"abcd", 4), ctypes.c_int64
     assert (library.text_assign(text, length(4), b"xy", length(2)), text.raw) == (0, b"xy\0\0")
     assert (library.text_assign(text, length(4), b"12345", length(5)), text.raw) == (2, b"xy\0\0")
+
+
+TWO_LIBRARIES = """
+from gpuopt import dfssl
+from gpuopt.dfssl import LibFun, f64, i32
+
+dfssl.lib("./first.so")
+nice = LibFun("nice", f64, [f64, i32])
+dfssl.lib("./second.so")
+other = LibFun("other", i32, [])
+
+@dfssl.program
+def main(x: f64):
+    print(nice(x, 2), other())
+
+print(main.compile(device="cpu").ir())
+"""
+
+
+def test_a_c_function_comes_from_the_library_that_is_named(run, tmp_path):
+    """The C library has a `nice` too, and the first library an `other`."""
+    for name, number in ("first", 1), ("second", 2):
+        code = (
+            f"double nice(double x, int k) {{ return x * k; }} int other() {{ return {number}; }}"
+        )
+        run("cc", "-shared", "-fPIC", "-xc", "-", "-o", f"{name}.so", input=code)
+    (tmp_path / "p.py").write_text(TWO_LIBRARIES)
+    (tmp_path / "p.mlir").write_text(run(sys.executable, "p.py").stdout)
+    options = "--device=cpu", "--cpu=native"
+    run("gpu-build", "p.mlir", "-op", *options)
+    run("gpu-build", "p.mlir", "-olibp.so", "--emit=lib", *options)
+    client = '#include "p.h"\nint main(void) { return p_main(1.5); }'
+    run("cc", "-I.", "-xc", "-", "-xnone", "./libp.so", "-oclient", input=client)
+    assert run("./p", 1.5).stdout == run("./client").stdout == "3.0 2\n"
+    (tmp_path / "second.so").unlink()
+    assert "cannot load the C function 'other'" in run("./p", 1.5, status=1).stderr

@@ -80,6 +80,7 @@ def test_arguments_by_place_and_by_name(echo):
     done = echo("scalars", "s=two words", "-1e3", "--device", "cpu", "-inf", "c='\\x41'", "YES")
     assert done.stdout == "(-1000, -inf, true, A, two words)\n"
     assert echo("scalars", "--", 1, 2, 0, "-", "--help").stdout == "(1, 2.0, false, -, --help)\n"
+    assert echo("scalars", 1, 2, 0, "x", "€=1").stdout == "(1, 2.0, false, x, €=1)\n"
     assert echo("scalars", 1, 2, 0, "x", b"\xff").stdout == "(1, 2.0, false, x, \udcff)\n"
 
 
@@ -244,7 +245,9 @@ def test_a_large_array_may_replace_its_own_file(echo, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["xs.npy"]
 
 
-def test_archives(echo, tmp_path):
+def test_archives(echo, gpu_run, tmp_path):
+    np.savez(file := tmp_path / "a.npz", größe=[1], x=[2])
+    assert echo("points", "@a.npz").stdout == gpu_run("points", f"@{file}") == "[Point(2.0, 1)]\n"
     np.savez(tmp_path / "a.npz", np.ones(2), np.arange(2))
     assert echo("points", "@a.npz").stdout == "[Point(1.0, 0), Point(1.0, 1)]\n"
     np.savez(tmp_path / "a.npz", np.ones(2), np.arange(1))
@@ -281,6 +284,9 @@ def test_a_damaged_file_is_read_or_refused(echo, tmp_path, data, save):
         ("matrix", "a b\n 1   2\n3 4\n", "[[1.0, 2.0], [3.0, 4.0]]"),
         ("matrix", "1\t2\n", "[[1.0, 2.0]]"),
         ("points", "größe,x\n1,2\n3,4\n", "[Point(2.0, 1), Point(4.0, 3)]"),
+        ("points", "größe,X\n1,2\n", "[Point(2.0, 1)]"),
+        ("points", "a,b\n1,2.0e3\n", "[Point(1.0, 2000)]"),
+        ("floats", "Δt\n1\n", "[1.0]"),
         ("words", "one\n\ntwo words\n", "[one, , two words]"),
     ],
 )
@@ -288,6 +294,14 @@ def test_plain_tables(echo, tmp_path, entry, content, expected):
     (tmp_path / "a.csv").write_bytes(content.encode())
     assert echo(entry, "@a.csv").stdout == expected + "\n"
     assert echo(entry, "@-", input=content).stdout == expected + "\n"
+
+
+@pytest.mark.parametrize(
+    ("entry", "content"), [("words", b"caf\xe9"), ("floats", b"None\t2.5\n-5\n2")]
+)
+def test_what_might_be_misread_is_refused(echo, tmp_path, entry, content):
+    (tmp_path / "a.csv").write_bytes(content)
+    assert "a.csv" in echo(entry, "@a.csv", status=1).stderr
 
 
 def test_a_mistake_in_a_table_is_located(echo, tmp_path):

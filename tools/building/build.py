@@ -5,21 +5,23 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from gpuopt.request import Request, no_default_entry, no_such_entry
-from gpuopt.runtime.failures import quote_sources
+from gpuopt.runtime.failures import source_text
 from gpuopt.stack import on_large_stack
 from gpuopt.support.errors import CompileError, Error
 from gpuopt.support.launches import range_of
 from gpuopt.support.remarks import add_remark
 from gpuopt.support.signature import Signature
-from gpuopt.support.source import Position
+from gpuopt.support.source import Position, excerpt
 from gpuopt.targets.processors import find_processors
 from gpuopt.targets.standalone.bundle import Bundle, Function, Version
 from gpuopt.targets.standalone.c_interface import Names, c_header, c_source
 from gpuopt.targets.standalone.cpp_header import cpp_header
 from gpuopt.targets.standalone.image import image_source
+from gpuopt.targets.standalone.imports import stubs_object
 from gpuopt.tools.building import toolchain
 from gpuopt.tools.building.command import command_source
 from gpuopt.tools.building.outputs import Output, header_paths, library_name, require_replaceable
+from gpuopt.tools.building.scratch import scratch_folder
 from gpuopt.tools.building.toolchain import COMMAND, CORE, LIBRARY, NATIVE, Product
 from gpuopt.tools.building.versions import Job, Made, compile_versions, plan_jobs, variants_for
 from gpuopt.tools.building.workers import workers
@@ -46,26 +48,27 @@ def build(order: Order) -> list[Output]:
     request = order.request._replace(imports=tuple(imports.items()))
     headers = header_paths(order.path) if order.is_library else []
     require_replaceable(order.path, headers, [request.file, *imports])
-    bundle, runtime = _compile(order._replace(request=request), signatures)
-    if not order.is_library:
+    with scratch_folder() as scratch:
+        bundle, objects = _compile(order._replace(request=request), signatures, scratch)
+
+        def link(product: Product, interface: str) -> Output:
+            linked = toolchain.link(product, [image_source(bundle), interface], objects, scratch)
+            return Output(order.path, linked, is_runnable=product != "static library")
+
+        if order.is_library:
+            names = Names(library_name(order.path), bundle)
+            product: Product = "static library" if order.path.endswith(".a") else "shared library"
+            library = link(product, c_source(bundle, names))
+            return [library, *map(Output, headers, _headers(bundle, names))]
         (signature,) = signatures
         delivery = delivery_of(signature, request.file, request.language, bool(order.entries))
-        linked = _link("executable", bundle, command_source(signature, delivery), runtime)
-        return [Output(order.path, linked, is_runnable=True)]
+        return [link("executable", command_source(signature, delivery))]
 
-    names, is_static = Names(library_name(order.path), bundle), order.path.endswith(".a")
-    linked = _link(
-        "static library" if is_static else "shared library",
-        bundle,
-        c_source(bundle, names),
-        runtime,
-    )
+
+def _headers(bundle: Bundle, names: Names) -> tuple[bytes, bytes]:
     for_c = c_header(bundle, names, (NATIVE / "standalone/public.h").read_text("utf-8"))
-    for_cpp = cpp_header(
-        bundle, names, for_c, (NATIVE / "standalone/library/public.hpp").read_text("utf-8")
-    )
-    texts = map(str.encode, (for_c, for_cpp))
-    return [Output(order.path, linked, not is_static), *map(Output, headers, texts)]
+    templates = (NATIVE / "standalone/library/public.hpp").read_text("utf-8")
+    return for_c.encode(), cpp_header(bundle, names, for_c, templates).encode()
 
 
 @on_large_stack
@@ -88,8 +91,10 @@ def _choose_entries(order: Order) -> tuple[list[Signature], dict[str, bytes]]:
     return chosen, imports
 
 
-def _compile(order: Order, signatures: Sequence[Signature]) -> tuple[Bundle, list[bytes]]:
-    """The program's code, and the runtime's."""
+def _compile(
+    order: Order, signatures: Sequence[Signature], scratch: str
+) -> tuple[Bundle, list[bytes]]:
+    """The program's code, and all the objects to link: its own, and the runtime's."""
     request, processors = order.request, find_processors(order.processor)
 
     def jobs_for(signature: Signature) -> Iterator[Job]:
@@ -100,7 +105,7 @@ def _compile(order: Order, signatures: Sequence[Signature]) -> tuple[Bundle, lis
     jobs = [list(jobs_for(signature)) for signature in signatures]
     parts = CORE, LIBRARY if order.is_library else COMMAND
     with workers(len(parts) + sum(map(len, jobs))) as pool:
-        runtime = [pool.submit(toolchain.compile_runtime, part) for part in parts]
+        runtime = [pool.submit(toolchain.compile_runtime, part, scratch) for part in parts]
         started = [[(job, pool.submit(compile_versions, job)) for job in own] for own in jobs]
         functions = tuple(
             Function(signature, tuple(v for job in own for v in _versions(order, *job)))
@@ -108,7 +113,12 @@ def _compile(order: Order, signatures: Sequence[Signature]) -> tuple[Bundle, lis
         )
         excerpts = _excerpts(functions, {**dict(request.imports), request.file: request.source})
         bundle = Bundle(request.file, order.device, order.processor, functions, excerpts)
-        return bundle, [part.result() for part in runtime]
+        objects = [executable.object_code for executable in bundle.executables().values()]
+        return bundle, [
+            *objects,
+            stubs_object(bundle.imports()),
+            *(part.result() for part in runtime),
+        ]
 
 
 def _versions(order: Order, job: Job, work: Future[Made]) -> list[Version]:
@@ -119,24 +129,12 @@ def _versions(order: Order, job: Job, work: Future[Made]) -> list[Version]:
             error.message += f" (for {job.kind}, which --device cpu leaves out)"
         raise
     for position, message in made.remarks:
-        add_remark(position, f"for {job.kind}: " * (order.device == "auto") + message)
+        add_remark(position, f"for {job.kind}: {message}" if order.device == "auto" else message)
     return made.versions
 
 
 def _excerpts(functions: Sequence[Function], sources: Mapping[str, bytes]) -> dict[Position, str]:
-    sites = {site for f in functions for version in f.versions for site in version.executable.sites}
-    errors = Error("")
-    errors.others = [Error("", position) for position in {site.position for site in sites}]
-    quote_sources(errors, sources)
-    return {error.position: error.excerpt for error in errors.others if error.position}
-
-
-def _link(product: Product, bundle: Bundle, interface: str, runtime: Sequence[bytes]) -> bytes:
-    made = [version.executable for function in bundle.functions for version in function.versions]
-    objects = {executable.symbol: executable.object_code for executable in made}
-    libraries = {
-        f.library: None for executable in made for f in executable.c_functions if f.library
-    }
-    return toolchain.link(
-        product, [image_source(bundle), interface], [*objects.values(), *runtime], libraries
-    )
+    sites = (site for f in functions for v in f.versions for site in v.executable.sites)
+    positions = {site.position for site in sites if site.position}
+    texts = {file: source_text(file, sources) for file in {at.file for at in positions}}
+    return {at: excerpt(text, at) for at in positions if (text := texts[at.file])}

@@ -1,9 +1,11 @@
 """An executable's parameters and result, as the tables of `standalone/command/types.h`."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from gpuopt.runtime.launches.layouts import dtype_of
-from gpuopt.support.launches import Layout, Packed, Pointer, Row, Struct, scalars_of
+from gpuopt.support.launches import Layout, Packed, Pointer, Row, Struct, scalars_of, size_of
 from gpuopt.support.signature import (
     Array,
     Char,
@@ -20,6 +22,8 @@ from gpuopt.targets.standalone.bundle import as_given
 from gpuopt.targets.standalone.c_text import Initializer, Tables, spell, string
 from gpuopt.tools.delivery import Delivery
 from gpuopt.tools.values.kernels import written_as
+
+_BYTE = Scalar("uint8")
 
 
 def command_source(signature: Signature, delivery: Delivery) -> str:
@@ -48,19 +52,20 @@ class _Writer:
     def parameter(self, parameter: Parameter) -> Initializer:
         type_, layout = parameter.type, "0"
         if isinstance(type_, Pointer | Packed):
-            whole = (
-                (type_.target or Scalar("uint8")) if isinstance(type_, Pointer) else type_.layout
-            )
+            whole = type_.layout if isinstance(type_, Packed) else type_.target or _BYTE
             layout = self.tables.array("const gpuopt_c_layout", [self._layout(type_, whole)])
-            type_ = written_as(dtype_of(whole).base, whole)
+            type_ = _BYTE if _has_union(whole) else written_as(dtype_of(whole).base, whole)
         return [string(parameter.name), self.type(type_), parameter.written, layout]
 
     def _layout(self, type_: Pointer | Packed, layout: Layout) -> Initializer:
-        dtype = dtype_of(layout)
+        """A union cannot be written as text, so whatever holds one is given as its bytes."""
+        dtype = dtype_of(
+            Row(_BYTE, size_of(layout), size_of(layout)) if _has_union(layout) else layout
+        )
         offsets = [offset for offset, _ in scalars_of(layout)] if isinstance(type_, Packed) else []
         return {
             "is_pointer": isinstance(type_, Pointer),
-            "is_void": isinstance(type_, Pointer) and type_.target is None,
+            "is_void": isinstance(type_, Pointer) and (type_.target is None or _has_union(layout)),
             "has_triples": _has_triples(layout),
             "descr": string(repr(np.lib.format.dtype_to_descr(dtype.base))),
             "rank": len(dtype.shape),
@@ -99,7 +104,17 @@ def _sort_and_fields(type_: Type) -> tuple[str, tuple[Type, ...]]:
             return "TUPLE", fields
 
 
-def _has_triples(layout: Layout) -> bool:
+def _parts(layout: Layout) -> Iterator[Layout]:
+    yield layout
     if isinstance(layout, Row):
-        return layout.length < layout.room or _has_triples(layout.element)
-    return isinstance(layout, Struct) and any(map(_has_triples, layout.fields))
+        yield from _parts(layout.element)
+    for field in layout.fields if isinstance(layout, Struct) else ():
+        yield from _parts(field)
+
+
+def _has_union(layout: Layout) -> bool:
+    return any(isinstance(part, Struct) and part.is_union for part in _parts(layout))
+
+
+def _has_triples(layout: Layout) -> bool:
+    return any(isinstance(part, Row) and part.length < part.room for part in _parts(layout))

@@ -1,12 +1,13 @@
 """Saving a build's files: all of them, or none."""
 
 import os
+import re
 import stat
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from gpuopt.files import writing
+from gpuopt.files import is_stream, writing
 from gpuopt.support.errors import Error
 from gpuopt.targets.standalone.c_interface import MARK
 
@@ -19,7 +20,7 @@ class Output(NamedTuple):
 
 def library_name(path: str) -> str:
     """That of `out/libsums.so.1` is `sums`."""
-    stem = os.path.basename(path).partition(".")[0]
+    stem = re.sub(r"\.(a|so(\.[0-9]+)*)$", "", os.path.basename(path))
     return stem.removeprefix("lib") or stem or "library"
 
 
@@ -34,8 +35,8 @@ def require_replaceable(path: str, headers: Sequence[str], sources: Iterable[str
     if os.path.isdir(path) or not os.path.isdir(os.path.dirname(path) or "."):
         problem = "it is a folder" if os.path.isdir(path) else "there is no such folder"
         raise Error(f"cannot write '{path}': {problem}")
-    if path in headers:
-        raise Error(f"'{path}' would be the library's header too; name it as a .so or a .a")
+    if headers and (is_stream(path) or path.endswith((".h", ".hpp"))):
+        raise Error(f"'{path}' cannot be a library, with headers beside it; name a .so or a .a")
     for source in sources:
         with suppress(OSError):
             if os.path.samefile(path, source):

@@ -6,7 +6,7 @@ import subprocess
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Literal
 
 import gpuopt.runtime
@@ -16,56 +16,43 @@ from gpuopt.support.errors import Error
 Product = Literal["executable", "shared library", "static library"]
 
 NATIVE = Path(gpuopt.runtime.__file__).with_name("native")
-CORE, COMMAND, LIBRARY = (
-    ("*.c", "standalone/*.c"),
-    ("standalone/command/*.c",),
-    ("standalone/library/*.c",),
-)
+CORE = "*.c", "standalone/*.c"
+COMMAND = ("standalone/command/*.c",)
+LIBRARY = ("standalone/library/*.c",)
 """The parts of the runtime."""
 
 _FLAGS = "-std=gnu11 -D_GNU_SOURCE -O2 -fPIC -fvisibility=hidden -ffunction-sections -pthread"
 _LIBRARIES = "-lm", "-ldl"
 
 
-def compile_runtime(part: Sequence[str]) -> bytes:
+def compile_runtime(part: Sequence[str], scratch: str) -> bytes:
     """As one object, which the cache keeps."""
     files = sorted(path for path in NATIVE.rglob("*") if path.suffix in (".c", ".h"))
     version = _run([*_setting("CC", "cc"), "--version"])
     key = repr([part, _compiler(), version, [path.read_bytes() for path in files]])
-    return cache.remember(key.encode(), partial(_compile, part))
+    return cache.remember(key.encode(), partial(_compile, part, scratch))
 
 
-def _compile(part: Sequence[str]) -> bytes:
+def _compile(part: Sequence[str], scratch: str) -> bytes:
     sources = sorted(str(source) for pattern in part for source in NATIVE.glob(pattern))
-    with TemporaryDirectory(prefix="gpuopt-") as folder:
-        _run([*_compiler(), "-r", "-nostdlib", *sources, "-o", f"{folder}/runtime.o"])
-        return Path(folder, "runtime.o").read_bytes()
+    output = Path(mkdtemp(dir=scratch), "runtime.o")
+    _run([*_compiler(), "-r", "-nostdlib", *sources, "-o", str(output)])
+    return output.read_bytes()
 
 
-def link(
-    product: Product, sources: Iterable[str], objects: Iterable[bytes], libraries: Iterable[str]
-) -> bytes:
-    """`libraries` are named as for `dlopen`."""
-    with TemporaryDirectory(prefix="gpuopt-") as folder:
-        contents = [
-            *((".c", text.encode()) for text in sources),
-            *((".o", code) for code in objects),
-        ]
-        inputs = [f"{folder}/{number}{suffix}" for number, (suffix, _) in enumerate(contents)]
-        for path, (_, content) in zip(inputs, contents, strict=True):
-            Path(path).write_bytes(content)
-        command, output = [*_compiler(), f"-I{NATIVE}", *inputs], f"{folder}/output"
-        if product == "static library":
-            _archive(command, output)
-        else:
-            # The runtime's threads outlive a dlclose.
-            kind = ["-shared", "-Wl,-z,nodelete"] * (product == "shared library")
-            needed = (
-                os.path.abspath(name) if os.sep in name else f"-l:{name}" for name in libraries
-            )
-            flags = *_setting("LDFLAGS"), "-Wl,--gc-sections"
-            _run([*command, *kind, *flags, *needed, *_LIBRARIES, "-o", output])
-        return Path(output).read_bytes()
+def link(product: Product, sources: Iterable[str], objects: Iterable[bytes], scratch: str) -> bytes:
+    contents = [(".c", text.encode()) for text in sources] + [(".o", code) for code in objects]
+    command, output = [*_compiler(), f"-I{NATIVE}"], f"{scratch}/output"
+    for number, (suffix, content) in enumerate(contents):
+        (path := Path(scratch, f"{number}{suffix}")).write_bytes(content)
+        command.append(str(path))
+    if product == "shared library":
+        command += ["-shared", "-Wl,-z,nodelete"]  # The runtime's threads outlive a dlclose.
+    if product == "static library":
+        _archive(command, output)
+    else:
+        _run([*command, "-Wl,--gc-sections", *_setting("LDFLAGS"), *_LIBRARIES, "-o", output])
+    return Path(output).read_bytes()
 
 
 def _archive(command: Sequence[str], output: str) -> None:

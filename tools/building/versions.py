@@ -13,6 +13,7 @@ from xdsl.dialects import gpu
 from xdsl.dialects.builtin import ModuleOp
 
 from gpuopt.compilation import Observer
+from gpuopt.dialects.kernels import arch_of
 from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
 from gpuopt.passes.needs import lacking
@@ -22,11 +23,13 @@ from gpuopt.schedule import Step
 from gpuopt.stack import on_large_stack
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.choices import Setting
+from gpuopt.support.errors import CompileError
 from gpuopt.support.executable import Executable
 from gpuopt.support.launches import Variant
 from gpuopt.support.remarks import Remark, collect_remarks
 from gpuopt.targets.cubins import assemble
 from gpuopt.targets.executable import describe, for_linking
+from gpuopt.targets.kernels import kernels_for
 from gpuopt.targets.machines import OLDEST_ARCH, arch_number
 from gpuopt.targets.processors import Processor, this_processor
 from gpuopt.targets.standalone.bundle import Form, Version
@@ -117,6 +120,9 @@ def _tuned_to(processor: Processor) -> tuple[Setting, ...]:
 
 def _device_codes(job: Job, module: ModuleOp, made: Executable) -> Iterator[tuple[Form, bytes]]:
     if job.request.arch is not None:
+        if (kernels := kernels_for(module, "sm_")) and arch_of(kernels) != job.request.arch:
+            message = f"these kernels were lowered for {arch_of(kernels)}, not {job.request.arch}"
+            raise CompileError(f"{message}; build from IR that was saved earlier")
         if job.wants_cubin and made.kernels:
             yield Form.CUBIN, assemble(made.device_code, job.request.arch)
         yield Form.PTX, made.device_code

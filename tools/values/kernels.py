@@ -40,7 +40,7 @@ def _read(word: str, parameter: Parameter) -> Any:
             return np.zeros(shape, dtype_of(layout))
         value = _read_array(word, parameter, layout)
         if isinstance(value, np.ndarray) and (type_.target is None or holds(value.dtype, layout)):
-            return value.copy()
+            return value.astype(value.dtype.newbyteorder("="), order="C")
         return convert_array(value, layout)
     except (Mismatch, ValueError) as error:
         raise InputError(f"argument '{parameter.name}': {error}") from None

@@ -1,7 +1,7 @@
 """Values in NumPy's files. A `.npy` has tuples as structured arrays, a `.npz` an array a leaf."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from io import BytesIO
 from typing import IO, Any
@@ -27,11 +27,21 @@ def load(data: bytes, type_: Type, path: str) -> Any:
     """The value as the Python API takes it, which also checks its types and ranks."""
     try:
         content = np.load(BytesIO(data), allow_pickle=False)
-        arrays = [content] if isinstance(content, np.ndarray) else list(content.values())
+        arrays = [content] if isinstance(content, np.ndarray) else _in_order(content, type_)
     except Exception as error:
         # A damaged file fails in NumPy, zipfile, zlib or Python's tokenizer.
         raise InputError(f"cannot read '{path}': {error}") from None
     return from_arrays(arrays, type_, path)
+
+
+def _in_order(archive: Mapping[str, NDArray[Any]], type_: Type) -> list[NDArray[Any]]:
+    """Arrays that are named as a record's fields are those fields."""
+    while isinstance(type_, Array):
+        type_ = type_.element
+    names = (
+        type_.names if isinstance(type_, Record) and set(type_.names) == set(archive) else archive
+    )
+    return [archive[name] for name in names]
 
 
 def map_file(path: str) -> NDArray[Any]:

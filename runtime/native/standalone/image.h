@@ -69,12 +69,19 @@ typedef struct gpuopt_function {
     const gpuopt_version *versions; /* The best first. */
 } gpuopt_function;
 
+/* A C function from a library that the program names, and where its stub looks for it. */
+typedef struct gpuopt_import {
+    const char *library, *name;
+    void **address;
+} gpuopt_import;
+
 typedef struct gpuopt_image {
     const char *device, *processor; /* As gpu-build was given them. */
     /* What the kernels take an OpenCL device to have. */
     int64_t threads, local_bytes, parameter_bytes;
-    int function_count;
+    int function_count, import_count;
     const gpuopt_function *functions;
+    const gpuopt_import *imports;
 } gpuopt_image;
 
 extern const gpuopt_image gpuopt_the_image;

@@ -44,10 +44,12 @@ gpuopt_phrase gpuopt_shown(const int64_t *numbers, int count) {
 static void add_with_details(const char *text, const int64_t *details) {
     for (; *text; text++) {
         bool is_detail = text[0] == '{' && (text[1] == '0' || text[1] == '1') && text[2] == '}';
-        if (is_detail)
-            add("%" PRId64, details[text[1] - '0']), text += 2;
-        else
+        if (is_detail) {
+            add("%" PRId64, details[text[1] - '0']);
+            text += 2;
+        } else {
             add("%c", *text);
+        }
     }
 }
 
@@ -68,8 +70,9 @@ static void add_shortage(gpuopt_failure failure, const char *device, size_t larg
     add("out of memory%s%s: cannot allocate ", is_on_device ? " on " : "",
         is_on_device ? device : "");
     add_size(bytes);
-    if (is_on_device && bytes > largest)
-        add(", since its largest allocation is "), add_size(largest);
+    if (!is_on_device || bytes <= largest) return;
+    add(", since its largest allocation is ");
+    add_size(largest);
 }
 
 gpuopt_code gpuopt_explain(gpuopt_failure failure, const gpuopt_version *version,
@@ -83,7 +86,8 @@ gpuopt_code gpuopt_explain(gpuopt_failure failure, const gpuopt_version *version
         add_with_details(*site.message ? site.message : "a check failed", failure.details);
         break;
     case GPUOPT_BEYOND_LIMIT:
-        add_with_details(failure.text, failure.details), add(" on %s", device);
+        add_with_details(failure.text, failure.details);
+        add(" on %s", device);
         break;
     case GPUOPT_OUT_OF_MEMORY:
     case GPUOPT_OUT_OF_DEVICE_MEMORY: add_shortage(failure, device, largest_allocation); break;

@@ -1,4 +1,5 @@
 /* Chooses a device, and that version of a function's code which suits it and the processor best. */
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -141,6 +142,18 @@ static gpuopt_code load_kernels(gpuopt_loaded *loaded, const gpuopt_target *targ
                            target->name, error, *log ? "\n" : "", log);
 }
 
+static gpuopt_code find_imports(void) {
+    for (int i = 0; i < gpuopt_the_image.import_count; i++) {
+        const gpuopt_import *wanted = &gpuopt_the_image.imports[i];
+        if (*wanted->address) continue;
+        void *library = dlopen(wanted->library, RTLD_NOW | RTLD_LOCAL);
+        if (!library || !(*wanted->address = dlsym(library, wanted->name)))
+            return gpuopt_complain(GPUOPT_RUN_ERROR, "cannot load the C function '%s': %s",
+                                   wanted->name, dlerror());
+    }
+    return GPUOPT_OK;
+}
+
 /* NULL if memory is short. */
 static gpuopt_loaded *record_of(const gpuopt_function *function, const gpuopt_version *version,
                                 const gpuopt_target *target) {
@@ -167,6 +180,7 @@ static gpuopt_loaded *record_of(const gpuopt_function *function, const gpuopt_ve
  */
 gpuopt_code gpuopt_load(const gpuopt_function *function, gpuopt_target *target,
                         const gpuopt_variant *launch, const gpuopt_loaded **found) {
+    if (find_imports()) return GPUOPT_RUN_ERROR;
     if (gpuopt_connect(target)) return GPUOPT_DEVICE_ERROR;
     const gpuopt_version *version = function->versions, *end = version + function->version_count;
     for (; version < end; version++) {

@@ -34,26 +34,31 @@ static gpuopt_code store(const gpuopt_target *target, gpuopt_value *home, const 
     return GPUOPT_OK;
 }
 
+/* The parameter whose final value a result is, or -1 if there is nothing to copy there. */
+static int home_of(const gpuopt_function *function, const gpuopt_value *results, int result) {
+    if (!function->results[result].written || results[result].in_place) return -1;
+    int parameter = -1;
+    for (int r = 0; r <= result; r++)
+        while (function->results[r].written && !function->parameters[++parameter].written) continue;
+    return parameter;
+}
+
 gpuopt_code gpuopt_keep_written(const gpuopt_function *function, const gpuopt_target *target,
                                 gpuopt_value *arguments, const gpuopt_value *results) {
-    enum { CHECK, STORE };
-    for (int step = CHECK; step <= STORE; step++) {
-        for (int r = 0, p = -1; r < function->result_count; r++) {
-            if (!function->results[r].written) continue;
-            while (!function->parameters[++p].written) continue;
-            if (results[r].in_place) continue;
-            int rank = function->parameters[p].rank;
-            gpuopt_code code = step == STORE ? store(target, &arguments[p], &results[r], rank) : 0;
-            if (step == CHECK &&
-                !fits(&arguments[p], &results[r], rank, function->facts[p].is_text))
-                code = gpuopt_complain(GPUOPT_RUN_ERROR,
-                                       "argument '%s' cannot take its final value: it has shape "
-                                       "%s, but the program gives shape %s",
-                                       function->facts[p].parameter,
-                                       gpuopt_shown(arguments[p].extents, rank).text,
-                                       gpuopt_shown(results[r].extents, rank).text);
-            if (code) return code;
-        }
+    for (int r = 0; r < function->result_count; r++) {
+        int p = home_of(function, results, r), rank = function->results[r].rank;
+        if (p >= 0 && !fits(&arguments[p], &results[r], rank, function->facts[p].is_text))
+            return gpuopt_complain(GPUOPT_RUN_ERROR,
+                                   "argument '%s' cannot take its final value: it has shape %s, "
+                                   "but the program gives shape %s",
+                                   function->facts[p].parameter,
+                                   gpuopt_shown(arguments[p].extents, rank).text,
+                                   gpuopt_shown(results[r].extents, rank).text);
     }
-    return GPUOPT_OK;
+    gpuopt_code code = GPUOPT_OK;
+    for (int r = 0; !code && r < function->result_count; r++) {
+        int p = home_of(function, results, r);
+        if (p >= 0) code = store(target, &arguments[p], &results[r], function->results[r].rank);
+    }
+    return code;
 }

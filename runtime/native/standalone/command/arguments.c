@@ -7,34 +7,36 @@ enum { ANY_RANK = -1, MOST_SIZES = 8 };
 
 /* ---- Words ---- */
 
-static bool is_letter(unsigned char c) { return isalpha(c) || c == '_' || c >= 0x80; }
-
-/* That of the name in `name=ARG`, or else 0. */
-static size_t name_length(const char *word) {
-    const char *end = word;
-    while (is_letter(*end) || (end > word && (isdigit((unsigned char)*end) || *end == '\''))) end++;
-    return *end == '=' ? end - word : 0;
+/* -1 unless the word starts with its name and '='. */
+static int parameter_named_by(const char *word) {
+    for (int i = 0; i < gpuopt_the_command.parameter_count; i++) {
+        const char *name = gpuopt_the_command.parameters[i].name;
+        if (!strncmp(word, name, strlen(name)) && word[strlen(name)] == '=') return i;
+    }
+    return -1;
 }
 
-static void give_by_name(const char *word, const char **given) {
-    const gpuopt_command *command = &gpuopt_the_command;
-    const char *name = gpuopt_format("%.*s", (int)name_length(word), word);
-    int place = 0;
-    while (place < command->parameter_count && strcmp(command->parameters[place].name, name))
-        place++;
-    if (place == command->parameter_count)
-        gpuopt_quit("%s has no parameter '%s'", command->signature, name);
-    if (given[place]) gpuopt_quit("'%s' is given twice", name);
-    given[place] = word + strlen(name) + 1;
+static void refuse_unknown_name(const char *word) {
+    const char *end = word;
+    while (isalnum((unsigned char)*end) || *end == '_' || *end == '\'') end++;
+    if (*end == '=' && (isalpha((unsigned char)*word) || *word == '_'))
+        gpuopt_quit("%s has no parameter '%.*s'", gpuopt_the_command.signature, (int)(end - word),
+                    word);
 }
 
 const char **gpuopt_match_words(const char *const *words, int count) {
     const gpuopt_command *command = &gpuopt_the_command;
     const char **given = gpuopt_room(command->parameter_count + 1, sizeof *given), *missing = "";
-    for (int i = 0; i < count; i++)
-        if (name_length(words[i])) give_by_name(words[i], given);
+    for (int i = 0; i < count; i++) {
+        int place = parameter_named_by(words[i]);
+        if (place < 0) continue;
+        const char *name = command->parameters[place].name;
+        if (given[place]) gpuopt_quit("'%s' is given twice", name);
+        given[place] = words[i] + strlen(name) + 1;
+    }
     for (int i = 0, place = 0; i < count; i++) {
-        if (name_length(words[i])) continue;
+        if (parameter_named_by(words[i]) >= 0) continue;
+        refuse_unknown_name(words[i]);
         while (given[place]) place++;
         if (place == command->parameter_count)
             gpuopt_quit("too many arguments for %s", command->signature);
@@ -63,7 +65,7 @@ static bool is_zeros(const char *word, gpuopt_view *view) {
 /* ---- Values. With ANY_RANK, the argument says how many lists lie around the type. ---- */
 
 static const char *as_text(gpuopt_bytes file) {
-    if (memchr(file.data, 0, file.count))
+    if (memchr(file.data, 0, file.count) || !gpuopt_is_utf8(file))
         gpuopt_quit("'%s' is neither UTF-8 nor a NumPy file", gpuopt_reading_file);
     size_t mark = file.count >= 3 && !memcmp(file.data, "\xEF\xBB\xBF", 3) ? 3 : 0;
     char *text = gpuopt_room(file.count, 1), *out = text;
@@ -138,7 +140,7 @@ static void require_room(const gpuopt_view *room, const gpuopt_view *given, bool
     }
 }
 
-/* The first `rank` dimensions of `outer` are those of the array. */
+/* The leaves start with the `shape`, and go on with the dimensions of their fields. */
 static gpuopt_stored *pack(const gpuopt_parameter *parameter, const gpuopt_view *leaves, int rank,
                            const int64_t *shape) {
     const gpuopt_type *type = parameter->type;

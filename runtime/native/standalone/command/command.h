@@ -78,6 +78,7 @@ const char *gpuopt_parse_number(gpuopt_bytes word, const gpuopt_view *, char *el
 
 /* ---- strings.c ---- */
 
+bool gpuopt_is_utf8(gpuopt_bytes);
 /* From NumPy's strings to rows of UTF-8 that are padded with NULs, and back to Unicode. */
 gpuopt_view gpuopt_encoded(const gpuopt_view *strings);
 gpuopt_view gpuopt_decoded(const gpuopt_view *rows);

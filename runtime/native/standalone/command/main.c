@@ -138,8 +138,11 @@ static int run(const gpuopt_options *options, const gpuopt_function *function) {
 
 int main(int count, char **words) {
     gpuopt_options options = gpuopt_parse_options(count, words);
-    int status =
-        options.lists_devices ? (list_devices(), 0) : run(&options, gpuopt_the_image.functions);
+    int status = 0;
+    if (options.lists_devices)
+        list_devices();
+    else
+        status = run(&options, gpuopt_the_image.functions);
     if (fflush(stdout) || ferror(stdout))
         gpuopt_quit("cannot write the output: %s", strerror(errno));
     return status;

@@ -25,16 +25,19 @@ static void require(bool holds) {
 
 /* Goes over a comma too. */
 static bool ends_with(const char **at, const char *closer) {
-    return accept(at, ","), accept(at, closer);
+    accept(at, ",");
+    return accept(at, closer);
 }
 
 static const char *read_string(const char **at) {
     require(accept(at, "'") || accept(at, "\""));
-    const char *start = *at, *end = start;
-    for (; *end != start[-1]; end += *end == '\\' ? 2 : 1) require(end[0] && end[1]);
-    char *text = gpuopt_room(end - start, 1);
-    for (char *out = text; start < end; *out++ = *start++) start += *start == '\\';
-    *at = end + 1;
+    char quote = (*at)[-1], *text = gpuopt_room(strlen(*at), 1), *out = text;
+    while (**at != quote) {
+        if (**at == '\\') ++*at;
+        require(**at);
+        *out++ = *(*at)++;
+    }
+    ++*at;
     return text;
 }
 
@@ -46,7 +49,10 @@ static int64_t read_count(const char **at) {
 
 static void read_shape(const char **at, gpuopt_view *view) {
     require(accept(at, "("));
-    while (!ends_with(at, ")")) gpuopt_add_axis(view, read_count(at), 0), accept(at, "L");
+    while (!ends_with(at, ")")) {
+        gpuopt_add_axis(view, read_count(at), 0);
+        accept(at, "L"); /* As Python 2 wrote. */
+    }
 }
 
 /* ---- Types ---- */
@@ -75,15 +81,20 @@ static int64_t lay_out(gpuopt_view *view, bool is_fortran) {
 /* A struct is a list of tuples: a name, a type and perhaps a shape. Padding has no name. */
 static gpuopt_dtype *read_dtype(const char **at, int depth) {
     gpuopt_dtype *dtype = gpuopt_room(1, sizeof *dtype), **link = &dtype->fields;
-    if (!(dtype->is_struct = accept(at, "[")))
-        return dtype->view = scalar_type(read_string(at)), dtype;
+    if (!(dtype->is_struct = accept(at, "["))) {
+        dtype->view = scalar_type(read_string(at));
+        return dtype;
+    }
     dtype->view.kind = 'V';
     while (!ends_with(at, "]")) {
         require(accept(at, "(") && depth < DEEPEST_STRUCT);
         const char *name = read_string(at);
         require(accept(at, ","));
         gpuopt_dtype *field = read_dtype(at, depth + 1);
-        if (!ends_with(at, ")")) read_shape(at, &field->view), require(ends_with(at, ")"));
+        if (!ends_with(at, ")")) {
+            read_shape(at, &field->view);
+            require(ends_with(at, ")"));
+        }
         field->name = name, field->offset = dtype->view.size;
         require(!__builtin_add_overflow(field->offset, lay_out(&field->view, false),
                                         &dtype->view.size));
@@ -108,7 +119,10 @@ static const char *take_header(gpuopt_bytes *file) {
     char *header = gpuopt_room(length, 2), *out = header;
     for (size_t i = start; i < start + length; i++) {
         unsigned char byte = file->data[i];
-        if (version < 3 && byte >= 0x80) *out++ = 0xC0 | byte >> 6, byte = 0x80 | (byte & 0x3F);
+        if (version < 3 && byte >= 0x80) {
+            *out++ = 0xC0 | byte >> 6;
+            byte = 0x80 | (byte & 0x3F);
+        }
         *out++ = byte;
     }
     file->data += start + length, file->count -= start + length;
@@ -123,13 +137,16 @@ gpuopt_stored *gpuopt_read_npy(gpuopt_bytes file) {
     while (!ends_with(&at, "}")) {
         const char *key = read_string(&at);
         require(accept(&at, ":"));
-        if (!strcmp(key, "descr"))
+        if (!strcmp(key, "descr")) {
             array->dtype = read_dtype(&at, 0);
-        else if (!strcmp(key, "shape") && !has_shape)
-            has_shape = true, read_shape(&at, &array->view);
-        else
-            require(has_order = !strcmp(key, "fortran_order") &&
-                                ((is_fortran = accept(&at, "True")) || accept(&at, "False")));
+        } else if (!strcmp(key, "shape") && !has_shape) {
+            read_shape(&at, &array->view);
+            has_shape = true;
+        } else {
+            is_fortran = accept(&at, "True");
+            require(!strcmp(key, "fortran_order") && (is_fortran || accept(&at, "False")));
+            has_order = true;
+        }
     }
     require(array->dtype && has_order && has_shape);
     gpuopt_view *view = &array->view;

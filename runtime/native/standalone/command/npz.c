@@ -8,7 +8,10 @@ enum {
     END64_LOCATOR = 0x07064B50,
     END = 0x06054B50,
 };
-enum { ZIP64_FIELD = 1, ZIP64_VERSION = 45, UTF8_NAMES = 0x800, FIRST_DAY = 0x21 };
+enum { ZIP64_FIELD = 1, ZIP64_VERSION = 45, END64_BYTES = 44 };
+enum { STORED = 0, UTF8_NAMES = 0x800, FIRST_MOMENT = 0x210000 };
+/* In a field, says that a wider one has the number. */
+static const uint64_t ELSEWHERE = UINT64_MAX;
 /* The offsets in a member's header. */
 enum {
     FLAGS_AT = 6,
@@ -63,7 +66,7 @@ static uint64_t size_of_member(gpuopt_bytes member, gpuopt_bytes extra) {
 gpuopt_stored *gpuopt_read_npz(gpuopt_bytes rest) {
     gpuopt_stored *first = NULL;
     for (gpuopt_stored **link = &first; number_at(rest, 0, 4) == MEMBER; link = &(*link)->next) {
-        require(!number_at(rest, METHOD_AT, 2) &&
+        require(number_at(rest, METHOD_AT, 2) == STORED &&
                     !(number_at(rest, FLAGS_AT, 2) & SIZE_COMES_LATER),
                 "only gpu-run reads a compressed archive; save it to a file with numpy.savez");
         size_t extra_at = NAME_AT + number_at(rest, NAME_LENGTH_AT, 2);
@@ -71,6 +74,8 @@ gpuopt_stored *gpuopt_read_npz(gpuopt_bytes rest) {
         gpuopt_bytes content = part(rest, extra_at + extra.count, size_of_member(rest, extra));
         require(checksum(0, content) == number_at(rest, CRC_AT, 4), "the archive is damaged");
         *link = gpuopt_read_npy(content);
+        int stem = (int)(extra_at - NAME_AT) - (int)strlen(".npy");
+        (*link)->name = gpuopt_format("%.*s", stem > 0 ? stem : 0, rest.data + NAME_AT);
         size_t used = extra_at + extra.count + content.count;
         rest = part(rest, used, rest.count - used);
     }
@@ -95,41 +100,79 @@ static void put_bytes(archive *out, gpuopt_bytes bytes) {
     if (bytes.count) out->written += fwrite(bytes.data, 1, bytes.count, out->file);
 }
 
-/* `sizes` has a digit for each number. */
-static void put(archive *out, const char *sizes, const uint64_t *numbers) {
-    while (*sizes) put_bytes(out, (gpuopt_bytes){(char *)numbers++, *sizes++ - '0'});
+static void put(archive *out, size_t size, uint64_t number) {
+    put_bytes(out, (gpuopt_bytes){(char *)&number, size});
 }
 
-#define PUT(out, sizes, ...) put(out, sizes, (uint64_t[]){__VA_ARGS__})
+/* For fields that say nothing: comments, attributes, and the numbers of disks. */
+static void put_zeros(archive *out, int count) {
+    while (count--) put(out, 1, 0);
+}
 
 /* What a member's header and its line in the listing have in common. */
-static void put_facts(archive *out, member m, int extra_bytes) {
-    PUT(out, "2222244422", ZIP64_VERSION, UTF8_NAMES, 0, 0, FIRST_DAY, m.crc, UINT32_MAX,
-        UINT32_MAX, m.name.count, extra_bytes);
+static void put_facts(archive *out, member m, int large_numbers) {
+    put(out, 2, ZIP64_VERSION);
+    put(out, 2, UTF8_NAMES);
+    put(out, 2, STORED);
+    put(out, 4, FIRST_MOMENT);
+    put(out, 4, m.crc);
+    put(out, 8, ELSEWHERE); /* Both sizes. */
+    put(out, 2, m.name.count);
+    put(out, 2, 4 + 8 * large_numbers);
+}
+
+static void put_name_and_numbers(archive *out, member m, int large_numbers) {
+    const uint64_t numbers[] = {m.size, m.size, m.start};
+    put_bytes(out, m.name);
+    put(out, 2, ZIP64_FIELD);
+    put(out, 2, 8 * large_numbers);
+    for (int i = 0; i < large_numbers; i++) put(out, 8, numbers[i]);
 }
 
 static member put_member(archive *out, const gpuopt_stored *array) {
     gpuopt_bytes header = gpuopt_npy_header(array), content = gpuopt_content(&array->view);
     char *name = gpuopt_format("%s.npy", array->name);
-    member m = {{name, strlen(name)},
-                checksum(checksum(0, header), content),
-                header.count + content.count,
-                out->written};
-    PUT(out, "4", MEMBER);
-    put_facts(out, m, 20);
-    put_bytes(out, m.name);
-    PUT(out, "2288", ZIP64_FIELD, 16, m.size, m.size);
+    uint32_t crc = checksum(checksum(0, header), content);
+    member m = {{name, strlen(name)}, crc, header.count + content.count, out->written};
+    put(out, 4, MEMBER);
+    put_facts(out, m, 2);
+    put_name_and_numbers(out, m, 2);
     put_bytes(out, header);
     put_bytes(out, content);
     return m;
 }
 
 static void list_member(archive *out, member m) {
-    PUT(out, "42", LISTING, ZIP64_VERSION);
-    put_facts(out, m, 28);
-    PUT(out, "22244", 0, 0, 0, 0, UINT32_MAX);
-    put_bytes(out, m.name);
-    PUT(out, "22888", ZIP64_FIELD, 24, m.size, m.size, m.start);
+    put(out, 4, LISTING);
+    put(out, 2, ZIP64_VERSION);
+    put_facts(out, m, 3);
+    put_zeros(out, 10);
+    put(out, 4, ELSEWHERE); /* Its start. */
+    put_name_and_numbers(out, m, 3);
+}
+
+static void put_end(archive *out, uint64_t members, uint64_t listing) {
+    uint64_t end = out->written;
+    put(out, 4, END64);
+    put(out, 8, END64_BYTES);
+    put(out, 2, ZIP64_VERSION); /* That wrote it, and that is needed. */
+    put(out, 2, ZIP64_VERSION);
+    put_zeros(out, 8);
+    put(out, 8, members); /* On this disk, and on all. */
+    put(out, 8, members);
+    put(out, 8, end - listing);
+    put(out, 8, listing);
+
+    put(out, 4, END64_LOCATOR);
+    put_zeros(out, 4);
+    put(out, 8, end);
+    put(out, 4, 1); /* Disks. */
+
+    put(out, 4, END);
+    put_zeros(out, 4);
+    put(out, 4, ELSEWHERE); /* Both counts of members. */
+    put(out, 8, ELSEWHERE); /* The listing's size and start. */
+    put_zeros(out, 2);
 }
 
 void gpuopt_write_npz(FILE *file, const gpuopt_stored *arrays) {
@@ -140,9 +183,5 @@ void gpuopt_write_npz(FILE *file, const gpuopt_stored *arrays) {
     for (member *m = members; arrays; arrays = arrays->next) *m++ = put_member(out, arrays);
     uint64_t listing = out->written;
     for (uint64_t i = 0; i < count; i++) list_member(out, members[i]);
-    uint64_t end = out->written;
-    PUT(out, "4822448888", END64, 44, ZIP64_VERSION, ZIP64_VERSION, 0, 0, count, count,
-        end - listing, listing);
-    PUT(out, "4484", END64_LOCATOR, 0, end, 1);
-    PUT(out, "42222442", END, 0, 0, UINT16_MAX, UINT16_MAX, UINT32_MAX, UINT32_MAX, 0);
+    put_end(out, count, listing);
 }

@@ -94,7 +94,10 @@ bool gpuopt_is_number(gpuopt_bytes word) {
     if (is_word(word, "inf") || is_word(word, "infinity") || is_word(word, "nan")) return true;
     bool has_digits = skip_digits(&word);
     if (skip(&word, ".")) has_digits |= skip_digits(&word);
-    if (has_digits && skip(&word, "eE")) skip(&word, "+-"), has_digits = skip_digits(&word);
+    if (has_digits && skip(&word, "eE")) {
+        skip(&word, "+-");
+        has_digits = skip_digits(&word);
+    }
     return has_digits && !word.count;
 }
 

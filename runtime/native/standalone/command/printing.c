@@ -29,13 +29,17 @@ static void print_value(const gpuopt_type *type, int rank, int depth, int64_t *i
     type = gpuopt_peeled(type, &rank);
     if (rank) {
         put("[");
-        for (index[depth] = 0; index[depth] < leaves->shape[depth]; index[depth]++)
-            put(index[depth] ? ", " : ""), print_value(type, rank - 1, depth + 1, index, leaves);
+        for (index[depth] = 0; index[depth] < leaves->shape[depth]; index[depth]++) {
+            if (index[depth]) put(", ");
+            print_value(type, rank - 1, depth + 1, index, leaves);
+        }
         put("]");
     } else if (type->sort == GPUOPT_TUPLE) {
-        put(type->name ? type->name : ""), put("(");
-        for (int i = 0; i < type->count; leaves += type->fields[i++]->leaves)
-            put(i ? ", " : ""), print_value(type->fields[i], 0, depth, index, leaves);
+        printf("%s(", type->name ? type->name : "");
+        for (int i = 0; i < type->count; leaves += type->fields[i++]->leaves) {
+            if (i) put(", ");
+            print_value(type->fields[i], 0, depth, index, leaves);
+        }
         put(")");
     } else if (type->sort == GPUOPT_STRING) {
         print_text(leaves, depth, index);

@@ -24,7 +24,10 @@ static bool has_records(const gpuopt_type *type) {
 static void match(const gpuopt_view *view, const gpuopt_dtype *dtype, const gpuopt_type *type,
                   gpuopt_view *leaves) {
     type = gpuopt_peeled(type, &(int){0});
-    if (gpuopt_is_leaf(type)) return (void)(*leaves = *view);
+    if (gpuopt_is_leaf(type)) {
+        *leaves = *view;
+        return;
+    }
     int count = 0;
     for (const gpuopt_dtype *field = dtype->fields; field; field = field->next) count++;
     for (int i = 0; i < type->count; leaves += type->fields[i++]->leaves) {
@@ -58,11 +61,28 @@ static int rank_of_first_leaf(const gpuopt_type *type) {
     return rank;
 }
 
+/* Arrays that are named as a record's fields are those fields. */
+static const gpuopt_stored *in_order(const gpuopt_stored *arrays, const gpuopt_type *type) {
+    type = gpuopt_peeled(type, &(int){0});
+    int count = 0;
+    for (const gpuopt_stored *each = arrays; each; each = each->next) count++;
+    if (!type->names || !arrays->name || count != type->count) return arrays;
+    gpuopt_stored *sorted = gpuopt_room(count, sizeof *sorted);
+    for (int i = 0; i < count; i++) {
+        const gpuopt_stored *named = arrays;
+        while (named && strcmp(named->name, type->names[i])) named = named->next;
+        if (!named) return arrays;
+        sorted[i] = *named;
+        sorted[i].next = i + 1 < count ? &sorted[i + 1] : NULL;
+    }
+    return sorted;
+}
+
 void gpuopt_find_leaves(const gpuopt_stored *arrays, const gpuopt_type *type, gpuopt_view *leaves) {
     if (!arrays->next && arrays->dtype->fields && has_records(type))
         return match(&arrays->view, arrays->dtype, type, leaves);
     int count = 0, wanted = type->leaves, rank = rank_of_first_leaf(type);
-    for (; arrays; arrays = arrays->next)
+    for (arrays = in_order(arrays, type); arrays; arrays = arrays->next)
         count = flatten(&arrays->view, arrays->dtype, leaves, count, wanted);
     /* A plain array may have a column for each. */
     if (count == 1 && wanted > 1 && leaves->rank == rank + 1 && leaves->shape[rank] == wanted)
@@ -161,16 +181,24 @@ static gpuopt_stored *store_leaf(const gpuopt_view *leaf) {
     return array;
 }
 
+static gpuopt_stored *store_each(const gpuopt_view *leaves, int count) {
+    gpuopt_stored *first = NULL;
+    while (count--) {
+        gpuopt_stored *array = store_leaf(&leaves[count]);
+        array->name = gpuopt_format("arr_%d", count);
+        array->next = first;
+        first = array;
+    }
+    return first;
+}
+
 gpuopt_stored *gpuopt_store(const gpuopt_type *type, const gpuopt_view *given, bool each_leaf) {
     int count = type->leaves, rank = 0;
     gpuopt_view *leaves =
         memcpy(gpuopt_room(2 * count, sizeof *given), given, count * sizeof *given);
     decode_text(type, leaves);
     type = gpuopt_peeled(type, &rank);
-    gpuopt_stored *first = NULL, **link = &first;
-    for (int i = 0; (each_leaf || gpuopt_is_leaf(type)) && i < count; link = &(*link)->next, i++)
-        *link = store_leaf(&leaves[i]), (*link)->name = gpuopt_format("arr_%d", i);
-    if (first) return first;
+    if (each_leaf || gpuopt_is_leaf(type)) return store_each(leaves, count);
 
     gpuopt_stored *whole =
         gpuopt_new_stored(descr_of(type, rank, leaves), rank, leaves->shape, NULL);

@@ -29,6 +29,13 @@ static int decode(const unsigned char *bytes, int64_t left, uint32_t *code) {
     return 1;
 }
 
+bool gpuopt_is_utf8(gpuopt_bytes text) {
+    uint32_t code = 0;
+    for (size_t used = 0; used < text.count && is_character(code);)
+        used += decode((unsigned char *)text.data + used, text.count - used, &code);
+    return is_character(code);
+}
+
 gpuopt_view gpuopt_encoded(const gpuopt_view *strings) {
     gpuopt_view rows = *strings, unit = {.kind = 'u', .size = 4, .swapped = strings->swapped};
     gpuopt_add_axis(&rows, strings->size, 0);

@@ -48,13 +48,18 @@ static int64_t width_of(const table *t, gpuopt_bytes line) {
     return width;
 }
 
+/* In UTF-8 too: Latin, Greek, Cyrillic and their neighbours, and ideographs. */
+static bool starts_a_letter(unsigned char byte) {
+    return isalpha(byte) || (0xC3 <= byte && byte < 0xD8) || (0xE4 <= byte && byte < 0xEA);
+}
+
 /* Whether it is plainly a word, and not a value with a mistake in it, such as "N/A" or "l0". */
 static bool is_title(gpuopt_bytes cell) {
     static const char *const spoilt[] = {"na",  "n/a",     "n.a.", "null",  "none",
                                          "nil", "missing", "true", "false", NULL};
     for (const char *const *word = spoilt; *word; word++)
         if (cell.count == strlen(*word) && !strncasecmp(cell.data, *word, cell.count)) return false;
-    return cell.count && isalpha((unsigned char)*cell.data) && !gpuopt_is_number(cell) &&
+    return cell.count && starts_a_letter(*cell.data) && !gpuopt_is_number(cell) &&
            strspn(cell.data, "OolI0123456789+-.") < cell.count && strncasecmp(cell.data, "sep=", 4);
 }
 
@@ -80,12 +85,13 @@ static table measure(const char *text, const gpuopt_type *row) {
     for (int i = 0; i < row->count && !row->names; i++) has_words |= row->fields[i]->kind == 'b';
     gpuopt_bytes second = next_line(t.first);
     t.separator = separator_in(second.count ? second : t.first);
-    if (!has_words && second.count && is_header(&t, t.first)) t.header = t.first, t.first = second;
+    if (!has_words && second.count && separator_in(t.first) == t.separator &&
+        is_header(&t, t.first))
+        t.header = t.first, t.first = second;
     if (!t.first.count)
         gpuopt_quit_at(text, text, "the file holds no data; for an empty list, write []");
     t.columns = width_of(&t, t.first);
-    bool is_long_title =
-        t.columns == 1 && t.separator == ' ' && t.header.count && separator_in(t.header) == ' ';
+    bool is_long_title = t.columns == 1 && t.separator == ' ';
     for (gpuopt_bytes line = t.header.count && !is_long_title ? t.header : t.first; line.count;
          line = next_line(line)) {
         if (width_of(&t, line) != t.columns)
@@ -102,32 +108,45 @@ static table measure(const char *text, const gpuopt_type *row) {
 /* "1.000" is a thousand in some countries, and only the whole of a file could show which. */
 static void read_cell(const table *t, gpuopt_bytes cell, const gpuopt_view *leaf, int64_t number) {
     const char *problem = gpuopt_parse_number(cell, leaf, leaf->data + number * leaf->size);
-    if (!problem && leaf->kind != 'f' && cell.count > 4 && cell.data[cell.count - 4] == '.')
+    const char *point = memchr(cell.data, '.', cell.count);
+    if (!problem && leaf->kind != 'f' && point && strspn(point + 1, "0") == 3)
         problem = "could mean a fraction or thousands";
     if (problem)
         gpuopt_quit_at(t->text, cell.data, "'%.*s' %s; %s", cell.count < 60 ? (int)cell.count : 60,
                        cell.data, problem, ADVICE);
 }
 
-/* The field of each column. */
+/* -1 if there is none. Case counts only where it must. */
+static int field_named(const gpuopt_type *row, gpuopt_bytes title) {
+    const char *name = gpuopt_format("%.*s", (int)title.count, title.data);
+    int found = -1;
+    for (int i = 0; row->names && i < row->count; i++) {
+        if (!strcmp(row->names[i], name)) return i;
+        if (!strcasecmp(row->names[i], name)) found = i;
+    }
+    return found;
+}
+
+static bool is_ascii(gpuopt_bytes text) {
+    while (text.count && !(text.data[text.count - 1] & 0x80)) text.count--;
+    return !text.count;
+}
+
+/* The field of each column: by name if the header names any, else in order. The case of other
+ * letters than ASCII's is not known here, so a header with those may be naming fields. */
 static int *arrange(const table *t, const gpuopt_type *row) {
     int *order = gpuopt_room(row->count, sizeof *order);
+    bool *is_named = gpuopt_room(row->count, sizeof *is_named);
+    int named = 0;
     gpuopt_bytes titles = t->header;
-    for (int column = 0; column < row->count; column++) {
-        order[column] = column;
-        if (!row->names || !titles.data) continue;
-        gpuopt_bytes title = next_cell(t, &titles);
-        const char *name = gpuopt_format("%.*s", (int)title.count, title.data);
-        for (order[column] = 0;
-             order[column] < row->count && strcmp(row->names[order[column]], name);)
-            order[column]++;
-        bool is_new = order[column] < row->count;
-        for (int earlier = 0; earlier < column; earlier++)
-            is_new &= order[earlier] != order[column];
-        if (!is_new)
-            gpuopt_quit_at(t->text, title.data, "the header must name each field of %s once",
-                           row->shown);
+    for (int column = 0; titles.data && column < row->count; column++) {
+        int field = order[column] = field_named(row, next_cell(t, &titles));
+        if (field >= 0 && !is_named[field]) is_named[field] = true, named++;
     }
+    if (named < row->count && (named || (row->names && !is_ascii(t->header))))
+        gpuopt_quit_at(t->text, t->header.data, "the header must name each field of %s once",
+                       row->shown);
+    for (int column = 0; !named && column < row->count; column++) order[column] = column;
     return order;
 }
 
@@ -140,8 +159,8 @@ static void require_fit(const table *t, const gpuopt_type *row, int rank) {
         wanted = rank ? "one row or one column" : "one value";
     if (wanted)
         gpuopt_quit_at(t->text, t->first.data,
-                       "expected %s, but the table has %" PRId64 " rows of %" PRId64, wanted,
-                       t->rows, t->columns);
+                       "expected %s, but the table has %" PRId64 " rows of %" PRId64 "; %s", wanted,
+                       t->rows, t->columns, ADVICE);
 }
 
 void gpuopt_read_table(const char *text, const gpuopt_type *type, int rank, gpuopt_view *leaves) {
@@ -168,11 +187,20 @@ void gpuopt_read_table(const char *text, const gpuopt_type *type, int rank, gpuo
                       row->count ? number / t.columns : number);
 }
 
+static const char *after(gpuopt_bytes line) {
+    return line.data + line.count + (line.data[line.count] == '\n');
+}
+
 void gpuopt_read_lines(const char *text, gpuopt_view *leaf) {
-    int64_t shape[2] = {0};
-    for (const char *at = text; *at; at += line_at(at).count, at += *at == '\n', shape[0]++)
-        if ((int64_t)line_at(at).count > shape[1]) shape[1] = line_at(at).count;
-    *leaf = gpuopt_dense('u', 1, 2, shape, NULL);
-    for (int64_t row = 0; row < shape[0]; row++, text += line_at(text).count + 1)
-        memcpy(leaf->data + row * shape[1], text, line_at(text).count);
+    int64_t rows = 0, width = 0;
+    for (gpuopt_bytes line = line_at(text); *line.data; line = line_at(after(line))) {
+        if ((int64_t)line.count > width) width = line.count;
+        rows++;
+    }
+    *leaf = gpuopt_dense('u', 1, 2, (int64_t[]){rows, width}, NULL);
+    char *row = leaf->data;
+    for (gpuopt_bytes line = line_at(text); *line.data; line = line_at(after(line))) {
+        memcpy(row, line.data, line.count);
+        row += width;
+    }
 }

@@ -83,7 +83,8 @@ struct column {
     std::vector<int64_t> shape;
     std::vector<int64_t> storage; // Of a scalar, or of elements that had to be gathered.
     void *data = nullptr;
-    size_t done = 0; // The bytes that have been put or taken.
+    size_t done = 0;        // The bytes that have been put or taken.
+    bool is_padded = false; // Whether even a single string may be shorter than its room.
 
     char *next(size_t count) {
         char *place = static_cast<char *>(data) + done;
@@ -134,7 +135,7 @@ template <> struct codec<std::string> {
     static void take(std::string &text, column *c, size_t depth) {
         size_t count = static_cast<size_t>(c->shape[depth]);
         const char *start = c->next(count);
-        while (depth && count && !start[count - 1]) count--;
+        while ((depth || c->is_padded) && count && !start[count - 1]) count--;
         text.assign(start, start + count);
     }
 };
@@ -290,7 +291,10 @@ class call {
     /// Leaves the final value in a written argument.
     template <class T> void take_back(T &value, size_t first) {
         if constexpr (!lies_ready<T>) {
-            for (size_t i = 0; i < codec<T>::width; i++) arguments_[first + i].done = 0;
+            for (size_t i = first; i < first + codec<T>::width; i++) {
+                arguments_[i].done = 0;
+                arguments_[i].is_padded = true;
+            }
             codec<T>::take(value, &arguments_[first], 0);
         }
     }
