@@ -61,7 +61,9 @@ class _Rows(Target):
         if spare <= 0:
             return super().prepare(device, memory, shape)
         _require_shape(self.array.shape[:-1], shape[:-1])
-        return np.pad(_on_host(memory, shape, device), [*[(0, 0)] * (len(shape) - 1), (0, spare)])
+        return np.pad(
+            bytes_on_host(memory, shape, device), [*[(0, 0)] * (len(shape) - 1), (0, spare)]
+        )
 
 
 class _Strings(Target):
@@ -80,7 +82,7 @@ class _Strings(Target):
         return convert(text.encode_text(self.array, rank), _BYTE, rank + 1).copy()
 
     def prepare(self, device: Device, memory: Any, shape: Shape) -> Any:
-        rows = _on_host(memory, shape, device)
+        rows = bytes_on_host(memory, shape, device)
         rows = rows[..., np.newaxis] if self._holds_characters else rows
         _require_shape(self.array.shape, rows.shape[:-1])
         dtype = self.array.dtype
@@ -92,7 +94,7 @@ class _Strings(Target):
         return fitted
 
 
-def _on_host(memory: Any, shape: Shape, device: Device) -> HostArray:
+def bytes_on_host(memory: Any, shape: Shape, device: Device) -> HostArray:
     if isinstance(memory, np.ndarray):
         return memory
     return np.asarray(DeviceArray(memory, shape, _BYTE, device))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -10,6 +11,8 @@ import numpy as np
 
 from gpuopt.runtime.arguments import Leaves
 from gpuopt.runtime.device_array import Shape
+from gpuopt.runtime.devices import Device
+from gpuopt.runtime.filling import bytes_on_host
 from gpuopt.runtime.function import Function
 from gpuopt.support.errors import InputError, RunError
 from gpuopt.support.signature import (
@@ -44,8 +47,8 @@ class _Role(NamedTuple):
 
     name: str
     is_block: bool
-    may_pad: bool
-    """Whether it is text whose rows may be made wider."""
+    is_text: bool
+    written: bool
 
 
 class _Agreement:
@@ -57,20 +60,29 @@ class _Agreement:
         self._results = _roles(local.signature.returned())
 
     def call(self, leaves: Leaves, destination: int, /) -> tuple[Any, ...]:
-        facts = list(map(_summary, self._parameters, leaves))
+        device = self._local.device
+        facts = list(map(partial(_summary, device), self._parameters, leaves))
         identities, everyones = zip(*self._ranks.all_gather((self._identity, facts)), strict=True)
         if (other := _first_unlike(identities)) is not None:
             raise InputError(f"ranks 0 and {other} have called different programs or functions")
         columns = zip(*everyones, strict=True)
-        parts = self._local.run(list(map(_fitted, self._parameters, leaves, columns)), destination)
+        fitted = list(map(partial(_fitted, device), self._parameters, leaves, columns))
+        parts = self._with_copies(self._local.run(fitted, destination), fitted)
         facts = [part[1] if isinstance(part, tuple) else part for part in parts]
         columns = zip(*self._ranks.all_gather(facts), strict=True)
         return tuple(map(_settled, self._results, parts, columns))
 
+    def _with_copies(self, parts: Sequence[Any], fitted: Leaves) -> list[Any]:
+        """Text may be a padded copy, so what was written in place has yet to reach the caller."""
+        written = [pair for pair in zip(self._parameters, fitted, strict=True) if pair[0].written]
+        first = len(parts) - len(written)
+        finals = zip(parts[first:], written, strict=True)
+        return [*parts[:first], *(p or (x if role.is_text else None) for p, (role, x) in finals)]
+
 
 def _roles(values: Iterable[Parameter]) -> list[_Role]:
     return [
-        _Role(value.name, comes_in_blocks(part), is_text and not value.written)
+        _Role(value.name, comes_in_blocks(part), is_text, value.written)
         for value in values
         for part in outer_parts(value.type)
         for is_text in _which_are_text(part)
@@ -85,21 +97,19 @@ def _which_are_text(type_: Type) -> list[bool]:
     return [isinstance(type_, Text)]
 
 
-def _summary(role: _Role, leaf: Any) -> object:
+def _summary(device: Device, role: _Role, leaf: Any) -> object:
     """A scalar's bytes, a block's shape, or the digest of a text."""
     if isinstance(leaf, bytes):
         return leaf
     memory, shape = leaf
-    if role.is_block or not isinstance(memory, np.ndarray):
-        return shape
-    return sha256(memory.data).digest()
+    return shape if role.is_block else sha256(bytes_on_host(memory, shape, device).data).digest()
 
 
 def _first_unlike(values: Sequence[object]) -> int | None:
     return next((rank for rank, value in enumerate(values) if value != values[0]), None)
 
 
-def _fitted(role: _Role, leaf: Any, everyones: Sequence[Any]) -> Any:
+def _fitted(device: Device, role: _Role, leaf: Any, everyones: Sequence[Any]) -> Any:
     """An argument's leaf, with rows of the shape that all ranks use."""
     if not role.is_block:
         if (other := _first_unlike(everyones)) is not None:
@@ -107,10 +117,12 @@ def _fitted(role: _Role, leaf: Any, everyones: Sequence[Any]) -> Any:
             raise InputError(f"argument '{role.name}' {problem}")
         return leaf
     memory, shape = leaf
-    if role.may_pad and isinstance(memory, np.ndarray):
+    if role.is_text:
         width = max(other[-1] for other in everyones)
         everyones = [(*other[:-1], width) for other in everyones]
-        memory = np.pad(memory, [*[(0, 0)] * (len(shape) - 1), (0, width - shape[-1])])
+        if spare := width - shape[-1]:
+            padding = [*[(0, 0)] * (len(shape) - 1), (0, spare)]
+            memory = np.pad(bytes_on_host(memory, shape, device), padding)
     (first, row), *others = _row_shapes(everyones)
     for rank, unlike in others:
         rows = f"shape {row} on rank {first}, but {unlike} on rank {rank}"

@@ -282,6 +282,16 @@ CASES = {
         lambda words, end: (np.array([w + end for w in words], str), f"{len(words)}{end}"),
         language="fugl",
     ),
+    "written text": Case(
+        """func f(mutable [String] words -> Int64) {
+            words = map(words, func (String w -> String) { tail(w) })
+            length(words)
+        }""",
+        lambda n, random: (np.array(["abcd"[: k % 5] for k in range(min(n, 40))], "U4"),),
+        lambda words: (len(words), [w[1:] for w in words]),
+        language="fugl",
+        written=(0,),
+    ),
     "setting elements": Case(
         """func f(mutable [Int] xs -> Int) {
             let Int old = first(xs) { set(xs, 0, last(xs))  old }

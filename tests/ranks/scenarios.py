@@ -174,6 +174,18 @@ def residents(device):
     assert_same(joined(from_all(WORLD, result.numpy())), np.diff(xs))
 
 
+def resident_text(device):
+    text = "func f([String] words, String end -> String) { first(words) ++ last(words) ++ end }"
+    program = gpuopt.compile(text, "fugl", device=device, comm=WORLD)
+
+    def resident(letter, *shape):
+        return gpuopt.to_device(np.full(shape, ord("a") + letter, np.uint8), program.device)
+
+    words = resident(WORLD.rank, 1, WORLD.rank + 1)
+    assert program(words, resident(25, 2) if WORLD.rank else "zz") == "accczz"
+    fails(gpuopt.InputError, "'end' differs", program, words, resident(WORLD.rank, 2))
+
+
 def output(device):
     text = """func f([Int] xs) {
         print(length(xs))

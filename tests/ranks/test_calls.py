@@ -13,7 +13,8 @@ def test_results_at_1_2_3_and_5_ranks(on_ranks, device):
 
 
 def test_errors_reach_all_ranks_and_output_comes_once(on_ranks, device):
-    assert on_ranks(3, "errors+residents+output", device) == ["3", "divided", "[12, -8, 14]", "3"]
+    printed = on_ranks(3, "errors+residents+resident_text+output", device)
+    assert printed == ["3", "divided", "[12, -8, 14]", "3"]
 
 
 def test_what_does_not_depend_on_the_device(on_ranks, monkeypatch):
