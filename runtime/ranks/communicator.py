@@ -4,6 +4,8 @@ Every collective starts with a *meeting*, at which each rank says what it has co
 failed comes to the next meeting, whichever that is, and says so. Then all share the error and raise
 it, with no message left on its way, so the communicator stays usable. If the others are slow to
 come, it sends them an alarm, which stops their work as Ctrl-C would.
+
+A rank that is interrupted while it waits cannot leave the collective, so it fails at the next one.
 """
 
 from __future__ import annotations
@@ -69,7 +71,9 @@ class Ranks:
         self._lock = threading.RLock()
         self._is_together = False
         self._pending: object = None
-        """What MPI is still reading or writing. It stays set if a wait is interrupted."""
+        """What MPI is still reading or writing. It stays set if a wait is abandoned."""
+        self._interruption: BaseException | None = None
+        self._alarms: list[MPI.Request] = []
         weakref.finalize(self, self.comm.free).atexit = False
 
     @contextmanager
@@ -94,6 +98,9 @@ class Ranks:
                 raise
             finally:
                 self._is_together = False
+                interruption, self._interruption = self._interruption, None
+                if interruption:
+                    raise interruption from None
 
     def all_gather(self, value: T) -> list[T]:
         return list(map(pickle.loads, self._meet(_Purpose.VALUES, pickle.dumps(value))))
@@ -129,11 +136,15 @@ class Ranks:
         integers[:] = wide
 
     def heed_alarm(self) -> None:
+        if self._interruption:
+            raise self._interruption
         if self.comm.Iprobe(tag=_ALARM):
             raise _Alarmed
 
     def _meet(self, purpose: _Purpose, data: bytes = b"") -> list[bytes]:
         """Every rank's data."""
+        if self._interruption:
+            raise self._interruption
         notes = self._post(purpose, data)
         if any(said == _Purpose.FAILURE for said, _, _ in notes):
             raise _Elsewhere
@@ -141,11 +152,20 @@ class Ranks:
         return self._complete(notes, data)
 
     def _post(
-        self, purpose: _Purpose, data: bytes, waiting: Callable[[float], None] | None = None
+        self, purpose: _Purpose, data: bytes, error: Error | None = None
     ) -> list[tuple[int, int, bytes]]:
+        def waiting(seconds: float) -> None:
+            # After the last meeting, an alarm would reach the next call.
+            is_urgent = (error or self._interruption) and purpose is not _Purpose.END
+            if is_urgent and not self._alarms and seconds > _GRACE_SECONDS:
+                self._alarms = [self.comm.Isend(b"", rank, _ALARM) for rank in range(self.count)]
+            if error and self.give_up and seconds > _PATIENCE_SECONDS and self._is_first_to_alarm():
+                self.give_up(error)
+            _nap(seconds)
+
         mine, notes = _NOTE.pack(purpose, len(data), data), bytearray(_NOTE.size * self.count)
         request = self.comm.Iallgather([mine, MPI.BYTE], [notes, MPI.BYTE])
-        self._wait([request], (mine, notes), waiting or _nap)
+        self._wait([request], (mine, notes), waiting)
         return list(_NOTE.iter_unpack(notes))
 
     def _complete(self, notes: list[tuple[int, int, bytes]], data: bytes) -> list[bytes]:
@@ -172,26 +192,37 @@ class Ranks:
         waiting: Callable[[float], None] = lambda seconds: os.sched_yield(),
     ) -> None:
         """MPI's own wait would spin on a core that another rank may need, deaf to signals."""
-        self._pending, start = (requests, memory), time.monotonic()
-        while not MPI.Request.Testall(requests):
-            waiting(time.monotonic() - start)
+
+        def poll() -> None:
+            start = time.monotonic()
+            while not MPI.Request.Testall(requests):
+                waiting(seconds := time.monotonic() - start)
+                if self._interruption and seconds > _PATIENCE_SECONDS:
+                    raise self._interruption
+
+        self._pending = requests, memory
+        try:
+            poll()
+        except BaseException as interruption:
+            if self._interruption or isinstance(interruption, MPI.Exception):
+                raise
+            self._interruption = interruption
+            poll()
         self._pending = None
 
     def _share_failure(self, cause: BaseException) -> Error:
         """The error of the first rank that has one."""
+        if isinstance(cause, KeyboardInterrupt):
+            self._interruption = cause
         own = None if isinstance(cause, _Elsewhere | _Alarmed) else _as_error(cause, self.own)
-        alarms: list[MPI.Request] = []
-
-        def waiting(seconds: float) -> None:
-            if own and not alarms and seconds > _GRACE_SECONDS:
-                alarms.extend(self.comm.Isend(b"", rank, _ALARM) for rank in range(self.count))
-            if own and self.give_up and seconds > _PATIENCE_SECONDS and self._is_first_to_alarm():
-                self.give_up(own)
-            _nap(seconds)
-
         if not isinstance(cause, _Elsewhere):
-            self._post(_Purpose.FAILURE, b"", waiting)
-        reports = self.all_gather((own, bool(alarms)))
+            self._post(_Purpose.FAILURE, b"", own)
+        if self._interruption and not own:
+            own = _as_error(self._interruption, self.own)
+        alarms, self._alarms = self._alarms, []
+        report = pickle.dumps((own, bool(alarms)))
+        everyones = self._complete(self._post(_Purpose.END, report), report)
+        reports: list[tuple[Error | None, bool]] = list(map(pickle.loads, everyones))
         heard = (rank for rank, (_, has_alarmed) in enumerate(reports) if has_alarmed)
         self._wait([*alarms, *(self.comm.Irecv(bytearray(), r, _ALARM) for r in heard)], None)
         rank, error = next((rank, error) for rank, (error, _) in enumerate(reports) if error)

@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import signal
 import sys
 import time
 from pathlib import Path
@@ -20,6 +21,8 @@ from .cases import CASES
 
 WORLD = MPI.COMM_WORLD
 STYLES = ("even", "uneven", "on one")
+SLOW = """let xs :: [Int64], n :: Int64, go k s = if k == 0 then s else go (k - 1) (s * s + k)
+in sum (map (\\x -> go n (1 `div` x)) xs)"""
 
 
 def wait_for_all():
@@ -201,12 +204,23 @@ def output(device):
 
 def alarm():
     """A fault stops the other ranks' work, which here would take days."""
-    text = """let xs :: [Int64], n :: Int64, go k s = if k == 0 then s else go (k - 1) (s * s + k)
-    in sum (map (\\x -> go n (1 `div` x)) xs)"""
-    program = gpuopt.compile(text, "hywar", device="cpu", comm=WORLD)
+    program = gpuopt.compile(SLOW, "hywar", device="cpu", comm=WORLD)
     block = np.ones(10**7, np.int64) if WORLD.rank else np.zeros(1, np.int64)
     fails(gpuopt.RunError, "division by zero", program, block, 10**5)
     assert program([1], 1) == 2 * WORLD.size
+
+
+def interrupts():
+    """Ctrl-C on a rank that waits for the others, and on one that works."""
+    program = gpuopt.compile(SLOW, "hywar", device="cpu", comm=WORLD)
+    signal.signal(signal.SIGALRM, signal.default_int_handler)
+    for is_hit in (WORLD.rank == 0, WORLD.rank == 1):
+        block = np.ones(10**7 * WORLD.rank, np.int64)
+        wait_for_all()
+        with pytest.raises(KeyboardInterrupt if is_hit else gpuopt.RunError):
+            signal.setitimer(signal.ITIMER_REAL, 0.5 * is_hit)
+            program(block, 10**5)
+        assert program([1], 1) == 2 * WORLD.size
 
 
 def pieces():

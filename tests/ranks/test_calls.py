@@ -19,7 +19,7 @@ def test_errors_reach_all_ranks_and_output_comes_once(on_ranks, device):
 
 def test_what_does_not_depend_on_the_device(on_ranks, monkeypatch):
     monkeypatch.delenv("GPUOPT_THREADS", raising=False)
-    on_ranks(2, "cores+functions+stages+pieces+out_of_step+alarm")
+    on_ranks(2, "cores+functions+stages+pieces+out_of_step+alarm+interrupts")
 
 
 @pytest.mark.parametrize(
