@@ -148,7 +148,7 @@ static int class_of(int64_t slots, int64_t *room) {
 gpuopt_buffer *gpuopt_box(gpuopt_context *context, gpuopt_site site, int64_t slots,
                           int64_t handles) {
     if (slots < 0 || slots > (int64_t)GPUOPT_EXACT_CLASSES << GPUOPT_DOUBLING_CLASSES) {
-        gpuopt_fail(context, (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, {slots, 8}, NULL});
+        gpuopt_fail(context, (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, .details = {slots, 8}});
         return NULL;
     }
     int64_t room;

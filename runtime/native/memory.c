@@ -135,7 +135,7 @@ struct gpuopt_arena {
 
 void *gpuopt_reserve(gpuopt_context *context, gpuopt_site site, int64_t bytes) {
     if (bytes < 0 || bytes > INT64_MAX / 2) {
-        gpuopt_fail(context, (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, {bytes, 1}, NULL});
+        gpuopt_fail(context, (gpuopt_failure){GPUOPT_OUT_OF_MEMORY, site, .details = {bytes, 1}});
         return NULL;
     }
     size_t needed = gpuopt_round_up(bytes, 8);
