@@ -96,7 +96,9 @@ def test_a_build_replaces_an_earlier_one_and_is_the_same_each_time(build, run, t
 def test_a_damaged_runtime_in_the_cache_is_compiled_again(build, run, tmp_path):
     build("quotients.hywar", "-op", *QUICK)
     shutil.copytree(os.environ["GPUOPT_CACHE_DIR"], cache := tmp_path / "cache")
-    for entry in cache.iterdir():
+    entries = list(cache.glob("*.gpuopt"))  # lit keeps a folder there too.
+    assert entries
+    for entry in entries:
         entry.write_bytes(entry.read_bytes()[:-100])
     build("quotients.hywar", "-oq", *QUICK, env={"GPUOPT_CACHE_DIR": str(cache)})
     assert run("./q", "[2]", 4).stdout == "([2], 2)\n"
