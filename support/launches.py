@@ -7,7 +7,7 @@ boundary as, and adds what a caller needs to know.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
 from gpuopt.support.signature import Array, Scalar, Signature, Tuple
@@ -152,6 +152,13 @@ def range_of(signature: Signature) -> Range | None:
     """None if it is no kernel's."""
     last = signature.parameters[-1].type if signature.parameters else None
     return last if isinstance(last, Range) else None
+
+
+def as_given(signature: Signature) -> Signature:
+    """Without a kernel's range, which callers give in another way."""
+    if range_of(signature) is None:
+        return signature
+    return replace(signature, parameters=signature.parameters[:-1])
 
 
 class Variant(NamedTuple):

@@ -108,6 +108,20 @@ def comes_in_blocks(part: Type) -> bool:
     return isinstance(part, Array) and not isinstance(part, Text)
 
 
+def which_are_blocks(type_: Type) -> list[bool]:
+    """For each leaf, whether it comes in blocks."""
+    return [comes_in_blocks(part) for part in outer_parts(type_) for _ in leaves(part)]
+
+
+def which_are_text(type_: Type) -> list[bool]:
+    """For each leaf, whether its last dimension is text."""
+    if isinstance(type_, Array) and not isinstance(type_, Text):
+        return which_are_text(type_.element)
+    if isinstance(type_, Tuple) and type_.fields:
+        return [is_text for field in type_.fields for is_text in which_are_text(field)]
+    return [isinstance(type_, Text)]
+
+
 def parts_of(type_: Type) -> Iterator[Type]:
     """The type, and all those within it."""
     yield type_

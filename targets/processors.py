@@ -47,14 +47,14 @@ class Processor(NamedTuple):
     @property
     def level(self) -> int:
         """That of x86-64, from 1 to 4, or 0 on another architecture."""
-        code = machine_for(self).emit_assembly(llvm.parse_assembly(_PROBE))
-        return next((level for sign, level in _LEVELS.items() if re.search(sign, code)), 0)
+        return _probe(self)
 
     @property
     def vector_bytes(self) -> int:
         return {4: 64, 3: 32}.get(self.level, 16)
 
 
+@cache
 def this_processor() -> Processor:
     return Processor(llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten())
 
@@ -66,6 +66,12 @@ def machine_for(processor: Processor) -> llvm.TargetMachine:
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
         *processor, opt=3, reloc="pic", codemodel="small"
     )
+
+
+@cache
+def _probe(processor: Processor) -> int:
+    code = machine_for(processor).emit_assembly(llvm.parse_assembly(_PROBE))
+    return next((level for sign, level in _LEVELS.items() if re.search(sign, code)), 0)
 
 
 def find_processors(name: str) -> tuple[Processor, ...]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,7 +17,7 @@ from gpuopt.runtime.launches.layouts import pack
 from gpuopt.runtime.launches.pointers import Given, Port, bring_home, find_same, set_apart
 from gpuopt.runtime.launches.ranges import Groups, pack_index, plan
 from gpuopt.support.errors import InputError
-from gpuopt.support.launches import Local, Packed, Pointer, Variant, range_of
+from gpuopt.support.launches import Local, Packed, Pointer, Variant, as_given, range_of
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature, Type, leaves
 
@@ -36,7 +35,7 @@ class Launcher:
         assert range_ is not None
         self.signature, self.device = signature, device
         self._range, self._build = range_, build
-        self._arguments = replace(signature, parameters=signature.parameters[:-1])
+        self._arguments = as_given(signature)
         self._functions: dict[Variant, Function] = {}
         self._groups: dict[object, Groups] = {}
         self._remarks: tuple[Remark, ...] | None = None

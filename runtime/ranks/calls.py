@@ -15,15 +15,7 @@ from gpuopt.runtime.devices import Device
 from gpuopt.runtime.filling import bytes_on_host
 from gpuopt.runtime.function import Function
 from gpuopt.support.errors import InputError, RunError
-from gpuopt.support.signature import (
-    Array,
-    Parameter,
-    Text,
-    Tuple,
-    Type,
-    comes_in_blocks,
-    outer_parts,
-)
+from gpuopt.support.signature import Parameter, which_are_blocks, which_are_text
 
 if TYPE_CHECKING:
     from gpuopt.runtime.ranks.communicator import Ranks
@@ -82,19 +74,12 @@ class _Agreement:
 
 def _roles(values: Iterable[Parameter]) -> list[_Role]:
     return [
-        _Role(value.name, comes_in_blocks(part), is_text, value.written)
+        _Role(value.name, is_block, is_text, value.written)
         for value in values
-        for part in outer_parts(value.type)
-        for is_text in _which_are_text(part)
+        for is_block, is_text in zip(
+            which_are_blocks(value.type), which_are_text(value.type), strict=True
+        )
     ]
-
-
-def _which_are_text(type_: Type) -> list[bool]:
-    if isinstance(type_, Array) and not isinstance(type_, Text):
-        return _which_are_text(type_.element)
-    if isinstance(type_, Tuple) and type_.fields:
-        return [is_text for field in type_.fields for is_text in _which_are_text(field)]
-    return [isinstance(type_, Text)]
 
 
 def _summary(device: Device, role: _Role, leaf: Any) -> object:

@@ -1,12 +1,11 @@
 """All the code that goes into one stand-alone build."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
 from gpuopt.support.executable import CFunction, Executable
-from gpuopt.support.launches import Variant, range_of
+from gpuopt.support.launches import Variant
 from gpuopt.support.signature import Signature
 from gpuopt.support.source import Position
 from gpuopt.targets.standalone.imports import imports_among
@@ -55,12 +54,3 @@ class Bundle(NamedTuple):
 
     def imports(self) -> dict[str, CFunction]:
         return imports_among(f for each in self.executables().values() for f in each.c_functions)
-
-
-def as_given(signature: Signature) -> Signature:
-    """Without a kernel's range, which callers give in another way."""
-    return (
-        replace(signature, parameters=signature.parameters[:-1])
-        if range_of(signature)
-        else signature
-    )

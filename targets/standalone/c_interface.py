@@ -8,9 +8,9 @@ from collections.abc import Iterator, Sequence
 from enum import Enum, auto
 from typing import NamedTuple
 
-from gpuopt.support.launches import Pointer, range_of
+from gpuopt.support.launches import Pointer, as_given, range_of
 from gpuopt.support.signature import Array, Char, Record, Scalar, Signature, Tuple, Type
-from gpuopt.targets.standalone.bundle import Bundle, as_given
+from gpuopt.targets.standalone.bundle import Bundle
 from gpuopt.targets.standalone.c_text import Scope, comment, declaration
 from gpuopt.targets.standalone.image import is_given_in_bytes
 

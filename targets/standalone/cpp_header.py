@@ -1,8 +1,8 @@
 """A library's functions in C++, over `std::vector`. Their templates are in `public.hpp`."""
 
-from gpuopt.support.launches import Pointer, range_of
+from gpuopt.support.launches import Pointer, as_given, range_of
 from gpuopt.support.signature import Array, Parameter, Record, Scalar, Signature, Text, Tuple, Type
-from gpuopt.targets.standalone.bundle import Bundle, as_given
+from gpuopt.targets.standalone.bundle import Bundle
 from gpuopt.targets.standalone.c_interface import Names, c_type, preamble
 from gpuopt.targets.standalone.c_text import Scope, comment, declaration, string
 from gpuopt.targets.standalone.image import is_given_in_bytes

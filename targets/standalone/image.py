@@ -5,7 +5,13 @@ from collections.abc import Iterable, Iterator
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.executable import Site
 from gpuopt.support.launches import DIMENSIONS, Local, Pointer, Variant, range_of, size_of
-from gpuopt.support.signature import Array, Parameter, Scalar, Text, Tuple, Type, leaves
+from gpuopt.support.signature import (
+    Parameter,
+    Scalar,
+    Type,
+    leaves,
+    which_are_text,
+)
 from gpuopt.targets.standalone.bundle import Bundle, Function, Version
 from gpuopt.targets.standalone.c_text import Initializer, Tables, spell, string
 
@@ -113,17 +119,5 @@ def _facts(parameter: Parameter) -> Iterator[Initializer]:
         element_bytes = type_.element_bytes
     elif isinstance(type_, Pointer):
         element_bytes = size_of(type_.target) if type_.target else 1
-    for is_text in _textual(type_):
+    for is_text in which_are_text(type_):
         yield [string(parameter.name), element_bytes, is_text, is_given_in_bytes(type_)]
-
-
-def _textual(type_: Type) -> list[bool]:
-    """For each leaf."""
-    match type_:
-        case Text():
-            return [True]
-        case Array(element):
-            return _textual(element)
-        case Tuple(fields) if fields:
-            return [is_text for field in fields for is_text in _textual(field)]
-    return [False]

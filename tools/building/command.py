@@ -5,7 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from gpuopt.runtime.launches.layouts import dtype_of
-from gpuopt.support.launches import Layout, Packed, Pointer, Row, Struct, scalars_of, size_of
+from gpuopt.support.launches import (
+    Layout,
+    Packed,
+    Pointer,
+    Row,
+    Struct,
+    as_given,
+    scalars_of,
+    size_of,
+)
 from gpuopt.support.signature import (
     Array,
     Char,
@@ -18,7 +27,6 @@ from gpuopt.support.signature import (
     Type,
     leaves,
 )
-from gpuopt.targets.standalone.bundle import as_given
 from gpuopt.targets.standalone.c_text import Initializer, Tables, spell, string
 from gpuopt.tools.delivery import Delivery
 from gpuopt.tools.values.kernels import written_as

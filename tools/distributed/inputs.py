@@ -6,7 +6,7 @@ from typing import Any
 
 from gpuopt.runtime.ranks.communicator import Ranks
 from gpuopt.support.errors import InputError
-from gpuopt.support.signature import Parameter, Signature, comes_in_blocks, leaves, outer_parts
+from gpuopt.support.signature import Parameter, Signature, comes_in_blocks, which_are_blocks
 from gpuopt.tools.values import numpy_files
 from gpuopt.tools.values.arguments import (
     from_leaves,
@@ -67,7 +67,7 @@ def _map_rows(path: str, parameter: Parameter, ranks: Ranks) -> Any:
 
 
 def _deal(value: Any, parameter: Parameter, ranks: int) -> dict[int, Any]:
-    cuts = [comes_in_blocks(part) for part in outer_parts(parameter.type) for _ in leaves(part)]
+    cuts = which_are_blocks(parameter.type)
     if not any(cuts):
         return dict.fromkeys(range(ranks), value)
     arrays = to_leaves(value, parameter)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from gpuopt.files import draft_beside, is_stream, writing
 from gpuopt.runtime.ranks.communicator import Ranks
 from gpuopt.support.errors import Error
-from gpuopt.support.signature import Type, comes_in_blocks, leaves, outer_parts
+from gpuopt.support.signature import Type, comes_in_blocks, which_are_blocks
 from gpuopt.tools.values import numpy_files
 
 
@@ -23,7 +23,7 @@ def can_write_in_parts(type_: Type, path: str | None, ranks: Ranks) -> bool:
 
 def collect(arrays: Sequence[NDArray[Any]], type_: Type, ranks: Ranks) -> list[NDArray[Any]]:
     """The leaves of the whole result on rank 0, and none on the others."""
-    cuts = [comes_in_blocks(part) for part in outer_parts(type_) for _ in leaves(part)]
+    cuts = which_are_blocks(type_)
     blocks = ranks.all_to_all({0: arrays})
     columns = zip(*(blocks[rank] for rank in sorted(blocks)), strict=True)
     pairs = zip(columns, cuts, strict=False)

@@ -13,7 +13,7 @@ from gpuopt.runtime.device_array import HostArray
 from gpuopt.runtime.launches.layouts import DType, convert_array, dtype_of, holds, sole_scalar
 from gpuopt.runtime.output import write_text
 from gpuopt.support.errors import Error, InputError
-from gpuopt.support.launches import Layout, Packed, Pointer, Struct, range_of
+from gpuopt.support.launches import Layout, Packed, Pointer, Struct, as_given, range_of
 from gpuopt.support.signature import Array, Parameter, Record, Scalar, Signature, Type
 from gpuopt.tools.command import open_output
 from gpuopt.tools.values.arguments import match_words, read_word, shape_of_zeros
@@ -23,7 +23,7 @@ _BYTE = Scalar("uint8")
 
 
 def read(words: Sequence[str], signature: Signature) -> list[Any]:
-    signature = replace(signature, parameters=signature.parameters[:-1])
+    signature = as_given(signature)
     given = match_words(words, signature)
     return [_read(given[parameter.name], parameter) for parameter in signature.parameters]
 

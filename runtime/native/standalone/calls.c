@@ -22,7 +22,7 @@ __attribute__((constructor)) static void survive_fork(void) {
 
 gpuopt_code gpuopt_use_device(const char *name) {
     char *copy = name ? strdup(name) : NULL;
-    if (name && !copy) return gpuopt_complain(GPUOPT_RUN_ERROR, "out of memory");
+    if (name && !copy) return gpuopt_out_of_memory();
     gpuopt_code code = GPUOPT_OK;
     gpuopt_target *unused;
     pthread_mutex_lock(&lock);
@@ -54,15 +54,13 @@ static gpuopt_code check_sizes(const gpuopt_function *function, const gpuopt_val
         const char *name = function->facts[i].parameter;
         int64_t unit = function->facts[i].element_bytes, length = arguments[i].scalar;
         if (unit && function->parameters[i].rank && arguments[i].array.bytes % unit)
-            return gpuopt_complain(GPUOPT_INPUT_ERROR,
-                                   "argument '%s': its %zu bytes are no whole number of elements, "
-                                   "which take %" PRId64,
-                                   name, arguments[i].array.bytes, unit);
+            return REFUSE("argument '%s': its %zu bytes are no whole number of elements, "
+                          "which take %" PRId64,
+                          name, arguments[i].array.bytes, unit);
         if (unit && !function->parameters[i].rank &&
             (length < 0 || length > MOST_LOCAL_BYTES / unit))
-            return gpuopt_complain(
-                GPUOPT_INPUT_ERROR,
-                "argument '%s': no device has local memory for %" PRId64 " elements", name, length);
+            return REFUSE("argument '%s': no device has local memory for %" PRId64 " elements",
+                          name, length);
     }
     return GPUOPT_OK;
 }

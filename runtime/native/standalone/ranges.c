@@ -7,8 +7,6 @@ enum { DIMENSIONS = 3, USUAL_ITEMS = 256, USUAL_WIDTH = 32, DEEPEST_GROUP = 64 }
 enum { MOST_ON_A_DEVICE = 1024, MOST_ON_THE_HOST = 4096 };
 static const int64_t MOST_ITEMS = INT64_C(1) << 62;
 
-#define REFUSE(...) gpuopt_complain(GPUOPT_INPUT_ERROR, __VA_ARGS__)
-
 static int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
 
 /* Or INT64_MAX. */

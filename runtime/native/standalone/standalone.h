@@ -18,6 +18,12 @@ gpuopt_code gpuopt_complain(gpuopt_code, const char *format, ...) GPUOPT_LIKE_PR
 gpuopt_code gpuopt_explain(gpuopt_failure, const gpuopt_version *, const char *device,
                            size_t largest_allocation);
 
+#define REFUSE(...) gpuopt_complain(GPUOPT_INPUT_ERROR, __VA_ARGS__)
+
+static inline gpuopt_code gpuopt_out_of_memory(void) {
+    return gpuopt_complain(GPUOPT_RUN_ERROR, "out of memory");
+}
+
 typedef struct gpuopt_phrase {
     char text[256];
 } gpuopt_phrase;

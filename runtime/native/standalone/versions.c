@@ -186,7 +186,7 @@ gpuopt_code gpuopt_load(const gpuopt_function *function, gpuopt_target *target,
     for (; version < end; version++) {
         if (!suits(version, target) || !serves(&version->variant, launch)) continue;
         gpuopt_loaded *loaded = record_of(function, version, target);
-        if (!loaded) return gpuopt_complain(GPUOPT_RUN_ERROR, "out of memory");
+        if (!loaded) return gpuopt_out_of_memory();
         if (loaded->refusal && version->is_optional) continue;
         if (version->kernel_count && !loaded->program.module)
             loaded->refusal = load_kernels(loaded, target);

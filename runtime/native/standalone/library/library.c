@@ -6,14 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define REFUSE(...) gpuopt_complain(GPUOPT_INPUT_ERROR, __VA_ARGS__)
-
-static gpuopt_code out_of_memory(void) {
-    return gpuopt_complain(GPUOPT_RUN_ERROR, "out of memory");
-}
-
-/* ---- Results that the caller holds. They return to the pool, so the next call finds them warm.
- * ---- */
+/* ---- Results that the caller holds. They return to the pool, where they stay warm. ---- */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static void *lent; /* A tree of arrays. */
@@ -63,7 +56,7 @@ static gpuopt_code hand_over(const gpuopt_function *function, gpuopt_value *valu
         array->bytes = 0;
     }
     for (int i = 0; i < failed; i++) gpuopt_free_result(gpuopt_elements_of(&values[i].array));
-    if (failed >= 0) return out_of_memory();
+    if (failed >= 0) return gpuopt_out_of_memory();
 
     for (int i = 0; i < count; i++) {
         gpuopt_leaf leaf = function->results[i];
@@ -136,7 +129,7 @@ gpuopt_code gpuopt_call_from_c(int number, const gpuopt_operand *arguments,
     const gpuopt_function *function = &gpuopt_the_image.functions[number];
     gpuopt_value *values =
         malloc((function->parameter_count + function->result_count + 1) * sizeof *values);
-    if (!values) return out_of_memory();
+    if (!values) return gpuopt_out_of_memory();
     gpuopt_value *returned = values + function->parameter_count;
     gpuopt_code code = GPUOPT_OK;
     int taken = 0;
