@@ -157,6 +157,10 @@ def install_plugin(tmp_path, monkeypatch):
     return install
 
 
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="also run the tests that take long")
+
+
 def pytest_report_header():
     if missing := _missing(TOOLS):
         return f"leaving out the tests that need {', '.join(missing)}: not installed"
@@ -172,6 +176,8 @@ def pytest_collection_modifyitems(config, items):
 def _applies(item):
     """OpenCL is never left out: the tests install a driver, so its absence is a failure."""
     if item.get_closest_marker("compiled") and _device_of(item) == "interp":
+        return False
+    if item.get_closest_marker("thorough") and not item.config.getoption("thorough"):
         return False
     if any(_missing(mark.args) for mark in item.iter_markers("needs")):
         return False
