@@ -1,4 +1,7 @@
-"""The passes, grouped by stage. `pipelines` is the table of contents."""
+"""The passes, grouped by stage. `pipelines` is the table of contents.
+
+What they share is in `rewriting`, `analysis` and `utils`. A plug-in's pass imports `kit`.
+"""
 
 from gpuopt.support.registry import lazy_table
 

@@ -20,8 +20,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.regions import free_values
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.patterns import apply_patterns
+from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.rewriting import (
     defined_in,
     enclosing,
@@ -34,6 +33,7 @@ from gpuopt.passes.rewriting import (
     rewrite,
     users,
 )
+from gpuopt.passes.utils.patterns import apply_patterns
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 

@@ -9,13 +9,13 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import entries, fa, rec
 from gpuopt.dialects.builder import Builder
+from gpuopt.passes.analysis.channels import alternatives
 from gpuopt.passes.arrays.order_effects import OrderEffects
-from gpuopt.passes.channels import alternatives
 from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.memory.outline_changes import MOST_COPIES
 from gpuopt.passes.rewriting import enclosing, find, replace, users
-from gpuopt.passes.sides import wants_device
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.sides import wants_device
+from gpuopt.passes.utils.symbols import Functions
 
 _LOOPS = (scf.ForOp, scf.WhileOp)
 _KEEPERS = (*_LOOPS, scf.YieldOp, scf.ConditionOp, func.ReturnOp, func.CallOp, rec.StoreOp)

@@ -6,10 +6,10 @@ Past output, a fault would come too late. Past an update, the old array would ha
 from xdsl.ir import Operation
 
 from gpuopt.dialects import fa
+from gpuopt.passes.analysis.footprints import Does, Footprints
 from gpuopt.passes.arrays.fuse_producers import is_cheap
-from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.rewriting import users
-from gpuopt.passes.sides import wants_device
+from gpuopt.passes.utils.sides import wants_device
 
 
 class Fences:

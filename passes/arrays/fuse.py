@@ -7,16 +7,16 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.terminators import keep_condition
+from gpuopt.passes.analysis.footprints import Footprints
 from gpuopt.passes.arrays.fences import Fences
 from gpuopt.passes.arrays.fuse_choices import fuse_choices
 from gpuopt.passes.arrays.fuse_filters import fuse_filter
 from gpuopt.passes.arrays.fuse_producers import fuse_producer
 from gpuopt.passes.arrays.fuse_reductions import fuse_reductions
 from gpuopt.passes.arrays.traversals import ToTraversals
-from gpuopt.passes.footprints import Footprints
 from gpuopt.passes.rewriting import contains, find
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import index, is_scalar
-from gpuopt.passes.effects import is_functional, is_terminator
+from gpuopt.passes.analysis.effects import is_functional, is_terminator
 from gpuopt.passes.rewriting import enclosing, find, replace, users
 
 _LARGEST = 64

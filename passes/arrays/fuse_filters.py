@@ -9,15 +9,15 @@ from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.dialects.types import i1, index, is_scalar
+from gpuopt.passes.analysis.effects import is_trivial
 from gpuopt.passes.arrays.fuse_producers import (
     loops_between,
     remark_fused,
     replace_extracts,
     would_serialise,
 )
-from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.rewriting import erase, move_before, splice, terminator, users
-from gpuopt.passes.sides import on_side_of
+from gpuopt.passes.utils.sides import on_side_of
 
 
 def fuse_filter(producer: fa.GenerateOp) -> bool:

@@ -12,7 +12,7 @@ from gpuopt.dialects.folding import DIVISIONS
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition
-from gpuopt.passes.effects import is_terminator
+from gpuopt.passes.analysis.effects import is_terminator
 from gpuopt.passes.rewriting import defined_in, enclosing, erase, remark, replace, splice, users
 
 _CHEAP = 16

@@ -7,11 +7,11 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import index
+from gpuopt.passes.analysis.effects import is_functional
 from gpuopt.passes.arrays.fences import Fences
 from gpuopt.passes.arrays.fuse_producers import remark_fused
-from gpuopt.passes.effects import is_functional
 from gpuopt.passes.rewriting import find, move_before, replace
-from gpuopt.passes.sides import on_side_of
+from gpuopt.passes.utils.sides import on_side_of
 
 _FURTHEST = 200
 """How many ops ahead a partner is sought, which keeps the search linear."""

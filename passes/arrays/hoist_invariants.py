@@ -13,10 +13,10 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.place import ON_DEVICE
 from gpuopt.dialects.regions import free_values, nested_ops
 from gpuopt.dialects.types import is_scalar
+from gpuopt.passes.analysis.effects import is_speculatable, is_trivial
 from gpuopt.passes.arrays.fuse_producers import is_cheap
 from gpuopt.passes.arrays.order_effects import OrderEffects
 from gpuopt.passes.arrays.traversals import shortest
-from gpuopt.passes.effects import is_speculatable, is_trivial
 from gpuopt.passes.rewriting import defined_in, move_before, replace, users
 
 _Loop: TypeAlias = fa.Primitive | fa.Traversal

@@ -11,10 +11,10 @@ from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.terminators import yielded
-from gpuopt.passes.arrays.operators import plain_operator
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.operators import plain_operator
 from gpuopt.passes.arrays.proofs import Proof, prove_by_algebra, prove_by_cases
 from gpuopt.passes.arrays.terms import split_off_terms
-from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.rewriting import enclosing, find, remark, terminator
 
 

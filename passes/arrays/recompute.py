@@ -7,14 +7,14 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import fa, place
 from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.dialects.types import is_scalar
+from gpuopt.passes.analysis.footprints import Footprints
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.arrays.fences import Fences
 from gpuopt.passes.arrays.fuse import fuse_function
 from gpuopt.passes.arrays.fuse_producers import fuse_producer
-from gpuopt.passes.footprints import Footprints
-from gpuopt.passes.loops import is_heavy
 from gpuopt.passes.rewriting import contains, enclosing, find
-from gpuopt.passes.sides import wants_device
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.sides import wants_device
+from gpuopt.passes.utils.symbols import Functions
 
 _MOST_READERS = 4
 

@@ -9,10 +9,10 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import bit_width
-from gpuopt.passes.arrays.operators import NEUTRALS
-from gpuopt.passes.channels import Slot, alternatives
+from gpuopt.passes.analysis.channels import Slot, alternatives
+from gpuopt.passes.analysis.operators import NEUTRALS
 from gpuopt.passes.rewriting import replace, terminator
-from gpuopt.passes.sides import on_side_of
+from gpuopt.passes.utils.sides import on_side_of
 
 _INVERSES: dict[type[Operation], type[Operation]] = {
     arith.SubiOp: arith.AddiOp,

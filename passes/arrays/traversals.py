@@ -15,12 +15,12 @@ from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import i1, index, is_scalar
-from gpuopt.passes.arrays.operators import neutral_of, plain_operators
+from gpuopt.passes.analysis.effects import is_trivial
+from gpuopt.passes.analysis.operators import neutral_of, plain_operators
 from gpuopt.passes.arrays.order_effects import OrderEffects
-from gpuopt.passes.effects import is_trivial
 from gpuopt.passes.rewriting import enclosing, replace, rewrite, take_region, terminator
 from gpuopt.passes.scalar.peepholes import known_length
-from gpuopt.passes.sides import on_side_of
+from gpuopt.passes.utils.sides import on_side_of
 
 _LONGEST_SELECTED_LITERAL = 8
 _LONGEST_SELECTED_INNER_LITERAL = 64

@@ -11,6 +11,7 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, is_integer
+from gpuopt.passes.analysis.ranges import Range
 from gpuopt.passes.bounds.branches import Branches, Comparison, conjuncts
 from gpuopt.passes.bounds.conditions import NEVER, Condition, Hypothesis, Inductions, both
 from gpuopt.passes.bounds.facts import Definition, Fact, Scope
@@ -19,7 +20,6 @@ from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.bounds.prover import Hope, likely_sign
 from gpuopt.passes.bounds.scopes import extended
 from gpuopt.passes.bounds.variables import Carried, variables_of
-from gpuopt.passes.ranges import Range
 from gpuopt.passes.rewriting import defined_in, terminator
 
 _MOST_TURNS = 2**64

@@ -10,14 +10,14 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import par
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import i1
-from gpuopt.passes.affine import relation_of
+from gpuopt.passes.analysis.affine import relation_of
+from gpuopt.passes.analysis.channels import alternatives
 from gpuopt.passes.bounds.conditions import NEVER, Condition, both, either
 from gpuopt.passes.bounds.facts import Case, Doubt, Fact, Kind, Scope
 from gpuopt.passes.bounds.integers import EXTREMA, Integers
 from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.bounds.prover import Hope
 from gpuopt.passes.bounds.scopes import extended
-from gpuopt.passes.channels import alternatives
 
 Claim = tuple[SSAValue, bool]
 """That a value is, or is not, other than zero."""

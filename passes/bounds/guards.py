@@ -9,10 +9,10 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import f64, i1
+from gpuopt.passes.analysis.ranges import Range
 from gpuopt.passes.bounds.conditions import Clause, Condition, Either, either, follows
 from gpuopt.passes.bounds.polynomials import Atom, Monomial, Polynomial, span_of
 from gpuopt.passes.bounds.prover import MOST_TERMS
-from gpuopt.passes.ranges import Range
 from gpuopt.passes.rewriting import defined_in
 
 _LARGEST_TERM = 2**62 // (2 * MOST_TERMS)

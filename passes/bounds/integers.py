@@ -10,13 +10,13 @@ from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 from gpuopt.dialects import par
 from gpuopt.dialects.folding import DIVISIONS, constant_of
 from gpuopt.dialects.types import bit_width, i1, is_integer
-from gpuopt.passes.affine import relation_of
+from gpuopt.passes.analysis.affine import relation_of
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.ranges import Range, Ranges
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition, both
 from gpuopt.passes.bounds.facts import Case, Definition, Fact, Kind, Scope
 from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.bounds.prover import Hope, Prover, is_small
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.ranges import Range, Ranges
 from gpuopt.passes.rewriting import users
 
 WRAPPING = (arith.AddiOp, arith.SubiOp, arith.MuliOp, arith.ShLIOp)

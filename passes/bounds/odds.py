@@ -12,13 +12,13 @@ from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check
-from gpuopt.passes.affine import tested_index
+from gpuopt.passes.analysis.affine import tested_index
+from gpuopt.passes.analysis.influence import flows
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.bounds.facts import Doubt, Scope
 from gpuopt.passes.bounds.integers import Integers
 from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.bounds.prover import likely_sign
-from gpuopt.passes.influence import flows
-from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import enclosing
 
 _MOST_NEIGHBOURS = 64

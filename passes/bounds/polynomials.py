@@ -9,7 +9,7 @@ from typing import Self, TypeAlias
 
 from xdsl.ir import SSAValue
 
-from gpuopt.passes.ranges import Range
+from gpuopt.passes.analysis.ranges import Range
 
 _PLACE = 2**32
 

@@ -11,17 +11,17 @@ from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import NO_SIGNED_WRAP
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.analysis.footprints import Footprints
 from gpuopt.passes.bounds.guards import emit_test
 from gpuopt.passes.bounds.integers import WRAPPING
 from gpuopt.passes.bounds.narrowing import Narrowing
 from gpuopt.passes.bounds.plans import Plan
 from gpuopt.passes.bounds.versions import awaiting_proof, only_if
 from gpuopt.passes.bounds.widening import undo_round_trips, widen_indices
-from gpuopt.passes.footprints import Footprints
 from gpuopt.passes.rewriting import erase, remark, replace
 from gpuopt.passes.scalar.hoist_checks import hoist_from_loops
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 
 @dataclass(frozen=True)

@@ -16,10 +16,10 @@ from typing import NamedTuple
 
 from xdsl.ir import SSAValue
 
+from gpuopt.passes.analysis.ranges import Range
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition, both, either
 from gpuopt.passes.bounds.facts import Definition, Fact, Kind, Scope
 from gpuopt.passes.bounds.polynomials import Atom, Polynomial, common_factor
-from gpuopt.passes.ranges import Range
 
 MOST_TERMS = 16
 MOST_DEGREE = 5

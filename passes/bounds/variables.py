@@ -7,7 +7,7 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Block, BlockArgument, Operation, SSAValue
 
 from gpuopt.dialects.terminators import yielded
-from gpuopt.passes.channels import alternatives
+from gpuopt.passes.analysis.channels import alternatives
 
 
 class Carried(NamedTuple):

@@ -9,11 +9,11 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.analysis.lanes import Lanes
 from gpuopt.passes.cpu import angles, exact, exponentials, logarithms
 from gpuopt.passes.cpu.floats import FORMATS, FROM_LIBRARY
-from gpuopt.passes.lanes import Lanes
 from gpuopt.passes.rewriting import replace
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 _EVERYWHERE: dict[str, Callable[..., Value]] = {
     "math.exp": exponentials.exp,

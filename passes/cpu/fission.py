@@ -8,7 +8,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from gpuopt.dialects.builder import Builder, Value, Variables, unwrap
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import is_float, is_scalar
-from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.analysis.effects import is_speculatable
 
 Copies: TypeAlias = dict[SSAValue, SSAValue]
 

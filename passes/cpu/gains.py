@@ -12,17 +12,17 @@ from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import direct_ops, free_values, nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import bit_width, byte_width, is_float
-from gpuopt.passes.affine import relation_of
-from gpuopt.passes.channels import alternatives
+from gpuopt.passes.analysis.affine import relation_of
+from gpuopt.passes.analysis.channels import alternatives
+from gpuopt.passes.analysis.induction import Induction, counts_by_one, trip_count
+from gpuopt.passes.analysis.influence import steering
+from gpuopt.passes.analysis.lanes import ACCESSES, MOST_BITS_DIVIDED, Lanes, is_narrow, place_of
+from gpuopt.passes.analysis.loops import only_reads
+from gpuopt.passes.analysis.ranges import Ranges
+from gpuopt.passes.analysis.termination import may_be_endless
 from gpuopt.passes.cpu.expand_math import is_expanded, wants_lanes
 from gpuopt.passes.cpu.work import calls_library, divides, is_cold, work_alone
-from gpuopt.passes.induction import Induction, counts_by_one, trip_count
-from gpuopt.passes.influence import steering
-from gpuopt.passes.lanes import ACCESSES, MOST_BITS_DIVIDED, Lanes, is_narrow, place_of
-from gpuopt.passes.loops import only_reads
-from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import contains, users
-from gpuopt.passes.termination import may_be_endless
 
 FEWEST_LANES, MOST_LANES = 16, 64
 _REGISTER_BYTES = 768

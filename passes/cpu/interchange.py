@@ -12,14 +12,14 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.analysis.effects import is_trivial
+from gpuopt.passes.analysis.induction import Induction, limits_of
+from gpuopt.passes.analysis.lanes import ACCESSES, Lanes, place_of
 from gpuopt.passes.cpu.chunks import pieces, temporary
 from gpuopt.passes.cpu.fission import Copies, copied, inline_with
 from gpuopt.passes.cpu.gains import FEWEST_LANES, MOST_LANES
 from gpuopt.passes.cpu.nests import cut_before, finish, is_sum, only_inner_loop
 from gpuopt.passes.cpu.spread_nests import SETTLED, on_threads, open_nests
-from gpuopt.passes.effects import is_trivial
-from gpuopt.passes.induction import Induction, limits_of
-from gpuopt.passes.lanes import ACCESSES, Lanes, place_of
 from gpuopt.passes.rewriting import instead_if, remark
 
 _FEWEST_ROWS = 128

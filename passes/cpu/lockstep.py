@@ -12,19 +12,19 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i64
+from gpuopt.passes.analysis.induction import Induction, counts_by_one, trip_count
+from gpuopt.passes.analysis.lanes import ACCESSES, is_store, place_of
+from gpuopt.passes.analysis.loops import only_reads
+from gpuopt.passes.analysis.movable import origin
+from gpuopt.passes.analysis.termination import may_be_endless
 from gpuopt.passes.cpu.expand_math import wants_lanes
 from gpuopt.passes.cpu.fission import Fission, copied, copy_ops
 from gpuopt.passes.cpu.gains import FEWEST_LANES, MOST_LANES, is_long_loop, lanes_for
 from gpuopt.passes.cpu.to_loops import independent
 from gpuopt.passes.cpu.work import is_cold
-from gpuopt.passes.gpu.movable import origin
-from gpuopt.passes.induction import Induction, counts_by_one, trip_count
-from gpuopt.passes.lanes import ACCESSES, is_store, place_of
-from gpuopt.passes.loops import only_reads
 from gpuopt.passes.memory.hoist_acquires import may_alias
 from gpuopt.passes.rewriting import erase, find, remark, replace
-from gpuopt.passes.symbols import Functions
-from gpuopt.passes.termination import may_be_endless
+from gpuopt.passes.utils.symbols import Functions
 
 _FEWEST_ITERATIONS = 4
 

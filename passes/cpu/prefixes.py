@@ -11,7 +11,8 @@ from collections.abc import Sequence
 from gpuopt.dialects import par, place, simd
 from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.types import byte_width, i1
-from gpuopt.passes.arrays.operators import plain_operators
+from gpuopt.passes.analysis.loops import Body, is_heavy, is_wide
+from gpuopt.passes.analysis.operators import plain_operators
 from gpuopt.passes.cpu.chunks import (
     BATCH,
     MOST_CHUNKS,
@@ -24,8 +25,6 @@ from gpuopt.passes.cpu.chunks import (
     write_out,
 )
 from gpuopt.passes.cpu.to_loops import allow_regrouping
-from gpuopt.passes.gpu.nests import is_wide
-from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import users
 
 _BLOCK_BYTES = 128 << 10

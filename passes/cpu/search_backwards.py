@@ -10,11 +10,11 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, is_integer
-from gpuopt.passes.channels import alternatives
-from gpuopt.passes.induction import counts_by_one, trip_count
-from gpuopt.passes.loops import only_reads
+from gpuopt.passes.analysis.channels import alternatives
+from gpuopt.passes.analysis.induction import counts_by_one, trip_count
+from gpuopt.passes.analysis.loops import only_reads
 from gpuopt.passes.rewriting import find
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 SEARCHED = "cpu.searched"
 """Marks a loop that this pass has narrowed, which it then leaves alone."""

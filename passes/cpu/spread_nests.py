@@ -11,8 +11,8 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import direct_ops, nested_ops
+from gpuopt.passes.analysis.loops import is_short
 from gpuopt.passes.cpu.work import CHUNK_WORK, work_of_iteration
-from gpuopt.passes.loops import is_short
 from gpuopt.passes.rewriting import find, instead_if, remark
 
 HOST = place.SpaceAttr(place.Space.HOST)

@@ -9,9 +9,9 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects import llvmx, par
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.loops import LOOPS, OPEN_ENDED
+from gpuopt.passes.analysis.loops import LOOPS, OPEN_ENDED
 from gpuopt.passes.rewriting import contains, find, terminator
-from gpuopt.passes.tallies import Tally, tallied
+from gpuopt.passes.utils.tallies import Tally, tallied
 
 _TALLIED = "par.tallied"
 _ELEMENTS = 4096

@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import llvmx, par
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value, Variables
 from gpuopt.dialects.terminators import keep_condition
-from gpuopt.passes.arrays.operators import plain_operators
+from gpuopt.passes.analysis.operators import plain_operators
 from gpuopt.passes.rewriting import rewrite
 from gpuopt.passes.scalar.fast_math import allow
 

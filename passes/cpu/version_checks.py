@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import i1, i32, index
-from gpuopt.passes.affine import (
+from gpuopt.passes.analysis.affine import (
     BEYOND_I32,
     Linear,
     as_linear,
@@ -21,8 +21,8 @@ from gpuopt.passes.affine import (
     tested_index,
     widened,
 )
-from gpuopt.passes.induction import counts_by_one, trip_count
-from gpuopt.passes.loops import is_heavy
+from gpuopt.passes.analysis.induction import counts_by_one, trip_count
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.rewriting import defined_in, erase, find, rewrite
 
 _CHECKED = "check.versioned"

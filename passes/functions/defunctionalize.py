@@ -13,10 +13,10 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects import fa, fn, rec
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import i32
-from gpuopt.passes.conversion import Splitter
 from gpuopt.passes.functions.slots import Layout, lay_out
 from gpuopt.passes.rewriting import error, find
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.conversion import Splitter
+from gpuopt.passes.utils.symbols import Functions
 from gpuopt.support.graphs import strong_components
 
 _MOST_UNBOXED_IN_CYCLE = 4

@@ -15,7 +15,7 @@ from gpuopt.dialects.place import ON_DEVICE
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.rewriting import enclosing, find, replace
-from gpuopt.passes.symbols import Functions, callee_of, references
+from gpuopt.passes.utils.symbols import Functions, callee_of, references
 from gpuopt.support.graphs import depth_first, is_cycle, strong_components
 
 _SMALL = 60

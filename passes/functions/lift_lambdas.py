@@ -13,7 +13,7 @@ from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.terminators import yielded
 from gpuopt.passes.rewriting import CONSTANTS, replace, substitute, take_region, terminator
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 
 @dataclass(frozen=True)

@@ -11,10 +11,10 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import fa, fn, par, rec
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.analysis.footprints import Footprints
 from gpuopt.passes.arrays.order_effects import OrderEffects
-from gpuopt.passes.footprints import Footprints
 from gpuopt.passes.rewriting import erase, find, replace, take_region, terminator
-from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.passes.utils.symbols import Functions, callee_of
 from gpuopt.support.graphs import strong_components
 
 _JOINS = (scf.IfOp, scf.ForOp, scf.WhileOp, fa.ForAllOp, par.Scope)

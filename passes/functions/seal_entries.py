@@ -11,7 +11,7 @@ from gpuopt.dialects import entries
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.rewriting import take_region
-from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.passes.utils.symbols import Functions, callee_of
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import entries
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 from gpuopt.support.errors import CompileError
 
 

@@ -14,7 +14,7 @@ from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.passes.rewriting import erase, replace
-from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.passes.utils.symbols import Functions, callee_of
 
 _MOST_NESTED_COPIES = 3
 """A recursion that wraps its function argument at every step would be copied for ever."""

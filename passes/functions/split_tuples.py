@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import fa, fn, rec
 from gpuopt.dialects.builder import Value, unwrap
 from gpuopt.dialects.types import i1
-from gpuopt.passes.conversion import Splitter
+from gpuopt.passes.utils.conversion import Splitter
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i1, i32
 from gpuopt.passes.functions.slots import lay_out, undefined
 from gpuopt.passes.rewriting import take_region
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 from gpuopt.support.graphs import is_cycle, strong_components
 
 

@@ -10,9 +10,9 @@ from gpuopt.dialects import ffi, par
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.builder.control import NO_INLINE
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.rewriting import contains, enclosing, find, outermost, replace, splice
-from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.passes.utils.symbols import Functions, callee_of
 
 _MOST_OPS = 256
 _MOST_SERIAL_OPS = 384

@@ -10,11 +10,11 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.locations import position_of
+from gpuopt.passes.analysis.identities import may_coincide
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition
 from gpuopt.passes.fusion.drafts import Draft
 from gpuopt.passes.fusion.launches import Launch, accesses_of_buffers, buffer_of, writes
 from gpuopt.passes.fusion.owners import Owners, Ownership, agreement
-from gpuopt.passes.identities import may_coincide
 
 
 @dataclass

@@ -11,9 +11,9 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import free_values
-from gpuopt.passes.effects import is_functional
+from gpuopt.passes.analysis.effects import is_functional
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.fusion.launches import accesses_of_buffers, buffer_of, fused_kernels
-from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import defined_in, erase, find, remark, take_region, users
 from gpuopt.passes.scalar.simplify import simplify
 

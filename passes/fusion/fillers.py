@@ -11,7 +11,7 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.place import ON_DEVICE, Access
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.loops import is_heavy, only_reads
+from gpuopt.passes.analysis.loops import is_heavy, only_reads
 from gpuopt.passes.rewriting import defined_in, find, users
 
 

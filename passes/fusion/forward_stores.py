@@ -10,8 +10,8 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue, SSAValues
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects.builder import Builder
+from gpuopt.passes.analysis.places import Place, Places
 from gpuopt.passes.fusion.launches import ACCESSES, fused_kernels, writes
-from gpuopt.passes.places import Place, Places
 from gpuopt.passes.rewriting import erase, replace, terminator
 from gpuopt.passes.scalar.simplify import simplify
 

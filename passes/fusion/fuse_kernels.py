@@ -19,7 +19,7 @@ from gpuopt.passes.fusion.runs import remark_refusal, runs_in, title
 from gpuopt.passes.fusion.spellings import unify
 from gpuopt.passes.rewriting import detach, erase, remark
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 _SHARE_OF_PARAMETERS = 0.75
 """Later passes add parameters of their own."""

@@ -11,15 +11,15 @@ from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import index
+from gpuopt.passes.analysis.effects import is_functional
 from gpuopt.passes.arrays.fuse_producers import remark_fused
-from gpuopt.passes.effects import is_functional
 from gpuopt.passes.fusion.fillers import Filler, buffer_behind, is_own_element, reads_own_elements
 from gpuopt.passes.gpu.nests import Copies
-from gpuopt.passes.points import inputs_of
 from gpuopt.passes.rewriting import find, move_before, replace, terminator
 from gpuopt.passes.scalar.dead_code import remove_dead_code
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.points import inputs_of
+from gpuopt.passes.utils.symbols import Functions
 
 _FURTHEST = 64
 """How many ops ahead a partner is sought, which keeps the search linear."""

@@ -6,10 +6,10 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.passes import ModulePass
 
-from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.numbering import Numbering
 from gpuopt.passes.fusion.launches import fused_kernels
 from gpuopt.passes.fusion.turns import is_counting, may_alternate
-from gpuopt.passes.numbering import Numbering
 from gpuopt.passes.rewriting import erase, move_before, splice, terminator
 from gpuopt.passes.scalar.simplify import simplify
 

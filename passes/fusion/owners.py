@@ -16,12 +16,12 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.types import byte_width
+from gpuopt.passes.analysis.places import index_of, memory_of
 from gpuopt.passes.bounds.analysis import Analysis
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition, both, implies
 from gpuopt.passes.bounds.integers import Exact
 from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.bounds.prover import Hope, likely_sign
-from gpuopt.passes.places import index_of, memory_of
 
 _LARGE = 2**20
 """What an unknown is taken for, when strides are put in order."""

@@ -10,12 +10,12 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, par, simd
 from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
 from gpuopt.dialects.types import byte_width, index
+from gpuopt.passes.analysis.induction import Induction, counts_by_one, trip_count
+from gpuopt.passes.analysis.movable import foreseeable_loads, postponable
 from gpuopt.passes.cpu.to_loops import run_in_order
-from gpuopt.passes.gpu.movable import foreseeable_loads, postponable
 from gpuopt.passes.gpu.private_arrays import MOST_UNROLLED_TRIPS, unrolled_size
 from gpuopt.passes.gpu.share_reductions import is_segmented
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
-from gpuopt.passes.induction import Induction, counts_by_one, trip_count
 from gpuopt.passes.rewriting import contains, defined_in, find
 from gpuopt.passes.teams.stages import team_of
 

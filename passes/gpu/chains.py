@@ -17,6 +17,7 @@ from gpuopt.dialects import par, place, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import bit_width, i1, i32, i64, index
+from gpuopt.passes.analysis.loops import Body
 from gpuopt.passes.fusion.fillers import buffer_behind
 from gpuopt.passes.gpu.collectives import Monoid, reduce_warp
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
@@ -24,7 +25,6 @@ from gpuopt.passes.gpu.look_back import TileStates
 from gpuopt.passes.gpu.prefixes import COUNT_BITS, Plan, pack_strip, scan_tile, warp_prefix
 from gpuopt.passes.gpu.reduction import add_strip
 from gpuopt.passes.gpu.tiles import Tuning
-from gpuopt.passes.loops import Body
 from gpuopt.passes.rewriting import erase, find, replace
 
 Reader: TypeAlias = par.ForOp | par.ReduceOp | par.CompactOp

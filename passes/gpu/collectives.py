@@ -9,7 +9,7 @@ from xdsl.ir import Attribute
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.simt import WARP, Shuffle
-from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.gpu.kernels import Thread, guarded
 from gpuopt.passes.gpu.words import from_word
 

@@ -9,7 +9,7 @@ from gpuopt.dialects.builder import Builder, Memory, Variables, unwrap
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.types import i1, is_integer, is_scalar
-from gpuopt.passes.loops import can_fault
+from gpuopt.passes.analysis.loops import can_fault
 from gpuopt.passes.rewriting import defined_in, erase, move_before, substitute, terminator
 
 

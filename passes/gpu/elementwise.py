@@ -5,9 +5,9 @@ from xdsl.dialects import scf
 from gpuopt.dialects import par, simd
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import byte_width
+from gpuopt.passes.analysis.loops import Body, is_heavy
 from gpuopt.passes.gpu.kernels import Kernels, resident_groups
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
-from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import contains
 
 _UNEVEN_THREADS = 128

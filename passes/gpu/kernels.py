@@ -20,10 +20,10 @@ from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
 from gpuopt.dialects.kernels import arch_of, name_of
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import i32, i64
+from gpuopt.passes.analysis.loops import LOOPS, can_fault
 from gpuopt.passes.cpu.to_loops import run_in_order
-from gpuopt.passes.loops import LOOPS, can_fault
 from gpuopt.passes.rewriting import contains, isolate
-from gpuopt.passes.symbols import Functions, references
+from gpuopt.passes.utils.symbols import Functions, references
 
 X = gpu.DimensionAttr(gpu.DimensionEnum.X)
 FROM_GROUPS = "gpu.from_groups"

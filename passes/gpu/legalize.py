@@ -18,14 +18,14 @@ from gpuopt.dialects import check, llvmx, opencl, par, simt
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.kernels import device_functions, name_of
 from gpuopt.dialects.types import i32
+from gpuopt.passes.analysis.loops import can_fault
 from gpuopt.passes.gpu.expansions import expand
 from gpuopt.passes.gpu.refusals import refuse_for_any_device, refuse_for_opencl
 from gpuopt.passes.gpu.updates import expand_for_opencl
-from gpuopt.passes.loops import can_fault
 from gpuopt.passes.rewriting import detach, error, find, rewrite
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.sites import Sites
-from gpuopt.passes.symbols import callee_of, references
+from gpuopt.passes.utils.sites import Sites
+from gpuopt.passes.utils.symbols import callee_of, references
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.graphs import depth_first
 

@@ -11,18 +11,14 @@ from xdsl.utils.str_enum import StrEnum
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import free_values, nested_ops
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.gpu.movable import may_overlap, written_by
-from gpuopt.passes.induction import Induction
-from gpuopt.passes.loops import only_reads
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.induction import Induction
+from gpuopt.passes.analysis.loops import is_wide, only_reads
+from gpuopt.passes.analysis.movable import may_overlap, written_by
 from gpuopt.passes.rewriting import defined_in, find, move_before
 
 Copies = dict[SSAValue, SSAValue]
-
-LONGEST_NARROW = 16
-"""One thread runs a loop this short as well as several would."""
 
 
 class Layout(StrEnum):
@@ -54,11 +50,6 @@ def inner_loops(outer: par.Loop) -> list[par.ForOp | par.ReduceOp]:
         if isinstance(op, par.ForOp) or (isinstance(op, par.ReduceOp) and op.commutative)
         if not any(defined_in(v, outer) for v in (*op.operands, *free_values(*op.regions[1:])))
     ]
-
-
-def is_wide(loop: par.Loop) -> bool:
-    length = constant_of(loop.length)
-    return length is None or length > LONGEST_NARROW
 
 
 @dataclass(frozen=True)

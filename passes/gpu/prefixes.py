@@ -19,11 +19,11 @@ from xdsl.ir import Attribute
 from gpuopt.dialects import par, simd, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
 from gpuopt.dialects.types import bit_width, byte_width, i1, i32, i64, index
+from gpuopt.passes.analysis.loops import Body, is_heavy
 from gpuopt.passes.gpu.collectives import Monoid, Tuple, gather_warps, scan_warp
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
 from gpuopt.passes.gpu.look_back import TileStates
 from gpuopt.passes.gpu.tiles import MOST_SHARED_BYTES, Strip, Tiling, Tuning
-from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import error
 
 COUNT_BITS = 48

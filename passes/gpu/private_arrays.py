@@ -13,8 +13,8 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.kernels import device_functions, threads_of
 from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.types import byte_width
+from gpuopt.passes.analysis.induction import trip_count
 from gpuopt.passes.gpu.kernels import FROM_GROUPS, X
-from gpuopt.passes.induction import trip_count
 from gpuopt.passes.rewriting import erase, find, users
 
 MOST_UNROLLED_TRIPS = 64

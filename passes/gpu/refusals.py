@@ -12,7 +12,7 @@ from gpuopt.dialects.kernels import device_functions, kernel_of, may_not_end, sh
 from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, byte_width, is_scalar
-from gpuopt.passes.needs import lacking, parameter_bytes
+from gpuopt.passes.analysis.needs import lacking, parameter_bytes
 from gpuopt.passes.rewriting import contains, enclosing, error, find, users
 from gpuopt.support.capabilities import Capabilities
 

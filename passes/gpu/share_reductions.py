@@ -6,8 +6,9 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder
+from gpuopt.passes.analysis.loops import LONGEST_NARROW, is_wide
 from gpuopt.passes.cpu.to_loops import run_in_order
-from gpuopt.passes.gpu.nests import LONGEST_NARROW, Layout, Nest, hoist_arithmetic, is_wide
+from gpuopt.passes.gpu.nests import Layout, Nest, hoist_arithmetic
 from gpuopt.passes.rewriting import contains, detach, find, remark
 from gpuopt.passes.teams.stages import team_of
 

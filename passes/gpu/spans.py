@@ -10,12 +10,12 @@ from dataclasses import replace
 
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
+from gpuopt.passes.analysis.loops import Body, is_heavy
 from gpuopt.passes.gpu.collectives import Monoid, reduce_run, reduce_share
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.gpu.tree import Tree
 from gpuopt.passes.gpu.words import from_word, store_words
-from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import error
 
 

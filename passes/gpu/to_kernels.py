@@ -19,9 +19,9 @@ from gpuopt.passes.gpu.share_reductions import is_segmented, segments_of
 from gpuopt.passes.gpu.tallies import tallies_kernel
 from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.rewriting import contains, erase, error, find, rewrite
-from gpuopt.passes.tallies import tallied
 from gpuopt.passes.teams.kernel import teams_kernel
 from gpuopt.passes.teams.stages import Rows, team_of
+from gpuopt.passes.utils.tallies import tallied
 from gpuopt.support.choices import offer
 
 

@@ -8,7 +8,7 @@ from gpuopt.dialects import opencl, par, simt
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.types import bit_width, f32, is_float
-from gpuopt.passes.updates import changed
+from gpuopt.passes.utils.updates import changed
 
 _LEAST_SAFE_TERM = 2.0**-100
 """NVIDIA's atomic sum of `f32` takes subnormals for zero. A term this large neither shows one that

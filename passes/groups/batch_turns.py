@@ -11,9 +11,9 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i64
+from gpuopt.passes.analysis.loops import only_reads
+from gpuopt.passes.analysis.movable import origin
 from gpuopt.passes.bounds.versions import is_hot
-from gpuopt.passes.gpu.movable import origin
-from gpuopt.passes.loops import only_reads
 from gpuopt.passes.rewriting import defined_in, find
 
 _TURNS = 4

@@ -14,10 +14,10 @@ from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.loops import only_reads
 from gpuopt.passes.bounds.versions import choice_of, is_hot
-from gpuopt.passes.effects import is_speculatable
 from gpuopt.passes.groups.sharing import Sharing
-from gpuopt.passes.loops import only_reads
 from gpuopt.passes.rewriting import erase, find
 
 COARSE = "par.coarse"

@@ -12,11 +12,11 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.folding import NO_SIGNED_WRAP, constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, i64, is_scalar
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.influence import flows, influenced
+from gpuopt.passes.analysis.loops import LOOPS, only_reads
+from gpuopt.passes.analysis.ranges import Ranges
 from gpuopt.passes.bounds.versions import is_hot
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.influence import flows, influenced
-from gpuopt.passes.loops import LOOPS, only_reads
-from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import contains, find, rewrite
 
 _BATCH = 8

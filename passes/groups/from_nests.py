@@ -10,8 +10,8 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.par.groups import MOST_DIMENSIONS
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.bounds.versions import awaiting_proof
-from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.memory.order_nests import nest_in
 from gpuopt.passes.rewriting import contains, detach, erase, find
 from gpuopt.passes.tiling.foresee import is_checked_product

@@ -12,7 +12,7 @@ from gpuopt.dialects import llvmx, par, place
 from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, is_scalar
-from gpuopt.passes.channels import channels, value_in
+from gpuopt.passes.analysis.channels import channels, value_in
 from gpuopt.passes.cpu.fission import Copies
 from gpuopt.passes.cpu.to_loops import independent
 from gpuopt.passes.groups.stretches import Stretch, Stretches, inputs_of

@@ -3,7 +3,7 @@
 from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.passes.gpu.movable import may_overlap, origin, written_by
+from gpuopt.passes.analysis.movable import may_overlap, origin, written_by
 
 
 class Sharing:

@@ -12,9 +12,9 @@ from xdsl.ir import Block, Operation, SSAValue
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.types import is_float
-from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.loops import only_reads
 from gpuopt.passes.groups.uniformity import Uniformity
-from gpuopt.passes.loops import only_reads
 from gpuopt.passes.rewriting import contains, defined_in, enclosing, error
 
 _MOST_REPEATED = 32

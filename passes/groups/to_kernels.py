@@ -15,8 +15,8 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.locations import label_of, set_label
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.types import i32
+from gpuopt.passes.analysis.movable import origin
 from gpuopt.passes.gpu.kernels import FROM_GROUPS, Kernels
-from gpuopt.passes.gpu.movable import origin
 from gpuopt.passes.groups.local_memory import lay_out
 from gpuopt.passes.groups.sharing import Sharing, is_private
 from gpuopt.passes.groups.votes import spell_out_votes

@@ -13,12 +13,12 @@ from gpuopt.dialects import entries, place, rec
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import byte_width, i32, i64
 from gpuopt.dialects.upstream.llvm_atomics import AtomicRMWOp
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.llvm import headers
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.runtime_calls import call_or_fault
 from gpuopt.passes.llvm.waits import await_tasks
-from gpuopt.passes.loops import LOOPS
 from gpuopt.passes.rewriting import enclosing, error
 
 _SPACES = {Space.HOST: 0, Space.DEVICE: 1}

@@ -11,12 +11,12 @@ from gpuopt.dialects import check
 from gpuopt.dialects.llvmx import INDEPENDENT, LANES, NO_SIGNED_WRAP, UNROLL
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i32, i64
-from gpuopt.passes.gpu.movable import may_overlap
-from gpuopt.passes.induction import Induction
-from gpuopt.passes.lanes import ACCESSES, is_store, place_of
+from gpuopt.passes.analysis.induction import Induction
+from gpuopt.passes.analysis.lanes import ACCESSES, is_store, place_of
+from gpuopt.passes.analysis.loops import only_reads
+from gpuopt.passes.analysis.movable import may_overlap
 from gpuopt.passes.llvm.lockstep import counter_of, in_lockstep
 from gpuopt.passes.llvm.lowering import Function, Guard, Rules, inner_name
-from gpuopt.passes.loops import only_reads
 from gpuopt.passes.rewriting import defined_in
 
 _ONE_LANE = IntegerAttr(1, i64)

@@ -11,12 +11,12 @@ from gpuopt.dialects import check, llvmx, simt
 from gpuopt.dialects.kernels import device_functions, may_not_end, name_of, promises_of, shape_of
 from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.types import i1, i8, i32, i64
+from gpuopt.passes.analysis.loops import can_fault
 from gpuopt.passes.llvm.control import CONTROL
 from gpuopt.passes.llvm.emitter import stored_type
 from gpuopt.passes.llvm.lowering import SCRATCH_ALIGNMENT, Function, Lowering, Rules
 from gpuopt.passes.llvm.memory import MEMORY, scratch_shape
 from gpuopt.passes.llvm.scalars import SCALARS
-from gpuopt.passes.loops import can_fault
 
 GLOBAL = llvm.LLVMPointerType(IntAttr(1))
 SHARED = llvm.LLVMPointerType(IntAttr(WORKGROUP_SPACE.value.data))

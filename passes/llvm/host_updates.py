@@ -10,7 +10,7 @@ from gpuopt.dialects import entries, llvmx, par, simt
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.types import byte_width, i1, i8, i32, i64, is_float
 from gpuopt.dialects.upstream.llvm_atomics import AtomicRMWOp, CompareExchangeOp, FenceOp
-from gpuopt.passes.influence import may_wait
+from gpuopt.passes.analysis.influence import may_wait
 from gpuopt.passes.llvm.emitter import MONOTONIC, SEQUENTIAL
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.memory import address

@@ -11,12 +11,12 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from gpuopt.dialects import check
 from gpuopt.dialects.folding import DIVISIONS
 from gpuopt.dialects.types import i1, i32
-from gpuopt.passes.affine import relation_of
-from gpuopt.passes.comparisons import Comparison
-from gpuopt.passes.lanes import Lanes
+from gpuopt.passes.analysis.affine import relation_of
+from gpuopt.passes.analysis.comparisons import Comparison
+from gpuopt.passes.analysis.lanes import Lanes
+from gpuopt.passes.analysis.strides import widens
 from gpuopt.passes.llvm.vectors import Vectors
 from gpuopt.passes.rewriting import users
-from gpuopt.passes.strides import widens
 
 Values: TypeAlias = Sequence[SSAValue]
 

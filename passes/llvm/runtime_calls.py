@@ -11,10 +11,10 @@ from gpuopt.dialects import llvmx, par, place, simd, simt
 from gpuopt.dialects.kernels import counts_of, sizes_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i1, i32, i64
+from gpuopt.passes.analysis.loops import OPEN_ENDED
 from gpuopt.passes.llvm.emitter import PTR
 from gpuopt.passes.llvm.lowering import Function, Rules
 from gpuopt.passes.llvm.memory import address
-from gpuopt.passes.loops import OPEN_ENDED
 from gpuopt.passes.rewriting import contains, error, isolate
 
 

@@ -10,9 +10,9 @@ from xdsl.ir import Operation
 
 from gpuopt.dialects import par, text
 from gpuopt.dialects.regions import direct_ops, nested_ops
-from gpuopt.passes.loops import LOOPS, OPEN_ENDED
+from gpuopt.passes.analysis.loops import LOOPS, OPEN_ENDED
 from gpuopt.passes.rewriting import contains, find
-from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.passes.utils.symbols import Functions, callee_of
 
 
 class Traits(IntFlag):

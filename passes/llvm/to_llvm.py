@@ -25,7 +25,7 @@ from gpuopt.passes.llvm.scalars import SCALARS
 from gpuopt.passes.llvm.task_traits import Traits
 from gpuopt.passes.llvm.tasks import TASKS
 from gpuopt.passes.llvm.text import TEXT
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 from gpuopt.support.graphs import depth_first
 
 

@@ -16,7 +16,7 @@ from gpuopt.passes.llvm.device import DEVICE, GLOBAL, SHARED, DeviceLowering, vo
 from gpuopt.passes.llvm.lowering import Function, Rule, Rules
 from gpuopt.passes.llvm.memory import address
 from gpuopt.passes.rewriting import enclosing, error
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 _LOCAL_AND_GLOBAL_FENCE = 3
 _MANGLED: dict[Attribute, str] = {i8: "ch", i16: "st", i32: "ij", i64: "lm", f32: "ff", f64: "dd"}

@@ -16,7 +16,7 @@ from gpuopt.dialects.upstream.llvm import (
     UIToFPOp,
     compare_floats,
 )
-from gpuopt.passes.lanes import MOST_BITS_DIVIDED
+from gpuopt.passes.analysis.lanes import MOST_BITS_DIVIDED
 from gpuopt.passes.llvm.lowering import Function
 from gpuopt.passes.llvm.scalars import instruction, library_function
 

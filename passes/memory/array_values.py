@@ -15,11 +15,11 @@ from gpuopt.dialects.place import Access
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import index
-from gpuopt.passes.conversion import Converter
 from gpuopt.passes.memory.growth import Appender, dense, reserve
 from gpuopt.passes.memory.splits import Split, fetch, gather, total
 from gpuopt.passes.memory.views import Dense, Ragged, View, from_parts, part_types
 from gpuopt.passes.rewriting import defined_in
+from gpuopt.passes.utils.conversion import Converter
 
 Item: TypeAlias = Value | View | Split
 

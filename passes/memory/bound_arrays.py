@@ -14,13 +14,13 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.place import Access, BufferType
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, is_scalar
-from gpuopt.passes.channels import Channel, channels, origins, value_in
+from gpuopt.passes.analysis.channels import Channel, channels, origins, value_in
+from gpuopt.passes.analysis.ranges import MOST_ROUNDED, Ranges
 from gpuopt.passes.memory.keep_on_stack import MOST_STACK_BYTES
-from gpuopt.passes.ranges import MOST_ROUNDED, Ranges
 from gpuopt.passes.rewriting import defined_in, find, move_before, outermost, rewrite
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.sides import wants_device
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.sides import wants_device
+from gpuopt.passes.utils.symbols import Functions
 
 
 @dataclass(frozen=True)

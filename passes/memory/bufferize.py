@@ -21,7 +21,7 @@ from gpuopt.passes.memory.own_arrays import OwnArrays
 from gpuopt.passes.memory.rows import collect, keep_on_host
 from gpuopt.passes.memory.views import Dense, View, allocate, size
 from gpuopt.passes.rewriting import contains, error, users
-from gpuopt.passes.sides import on_side_of
+from gpuopt.passes.utils.sides import on_side_of
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import bit_width, is_integer
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.induction import counts_by_one, limits_of
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.induction import counts_by_one, limits_of
 from gpuopt.passes.rewriting import defined_in
 
 _CASTS = (arith.IndexCastOp, arith.TruncIOp, arith.ExtSIOp, arith.ExtUIOp)

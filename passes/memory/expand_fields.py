@@ -10,7 +10,7 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.place import Access
 from gpuopt.passes.rewriting import rewrite
-from gpuopt.passes.updates import changed
+from gpuopt.passes.utils.updates import changed
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,9 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value, Variables, unwrap
 from gpuopt.dialects.place import Access
 from gpuopt.dialects.types import byte_width, index, is_scalar
+from gpuopt.passes.analysis.loops import is_wide
 from gpuopt.passes.cpu.to_loops import in_sequence
-from gpuopt.passes.gpu.nests import hoist_arithmetic, is_wide
+from gpuopt.passes.gpu.nests import hoist_arithmetic
 from gpuopt.passes.memory.place import Chooser
 from gpuopt.passes.memory.rooms import Rooms
 from gpuopt.passes.rewriting import (
@@ -23,8 +24,8 @@ from gpuopt.passes.rewriting import (
     terminator,
     users,
 )
-from gpuopt.passes.sides import on_side_of
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.sides import on_side_of
+from gpuopt.passes.utils.symbols import Functions
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import CompileError
 

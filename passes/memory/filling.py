@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import par, place
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import byte_width
-from gpuopt.passes.induction import counts_by_one
+from gpuopt.passes.analysis.induction import counts_by_one
 from gpuopt.passes.rewriting import users
 
 

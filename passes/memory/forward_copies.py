@@ -11,8 +11,8 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.aliases import is_only_handle, may_be_same
-from gpuopt.passes.induction import Induction, counts_by_one
+from gpuopt.passes.analysis.aliases import is_only_handle, may_be_same
+from gpuopt.passes.analysis.induction import Induction, counts_by_one
 from gpuopt.passes.memory.filling import Filling, touches
 from gpuopt.passes.rewriting import defined_in, erase, find, remark, replace
 

@@ -11,10 +11,10 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import entries, fn, par, place, rec
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.channels import Slot, sources_in, value_in
+from gpuopt.passes.analysis.channels import Slot, sources_in, value_in
 from gpuopt.passes.memory.loans import Loans, uses_of
 from gpuopt.passes.rewriting import CONSTANTS, find
-from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.passes.utils.symbols import Functions, callee_of
 from gpuopt.support.signature import leaves
 
 _LENDERS = (arith.SelectOp, rec.Unpack, memref.LoadOp, place.LoadOp)

@@ -12,13 +12,13 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import entries, par, place
 from gpuopt.dialects.place import Access, BufferType
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.aliases import may_be_same
-from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.analysis.aliases import may_be_same
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.memory.moves import Moves
 from gpuopt.passes.memory.parts import grow_around, grow_over, is_fixed_in, may_grow, neighbourhood
 from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, move_before
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 _FRESH = (place.AllocOp, place.ConstantOp, place.OwnOp)
 _TASKS = (par.SpawnOp, par.TaskOp)

@@ -10,9 +10,9 @@ from xdsl.ir import SSAValue
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.terminators import yielded
-from gpuopt.passes.channels import Slot, origins, value_in
+from gpuopt.passes.analysis.channels import Slot, origins, value_in
+from gpuopt.passes.analysis.ranges import MOST_ROUNDED, Ranges
 from gpuopt.passes.memory.row_changes import is_array
-from gpuopt.passes.ranges import MOST_ROUNDED, Ranges
 from gpuopt.passes.rewriting import defined_in
 
 

@@ -11,10 +11,10 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, is_scalar
-from gpuopt.passes.loops import LOOPS, is_short
+from gpuopt.passes.analysis.loops import LOOPS, is_short
 from gpuopt.passes.rewriting import enclosing, erase, find, outermost, replace_memref, users
-from gpuopt.passes.sides import wants_device
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.sides import wants_device
+from gpuopt.passes.utils.symbols import Functions
 from gpuopt.support.graphs import is_cycle, strong_components
 
 MOST_STACK_BYTES = 16 << 10

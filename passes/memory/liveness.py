@@ -8,7 +8,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from gpuopt.dialects import fa, par, rec, text
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import is_scalar
-from gpuopt.passes.channels import Slot, value_in
+from gpuopt.passes.analysis.channels import Slot, value_in
 
 
 class Liveness:

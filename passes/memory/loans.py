@@ -16,11 +16,11 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from gpuopt.dialects import place
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.channels import Slot, channels, sources_in, value_in
-from gpuopt.passes.footprints import Does, Fields, Footprint, Footprints
-from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.analysis.channels import Slot, channels, sources_in, value_in
+from gpuopt.passes.analysis.footprints import Does, Fields, Footprint, Footprints
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.rewriting import CONSTANTS, defined_in
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 
 @dataclass

@@ -8,9 +8,9 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import ffi, par, place
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.aliases import may_be_same
-from gpuopt.passes.sides import records_travel
-from gpuopt.passes.symbols import Functions, references
+from gpuopt.passes.analysis.aliases import may_be_same
+from gpuopt.passes.utils.sides import records_travel
+from gpuopt.passes.utils.symbols import Functions, references
 from gpuopt.support.graphs import depth_first
 
 

@@ -10,11 +10,11 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects import par, place, rec, text
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import free_values, nested_ops
+from gpuopt.passes.analysis.needs import lacking, parameter_bytes
 from gpuopt.passes.memory.keep_on_stack import MOST_STACK_BYTES, is_fixed
-from gpuopt.passes.needs import lacking, parameter_bytes
 from gpuopt.passes.rewriting import CONSTANTS, defined_in, enclosing, find, terminator
-from gpuopt.passes.symbols import Functions, callee_of
-from gpuopt.passes.updates import kind_of, needs_no_atomic
+from gpuopt.passes.utils.symbols import Functions, callee_of
+from gpuopt.passes.utils.updates import kind_of, needs_no_atomic
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.graphs import depth_first
 

@@ -11,11 +11,11 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, Value, unwrap
+from gpuopt.passes.analysis.ranges import Ranges
 from gpuopt.passes.memory.row_changes import is_array
-from gpuopt.passes.ranges import Ranges
 from gpuopt.passes.rewriting import enclosing, find, replace
-from gpuopt.passes.sides import wants_device
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.sides import wants_device
+from gpuopt.passes.utils.symbols import Functions
 
 MOST_COPIES = 3
 """Of code that is long, and has much to do besides being called."""

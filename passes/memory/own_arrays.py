@@ -17,10 +17,10 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa, rec
 from gpuopt.dialects.builder import Builder, unwrap
+from gpuopt.passes.analysis.channels import Slot, sources_in, value_in
+from gpuopt.passes.analysis.footprints import Does, Footprints
 from gpuopt.passes.arrays.order_effects import put_in_order
 from gpuopt.passes.arrays.traversals import ToTraversals
-from gpuopt.passes.channels import Slot, sources_in, value_in
-from gpuopt.passes.footprints import Does, Footprints
 from gpuopt.passes.memory.in_place import is_in_place, reserve_rows
 from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.memory.row_changes import (
@@ -31,7 +31,7 @@ from gpuopt.passes.memory.row_changes import (
     may_be_a_row,
 )
 from gpuopt.passes.rewriting import contains, enclosing, find, rewrite
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 _NEW = (fa.LiteralOp, fa.GenerateOp, fa.GenerateScanOp, fa.GenerateHistogramOp, ub.PoisonOp)
 _LOOPS = (scf.ForOp, scf.WhileOp, fa.ForAllOp)

@@ -9,7 +9,7 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import index
-from gpuopt.passes.induction import Induction
+from gpuopt.passes.analysis.induction import Induction
 from gpuopt.passes.rewriting import defined_in
 
 _MODEST = 2**31

@@ -9,7 +9,7 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import is_scalar
-from gpuopt.passes.loops import LOOPS, is_short
+from gpuopt.passes.analysis.loops import LOOPS, is_short
 from gpuopt.passes.memory.obstacles import Obstacles, memrefs_of, sink_windows
 from gpuopt.passes.rewriting import (
     contains,
@@ -23,8 +23,8 @@ from gpuopt.passes.rewriting import (
     substitute,
     users,
 )
-from gpuopt.passes.sides import wants_device
-from gpuopt.passes.symbols import Functions, references
+from gpuopt.passes.utils.sides import wants_device
+from gpuopt.passes.utils.symbols import Functions, references
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.graphs import depth_first
 

@@ -11,7 +11,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder
-from gpuopt.passes.channels import Slot, alternatives, value_in
+from gpuopt.passes.analysis.channels import Slot, alternatives, value_in
 from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.rewriting import erase, find, replace
 

@@ -10,7 +10,8 @@ from gpuopt.dialects import fa, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.place import Access
 from gpuopt.dialects.types import index
-from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.ranges import MOST_ROUNDED, Ranges
 from gpuopt.passes.memory.array_values import Item, as_view
 from gpuopt.passes.memory.growth import Appender
 from gpuopt.passes.memory.views import (
@@ -23,9 +24,8 @@ from gpuopt.passes.memory.views import (
     size,
     with_rows,
 )
-from gpuopt.passes.ranges import MOST_ROUNDED, Ranges
 from gpuopt.passes.rewriting import defined_in, detach, erase, find, replace, users
-from gpuopt.passes.sides import remark_in_sequence
+from gpuopt.passes.utils.sides import remark_in_sequence
 
 
 def collect(

@@ -11,11 +11,11 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import direct_ops, free_values
-from gpuopt.passes.effects import is_trivial
-from gpuopt.passes.gpu.movable import origin
+from gpuopt.passes.analysis.effects import is_trivial
+from gpuopt.passes.analysis.movable import origin
+from gpuopt.passes.analysis.places import Place, Places, unwindowed
 from gpuopt.passes.groups.sharing import Sharing
 from gpuopt.passes.memory.coverage import Coverage, Unforeseeable
-from gpuopt.passes.places import Place, Places, unwindowed
 from gpuopt.passes.rewriting import contains, find, move_before, remark, users
 
 

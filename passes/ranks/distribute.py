@@ -10,11 +10,11 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from gpuopt.dialects import fa, ffi, place, text
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.analysis.channels import value_in
+from gpuopt.passes.analysis.loops import can_fault
 from gpuopt.passes.arrays.fuse_producers import loops_between
 from gpuopt.passes.arrays.traversals import ToTraversals
-from gpuopt.passes.channels import value_in
 from gpuopt.passes.functions.seal_entries import SealEntries
-from gpuopt.passes.loops import can_fault
 from gpuopt.passes.pipelines import Optimize
 from gpuopt.passes.ranks.blocks import SplitArrays, exchange
 from gpuopt.passes.ranks.boundary import Boundary
@@ -24,7 +24,7 @@ from gpuopt.passes.ranks.tidying import merge_exchanges, settle_gathers
 from gpuopt.passes.ranks.traversals import share_out
 from gpuopt.passes.rewriting import contains, erase, error, find, remark, replace, terminator
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 
 @dataclass(frozen=True)

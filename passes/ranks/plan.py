@@ -14,9 +14,9 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, is_scalar
+from gpuopt.passes.analysis.channels import Channel, sources_in, value_in
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.arrays.fuse_producers import is_cheap
-from gpuopt.passes.channels import Channel, sources_in, value_in
-from gpuopt.passes.loops import is_heavy
 from gpuopt.passes.ranks.reach import Loop, Reads, hoist_scalars, index_of
 from gpuopt.passes.ranks.steps import ARRAY_LOOPS, Steps
 from gpuopt.passes.rewriting import contains, terminator

@@ -22,7 +22,7 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.dialects.types import bit_width, i1, is_scalar
-from gpuopt.passes.effects import is_trivial
+from gpuopt.passes.analysis.effects import is_trivial
 from gpuopt.passes.rewriting import defined_in, find, move_before
 
 Loop: TypeAlias = fa.Traversal | fa.ForAllOp

@@ -9,9 +9,9 @@ from xdsl.ir import Operation
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.regions import direct_ops
-from gpuopt.passes.channels import Channel, channels
+from gpuopt.passes.analysis.channels import Channel, channels
 from gpuopt.passes.rewriting import contains, terminator
-from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.passes.utils.symbols import Functions, callee_of
 from gpuopt.support.graphs import is_cycle, strong_components
 
 ARRAY_LOOPS = (fa.Traversal, fa.ForAllOp)

@@ -6,7 +6,7 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import check, fa, place, text
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import free_values
-from gpuopt.passes.effects import is_functional, is_terminator
+from gpuopt.passes.analysis.effects import is_functional, is_terminator
 from gpuopt.passes.ranks.plan import obstacle
 from gpuopt.passes.ranks.steps import ARRAY_LOOPS, CONTROL, Steps
 from gpuopt.passes.rewriting import (
@@ -18,7 +18,7 @@ from gpuopt.passes.rewriting import (
     replace,
     users,
 )
-from gpuopt.passes.symbols import callee_of
+from gpuopt.passes.utils.symbols import callee_of
 
 _FURTHEST = 200
 """How many ops ahead a partner is sought, which keeps the search linear."""

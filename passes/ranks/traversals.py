@@ -36,7 +36,7 @@ from gpuopt.passes.ranks.blocks import (
 from gpuopt.passes.ranks.plan import own_accesses
 from gpuopt.passes.ranks.reach import Intervals, Loop, Reads, index_of
 from gpuopt.passes.rewriting import detach, remark, replace, users
-from gpuopt.passes.sides import on_side_of
+from gpuopt.passes.utils.sides import on_side_of
 
 
 def share_out(reads: Reads, arrays: SplitArrays) -> None:

@@ -11,8 +11,8 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, RecursiveMemoryEffe
 
 from gpuopt.dialects import place, rec
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.channels import Channel, Slot, channels, element_channels
-from gpuopt.passes.effects import is_functional, is_terminator
+from gpuopt.passes.analysis.channels import Channel, Slot, channels, element_channels
+from gpuopt.passes.analysis.effects import is_functional, is_terminator
 from gpuopt.passes.rewriting import erase
 
 _ALLOCATIONS = (

@@ -11,7 +11,7 @@ from gpuopt.dialects.builder import Builder, Operand, Value
 from gpuopt.dialects.types import bit_width, f32, f64, i64, index, is_float
 from gpuopt.passes.rewriting import rewrite
 from gpuopt.passes.scalar.digits import shortest_decimal
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 _FRACTION_BITS: dict[Attribute, int] = {f32: 23, f64: 52}
 _POSITIONAL = range(-4, 16)

@@ -10,7 +10,7 @@ from xdsl.dialects import scf, ub
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import fa, par, place
-from gpuopt.passes.channels import alternatives, channels, value_in
+from gpuopt.passes.analysis.channels import alternatives, channels, value_in
 from gpuopt.passes.rewriting import defined_in, terminator, users
 
 _READERS = (fa.ExtractOp, fa.LengthOp, place.AcquireOp, place.ResizeOp)

@@ -12,14 +12,14 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import index
-from gpuopt.passes.affine import tested_index
+from gpuopt.passes.analysis.affine import tested_index
+from gpuopt.passes.analysis.footprints import Does, Footprints
+from gpuopt.passes.analysis.induction import Induction
 from gpuopt.passes.bounds.versions import awaiting_proof
-from gpuopt.passes.footprints import Does, Footprints
-from gpuopt.passes.induction import Induction
 from gpuopt.passes.rewriting import erase
 from gpuopt.passes.scalar.nest_checks import hoist_from_nest
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 
 @dataclass(frozen=True)

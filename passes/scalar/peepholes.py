@@ -11,7 +11,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.dialects.types import i1, is_scalar
-from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.rewriting import defined_in, splice
 
 _Replacement = Sequence[Value] | None

@@ -10,8 +10,8 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.folding import fold
+from gpuopt.passes.analysis.effects import is_functional, is_terminator
 from gpuopt.passes.arrays.order_effects import OrderEffects
-from gpuopt.passes.effects import is_functional, is_terminator
 from gpuopt.passes.rewriting import CONSTANTS, detach, replace
 from gpuopt.passes.scalar.dead_code import remove_dead_code
 from gpuopt.passes.scalar.forwarding import forward_through

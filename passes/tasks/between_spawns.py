@@ -9,10 +9,10 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import par, place
 from gpuopt.dialects.regions import direct_ops, free_values
 from gpuopt.dialects.types import bit_width
-from gpuopt.passes.affine import counter_of
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.footprints import Does, Footprints
-from gpuopt.passes.ranges import Ranges
+from gpuopt.passes.analysis.affine import counter_of
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.footprints import Does, Footprints
+from gpuopt.passes.analysis.ranges import Ranges
 from gpuopt.passes.rewriting import find
 
 IN_PLACE = "par.in_place"

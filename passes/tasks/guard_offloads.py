@@ -9,13 +9,13 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.regions import free_values
+from gpuopt.passes.analysis.footprints import MAY_WAIT, Footprints
 from gpuopt.passes.cpu.work import work_of_iteration
-from gpuopt.passes.footprints import MAY_WAIT, Footprints
 from gpuopt.passes.gpu.nests import inner_loops
 from gpuopt.passes.rewriting import contains, defined_in, erase, find, remark, replace
-from gpuopt.passes.symbols import Functions, references
 from gpuopt.passes.tasks.scopes import dissolve
-from gpuopt.passes.updates import needs_no_atomic
+from gpuopt.passes.utils.symbols import Functions, references
+from gpuopt.passes.utils.updates import needs_no_atomic
 from gpuopt.support.graphs import depth_first
 
 _GUESSED_TRIPS = 32

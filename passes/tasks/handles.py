@@ -8,11 +8,11 @@ from xdsl.ir import BlockArgument, Operation, SSAValue, Use
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.aliases import is_fresh, passes_on
-from gpuopt.passes.footprints import Does, Footprints
+from gpuopt.passes.analysis.aliases import is_fresh, passes_on
+from gpuopt.passes.analysis.footprints import Does, Footprints
 from gpuopt.passes.rewriting import find
-from gpuopt.passes.symbols import Functions, callee_of
 from gpuopt.passes.tasks.scopes import may_come_during, open_spawn, task_around
+from gpuopt.passes.utils.symbols import Functions, callee_of
 
 _READERS = (place.LoadOp, place.CountOp, place.CopyOp)
 

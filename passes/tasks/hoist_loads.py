@@ -11,9 +11,9 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, is_float
-from gpuopt.passes.effects import is_speculatable, is_terminator
-from gpuopt.passes.footprints import Does, Fields, Footprint, Footprints
-from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.analysis.effects import is_speculatable, is_terminator
+from gpuopt.passes.analysis.footprints import Does, Fields, Footprint, Footprints
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.rewriting import (
     contains,
     defined_in,
@@ -24,9 +24,9 @@ from gpuopt.passes.rewriting import (
     rewrite,
 )
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.rivals import BY_FREEING, THROUGH_ADDRESSES, Rivals
 from gpuopt.passes.tasks.scopes import around, open_spawns, shares_records
+from gpuopt.passes.utils.symbols import Functions
 
 _Read: TypeAlias = place.LoadOp | place.IsFreedOp
 _MOST_REMEMBERED = 32

@@ -7,12 +7,12 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
-from gpuopt.passes.footprints import Fields, Footprints
-from gpuopt.passes.induction import Induction, counts_by_one
+from gpuopt.passes.analysis.footprints import Fields, Footprints
+from gpuopt.passes.analysis.induction import Induction, counts_by_one
 from gpuopt.passes.rewriting import defined_in, erase, find, remark
-from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.scopes import shares_records
 from gpuopt.passes.tasks.spawns_to_loops import as_parallel
+from gpuopt.passes.utils.symbols import Functions
 
 
 @dataclass(frozen=True)

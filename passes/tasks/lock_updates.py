@@ -12,10 +12,10 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import direct_ops
 from gpuopt.dialects.types import is_scalar
-from gpuopt.passes.aliases import is_available
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.footprints import Does, Footprints
-from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.analysis.aliases import is_available
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.footprints import Does, Footprints
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.rewriting import (
     contains,
     defined_in,
@@ -28,10 +28,10 @@ from gpuopt.passes.rewriting import (
     terminator,
 )
 from gpuopt.passes.scalar.simplify import Simplify
-from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.scopes import TASKS, around, dissolve, shares_records
 from gpuopt.passes.tasks.sections import Sections, lone_update, under_lock
 from gpuopt.passes.tasks.single_updates import Update, find_update
+from gpuopt.passes.utils.symbols import Functions
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,11 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1
-from gpuopt.passes.aliases import passes_on
-from gpuopt.passes.footprints import MAY_WAIT
+from gpuopt.passes.analysis.aliases import passes_on
+from gpuopt.passes.analysis.footprints import MAY_WAIT
 from gpuopt.passes.functions.promote_cells import PromoteCells
 from gpuopt.passes.rewriting import erase, find, replace, users
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.scopes import (
     dissolve,
     may_come_during,
@@ -26,7 +25,8 @@ from gpuopt.passes.tasks.scopes import (
     task_around,
 )
 from gpuopt.passes.tasks.sections import Sections
-from gpuopt.passes.updates import changed
+from gpuopt.passes.utils.symbols import Functions
+from gpuopt.passes.utils.updates import changed
 
 _LOCKS = (par.WantOp, par.LockedOp)
 

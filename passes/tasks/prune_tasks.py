@@ -8,10 +8,10 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par
 from gpuopt.dialects.folding import constant_of
-from gpuopt.passes.footprints import MAY_WAIT, Does, Footprints
+from gpuopt.passes.analysis.footprints import MAY_WAIT, Does, Footprints
 from gpuopt.passes.rewriting import contains, find
-from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.scopes import dissolve, is_awaited_at_once, shares_records
+from gpuopt.passes.utils.symbols import Functions
 
 _NEEDS: dict[type[Operation], Does] = {
     par.SyncOp: Does.SPAWN,

@@ -13,8 +13,8 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import i1
-from gpuopt.passes.aliases import is_only_handle
-from gpuopt.passes.footprints import Does, Fields
+from gpuopt.passes.analysis.aliases import is_only_handle
+from gpuopt.passes.analysis.footprints import Does, Fields
 from gpuopt.passes.functions.promote_cells import PromoteCells
 from gpuopt.passes.rewriting import (
     contains,
@@ -28,11 +28,11 @@ from gpuopt.passes.rewriting import (
     users,
 )
 from gpuopt.passes.scalar.simplify import Simplify
-from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.rivals import Rivals
 from gpuopt.passes.tasks.scopes import TASKS, around, dissolve, shares_records, task_around
 from gpuopt.passes.tasks.sections import Sections, lone_update, under_lock
-from gpuopt.passes.updates import changed, changes_anything, neutral
+from gpuopt.passes.utils.symbols import Functions
+from gpuopt.passes.utils.updates import changed, changes_anything, neutral
 
 
 @dataclass(frozen=True)

@@ -9,14 +9,14 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import place
 from gpuopt.dialects.builder import Builder
-from gpuopt.passes.footprints import Does, Fields, Footprints, copied_fields
+from gpuopt.passes.analysis.footprints import Does, Fields, Footprints, copied_fields
 from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.rewriting import contains, find, remark, replace
 from gpuopt.passes.scalar.simplify import Simplify
-from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.handles import Handles, deep_uses, is_unshared
 from gpuopt.passes.tasks.rivals import THROUGH_ADDRESSES, Rivals
 from gpuopt.passes.tasks.scopes import shares_records
+from gpuopt.passes.utils.symbols import Functions
 
 _FURTHEST_STORE = 256
 

@@ -8,9 +8,9 @@ from xdsl.ir import Operation
 from gpuopt.dialects import ffi, par, place
 from gpuopt.dialects.entries import is_public
 from gpuopt.dialects.regions import direct_ops, nested_ops
-from gpuopt.passes.footprints import Does, Fields, Footprints
-from gpuopt.passes.symbols import Functions, callee_of, references
+from gpuopt.passes.analysis.footprints import Does, Fields, Footprints
 from gpuopt.passes.tasks.scopes import around
+from gpuopt.passes.utils.symbols import Functions, callee_of, references
 from gpuopt.support.graphs import strong_components
 
 THROUGH_ADDRESSES, BY_FREEING = "<address>", "<free>"

@@ -8,8 +8,8 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.effects import is_trivial
-from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.analysis.effects import is_trivial
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.rewriting import erase, find, replace, splice
 
 TASKS = (par.SpawnOp, par.Loop)

@@ -8,10 +8,10 @@ from xdsl.ir import Operation
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.footprints import Does, Footprint, Footprints
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.footprints import Does, Footprint, Footprints
 from gpuopt.passes.rewriting import find, terminator
-from gpuopt.passes.symbols import Functions
+from gpuopt.passes.utils.symbols import Functions
 
 
 class Sections:

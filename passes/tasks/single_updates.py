@@ -10,9 +10,9 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import direct_ops
 from gpuopt.dialects.types import bit_width, is_float
-from gpuopt.passes.aliases import is_available
+from gpuopt.passes.analysis.aliases import is_available
 from gpuopt.passes.rewriting import users
-from gpuopt.passes.updates import change_of, neutral
+from gpuopt.passes.utils.updates import change_of, neutral
 
 _WRAPPING = (par.Change.ADD, par.Change.MUL, par.Change.AND, par.Change.OR, par.Change.XOR)
 _RESIZES = (arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp, arith.ExtFOp, arith.TruncFOp)

@@ -10,10 +10,9 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.passes.footprints import Does, Footprints
-from gpuopt.passes.induction import counts_by_one
+from gpuopt.passes.analysis.footprints import Does, Footprints
+from gpuopt.passes.analysis.induction import counts_by_one
 from gpuopt.passes.rewriting import contains, defined_in, erase, find, remark
-from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.between_spawns import IN_PLACE, READS_FIRST, Between
 from gpuopt.passes.tasks.scopes import (
     around,
@@ -22,6 +21,7 @@ from gpuopt.passes.tasks.scopes import (
     open_spawns,
     shares_records,
 )
+from gpuopt.passes.utils.symbols import Functions
 
 _ONE_BY_ONE = "spawns its tasks one by one"
 

@@ -12,13 +12,13 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import bit_width, i64, index, is_integer
-from gpuopt.passes.footprints import Footprints
-from gpuopt.passes.induction import counts_by_one
-from gpuopt.passes.ranges import Ranges
+from gpuopt.passes.analysis.footprints import Footprints
+from gpuopt.passes.analysis.induction import counts_by_one
+from gpuopt.passes.analysis.ranges import Ranges
 from gpuopt.passes.rewriting import defined_in, find, remark, rewrite, terminator
 from gpuopt.passes.scalar.simplify import Simplify
-from gpuopt.passes.symbols import Functions
 from gpuopt.passes.tasks.scopes import shares_records
+from gpuopt.passes.utils.symbols import Functions
 
 _MIRRORED = str.maketrans("lg", "gl")
 _MOST_TRIPS = 2**63 - 1

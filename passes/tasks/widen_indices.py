@@ -10,7 +10,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import bit_width, i32, index
-from gpuopt.passes.affine import (
+from gpuopt.passes.analysis.affine import (
     BEYOND_I32,
     at_counters,
     is_linear,
@@ -18,7 +18,7 @@ from gpuopt.passes.affine import (
     tested_index,
     widened,
 )
-from gpuopt.passes.ranges import Ranges
+from gpuopt.passes.analysis.ranges import Ranges
 from gpuopt.passes.rewriting import defined_in, enclosing, find, replace, rewrite, users
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.tasks.scopes import shares_records

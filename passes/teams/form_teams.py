@@ -7,8 +7,8 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import index
+from gpuopt.passes.analysis.induction import Induction
 from gpuopt.passes.gpu.nests import Copies, hoist_arithmetic
-from gpuopt.passes.induction import Induction
 from gpuopt.passes.rewriting import contains, find, instead_if, remark, require_powers_of_two
 from gpuopt.passes.teams.parts import Parts, can_split
 from gpuopt.passes.teams.stages import Rows, team_of

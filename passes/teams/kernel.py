@@ -12,16 +12,16 @@ from xdsl.ir import SSAValue
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import i1
+from gpuopt.passes.analysis.loops import Body, is_heavy
 from gpuopt.passes.gpu.kernels import Kernels, guarded
-from gpuopt.passes.gpu.sizes import bits_for
 from gpuopt.passes.gpu.spans import fit
 from gpuopt.passes.gpu.tiles import Tiling, Tuning
 from gpuopt.passes.gpu.tree import shared_bytes
-from gpuopt.passes.loops import Body, is_heavy
 from gpuopt.passes.rewriting import erase
 from gpuopt.passes.teams.exchanges import Team, TeamInMemory, TeamInWarps
 from gpuopt.passes.teams.stages import Inner, Kind, Rows, Stage, bound_of, team_of
 from gpuopt.passes.teams.sweeps import Sweep
+from gpuopt.passes.utils.sizes import bits_for
 
 
 def teams_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) -> list[Value]:

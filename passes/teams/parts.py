@@ -14,8 +14,8 @@ from gpuopt.dialects import par, place, simt
 from gpuopt.dialects.builder import Builder, Value, Variables, unwrap
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import index
+from gpuopt.passes.analysis.loops import Body
 from gpuopt.passes.gpu.nests import Copies
-from gpuopt.passes.loops import Body
 from gpuopt.passes.scalar.dead_code import remove_dead_code
 from gpuopt.passes.teams.stages import MOST_SHARED, Inner, Kind, Rows, Stage
 

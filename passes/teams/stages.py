@@ -14,12 +14,11 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import is_scalar
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.induction import SOME_SLOPE
+from gpuopt.passes.analysis.loops import OPEN_ENDED, is_wide, only_reads
+from gpuopt.passes.analysis.movable import may_overlap
 from gpuopt.passes.cpu.gains import is_long_loop
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.gpu.movable import may_overlap
-from gpuopt.passes.gpu.nests import is_wide
-from gpuopt.passes.induction import SOME_SLOPE
-from gpuopt.passes.loops import OPEN_ENDED, only_reads
 from gpuopt.passes.rewriting import contains, defined_in, find
 from gpuopt.passes.tiling.grids import Grid
 

@@ -19,10 +19,10 @@ from xdsl.ir import SSAValue
 from gpuopt.dialects import simd
 from gpuopt.dialects.builder import Builder, Operand, Value, Variables
 from gpuopt.passes.gpu.kernels import Kernels, Thread, guarding
-from gpuopt.passes.gpu.sizes import power_within
 from gpuopt.passes.gpu.tree import shared_bytes
 from gpuopt.passes.tiling.grids import digits, total, with_rows
 from gpuopt.passes.tiling.products import Product
+from gpuopt.passes.utils.sizes import power_within
 
 _RUN = 4
 """How many values a thread reads from shared memory at once."""

@@ -7,10 +7,10 @@ can be, and else as flat or as narrow as the matrix is.
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i32
 from gpuopt.passes.gpu.kernels import Kernels, guarding
-from gpuopt.passes.gpu.sizes import bits_for
 from gpuopt.passes.gpu.tree import shared_bytes
 from gpuopt.passes.tiling.grids import digits, total
 from gpuopt.passes.tiling.transposes import Transpose
+from gpuopt.passes.utils.sizes import bits_for
 
 
 def room_for(transpose: Transpose, cells: int) -> int:

@@ -8,7 +8,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.influence import flows, influenced
+from gpuopt.passes.analysis.influence import flows, influenced
 from gpuopt.passes.rewriting import contains, defined_in, erase, find, move_before, outermost
 from gpuopt.passes.tiling.grids import Grid
 from gpuopt.passes.tiling.products import Product

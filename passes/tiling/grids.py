@@ -11,12 +11,12 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.gpu.movable import may_overlap, written_by
-from gpuopt.passes.induction import Induction
-from gpuopt.passes.loops import only_reads
-from gpuopt.passes.points import Point
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.induction import Induction
+from gpuopt.passes.analysis.loops import only_reads
+from gpuopt.passes.analysis.movable import may_overlap, written_by
 from gpuopt.passes.rewriting import defined_in, find, ops_before, terminator
+from gpuopt.passes.utils.points import Point
 
 UNTILED = "tiling.untiled"
 """Marks the version of a nest that runs when its sizes do not suit tiles."""

@@ -10,13 +10,13 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.place import Space
 from gpuopt.passes.gpu.kernels import Kernels
 from gpuopt.passes.gpu.share_reductions import ENOUGH_THREADS
-from gpuopt.passes.gpu.sizes import power_within
 from gpuopt.passes.rewriting import instead_if, remark, require_powers_of_two
 from gpuopt.passes.tiling.device_products import Side, Tile, product_kernel
 from gpuopt.passes.tiling.device_transposes import room_for, transpose_kernel
 from gpuopt.passes.tiling.grids import UNTILED, open_grids, total, with_rows
 from gpuopt.passes.tiling.products import Product, size_of
 from gpuopt.passes.tiling.transposes import Transpose
+from gpuopt.passes.utils.sizes import power_within
 from gpuopt.support.choices import offer
 
 _THREADS = 256

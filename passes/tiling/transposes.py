@@ -10,7 +10,7 @@ from xdsl.ir import Attribute
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import is_scalar
-from gpuopt.passes.loops import is_heavy, leading_loads
+from gpuopt.passes.analysis.loops import is_heavy, leading_loads
 from gpuopt.passes.rewriting import contains, find
 from gpuopt.passes.tiling.grids import Grid
 

@@ -8,10 +8,10 @@ from gpuopt.dialects import ffi, par, text
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import bit_width, f32, f64, i32, i64, index, is_scalar
 from gpuopt.passes.rewriting import contains, erase, error, find, remark, replace, rewrite
-from gpuopt.passes.symbols import Functions, callee_of, references
 from gpuopt.passes.upstream import printing
 from gpuopt.passes.upstream.nests import run_in_order
 from gpuopt.passes.upstream.stage import ImportPass, rewrite_by_name
+from gpuopt.passes.utils.symbols import Functions, callee_of, references
 from gpuopt.support.graphs import strong_components
 
 _NUMBERS = {"printI64": i64, "printU64": index, "printF32": f32, "printF64": f64}

@@ -6,8 +6,8 @@ from xdsl.ir import SSAValue
 
 from gpuopt.dialects.types import i1, index
 from gpuopt.passes.rewriting import erase, find, users
-from gpuopt.passes.symbols import callee_of
 from gpuopt.passes.upstream.stage import ImportPass
+from gpuopt.passes.utils.symbols import callee_of
 
 _HELPER = "dealloc_helper"
 _PARAMETERS = [MemRefType(element, [DYNAMIC_INDEX]) for element in (index, index, i1, i1, i1)]

@@ -15,13 +15,13 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects import entries, fa, fn, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import index, is_scalar
-from gpuopt.passes.channels import sources_in, value_in
+from gpuopt.passes.analysis.channels import sources_in, value_in
 from gpuopt.passes.rewriting import erase, error, find, take_region, terminator
-from gpuopt.passes.symbols import Functions, callee_of
 from gpuopt.passes.upstream.nests import Point, for_each
 from gpuopt.passes.upstream.shapes import check_size
 from gpuopt.passes.upstream.storage import gather
 from gpuopt.passes.upstream.views import View, count_of, part_types
+from gpuopt.passes.utils.symbols import Functions, callee_of
 from gpuopt.support.graphs import depth_first
 
 

@@ -9,10 +9,10 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.passes.rewriting import erase, error, find, replace
-from gpuopt.passes.symbols import Functions, callee_of
 from gpuopt.passes.upstream.entries import separate_entries
 from gpuopt.passes.upstream.shapes import allocate, as_memref, constant_array, is_shared
 from gpuopt.passes.upstream.stage import ImportPass, given
+from gpuopt.passes.utils.symbols import Functions, callee_of
 from gpuopt.support.graphs import strong_components
 
 

@@ -9,8 +9,8 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.rewriting import enclosing, find, replace
-from gpuopt.passes.symbols import Functions, callee_of
 from gpuopt.passes.upstream.stage import ImportPass
+from gpuopt.passes.utils.symbols import Functions, callee_of
 from gpuopt.support.graphs import is_cycle, strong_components
 
 _MOST_OPS = 20_000

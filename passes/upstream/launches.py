@@ -9,10 +9,10 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.passes.rewriting import detach, erase, error, take_region, terminator
-from gpuopt.passes.symbols import Functions
 from gpuopt.passes.upstream.shapes import fill
 from gpuopt.passes.upstream.stage import ImportPass, Rule, given, rewrite_by_name, segments
 from gpuopt.passes.upstream.structured import move_body
+from gpuopt.passes.utils.symbols import Functions
 
 _QUERIES = 12
 """How many arguments of a launch's block are ids and sizes. Its arrays follow."""

@@ -10,7 +10,7 @@ from xdsl.ir.affine import AffineDimExpr, AffineMap
 
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.arrays.operators import NEUTRALS
+from gpuopt.passes.analysis.operators import NEUTRALS
 from gpuopt.passes.rewriting import erase, error, remark, terminator
 from gpuopt.passes.upstream.affine import evaluate
 from gpuopt.passes.upstream.nests import Point, fold_in_order, for_each, operator_named, reduce_over

@@ -10,9 +10,7 @@ from gpuopt.dialects import ALL_DIALECTS, par, place
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1
-from gpuopt.passes.conversion import Converter
 from gpuopt.passes.rewriting import error, terminator, users
-from gpuopt.passes.symbols import Functions
 from gpuopt.passes.upstream import storage
 from gpuopt.passes.upstream.atomics import change_indivisibly, update
 from gpuopt.passes.upstream.entries import define_entries, describe_entries
@@ -21,6 +19,8 @@ from gpuopt.passes.upstream.refuse_unsupported import TOKEN, unsupported
 from gpuopt.passes.upstream.shapes import as_memref, check_size, unknown_rank
 from gpuopt.passes.upstream.stage import IMPORTING, IN_BOUNDS, ImportPass, given, mixed, segments
 from gpuopt.passes.upstream.views import View, count_of, part_types
+from gpuopt.passes.utils.conversion import Converter
+from gpuopt.passes.utils.symbols import Functions
 
 _Item: TypeAlias = View | Value | None
 """None stands for a token."""

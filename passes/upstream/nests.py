@@ -14,8 +14,8 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.locations import to_position
 from gpuopt.dialects.types import i1, index, is_scalar
+from gpuopt.passes.analysis.operators import neutral_of, plain_operator
 from gpuopt.passes.arrays.infer_associativity import prove_associative
-from gpuopt.passes.arrays.operators import neutral_of, plain_operator
 from gpuopt.support.remarks import add_remark
 
 Point: TypeAlias = Sequence[Value]

@@ -14,7 +14,7 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.simt import WARP
-from gpuopt.passes.influence import flows, influenced, steering
+from gpuopt.passes.analysis.influence import flows, influenced, steering
 from gpuopt.passes.rewriting import error
 from gpuopt.passes.upstream.exchange import Group, reduction
 from gpuopt.passes.upstream.shapes import load

@@ -22,7 +22,6 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Value, unwrap
 from gpuopt.dialects.types import i1
 from gpuopt.dialects.upstream import UPSTREAM_DIALECTS
-from gpuopt.passes.conversion import Splitter
 from gpuopt.passes.rewriting import error, terminator
 from gpuopt.passes.upstream import shapes
 from gpuopt.passes.upstream.linalg import is_structured, plain_dimensions
@@ -32,6 +31,7 @@ from gpuopt.passes.upstream.refuse_unsupported import unsupported
 from gpuopt.passes.upstream.shapes import allocate, as_memref, cast, clone, fill, load, sizes_of
 from gpuopt.passes.upstream.stage import ImportPass, given, mixed, segments
 from gpuopt.passes.upstream.structured import forall_bounds, parallel_loop
+from gpuopt.passes.utils.conversion import Splitter
 
 _TENSORS = (TensorType, UnrankedTensorType)
 

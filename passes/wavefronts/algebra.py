@@ -7,8 +7,8 @@ from xdsl.ir import SSAValue
 
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
+from gpuopt.passes.analysis.ranges import Range
 from gpuopt.passes.bounds.polynomials import Atom, Polynomial
-from gpuopt.passes.ranges import Range
 
 _ANY = Range(-(2**63), 2**63 - 1)
 _MOST_TERMS = 32

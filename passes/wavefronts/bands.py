@@ -17,9 +17,9 @@ from dataclasses import dataclass
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Operand, Value
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.cpu.chunks import chunks
 from gpuopt.passes.cpu.to_loops import independent
-from gpuopt.passes.loops import is_heavy
 from gpuopt.passes.wavefronts.waves import beside
 
 _HOST_ROWS, _DEVICE_ROWS = 64, 32

@@ -18,10 +18,10 @@ from gpuopt.dialects import llvmx
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i64
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.lanes import Lanes
 from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.cpu.to_loops import independent
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.lanes import Lanes
 from gpuopt.passes.wavefronts.stencils import Region, Stencil, Stencils
 
 ROWS, COLUMNS = 8, 8

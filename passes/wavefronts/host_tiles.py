@@ -8,8 +8,8 @@ from xdsl.ir import Operation
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import is_float
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.cpu.chunks import chunks
-from gpuopt.passes.loops import is_heavy
 from gpuopt.passes.wavefronts.host_lanes import COLUMNS, ROWS, fits_lanes, run_in_lanes
 from gpuopt.passes.wavefronts.points import run_point
 from gpuopt.passes.wavefronts.stencils import Region, Stencil, Stencils

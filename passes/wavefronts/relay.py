@@ -18,7 +18,7 @@ from gpuopt.dialects import par, simd, simt
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i32
-from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.gpu.kernels import guarded
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
 from gpuopt.passes.wavefronts.points import run_point

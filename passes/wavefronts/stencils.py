@@ -12,8 +12,8 @@ from xdsl.ir import Attribute, SSAValue
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import i1
+from gpuopt.passes.analysis.loops import can_fault
 from gpuopt.passes.bounds.polynomials import Polynomial
-from gpuopt.passes.loops import can_fault
 from gpuopt.passes.rewriting import defined_in
 from gpuopt.passes.wavefronts.accesses import Access, Accesses, Untiled, name_of
 from gpuopt.passes.wavefronts.algebra import Algebra

@@ -11,7 +11,7 @@ from gpuopt import driver, registry
 from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.types import i1
-from gpuopt.passes.loops import LOOPS
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.rewriting import enclosing, find
 from gpuopt.targets.mlir import MLIRTarget
 

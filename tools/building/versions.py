@@ -14,9 +14,9 @@ from xdsl.dialects.builtin import ModuleOp
 
 from gpuopt.compilation import Observer
 from gpuopt.dialects.kernels import arch_of
+from gpuopt.passes.analysis.needs import lacking
 from gpuopt.passes.gpu.legalize import LegalizeForOpenCL
 from gpuopt.passes.llvm.to_llvm import HostToLLVM
-from gpuopt.passes.needs import lacking
 from gpuopt.passes.tiling.on_host import TileOnHost
 from gpuopt.request import Request
 from gpuopt.schedule import Step

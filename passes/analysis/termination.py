@@ -6,7 +6,7 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 from gpuopt.dialects.folding import constant_of, evaluate, wrap
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import bit_width
-from gpuopt.passes.channels import alternatives
+from gpuopt.passes.analysis.channels import alternatives
 from gpuopt.passes.rewriting import defined_in
 
 

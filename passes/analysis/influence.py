@@ -9,7 +9,7 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
-from gpuopt.passes.effects import is_functional
+from gpuopt.passes.analysis.effects import is_functional
 
 Flow: TypeAlias = tuple[Sequence[SSAValue], Sequence[SSAValue]]
 """Each of the second values depends on each of the first."""

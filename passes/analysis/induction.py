@@ -10,7 +10,7 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import bit_width, index, is_integer
-from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.rewriting import defined_in
 
 SOME_SLOPE = math.nan

@@ -11,10 +11,10 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import par, place
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import bit_width
+from gpuopt.passes.analysis.lanes import place_of
+from gpuopt.passes.analysis.movable import may_overlap, origin
+from gpuopt.passes.analysis.numbering import Numbering
 from gpuopt.passes.bounds.integers import CASTS, shift_count
-from gpuopt.passes.gpu.movable import may_overlap, origin
-from gpuopt.passes.lanes import place_of
-from gpuopt.passes.numbering import Numbering
 
 _LONGEST_SUM = 64
 

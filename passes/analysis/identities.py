@@ -4,7 +4,7 @@ from itertools import product
 
 from xdsl.ir import Block, Operation, SSAValue
 
-from gpuopt.passes.channels import channels, origins, value_in
+from gpuopt.passes.analysis.channels import channels, origins, value_in
 from gpuopt.passes.memory.hoist_acquires import may_alias
 
 _MOST_PAIRS = 64

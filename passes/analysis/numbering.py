@@ -6,7 +6,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.traits import Commutative
 
 from gpuopt.dialects.types import is_integer
-from gpuopt.passes.effects import is_speculatable
+from gpuopt.passes.analysis.effects import is_speculatable
 
 _DEEPEST = 16
 

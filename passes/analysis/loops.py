@@ -12,11 +12,13 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.dialects.types import is_scalar
-from gpuopt.passes.effects import is_functional, is_terminator
+from gpuopt.passes.analysis.effects import is_functional, is_terminator
 from gpuopt.passes.rewriting import contains, defined_in
 
 _LONGEST_LIGHT_BODY = 250
 _LONGEST_SHORT_LOOP = 256
+LONGEST_NARROW = 16
+"""One thread runs a loop this short as well as several would."""
 
 LOOPS = (scf.ForOp, scf.WhileOp, par.Placed)
 OPEN_ENDED = (func.CallOp, ffi.CallOp, par.SpawnOp, par.TaskOp, par.Scope, par.ChunksOp)
@@ -34,6 +36,11 @@ def is_short(loop: par.Loop) -> bool:
     """Whether the loop is over before a thread or a kernel could start."""
     length = constant_of(loop.length)
     return length is not None and length <= _LONGEST_SHORT_LOOP and not is_heavy(loop.body)
+
+
+def is_wide(loop: par.Loop) -> bool:
+    length = constant_of(loop.length)
+    return length is None or length > LONGEST_NARROW
 
 
 def can_fault(region: Region) -> bool:

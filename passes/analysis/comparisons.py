@@ -7,7 +7,7 @@ from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
 from gpuopt.dialects.folding import constant_of
-from gpuopt.passes.affine import relation_of
+from gpuopt.passes.analysis.affine import relation_of
 
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
 _NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}

@@ -8,8 +8,8 @@ from xdsl.ir import Operation, Region, SSAValue
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import direct_ops
 from gpuopt.dialects.types import bit_width, is_integer
-from gpuopt.passes.channels import channels, value_in
-from gpuopt.passes.influence import steering
+from gpuopt.passes.analysis.channels import channels, value_in
+from gpuopt.passes.analysis.influence import steering
 
 _LONGEST_STRIDE = 1 << 16
 _LONGEST_CHAIN = 8

@@ -9,8 +9,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from gpuopt.dialects import place
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import i1
-from gpuopt.passes.effects import is_functional, is_speculatable
-from gpuopt.passes.gpu.movable import may_overlap
+from gpuopt.passes.analysis.effects import is_functional, is_speculatable
+from gpuopt.passes.analysis.movable import may_overlap
 
 
 @dataclass(eq=False)

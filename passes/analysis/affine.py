@@ -9,7 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import bit_width, index
-from gpuopt.passes.induction import bounds_of, counts_by_one, limits_of
+from gpuopt.passes.analysis.induction import bounds_of, counts_by_one, limits_of
 from gpuopt.passes.rewriting import defined_in
 
 BEYOND_I32 = 2**31

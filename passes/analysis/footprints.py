@@ -12,9 +12,9 @@ from xdsl.ir import BlockArgument, Operation, SSAValue
 
 from gpuopt.dialects import fa, ffi, fn, par, place, rec, text
 from gpuopt.dialects.regions import direct_ops
-from gpuopt.passes.aliases import is_fresh, may_be_same
+from gpuopt.passes.analysis.aliases import is_fresh, may_be_same
 from gpuopt.passes.rewriting import defined_in
-from gpuopt.passes.symbols import Functions, callee_of
+from gpuopt.passes.utils.symbols import Functions, callee_of
 from gpuopt.support.graphs import is_cycle, strong_components
 
 Cells: TypeAlias = dict[SSAValue | None, None]

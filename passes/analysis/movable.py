@@ -8,10 +8,10 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import check, llvmx, par, place, simd, simt
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import index
-from gpuopt.passes.aliases import is_available
-from gpuopt.passes.effects import is_speculatable
-from gpuopt.passes.identities import may_coincide
-from gpuopt.passes.induction import Induction
+from gpuopt.passes.analysis.aliases import is_available
+from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.identities import may_coincide
+from gpuopt.passes.analysis.induction import Induction
 from gpuopt.passes.memory.hoist_acquires import may_alias
 from gpuopt.passes.rewriting import contains, defined_in
 

@@ -9,7 +9,7 @@ from gpuopt.dialects import fa, par, place
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import bit_width
-from gpuopt.passes.channels import origins
+from gpuopt.passes.analysis.channels import origins
 
 MOST_ROUNDED = 256
 """An array with at most this many elements may be given room for the most that it can have."""

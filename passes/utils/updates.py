@@ -7,7 +7,7 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.types import bit_width
-from gpuopt.passes.arrays.operators import NEUTRALS
+from gpuopt.passes.analysis.operators import NEUTRALS
 from gpuopt.passes.rewriting import find
 
 _OPS = {kind.name: kind for kind in NEUTRALS}

@@ -11,13 +11,13 @@ from gpuopt.dialects import check, ffi, llvmx, par, place
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, is_scalar
-from gpuopt.passes.bundles import Bundle, bundles_in
-from gpuopt.passes.effects import is_terminator
+from gpuopt.passes.analysis.bundles import Bundle, bundles_in
+from gpuopt.passes.analysis.effects import is_terminator
+from gpuopt.passes.analysis.influence import flows, influenced, may_wait, steering
+from gpuopt.passes.analysis.loops import only_reads
+from gpuopt.passes.analysis.strides import Strides
 from gpuopt.passes.gpu.private_arrays import bytes_of
-from gpuopt.passes.influence import flows, influenced, may_wait, steering
-from gpuopt.passes.loops import only_reads
 from gpuopt.passes.rewriting import users
-from gpuopt.passes.strides import Strides
 
 ACCESSES = (memref.LoadOp, memref.StoreOp, ffi.LoadOp, ffi.StoreOp)
 _CONTROL = (scf.IfOp, scf.ForOp, scf.WhileOp)

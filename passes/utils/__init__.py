@@ -1,0 +1,1 @@
+"""Ways of building and changing IR that passes of several stages share."""
