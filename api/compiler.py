@@ -31,7 +31,7 @@ def build(request: Request) -> tuple[Compiled, Dependencies]:
         if unit.has_code():
             unit.run(unit.steps(lowering(request)))
             with unit.emitting(device_code(request) or LLVMIR()):
-                executable = build_executable(unit.module, device_code(request))
+                executable = build_executable(unit.module, device_code(request), request.optimize)
         plugins |= unit.plugins()
     compiled = described._replace(
         executable=executable,

@@ -18,6 +18,7 @@ class Options(NamedTuple):
     check_passes: bool = False
     check_races: bool = False
     autotune: bool = False
+    optimize: bool = True
 
     def key(self) -> Hashable:
         """Under which to keep what was compiled with them.
@@ -63,6 +64,7 @@ def in_effect(options: Options) -> Options:
     options = options._replace(
         checks=options.checks and _imposed.checks,
         fast_math=options.fast_math or _imposed.fast_math,
+        optimize=options.optimize and _imposed.optimize,
         passes=options.passes + _imposed.passes,
         check_passes=options.check_passes or _imposed.check_passes,
         check_races=options.check_races or _imposed.check_races,

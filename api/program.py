@@ -136,6 +136,7 @@ def load(
     entry: str | None = None,
     checks: bool = True,
     fast_math: bool = False,
+    optimize: bool = True,
     defines: Defines = (),
     include_dirs: Folders = (),
     passes: Passes = (),
@@ -150,7 +151,7 @@ def load(
     """
     file = os.fspath(path)
     options = Options(
-        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
+        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune, optimize
     )
     with _together(comm) as ranks:
         source = read_program(file)
@@ -165,6 +166,7 @@ def compile(
     entry: str | None = None,
     checks: bool = True,
     fast_math: bool = False,
+    optimize: bool = True,
     defines: Defines = (),
     include_dirs: Folders = (),
     passes: Passes = (),
@@ -176,7 +178,7 @@ def compile(
     """Compile source text, which messages call `<string>`."""
     source = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     options = Options(
-        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
+        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune, optimize
     )
     with _together(comm) as ranks:
         return open_program(TEXT, source, language, options, entry, defines, include_dirs, ranks)
@@ -219,6 +221,7 @@ def open_program(
         capabilities=capabilities and capabilities._replace(devices=1 + len(peers)),
         checks=options.checks,
         fast_math=options.fast_math,
+        optimize=options.optimize,
         by_cost=device.kind != "cpu" and chosen_name(name) == "auto",
         defines=definitions(defines),
         include_dirs=folders(include_dirs),
@@ -282,7 +285,7 @@ def _load(
 def _identity(request: Request, loaded: _Loaded) -> str:
     """What ranks must agree on. Their devices, and the paths of their files, may differ."""
     code = request.source, list(loaded.imports.values()), loaded.compiled.entry, request.defines
-    return digest(repr((code, request.checks, request.fast_math)).encode())
+    return digest(repr((code, request.checks, request.fast_math, request.optimize)).encode())
 
 
 def _load_tuned(request: Request, device: Device, peers: Sequence[Device]) -> _Loaded:

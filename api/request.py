@@ -28,6 +28,7 @@ class Request(NamedTuple):
     """`arch` is set for CUDA, this for OpenCL, and neither for the CPU."""
     checks: bool
     fast_math: bool
+    optimize: bool = True
     by_cost: bool = False
     """Whether the device was left to `auto`, so that a loop may as well run on the CPU."""
     defines: tuple[str, ...] = ()

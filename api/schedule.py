@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -42,12 +42,16 @@ class _Node:
 
 
 def arrange(
-    passes: Iterable[ModulePass], own: Sequence[Insertion] = (), given: Sequence[Insertion] = ()
+    passes: Iterable[ModulePass],
+    own: Sequence[Insertion] = (),
+    given: Sequence[Insertion] = (),
+    without: Container[str] = (),
 ) -> list[Step]:
     """The steps of `passes`, with a front end's `own` insertions and those that a user has `given`.
 
     A front end's go only into named pipelines, so that a plain list of passes runs as it stands.
-    One whose place is in another device's pipeline is left out.
+    One whose place is in another device's pipeline is left out. So are the named pipelines' passes
+    that are named in `without`, but not what is put next to them.
     """
     nodes: list[_Node] = []
     for node in map(_Node, passes):
@@ -56,6 +60,8 @@ def arrange(
     for insertion in given:
         _require(insertion.anchor, [name for known in names.values() for name in known])
     nodes = _insert(nodes, given, inserted=True)
+    for node in _walk(nodes):
+        node.children = [n for n in node.children if n.inserted or n.pass_.name not in without]
     return _steps(nodes, _names(nodes))
 
 

@@ -12,6 +12,7 @@ from gpuopt.dialects.entries import find_default_entry, signatures
 from gpuopt.passes.functions.select_entry import SelectEntry
 from gpuopt.passes.groups.specialize_launch import SpecializeLaunch
 from gpuopt.passes.named_pipeline import Pipeline
+from gpuopt.passes.optional import OPTIONAL
 from gpuopt.passes.pipelines import LowerToCPU, LowerToCUDA, LowerToOpenCL
 from gpuopt.passes.scalar.drop_checks import DropChecks
 from gpuopt.passes.scalar.fast_math import FastMath
@@ -50,7 +51,8 @@ class Unit(Compilation):
         own = (
             [*self._own, after("optimize", "distribute")] if self.request.distributed else self._own
         )
-        steps = schedule.arrange([*self.options(), *passes], own, self._given)
+        without = () if self.request.optimize else OPTIONAL
+        steps = schedule.arrange([*self.options(), *passes], own, self._given, without)
         chosen = {setting.pass_name: dict(setting.options) for setting in self.request.settings}
         return [
             step._replace(pass_=replace(step.pass_, **chosen[step.pass_.name]))

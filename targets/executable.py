@@ -18,9 +18,11 @@ from gpuopt.targets.standalone.imports import linked_name
 from gpuopt.targets.target import CodeTarget
 
 
-def build_executable(module: ModuleOp, target: CodeTarget | None = None) -> Executable:
+def build_executable(
+    module: ModuleOp, target: CodeTarget | None = None, optimize: bool = True
+) -> Executable:
     """The module's default entry point, compiled for this machine and its kernels for `target`."""
-    return replace(describe(module, target), object_code=machines.host_object(module))
+    return replace(describe(module, target), object_code=machines.host_object(module, optimize))
 
 
 def for_linking(described: Executable, module: ModuleOp, processor: Processor) -> Executable:

@@ -51,9 +51,12 @@ def host_code(module: ModuleOp, table: LineTable | None = None) -> llvm.ModuleRe
     return _optimized(_parse(_host_text(module, table), machine), machine)
 
 
-def host_object(module: ModuleOp) -> bytes:
+def host_object(module: ModuleOp, optimize: bool = True) -> bytes:
     """For this process, whose loader is told what each C function's symbol stands for."""
-    return _emit(host_code(module), machine_for(this_processor()))
+    if optimize:
+        return _emit(host_code(module), machine_for(this_processor()))
+    machine = machine_for(this_processor(), level=0)
+    return bytes(machine.emit_object(_parse(_host_text(module), machine)))
 
 
 def linkable_object(

@@ -60,11 +60,11 @@ def this_processor() -> Processor:
 
 
 @cache
-def machine_for(processor: Processor) -> llvm.TargetMachine:
+def machine_for(processor: Processor, level: int = 3) -> llvm.TargetMachine:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm.Target.from_triple(llvm.get_process_triple()).create_target_machine(
-        *processor, opt=3, reloc="pic", codemodel="small"
+        *processor, opt=level, reloc="pic", codemodel="small"
     )
 
 

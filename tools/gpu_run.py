@@ -117,6 +117,7 @@ def _chosen(options: argparse.Namespace) -> Options:
         options.device,
         checks=not options.unchecked,
         fast_math=options.fast_math,
+        optimize=not options.no_optimize,
         passes=tuple(options.insertions),
         check_passes=options.check_passes,
         check_races=options.check_races,

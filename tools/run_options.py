@@ -49,6 +49,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--global-offset", metavar="X[,Y,Z]", type=_numbers, help="the first work-item's id")
     add("--unchecked", action="store_true", help="drop the checks of indices and divisors")
     add("--fast-math", action="store_true", help="allow floats to be reassociated")
+    add("--no-optimize", action="store_true", help="leave out the passes that only gain speed")
     add("--profile", action="store_true", help="print launches, transfers and kernel time")
     add("--profile-json", metavar="FILE", help="write the same to a file")
     add("--trace", metavar="FILE", help="write a timeline of tasks, kernels and copies")

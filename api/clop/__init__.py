@@ -34,6 +34,7 @@ def run(
     device: str | None = None,
     checks: bool = True,
     fast_math: bool = False,
+    optimize: bool = True,
     defines: Defines = None,
     include_dirs: Folders = None,
     passes: Passes = (),
@@ -47,7 +48,7 @@ def run(
     `self`, and in its globals.
     """
     options = Options(
-        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
+        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune, optimize
     )
     try:
         fragment = fragment_of(source, defines, include_dirs)
@@ -64,6 +65,7 @@ def compile(
     device: str | None = None,
     checks: bool = True,
     fast_math: bool = False,
+    optimize: bool = True,
     defines: Defines = None,
     include_dirs: Folders = None,
     passes: Passes = (),
@@ -73,7 +75,7 @@ def compile(
 ) -> Program:
     """Compile a fragment for the values that `run` would give it, and do not run it yet."""
     options = Options(
-        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
+        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune, optimize
     )
     literal = Literal(source, sys._getframe(1))
     with literal.relocating():

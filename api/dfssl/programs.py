@@ -55,13 +55,21 @@ class Program(Annotated):
         *,
         checks: bool = True,
         fast_math: bool = False,
+        optimize: bool = True,
         passes: Passes = (),
         check_passes: bool = False,
         check_races: bool = False,
         autotune: bool = False,
     ) -> Compiled:
         options = Options(
-            device, checks, fast_math, insertions(passes), check_passes, check_races, autotune
+            device,
+            checks,
+            fast_math,
+            insertions(passes),
+            check_passes,
+            check_races,
+            autotune,
+            optimize,
         )
         if (compiled := self._compiled.get(key := options.key())) is None:
             compiled = self._compiled[key] = Compiled(self, options)

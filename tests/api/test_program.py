@@ -7,6 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import gpuopt
+from gpuopt.driver import expand
+from gpuopt.passes.optional import OPTIONAL
+from gpuopt.registry import find_passes
 
 SOURCE = """let xs :: [Int],
     scale :: [Int] -> Int -> [Int],
@@ -100,3 +103,22 @@ def test_compiling_from_many_threads_leaves_the_interpreter_as_it_was():
 def test_every_public_name_exists():
     assert [getattr(gpuopt, name).__name__ for name in gpuopt.__all__] == gpuopt.__all__
     assert not hasattr(gpuopt, "nothing")
+
+
+def test_without_optimization_nothing_is_fused(device):
+    text = "let xs :: [Int] in sum (map (* 3) (filter even xs))"
+    program = gpuopt.compile(text, "hywar", device=device, optimize=False)
+    assert program([1, 2, 3, 4]) == 18
+    assert not any("fused" in remark.message for remark in program.remarks)
+
+
+def test_a_pass_can_be_put_beside_one_that_is_left_out():
+    passes = [gpuopt.after("fuse", "fuse")]
+    text = "let xs :: [Int] in sum (map (* 3) xs)"
+    program = gpuopt.compile(text, "hywar", device="cpu", optimize=False, passes=passes)
+    assert any("fused" in remark.message for remark in program.remarks)
+
+
+def test_every_optional_pass_is_in_a_pipeline():
+    pipelines = find_passes("lower-to-cpu,lower-to-cuda,lower-to-opencl")
+    assert {pass_.name for pass_ in expand(pipelines)} >= OPTIONAL
