@@ -1,4 +1,9 @@
-"""One package a source language, and the kit that they share."""
+"""One package a source language, and the kit that they share.
+
+A language's `__init__` lists its files in reading order. The same job has the same name in each:
+`syntax`, `tokens`, `parser`, `types`, `core` for the typed tree, `checker`, `lowering` and
+`entries`. A stage that takes several files is a folder.
+"""
 
 from gpuopt.support.registry import lazy_table
 

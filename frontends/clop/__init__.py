@@ -6,10 +6,9 @@ Each stage extends that of `frontends.opencl`:
     tokens, parser  text to tree, and the free names
     captures        the host's variables
     core            the typed tree
-    checker         the tree to the typed tree, with `arrays` and `weak_floats`
-    lowering        `A[r, c]` and `reduce!` to IR
-    launch          the parallel op around the body
-    entry           the function that the host calls, with `overlaps`
+    checker/        the tree to the typed tree
+    lowering/       the typed tree to IR
+    entries         the function that the host calls
 """
 
 from dataclasses import dataclass
@@ -34,8 +33,8 @@ class CLOPFrontend(TextFrontend):
 
     def translate(self, text: str, file: str) -> ModuleOp:
         from gpuopt.frontends.clop.captures import read_captures
-        from gpuopt.frontends.clop.checker import check
-        from gpuopt.frontends.clop.entry import lower
+        from gpuopt.frontends.clop.checker.kernels import check
+        from gpuopt.frontends.clop.entries import lower
         from gpuopt.frontends.clop.parser import parse
 
         fragment = parse(text, file, self.defines, self.include_dirs)

@@ -1,4 +1,4 @@
-"""What CLOP adds to the checked tree of OpenCL C."""
+"""What CLOP adds to the typed tree of OpenCL C."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -15,7 +15,7 @@ Control flow:
     paths, loops            branches and jumps; loops
     program, boundary       a function of the module for each kind of call; what passes in and out
     nonlocals, streams      the variables that go along with every call
-    entry                   the function that Python calls
+    entries                 the function that Python calls
 
 Python, on the `stager`, whose built-in functions `prelude` lists:
     statements, expressions its syntax, with `comprehensions`
@@ -51,7 +51,7 @@ class DFSSLFrontend(Frontend):
     name = "dfssl"
 
     def parse(self, ctx: Context, input: IO[bytes], input_name: str) -> ModuleOp:
-        from gpuopt.frontends.dfssl.entry import lower
+        from gpuopt.frontends.dfssl.entries import lower
 
         import_module(f"{__name__}.prelude")
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gpuopt.frontends.opencl import core
-from gpuopt.frontends.opencl.checking import check
+from gpuopt.frontends.opencl.checker import check
 from gpuopt.frontends.opencl.lowering import Usage, usage
 from gpuopt.frontends.opencl.parser import parse
 from gpuopt.support.errors import CompileError

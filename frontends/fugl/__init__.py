@@ -8,11 +8,8 @@ The files, in the order of their stages:
     modules       imports and namespaces
     prelude.fugl  the standard library
     types, core   types, and the typed tree
-    annotations   the types that a program writes, and its records
-    checker       expressions to the typed tree, with `operators`, `calls` and `coercion`
-    program       an instance of each function for each use, with `generics`
-    kernels       what only the host, or only a kernel, may do
-    lowering      the typed tree to IR, with `representation`, `primitives`, `derived`, `tables`
+    checker/      the tree to the typed tree
+    lowering/     the typed tree to IR
     entries       the functions that can be called from outside
 """
 
@@ -20,9 +17,9 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 
-from gpuopt.frontends.fugl.checker import check
+from gpuopt.frontends.fugl.checker.expressions import check
+from gpuopt.frontends.fugl.checker.kernels import check_kernels
 from gpuopt.frontends.fugl.entries import lower
-from gpuopt.frontends.fugl.kernels import check_kernels
 from gpuopt.frontends.fugl.modules import Sources
 from gpuopt.frontends.kit import Diagnostics, TextFrontend
 

@@ -16,9 +16,9 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i8
 from gpuopt.frontends.fugl import types
 from gpuopt.frontends.fugl.core import Instance
-from gpuopt.frontends.fugl.lowering import Lowering, symbol_of
+from gpuopt.frontends.fugl.lowering.expressions import Lowering, symbol_of
+from gpuopt.frontends.fugl.lowering.representation import ir_results, ir_type
 from gpuopt.frontends.fugl.modules import Declared
-from gpuopt.frontends.fugl.representation import ir_results, ir_type
 from gpuopt.frontends.fugl.types import CHAR, VOID, Type
 
 

@@ -2,15 +2,15 @@
 
 The files, in the order of their stages:
 
-    syntax       the tree
-    tokens       the lexical rules, and the fixities of operators
-    parser       text to tree, with `signatures` for types and `patterns` for patterns
-    names        what each name refers to, and the order in which bindings are made
-    types        types, classes and unification
-    checker      Hindley-Milner inference
-    lowering     expressions to IR, with `functions`, `matching` and `instances`
-    program      the entry points
-    prelude      the built-in functions, with `arithmetic`, `comparison` and `lists`
+    syntax     the tree
+    tokens     the lexical rules, and the fixities of operators
+    parser     text to tree, with `type_parser` and `pattern_parser`
+    names      what each name refers to, and the order in which bindings are made
+    types      types, classes and unification
+    prelude/   the built-in functions
+    checker    Hindley-Milner inference
+    lowering/  the typed tree to IR
+    entries    the functions that can be called from outside
 """
 
 from dataclasses import dataclass
@@ -18,9 +18,9 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from gpuopt.frontends.hywar.checker import check
+from gpuopt.frontends.hywar.entries import lower
 from gpuopt.frontends.hywar.names import resolve
 from gpuopt.frontends.hywar.parser import parse
-from gpuopt.frontends.hywar.program import lower
 from gpuopt.frontends.kit import TextFrontend
 
 

@@ -13,7 +13,7 @@ from contextlib import nullcontext
 from itertools import count
 
 from gpuopt.frontends.hywar import syntax
-from gpuopt.frontends.hywar.patterns import LITERALS, STARTS_PATTERN, PatternParser
+from gpuopt.frontends.hywar.pattern_parser import LITERALS, STARTS_PATTERN, PatternParser
 from gpuopt.frontends.hywar.syntax import Binding, Clause, Declarations, Expression, Lambda, Name
 from gpuopt.frontends.hywar.tokens import DEFAULT_FIXITY, FIXITIES, LEXER
 from gpuopt.frontends.kit import END, Associativity, Operator, Token, did_you_mean, parse_infix

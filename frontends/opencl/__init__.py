@@ -2,15 +2,15 @@
 
 The files, in the order of their stages:
 
-    syntax          the tree
-    tokens          the lexical rules
-    preprocessor    directives, with `macros`, `conditions` and `predefined`
-    parser          tokens to tree, with the parsers of declarations, types and expressions
-    types, core     types, and the typed tree
-    checking        the tree to the typed tree
-    builtins        the built-in functions, with `work_items` and `printing`; called at `sites`
-    lowering        the typed tree to IR, with `arithmetic`
-    entries         the functions that launch kernels
+    syntax        the tree
+    tokens        the lexical rules
+    preprocessor  directives, with `macros`, `conditions` and `predefined`
+    parser        tokens to tree, with the parsers of declarations, types and expressions
+    types, core   types, and the typed tree
+    builtins/     the built-in functions, with `work_items` and `printing`; called at `sites`
+    checker/      the tree to the typed tree
+    lowering/     the typed tree to IR, with `arithmetic`
+    entries       the functions that can be called from outside, which launch kernels
 
 The first stages are not pcpp and pycparser. pcpp expands macros within numbers (`1.0f`, if `f` is
 one), and pycparser gives the vector `(float2)(a, b)` the tree of the cast `(float2)((a, b))`.
@@ -21,7 +21,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from gpuopt.frontends.kit import TextFrontend
-from gpuopt.frontends.opencl.checking import check
+from gpuopt.frontends.opencl.checker import check
 from gpuopt.frontends.opencl.entries import lower
 from gpuopt.frontends.opencl.parser import parse
 from gpuopt.support.errors import CompileError

@@ -1,4 +1,4 @@
-"""The checked tree: every node has a type, every conversion is explicit, and names are resolved."""
+"""The typed tree: every node has a type, every conversion is explicit, and names are resolved."""
 
 from __future__ import annotations
 

@@ -11,7 +11,7 @@ from gpuopt.dialects import place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import bit_width, f32, f64, i1, i32, i64, index
 from gpuopt.frontends.polycute import core, maths, types
-from gpuopt.frontends.polycute.operators import COMPARISONS
+from gpuopt.frontends.polycute.checker.operators import COMPARISONS
 from gpuopt.frontends.polycute.types import BOOL, NULL, VOID, Float, Integer, Pointer, Ref, Type
 
 _PLAIN: dict[str, Callable[[Value, Value], Value]] = {

@@ -16,13 +16,13 @@ from gpuopt.frontends.kit import GeneratedFunctions
 from gpuopt.frontends.polycute import core, types
 from gpuopt.frontends.polycute.arithmetic import ir_types
 from gpuopt.frontends.polycute.arrays import Arrays, slot_types
-from gpuopt.frontends.polycute.declarations import MAX_LEAVES
-from gpuopt.frontends.polycute.functions import Functions
-from gpuopt.frontends.polycute.lowering import lower_function, scope
-from gpuopt.frontends.polycute.memory import Memory
+from gpuopt.frontends.polycute.checker.declarations import MAX_LEAVES
+from gpuopt.frontends.polycute.lowering.functions import Functions
+from gpuopt.frontends.polycute.lowering.memory import Memory
+from gpuopt.frontends.polycute.lowering.statements import lower_function, scope
+from gpuopt.frontends.polycute.lowering.wants import Wants
 from gpuopt.frontends.polycute.readers import only_read
 from gpuopt.frontends.polycute.types import VOID, Ref, Struct, Type, Vector
-from gpuopt.frontends.polycute.wants import Wants
 from gpuopt.support.errors import CompileError
 from gpuopt.support.limits import MAX_NESTING
 

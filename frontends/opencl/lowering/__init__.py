@@ -1,11 +1,15 @@
-"""From the checked tree to `par.groups`.
+"""From the typed tree to `par.groups`. Calls are inlined.
 
-Calls are inlined. Scalars, vectors and small structs become SSA values (`state`). All else lies in
-arrays (`storage`, `accesses`), and a pointer is an offset into one of them (`addresses`). `places`
-reads and writes either kind.
+The files, in reading order:
 
-`expressions`, `loops` and `statements` each extend the class of the one before, and `launch` puts a
-kernel's body into its groups.
+    state              scalars, vectors and small structs, which are SSA values
+    storage, accesses  all else, which lies in arrays
+    addresses          pointers, each an offset into one of those
+    places             reading and writing either kind
+    expressions        with `operators`; `constants` evaluates those that the checker needs
+    loops              with `counting`; it extends the class of `expressions`
+    statements         it extends the class of `loops`
+    launch             a kernel's body in its groups
 """
 
 from gpuopt.frontends.opencl.lowering.addresses import Usage

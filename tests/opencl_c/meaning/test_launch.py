@@ -8,7 +8,7 @@ import gpuopt
 from gpuopt.dialects import entries, fa, fn, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.types import i32, index
-from gpuopt.frontends.opencl.checking import check
+from gpuopt.frontends.opencl.checker import check
 from gpuopt.frontends.opencl.lowering import Buffer, Grid, launch, usage
 from gpuopt.frontends.opencl.parser import parse
 

@@ -1,0 +1,10 @@
+"""From the typed tree to IR.
+
+The files, in reading order:
+
+    representation  how values of each type lie in the IR
+    expressions     functions and their bodies
+    primitives      the functions of the prelude that have no body
+    derived         comparing and showing values of any type
+    tables          long literals, as data
+"""

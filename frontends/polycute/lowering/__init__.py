@@ -1,0 +1,10 @@
+"""From the typed tree to IR.
+
+The files, in reading order:
+
+    memory       how values lie in buffers, and are read, written, copied and locked
+    functions    who calls whom, and calls
+    expressions  places and values, with `printing`
+    statements   the body of one function, with `flow` for its jumps
+    wants        the locks that an `atomic` takes on entry, with `foresight`
+"""
