@@ -11,8 +11,10 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	&& echo $$python && break; done)
 EXTRAS ?= $(shell $(BIN)/python -c 'import ctypes; ctypes.CDLL("libcuda.so.1")' 2>/dev/null \
 	&& echo '[cuda]')
+SEEDS ?= 0:500
+SECONDS_EACH ?= 120
 
-.PHONY: run test lint docs bench install clean FORCE
+.PHONY: run test fuzz fuzz-programs fuzz-parsers lint docs bench install clean FORCE
 .NOTPARALLEL:
 
 run: install
@@ -20,6 +22,16 @@ run: install
 
 test: install $(VENV)/test.group
 	$(BIN)/pytest --numprocesses auto --maxprocesses 8 $(ARGS)
+
+fuzz: fuzz-programs fuzz-parsers
+
+# A crash or a hang costs one worker, which is replaced.
+fuzz-programs: install $(VENV)/test.group $(VENV)/fuzz.group
+	$(BIN)/pytest --numprocesses auto --max-worker-restart 100 --timeout 600 \
+		--timeout-method thread --thorough -m seeds --seeds $(SEEDS) $(ARGS)
+
+fuzz-parsers: install $(VENV)/test.group $(VENV)/fuzz.group
+	$(BIN)/python -m tests.fuzzing --seconds $(SECONDS_EACH) $(TARGETS)
 
 lint: install $(VENV)/lint.group
 	$(BIN)/ruff check .

@@ -159,6 +159,18 @@ def install_plugin(tmp_path, monkeypatch):
 
 def pytest_addoption(parser):
     parser.addoption("--thorough", action="store_true", help="also run the tests that take long")
+    parser.addoption("--seeds", metavar="FIRST:END", help="for the tests that generate their input")
+
+
+def pytest_generate_tests(metafunc):
+    if mark := metafunc.definition.get_closest_marker("seeds"):
+        metafunc.parametrize("seed", _seeds(metafunc.config, *mark.args, **mark.kwargs))
+
+
+def _seeds(config, usual, thorough=None):
+    if given := config.getoption("seeds"):
+        return range(*map(int, given.split(":")))
+    return thorough if thorough and config.getoption("thorough") else usual
 
 
 def pytest_report_header():

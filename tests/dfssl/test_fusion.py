@@ -445,7 +445,7 @@ def random_step(rng, kernels, style):
     return f"{name}({items})({limit}, {', '.join(each + offsets[each] for each in (x, y, z))})"
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.seeds(SEEDS)
 def test_generated_chains(chain, device, seed):
     rng, kernels, lines = random.Random(seed), {}, []
     for _ in range(3):

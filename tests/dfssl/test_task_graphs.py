@@ -215,7 +215,7 @@ def random_source(rng, size):
 
 
 @pytest.mark.compiled
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.seeds(range(4))
 def test_a_graph_as_source(printed, tmp_path, device, seed):
     source, table = random_source(random.Random(seed), 80)
     Path(path := tmp_path / "generated.py").write_text(source)

@@ -1,16 +1,5 @@
-"""Differential tests: generated Hywar programs must agree with a NumPy model on every device.
+"""Differential tests: generated programs do on every device what an independent reference says.
 
-The model follows the manual and shares no code with the compiler. In reading order:
-
-    signatures              the types that programs use
-    values                  the model's values
-    rules                   one function's Hywar text, type and NumPy meaning
-    scalars, lists, folds   the tables of rules; a new function is one entry
-    terms                   variables, calls, lambdas, `let` and `if`, as text and as meaning
-    programs                the strategies that put terms together
-    inputs                  the lengths and the values that programs run on
-    oracle                  what a device may answer
-
-A run is short and seeded. `GPUOPT_FUZZ_EXAMPLES=1000` gives each test that many programs from a
-random seed. A failure shows the smallest program found, and an expression for each input.
+Each language's folder has `generate(seed)`. The program that it gives is well typed, ends, and has
+no race. It has a `text`, and `check(compiled)` runs that and compares it with the reference.
 """

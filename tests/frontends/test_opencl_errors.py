@@ -1,16 +1,11 @@
 """Each mistake in OpenCL C's meaning gets one message at its place, which `§` marks here."""
 
 import io
-import os
-import random
-import re
-from pathlib import Path
 
 import pytest
 from xdsl.context import Context
 
 from gpuopt.frontends.opencl import OpenCLFrontend
-from gpuopt.support.errors import CompileError
 
 PROGRAMS = [
     ("§void f() {}", "there is no kernel here"),
@@ -152,19 +147,3 @@ def test_a_mistake(text, message, marked_mistakes):
 def test_mistakes_are_reported_together_and_only_once(marked_mistakes):
     text = AROUND % "§half h; h = 1; int a = §b; a++; while (§d) { §e(); }"
     assert len(marked_mistakes(translate, text)) == 4
-
-
-def test_a_damaged_program_compiles_or_gets_a_message():
-    folder, rng, refused = Path(__file__).parents[1] / "opencl_c/meaning", random.Random(1), 0
-    header = "#define ROOM 9\n" + (folder / "probe.h").read_text()
-    for path in sorted(folder.glob("*.cl")):
-        words = re.split(r"(\w+|\S)", path.read_text().partition("\n")[2])
-        for _ in range(int(os.environ.get("GPUOPT_FUZZ_EXAMPLES", "4"))):
-            damaged, at = list(words), rng.randrange(1, len(words), 2)
-            damaged[at] = rng.choice([w for w in words[1::2] if w.isalnum() == words[at].isalnum()])
-            try:
-                translate(header + "".join(damaged)).verify()
-            except CompileError as error:
-                assert error.position
-                refused += 1
-    assert refused

@@ -1,6 +1,5 @@
 """The preprocessor gives the tokens that the C compiler's does, and knows where each came from."""
 
-import os
 import random
 import subprocess
 
@@ -12,7 +11,7 @@ from gpuopt.frontends.opencl.tokens import NEWLINE, tokenize
 from gpuopt.support.errors import CompileError
 from gpuopt.support.remarks import collect_remarks
 
-EXAMPLES = int(os.environ.get("GPUOPT_FUZZ_EXAMPLES") or 40)
+EXAMPLES = 40
 
 
 def words(text, file="f", **options):
@@ -62,8 +61,9 @@ def test_it_agrees_with_the_c_compiler(text):
     assert words(text) == by_the_c_compiler(text)
 
 
-def test_random_macros_agree_with_the_c_compiler():
-    rng, compared = random.Random(1), 0
+@pytest.mark.seeds([1])
+def test_random_macros_agree_with_the_c_compiler(seed):
+    rng, compared = random.Random(seed), 0
 
     def phrase(atoms, depth=2):
         def item():

@@ -1,6 +1,5 @@
 """Random kernels whose items return, or fault, among barriers. Generators are the model."""
 
-import os
 import random
 from functools import partial
 
@@ -10,7 +9,7 @@ import pytest
 import gpuopt
 
 ITEMS, GROUPS = 40, 3
-SEEDS = range(int(os.environ.get("GPUOPT_FUZZ_EXAMPLES", "0"))) or (1, 9)
+SEEDS = 1, 9
 """PoCL gets those two wrong if barriers are left in conditionals."""
 
 KERNEL = """
@@ -155,16 +154,16 @@ def on(device):
     return partial(gpuopt.compile, language="opencl", device=device)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.seeds(SEEDS)
 def test_items_that_leave_are_not_waited_for(device, seed):
     check(seed, on(device), checks=seed % 3 > 0)
 
 
-@pytest.mark.parametrize("seed", SEEDS[::2])
+@pytest.mark.seeds(SEEDS[::2])
 def test_the_cpu_agrees(seed):
     check(seed, on("cpu"))
 
 
-@pytest.mark.parametrize("seed", SEEDS[::2])
+@pytest.mark.seeds(SEEDS[::2])
 def test_the_kernel_for_cuda_is_interpreted(interpreted_kernels, seed):
     check(seed, lambda text, checks: interpreted_kernels(text, "k", "lower-to-cuda"))

@@ -4,7 +4,6 @@ A wrong proof shows as a missing fault, as another result, or as a wrap in an op
 """
 
 import operator
-import os
 import random
 from bisect import bisect_left
 
@@ -15,8 +14,6 @@ import gpuopt
 from gpuopt.dialects.folding import never_wraps
 from gpuopt.interpreter import entry
 
-KERNELS = int(os.environ.get("GPUOPT_FUZZ_EXAMPLES", 0)) or 16
-FIRST = int(os.environ.get("GPUOPT_FUZZ_SEED", 0))
 LONGEST = 256
 EXTREMES = [0, -1, -3, 2**15, 2**16 + 1, 2**30, 2**31 - 1, 2**31 - 3, -(2**31), -(2**31) + 2]
 EXACTLY = {
@@ -148,7 +145,9 @@ def outcome(kernel, length, data, n, m, shape):
     return out.tolist()
 
 
-def compare(seed):
+@pytest.mark.usefixtures("wraps_are_errors")
+@pytest.mark.seeds(range(4), thorough=range(16))
+def test_a_random_kernel(seed):
     writer = Writer(seed)
     fixed = writer.pick(None, 2, 4)
     text = writer.kernel(fixed)
@@ -174,10 +173,3 @@ def compare(seed):
         for length in {max(least - 1, 0), least, LONGEST}:
             expected = outcome(reference, length, *rest)
             assert outcome(proved, length, *rest) == expected, (seed, text, length, rest)
-
-
-@pytest.mark.usefixtures("wraps_are_errors")
-@pytest.mark.parametrize("first", range(FIRST, FIRST + KERNELS, 8))
-def test_random_kernels(first):
-    for seed in range(first, first + 8):
-        compare(seed)

@@ -1,7 +1,6 @@
 """Generated programs, beside a search of all their schedules that shares nothing with the check."""
 
 import itertools
-import os
 import random
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ import pytest
 
 from .marks import checked, reported
 
-SEEDS = range(int(os.environ.get("GPUOPT_FUZZ_EXAMPLES", "40")))
+SEEDS = range(40)
 
 
 class Event(NamedTuple):
@@ -103,7 +102,7 @@ class Spawns(Schedules):
         return f"{{ {' '.join(texts)} }}", last
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.seeds(SEEDS)
 def test_spawns_and_locks(seed):
     program = Spawns(seed)
     assert reported(checked(program.source, "polycute")) == program.races(), program.source
@@ -138,7 +137,7 @@ class Items(Schedules):
         self.source = "\n".join([*self.lines, "}"])
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.seeds(SEEDS)
 def test_work_items(seed):
     program = Items(seed)
     kernel, a = checked(program.source, "cl")["k"], np.zeros(8, np.int32)
@@ -189,7 +188,7 @@ class Tasks(Schedules):
         return self.event(after, touches=frozenset([at]), writes=writes)
 
 
-@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.seeds(SEEDS)
 def test_task_graphs(seed):
     program = Tasks(seed)
     assert reported(checked(program.source, "mlir")) == program.races(), program.source

@@ -8,7 +8,6 @@ program is made as text and as meaning at once. In reading order:
     statements      what changes variables and prints
     devices         kernels and `gpu` arrays
     programs        functions, and whole programs that end soon, some of them with a fault
-    running         what is checked of each
-
-`GPUOPT_FUZZ_EXAMPLES=1000` gives each test that many programs from a random seed.
 """
+
+from .programs import generate as generate

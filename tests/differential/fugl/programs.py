@@ -1,10 +1,15 @@
 """Functions, and whole programs."""
 
-from contextlib import suppress
+import io
+import re
+from contextlib import redirect_stdout, suppress
 from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
+import gpuopt
+
+from ..sizes import draw_size
 from .devices import Devices
 from .expressions import constant
 from .model import (
@@ -33,7 +38,7 @@ gpu func each((Int64 -> A) f -> A) { f(gpu.threadID) }
 gpu func renew(mutable [A] xs, (Int64, A -> A) f -> Void) {
   set(xs, gpu.threadID, f(gpu.threadID, get(xs, gpu.threadID)))
 }"""
-_LONGEST_TEXT = 3500
+_TEXT_PER_SIZE = 1200
 
 
 class Program(NamedTuple):
@@ -41,6 +46,16 @@ class Program(NamedTuple):
     output: str
     faults: set[tuple[int, int, int]]
     """The line, the index and the length of each that may end it."""
+
+    def check(self, compiled, is_transformed=False):
+        fault = None
+        with redirect_stdout(io.StringIO()) as output:
+            try:
+                compiled()
+            except gpuopt.RunError as error:
+                fault = error.position.line, *map(int, re.findall(r"-?\d+", error.message))
+        assert fault in (self.faults or {None})
+        assert output.getvalue() == self.output
 
 
 @dataclass
@@ -111,13 +126,13 @@ class _Generator(Devices):
             function.body = sequence(Code(text, lambda f: (step if rounds.read(f) else base)(f)))
         self.functions.append(function)
 
-    def program(self):
-        for _ in range(self.pick([0, 1, 1, 2])):
+    def program(self, size):
+        for _ in range(self.pick([0, 1, size - 1])):
             self.define()
         types = dict.fromkeys(self.types)
         variables = [self.fresh(t, mutable=True) for t in (*types, self.pick(self.types))]
         shows = [show(variable.read, variable.type) for variable in variables]
-        statements = [self.statement(Scope(tuple(variables), 3, eager=True)) for _ in range(3)]
+        statements = [self.statement(Scope(tuple(variables), 3, eager=True)) for _ in range(size)]
         body = sequence(*statements, *shows)
         for number, variable in reversed(list(enumerate(variables))):
             make = self.literal if self.chance(0.6) else self.value
@@ -128,7 +143,7 @@ class _Generator(Devices):
             for name, fields in RECORDS.items()
         ]
         text = "\n".join(map(str, [*self.functions, f"func main(-> Void) {body}\n"]))
-        if len(text) > _LONGEST_TEXT:
+        if len(text) > size * _TEXT_PER_SIZE:
             raise Unfit
         body(Frame(run := Run()))
         text = "\n".join([*records, _PRELUDE, text])
@@ -143,6 +158,7 @@ class _Generator(Devices):
 
 def generate(seed):
     random = Random(seed)
+    size = draw_size(random)
     while True:
         with suppress(Unfit, RecursionError):
-            return _Generator(random).program()
+            return _Generator(random).program(size)

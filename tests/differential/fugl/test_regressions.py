@@ -2,8 +2,9 @@
 
 import pytest
 
+import gpuopt
+
 from .programs import Program
-from .running import check
 
 PROGRAMS = {
     "box_read_outside_a_loop": (
@@ -22,4 +23,5 @@ PROGRAMS = {
 
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_program_prints_the_right_value(name, device):
-    check(Program(*PROGRAMS[name], faults=set()), device)
+    program = Program(*PROGRAMS[name], faults=set())
+    program.check(gpuopt.compile(program.text, "fugl", device=device))

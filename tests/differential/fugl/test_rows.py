@@ -2,8 +2,9 @@
 
 from copy import deepcopy
 
+import gpuopt
+
 from .programs import Program
-from .running import check
 
 STEPS = 400
 TEXT = f"""
@@ -39,8 +40,9 @@ def expected():
 
 
 def test_rows_keep_their_elements(device):
-    check(Program(TEXT, expected(), set()), device)
+    Program(TEXT, expected(), set()).check(gpuopt.compile(TEXT, "fugl", device=device))
 
 
 def test_no_row_is_read_from_where_it_was():
-    check(Program(TEXT, expected(), set()), "cpu", after="free-buffers")
+    saved = gpuopt.compile(TEXT, "fugl", device="cpu").ir(after="free-buffers")
+    Program(TEXT, expected(), set()).check(gpuopt.compile(saved, "mlir", device="interp"))

@@ -1,13 +1,10 @@
 """Kernels that pass small arrays around, and store them as rows, agree with the interpreter."""
 
-import os
 import random
 
 import pytest
 
 import gpuopt
-
-EXAMPLES = int(os.environ.get("GPUOPT_FUZZ_EXAMPLES") or 3)
 
 TEMPLATE = """
 func turn([Int] x, [Int] y, Int64 n) {{ if n <= 0 {{ x }} else {{ turn(y, x, n - 1) }} }}
@@ -71,9 +68,9 @@ def run(text, device):
 
 
 @pytest.mark.compiled
-def test_compiled_kernels_agree_with_the_interpreter(device):
-    for seed in range(EXAMPLES):
-        r = random.Random(f"{device} {seed}")
-        body = "\n".join([block(r, 2), block(r, 2)])
-        text = TEMPLATE.format(body=body, result=r.choice("abc"))
-        assert run(text, device) == run(text, "interp"), text
+@pytest.mark.seeds(range(1), thorough=range(3))
+def test_compiled_kernels_agree_with_the_interpreter(device, seed):
+    r = random.Random(f"{device} {seed}")
+    body = "\n".join([block(r, 2), block(r, 2)])
+    text = TEMPLATE.format(body=body, result=r.choice("abc"))
+    assert run(text, device) == run(text, "interp"), text

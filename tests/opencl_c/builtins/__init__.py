@@ -1,5 +1,5 @@
 """OpenCL C's built-in functions, against PoCL compiling the same source.
 
-A short run calls each function on some of its types. With `GPUOPT_FUZZ_EXAMPLES` set, it calls each
+A short run calls each function on some of its types. With `GPUOPT_ALL_OVERLOADS` set, it calls each
 on all of its element types, as scalars and as vectors.
 """

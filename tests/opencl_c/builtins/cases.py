@@ -9,7 +9,7 @@ import os
 from itertools import count, cycle, product
 from typing import NamedTuple
 
-IS_THOROUGH = bool(os.environ.get("GPUOPT_FUZZ_EXAMPLES"))
+IS_THOROUGH = bool(os.environ.get("GPUOPT_ALL_OVERLOADS"))
 
 INTEGERS = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"]
 FLOATS = ["float", "double"]

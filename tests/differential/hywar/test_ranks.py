@@ -2,27 +2,23 @@
 
 import pickle
 
-from hypothesis import given
+import pytest
 
+from .cases import generate
 from .inputs import Sample
 from .oracle import objection, predict
-from .programs import programs
-from .test_devices import budget
 
-EXAMPLES = {"cpu": 15, "cuda": 15, "interp": 4, "opencl": 2}
+PROGRAMS = {"cpu": 15, "cuda": 15, "interp": 4, "opencl": 2}
 
 
+@pytest.mark.thorough
 def test_ranks_agree_with_the_model(on_ranks, device, tmp_path):
     drawn = []
-
-    @budget(EXAMPLES[device])
-    @given(programs())
-    def draw(program):
-        lengths = 0, 1, 2, 9, 33 if device == "interp" else 2049
-        samples = (Sample(length, len(drawn)) for length in lengths)
+    for seed in range(PROGRAMS[device]):
+        program, lengths = generate(seed).program, (0, 1, 2, 9, 33 if device == "interp" else 2049)
+        samples = (Sample(length, seed) for length in lengths)
         drawn.append((program, [{n: s.argument(n) for n in program.inputs} for s in samples]))
 
-    draw()
     trials = [(program.text, [[*a.values()] for a in samples]) for program, samples in drawn]
     (tmp_path / "trials").write_bytes(pickle.dumps(trials))
     on_ranks(5, "answers", device)

@@ -1,16 +1,9 @@
-"""Random work-groups as loops in lockstep, against the interpreter, which runs item by item."""
-
-import os
-import random
+"""Kernels whose items share local memory, wait at barriers, and part ways in between."""
 
 import numpy as np
-import pytest
 
-import gpuopt
-from gpuopt.passes.cpu import gains
-from gpuopt.passes.llvm import to_llvm
+from .kernels import Kernel
 
-EXAMPLES = int(os.environ.get("GPUOPT_FUZZ_EXAMPLES", 4))
 VARIABLES = ["a", "b", "c"]
 SHAPES = [(16,), (24,), (64,), (5,), (8, 3), (16, 2), (1, 18), (4, 2, 2)]
 LENGTH = 10_000
@@ -19,8 +12,9 @@ LENGTH = 10_000
 class Writer:
     """`same` is equal in all items. An exchange through `tile` has a barrier on either side."""
 
-    def __init__(self, seed):
-        self.random, self.loops = random.Random(seed), 0
+    def __init__(self, random, size):
+        self.random, self.size, self.loops = random, size, 0
+        self.may_leave = random.random() < 0.25
         self.pick = self.random.choice
         self.shape = self.pick(SHAPES)
         self.items = int(np.prod(self.shape))
@@ -92,7 +86,8 @@ class Writer:
         )
 
     def block(self, names, depth, together):
-        return "{ " + " ".join(self.statement(names, depth, together) for _ in range(3)) + " }"
+        count = self.random.randint(1, max(self.size, 2))
+        return "{ " + " ".join(self.statement(names, depth, together) for _ in range(count)) + " }"
 
     def statement(self, names, depth, together):
         kinds = [self.assign] * 3 + [self.store] + [self.exchange] * 2 * together
@@ -113,7 +108,7 @@ class Writer:
                 f"if (gid > 0) back[ugid - 1] ^= {value};",
                 f"atomic_add(&totals[{self.number(names, 0)} & 3], {value});",
                 f"atomic_xor(&tally[{self.number(names, 0)} & 3], {value});",
-                f"if ({self.test(names)} && gid % 5 == 1) return;",
+                *[f"if ({self.test(names)} && gid % 5 == 1) return;"] * self.may_leave,
             ]
         )
 
@@ -160,28 +155,16 @@ class Writer:
             tile[lid] = lid;
             if (lid < 4) tally[lid] = 0;
             barrier(CLK_LOCAL_MEM_FENCE);
-            {self.block(VARIABLES, 2, True)} {self.block(VARIABLES, 1, True)}
+            {self.block(VARIABLES, min(self.size, 2), True)} {self.block(VARIABLES, 0, True)}
             barrier(CLK_LOCAL_MEM_FENCE);
             out[4 * gid] += a + 3 * b + 5 * c + 7 * same + own[lid & 3] + tally[lid & 3];
         }}"""
 
 
-def outputs(program, shape, xs):
+def generate(random, size):
+    writer = Writer(random, size)
+    text, shape = writer.program(), writer.shape
+    xs = np.random.default_rng(random.getrandbits(32)).integers(-999, 999, LENGTH, np.int32)
     written = [np.zeros(LENGTH, np.int32) for _ in range(4)] + [xs.astype(np.int16)]
-    sizes = {"global_size": (2 * shape[0], *shape[1:]), "local_size": shape}
-    program["k"](xs, xs.astype(np.uint8), *written, 2, **sizes)
-    return written
-
-
-@pytest.mark.parametrize("seed", range(EXAMPLES))
-def test_random_kernels(seed, monkeypatch):
-    """The code for both kinds of processor runs, and also in lanes that gain nothing."""
-    monkeypatch.setattr(to_llvm, "has_masks", lambda: seed % 3 == 0)
-    monkeypatch.setattr(gains, "_LEAST_GAIN", 0)
-    writer = Writer(seed)
-    text, xs = writer.program(), np.random.default_rng(seed).integers(-999, 999, LENGTH, np.int32)
-    ours, reference = (
-        outputs(gpuopt.compile(text, "opencl", device=device), writer.shape, xs)
-        for device in ("cpu", "interp")
-    )
-    np.testing.assert_array_equal(ours, reference, text)
+    arguments = [xs, xs.astype(np.uint8), *written, np.int32(2)]
+    return Kernel(text, arguments, (2 * shape[0], *shape[1:]), shape, "return" not in text)

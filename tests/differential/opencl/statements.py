@@ -1,9 +1,12 @@
 """Random programs that are defined for every input: nested control, and values of many types."""
 
-import random
+import numpy as np
+
+from .kernels import Kernel
 
 SCALARS = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong"]
-HEADER = """#include "probe.h"
+INPUTS = [0, 0, 1, -1, -1, 1, 7, 3, 2**31 - 1, 33, -(2**31), -200, 1234566, 255, -98765, 70000]
+HEADER = """\
 typedef struct { int a; uint4 v; short b; } Small;
 typedef struct { uchar tag; int row[4]; Small s; } Big;
 """
@@ -11,8 +14,8 @@ PLACES = ["s.a", "s.b", "s.v.x", "s.v.s3", "big.tag", "big.s.a", "big.s.v.y", "v
 
 
 class Generator:
-    def __init__(self, seed):
-        self.random = random.Random(seed)
+    def __init__(self, random, size):
+        self.random, self.size = random, size
         self.functions, self.counters, self.jumps = [], [], []
 
     def pick(self, *choices):
@@ -22,13 +25,12 @@ class Generator:
 
     def program(self):
         text = HEADER
-        for name in ("f", "g", "h"):
+        for name in "fg"[: 1 + (self.size > 1)]:
             text += f"long {name}(int x, uint y, global int *mem) {{\n{self.body()}}}\n"
             self.functions.append(name)
-        calls = "".join(f"SHOW({name}(x, y, mem));\n" for name in self.functions)
-        return f"""{text}PROBE {{
-            BEGIN; global int *mem = (global int *)(scratch + 256 * me);
-            {calls} for (int i = 0; i < 16; i++) SHOW(mem[i]); }}"""
+        return f"""{text}kernel void k(global const int *in, global long *out, global int *mem) {{
+            int me = get_global_id(0);
+            out[me] = {name}(in[2 * me], in[2 * me + 1], mem + 16 * me); }}"""
 
     def body(self):
         self.calls = 2
@@ -37,7 +39,13 @@ class Generator:
         )
         start = """int t = y, row[4] = {x, 2}, *p = row; uint4 v = (uint4)(x, y, 1, 2);
             Small s = {x, v}; Big big = {y, {1, x}, s}; global int *q = mem;\n"""
-        return scalars + start + self.statements(3, 5) + self.result() + "\n"
+        return (
+            scalars
+            + start
+            + self.statements(1 + (self.size + 1) // 2, self.size + 1)
+            + self.result()
+            + "\n"
+        )
 
     def result(self):
         everything = [
@@ -82,7 +90,7 @@ class Generator:
     def test(self):
         return self.pick(f"{self.value()} & 1", f"{self.value(1)} < {self.value(1)}", self.value)
 
-    def statements(self, depth, most=3):
+    def statements(self, depth, most=2):
         return "".join(self.statement(depth) + "\n" for _ in range(self.random.randint(1, most)))
 
     def statement(self, depth):
@@ -159,3 +167,9 @@ class Generator:
         text = f"switch ({self.value(1)} & 3) {{\n{''.join(sections)}}}"
         self.jumps.pop()
         return text
+
+
+def generate(random, size):
+    items = len(INPUTS) // 2
+    arguments = [np.array(INPUTS, np.int32), np.full(items, 77), np.zeros(16 * items, np.int32)]
+    return Kernel(Generator(random, size).program(), arguments, (items,), (4,))

@@ -4,9 +4,15 @@ The expressions avoid what C leaves undefined: a shift by the width or more, a d
 and a float that does not fit its integer. No product of floats is added, as that may be fused.
 """
 
-import random
 import re
+import subprocess
+from dataclasses import dataclass
+from functools import cached_property
 from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from ..printing import lines_printed_by
 
 INTEGERS = [f"{sign}int {bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 C_TYPES = {
@@ -18,13 +24,14 @@ C_TYPES = {
 INTEGRAL = [*INTEGERS, "bool"]
 LITERALS = "0 1 7 200 -3 0x80 40000 2147483647 0x80000000 4294967295 3u -1l 0xfedcba9876543210 'z'"
 REALS = ["0.1", "0.1f", "2.5f", "-7.75", "16777217.0"]
+TASKS = 12
 
 
 class Expressions:
     """Operators and conversions, on numbers of every type."""
 
-    def __init__(self, seed):
-        self.pick = random.Random(seed).choice
+    def __init__(self, random):
+        self.pick, self.stores = random.choice, count()
 
     def variable(self, types):
         return C_TYPES[self.pick(types)].strip("_") + self.pick(["_a", "_b"])
@@ -60,36 +67,37 @@ class Expressions:
         if type_ in INTEGRAL:
             changes = [f"t {self.pick('+-*&|^')}= {self.integer(1)}", "t++", "--t"]
             changes += [f"t {self.pick(['<<', '>>'])}= 5", f"t {self.pick('/%')}= 7u", "t /= -3"]
-            value, shown = self.integer(2), '"%lld\\n", (<int 64>) '
+            value, shown = self.integer(2), "whole"
         else:
             changes = [f"t {self.pick('+-')}= {self.real(1)}", "t *= 0.1", "t /= 3.0", "t++"]
-            value, shown = self.real(2), '"%a\\n", '
+            value, shown = self.real(2), "real"
         steps = [value, "t", f"({self.pick(changes)})", "t"]
-        return f"{{ <{type_}> t = {value}; {' '.join(f'printf({shown}{x});' for x in steps)} }}"
+        stores = [f"{shown}[{next(self.stores)} * {TASKS} + i] = {step};" for step in steps]
+        return f"{{ <{type_}> t = {value}; {' '.join(stores)} }}"
 
     def program(self, statements):
-        # Multiplying by the argument hides the values from both compilers.
+        body = "\n".join(self.statement() for _ in range(statements))
         variables = [
-            f"<{name}> {c_name.strip('_')}{suffix} = one * {self.pick(LITERALS.split())};"
+            f"<{name}> {variable} = (1 + 37 * i) * {self.pick(LITERALS.split())};"
             for name, c_name in C_TYPES.items()
-            for suffix in ("_a", "_b")
+            for variable in (c_name.strip("_") + suffix for suffix in ("_a", "_b"))
+            if variable in body
         ]
-        body = "\n".join([*variables, *(self.statement() for _ in range(statements))])
-        return f"void Run(<int 32> one) {{ {body} }}"
+        return Program("", "\n".join([*variables, body]), next(self.stores))
 
 
 class Statements:
     """Loops, switches and jumps. Each test changes `x`, so the result shows the path taken."""
 
-    def __init__(self, seed):
-        self.pick, self.numbers = random.Random(seed).choice, count(1)
+    def __init__(self, random):
+        self.pick, self.numbers = random.choice, count(1)
 
     def test(self):
         return f"(x = x * 1103515245 + {next(self.numbers)}) >> 16 & {self.pick([1, 1, 3])}"
 
     def block(self, depth, jumps):
         name = f"v{next(self.numbers)}"
-        length = self.pick([0, 1, 2, 3] if depth < 2 else [2, 3, 9])
+        length = self.pick([0, 1, 2] if depth < 2 else [1, 2, 3])
         items = [self.statement(depth, jumps) for _ in range(length)]
         items.insert(self.pick(range(length + 1)), f"<uint 32> {name} = x / 7;")
         return f"{{ {' '.join(items)} x += {name}; {self.pick(['', '', '', *jumps])} }}"
@@ -126,26 +134,72 @@ class Statements:
             ]
         )()
 
-    def program(self, functions):
-        bodies = (self.block(2, ["return x;", "return ~x;"]) for _ in range(functions))
-        form = "<uint 32> F{}(<uint 32> x) {{ {} return x + 1; }}"
-        text = [form.format(n, body) for n, body in enumerate(bodies)]
-        calls = " ".join(f'printf("%u\\n", F{n}(i * 40503u * one));' for n in range(functions))
-        return "\n".join([*text, f"void Run(<int 32> one) {{ FOR(i, 40) {{ {calls} }} }}"])
+    def program(self, depth):
+        body = self.block(depth, ["return x;", "return ~x;"])
+        function = f"<uint 32> F(<uint 32> x) {{ {body} return x + 1; }}"
+        return Program(function, "FOR(j, 4) whole[4 * i + j] = F((4 * i + j) * 40503u);", 4)
 
 
-def in_c(text):
-    text = re.sub(r"FOR\((\w+), (\d+)\)", r"for (int \1 = 0; \1 < \2; \1++)", text)
-    headers = "".join(f"#include <{name}.h>\n" for name in ("math", "stdint", "stdio"))
-    return f"{headers}{_spelt(text, C_TYPES.get)} int main(int one, char **_) {{ Run(one); }}"
+@dataclass
+class Program:
+    """Each task `i` of one nest stores to its own elements of `whole` and `real`."""
+
+    functions: str
+    task: str
+    stores: int
+
+    @property
+    def text(self):
+        length = self.stores * TASKS
+        text = f"""{self.functions}
+            void Run(<int 32> tasks) {{
+                <int 64> [] whole = <int 64> [{length}]; <float 64> [] real = <float 64> [{length}];
+                sync FOR(i, tasks) spawn {{ {self.task} }}
+                FOR(i, {length}) print(whole[i]{", real[i]" * ("real[" in self.task)});
+            }}"""
+        return _spelt(text, str, r"for (int 32 \1 to \2)")
+
+    @cached_property
+    def expected(self):
+        length = self.stores * TASKS
+        shown = r'"%lld %.17g\n"' if "real[" in self.task else r'"%lld\n"'
+        text = f"""#include <stdint.h>
+            int printf(const char *, ...); double fmin(double, double), fabs(double);
+            {self.functions}
+            long long whole[{length}]; double real[{length}];
+            int main(void) {{
+                FOR(i, {TASKS}) {{ {self.task} }}
+                FOR(i, {length}) printf({shown}, whole[i], real[i]);
+            }}"""
+        return _numbers(
+            _printed_by_c(_spelt(text, C_TYPES.get, r"for (int \1 = 0; \1 < \2; \1++)"))
+        )
+
+    def check(self, compiled):
+        assert _numbers(lines_printed_by(compiled["Run"], TASKS)) == self.expected
 
 
-def in_polycute(text):
-    text = re.sub(r"FOR\((\w+), (\d+)\)", r"for (int 32 \1 to \2)", text)
-    return f"extern int 32 printf(int 8 pointer, ...); {_spelt(text, str)}"
-
-
-def _spelt(text, names):
+def _spelt(text, names, loop):
     for name in C_TYPES:
         text = text.replace(f"<{name}>", names(name))
-    return text
+    return re.sub(r"FOR\((\w+), (\w+)\)", loop, text)
+
+
+def _printed_by_c(text):
+    with TemporaryDirectory() as folder:
+        program = Path(folder, "program")
+        options = "-w", "-fwrapv", "-ffp-contract=off", "-xc", "-", "-lm", "-o", program
+        subprocess.run(["cc", *options], input=text, text=True, check=True)
+        return subprocess.check_output(program, text=True).splitlines()
+
+
+def _numbers(lines):
+    return [(int(whole), *map(float, real)) for whole, *real in map(str.split, lines)]
+
+
+def expressions(random, size):
+    return Expressions(random).program(2 * size * size)
+
+
+def statements(random, size):
+    return Statements(random).program(min(size, 2))

@@ -4,20 +4,25 @@ Each vector has `N` elements and several names. The generator knows which names 
 and the compiler must find that out: a task writes only its own element, and reads no other's.
 """
 
-import random
+import re
+from dataclasses import dataclass
+from functools import cached_property
+
+import gpuopt
+
+from ..printing import lines_printed_by
 
 N = 12
 
 PRELUDE = f"""
 struct Box {{ int 32 size; int 32 [] items; }}
-int 32 [] global = Iota(3);
-int 32 lock events;
-
 int 32 [] Iota(int 32 step) {{
     int 32 [] v = int 32 [{N}];
     for (int 32 i to length(v)) v[i] = i * step - 7;
     return v;
 }}
+int 32 [] global = Iota(3);
+int 32 lock events;
 int 32 Mix(int 32 x, int 32 y) {{ return x * 31 + (y ^ y >> 3); }}
 int 32 At(int 32 [] v, int 32 i) {{ return v[i]; }}
 int 32 Spoilt(int 32 [] v, int 32 i) {{ v[{N - 1} - i] += v[i]; return v[0] + v[{N - 1} - i]; }}
@@ -44,39 +49,65 @@ int 32 Signal(int 32 [] v, bool lock ref copied) {{
     return sum;
 }}
 """
-VARIABLES = """
-int 32 [] a = Iota(1), b = Iota(-2), c = int 32 [n];
-struct Box box = {n, Iota(5)};
-int 32 [] [] rows = {Iota(2), Iota(4)};
-int 32 [] ref r, s;
-int 32 x = 1, y = n;
-int 64 lock total; int 32 lock count = 1; uint 8 lock small; float 64 lock real;
-int 32 lock [] bins = int 32 lock [4];
-bool lock mutex;
-"""
-SHOWN = "a, b, c, box, rows, global, x, y, total, count, small, real, bins, events"
+VARIABLES = {
+    "a": "int 32 [] a = Iota(1);",
+    "b": "int 32 [] b = Iota(-2);",
+    "c": "int 32 [] c = int 32 [n];",
+    "box": "struct Box box = {n, Iota(5)};",
+    "rows": "int 32 [] [] rows = {Iota(2), Iota(4)};",
+    "x": "int 32 x = 1;",
+    "y": "int 32 y = n;",
+    "total": "int 64 lock total;",
+    "count": "int 32 lock count = 1;",
+    "small": "uint 8 lock small;",
+    "real": "float 64 lock real;",
+    "bins": "int 32 lock [] bins = int 32 lock [4];",
+    "mutex": "bool lock mutex;",
+}
 VECTORS = ["a", "b", "c", "box.items", "rows[0]", "rows[1]", "global"]
 SIZES = [str(N), "n", "box.size", "length(a)"]
 OWN_INDICES = ["i", "i", f"{N - 1} - i", f"i * 5 % {N}"]
 
 
-def generate(seed, statements=7):
-    return PRELUDE + _Generator(random.Random(seed)).program(statements)
+@dataclass
+class Program:
+    text: str
+
+    @cached_property
+    def expected(self):
+        in_order = re.sub(r"\b(spawn|sync)( \([^()]*\))? ", "", self.text)
+        return lines_printed_by(gpuopt.compile(in_order, "polycute", device="interp"))
+
+    def check(self, compiled):
+        assert lines_printed_by(compiled) == self.expected
+
+
+def generate(random, size):
+    text = _Generator(random).program(size * size + random.randrange(2))
+    # Unused declarations would only cost time. None uses a later one.
+    for declaration in reversed(re.split(r"\n(?=\w)", PRELUDE.strip())):
+        if re.search(r"[A-Z]\w+|global|events", declaration)[0] in text:
+            text = f"{declaration}\n{text}"
+    return Program(text)
 
 
 class _Generator:
     def __init__(self, source):
         self.pick, self.chance = source.choice, lambda p: source.random() < p
-        self.names = {name: name for name in VECTORS}
+        self.vectors = source.sample(VECTORS, 3)
+        self.names = {name: name for name in self.vectors}
         """The vector that each name leads to."""
 
     def program(self, count):
         kinds = [self.sequential] * 3 + [self.nest] * 4 + [self.counting, self.tasks]
         lines = [self.aim("r"), self.aim("s"), *(self.pick(kinds)() for _ in range(count))]
         body = "\n".join(lines)
+        words = re.findall(r"\w+", body)
+        variables = " ".join(text for name, text in VARIABLES.items() if name in words)
+        shown = ", ".join(name for name in [*VARIABLES, "global", "events"] if name in words)
         # The size comes from C, so that the compiler cannot know it.
         return f"""extern int 32 atoi(int 8 pointer);
-            void Run(int 32 n) {{ {VARIABLES}\n{body}\nprint({SHOWN}); }}
+            void Run(int 32 n) {{ int 32 [] ref r, s; {variables}\n{body}\nprint({shown}); }}
             void main() {{ Run(atoi("{N}")); }}"""
 
     # ---- Expressions ----
@@ -111,7 +142,7 @@ class _Generator:
     # ---- One task ----
 
     def aim(self, name):
-        target, other = self.pick(VECTORS), self.pick(VECTORS)
+        target, other = self.pick(self.vectors), self.pick(self.vectors)
         self.names[f"deref({name})"] = target
         choices = [f"ref {target}", f"n > 0 ? ref {target} : ref {other}"]
         return f"{name} = {self.pick(choices)};"

@@ -1,0 +1,17 @@
+"""Generated OpenCL C kernels write what they do when PoCL compiles them.
+
+kernels       a kernel with its arguments, and how it is checked
+statements    nested control, structs and pointers
+numbers       scalars and vectors of every type, conversions and built-ins
+groups        work-groups: barriers, local memory, atomics and patterns of access
+"""
+
+from random import Random
+
+from ..sizes import draw_size
+from . import groups, numbers, statements
+
+
+def generate(seed):
+    random = Random(seed)
+    return random.choice([statements, numbers, groups]).generate(random, draw_size(random))

@@ -1,0 +1,39 @@
+"""The interpreter and the device, with optimisation on and off, all agree with the reference."""
+
+import pytest
+
+import gpuopt
+
+from . import fugl, hywar, opencl, polycute
+
+GENERATORS = {"fugl": fugl, "hywar": hywar, "opencl": opencl, "polycute": polycute}
+
+
+@pytest.mark.compiled
+@pytest.mark.seeds(range(2), thorough=range(10))
+@pytest.mark.parametrize("language", GENERATORS, ids=["fugl", "hywar", "cl", "polycute"])
+def test_a_generated_program(language, device, seed):
+    program = GENERATORS[language].generate(seed)
+    print(program.text)
+    for where, optimize in ("interp", True), (device, True), (device, False):
+        print(f"On {where}, with optimize={optimize}")
+        program.check(gpuopt.compile(program.text, language, device=where, optimize=optimize))
+
+
+@pytest.mark.seeds(range(100, 102), thorough=range(100, 108))
+@pytest.mark.parametrize(
+    ("language", "target", "stage"),
+    [
+        ("hywar", "cpu", "optimize"),
+        ("hywar", "cpu", "free-buffers"),
+        ("hywar", "cpu", "par-to-loops"),
+        ("hywar", "opencl", "par-to-portable-kernels"),
+        ("fugl", "opencl", "free-buffers"),
+    ],
+)
+def test_saved_ir_is_interpreted(language, target, stage, seed):
+    """The interpreter notices a use after release and a stale copy, which machine code may not."""
+    program = GENERATORS[language].generate(seed)
+    print(program.text)
+    saved = gpuopt.compile(program.text, language, device=target).ir(after=stage)
+    program.check(gpuopt.compile(saved, "mlir", device="interp"), is_transformed=True)
