@@ -78,7 +78,7 @@ def place_of(device: _Handle, /) -> int:
 def open_device(
     table: int, state: int, compute_units: int, memory_bytes: int, largest_allocation: int, /
 ) -> _Handle: ...
-def cuda_table(context: int, find: Callable[[bytes], int], /) -> tuple[int, int]:
+def cuda_table(device: int, context: int, find: Callable[[bytes], int], /) -> tuple[int, int]:
     """A table and its state. `find` gives a driver function's address by its name."""
 
 def opencl_table(
@@ -95,10 +95,13 @@ def allocate(device: _Handle | None, size: int, zeroed: bool, /) -> Memory: ...
 def borrow(device: _Handle | None, address: int, size: int, owner: object, /) -> Memory: ...
 def copy(to: _Bytes, source: _Bytes, /) -> None: ...
 def overlap(a: _Bytes, b: _Bytes, /) -> bool: ...
-def read_capsule(
+def take_capsule(
     capsule: object, /
-) -> tuple[int, int, int, tuple[int, ...], tuple[int, ...] | None, bool]:
-    """The address, type code, bits, shape, strides in elements, and whether it is read-only."""
+) -> tuple[object, int, int, int, tuple[int, ...], tuple[int, ...], bool]:
+    """The tensor's new owner, its address, type code, bits, shape and strides in elements, if any.
+
+    The flag says that writing is forbidden, or would change only a copy.
+    """
 
 def make_capsule(
     owner: object,
@@ -107,5 +110,7 @@ def make_capsule(
     type_code: int,
     bits: int,
     shape: tuple[int, ...],
+    is_versioned: bool,
+    is_copy: bool,
     /,
 ) -> object: ...

@@ -71,7 +71,7 @@ def locate(value: object) -> tuple[Any, Device | None]:
     if not isinstance(imported, Foreign):
         return value if imported is None else imported, None
     array = imported.in_place()
-    return imported.gather() if array is None else array, imported.device
+    return imported.on_host() if array is None else array, imported.device
 
 
 def _scalar_reader(dtype: np.dtype[Any], device: Device) -> Reader:

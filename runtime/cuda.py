@@ -71,7 +71,8 @@ def _address_of(function: bytes) -> int:
 def connect(index: int) -> _native._Handle:
     """Open the device in its primary context, where PyTorch's and CuPy's memory lies too."""
     device = _call("cuDeviceGet", index)
-    table, state = _native.cuda_table(int(_call("cuDevicePrimaryCtxRetain", device)), _address_of)
+    context = _call("cuDevicePrimaryCtxRetain", device)
+    table, state = _native.cuda_table(int(device), int(context), _address_of)
     multiprocessors = _attribute(index, "MULTIPROCESSOR_COUNT")
     memory = _call("cuDeviceTotalMem", device)
     return _native.open_device(table, state, multiprocessors, memory, memory)
@@ -79,7 +80,10 @@ def connect(index: int) -> _native._Handle:
 
 def device_holding(address: int) -> int:
     attribute = _driver().CUpointer_attribute.CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL
-    return int(_call("cuPointerGetAttribute", attribute, address))
+    status, ordinal = _driver().cuPointerGetAttribute(attribute, address)
+    if status:
+        raise ValueError(f"CUDA does not know its address {address:#x} ({status.name})")
+    return int(ordinal)
 
 
 def wait_for_stream(stream: int) -> None:

@@ -93,21 +93,25 @@ class DeviceArray:
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> object:
+        """No work is pending, so the consumer's `stream` has nothing to wait for."""
         here = self.__dlpack_device__()
-        if (dl_device or here) == (DLPACK_CPU, 0):
-            if self._memory.on_device and copy is False:
-                raise BufferError(f"an array on {self._device} cannot reach the host uncopied")
-            return self.__array__(copy=copy).__dlpack__(max_version=max_version)
-        if (dl_device or here) != here:
+        there = dl_device or here
+        to_host = there == (DLPACK_CPU, 0)
+        if there != here and not to_host:
             raise BufferError(f"an array on {self._device} cannot move to device {dl_device}")
-        if here[0] != DLPACK_CUDA:
+        if there != here and copy is False:
+            raise BufferError(f"an array on {self._device} cannot reach the host uncopied")
+        if there[0] == DLPACK_OPENCL:
             raise BufferError(f"no other library can use memory on {self._device}; call numpy()")
         memory = self._memory
-        if copy:
-            memory = allocate(self._device, self.nbytes)
+        if is_copy := bool(copy) or there != here:
+            memory = allocate(None if to_host else self._device, self.nbytes)
             copy_bytes(memory, self._memory, self._device)
         code, bits = DLPACK_TYPE_CODES[self._dtype.kind], 8 * self._dtype.itemsize
-        return _native.make_capsule(memory, memory.share(), here, code, bits, self._shape)
+        is_versioned = max_version is not None and max_version[0] >= 1
+        return _native.make_capsule(
+            memory, memory.share(), there, code, bits, self._shape, is_versioned, is_copy
+        )
 
     @property
     def __cuda_array_interface__(self) -> dict[str, object]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from gpuopt.runtime import _native, cuda, opencl
-from gpuopt.runtime.drivers import Driver, Facts
+from gpuopt.runtime.drivers import Driver, Facts, Survey
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.errors import DeviceError
 
@@ -49,9 +49,10 @@ class Device:
         if self.kind not in _DRIVERS:
             return None
         if not self._handles:
+            driver = _usable_driver(self.kind, self.index)
             with _lock:
                 if not self._handles:
-                    self._handles.append(_DRIVERS[self.kind].connect(self.index))
+                    self._handles.append(driver.connect(self.index))
         return self._handles[0]
 
     def trim(self) -> None:
@@ -64,6 +65,8 @@ class Device:
 
 _lock = threading.Lock()
 _known: dict[str, Device] = {}
+_started_in: dict[str, int] = {}
+"""For each driver, the process. It is of no use to a child, which lacks its threads."""
 _INTERPRETER = Device("interp", "interp", Facts("the reference interpreter", is_gpu=False))
 
 
@@ -85,7 +88,7 @@ def open_device(name: str | None = None) -> Device:
     kind, colon, number = name.partition(":")
     if kind not in _DRIVERS or (colon and not number.isdecimal()):
         raise DeviceError(f"unknown device '{name}'{origin}; choose auto or one of: {_names()}")
-    index, (count, obstacle) = int(number or 0), _DRIVERS[kind].survey()
+    index, (count, obstacle) = int(number or 0), _survey(kind)
     if index >= count:
         reason = obstacle or f"this machine has: {_names()}"
         raise DeviceError(f"device '{name}'{origin} is not available: {reason}")
@@ -139,10 +142,23 @@ def _cpu() -> Device:
     return _unique(Device("cpu", "cpu", Facts(description, is_gpu=False)))
 
 
+def _survey(kind: str) -> Survey:
+    _started_in.setdefault(kind, os.getpid())
+    return _DRIVERS[kind].survey()
+
+
+def _usable_driver(kind: str, index: int) -> Driver:
+    if _started_in[kind] != os.getpid():
+        advice = "start processes by 'spawn' instead"
+        raise DeviceError(f"{kind}:{index} was found before this process was forked; {advice}")
+    return _DRIVERS[kind]
+
+
 def _accelerators(kind: str) -> list[Device]:
-    return [_accelerator(kind, index) for index in range(_DRIVERS[kind].survey().devices)]
+    return [_accelerator(kind, index) for index in range(_survey(kind).devices)]
 
 
 @cache
 def _accelerator(kind: str, index: int) -> Device:
-    return _unique(Device(f"{kind}:{index}", kind, _DRIVERS[kind].describe(index), index))
+    facts = _usable_driver(kind, index).describe(index)
+    return _unique(Device(f"{kind}:{index}", kind, facts, index))

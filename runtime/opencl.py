@@ -21,8 +21,6 @@ from gpuopt.support.errors import DeviceError
 _MOST_USEFUL = Capabilities(threads=1024, local_bytes=48 << 10, parameter_bytes=255 * 8)
 """No kernel asks for more: SPIR-V, for one, allows a function 255 parameters."""
 
-_loaded_in: list[int] = []
-"""The process that started the drivers, whose threads a child of it lacks."""
 _connections: list[object] = []
 """Keeps alive what the C core holds the handles of."""
 
@@ -43,7 +41,6 @@ def _asking(what: str) -> Iterator[Any]:
 def _devices() -> list[Any]:
     """GPUs come first. A platform with no devices reports an error, and so does having none."""
     cl, found = _cl(), []
-    _loaded_in.append(os.getpid())
     with suppress(cl.Error):
         for platform in cl.get_platforms():
             with suppress(cl.Error):
@@ -160,11 +157,6 @@ def connect(index: int) -> _native._Handle:
     with _asking(f"open opencl:{index}") as cl:
         if need := _disqualification(device):
             raise DeviceError(f"opencl:{index} lacks {need}, which every kernel needs")
-        if os.getpid() not in _loaded_in:
-            raise DeviceError(
-                f"opencl:{index} was found before this process was forked; "
-                "start processes by 'spawn' instead"
-            )
         if "PoCL 3." in device.platform.version and not shutil.which("ld"):
             # It would abort the process at the first launch.
             raise DeviceError(f"opencl:{index} links its kernels with `ld`; install binutils")

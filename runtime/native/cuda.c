@@ -6,10 +6,11 @@
 #include <stdlib.h>
 
 typedef int result;
-enum { OUT_OF_MEMORY = 2, HOST_ALLOC_DEVICE_MAP = 2, JIT_ERROR_LOG = 5, JIT_ERROR_LOG_BYTES = 6 };
+enum { OUT_OF_MEMORY = 2, ILLEGAL_ADDRESS = 700 };
+enum { HOST_ALLOC_DEVICE_MAP = 2, JIT_ERROR_LOG = 5, JIT_ERROR_LOG_BYTES = 6 };
 enum { FUNCTION_THREADS = 0, FUNCTION_STATIC_BYTES = 1, FUNCTION_DYNAMIC_BYTES = 8 };
 enum { DEVICE_THREADS = 1, DEVICE_BLOCK_X = 2, DEVICE_SHARED_BYTES_ON_REQUEST = 97 };
-enum { POINTER_MEMORY_TYPE = 2 };
+enum { DEVICE_USES_HOST_PAGE_TABLES = 100, POINTER_MEMORY_TYPE = 2 };
 #define STREAM NULL
 
 enum { LAUNCH_EARLY = 6 }; /* "Programmatic stream serialization". */
@@ -30,7 +31,6 @@ typedef struct {
     X(cuCtxPushCurrent, void *)                                                                    \
     X(cuCtxPopCurrent, void **)                                                                    \
     X(cuCtxSynchronize, void)                                                                      \
-    X(cuCtxGetDevice, int *)                                                                       \
     X(cuDeviceGetAttribute, int *, int, int)                                                       \
     X(cuFuncGetAttribute, int *, int, void *)                                                      \
     X(cuFuncSetAttribute, void *, int, int)                                                        \
@@ -61,36 +61,43 @@ typedef struct {
 #define FIELD(name, ...) result (*name)(__VA_ARGS__);
     DRIVER_FUNCTIONS(FIELD)
     void *context;
+    int device, uses_host_page_tables;
     pthread_mutex_t timing; /* Keeps other threads' kernels from between a timer's two events. */
     /* Events tell only the time between them, so the clock is one of them and its reading. */
     void *origin;
     int64_t origin_time;
 } driver;
 
-void *gpuopt_cuda_state(void *context, void *const *functions) {
+void *gpuopt_cuda_state(int device, void *context, void *const *functions) {
     driver *cuda = calloc(1, sizeof *cuda);
     if (!cuda) return NULL;
 #define ASSIGN(name, ...) cuda->name = (result(*)(__VA_ARGS__))(*functions++);
     DRIVER_FUNCTIONS(ASSIGN)
     cuda->context = context;
+    cuda->device = device;
+    cuda->cuDeviceGetAttribute(&cuda->uses_host_page_tables, DEVICE_USES_HOST_PAGE_TABLES, device);
     pthread_mutex_init(&cuda->timing, NULL);
     return cuda;
 }
 
 /* ---- Every use of the driver lies between `enter` and `leave` ---- */
 
-/* Makes our context current, and says whether `leave` must undo that. If the thread had no context
- * it keeps ours; if it had another, that one is some library's choice of GPU. */
+/* Makes our context current, and says whether `leave` must undo that. Other libraries take the
+ * current one for the user's choice of GPU, and having none for a choice of the first. */
 static bool enter(const driver *cuda) {
     void *current = NULL;
     cuda->cuCtxGetCurrent(&current);
-    return current != cuda->context && !cuda->cuCtxPushCurrent(cuda->context) && current;
+    if (current == cuda->context || cuda->cuCtxPushCurrent(cuda->context)) return false;
+    return current || cuda->device != 0;
 }
 
 static gpuopt_error leave(const driver *cuda, bool restore, result code) {
     void *ours;
     if (restore) cuda->cuCtxPopCurrent(&ours);
     if (!code) return NULL;
+    if (code == OUT_OF_MEMORY) return GPUOPT_NO_ROOM;
+    if (code == ILLEGAL_ADDRESS)
+        return "a kernel has used an illegal address, so CUDA refuses all work in this process";
     const char *text = NULL;
     cuda->cuGetErrorString(code, &text);
     return text ? text : "unknown CUDA error";
@@ -196,8 +203,9 @@ static void free_memory(void *state, void *memory, bool mapped) {
     leave(cuda, restore, mapped ? cuda->cuMemFreeHost(memory) : cuda->cuMemFree(memory));
 }
 
-/* Whether the device reads it directly, as it does a tensor that PyTorch has pinned. */
-static bool is_known_to_driver(const driver *cuda, const void *address) {
+/* As for a tensor that PyTorch has pinned. The driver copies any other memory aside at once. */
+static bool is_read_in_place(const driver *cuda, const void *address) {
+    if (cuda->uses_host_page_tables) return true;
     unsigned type = 0;
     cuda->cuPointerGetAttributes(1, (int[]){POINTER_MEMORY_TYPE}, (void *[]){&type}, address);
     return type;
@@ -210,7 +218,7 @@ static gpuopt_error upload(void *state, void *to, size_t offset, const void *fro
     result code = begin_timing(cuda, timer);
     if (!code) code = cuda->cuMemcpyHtoDAsync((char *)to + offset, from, bytes, STREAM);
     code = end_timing(cuda, timer, code);
-    if (!code && is_known_to_driver(cuda, from)) code = cuda->cuStreamSynchronize(STREAM);
+    if (!code && is_read_in_place(cuda, from)) code = cuda->cuStreamSynchronize(STREAM);
     return leave(cuda, restore, code);
 }
 
@@ -241,9 +249,9 @@ static gpuopt_error zero(void *state, void *memory, size_t offset, size_t bytes)
 /* ---- Kernels ---- */
 
 static result ask_limits(const driver *cuda, void *kernel, gpuopt_limits *limits) {
-    int device = 0, x = 0, y = 0, z = 0, threads = 0, own_threads = 0, bytes = 0, declared = 0;
-    result code = cuda->cuCtxGetDevice(&device);
-    if (!code) code = cuda->cuDeviceGetAttribute(&x, DEVICE_BLOCK_X, device);
+    int device = cuda->device;
+    int x = 0, y = 0, z = 0, threads = 0, own_threads = 0, bytes = 0, declared = 0;
+    result code = cuda->cuDeviceGetAttribute(&x, DEVICE_BLOCK_X, device);
     if (!code) code = cuda->cuDeviceGetAttribute(&y, DEVICE_BLOCK_X + 1, device);
     if (!code) code = cuda->cuDeviceGetAttribute(&z, DEVICE_BLOCK_X + 2, device);
     if (!code) code = cuda->cuDeviceGetAttribute(&threads, DEVICE_THREADS, device);

@@ -14,6 +14,6 @@ extern const gpuopt_device_table gpuopt_cuda_table;
 
 /* The state for that table, or NULL if memory is short. `functions` follows the order of the names,
  * and has the versions for the legacy default stream. */
-void *gpuopt_cuda_state(void *context, void *const *functions);
+void *gpuopt_cuda_state(int device, void *context, void *const *functions);
 
 #endif

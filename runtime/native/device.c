@@ -33,6 +33,7 @@ static gpuopt_error obtain_mapped(void *owner, size_t bytes, void **address) {
 static gpuopt_error obtain_scratch(void *owner, size_t bytes, void **address) {
     gpuopt_device *device = owner;
     gpuopt_error error = obtain_memory(device, bytes, address);
+    if (!error && !*address) gpuopt_pool_trim(&device->memory); /* The pool will ask again. */
     if (error || !*address) return error;
     return device->table->zero(device->state, *address, 0, bytes);
 }
@@ -69,7 +70,14 @@ int64_t gpuopt_compute_units(gpuopt_context *context) {
 
 /* ---- Kernels ---- */
 
-gpuopt_error gpuopt_load_kernels(gpuopt_program *program, const char *code, size_t bytes,
+/* Whether to try again: a driver cannot reclaim the memory that lies idle in our pool. */
+static bool make_room(gpuopt_device *device, gpuopt_error error) {
+    if (!gpuopt_is_no_room(error)) return false;
+    gpuopt_pool_trim(&device->memory);
+    return true;
+}
+
+static gpuopt_error load_kernels(gpuopt_program *program, const char *code, size_t bytes,
                                  const gpuopt_kernel_name *names, char *log, size_t log_bytes) {
     const gpuopt_device_table *table = program->device->table;
     void *state = program->device->state;
@@ -78,6 +86,14 @@ gpuopt_error gpuopt_load_kernels(gpuopt_program *program, const char *code, size
     for (int i = 0; i < program->kernel_count && !error; i++)
         error = table->find_kernel(state, program->module, names[i], &program->kernels[i]);
     return error;
+}
+
+gpuopt_error gpuopt_load_kernels(gpuopt_program *program, const char *code, size_t bytes,
+                                 const gpuopt_kernel_name *names, char *log, size_t log_bytes) {
+    gpuopt_error error = load_kernels(program, code, bytes, names, log, log_bytes);
+    if (!make_room(program->device, error)) return error;
+    gpuopt_unload_kernels(program);
+    return load_kernels(program, code, bytes, names, log, log_bytes);
 }
 
 void gpuopt_unload_kernels(gpuopt_program *program) {
@@ -95,38 +111,36 @@ static bool is_moderate(const gpuopt_grid *grid) {
     return fits;
 }
 
-/* Fails with the first limit that the grid is beyond, or else with the device's own words. */
+/* Fails with the first limit that the grid is beyond, if there is one. */
 static void explain_refusal(gpuopt_context *context, gpuopt_site site, const gpuopt_device *device,
-                            void *kernel, const gpuopt_grid *grid, gpuopt_error error) {
+                            void *kernel, const gpuopt_grid *grid) {
     gpuopt_limits most;
-    if (!device->table->read_limits(device->state, kernel, &most)) {
-        const int64_t *groups = grid->groups, *sides = grid->threads;
-        int64_t threads = 1;
-        for (int d = 0; d < 3; d++)
-            if (__builtin_mul_overflow(threads, sides[d], &threads)) threads = INT64_MAX;
-        const struct {
-            int64_t asked, most;
-            const char *text;
-        } limits[] = {
-            {threads, most.threads, "a work-group has {0} items, but can have at most {1}"},
-            {sides[0], most.sides[0], "a work-group is {0} items wide, but can be at most {1}"},
-            {sides[1], most.sides[1], "a work-group is {0} items high, but can be at most {1}"},
-            {sides[2], most.sides[2], "a work-group is {0} items deep, but can be at most {1}"},
-            {groups[0], INT32_MAX, "there are {0} work-groups in a row, but can be at most {1}"},
-            {grid->local_bytes == INT32_MAX ? INT64_MAX : 0, most.local_bytes,
-             "a work-group needs 2 GiB or more of local memory, but can have at most {1} bytes"},
-            {most.declared_bytes + grid->local_bytes, most.local_bytes,
-             "a work-group needs {0} bytes of local memory, but can have at most {1}"},
-            {threads, most.kernel_threads,
-             "a work-group has {0} items, but this kernel's registers allow at most {1}"},
-        };
-        for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
-            gpuopt_failure failure = {GPUOPT_BEYOND_LIMIT, site, {limits[i].asked, limits[i].most},
-                                      limits[i].text, gpuopt_chosen_device(context)};
-            if (limits[i].asked > limits[i].most) gpuopt_fail(context, failure);
-        }
+    if (device->table->read_limits(device->state, kernel, &most)) return;
+    const int64_t *groups = grid->groups, *sides = grid->threads;
+    int64_t threads = 1;
+    for (int d = 0; d < 3; d++)
+        if (__builtin_mul_overflow(threads, sides[d], &threads)) threads = INT64_MAX;
+    const struct {
+        int64_t asked, most;
+        const char *text;
+    } limits[] = {
+        {threads, most.threads, "a work-group has {0} items, but can have at most {1}"},
+        {sides[0], most.sides[0], "a work-group is {0} items wide, but can be at most {1}"},
+        {sides[1], most.sides[1], "a work-group is {0} items high, but can be at most {1}"},
+        {sides[2], most.sides[2], "a work-group is {0} items deep, but can be at most {1}"},
+        {groups[0], INT32_MAX, "there are {0} work-groups in a row, but can be at most {1}"},
+        {grid->local_bytes == INT32_MAX ? INT64_MAX : 0, most.local_bytes,
+         "a work-group needs 2 GiB or more of local memory, but can have at most {1} bytes"},
+        {most.declared_bytes + grid->local_bytes, most.local_bytes,
+         "a work-group needs {0} bytes of local memory, but can have at most {1}"},
+        {threads, most.kernel_threads,
+         "a work-group has {0} items, but this kernel's registers allow at most {1}"},
+    };
+    for (size_t i = 0; i < sizeof limits / sizeof *limits; i++) {
+        gpuopt_failure failure = {GPUOPT_BEYOND_LIMIT, site, {limits[i].asked, limits[i].most},
+                                  limits[i].text, gpuopt_chosen_device(context)};
+        if (limits[i].asked > limits[i].most) gpuopt_fail(context, failure);
     }
-    gpuopt_fail_on(context, site, gpuopt_chosen_device(context), error);
 }
 
 gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t kernel,
@@ -140,7 +154,7 @@ gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t k
         if (grid->groups[d] <= 0) return 0;
 
     gpuopt_queue *queue = gpuopt_queue_of(context, gpuopt_chosen_device(context));
-    const gpuopt_device *device = queue->device;
+    gpuopt_device *device = queue->device;
     void *pointers[1 + count];
     pointers[0] = &queue->scratch.address;
     for (int i = 0; i < count; i++) pointers[1 + i] = (void *)&arguments[i];
@@ -151,9 +165,11 @@ gpuopt_status gpuopt_launch(gpuopt_context *context, gpuopt_site site, int32_t k
     void *code = queue->kernels[kernel];
     if (is_moderate(grid))
         error = device->table->launch(device->state, code, grid, pointers, handle);
-    if (error)
-        explain_refusal(context, site, device, code, grid, error);
-    else
+    if (make_room(device, error))
+        error = device->table->launch(device->state, code, grid, pointers, handle);
+    if (!error)
         gpuopt_counts.launches++;
+    else if (!gpuopt_is_no_room(error))
+        explain_refusal(context, site, device, code, grid);
     return gpuopt_queued(context, site, queue, error, &timer, can_fault);
 }

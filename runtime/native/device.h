@@ -8,11 +8,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "gpuopt.h"
 
 /* NULL, or a description of what went wrong that outlives the device. */
 typedef const char *gpuopt_error;
+
+/* The driver had no room for its own needs, such as a kernel's code or stacks. It stays usable. */
+#define GPUOPT_NO_ROOM "it is out of memory"
+
+static inline bool gpuopt_is_no_room(gpuopt_error error) {
+    return error && !strcmp(error, GPUOPT_NO_ROOM);
+}
 
 typedef struct gpuopt_kernel_name {
     const char *symbol;

@@ -30,7 +30,7 @@ gpuopt_error gpuopt_opencl_error(cl_int code) {
     case 0: return NULL;
     case -2: return "it is no longer available (CL_DEVICE_NOT_AVAILABLE)";
     case -3: return "its driver has no compiler (CL_COMPILER_NOT_AVAILABLE)";
-    case -4: return "it is out of memory (CL_MEM_OBJECT_ALLOCATION_FAILURE)";
+    case -4: return GPUOPT_NO_ROOM;
     case -5: return "it ran out of resources, or a kernel crashed (CL_OUT_OF_RESOURCES)";
     case -6: return "its driver is out of memory (CL_OUT_OF_HOST_MEMORY)";
     case -11: return "its driver's compiler refused them (CL_BUILD_PROGRAM_FAILURE)";

@@ -120,7 +120,11 @@ static void keep_timer(gpuopt_context *context, gpuopt_queue *queue, gpuopt_time
 
 gpuopt_status gpuopt_queued(gpuopt_context *context, gpuopt_site site, gpuopt_queue *queue,
                             gpuopt_error error, const gpuopt_timer *timer, bool can_fault) {
-    if (error) return gpuopt_fail_on(context, site, number_of(context, queue), error);
+    int device = number_of(context, queue);
+    if (gpuopt_is_no_room(error))
+        return gpuopt_fail(context, (gpuopt_failure){GPUOPT_BEYOND_LIMIT, site,
+                                                     .text = "out of memory", .device = device});
+    if (error) return gpuopt_fail_on(context, site, device, error);
     pthread_mutex_lock(&queue->lock);
     int64_t ticket = queue->queued + 1;
     if (can_fault) {

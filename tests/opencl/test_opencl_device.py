@@ -81,7 +81,6 @@ def test_a_loop_with_too_many_parameters_runs_on_the_cpu_and_says_so(count, offl
 
 def test_a_driver_that_would_abort_for_want_of_a_linker(pretend, monkeypatch):
     pretend(platform=SimpleNamespace(name="PoCL", version="OpenCL 3.0 PoCL 3.0-rc2"))
-    monkeypatch.setattr(opencl, "_loaded_in", [os.getpid()])
     monkeypatch.setenv("PATH", "")
     with pytest.raises(gpuopt.DeviceError, match="install binutils"):
         opencl.connect(0)

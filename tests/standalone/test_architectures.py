@@ -1,4 +1,4 @@
-"""Which of its cubins and PTX a program gives to which GPU."""
+"""Which GPUs a program refuses, and which of its cubins and PTX it gives to the others."""
 
 from pathlib import Path
 
@@ -38,6 +38,32 @@ def test_the_newest_that_suits_comes_first(on_gpu, arch, tried):
 def test_a_gpu_that_is_too_old_is_refused_and_never_chosen(on_gpu):
     assert "it lacks the architecture sm_75" in on_gpu(61, "--device=cuda", status=1).stderr
     assert on_gpu(61).stdout == "([2], 2)\n"
+
+
+@pytest.mark.parametrize(
+    ("question", "answer", "lack"),
+    [
+        (0x102F, "OpenCL 1.1 mock", "OpenCL 1.2"),
+        (0x1028, 0, "a compiler"),
+        (0x1026, 0, "little-endian numbers"),
+        (0x102E, "EMBEDDED_PROFILE", "64-bit integers"),
+        (0x1004, 64, "work-groups as large as a GPU's"),
+        (0x1005, 64, "work-groups as large as a GPU's"),
+        (0x1023, 1024, "as much local memory as a GPU's"),
+        (0x1017, 256, "the room for a kernel's parameters"),
+    ],
+)
+def test_an_unfit_opencl_device_is_refused_and_never_chosen(
+    built, run, tmp_path, question, answer, lack
+):
+    run("cc", "-shared", "-fPIC", HERE / "mock_opencl.c", "-o", "libOpenCL.so.1")
+    command = built(QUOTIENTS, "--arch=sm_80", "--arch=sm_90a"), "[2]", 4
+    fit = {"LD_LIBRARY_PATH": str(tmp_path), "MOCK_QUESTION": "0", "MOCK_ANSWER": str(answer)}
+    unfit = fit | {"MOCK_QUESTION": str(question)}
+    assert "cannot open opencl:0" in run(*command, "--device=opencl", env=fit, status=1).stderr
+    refusal = run(*command, "--device=opencl", env=unfit, status=1).stderr
+    assert refusal == f"error: opencl:0 cannot run this program: it lacks {lack}\n"
+    assert run(*command, env=unfit).stdout == "([2], 2)\n"
 
 
 @pytest.mark.cuda

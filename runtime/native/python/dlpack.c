@@ -1,4 +1,4 @@
-/* DLPack capsules for device memory. NumPy does the same job for host memory. */
+/* Takes and makes DLPack's capsules, in the versioned form and in the plain one from before it. */
 #include "binding.h"
 
 /* These follow dlpack.h, whose layout is fixed for major version 1. */
@@ -13,94 +13,125 @@ typedef struct {
     uint64_t byte_offset;
 } tensor;
 
-typedef struct managed_tensor {
+typedef struct plain_tensor {
     tensor tensor;
     void *manager;
-    void (*deleter)(struct managed_tensor *);
-} managed_tensor;
+    void (*deleter)(struct plain_tensor *);
+} plain_tensor;
 
-typedef struct {
+typedef struct versioned_tensor {
     uint32_t major, minor;
     void *manager;
-    void (*deleter)(void *);
+    void (*deleter)(struct versioned_tensor *);
     uint64_t flags;
     tensor tensor;
 } versioned_tensor;
 
 static const char PLAIN[] = "dltensor", VERSIONED[] = "dltensor_versioned";
-enum { READ_ONLY = 1 };
+static const char USED_PLAIN[] = "used_dltensor", USED_VERSIONED[] = "used_dltensor_versioned";
+enum { READ_ONLY = 1, IS_COPIED = 2 };
 
-/* ---- Reading. The capsule stays unconsumed, so it frees the tensor when it is collected. ---- */
-
-static PyObject *read_capsule(PyObject *module, PyObject *capsule) {
-    (void)module;
-    const tensor *tensor;
-    bool read_only = false;
-    if (PyCapsule_IsValid(capsule, VERSIONED)) {
-        const versioned_tensor *versioned = PyCapsule_GetPointer(capsule, VERSIONED);
-        if (versioned->major != 1)
-            return PyErr_Format(PyExc_BufferError, "DLPack %u is too new", versioned->major);
-        tensor = &versioned->tensor;
-        read_only = versioned->flags & READ_ONLY;
-    } else if (!(tensor = PyCapsule_GetPointer(capsule, PLAIN))) {
-        return NULL;
+/* The destructor of our capsules. A consumer renames one when it takes the tensor over. */
+static void delete_unless_used(PyObject *capsule) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback); /* A deleter may run Python code. */
+    if (PyCapsule_IsValid(capsule, PLAIN)) {
+        plain_tensor *plain = PyCapsule_GetPointer(capsule, PLAIN);
+        if (plain->deleter) plain->deleter(plain);
+    } else if (PyCapsule_IsValid(capsule, VERSIONED)) {
+        versioned_tensor *versioned = PyCapsule_GetPointer(capsule, VERSIONED);
+        if (versioned->deleter) versioned->deleter(versioned);
     }
-    if (tensor->lanes != 1) return PyErr_Format(PyExc_BufferError, "its elements are vectors");
-    unsigned long long address = (uintptr_t)tensor->data + tensor->byte_offset;
-    return Py_BuildValue(
-        "KiiNNN", address, tensor->type_code, tensor->bits, tuple_of(tensor->shape, tensor->rank),
-        tensor->strides ? tuple_of(tensor->strides, tensor->rank) : Py_NewRef(Py_None),
-        PyBool_FromLong(read_only));
+    PyErr_Restore(type, value, traceback);
 }
 
-/* ---- Writing ---- */
+/* ---- Taking. The tensor moves into a capsule that nobody else has. ---- */
 
-/* The consumer may call this from any thread, and after Python has shut down. */
-static void delete_tensor(managed_tensor *managed) {
+static PyObject *take_capsule(PyObject *module, PyObject *capsule) {
+    (void)module;
+    bool is_versioned = PyCapsule_IsValid(capsule, VERSIONED);
+    if (!is_versioned && !PyCapsule_IsValid(capsule, PLAIN))
+        return PyErr_Format(PyExc_BufferError, "it gives no unused DLPack capsule");
+    const char *name = is_versioned ? VERSIONED : PLAIN;
+    void *managed = PyCapsule_GetPointer(capsule, name);
+    const versioned_tensor *versioned = is_versioned ? managed : NULL;
+    if (versioned && versioned->major != 1)
+        return PyErr_Format(PyExc_BufferError, "DLPack %u is too new", versioned->major);
+    const tensor *tensor = versioned ? &versioned->tensor : &((plain_tensor *)managed)->tensor;
+    if (tensor->lanes != 1) return PyErr_Format(PyExc_BufferError, "its elements are vectors");
+
+    PyObject *owner = PyCapsule_New(managed, name, delete_unless_used);
+    if (!owner) return NULL;
+    PyCapsule_SetName(capsule, versioned ? USED_VERSIONED : USED_PLAIN);
+    unsigned long long address = (uintptr_t)tensor->data + tensor->byte_offset;
+    return Py_BuildValue("NKiiNNN", owner, address, tensor->type_code, tensor->bits,
+                         tuple_of(tensor->shape, tensor->rank),
+                         tuple_of(tensor->strides, tensor->strides ? tensor->rank : 0),
+                         PyBool_FromLong(versioned && versioned->flags & (READ_ONLY | IS_COPIED)));
+}
+
+/* ---- Making ---- */
+
+typedef struct {
+    union {
+        plain_tensor plain;
+        versioned_tensor versioned;
+    };
+    int64_t numbers[]; /* The shape, and then the strides. */
+} loan;
+
+/* The consumer may come here from any thread, and after Python has shut down. */
+static void end_loan(void *made, PyObject *owner) {
     if (Py_IsInitialized()) {
         PyGILState_STATE state = PyGILState_Ensure();
-        Py_DECREF((PyObject *)managed->manager);
+        Py_DECREF(owner);
         PyGILState_Release(state);
     }
-    free(managed);
+    free(made);
 }
 
-/* A consumer renames the capsule when it takes the tensor over. */
-static void delete_unless_consumed(PyObject *capsule) {
-    if (PyCapsule_IsValid(capsule, PLAIN)) delete_tensor(PyCapsule_GetPointer(capsule, PLAIN));
-}
+static void delete_plain(plain_tensor *made) { end_loan(made, made->manager); }
+static void delete_versioned(versioned_tensor *made) { end_loan(made, made->manager); }
 
 static PyObject *make_capsule(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *owner, *shape;
     unsigned long long address;
+    int is_versioned, is_copy;
     tensor tensor = {.lanes = 1};
-    if (!PyArg_ParseTuple(arguments, "OK(ii)bbO!", &owner, &address, &tensor.device_type,
-                          &tensor.device_id, &tensor.type_code, &tensor.bits, &PyTuple_Type,
-                          &shape))
+    if (!PyArg_ParseTuple(arguments, "OK(ii)bbO!pp", &owner, &address, &tensor.device_type,
+                          &tensor.device_id, &tensor.type_code, &tensor.bits, &PyTuple_Type, &shape,
+                          &is_versioned, &is_copy))
         return NULL;
     tensor.data = (void *)(uintptr_t)address;
     tensor.rank = PyTuple_GET_SIZE(shape);
 
-    managed_tensor *managed = malloc(sizeof *managed + 2 * tensor.rank * sizeof(int64_t));
-    if (!managed) return PyErr_NoMemory();
-    tensor.shape = (int64_t *)(managed + 1);
-    tensor.strides = tensor.shape + tensor.rank;
+    loan *made = malloc(sizeof *made + 2 * tensor.rank * sizeof(int64_t));
+    if (!made) return PyErr_NoMemory();
+    tensor.shape = made->numbers;
+    tensor.strides = made->numbers + tensor.rank;
     int64_t stride = 1;
     for (int axis = tensor.rank - 1; axis >= 0; axis--) {
         tensor.shape[axis] = PyLong_AsLongLong(PyTuple_GET_ITEM(shape, axis));
         tensor.strides[axis] = stride;
         stride *= tensor.shape[axis];
     }
-    *managed = (managed_tensor){tensor, Py_NewRef(owner), delete_tensor};
-    PyObject *capsule =
-        PyErr_Occurred() ? NULL : PyCapsule_New(managed, PLAIN, delete_unless_consumed);
-    if (!capsule) delete_tensor(managed);
+    if (is_versioned)
+        made->versioned =
+            (versioned_tensor){1, 0, owner, delete_versioned, is_copy ? IS_COPIED : 0, tensor};
+    else
+        made->plain = (plain_tensor){tensor, owner, delete_plain};
+    const char *name = is_versioned ? VERSIONED : PLAIN;
+    PyObject *capsule = PyErr_Occurred() ? NULL : PyCapsule_New(made, name, delete_unless_used);
+    if (capsule)
+        Py_INCREF(owner);
+    else
+        free(made);
     return capsule;
 }
 
 PyMethodDef dlpack_functions[] = {
-    {"read_capsule", read_capsule, METH_O, NULL},
+    {"take_capsule", take_capsule, METH_O, NULL},
     {"make_capsule", make_capsule, METH_VARARGS, NULL},
     {0},
 };

@@ -81,13 +81,15 @@ static PyObject *with_state(const gpuopt_device_table *table, void *state) {
 
 static PyObject *cuda_table(PyObject *module, PyObject *arguments) {
     (void)module;
+    int device;
     unsigned long long context;
     PyObject *find;
     void *functions[MOST_DRIVER_FUNCTIONS];
-    if (!PyArg_ParseTuple(arguments, "KO", &context, &find) ||
+    if (!PyArg_ParseTuple(arguments, "iKO", &device, &context, &find) ||
         find_functions(find, gpuopt_cuda_functions, functions))
         return NULL;
-    return with_state(&gpuopt_cuda_table, gpuopt_cuda_state((void *)(uintptr_t)context, functions));
+    void *state = gpuopt_cuda_state(device, (void *)(uintptr_t)context, functions);
+    return with_state(&gpuopt_cuda_table, state);
 }
 
 static PyObject *opencl_table(PyObject *module, PyObject *arguments) {

@@ -83,7 +83,7 @@ static gpuopt_error connect(int index, gpuopt_connection *connection) {
     if (!code) code = cuda.cuDeviceGetAttribute(&units, MULTIPROCESSORS, device);
     if (!code) code = cuda.cuDevicePrimaryCtxRetain(&context, device);
     if (code) return error_of(code);
-    void *state = gpuopt_cuda_state(context, functions);
+    void *state = gpuopt_cuda_state(device, context, functions);
     *connection = (gpuopt_connection){&gpuopt_cuda_table, state, units, bytes, bytes};
     return state ? NULL : "the host is out of memory";
 }

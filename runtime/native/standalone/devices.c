@@ -3,13 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "standalone.h"
 
 const gpuopt_driver *const gpuopt_drivers[] = {&gpuopt_cuda_driver, &gpuopt_opencl_driver, NULL};
 
 typedef struct {
-    bool is_done;
+    pid_t process; /* That has started the driver, which is of no use to its children; or 0. */
     gpuopt_target *first;
     const char *obstacle;
 } survey;
@@ -34,8 +35,8 @@ gpuopt_code gpuopt_find_cpu(gpuopt_target **found) {
 static const survey *survey_of(const gpuopt_driver *driver) {
     survey *own = surveys;
     while (gpuopt_drivers[own - surveys] != driver) own++;
-    if (own->is_done) return own;
-    own->is_done = true;
+    if (own->process) return own;
+    own->process = getpid();
     gpuopt_target **link = &own->first;
     for (int index = 0, count = driver->survey(&own->obstacle); index < count; index++) {
         gpuopt_target *target = calloc(1, sizeof *target);
@@ -89,7 +90,9 @@ gpuopt_code gpuopt_find_device(const char *name, const char *origin, gpuopt_targ
 gpuopt_code gpuopt_connect(gpuopt_target *target) {
     if (!target->driver || target->device) return GPUOPT_OK;
     gpuopt_connection *made = &target->connection;
-    gpuopt_error error = made->state ? NULL : target->driver->connect(target->index, made);
+    gpuopt_error error = "it was found before this process was forked";
+    if (survey_of(target->driver)->process == getpid())
+        error = made->state ? NULL : target->driver->connect(target->index, made);
     if (!error)
         target->device = gpuopt_open_device(made->table, made->state, made->compute_units,
                                             made->memory_bytes, made->largest_allocation);

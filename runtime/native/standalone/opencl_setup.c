@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "../opencl_driver.h"
 #include "drivers.h"
@@ -48,7 +47,6 @@ static struct {
     SETUP_FUNCTIONS(FIELD)
     void *loader, *devices[MOST_DEVICES];
     int count;
-    pid_t process; /* That started the drivers, whose threads a child of it lacks. */
 } cl;
 
 static const char TOO_OLD[] =
@@ -149,7 +147,6 @@ static gpuopt_error open_loader(void) {
 
 static int survey(const char **obstacle) {
     if ((*obstacle = open_loader())) return 0;
-    cl.process = getpid();
     find_devices();
     if (!cl.count) *obstacle = "no OpenCL driver was found; install your device's, or PoCL";
     return cl.count;
@@ -199,7 +196,6 @@ static gpuopt_error describe(int index, gpuopt_facts *facts) {
 }
 
 static gpuopt_error connect(int index, gpuopt_connection *connection) {
-    if (cl.process != getpid()) return "it was found before this process was forked";
     void *device = cl.devices[index], *functions[GPUOPT_MOST_DRIVER_FUNCTIONS];
     for (int i = 0; gpuopt_opencl_functions[i]; i++) {
         functions[i] = dlsym(cl.loader, gpuopt_opencl_functions[i]);
