@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+import open_mpi
 from case import OURS
 from machine import THREADS, Unavailable, describe_processor, require
 from rank_problems import PROBLEMS
@@ -32,17 +33,7 @@ RANKS = [count for count in (1, 2, 4, 8, 16) if count <= THREADS]
 _LOG2_SIZE = 27
 _SCRIPT = Path(__file__).with_name("rank_problems.py")
 _PIPELINE = "let xs :: [Int] in plow (+) (filter even (map (* 3) xs))"
-_SETTINGS = {
-    "GPUOPT_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    # Open MPI counts only physical cores, and refuses root.
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_hwloc_base_binding_policy": "none",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-    "PRTE_MCA_hwloc_default_binding_policy": "none",
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-}
+_SETTINGS = {"GPUOPT_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", **open_mpi.SETTINGS}
 
 
 def run(only: str, log2_size: int | None) -> Iterator[Table]:

@@ -4,6 +4,7 @@ import gc
 import io
 import os
 import re
+import runpy
 import shutil
 import signal
 import subprocess
@@ -12,6 +13,8 @@ from contextlib import redirect_stdout
 from ctypes.util import find_library
 from functools import cache
 from glob import glob
+from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
 
@@ -22,16 +25,10 @@ from gpuopt.tools.lit_config import search_path
 TOOLS = ("mlir-opt-19", "mlir-cpu-runner-19", "chromium", "c++", "libOpenCL.so.1")
 """What a test may name in the marker `needs`: programs and libraries that pip cannot install."""
 
-# Open MPI needs leave to run as root, and to start more ranks than there are cores.
-_OPEN_MPI = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "OMPI_MCA_hwloc_base_binding_policy": "none",
-    "OMPI_MCA_orte_execute_quiet": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-    "PRTE_MCA_hwloc_default_binding_policy": "none",
-}
+GPU_PACKAGES = ("torch", "cupy")
+"""A test with the marker `cuda` may name these too. They are too large to install for all."""
+
+_OPEN_MPI = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks/open_mpi.py"))["SETTINGS"]
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -174,7 +171,7 @@ def _seeds(config, usual, thorough=None):
 
 
 def pytest_report_header():
-    if missing := _missing(TOOLS):
+    if missing := _missing(TOOLS + GPU_PACKAGES):
         return f"leaving out the tests that need {', '.join(missing)}: not installed"
     return None
 
@@ -198,7 +195,7 @@ def _applies(item):
 
 def _missing(tools):
     """CI installs every tool, so there a test that lacks one runs, and fails."""
-    assert set(tools) <= set(TOOLS)
+    assert set(tools) <= {*TOOLS, *GPU_PACKAGES}
     if "GPUOPT_REQUIRE_TOOLS" in os.environ:
         return []
     return [tool for tool in tools if not _is_installed(tool)]
@@ -209,7 +206,7 @@ def _is_installed(tool):
     """A loader of OpenCL is of use only with a driver."""
     if tool == "libOpenCL.so.1":
         return bool(find_library("OpenCL") and glob("/etc/OpenCL/vendors/*.icd"))
-    return bool(shutil.which(tool))
+    return bool(find_spec(tool) if tool in GPU_PACKAGES else shutil.which(tool))
 
 
 def _device_of(item):
