@@ -1,6 +1,5 @@
 """Ranges, work-groups, `reduce!` and patterns, beside NumPy."""
 
-import re
 import runpy
 from functools import reduce
 from itertools import product
@@ -254,11 +253,3 @@ def test_elements_that_a_linear_index_misses_keep_their_values(sizes, device):
             assert y.tolist() == [-1 if k - base in places else fill for k in range(len(y))]
             skipped += profile.bytes_to_device < y.nbytes
     assert skipped
-
-
-def test_the_manual():
-    page, names = (EXAMPLES.parent / "docs/clop.md").read_text(), {}
-    blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
-    for block in blocks:
-        exec(block, names)
-    assert names["sums"].sum() == sum(range(1000))

@@ -12,17 +12,12 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "plugin"
 
 
 @pytest.fixture(scope="session")
-def copy_example():
-    """pip builds in the source's folder, which must not be the repository's."""
-    litter = shutil.ignore_patterns("build", "*.egg-info", "__pycache__")
-    return lambda folder: shutil.copytree(EXAMPLE, folder, ignore=litter)
-
-
-@pytest.fixture(scope="session")
-def site(copy_example, tmp_path_factory):
+def site(tmp_path_factory):
     """A folder in which the example is installed. Its source is gone."""
     folder = tmp_path_factory.mktemp("plugin")
-    source = copy_example(folder / "source")
+    # pip builds in the source's folder, which must not be the repository's.
+    litter = shutil.ignore_patterns("build", "*.egg-info", "__pycache__")
+    source = shutil.copytree(EXAMPLE, folder / "source", ignore=litter)
     offline = ["--no-deps", "--no-build-isolation", "--no-index", "--disable-pip-version-check"]
     pip = [sys.executable, "-m", "pip", "install", "--quiet", *offline]
     subprocess.run([*pip, "--target", folder / "site", source], check=True)

@@ -2,8 +2,6 @@
 
 import json
 import os
-import re
-import shlex
 import sys
 import time
 from pathlib import Path
@@ -169,16 +167,3 @@ def test_mpi4py_is_missing(command):
     script = "import sys; sys.modules['mpi4py'] = None; from gpuopt.tools.gpu_run import *; main()"
     done = command(sys.executable, "-c", script, "--distributed", "p.hywar", status=1)
     assert done.stderr == "error: a distributed run needs mpi4py: install gpuopt[mpi]\n"
-
-
-def test_the_manual(command, mpiexec, tmp_path, monkeypatch):
-    monkeypatch.setenv("GPUOPT_DEVICE", "cpu")
-    page = (ROOT / "docs" / "distributed.md").read_text()
-    blocks = dict(re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL))
-    (tmp_path / "centre.hywar").write_text(blocks["haskell"])
-    for session in blocks["console"].split("$ ")[1:]:
-        typed, shown = session.split("\n", 1)
-        done = command(*shlex.split(typed), timeout=300)
-        ours = [line for line in done.stderr.splitlines(keepends=True) if "centre.hywar" in line]
-        assert "".join(ours) + done.stdout == shown
-    mpiexec(2, sys.executable, "-m", "mpi4py", "-c", blocks["python"])

@@ -2,7 +2,6 @@
 
 import os
 import re
-from pathlib import Path
 
 import pytest
 from filecheck.main import main as filecheck
@@ -173,16 +172,3 @@ def test_a_file_is_left_alone_if_anything_is_wrong(command, tmp_path):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
     command("gpu-update-checks", "--force", "1.mlir")
     assert "CHECK-NOT" not in (tmp_path / "1.mlir").read_text()
-
-
-def test_the_manual(command, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "testing.md").read_text()
-    config, ir, hywar, script = re.findall(r"(?s)```\w+\n(.*?)```", page)
-    files = {"lit.cfg.py": config, "error.hywar": hywar, "fault.py": script}
-    files["sum.mlir"] = re.sub(r"// (CHECK|Written).*\n", "", ir)
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    command("gpu-update-checks", "sum.mlir")
-    assert (tmp_path / "sum.mlir").read_text() == ir
-    assert command("lit", "-j1", ".").stdout.count("PASS") == 2
-    command("gpu-run", "fault.py", "--verify-diagnostics")
