@@ -13,6 +13,9 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.locations import position_of
 from gpuopt.support.errors import CompileError
 
+X = gpu.DimensionAttr(gpu.DimensionEnum.X)
+"""The one dimension that the kernels of parallel loops have."""
+
 
 def name_of(symbol: Operation) -> str:
     name = symbol.get_attr_or_prop("sym_name")

@@ -1,6 +1,6 @@
 """What lies inside regions, and what they use from outside."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from xdsl.ir import Operation, Region, SSAValue
 
@@ -43,3 +43,15 @@ def are_equivalent(one: Region, other: Region) -> bool:
         a.result_types == b.result_types
         for a, b in zip(nested_ops(one), nested_ops(other), strict=True)
     )
+
+
+def inputs_of(op: Operation) -> list[SSAValue]:
+    """Its operands, and what its regions use from outside."""
+    return [*op.operands, *free_values(*op.regions)]
+
+
+def outwards(op: Operation | None, limit: Operation | None = None) -> Iterator[Operation]:
+    """The op, and then those around it that lie within the limit."""
+    while op is not None and op is not limit:
+        yield op
+        op = op.parent_op()

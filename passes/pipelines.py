@@ -1,5 +1,7 @@
 """Every pipeline, each built on the one before: the table of contents of the compiler.
 
+The named pipelines come first, and then their stages, in the order in which those run.
+
 A pass leaves alone what is already past it, so a pipeline also takes IR saved after any pass.
 """
 
@@ -130,11 +132,22 @@ class ImportUpstream(Pipeline):
     name = "import-upstream"
 
     def passes(self) -> Sequence[ModulePass]:
-        values = [ImportDeallocation(), ImportBranches(), ImportLaunches(), ImportTensors()]
-        # The loops' own arithmetic needs no further checks.
-        loops = [ImportArith(), ImportLinalg(), ImportAffine(), ImportSCF()]
-        calls = [InlineMemRefCalls(), ImportWorkItems(), ImportCalls()]
-        return [RefuseUnsupported(), *values, *loops, *calls, ImportGlobals(), ImportMemRefs()]
+        return [
+            RefuseUnsupported(),
+            ImportDeallocation(),
+            ImportBranches(),
+            ImportLaunches(),
+            ImportTensors(),
+            ImportArith(),  # Before the loops, whose own arithmetic needs no further checks.
+            ImportLinalg(),
+            ImportAffine(),
+            ImportSCF(),
+            InlineMemRefCalls(),
+            ImportWorkItems(),
+            ImportCalls(),
+            ImportGlobals(),
+            ImportMemRefs(),
+        ]
 
 
 @dataclass(frozen=True)
@@ -144,78 +157,7 @@ class Optimize(Pipeline):
     name = "optimize"
 
     def passes(self) -> Sequence[ModulePass]:
-        first_order = [
-            SealEntries(),
-            SplitTuples(),  # First, so that a closure in a tuple can be known.
-            LiftLambdas(),
-            Specialize(),
-            Defunctionalize(),
-            SplitTuples(),  # The closures that were left have become tuples.
-        ]
-        loops = [
-            PromoteVariables(),  # Early too, so that functions are measured by what they compute.
-            Inline(),  # Before the tail calls, which may pass through helpers.
-            OrderEffects(),
-            Simplify(),
-            TailCallsToLoops(),
-            Inline(),
-            Simplify(),
-            SplitPrivateArrays(),
-            PromoteCells(),  # After the tail calls, which further results would spoil.
-            OrderEffects(heap=True),
-        ]
-        arrays = [InferAssociativity(), Simplify(), ExtendInPlace(), HoistInvariants(), Fuse()]
-        return [*first_order, *loops, *_tasks(), *arrays]
-
-
-def _tasks() -> list[ModulePass]:
-    # A task that no longer takes a lock can be given more variables by value.
-    locks = [PromoteVariables(), HoistLoads(), LockUpdates(), PromoteVariables()]
-    nests = [WhileToFor(), SpawnsToLoops(), PruneTasks(), HoistLoads()]
-    reductions = [UpdatesToReductions(), PromoteVariables(), PruneTasks()]
-    # Through a lock, any change to an original might have shown.
-    copies = [RemoveCopies(), HoistLoads()]
-    return [*locks, *nests, *reductions, *copies, WidenIndices(), FindIndependentLoops()]
-
-
-def _memory(fuse: FuseKernels, *placement: ModulePass, prefixes: bool = True) -> list[ModulePass]:
-    buffers = [
-        OwnArrays(),
-        OutlineChanges(),
-        Bufferize(),
-        ExpandFields(),
-        ExpandFormats(),
-        Simplify(),
-    ]
-    fusion = [
-        fuse,
-        MergeGuards(),
-        ForwardStores(),
-        DropTemporaries(),
-        FuseSiblings(prefixes),
-        ReuseBuffers(),
-    ]
-    # Only now do loops no longer carry the lengths.
-    for_loops = [
-        OrderNests(),
-        BoundArrays(),
-        ForeseeProducts(),
-        HoistChecks(),
-        ForwardCopies(),
-        KeepOnStack(),
-        SkipZeroing(),
-    ]
-    placed = [ExpandGroupReductions(), WavefrontsToLoops()]
-    # Where a buffer is acquired decides how long it lives, so freeing comes last.
-    return [*buffers, *fusion, *for_loops, *placement, *placed, HoistAcquires(), FreeBuffers()]
-
-
-def _host() -> list[ModulePass]:
-    nests = [TileOnHost(), UnrollShortRows(), PromoteSums(), InterchangeLoops(), SpreadNests()]
-    groups = [ConvergeBarriers(), MergeGroups(), GroupsToLoops(), SkipIdleItems(), ShareAccesses()]
-    threads = [*nests, *groups, ParToThreads(), TallyUpdates(), ParToLoops()]
-    vectors = [SearchBackwards(), VersionChecks(), Lockstep(), UnrollAndJam()]
-    return [PruneLocks(), UnrollRecursion(), *threads, *vectors, ExpandMath(), HostToLLVM()]
+        return [*_first_order(), *_loops_and_values(), *_tasks(), *_arrays()]
 
 
 @dataclass(frozen=True)
@@ -225,10 +167,15 @@ class LowerToCPU(Pipeline):
     name = "lower-to-cpu"
 
     def passes(self) -> Sequence[ModulePass]:
-        ranges = ProveRanges(), HoistChecks()  # Once widened, more indices move in even steps.
         return [
             Optimize(),
-            *_memory(FuseKernels(), Place(), SkipTransfers(), *ranges, TileWavefronts()),
+            *_buffers(FuseKernels(), FuseSiblings()),
+            Place(),
+            SkipTransfers(),
+            ProveRanges(),
+            HoistChecks(),  # Once widened, more indices move in even steps.
+            TileWavefronts(),
+            *_lifetimes(),
             *_host(),
         ]
 
@@ -245,41 +192,20 @@ class LowerToCUDA(Pipeline):
     """Whether a loop that is too small to repay its transfers stays on the host."""
 
     def passes(self) -> Sequence[ModulePass]:
-        kernels = [
-            ChainScans(),
-            TileOnDevice(),
-            CollapseLoops(),
-            UnrollShortRows(on_device=True),
-            FormTeams(),
-            ShareReductions(),
-            BatchAccesses(),
-            ParToKernels(),
-            MergeLaunches(),
-            DeferChecks(),
-            BatchTurns(),
-            CoarsenGroups(),
-            PollFaults(),
-            ConvergeBarriers(),  # CUDA's barriers do not wait for a thread that a fault has ended.
-            JoinAccesses(),
-            GroupsToKernels(),
-            ShareKernels(),
-            SpreadPrivateArrays(),
-            BudgetRegisters(),
-            GPUToNVVM(self.arch),
-        ]
-        tiles = TileWavefronts(1024, (64 if self.arch == "sm_75" else 96) << 10, warps=True)
-        offload = (
-            ExpandTemporaries(),
-            Place(offload=True),
-            GuardOffloads(self.by_cost),
-            SkipTransfers(),
-        )
-        placement = *offload, NestsToGroups(), ProveRanges(), tiles
+        shared_bytes = (64 if self.arch == "sm_75" else 96) << 10
         return [
             Optimize(),
             RecomputeTemporaries(),
-            *_memory(FuseKernels(), *placement),
-            *kernels,
+            *_buffers(FuseKernels(), FuseSiblings()),
+            *_offloading(Place(offload=True), NestsToGroups(), by_cost=self.by_cost),
+            TileWavefronts(1024, shared_bytes, warps=True),
+            *_lifetimes(),
+            ChainScans(),
+            *_kernels_of_loops(TileOnDevice(), ParToKernels()),
+            *_kernels_of_groups(GroupsToKernels(), portable=False),
+            SpreadPrivateArrays(),
+            BudgetRegisters(),
+            GPUToNVVM(self.arch),
             *_host(),
         ]
 
@@ -311,45 +237,186 @@ class LowerToOpenCL(Pipeline):
     """Whether a loop that is too small to repay its transfers stays on the host."""
 
     def passes(self) -> Sequence[ModulePass]:
+        threads, local_bytes = self.threads, self.local_bytes
         limits = self.parameter_bytes, self.doubles, self.atomics64
-        kernels = [
-            TileOnDevice(self.threads, self.local_bytes - SPARE_BYTES),
-            CollapseLoops(),
-            UnrollShortRows(on_device=True),
-            FormTeams(),
-            ShareReductions(),
-            BatchAccesses(),
-            ParToPortableKernels(self.threads, self.local_bytes),
-            MergeLaunches(),
-            DeferChecks(),
-            BatchTurns(),
-            PollFaults(),
-            ConvergeBarriers(portable=True),
-            JoinAccesses(),
-            GroupsToKernels(self.threads, self.local_bytes - SPARE_BYTES, votes=False),
-            ShareKernels(),
-            SpreadPrivateArrays(min(self.local_bytes * 3 // 4, SpreadPrivateArrays.shared_bytes)),
-            LegalizeForOpenCL(self.threads, self.local_bytes, *limits),
-            *([GPUToSPIRV()] if self.spirv else []),
-        ]
-        tiles = TileWavefronts(self.threads, self.local_bytes)
-        offload = (
-            ExpandTemporaries(),
-            Place(True, *limits),
-            GuardOffloads(self.by_cost),
-            SkipTransfers(),
-        )
-        placement = (
-            *offload,
-            NestsToGroups(min(self.threads, 256)),
-            ProveRanges(),
-            tiles,
-        )
-        fuse = FuseKernels(self.parameter_bytes, self.devices)
+        room = local_bytes - SPARE_BYTES
         return [
             Optimize(),
             RecomputeTemporaries(),
-            *_memory(fuse, *placement, prefixes=False),
-            *kernels,
+            *_buffers(
+                FuseKernels(self.parameter_bytes, self.devices), FuseSiblings(prefixes=False)
+            ),
+            *_offloading(
+                Place(True, *limits), NestsToGroups(min(threads, 256)), by_cost=self.by_cost
+            ),
+            TileWavefronts(threads, local_bytes),
+            *_lifetimes(),
+            *_kernels_of_loops(
+                TileOnDevice(threads, room), ParToPortableKernels(threads, local_bytes)
+            ),
+            *_kernels_of_groups(GroupsToKernels(threads, room, votes=False), portable=True),
+            SpreadPrivateArrays(min(local_bytes * 3 // 4, SpreadPrivateArrays.shared_bytes)),
+            LegalizeForOpenCL(threads, local_bytes, *limits),
+            *([GPUToSPIRV()] if self.spirv else []),
             *_host(),
         ]
+
+
+def _first_order() -> list[ModulePass]:
+    """No function is a value afterwards."""
+    return [
+        SealEntries(),
+        SplitTuples(),  # First, so that a closure in a tuple can be known.
+        LiftLambdas(),
+        Specialize(),
+        Defunctionalize(),
+        SplitTuples(),  # The closures that were left have become tuples.
+    ]
+
+
+def _loops_and_values() -> list[ModulePass]:
+    """Tail calls become loops, and variables the values that they hold."""
+    return [
+        PromoteVariables(),  # Early too, so that functions are measured by what they compute.
+        Inline(),  # Before the tail calls, which may pass through helpers.
+        OrderEffects(),
+        Simplify(),
+        TailCallsToLoops(),
+        Inline(),
+        Simplify(),
+        SplitPrivateArrays(),
+        PromoteCells(),  # After the tail calls, which further results would spoil.
+        OrderEffects(heap=True),
+    ]
+
+
+def _tasks() -> list[ModulePass]:
+    """Locks become updates, spawns parallel loops, and the updates in those reductions."""
+    return [
+        PromoteVariables(),
+        HoistLoads(),
+        LockUpdates(),
+        PromoteVariables(),  # A task that no longer takes a lock can be given more by value.
+        WhileToFor(),
+        SpawnsToLoops(),
+        PruneTasks(),
+        HoistLoads(),
+        UpdatesToReductions(),
+        PromoteVariables(),
+        PruneTasks(),
+        RemoveCopies(),  # Late: through a lock, any change to an original might have shown.
+        HoistLoads(),
+        WidenIndices(),
+        FindIndependentLoops(),
+    ]
+
+
+def _arrays() -> list[ModulePass]:
+    """Array ops become as few traversals as they can."""
+    return [InferAssociativity(), Simplify(), ExtendInPlace(), HoistInvariants(), Fuse()]
+
+
+def _buffers(fuse_kernels: FuseKernels, fuse_siblings: FuseSiblings) -> list[ModulePass]:
+    """Arrays get buffers, and traversals become loops. Then loops merge, and buffers are spared."""
+    return [
+        OwnArrays(),
+        OutlineChanges(),
+        Bufferize(),
+        ExpandFields(),
+        ExpandFormats(),
+        Simplify(),  # Only now do loops no longer carry the lengths.
+        fuse_kernels,
+        MergeGuards(),
+        ForwardStores(),
+        DropTemporaries(),
+        fuse_siblings,
+        ReuseBuffers(),
+        OrderNests(),
+        BoundArrays(),
+        ForeseeProducts(),
+        HoistChecks(),
+        ForwardCopies(),
+        KeepOnStack(),
+        SkipZeroing(),
+    ]
+
+
+def _offloading(place: Place, to_groups: NestsToGroups, *, by_cost: bool) -> list[ModulePass]:
+    """Each loop goes to the host or the device."""
+    return [
+        ExpandTemporaries(),  # First, since a loop that needs the heap stays on the host.
+        place,
+        GuardOffloads(by_cost),
+        SkipTransfers(),
+        to_groups,
+        ProveRanges(),
+    ]
+
+
+def _lifetimes() -> list[ModulePass]:
+    """The last ops that need memory are spelt out, and each buffer learns when it is freed."""
+    return [
+        ExpandGroupReductions(),
+        WavefrontsToLoops(),
+        HoistAcquires(),
+        FreeBuffers(),  # Last: where a buffer is acquired decides how long it lives.
+    ]
+
+
+def _kernels_of_loops(tile: TileOnDevice, to_kernels: ModulePass) -> list[ModulePass]:
+    """Each pass takes the nests that it suits, and leaves the others to the next."""
+    return [
+        tile,
+        CollapseLoops(),
+        UnrollShortRows(on_device=True),
+        FormTeams(),
+        ShareReductions(),
+        BatchAccesses(),
+        to_kernels,
+        MergeLaunches(),
+    ]
+
+
+def _kernels_of_groups(to_kernels: GroupsToKernels, *, portable: bool) -> list[ModulePass]:
+    """Work-groups get more loads in flight, and faults that cannot hang them."""
+    return [
+        DeferChecks(),
+        BatchTurns(),
+        *([] if portable else [CoarsenGroups()]),
+        PollFaults(),
+        ConvergeBarriers(portable),
+        JoinAccesses(),
+        to_kernels,
+        ShareKernels(),
+    ]
+
+
+def _host() -> list[ModulePass]:
+    """What is left becomes chunks for threads, vector loops, and `llvm`."""
+    return [
+        PruneLocks(),
+        UnrollRecursion(),
+        # Nests.
+        TileOnHost(),
+        UnrollShortRows(),
+        PromoteSums(),
+        InterchangeLoops(),
+        SpreadNests(),
+        # Work-groups.
+        ConvergeBarriers(),
+        MergeGroups(),
+        GroupsToLoops(),
+        SkipIdleItems(),
+        ShareAccesses(),
+        # Threads.
+        ParToThreads(),
+        TallyUpdates(),
+        ParToLoops(),
+        # Vectors.
+        SearchBackwards(),
+        VersionChecks(),
+        Lockstep(),
+        UnrollAndJam(),
+        ExpandMath(),
+        HostToLLVM(),
+    ]

@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from xdsl.dialects import arith
-from xdsl.ir import Block, Operation, SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
-from gpuopt.dialects.types import bit_width, index
+from gpuopt.dialects.types import bit_width
 from gpuopt.passes.analysis.induction import bounds_of, counts_by_one, limits_of
 from gpuopt.passes.rewriting import defined_in
 
@@ -85,17 +85,6 @@ def at_start(b: Builder, form: Linear, nest: Sequence[Operation]) -> Value:
     """In the first iteration."""
     starts = (bounds_of(b, loop)[0].to(form.base.type) for loop in nest)
     return sum((s * start for s, start in zip(form.strides, starts, strict=True)), form.base)
-
-
-def tested_index(test: Operation | Block) -> SSAValue | None:
-    """The index that an op tests for being from 0 to below its second operand, if it does that."""
-    if not isinstance(test, arith.CmpiOp) or test.lhs.type != index:
-        return None
-    return test.lhs if relation_of(test) == "ult" else None
-
-
-def relation_of(test: arith.CmpiOp) -> str:
-    return arith.CMPI_COMPARISON_OPERATIONS[test.predicate.value.data]
 
 
 def widened(b: Builder, value: SSAValue, nest: Sequence[Operation]) -> Linear:

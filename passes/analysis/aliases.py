@@ -1,12 +1,17 @@
-"""Whether two handles to records may be to the same buffer."""
+"""Whether two handles may be to the same buffer, judging by the ops that give them."""
 
-from xdsl.ir import Block, Operation, SSAValue, Use
+from typing import TypeGuard
 
-from gpuopt.dialects import par, place
+from xdsl.dialects import func
+from xdsl.ir import Block, BlockArgument, Operation, SSAValue, Use
+
+from gpuopt.dialects import entries, par, place
+from gpuopt.passes.rewriting import defined_in
 
 _FRESH = (place.NewOp, place.CopyOp)
 _LOOKERS = (place.CountOp, place.SameOp, place.IsFreedOp, place.CopyOp, place.KeepOp)
 _ACCESSORS = (place.Field, par.UpdateOp, par.WantOp, par.LockedOp, place.AcquireOp)
+_MADE = (place.AllocOp, place.ConstantOp, place.OwnOp)
 
 
 def is_fresh(handle: SSAValue) -> bool:
@@ -43,3 +48,29 @@ def is_available(value: SSAValue, op: Operation) -> bool:
     block = owner if isinstance(owner, Block) else owner.parent
     top = block.find_ancestor_op_in_block(op) if block else None
     return top is not None and (isinstance(owner, Block) or owner.is_before_in_block(top))
+
+
+def may_alias(used: SSAValue, outer: SSAValue, loop: Operation) -> bool:
+    """Whether a buffer that is used in the loop may be the one from outside it."""
+    if used is outer:
+        return True
+    if used.type != outer.type:
+        return False
+    if is_argument(used) and is_argument(outer):
+        return False
+    if outer.type == place.records:
+        return may_be_same(used, outer)
+    if isinstance(used.owner, _MADE) and defined_in(used, loop):
+        return False
+    fresh = [isinstance(value.owner, _MADE) for value in (used, outer)]
+    return not (all(fresh) or (any(fresh) and any(map(_is_parameter, (used, outer)))))
+
+
+def _is_parameter(value: SSAValue) -> bool:
+    return isinstance(value.owner, Block) and isinstance(value.owner.parent_op(), func.FuncOp)
+
+
+def is_argument(buffer: SSAValue) -> TypeGuard[BlockArgument]:
+    """Of an entry point. The runtime lets none overlap one that is written."""
+    function = buffer.owner.parent_op() if _is_parameter(buffer) else None
+    return function is not None and entries.SIGNATURE in function.attributes

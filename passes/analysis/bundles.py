@@ -1,4 +1,4 @@
-"""The accesses that an iteration makes to neighbouring elements, such as those of a `float4`."""
+"""The accesses that an iteration makes to neighbouring elements, such as a point's coordinates."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from gpuopt.dialects import place
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import i1
 from gpuopt.passes.analysis.effects import is_functional, is_speculatable
-from gpuopt.passes.analysis.movable import may_overlap
+from gpuopt.passes.analysis.overlap import may_overlap
 
 
 @dataclass(eq=False)

@@ -7,10 +7,10 @@ from xdsl.dialects import arith
 from xdsl.ir import SSAValue
 
 from gpuopt.dialects.folding import constant_of
-from gpuopt.passes.analysis.affine import relation_of
+from gpuopt.passes.analysis.arithmetic import relation_of
 
 _MIRRORED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le", "eq": "eq", "ne": "ne"}
-_NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
+NEGATED = {"lt": "ge", "le": "gt", "gt": "le", "ge": "lt", "eq": "ne", "ne": "eq"}
 
 
 def parts(condition: SSAValue, holds: bool) -> Iterator[tuple[SSAValue, bool]]:
@@ -45,7 +45,7 @@ def comparison(
     if not isinstance(op := condition.owner, arith.CmpiOp):
         return None
     name, (number, limit) = relation_of(op), op.operands
-    relation = name[-2:] if holds else _NEGATED[name[-2:]]
+    relation = name[-2:] if holds else NEGATED[name[-2:]]
     if is_fixed(number):
         relation, number, limit = _MIRRORED[relation], limit, number
     return Comparison(number, relation, limit, name[0] != "u") if is_fixed(limit) else None

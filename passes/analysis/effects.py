@@ -3,7 +3,7 @@
 from functools import cache
 from itertools import islice
 
-from xdsl.dialects import arith, scf
+from xdsl.dialects import arith, memref, scf
 from xdsl.ir import Operation
 from xdsl.traits import IsTerminator, NoMemoryEffect, Pure
 
@@ -59,3 +59,7 @@ def _is_speculatable_alone(op: Operation) -> bool:
     if isinstance(op, (scf.IfOp, fa.Primitive, fa.Traversal)):
         return True
     return _is_always_speculatable(type(op))
+
+
+def only_reads(op: Operation) -> bool:
+    return is_functional(type(op)) or is_terminator(type(op)) or isinstance(op, memref.LoadOp)

@@ -9,8 +9,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
-from gpuopt.dialects.types import bit_width, index, is_integer
-from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.dialects.types import bit_width, index
+from gpuopt.passes.analysis.arithmetic import can_recompute
 from gpuopt.passes.rewriting import defined_in
 
 SOME_SLOPE = math.nan
@@ -59,10 +59,7 @@ class Induction:
 
     def _slope(self, value: SSAValue, depth: int) -> float | None:
         op = value.owner
-        if isinstance(op, Block) or op.dialect_name() != "arith" or depth > _LONGEST_CHAIN:
-            return None
-        # Two copies of a float expression may round differently.
-        if not (is_speculatable(op) and all(map(is_integer, op.operand_types))):
+        if isinstance(op, Block) or depth > _LONGEST_CHAIN or not can_recompute(op):
             return None
         slopes = [s for v in op.operands if (s := self.slope(v, depth + 1)) is not None]
         if len(slopes) < len(op.operands):

@@ -1,25 +1,22 @@
 """How values differ among the iterations of a loop that run in lockstep, one in each lane."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 from xdsl.dialects import memref, scf
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import check, ffi, llvmx, par, place
+from gpuopt.dialects import check, llvmx, par, place
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, is_scalar
+from gpuopt.passes.analysis.accesses import ACCESSES, bytes_of, is_store, place_of, stored_by
 from gpuopt.passes.analysis.bundles import Bundle, bundles_in
-from gpuopt.passes.analysis.effects import is_terminator
+from gpuopt.passes.analysis.effects import is_terminator, only_reads
 from gpuopt.passes.analysis.influence import flows, influenced, may_wait, steering
-from gpuopt.passes.analysis.loops import only_reads
 from gpuopt.passes.analysis.strides import Strides
-from gpuopt.passes.gpu.private_arrays import bytes_of
 from gpuopt.passes.rewriting import users
 
-ACCESSES = (memref.LoadOp, memref.StoreOp, ffi.LoadOp, ffi.StoreOp)
 _CONTROL = (scf.IfOp, scf.ForOp, scf.WhileOp)
 MOST_BITS_DIVIDED = 32
 """Of the integers that can be divided as vectors."""
@@ -27,21 +24,6 @@ _LONGEST_GAP = 4
 """The stride up to which it pays to move a whole span of memory and pick from that."""
 _LONGEST_BUNDLE = 8
 _MOST_PRIVATE_BYTES = 2048
-
-
-def is_store(op: Operation) -> bool:
-    return isinstance(op, (memref.StoreOp, ffi.StoreOp))
-
-
-def place_of(access: Operation) -> Sequence[SSAValue]:
-    """The `memref` or address of a load or store, and then its index."""
-    if isinstance(access, memref.StoreOp):
-        return access.operands[1:]
-    return access.operands[:2] if isinstance(access, ffi.StoreOp) else access.operands
-
-
-def stored_by(store: Operation) -> SSAValue:
-    return store.operands[0 if isinstance(store, memref.StoreOp) else -1]
 
 
 def is_narrow(access: Operation) -> bool:

@@ -5,14 +5,13 @@ from collections.abc import Hashable
 from xdsl.ir import Operation, SSAValue
 from xdsl.traits import Commutative
 
-from gpuopt.dialects.types import is_integer
-from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.arithmetic import can_recompute
 
 _DEEPEST = 16
 
 
 class Numbering:
-    """Values with one number are equal. Two copies of a float expression may round differently."""
+    """Values with one number are equal."""
 
     def __init__(self) -> None:
         self._of_values: dict[SSAValue, int] = {}
@@ -33,9 +32,7 @@ class Numbering:
 
     def _key(self, value: SSAValue, depth: int) -> Hashable:
         op = value.owner
-        if not isinstance(op, Operation) or op.dialect_name() != "arith" or depth > _DEEPEST:
-            return value
-        if not (all(map(is_integer, op.operand_types)) and is_speculatable(op)):
+        if not isinstance(op, Operation) or depth > _DEEPEST or not can_recompute(op):
             return value
         operands = [self.of(operand, depth + 1) for operand in op.operands]
         if op.has_trait(Commutative):

@@ -8,13 +8,16 @@ from typing import TypeAlias
 from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import par, place
+from gpuopt.dialects import place
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import bit_width
-from gpuopt.passes.analysis.lanes import place_of
-from gpuopt.passes.analysis.movable import may_overlap, origin
+from gpuopt.passes.analysis.accesses import (
+    origin,
+    unwindowed,
+)
+from gpuopt.passes.analysis.arithmetic import CASTS, shift_count
 from gpuopt.passes.analysis.numbering import Numbering
-from gpuopt.passes.bounds.integers import CASTS, shift_count
+from gpuopt.passes.analysis.overlap import may_overlap
 
 _LONGEST_SUM = 64
 
@@ -31,23 +34,6 @@ class Place:
     low_bits: _Sum = field(compare=False)
     """These can be followed through 32-bit arithmetic, though that may wrap."""
     memory: SSAValue = field(compare=False)
-
-
-def memory_of(access: Operation) -> SSAValue:
-    return access.memory if isinstance(access, par.UpdateOp) else place_of(access)[0]
-
-
-def index_of(access: Operation) -> SSAValue:
-    (index,) = [access.index] if isinstance(access, par.UpdateOp) else place_of(access)[1:]
-    return index
-
-
-def unwindowed(access: Operation) -> tuple[SSAValue, list[SSAValue]]:
-    """The widest `memref` of its type that the access is to, and the terms of its place there."""
-    memory, terms = memory_of(access), [index_of(access)]
-    while isinstance(window := memory.owner, place.WindowOp) and _keeps_type(window):
-        memory, terms = window.source, [*terms, window.offset]
-    return memory, terms
 
 
 class Places:
@@ -80,10 +66,6 @@ class Places:
             else:
                 factors[self._numbering.of(value)] += factor
         return frozenset(factors.items()), constant % 2**bits
-
-
-def _keeps_type(window: place.WindowOp) -> bool:
-    return place.element_of(window.source) == place.element_of(window.result)
 
 
 def _terms(value: SSAValue, bits: int) -> list[tuple[SSAValue, int]]:

@@ -8,6 +8,7 @@ from xdsl.ir import Operation, Region, SSAValue
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import direct_ops
 from gpuopt.dialects.types import bit_width, is_integer
+from gpuopt.passes.analysis.arithmetic import CASTS, widens
 from gpuopt.passes.analysis.channels import channels, value_in
 from gpuopt.passes.analysis.influence import steering
 
@@ -16,15 +17,10 @@ _LONGEST_CHAIN = 8
 _SHORTEST_PERIOD = 16
 """Of a remainder or a quotient that may be regular throughout a batch."""
 
-CASTS = (arith.IndexCastOp, arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp)
 _CHOICES = (
     *(arith.MinSIOp, arith.MaxSIOp, arith.MinUIOp, arith.MaxUIOp, arith.SelectOp),
     *(arith.AddiOp, arith.SubiOp, *CASTS),
 )
-
-
-def widens(op: Operation) -> bool:
-    return isinstance(op, CASTS) and bit_width(op.result.type) > bit_width(op.input.type)
 
 
 class Strides:

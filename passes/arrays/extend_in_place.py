@@ -10,8 +10,8 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import entries, fa, rec
 from gpuopt.dialects.builder import Builder
 from gpuopt.passes.analysis.channels import alternatives
+from gpuopt.passes.analysis.liveness import Liveness
 from gpuopt.passes.arrays.order_effects import OrderEffects
-from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.memory.outline_changes import MOST_COPIES
 from gpuopt.passes.rewriting import enclosing, find, replace, users
 from gpuopt.passes.utils.sides import wants_device

@@ -10,13 +10,9 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.dialects.types import i1, index, is_scalar
 from gpuopt.passes.analysis.effects import is_trivial
-from gpuopt.passes.arrays.fuse_producers import (
-    loops_between,
-    remark_fused,
-    replace_extracts,
-    would_serialise,
-)
+from gpuopt.passes.arrays.fuse_producers import loops_between, replace_extracts, would_serialise
 from gpuopt.passes.rewriting import erase, move_before, splice, terminator, users
+from gpuopt.passes.utils.remarks import remark_fused
 from gpuopt.passes.utils.sides import on_side_of
 
 

@@ -9,11 +9,11 @@ from xdsl.ir import Block, Operation, OpResult, SSAValue
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.folding import DIVISIONS
-from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.passes.analysis.effects import is_terminator
-from gpuopt.passes.rewriting import defined_in, enclosing, erase, remark, replace, splice, users
+from gpuopt.passes.rewriting import defined_in, enclosing, erase, replace, splice, users
+from gpuopt.passes.utils.remarks import remark_fused
 
 _CHEAP = 16
 """A body of this many simple ops costs about as much as storing and loading its result."""
@@ -54,11 +54,6 @@ def replace_extracts(extracts: Sequence[fa.ExtractOp], elements: Sequence[SSAVal
     for extract in extracts:
         assert isinstance(extract.array, OpResult)
         replace(extract, [elements[extract.array.index]])
-
-
-def remark_fused(op: Operation, consumer: Operation) -> None:
-    if (position := position_of(consumer)) not in (None, position_of(op)):
-        remark(op, f"fused with the operation at {position.line}:{position.column}")
 
 
 def is_cheap(producer: fa.GenerateOp) -> bool:

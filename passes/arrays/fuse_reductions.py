@@ -4,13 +4,14 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, fa
 from gpuopt.dialects.builder import Builder, Value, unwrap
-from gpuopt.dialects.regions import free_values
+from gpuopt.dialects.regions import inputs_of
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import index
 from gpuopt.passes.analysis.effects import is_functional
 from gpuopt.passes.arrays.fences import Fences
-from gpuopt.passes.arrays.fuse_producers import remark_fused
 from gpuopt.passes.rewriting import find, move_before, replace
+from gpuopt.passes.utils.folds import side_by_side
+from gpuopt.passes.utils.remarks import remark_fused
 from gpuopt.passes.utils.sides import on_side_of
 
 _FURTHEST = 200
@@ -36,7 +37,7 @@ def _partner(
     for _ in range(_FURTHEST):
         if op is None or op.next_op is None or op in fences:
             break
-        if not dependent.isdisjoint([*op.operands, *free_values(*op.regions)]):
+        if not dependent.isdisjoint(inputs_of(op)):
             if not (is_functional(type(op)) or isinstance(op, check.ThatOp)):
                 break
             dependent.update(op.results)
@@ -66,18 +67,11 @@ def _merge(
         pairs = zip(values[1:], b.values(op.init), strict=True)
         return [b.select(values[0], *pair) for pair in pairs]
 
-    def combine(*sides: Value) -> list[Value]:
-        left, right = sides[: len(init)], sides[len(init) :]
-        return [
-            *b.inline(first.combine, *left[:split], *right[:split]),
-            *b.inline(second.combine, *left[split:], *right[split:]),
-        ]
-
     merged = fa.GenerateReduceOp(
         first.length,
         init,
         b.region([index], lambda i: elements(first, i) + elements(second, i), fa.YieldOp),
-        b.region([value.type for value in init] * 2, combine, fa.YieldOp),
+        side_by_side(b, first.combine, second.combine, fa.YieldOp),
         associative=True,
         commutative=first.commutative is not None,
     )

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
-from xdsl.ir import Operation, Region, SSAValue
+from xdsl.ir import Region, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder
-from gpuopt.dialects.regions import free_values
+from gpuopt.dialects.regions import inputs_of
 from gpuopt.dialects.terminators import yielded
 from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.analysis.operators import plain_operator
@@ -81,7 +81,7 @@ def _prove(combine: Region, fields: Sequence[int]) -> Proof | None:
 
 
 def _skips_nan(combine: Region, field: int) -> bool:
-    """Whether the field is C's `fmin` or `fmax` of both sides."""
+    """Whether the field is the `minnumf` or `maxnumf` of both sides."""
     op, sides = yielded(combine)[field].owner, combine.block.args[field :: len(yielded(combine))]
     return isinstance(op, (arith.MinnumfOp, arith.MaxnumfOp)) and set(op.operands) == set(sides)
 
@@ -91,7 +91,7 @@ def _independent_fields(combine: Region) -> list[list[int]]:
     count = len(yielded(combine))
     reads: dict[SSAValue, set[int]] = {arg: {arg.index % count} for arg in combine.block.args}
     for op in combine.ops:
-        fields = set[int]().union(*(reads.get(value, ()) for value in _inputs(op)))
+        fields = set[int]().union(*(reads.get(value, ()) for value in inputs_of(op)))
         reads.update(dict.fromkeys(op.results, fields))
     groups: list[set[int]] = []
     for field, value in enumerate(yielded(combine)):
@@ -99,7 +99,3 @@ def _independent_fields(combine: Region) -> list[list[int]]:
         touching = [other for other in groups if other & group]
         groups = [other for other in groups if not other & group] + [group.union(*touching)]
     return [sorted(group) for group in groups]
-
-
-def _inputs(op: Operation) -> list[SSAValue]:
-    return [*op.operands, *free_values(*op.regions)]

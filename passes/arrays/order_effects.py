@@ -12,7 +12,8 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.passes.analysis.footprints import Does, Footprint, Footprints
 from gpuopt.passes.rewriting import contains, error, replace, rewrite
-from gpuopt.passes.utils.sides import remark_in_sequence, wants_device
+from gpuopt.passes.utils.remarks import remark_in_sequence
+from gpuopt.passes.utils.sides import wants_device
 from gpuopt.passes.utils.symbols import Functions
 
 _ARRAY_LOOPS = (fa.Primitive, fa.Traversal, fa.ForAllOp)

@@ -19,6 +19,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from gpuopt.dialects.folding import constant_of, evaluate
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import bit_width, i1, is_integer
+from gpuopt.passes.analysis.arithmetic import relation_of
 
 _MOST_FIELDS_BY_CASES = 3
 _MOST_TERMS = 256
@@ -110,7 +111,7 @@ def _respects_order(op: Operation) -> bool:
     if op.operands and all(value.type == i1 for value in (*op.operands, *op.results)):
         return True
     if isinstance(op, arith.CmpiOp):
-        return not arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data].startswith("u")
+        return not relation_of(op).startswith("u")
     return isinstance(op, (arith.MinSIOp, arith.MaxSIOp))
 
 

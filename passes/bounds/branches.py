@@ -10,8 +10,9 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import par
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import i1
-from gpuopt.passes.analysis.affine import relation_of
+from gpuopt.passes.analysis.arithmetic import relation_of
 from gpuopt.passes.analysis.channels import alternatives
+from gpuopt.passes.analysis.comparisons import NEGATED
 from gpuopt.passes.bounds.conditions import NEVER, Condition, both, either
 from gpuopt.passes.bounds.facts import Case, Doubt, Fact, Kind, Scope
 from gpuopt.passes.bounds.integers import EXTREMA, Integers
@@ -22,7 +23,6 @@ from gpuopt.passes.bounds.scopes import extended
 Claim = tuple[SSAValue, bool]
 """That a value is, or is not, other than zero."""
 
-_OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
 _MOST_PARTS = 32
 _MOST_DOUBTS = 32
 
@@ -40,7 +40,7 @@ class Comparison(NamedTuple):
         if not isinstance(test := value.owner, arith.CmpiOp) or test.lhs.type == i1:
             return None
         sign, relation = relation_of(test)[:-2], relation_of(test)[-2:]
-        return Comparison(sign + (relation if truth else _OPPOSITES[relation]), test.lhs, test.rhs)
+        return Comparison(sign + (relation if truth else NEGATED[relation]), test.lhs, test.rhs)
 
     @property
     def is_order(self) -> bool:

@@ -9,18 +9,22 @@ from xdsl.ir import Block, BlockArgument, Operation, OpResult, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.folding import DIVISIONS, constant_of
-from gpuopt.dialects.types import bit_width, i1, is_integer
-from gpuopt.passes.analysis.affine import relation_of
-from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.dialects.types import bit_width, i1
+from gpuopt.passes.analysis.arithmetic import (
+    CASTS,
+    can_recompute,
+    guarded_divisor,
+    narrows,
+    shift_count,
+    uncast,
+)
 from gpuopt.passes.analysis.ranges import Range, Ranges
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition, both
 from gpuopt.passes.bounds.facts import Case, Definition, Fact, Kind, Scope
 from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.bounds.prover import Hope, Prover, is_small
-from gpuopt.passes.rewriting import users
 
 WRAPPING = (arith.AddiOp, arith.SubiOp, arith.MuliOp, arith.ShLIOp)
-CASTS = (arith.IndexCastOp, arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp)
 
 _QUOTIENTS = (arith.DivSIOp, arith.DivUIOp, arith.ShRSIOp, arith.ShRUIOp)
 _WIDEST = 57
@@ -74,8 +78,7 @@ class Integers(Prover, ABC):
                 self._number(inner)
         for result in op.results:
             self.places[result] = len(self.places) + 1
-        computes = op.dialect_name() == "arith" and all(map(is_integer, op.operand_types))
-        if computes and all(map(self.is_invariant, op.operands)) and is_speculatable(op):
+        if can_recompute(op) and all(map(self.is_invariant, op.operands)):
             self.invariants.update(op.results)
 
     def is_invariant(self, value: SSAValue) -> bool:
@@ -232,39 +235,9 @@ class Integers(Prover, ABC):
 EXTREMA = (arith.MinSIOp, arith.MaxSIOp, arith.MinUIOp, arith.MaxUIOp)
 
 
-def narrows(cast: Operation) -> bool:
-    return bit_width(cast.results[0].type) < bit_width(cast.operands[0].type)
-
-
-def shift_count(op: Operation) -> int | None:
-    """If it is a constant, for which the shift multiplies or divides by a positive number."""
-    count = constant_of(op.operands[1])
-    is_plain = isinstance(count, int) and 0 <= count < bit_width(op.results[0].type) - 1
-    return int(count or 0) if is_plain else None
-
-
-def guarded_divisor(test: SSAValue) -> SSAValue | None:
-    """The divisor that is tested for being -1, by which the least number cannot be divided."""
-    op = test.owner
-    if isinstance(op, arith.CmpiOp) and relation_of(op) == "eq" and constant_of(op.rhs) == -1:
-        chosen = (user.result for user in users(test) if isinstance(user, arith.SelectOp))
-        if any(
-            isinstance(u, DIVISIONS) and u.rhs is value for value in chosen for u in users(value)
-        ):
-            return op.lhs
-    return None
-
-
 def span_of_type(value: SSAValue) -> Range:
     half = 1 << bit_width(value.type) - 1
     return Range(0, 1) if value.type == i1 else Range(-half, half - 1)
-
-
-def uncast(value: SSAValue) -> SSAValue:
-    """What it was before it was extended with its sign."""
-    while isinstance(op := value.owner, (arith.IndexCastOp, arith.ExtSIOp)) and not narrows(op):
-        value = op.input
-    return value
 
 
 def _division(op: Operation) -> tuple[SSAValue, SSAValue | int] | None:

@@ -8,9 +8,9 @@ from gpuopt.dialects import check
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import NO_SIGNED_WRAP, constant_of, wrap
 from gpuopt.dialects.types import bit_width, i32, index
-from gpuopt.passes.analysis.affine import BEYOND_I32, tested_index
+from gpuopt.passes.analysis.affine import BEYOND_I32
+from gpuopt.passes.analysis.arithmetic import CASTS, tested_index, uncast
 from gpuopt.passes.analysis.loops import LOOPS
-from gpuopt.passes.bounds.integers import CASTS, uncast
 from gpuopt.passes.bounds.plans import Plan
 from gpuopt.passes.bounds.versions import choice_of
 from gpuopt.passes.rewriting import defined_in, enclosing, find, users

@@ -12,7 +12,7 @@ from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check
-from gpuopt.passes.analysis.affine import tested_index
+from gpuopt.passes.analysis.arithmetic import tested_index
 from gpuopt.passes.analysis.influence import flows
 from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.bounds.facts import Doubt, Scope

@@ -9,9 +9,10 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import check, par
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, index, is_integer
+from gpuopt.passes.analysis.arithmetic import CASTS, guarded_divisor
 from gpuopt.passes.bounds.analysis import Analysis
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition, both, implies
-from gpuopt.passes.bounds.integers import CASTS, WRAPPING, guarded_divisor
+from gpuopt.passes.bounds.integers import WRAPPING
 from gpuopt.passes.bounds.odds import Odds
 from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.bounds.prover import Hope

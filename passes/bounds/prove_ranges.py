@@ -83,7 +83,7 @@ def _specialize(loop: par.Placed, footprints: Footprints) -> None:
 
 
 def _cheapen(op: Operation) -> None:
-    """What is known not to be negative is extended as C's `int` is, and divided as unsigned."""
+    """What is known not to be negative is extended with its sign, and divided as unsigned."""
     b = Builder.before(op)
     if isinstance(op, arith.ExtUIOp):
         replace(op, [b.value(op.input).to(op.result.type).ssa])

@@ -12,8 +12,9 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, i1, index
-from gpuopt.passes.analysis.lanes import ACCESSES, place_of
-from gpuopt.passes.bounds.integers import CASTS, WRAPPING, narrows, shift_count
+from gpuopt.passes.analysis.accesses import ACCESSES, place_of
+from gpuopt.passes.analysis.arithmetic import CASTS, narrows, shift_count
+from gpuopt.passes.bounds.integers import WRAPPING
 from gpuopt.passes.rewriting import defined_in, find, users
 
 _CHOICES = (arith.MinSIOp, arith.MaxSIOp, arith.SelectOp)

@@ -10,12 +10,12 @@ from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
 from gpuopt.dialects.locations import set_label
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i1, index
-from gpuopt.passes.analysis.loops import Body, can_fault, is_heavy
+from gpuopt.passes.analysis.loops import can_fault, is_heavy, is_long_loop
 from gpuopt.passes.cpu.expand_math import wants_lanes
-from gpuopt.passes.cpu.gains import is_long_loop
 from gpuopt.passes.cpu.lockstep import planned_lanes
 from gpuopt.passes.cpu.unroll_and_jam import MOST_JAMMED, loop_to_jam
 from gpuopt.passes.cpu.work import CHUNK_WORK, PLENTY, work_of_iteration
+from gpuopt.passes.utils.streams import Body
 
 MOST_CHUNKS = 1024
 SHORTEST_LIGHT_CHUNK = 16384

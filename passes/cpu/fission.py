@@ -1,16 +1,13 @@
 """Cutting the body of a loop in two, so that each part can run in a loop of its own."""
 
-from collections.abc import Iterable, Sequence
-from typing import TypeAlias
+from collections.abc import Sequence
 
-from xdsl.ir import Operation, Region, SSAValue
+from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects.builder import Builder, Value, Variables, unwrap
-from gpuopt.dialects.terminators import yielded
+from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.types import is_float, is_scalar
 from gpuopt.passes.analysis.effects import is_speculatable
-
-Copies: TypeAlias = dict[SSAValue, SSAValue]
+from gpuopt.passes.utils.copies import Copies, copied, copy_ops
 
 
 class Fission:
@@ -42,22 +39,6 @@ class Fission:
         """What the rest of iteration `i` needs."""
         copies = {old: new.ssa for old, new in zip(self.saved, room[slot], strict=True)}
         return copy_ops(b, self._repeated, {self.counter: i.ssa, **copies})
-
-
-def copy_ops(b: Builder, ops: Iterable[Operation], copies: Copies) -> Copies:
-    for op in ops:
-        b.copy(op, copies)
-    return copies
-
-
-def copied(b: Builder, copies: Copies, values: Iterable[SSAValue]) -> list[Value]:
-    return b.values(copies.get(value, value) for value in values)
-
-
-def inline_with(b: Builder, region: Region, copies: Copies, *arguments: Value) -> list[Value]:
-    """Like the builder's `inline`, for a region whose surroundings have been copied."""
-    copies = {**copies, **dict(zip(region.block.args, unwrap(arguments), strict=True))}
-    return copied(b, copy_ops(b, list(region.ops)[:-1], copies), yielded(region))
 
 
 def _repeats_exactly(op: Operation) -> bool:

@@ -12,12 +12,14 @@ from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import direct_ops, free_values, nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import bit_width, byte_width, is_float
-from gpuopt.passes.analysis.affine import relation_of
+from gpuopt.passes.analysis.accesses import ACCESSES, place_of
+from gpuopt.passes.analysis.arithmetic import relation_of
 from gpuopt.passes.analysis.channels import alternatives
+from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.analysis.induction import Induction, counts_by_one, trip_count
 from gpuopt.passes.analysis.influence import steering
-from gpuopt.passes.analysis.lanes import ACCESSES, MOST_BITS_DIVIDED, Lanes, is_narrow, place_of
-from gpuopt.passes.analysis.loops import only_reads
+from gpuopt.passes.analysis.lanes import MOST_BITS_DIVIDED, Lanes, is_narrow
+from gpuopt.passes.analysis.loops import is_long_loop
 from gpuopt.passes.analysis.ranges import Ranges
 from gpuopt.passes.analysis.termination import may_be_endless
 from gpuopt.passes.cpu.expand_math import is_expanded, wants_lanes
@@ -27,7 +29,6 @@ from gpuopt.passes.rewriting import contains, users
 FEWEST_LANES, MOST_LANES = 16, 64
 _REGISTER_BYTES = 768
 """What the values that live through a loop may take: enough vectors to hide their latency."""
-_MOST_UNROLLED = 16
 _TURNS = 256
 """Assumed of a loop whose length is not known."""
 _VECTOR_GAIN = 8
@@ -65,12 +66,6 @@ def _most_in_registers(lanes: Lanes) -> int:
         return FEWEST_LANES
     room = _REGISTER_BYTES // max(*live, 1)
     return next((count for count in (MOST_LANES, 32) if count <= room), FEWEST_LANES)
-
-
-def is_long_loop(op: Operation) -> bool:
-    if isinstance(op, scf.ForOp):
-        return (turns := trip_count(op)) is None or turns > _MOST_UNROLLED
-    return isinstance(op, scf.WhileOp)
 
 
 def needs_lanes(ops: Sequence[Operation]) -> bool:

@@ -12,15 +12,16 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.analysis.accesses import ACCESSES, place_of
 from gpuopt.passes.analysis.effects import is_trivial
 from gpuopt.passes.analysis.induction import Induction, limits_of
-from gpuopt.passes.analysis.lanes import ACCESSES, Lanes, place_of
+from gpuopt.passes.analysis.lanes import Lanes
 from gpuopt.passes.cpu.chunks import pieces, temporary
-from gpuopt.passes.cpu.fission import Copies, copied, inline_with
 from gpuopt.passes.cpu.gains import FEWEST_LANES, MOST_LANES
 from gpuopt.passes.cpu.nests import cut_before, finish, is_sum, only_inner_loop
 from gpuopt.passes.cpu.spread_nests import SETTLED, on_threads, open_nests
 from gpuopt.passes.rewriting import instead_if, remark
+from gpuopt.passes.utils.copies import Copies, copied, inline_with
 
 _FEWEST_ROWS = 128
 """Of a band. With fewer, its totals would cost much beside its rows."""

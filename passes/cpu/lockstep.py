@@ -9,21 +9,22 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import check, llvmx, place
 from gpuopt.dialects.builder import Builder, Value, unwrap
-from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.regions import nested_ops, outwards
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i64
+from gpuopt.passes.analysis.accesses import ACCESSES, is_store, origin, place_of
+from gpuopt.passes.analysis.aliases import may_alias
+from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.analysis.induction import Induction, counts_by_one, trip_count
-from gpuopt.passes.analysis.lanes import ACCESSES, is_store, place_of
-from gpuopt.passes.analysis.loops import only_reads
-from gpuopt.passes.analysis.movable import origin
+from gpuopt.passes.analysis.loops import is_long_loop
 from gpuopt.passes.analysis.termination import may_be_endless
 from gpuopt.passes.cpu.expand_math import wants_lanes
-from gpuopt.passes.cpu.fission import Fission, copied, copy_ops
-from gpuopt.passes.cpu.gains import FEWEST_LANES, MOST_LANES, is_long_loop, lanes_for
-from gpuopt.passes.cpu.to_loops import independent
+from gpuopt.passes.cpu.fission import Fission
+from gpuopt.passes.cpu.gains import FEWEST_LANES, MOST_LANES, lanes_for
 from gpuopt.passes.cpu.work import is_cold
-from gpuopt.passes.memory.hoist_acquires import may_alias
 from gpuopt.passes.rewriting import erase, find, remark, replace
+from gpuopt.passes.utils.copies import copied, copy_ops
+from gpuopt.passes.utils.sequential import independent
 from gpuopt.passes.utils.symbols import Functions
 
 _FEWEST_ITERATIONS = 4
@@ -88,11 +89,9 @@ def _walks_along(loop: Operation) -> bool:
     )
 
 
-def is_settled(op: Operation | None) -> bool:
+def is_settled(op: Operation) -> bool:
     """Whether it lies in a loop for which the way of running has been chosen."""
-    while op is not None and llvmx.LANES not in op.attributes:
-        op = op.parent_op()
-    return op is not None
+    return any(llvmx.LANES in outer.attributes for outer in outwards(op))
 
 
 def _is_free(loop: scf.ForOp) -> bool:

@@ -9,11 +9,13 @@ from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import is_scalar
+from gpuopt.passes.analysis.accesses import ACCESSES, is_store
+from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.analysis.induction import Induction, counts_by_one, limits_of
-from gpuopt.passes.analysis.lanes import ACCESSES, is_store
-from gpuopt.passes.analysis.loops import LOOPS, is_heavy, only_reads
-from gpuopt.passes.cpu.fission import Copies, Fission, copy_ops
+from gpuopt.passes.analysis.loops import LOOPS, is_heavy
+from gpuopt.passes.cpu.fission import Fission
 from gpuopt.passes.rewriting import contains
+from gpuopt.passes.utils.copies import Copies, copy_ops
 
 
 def only_inner_loop(loop: Operation) -> scf.ForOp | par.ReduceOp | None:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from gpuopt.dialects import par, place, simd
 from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.types import byte_width, i1
-from gpuopt.passes.analysis.loops import Body, is_heavy, is_wide
+from gpuopt.passes.analysis.loops import is_heavy, is_wide
 from gpuopt.passes.analysis.operators import plain_operators
 from gpuopt.passes.cpu.chunks import (
     BATCH,
@@ -24,8 +24,9 @@ from gpuopt.passes.cpu.chunks import (
     prefetch,
     write_out,
 )
-from gpuopt.passes.cpu.to_loops import allow_regrouping
 from gpuopt.passes.rewriting import users
+from gpuopt.passes.utils.sequential import allow_regrouping
+from gpuopt.passes.utils.streams import Body
 
 _BLOCK_BYTES = 128 << 10
 

@@ -9,13 +9,13 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.analysis.accesses import ACCESSES, is_store, place_of
+from gpuopt.passes.analysis.aliases import may_alias
 from gpuopt.passes.analysis.induction import Induction, bounds_of, limits_of
-from gpuopt.passes.analysis.lanes import ACCESSES, is_store, place_of
-from gpuopt.passes.cpu.fission import Copies, copied, copy_ops
 from gpuopt.passes.cpu.nests import only_inner_loop
 from gpuopt.passes.cpu.spread_nests import SETTLED, open_nests
-from gpuopt.passes.memory.hoist_acquires import may_alias
 from gpuopt.passes.rewriting import erase, instead_if, remark
+from gpuopt.passes.utils.copies import Copies, copied, copy_ops
 
 
 @dataclass(frozen=True)

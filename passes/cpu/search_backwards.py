@@ -11,8 +11,8 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, is_integer
 from gpuopt.passes.analysis.channels import alternatives
+from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.analysis.induction import counts_by_one, trip_count
-from gpuopt.passes.analysis.loops import only_reads
 from gpuopt.passes.rewriting import find
 from gpuopt.passes.utils.symbols import Functions
 

@@ -10,11 +10,10 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, llvmx
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import direct_ops
-from gpuopt.passes.analysis.effects import is_speculatable
-from gpuopt.passes.analysis.lanes import place_of
-from gpuopt.passes.analysis.loops import only_reads
-from gpuopt.passes.analysis.movable import may_overlap
+from gpuopt.passes.analysis.accesses import place_of
+from gpuopt.passes.analysis.effects import is_speculatable, only_reads
 from gpuopt.passes.analysis.numbering import Numbering
+from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.rewriting import defined_in, detach, erase, find, replace, terminator
 
 _Known: TypeAlias = dict[tuple[SSAValue, ...], SSAValue]

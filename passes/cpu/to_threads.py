@@ -9,7 +9,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, Variables
-from gpuopt.passes.analysis.loops import Body, is_heavy, is_short
+from gpuopt.passes.analysis.loops import is_heavy, is_short
 from gpuopt.passes.cpu.chunks import (
     BATCH,
     SHORTEST_LIGHT_CHUNK,
@@ -23,8 +23,9 @@ from gpuopt.passes.cpu.chunks import (
     write_out,
 )
 from gpuopt.passes.cpu.prefixes import scan_in_vectors, scan_or_compact
-from gpuopt.passes.cpu.to_loops import allow_regrouping, count_key, independent, run_in_order
 from gpuopt.passes.rewriting import error, rewrite
+from gpuopt.passes.utils.sequential import allow_regrouping, count_key, independent, run_in_order
+from gpuopt.passes.utils.streams import Body
 
 _MOST_STAGED_STORES = 32
 _MOST_PRIVATE_HISTOGRAMS = 64

@@ -14,12 +14,13 @@ from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import is_float
 from gpuopt.passes.analysis.induction import Induction
 from gpuopt.passes.analysis.lanes import Lanes
-from gpuopt.passes.cpu.fission import Copies, copied, copy_ops
-from gpuopt.passes.cpu.gains import is_long_loop, may_regroup
+from gpuopt.passes.analysis.loops import is_long_loop
+from gpuopt.passes.cpu.gains import may_regroup
 from gpuopt.passes.cpu.lockstep import is_settled, leave_over
 from gpuopt.passes.cpu.nests import cut_before, finish, is_sum, only_inner_loop
-from gpuopt.passes.cpu.to_loops import independent
 from gpuopt.passes.rewriting import erase, find, remark
+from gpuopt.passes.utils.copies import Copies, copied, copy_ops
+from gpuopt.passes.utils.sequential import independent
 from gpuopt.passes.utils.symbols import Functions
 
 MOST_JAMMED = 8

@@ -18,9 +18,9 @@ from gpuopt.passes.analysis.affine import (
     at_counters,
     is_linear,
     stays_below,
-    tested_index,
     widened,
 )
+from gpuopt.passes.analysis.arithmetic import tested_index
 from gpuopt.passes.analysis.induction import counts_by_one, trip_count
 from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.rewriting import defined_in, erase, find, rewrite

@@ -10,9 +10,9 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.builder.control import Branch
 from gpuopt.dialects.folding import DIVISIONS, constant_of
 from gpuopt.dialects.regions import direct_ops, nested_ops
-from gpuopt.passes.analysis.effects import is_terminator
+from gpuopt.passes.analysis.effects import is_terminator, only_reads
 from gpuopt.passes.analysis.induction import Induction, counts_by_one, limits_of
-from gpuopt.passes.analysis.loops import LOOPS, OPEN_ENDED, only_reads
+from gpuopt.passes.analysis.loops import LOOPS, OPEN_ENDED
 from gpuopt.passes.cpu.expand_math import is_expanded
 from gpuopt.passes.rewriting import CONSTANTS
 

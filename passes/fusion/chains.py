@@ -10,7 +10,7 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.locations import position_of
-from gpuopt.passes.analysis.identities import may_coincide
+from gpuopt.passes.analysis.overlap import may_coincide
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition
 from gpuopt.passes.fusion.drafts import Draft
 from gpuopt.passes.fusion.launches import Launch, accesses_of_buffers, buffer_of, writes

@@ -1,4 +1,3 @@
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
@@ -10,7 +9,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
-from gpuopt.dialects.regions import free_values
+from gpuopt.dialects.regions import free_values, outwards
 from gpuopt.passes.analysis.effects import is_functional
 from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.fusion.launches import accesses_of_buffers, buffer_of, fused_kernels
@@ -89,13 +88,13 @@ class _Life(NamedTuple):
         opposite = _branches(store) & {(c, not taken) for c, taken in _branches(load)}
         if any(self._is_lasting(condition) for condition, _ in opposite):
             return False
-        for op in _outwards(store):
+        for op in outwards(store):
             if op.parent is not None and (other := op.parent.find_ancestor_op_in_block(load)):
                 return other is op or op.is_before_in_block(other) or self._repeats(op.parent)
         return True
 
     def _repeats(self, block: Block | None) -> bool:
-        around = _outwards(block.parent_op() if block else None)
+        around = outwards(block.parent_op() if block else None)
         loops = (op for op in around if isinstance(op, LOOPS) and op is not self.kernel)
         return not all(defined_in(self.buffer, loop) for loop in loops)
 
@@ -111,17 +110,11 @@ class _Life(NamedTuple):
         return True
 
 
-def _outwards(op: Operation | None) -> Iterator[Operation]:
-    while op is not None:
-        yield op
-        op = op.parent_op()
-
-
 def _branches(op: Operation) -> set[tuple[SSAValue, bool]]:
     """The conditions around an op, with the values that they have there."""
     return {
         (choice.cond, inner.parent_region() is choice.true_region)
-        for inner in _outwards(op)
+        for inner in outwards(op)
         if isinstance(choice := inner.parent_op(), scf.IfOp)
     }
 

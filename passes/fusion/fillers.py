@@ -11,16 +11,10 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.place import ON_DEVICE, Access
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.analysis.loops import is_heavy, only_reads
+from gpuopt.passes.analysis.accesses import buffer_behind, is_own_element
+from gpuopt.passes.analysis.effects import only_reads
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.rewriting import defined_in, find, users
-
-
-def buffer_behind(memory: SSAValue) -> SSAValue | None:
-    return memory.owner.buffer if isinstance(memory.owner, place.AcquireOp) else None
-
-
-def is_own_element(access: memref.LoadOp | memref.StoreOp, loop: par.Loop) -> bool:
-    return tuple(access.indices) == loop.body.block.args
 
 
 def reads_own_elements(loop: par.Loop, buffer: SSAValue) -> bool:

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.context import Context
@@ -9,16 +8,18 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.regions import inputs_of
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import index
+from gpuopt.passes.analysis.accesses import buffer_behind, is_own_element
 from gpuopt.passes.analysis.effects import is_functional
-from gpuopt.passes.arrays.fuse_producers import remark_fused
-from gpuopt.passes.fusion.fillers import Filler, buffer_behind, is_own_element, reads_own_elements
-from gpuopt.passes.gpu.nests import Copies
+from gpuopt.passes.fusion.fillers import Filler, reads_own_elements
 from gpuopt.passes.rewriting import find, move_before, replace, terminator
 from gpuopt.passes.scalar.dead_code import remove_dead_code
 from gpuopt.passes.scalar.simplify import simplify
-from gpuopt.passes.utils.points import inputs_of
+from gpuopt.passes.utils.copies import Copies
+from gpuopt.passes.utils.folds import side_by_side
+from gpuopt.passes.utils.remarks import remark_fused
 from gpuopt.passes.utils.symbols import Functions
 
 _FURTHEST = 64
@@ -153,15 +154,7 @@ def _run_both(b: Builder, first: Filler, second: Filler, i: Value) -> list[Value
 
 def _both_folds(b: Builder, one: par.Fold, other: par.Fold, body: Region) -> par.Fold:
     neutral, split = [*one.neutral, *other.neutral], len(one.neutral)
-
-    def combine(*sides: Value) -> Sequence[Value]:
-        left, right = sides[: len(neutral)], sides[len(neutral) :]
-        return [
-            *b.inline(one.combine, *left[:split], *right[:split]),
-            *b.inline(other.combine, *left[split:], *right[split:]),
-        ]
-
-    join = b.region([value.type for value in neutral] * 2, combine, par.YieldOp)
+    join = side_by_side(b, one.combine, other.combine, par.YieldOp)
     commutes = bool(one.commutative and other.commutative)
     if not (isinstance(one, par.ScanOp) and isinstance(other, par.ScanOp)):
         return par.ReduceOp(one.length, neutral, body, join, commutative=commutes)

@@ -7,7 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import place
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.analysis.identities import may_coincide
+from gpuopt.passes.analysis.overlap import may_coincide
 from gpuopt.passes.fusion.launches import acquire_of, buffer_of, only_computes, writes
 from gpuopt.passes.utils.symbols import Functions, callee_of
 from gpuopt.support.graphs import strong_components

@@ -8,10 +8,8 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.regions import direct_ops, nested_ops
+from gpuopt.passes.analysis.accesses import is_private, memory_of, origin
 from gpuopt.passes.analysis.effects import is_functional, is_terminator
-from gpuopt.passes.analysis.movable import origin
-from gpuopt.passes.analysis.places import memory_of
-from gpuopt.passes.groups.sharing import is_private
 from gpuopt.passes.rewriting import contains, defined_in, find, move_before
 
 FUSED = "par.fused"

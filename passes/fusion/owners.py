@@ -16,7 +16,7 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.types import byte_width
-from gpuopt.passes.analysis.places import index_of, memory_of
+from gpuopt.passes.analysis.accesses import index_of, memory_of
 from gpuopt.passes.bounds.analysis import Analysis
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition, both, implies
 from gpuopt.passes.bounds.integers import Exact

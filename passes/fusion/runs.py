@@ -9,10 +9,10 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.regions import free_values, nested_ops
+from gpuopt.passes.analysis.accesses import bytes_of
 from gpuopt.passes.analysis.needs import parameter_bytes
 from gpuopt.passes.fusion.gaps import Gaps
 from gpuopt.passes.fusion.launches import Launch, buffer_of, launch_of, obstacle_in, writes
-from gpuopt.passes.gpu.private_arrays import bytes_of
 from gpuopt.passes.rewriting import CONSTANTS, find, remark
 
 _MOST_KERNELS = 64

@@ -13,10 +13,11 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, index
+from gpuopt.passes.analysis.arithmetic import CASTS
 from gpuopt.passes.analysis.numbering import Numbering
 from gpuopt.passes.bounds.branches import Comparison, conjuncts
 from gpuopt.passes.bounds.conditions import ALWAYS, NEVER, Condition, both, implies
-from gpuopt.passes.bounds.integers import CASTS, WRAPPING
+from gpuopt.passes.bounds.integers import WRAPPING
 from gpuopt.passes.fusion.owners import Owners
 
 

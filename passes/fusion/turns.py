@@ -12,10 +12,10 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import bit_width, is_integer
+from gpuopt.passes.analysis.arithmetic import CASTS, narrows
 from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.analysis.numbering import Numbering
 from gpuopt.passes.analysis.places import Place, Places
-from gpuopt.passes.bounds.integers import CASTS, narrows
 from gpuopt.passes.fusion.launches import ACCESSES, writes
 
 _MOST_PAIRS = 4096

@@ -11,13 +11,14 @@ from gpuopt.dialects import check, par, simd
 from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
 from gpuopt.dialects.types import byte_width, index
 from gpuopt.passes.analysis.induction import Induction, counts_by_one, trip_count
-from gpuopt.passes.analysis.movable import foreseeable_loads, postponable
-from gpuopt.passes.cpu.to_loops import run_in_order
+from gpuopt.passes.gpu.movable import foreseeable_loads, postponable
 from gpuopt.passes.gpu.private_arrays import MOST_UNROLLED_TRIPS, unrolled_size
 from gpuopt.passes.gpu.share_reductions import is_segmented
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
 from gpuopt.passes.rewriting import contains, defined_in, find
 from gpuopt.passes.teams.stages import team_of
+from gpuopt.passes.utils.sequential import run_in_order
+from gpuopt.passes.utils.sizes import power_within
 
 BATCHED = "gpu.batched"
 """Marks the two loops that this pass makes of one, which it then leaves alone."""
@@ -65,8 +66,8 @@ def _batch(loop: scf.ForOp, kernel: par.Loop) -> None:
     induction = Induction(loop)
     loads = foreseeable_loads(loop, induction)
     held_bytes = sum(max(byte_width(load.res.type), 4) for load in loads) or _BATCH_BYTES
-    span = _power_of_two(min(_MOST_OPS // size, _MOST_TRIPS))
-    count = _power_of_two(min(_BATCH_BYTES // held_bytes, span))
+    span = power_within(min(_MOST_OPS // size, _MOST_TRIPS))
+    count = power_within(min(_BATCH_BYTES // held_bytes, span))
     if count < 2:
         return
     b = Builder.before(loop)
@@ -94,10 +95,6 @@ def _batch(loop: scf.ForOp, kernel: par.Loop) -> None:
     batches = b.insert(scf.ForOp(start.ssa, whole.ssa, b.index(span).ssa, loop.iter_args, body))
     loop.operands = [whole.ssa, loop.ub, loop.step, *batches.results]
     loop.attributes[BATCHED] = batches.attributes[BATCHED] = UnitAttr()
-
-
-def _power_of_two(most: int) -> int:
-    return 1 << max(most, 1).bit_length() - 1
 
 
 def _is_uniform(load: memref.LoadOp, loop: scf.ForOp, kernel: par.Loop) -> bool:

@@ -10,8 +10,8 @@ from gpuopt.dialects.kernels import threads_of
 from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i32
+from gpuopt.passes.analysis.accesses import bytes_of
 from gpuopt.passes.gpu.batch_accesses import BATCHED
-from gpuopt.passes.gpu.private_arrays import bytes_of
 from gpuopt.passes.rewriting import find
 
 _RESIDENT_THREADS = {128: 1024, 224: 768}

@@ -9,18 +9,19 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, unwrap
+from gpuopt.dialects.regions import inputs_of
 from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.dialects.types import byte_width
+from gpuopt.passes.analysis.accesses import buffer_behind, is_own_element, written_by
 from gpuopt.passes.analysis.effects import is_functional, is_speculatable
-from gpuopt.passes.analysis.loops import Body, is_heavy
-from gpuopt.passes.analysis.movable import may_overlap, written_by
-from gpuopt.passes.arrays.fuse_producers import remark_fused
-from gpuopt.passes.fusion.fillers import buffer_behind, is_own_element
+from gpuopt.passes.analysis.loops import is_heavy
+from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.gpu.chains import Reader, chain_kernel
 from gpuopt.passes.gpu.kernels import Kernels
 from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.rewriting import contains, erase, find, move_before, replace, users
-from gpuopt.passes.utils.points import inputs_of
+from gpuopt.passes.utils.remarks import remark_fused
+from gpuopt.passes.utils.streams import Body
 from gpuopt.support.choices import offer
 
 _TUNING = Tuning(128, thread_bytes=64, shared_bytes=36 << 10, ahead_bytes=2 << 20)

@@ -16,16 +16,17 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects import par, place, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
 from gpuopt.dialects.place import Access, Space
-from gpuopt.dialects.types import bit_width, i1, i32, i64, index
-from gpuopt.passes.analysis.loops import Body
-from gpuopt.passes.fusion.fillers import buffer_behind
+from gpuopt.dialects.types import bit_width, index
+from gpuopt.passes.analysis.accesses import buffer_behind
 from gpuopt.passes.gpu.collectives import Monoid, reduce_warp
+from gpuopt.passes.gpu.compaction import Kept, candidates, compacting
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
 from gpuopt.passes.gpu.look_back import TileStates
-from gpuopt.passes.gpu.prefixes import COUNT_BITS, Plan, pack_strip, scan_tile, warp_prefix
+from gpuopt.passes.gpu.prefixes import Plan, scan_tile
 from gpuopt.passes.gpu.reduction import add_strip
 from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.rewriting import erase, find, replace
+from gpuopt.passes.utils.streams import Body
 
 Reader: TypeAlias = par.ForOp | par.ReduceOp | par.CompactOp
 
@@ -86,26 +87,16 @@ class _Chain:
 
     def filter(self, reader: par.CompactOp) -> list[Value]:
         b, plan = self.b, self.plan
-        layout = TileStates(Monoid.counting(b, index, None), [COUNT_BITS])
-        with (
-            device_words(b, "counts", layout.words(plan.tiles), zeroed=True) as (_, counts),
-            device_words(b, "count", 1, mapped=True) as (result, result_words),
-        ):
+        with compacting(b, plan, reader, None, "counts") as output:
             with self._launch() as (t, tile, parked, body):
-                own, packed = t.warp * (plan.tiling.strip * plan.strips), self._over(parked, body)
-                end = b.variables([own.to(i32)])
+                start = t.warp * (plan.tiling.strip * plan.strips)
+                kept = Kept(t, plan, self._over(parked, body), start)
                 with plan.each_strip(t, tile) as (strip, _):
-                    absent = [b.constant(0, type_) for type_ in (i1, *body.types)]
-                    keep, *values = strip.evaluate(body, absent).fields
+                    keep, items = candidates(strip, body)
                     b.insert(simt.SyncWarpOp())
-                    pack_strip(t, plan.tiling, keep, Variables(values), packed, end)
-                kept = b.index(end.value[0]) - own
-                (offset,) = warp_prefix(t, layout, counts, tile, [kept])
-                with b.for_(t.lane, kept, simt.WARP) as k:
-                    Variables(list(map(b.memory, reader.into)))[offset + k] = packed[own + k]
-                with b.if_(tile.eq(plan.tiles - 1) & t.number.eq(t.threads - 1)):
-                    result_words[0] = (offset + kept).to(i64)
-            return [b.index(b.peek(result, 0))]
+                    kept.add(keep, items)
+                output.write(kept, tile)
+            return [output.count()]
 
     def _over(self, parked: Variables, body: Body) -> Variables:
         """Room for what the filter keeps: that of the prefixes, where their types allow."""

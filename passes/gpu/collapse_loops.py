@@ -11,14 +11,16 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import are_equivalent
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import index
-from gpuopt.passes.analysis.loops import Body, is_heavy, is_wide
+from gpuopt.passes.analysis.loops import is_heavy, is_wide
 from gpuopt.passes.gpu.collectives import Monoid, reduce_run
 from gpuopt.passes.gpu.conditionals import uncover_loops
 from gpuopt.passes.gpu.distribution import compute_beforehand, cut_after, cut_before
-from gpuopt.passes.gpu.nests import Layout, Nest, hoist_arithmetic, inner_loops
+from gpuopt.passes.gpu.nests import Layout, Nest, inner_loops
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.rewriting import contains, erase, find, remark
 from gpuopt.passes.teams.stages import Rows
+from gpuopt.passes.utils.hoisting import hoist_arithmetic
+from gpuopt.passes.utils.streams import Body
 
 _BAND = 4
 """A warp then covers 4 rows by 8 columns."""

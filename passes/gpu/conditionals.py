@@ -11,7 +11,7 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import direct_ops
 from gpuopt.dialects.types import i1, is_scalar
-from gpuopt.passes.analysis.affine import relation_of
+from gpuopt.passes.analysis.arithmetic import relation_of
 from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.analysis.loops import is_wide
 from gpuopt.passes.rewriting import detach, replace

@@ -7,7 +7,7 @@ from xdsl.ir import Attribute, Operation, OpResult, SSAValue
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Memory, Variables, unwrap
 from gpuopt.dialects.place import Access, Space
-from gpuopt.dialects.regions import free_values
+from gpuopt.dialects.regions import inputs_of
 from gpuopt.dialects.types import i1, is_integer, is_scalar
 from gpuopt.passes.analysis.loops import can_fault
 from gpuopt.passes.rewriting import defined_in, erase, move_before, substitute, terminator
@@ -27,7 +27,7 @@ def cut_before(loop: par.ForOp, op: Operation) -> par.ForOp | None:
     """
     ops = list(loop.body.ops)
     first, rest = ops[: ops.index(op)], ops[ops.index(op) :]
-    needed = {v for later in rest for v in (*later.operands, *free_values(*later.regions))}
+    needed = {v for later in rest for v in inputs_of(later)}
     repeated, saved = list[Operation](), list[SSAValue]()
     for earlier in reversed(first):
         if _is_address_arithmetic(earlier) and earlier.results[0] in needed:

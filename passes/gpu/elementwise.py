@@ -5,10 +5,11 @@ from xdsl.dialects import scf
 from gpuopt.dialects import par, simd
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import byte_width
-from gpuopt.passes.analysis.loops import Body, is_heavy
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.kernels import Kernels, resident_groups
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.rewriting import contains
+from gpuopt.passes.utils.streams import Body
 
 _UNEVEN_THREADS = 128
 """A work-group keeps its place until its slowest warp ends, so uneven work wants small ones."""

@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import bit_width, i1, i32
+from gpuopt.passes.analysis.arithmetic import relation_of
 
 _LOGICAL = (arith.AndIOp, arith.OrIOp, arith.XOrIOp, arith.SelectOp, arith.ConstantOp)
 _NARROWING = (arith.TruncIOp, arith.IndexCastOp)
@@ -53,7 +54,7 @@ def _on_wider_truth_values(b: Builder, op: Operation) -> Sequence[Value] | None:
     """SPIR-V's truth values are no integers: they can only be combined logically, or chosen by."""
     signed = op.name.removeprefix("arith.") in _SIGNED
     if isinstance(op, arith.CmpiOp):
-        signed = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data].startswith("s")
+        signed = relation_of(op).startswith("s")
     operands, (type_,) = b.values(op.operands), op.result_types
     if isinstance(op, arith.ExtUIOp):
         return None

@@ -17,15 +17,14 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import check, llvmx, par, place, simt
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value, unwrap
-from gpuopt.dialects.kernels import arch_of, name_of
+from gpuopt.dialects.kernels import X, arch_of, name_of
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import i32, i64
 from gpuopt.passes.analysis.loops import LOOPS, can_fault
-from gpuopt.passes.cpu.to_loops import run_in_order
 from gpuopt.passes.rewriting import contains, isolate
+from gpuopt.passes.utils.sequential import run_in_order
 from gpuopt.passes.utils.symbols import Functions, references
 
-X = gpu.DimensionAttr(gpu.DimensionEnum.X)
 FROM_GROUPS = "gpu.from_groups"
 """Marks a kernel whose work-groups and shared memory are as the program has laid them out."""
 

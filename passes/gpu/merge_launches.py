@@ -11,14 +11,14 @@ from xdsl.traits import SymbolTable
 from gpuopt.dialects import check, llvmx, place, simd
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
-from gpuopt.dialects.kernels import kernel_of, threads_of
+from gpuopt.dialects.kernels import X, kernel_of, threads_of
 from gpuopt.dialects.place import Space
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.analysis.effects import is_functional, is_terminator
 from gpuopt.passes.analysis.loops import can_fault
-from gpuopt.passes.analysis.movable import may_overlap
 from gpuopt.passes.analysis.needs import parameter_bytes
-from gpuopt.passes.gpu.kernels import FROM_GROUPS, Kernels, X
+from gpuopt.passes.analysis.overlap import may_overlap
+from gpuopt.passes.gpu.kernels import FROM_GROUPS, Kernels
 from gpuopt.passes.rewriting import contains, detach, erase, find, remark
 from gpuopt.support.capabilities import Capabilities
 

@@ -1,24 +1,23 @@
 """A parallel loop on the device, seen as a prelude, an inner parallel loop and an epilogue."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import auto
 from typing import Self
 
 from xdsl.dialects import memref, scf
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Operation
 from xdsl.utils.str_enum import StrEnum
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import free_values, nested_ops
-from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.accesses import written_by
+from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.analysis.induction import Induction
-from gpuopt.passes.analysis.loops import is_wide, only_reads
-from gpuopt.passes.analysis.movable import may_overlap, written_by
-from gpuopt.passes.rewriting import defined_in, find, move_before
-
-Copies = dict[SSAValue, SSAValue]
+from gpuopt.passes.analysis.loops import is_wide
+from gpuopt.passes.analysis.overlap import may_overlap
+from gpuopt.passes.rewriting import defined_in
+from gpuopt.passes.utils.copies import Copies, copy_ops
 
 
 class Layout(StrEnum):
@@ -27,19 +26,6 @@ class Layout(StrEnum):
     INNER = auto()
     OUTER = auto()
     NEITHER = auto()
-
-
-def hoist_arithmetic(loop: par.Loop) -> None:
-    """Compute before the loop, and before each one inside it, what is the same throughout it."""
-    for level in reversed([loop, *find(loop, par.Loop)]):
-        hoist_from(level, list(level.body.ops))
-
-
-def hoist_from(loop: Operation, ops: Sequence[Operation]) -> None:
-    for op in ops:
-        is_plain = op.dialect_name() == "arith" and is_speculatable(op)
-        if is_plain and not any(defined_in(operand, loop) for operand in op.operands):
-            move_before(loop, op)
 
 
 def inner_loops(outer: par.Loop) -> list[par.ForOp | par.ReduceOp]:
@@ -84,10 +70,7 @@ class Nest:
 
     def enter(self, b: Builder, row: Value) -> Copies:
         """Run the prelude of an iteration, and give the copies of its values."""
-        copies: Copies = {self.outer.body.block.args[0]: row.ssa}
-        for op in self.prelude:
-            b.copy(op, copies)
-        return copies
+        return copy_ops(b, self.prelude, {self.outer.body.block.args[0]: row.ssa})
 
     def strides(self, access: memref.LoadOp | memref.StoreOp) -> tuple[float | None, float | None]:
         """How far the access moves with the outer index and with the inner, if it moves evenly."""

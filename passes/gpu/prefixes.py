@@ -1,13 +1,10 @@
-"""Scan and compaction in one pass over memory.
+"""Scan in one pass over memory.
 
 Each warp scans a few consecutive strips, row by row, and parks the results in shared memory. One
 warp then scans the warps' totals, gets the tile's prefix by look-back, and hands each warp its own,
 which it applies on the way out. Waiting thus holds no registers, and tiles can be large, which
 keeps look-backs short. Unlike CUB, which transposes a tile to give each thread one long run, this
 scans in the layout in which it loads.
-
-If elements may be skipped, a warp parks only those that it keeps, without gaps, and their count is
-one more field of the scan.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,15 +15,15 @@ from xdsl.ir import Attribute
 
 from gpuopt.dialects import par, simd, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
-from gpuopt.dialects.types import bit_width, byte_width, i1, i32, i64, index
-from gpuopt.passes.analysis.loops import Body, is_heavy
+from gpuopt.dialects.types import bit_width, byte_width, i1
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.collectives import Monoid, Tuple, gather_warps, scan_warp
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
 from gpuopt.passes.gpu.look_back import TileStates
 from gpuopt.passes.gpu.tiles import MOST_SHARED_BYTES, Strip, Tiling, Tuning
 from gpuopt.passes.rewriting import error
+from gpuopt.passes.utils.streams import Body
 
-COUNT_BITS = 48
 _PREFETCHED_BYTES = 128
 
 
@@ -103,47 +100,12 @@ def scan_tile(
     monoid, total = layout.monoid, t.b.variables(layout.monoid.neutral)
     with plan.each_strip(t, tile) as (strip, place):
         items = strip.evaluate(plan.body, monoid.neutral)
-        _scan_strip(t, monoid, plan.tiling, items, total)
+        scan_strip(t, monoid, plan.tiling, items, total)
         strip.park(items, parked, place)
     return warp_prefix(t, layout, states, tile, total.value)
 
 
-def compact_kernel(
-    b: Builder, kernels: Kernels, loop: par.ScanOp | par.CompactOp, tuning: Tuning
-) -> list[Value]:
-    plan = Plan(b, loop, tuning)
-    scanned = Monoid.of(b, loop) if isinstance(loop, par.ScanOp) else None
-    fields = loop.fields.get_values() if isinstance(loop, par.ScanOp) else range(len(loop.into))
-    monoid = Monoid.counting(b, index, scanned)
-    layout = TileStates(monoid, [COUNT_BITS, *(bit_width(n.type) for n in monoid.neutral[1:])])
-    with (
-        device_words(b, "states", layout.words(plan.tiles), zeroed=True) as (_, states),
-        device_words(b, "count", 1, mapped=True) as (result, result_words),
-    ):
-        with kernels.launch(b, "compact", plan.tiles, plan.tiling.threads) as t:
-            tile, (parked, own) = plan.take_tile(t, states), plan.parking(t)
-            end, total = b.variables([own.to(i32)]), b.variables(monoid.neutral[1:])
-            with plan.each_strip(t, tile) as (strip, _):
-                absent = [b.constant(0, type_) for type_ in (i1, *plan.body.types)]
-                keep, *values = strip.evaluate(plan.body, absent).fields
-                items = Variables(values)
-                if scanned:
-                    with strip.each_item() as item:
-                        items[item] = scanned.choose(keep[item], items[item], scanned.neutral)
-                    _scan_strip(t, scanned, plan.tiling, items, total)
-                pack_strip(t, plan.tiling, keep, items, parked, end)
-            kept = b.index(end.value[0]) - own
-            offset, *prefix = warp_prefix(t, layout, states, tile, [kept, *total.value])
-            with b.for_(t.lane, kept, simt.WARP) as k:
-                element = scanned.join(prefix, parked[own + k]) if scanned else parked[own + k]
-                for field, output in zip(fields, loop.into, strict=True):
-                    b.memory(output)[offset + k] = element[field]
-            with b.if_(tile.eq(plan.tiles - 1) & t.number.eq(t.threads - 1)):
-                result_words[0] = (offset + kept).to(i64)
-        return [b.index(b.peek(result, 0))]
-
-
-def _scan_strip(
+def scan_strip(
     t: Thread, monoid: Monoid, tiling: Tiling, items: Variables, total: Variables
 ) -> None:
     """Replace each item by its inclusive prefix, starting from `total`, which grows to match."""
@@ -156,29 +118,6 @@ def _scan_strip(
         with b.for_(0, tiling.run, unroll=True) as k:
             items[first + k] = monoid.join(before, items[first + k])
         total.set(monoid.join(total.value, row))
-
-
-def pack_strip(
-    t: Thread, tiling: Tiling, keep: Memory, items: Variables, parked: Variables, end: Variables
-) -> None:
-    """Park the kept items of the strip from `end` on, and move `end` past them."""
-    b = t.b
-    counting = Monoid.counting(b, i32, None)
-    # A row keeps at most 128 items, so one scan serves four rows, with a byte for each.
-    for top in range(0, tiling.rows, 4):
-        rows, counts = min(tiling.rows - top, 4), b.variables(counting.neutral)
-        with b.for_(0, rows * tiling.run, unroll=True) as k:
-            flag = keep[k + top * tiling.run].to(i32)
-            counts.set([counts.value[0] + (flag << (k // tiling.run * 8).to(i32))])
-        (before,), (total,) = scan_warp(t, counting, counts.value)
-        with b.for_(0, rows, unroll=True) as row:
-            shift, first = (row * 8).to(i32), (row + top) * tiling.run
-            place = b.variables([end.value[0] + (before >> shift & 255)])
-            end.set([end.value[0] + (total >> shift & 255)])
-            with b.for_(0, tiling.run, unroll=True) as k:
-                with b.if_(keep[first + k]):
-                    parked[place.value[0]] = items[first + k]
-                place.set([place.value[0] + keep[first + k].to(i32)])
 
 
 def warp_prefix(

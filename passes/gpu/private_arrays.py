@@ -10,11 +10,11 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import llvmx, place
 from gpuopt.dialects.builder import Builder
-from gpuopt.dialects.kernels import device_functions, threads_of
+from gpuopt.dialects.kernels import X, device_functions, threads_of
 from gpuopt.dialects.place import WORKGROUP_SPACE
-from gpuopt.dialects.types import byte_width
+from gpuopt.passes.analysis.accesses import bytes_of
 from gpuopt.passes.analysis.induction import trip_count
-from gpuopt.passes.gpu.kernels import FROM_GROUPS, X
+from gpuopt.passes.gpu.kernels import FROM_GROUPS
 from gpuopt.passes.rewriting import erase, find, users
 
 MOST_UNROLLED_TRIPS = 64
@@ -76,10 +76,6 @@ def _positions(memory: SSAValue) -> Iterator[SSAValue]:
         yield from use.operation.operands[use.index + 1 : use.index + 2]
         if isinstance(use.operation, place.WindowOp):
             yield from _positions(use.operation.result)
-
-
-def bytes_of(array: memref.AllocaOp) -> int:
-    return array.memref.type.element_count() * byte_width(array.memref.type.element_type)
 
 
 def unrolled_size(region: Region) -> int | None:

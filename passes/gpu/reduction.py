@@ -11,7 +11,7 @@ not, each warp takes consecutive strips, and combines every row in order before 
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
 from gpuopt.dialects.types import byte_width
-from gpuopt.passes.analysis.loops import Body, is_heavy
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.collectives import (
     Monoid,
     reduce_run,
@@ -22,6 +22,7 @@ from gpuopt.passes.gpu.collectives import (
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words, resident_groups
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.gpu.words import from_word, store_words
+from gpuopt.passes.utils.streams import Body
 
 _MOST_TOTAL_BYTES = 32
 """A larger total may need more registers than a resident grid leaves."""

@@ -11,7 +11,8 @@ from gpuopt.dialects import check, par, place, simd, simt
 from gpuopt.dialects.kernels import device_functions, kernel_of, may_not_end, shape_of
 from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.dialects.types import bit_width, byte_width, is_scalar
+from gpuopt.dialects.types import bit_width, is_scalar
+from gpuopt.passes.analysis.accesses import bytes_of
 from gpuopt.passes.analysis.needs import lacking, parameter_bytes
 from gpuopt.passes.rewriting import contains, enclosing, error, find, users
 from gpuopt.support.capabilities import Capabilities
@@ -78,8 +79,7 @@ def _require_barriers_reached(kernel: gpu.FuncOp) -> None:
 
 
 def _require_within_limits(kernel: gpu.FuncOp, device: Capabilities) -> None:
-    arrays = [op.memref.type for op in nested_ops(kernel) if _is_local_array(op)]
-    local_bytes = sum(array.element_count() * byte_width(array.element_type) for array in arrays)
+    local_bytes = sum(bytes_of(op) for op in nested_ops(kernel) if _is_local_array(op))
     for what, needed, offered in (
         ("threads in a work-group", prod(shape_of(kernel)), device.threads),
         ("bytes of local memory", local_bytes, device.local_bytes),

@@ -9,11 +9,12 @@ from xdsl.dialects import memref
 from gpuopt.dialects import simt
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.types import byte_width
-from gpuopt.passes.analysis.loops import Body, is_heavy, leading_loads
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.nests import Layout, Nest
 from gpuopt.passes.gpu.spans import fit
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES, Tiling, Tuning
 from gpuopt.passes.gpu.tree import shared_bytes
+from gpuopt.passes.utils.streams import Body, leading_loads
 
 _NARROWEST_BYTES = 64
 """Of what a work-group reads from neighbouring rows: memory moves no less at a time."""

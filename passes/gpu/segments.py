@@ -25,11 +25,11 @@ from gpuopt.dialects.types import i32
 from gpuopt.passes.analysis.induction import Induction
 from gpuopt.passes.gpu.collectives import Monoid
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words, guarding
-from gpuopt.passes.gpu.nests import Copies
 from gpuopt.passes.gpu.segment_plans import Plan, Shape
 from gpuopt.passes.gpu.share_reductions import segments_of
 from gpuopt.passes.gpu.tiles import Tuning
 from gpuopt.passes.gpu.words import from_word, store_words
+from gpuopt.passes.utils.copies import Copies
 
 
 def segments_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) -> list[Value]:

@@ -7,10 +7,11 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder
 from gpuopt.passes.analysis.loops import LONGEST_NARROW, is_wide
-from gpuopt.passes.cpu.to_loops import run_in_order
-from gpuopt.passes.gpu.nests import Layout, Nest, hoist_arithmetic
+from gpuopt.passes.gpu.nests import Layout, Nest
 from gpuopt.passes.rewriting import contains, detach, find, remark
 from gpuopt.passes.teams.stages import team_of
+from gpuopt.passes.utils.hoisting import hoist_arithmetic
+from gpuopt.passes.utils.sequential import run_in_order
 
 SEGMENTED = "gpu.segmented"
 """Marks a loop whose inner reduction is to be shared by threads."""

@@ -14,12 +14,13 @@ from collections.abc import Callable
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.types import i1, i32, index
-from gpuopt.passes.analysis.loops import Body, is_heavy
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.collectives import Monoid, Tuple, reduce_run
 from gpuopt.passes.gpu.kernels import Kernels, device_words
 from gpuopt.passes.gpu.spans import Spans, fit, gather, publish
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.gpu.tree import Tree, shared_bytes
+from gpuopt.passes.utils.streams import Body
 
 
 def _spans(b: Builder, loop: par.Loop, tuning: Tuning, size: Callable[[Tiling], int]) -> Spans:

@@ -10,13 +10,14 @@ from dataclasses import replace
 
 from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, Variables
-from gpuopt.passes.analysis.loops import Body, is_heavy
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.collectives import Monoid, reduce_run, reduce_share
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.gpu.tree import Tree
 from gpuopt.passes.gpu.words import from_word, store_words
 from gpuopt.passes.rewriting import error
+from gpuopt.passes.utils.streams import Body
 
 
 def fit(loop: par.Loop, tiling: Tiling, room: int, size: Callable[[Tiling], int]) -> Tiling:

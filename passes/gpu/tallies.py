@@ -3,10 +3,10 @@
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import byte_width
-from gpuopt.passes.analysis.loops import Body
 from gpuopt.passes.gpu.elementwise import map_tiling
 from gpuopt.passes.gpu.kernels import Kernels, resident_groups
 from gpuopt.passes.gpu.tiles import Strip, Tuning
+from gpuopt.passes.utils.streams import Body
 from gpuopt.passes.utils.tallies import Tally, tallied
 
 

@@ -22,8 +22,8 @@ from gpuopt.dialects import simd
 from gpuopt.dialects.builder import Builder, Memory, Operand, Value, Variables
 from gpuopt.dialects.simt import WARP
 from gpuopt.dialects.types import byte_width, i32
-from gpuopt.passes.analysis.loops import Body
 from gpuopt.passes.gpu.kernels import guarded
+from gpuopt.passes.utils.streams import Body
 from gpuopt.support.errors import CompileError
 
 VECTOR_BYTES = 16

@@ -9,10 +9,11 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.terminators import keep_condition
+from gpuopt.passes.gpu.compaction import compact_kernel
 from gpuopt.passes.gpu.elementwise import histogram_kernel, map_kernel
 from gpuopt.passes.gpu.kernels import Kernels
 from gpuopt.passes.gpu.nests import Layout
-from gpuopt.passes.gpu.prefixes import compact_kernel, scan_kernel
+from gpuopt.passes.gpu.prefixes import scan_kernel
 from gpuopt.passes.gpu.reduction import reduce_kernel
 from gpuopt.passes.gpu.segments import segments_kernel
 from gpuopt.passes.gpu.share_reductions import is_segmented, segments_of

@@ -6,7 +6,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.analysis.loops import Body, is_heavy
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.distribution import compute_beforehand
 from gpuopt.passes.gpu.segments import segments_kernel
 from gpuopt.passes.gpu.span_prefixes import compact_kernels, scan_kernels
@@ -16,6 +16,7 @@ from gpuopt.passes.gpu.to_kernels import SKELETONS, Skeleton, build_kernels
 from gpuopt.passes.rewriting import find
 from gpuopt.passes.teams.kernel import portable_teams_kernel
 from gpuopt.passes.utils.sizes import power_within
+from gpuopt.passes.utils.streams import Body
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.choices import offer
 from gpuopt.support.errors import CompileError

@@ -11,8 +11,8 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i64
-from gpuopt.passes.analysis.loops import only_reads
-from gpuopt.passes.analysis.movable import origin
+from gpuopt.passes.analysis.accesses import origin
+from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.bounds.versions import is_hot
 from gpuopt.passes.rewriting import defined_in, find
 

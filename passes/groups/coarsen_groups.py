@@ -1,8 +1,6 @@
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
-from typing import TypeAlias
 
 from xdsl.context import Context
 from xdsl.dialects import memref, scf
@@ -14,11 +12,11 @@ from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width
-from gpuopt.passes.analysis.effects import is_speculatable
-from gpuopt.passes.analysis.loops import only_reads
+from gpuopt.passes.analysis.effects import is_speculatable, only_reads
+from gpuopt.passes.analysis.sharing import Sharing
 from gpuopt.passes.bounds.versions import choice_of, is_hot
-from gpuopt.passes.groups.sharing import Sharing
 from gpuopt.passes.rewriting import erase, find
+from gpuopt.passes.utils.copies import copy_ops
 
 COARSE = "par.coarse"
 """Marks the groups that this pass has made."""
@@ -27,8 +25,6 @@ _MOST_OPS = 160
 _MOST_BYTES = {4: 16, 2: 40}
 """For each number of groups that one may stand for, how much an item may load."""
 _COSTLY = ("math", "mathx")
-
-_Copies: TypeAlias = dict[SSAValue, SSAValue]
 
 
 @dataclass(frozen=True)
@@ -123,13 +119,8 @@ def _coarsen(groups: par.GroupsOp, item: _Item, factor: int) -> None:
     *old, end = groups.body.ops
     b = Builder.before(end)
 
-    def copy(ops: Sequence[Operation], copies: _Copies) -> _Copies:
-        for op in ops:
-            b.copy(op, copies)
-        return copies
-
     def has_work(group: Value) -> Value:
-        copies, holds = copy(item.tests, {own: group.ssa}), group < b.value(count)
+        copies, holds = copy_ops(b, item.tests, {own: group.ssa}), group < b.value(count)
         for guard in item.guards:
             holds = b.select(holds, b.value(copies.get(guard, guard)), 0)
         return holds
@@ -143,7 +134,9 @@ def _coarsen(groups: par.GroupsOp, item: _Item, factor: int) -> None:
         chosen = (
             b.select(does, number, spare) for number, does in zip(numbers, works, strict=True)
         )
-        for copies in [copy([*item.tests, *item.early], {own: group.ssa}) for group in chosen]:
-            copy(item.late, copies)
+        for copies in [
+            copy_ops(b, [*item.tests, *item.early], {own: group.ssa}) for group in chosen
+        ]:
+            copy_ops(b, item.late, copies)
     for op in reversed(old):
         erase(op)

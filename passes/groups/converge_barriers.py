@@ -10,7 +10,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder, Value, Variables, unwrap
 from gpuopt.dialects.folding import constant_of
-from gpuopt.dialects.regions import free_values, nested_ops
+from gpuopt.dialects.regions import inputs_of, nested_ops
 from gpuopt.dialects.types import i1, is_scalar
 from gpuopt.passes.groups.uniformity import Uniformity, is_harmless
 from gpuopt.passes.rewriting import enclosing, erase, error, find, terminator, users
@@ -103,7 +103,7 @@ class _Copier:
         all_work = party.members is None and self.sound is None
         piece, made = list[Operation](), set[SSAValue]()
         for op in ops:
-            is_free = made.isdisjoint([*op.operands, *free_values(*op.regions)])
+            is_free = made.isdisjoint(inputs_of(op))
             if op in self.facts.waiting:
                 self._piece(piece, party)
                 with self.b.located(op):

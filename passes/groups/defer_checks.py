@@ -12,9 +12,9 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.folding import NO_SIGNED_WRAP, constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, i64, is_scalar
-from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.effects import is_speculatable, only_reads
 from gpuopt.passes.analysis.influence import flows, influenced
-from gpuopt.passes.analysis.loops import LOOPS, only_reads
+from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.analysis.ranges import Ranges
 from gpuopt.passes.bounds.versions import is_hot
 from gpuopt.passes.rewriting import contains, find, rewrite

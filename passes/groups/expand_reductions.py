@@ -7,13 +7,12 @@ from xdsl.context import Context
 from xdsl.dialects import scf
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.utils import FastMathFlag
-from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Operand, Value, Variables, unwrap
-from gpuopt.dialects.regions import free_values
+from gpuopt.dialects.regions import free_values, outwards
 from gpuopt.dialects.types import i32, index
 from gpuopt.passes.arrays.infer_associativity import prove_associative
 from gpuopt.passes.groups.item_loops import linear
@@ -63,7 +62,7 @@ class _Expansion:
         self.op, self.groups, self.b = op, groups, Builder.before(op)
         self.inputs_vary = facts.varies(op.length, *free_values(*op.regions))
         self.start_varies = facts.varies(*op.start)
-        self.all_come = not any(map(facts.diverges, _between(op, groups)))
+        self.all_come = not any(map(facts.diverges, outwards(op.parent_op(), groups)))
 
     def build(self) -> list[Value]:
         op, b = self.op, self.b
@@ -170,8 +169,3 @@ class _Expansion:
         b = self.b
         with b.at(InsertPoint.at_start(self.groups.body.block)):
             return Variables([b.local(type_, length) for type_ in self.op.result_types])
-
-
-def _between(op: Operation, groups: Operation) -> list[Operation]:
-    parent = op.parent_op()
-    return [] if parent is None or parent is groups else [parent, *_between(parent, groups)]

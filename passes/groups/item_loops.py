@@ -10,13 +10,14 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from gpuopt.dialects import llvmx, par, place
 from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
+from gpuopt.dialects.regions import inputs_of
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, is_scalar
 from gpuopt.passes.analysis.channels import channels, value_in
-from gpuopt.passes.cpu.fission import Copies
-from gpuopt.passes.cpu.to_loops import independent
-from gpuopt.passes.groups.stretches import Stretch, Stretches, inputs_of
+from gpuopt.passes.groups.stretches import Stretch, Stretches
 from gpuopt.passes.rewriting import error
+from gpuopt.passes.utils.copies import Copies
+from gpuopt.passes.utils.sequential import independent
 
 Allocator: TypeAlias = Callable[[SSAValue | None, Attribute], Memory]
 """Gives an array that has the length of a `par.local`, or else one element for each item."""

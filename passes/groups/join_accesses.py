@@ -18,11 +18,11 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of, never_wraps
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, byte_width, i1, index
+from gpuopt.passes.analysis.accesses import origin
 from gpuopt.passes.analysis.effects import is_functional
-from gpuopt.passes.analysis.movable import origin
+from gpuopt.passes.analysis.sharing import Sharing
 from gpuopt.passes.bounds.versions import is_hot, only_if
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
-from gpuopt.passes.groups.sharing import Sharing
 from gpuopt.passes.rewriting import defined_in, erase, find, replace
 
 _LONGEST_CHAIN = 8

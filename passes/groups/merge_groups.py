@@ -12,10 +12,11 @@ from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.analysis.lanes import ACCESSES, Lanes
-from gpuopt.passes.cpu.gains import MOST_LANES, is_long_loop
+from gpuopt.passes.analysis.accesses import ACCESSES, bytes_of
+from gpuopt.passes.analysis.lanes import Lanes
+from gpuopt.passes.analysis.loops import is_long_loop
+from gpuopt.passes.cpu.gains import MOST_LANES
 from gpuopt.passes.cpu.work import is_little, plan, work_of_iteration
-from gpuopt.passes.gpu.private_arrays import bytes_of
 from gpuopt.passes.groups.to_loops import STACK_BYTES
 from gpuopt.passes.rewriting import contains, detach, erase, find, replace, substitute, users
 

@@ -11,9 +11,10 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects import check, entries, par, simd, simt
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.analysis.accesses import is_private
 from gpuopt.passes.analysis.influence import flows, influenced, steering
 from gpuopt.passes.analysis.loops import LOOPS, can_fault
-from gpuopt.passes.groups.sharing import Sharing, is_private
+from gpuopt.passes.analysis.sharing import Sharing
 from gpuopt.passes.rewriting import contains, enclosing, find
 
 _SIGNALS = (par.UpdateOp, simt.CompareSwapOp, simt.LoadOp, par.AnyOp)

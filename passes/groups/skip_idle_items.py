@@ -13,12 +13,12 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.dialects.types import bit_width, i1, i64
+from gpuopt.passes.analysis.arithmetic import CASTS, widens
 from gpuopt.passes.analysis.channels import alternatives
 from gpuopt.passes.analysis.comparisons import Comparison, comparison, parts
+from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.analysis.induction import Induction
-from gpuopt.passes.analysis.loops import only_reads
 from gpuopt.passes.analysis.ranges import Ranges
-from gpuopt.passes.analysis.strides import CASTS, widens
 from gpuopt.passes.rewriting import detach, find, substitute
 from gpuopt.passes.scalar.simplify import simplify
 

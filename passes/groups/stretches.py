@@ -10,10 +10,9 @@ from xdsl.dialects import arith, memref, scf
 from xdsl.ir import Block, Operation, SSAValue
 
 from gpuopt.dialects import check, par, place
-from gpuopt.dialects.regions import free_values
+from gpuopt.dialects.regions import inputs_of
 from gpuopt.dialects.types import is_float
-from gpuopt.passes.analysis.effects import is_speculatable
-from gpuopt.passes.analysis.loops import only_reads
+from gpuopt.passes.analysis.effects import is_speculatable, only_reads
 from gpuopt.passes.groups.uniformity import Uniformity
 from gpuopt.passes.rewriting import contains, defined_in, enclosing, error
 
@@ -29,10 +28,6 @@ class Stretch:
     once: list[Operation] = field(default_factory=list)
     """The ops that are alike for all items, and so run first, for the group."""
     each: list[Operation] = field(default_factory=list)
-
-
-def inputs_of(op: Operation) -> list[SSAValue]:
-    return [*op.operands, *free_values(*op.regions)]
 
 
 class Stretches:

@@ -15,10 +15,10 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.locations import label_of, set_label
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.types import i32
-from gpuopt.passes.analysis.movable import origin
+from gpuopt.passes.analysis.accesses import is_private, origin
+from gpuopt.passes.analysis.sharing import Sharing
 from gpuopt.passes.gpu.kernels import FROM_GROUPS, Kernels
 from gpuopt.passes.groups.local_memory import lay_out
-from gpuopt.passes.groups.sharing import Sharing, is_private
 from gpuopt.passes.groups.votes import spell_out_votes
 from gpuopt.passes.memory.obstacles import sink_windows
 from gpuopt.passes.rewriting import contains, erase, error, find, move_before, rewrite, substitute
@@ -161,9 +161,11 @@ def _body(
         for old, first, count, d in zip(
             groups.group_ids, firsts, counts, _DIMENSIONS, strict=False
         ):
-            _stand_in(old, b.index(0) if count.constant == 1 else _group_id(b, first, d))
+            new = b.index(0) if count.constant == 1 else _group_id(b, first, d)
+            old.replace_all_uses_with(new.ssa)
         for old, size, d in zip(groups.item_ids, sizes, _DIMENSIONS, strict=False):
-            _stand_in(old, b.index(0) if size.constant == 1 else b.emit(gpu.ThreadIdOp(d)))
+            new = b.index(0) if size.constant == 1 else b.emit(gpu.ThreadIdOp(d))
+            old.replace_all_uses_with(new.ssa)
         # The device's own register has a known range.
         own = {
             s.ssa: b.emit(gpu.BlockDimOp(d))
@@ -177,10 +179,6 @@ def _body(
         Builder.before(barrier).insert(gpu.BarrierOp.create())
         erase(barrier)
     return region
-
-
-def _stand_in(old: SSAValue, new: Value) -> None:
-    old.replace_all_uses_with(new.ssa)
 
 
 def _group_id(b: Builder, first: Value, dimension: gpu.DimensionAttr) -> Value:

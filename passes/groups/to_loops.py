@@ -15,10 +15,9 @@ from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.locations import label_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i64
-from gpuopt.passes.analysis.movable import origin
+from gpuopt.passes.analysis.accesses import bytes_of, origin
 from gpuopt.passes.cpu.chunks import chunks, share_of_threads, temporary
 from gpuopt.passes.cpu.work import is_little, plan, work_of_iteration
-from gpuopt.passes.gpu.private_arrays import bytes_of
 from gpuopt.passes.groups.item_loops import ItemLoops, linear
 from gpuopt.passes.groups.stretches import Stretches
 from gpuopt.passes.rewriting import erase, error, find, replace_memref, rewrite, splice, users

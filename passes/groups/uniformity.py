@@ -7,10 +7,11 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.regions import direct_ops, nested_ops
+from gpuopt.passes.analysis.accesses import is_private
 from gpuopt.passes.analysis.effects import is_functional, is_speculatable
 from gpuopt.passes.analysis.influence import Flow, flows, influenced, steering
 from gpuopt.passes.analysis.loops import can_fault
-from gpuopt.passes.groups.sharing import Sharing, is_private
+from gpuopt.passes.analysis.sharing import Sharing
 
 _CONTROL = (scf.IfOp, scf.ForOp, scf.WhileOp)
 _DECLARATIONS = (par.LocalOp, memref.AllocaOp)

@@ -11,10 +11,10 @@ from gpuopt.dialects import check
 from gpuopt.dialects.llvmx import INDEPENDENT, LANES, NO_SIGNED_WRAP, UNROLL
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i32, i64
+from gpuopt.passes.analysis.accesses import ACCESSES, is_store, place_of
+from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.analysis.induction import Induction
-from gpuopt.passes.analysis.lanes import ACCESSES, is_store, place_of
-from gpuopt.passes.analysis.loops import only_reads
-from gpuopt.passes.analysis.movable import may_overlap
+from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.llvm.lockstep import counter_of, in_lockstep
 from gpuopt.passes.llvm.lowering import Function, Guard, Rules, inner_name
 from gpuopt.passes.rewriting import defined_in

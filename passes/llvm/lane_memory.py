@@ -7,9 +7,9 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.types import byte_width, i1, i8, i32, i64, index
+from gpuopt.passes.analysis.accesses import ACCESSES, is_store, origin, place_of, stored_by
 from gpuopt.passes.analysis.bundles import Bundle
-from gpuopt.passes.analysis.lanes import ACCESSES, is_narrow, is_store, place_of, stored_by
-from gpuopt.passes.analysis.movable import origin
+from gpuopt.passes.analysis.lanes import is_narrow
 from gpuopt.passes.llvm.emitter import PTR, stored_type
 from gpuopt.passes.llvm.lane_moves import VECTOR_ALIGNMENT, Move, each_lane, mostly, spilled
 from gpuopt.passes.llvm.lane_values import LaneValues, Values

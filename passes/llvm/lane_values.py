@@ -11,10 +11,9 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from gpuopt.dialects import check
 from gpuopt.dialects.folding import DIVISIONS
 from gpuopt.dialects.types import i1, i32
-from gpuopt.passes.analysis.affine import relation_of
+from gpuopt.passes.analysis.arithmetic import relation_of, widens
 from gpuopt.passes.analysis.comparisons import Comparison
 from gpuopt.passes.analysis.lanes import Lanes
-from gpuopt.passes.analysis.strides import widens
 from gpuopt.passes.llvm.vectors import Vectors
 from gpuopt.passes.rewriting import users
 

@@ -9,8 +9,9 @@ from xdsl.ir import Block, SSAValue
 from gpuopt.dialects import check, llvmx
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f64, i32, i64
+from gpuopt.passes.analysis.accesses import ACCESSES
 from gpuopt.passes.analysis.induction import counts_by_one, trip_count
-from gpuopt.passes.analysis.lanes import ACCESSES, Lanes
+from gpuopt.passes.analysis.lanes import Lanes
 from gpuopt.passes.llvm.lowering import Function
 from gpuopt.passes.llvm.masked_code import MaskedCode
 from gpuopt.passes.llvm.vectors import Vectors

@@ -29,10 +29,10 @@ from gpuopt.dialects import check, llvmx, par, place
 from gpuopt.dialects.folding import wrap
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64
-from gpuopt.passes.analysis.movable import origin
+from gpuopt.passes.analysis.accesses import origin
+from gpuopt.passes.analysis.aliases import is_argument
 from gpuopt.passes.llvm.emitter import PTR, Emitter, function_attributes
 from gpuopt.passes.llvm.task_traits import task_traits
-from gpuopt.passes.memory.hoist_acquires import is_argument
 from gpuopt.passes.rewriting import contains, erase, error, users
 from gpuopt.passes.utils.sides import records_travel
 from gpuopt.passes.utils.sites import Sites

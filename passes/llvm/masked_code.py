@@ -17,10 +17,10 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1
+from gpuopt.passes.analysis.accesses import ACCESSES
 from gpuopt.passes.analysis.channels import alternatives
 from gpuopt.passes.analysis.comparisons import comparison, parts
 from gpuopt.passes.analysis.effects import is_trivial
-from gpuopt.passes.analysis.lanes import ACCESSES
 from gpuopt.passes.cpu.work import divides
 from gpuopt.passes.llvm.lane_memory import LaneMemory
 from gpuopt.passes.llvm.lane_moves import mostly

@@ -14,12 +14,11 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
-from gpuopt.dialects.types import bit_width, is_integer
-from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.dialects.types import bit_width
+from gpuopt.passes.analysis.arithmetic import CASTS, can_recompute, relation_of
 from gpuopt.passes.analysis.induction import counts_by_one, limits_of
 from gpuopt.passes.rewriting import defined_in
 
-_CASTS = (arith.IndexCastOp, arith.TruncIOp, arith.ExtSIOp, arith.ExtUIOp)
 _MOST_REACH = 2**56
 """Of one counter. Sums of these cannot overflow."""
 _MOST_VALUES = 200
@@ -77,7 +76,7 @@ class Coverage:
                 self.assume(part, holds)
         elif isinstance(test, arith.XOrIOp) and constant_of(test.rhs):
             self.assume(test.lhs, not holds)
-        elif isinstance(test, arith.CmpiOp) and _relation(test) == ("lt" if holds else "ge"):
+        elif isinstance(test, arith.CmpiOp) and relation_of(test)[1:] == ("lt" if holds else "ge"):
             form = self._form(test.lhs)
             self._require_within(form, 0, 2 ** min(bit_width(test.lhs.type) - 1, 56))
             strides = self._joined(form)
@@ -124,7 +123,7 @@ class Coverage:
             raise Unforeseeable
         if self._is_fixed(value):
             return _Form(self.b.index(self._before(value)), {})
-        if isinstance(op, _CASTS):
+        if isinstance(op, CASTS):
             form, width = self._form(op.input), bit_width(op.input.type)
             if width < bit_width(value.type):
                 half = 2 ** (width - 1)
@@ -174,7 +173,7 @@ class Coverage:
         for seen, each in enumerate(pending):
             if defined_in(each, self.nest):
                 op = each.owner
-                if seen > _MOST_VALUES or not (isinstance(op, Operation) and _is_exact(op)):
+                if seen > _MOST_VALUES or not (isinstance(op, Operation) and can_recompute(op)):
                     return False
                 pending += op.operands
         return True
@@ -199,13 +198,3 @@ def _combine(join: Callable[[Value, Value], Value], left: _Form, right: _Form) -
         for counter in left.strides | right.strides
     }
     return _Form(join(left.base, right.base), strides)
-
-
-def _is_exact(op: Operation) -> bool:
-    """Two copies of a float expression may round differently."""
-    is_plain = op.dialect_name() == "arith" and is_speculatable(op)
-    return is_plain and all(map(is_integer, op.operand_types))
-
-
-def _relation(test: arith.CmpiOp) -> str:
-    return arith.CMPI_COMPARISON_OPERATIONS[test.predicate.value.data][1:]

@@ -10,8 +10,6 @@ from gpuopt.dialects.builder import Builder, Value, Variables, unwrap
 from gpuopt.dialects.place import Access
 from gpuopt.dialects.types import byte_width, index, is_scalar
 from gpuopt.passes.analysis.loops import is_wide
-from gpuopt.passes.cpu.to_loops import in_sequence
-from gpuopt.passes.gpu.nests import hoist_arithmetic
 from gpuopt.passes.memory.place import Chooser
 from gpuopt.passes.memory.rooms import Rooms
 from gpuopt.passes.rewriting import (
@@ -24,6 +22,9 @@ from gpuopt.passes.rewriting import (
     terminator,
     users,
 )
+from gpuopt.passes.utils.folds import sum_and_maximum
+from gpuopt.passes.utils.hoisting import hoist_arithmetic
+from gpuopt.passes.utils.sequential import in_sequence
 from gpuopt.passes.utils.sides import on_side_of
 from gpuopt.passes.utils.symbols import Functions
 from gpuopt.support.capabilities import Capabilities
@@ -161,13 +162,9 @@ def _rounded(b: Builder, room: Value) -> Value:
 
 def _scan(b: Builder, count: Value, into: Sequence[Value], room: Callable[[Value], Value]) -> None:
     """The running total of the rooms, and their running maximum."""
-
-    def combine(total: Value, most: Value, more: Value, other: Value) -> list[Value]:
-        return [total + more, b.max(most, other)]
-
     outputs = [b.acquire(buffer, Access.WRITE).ssa for buffer in into]
     body = b.region([index], lambda i: [_rounded(b, room(i))] * 2, par.YieldOp)
-    neutral, join = unwrap([b.index(0)] * 2), b.region([index] * 4, combine, par.YieldOp)
+    neutral, join = unwrap([b.index(0)] * 2), sum_and_maximum(b)
     b.insert(par.ScanOp(count.ssa, neutral, outputs, [0, 1], body, join, commutative=True))
 
 

@@ -22,7 +22,7 @@ _QUIET = (par.Loop, par.YieldOp, place.AcquireOp, place.CountOp, place.NewOp, pl
 
 @dataclass(frozen=True)
 class ForwardCopies(ModulePass):
-    """Read a stretch of a vector where it lies, rather than from the copy that a loop makes of it.
+    """Read a stretch of records where it lies, rather than from the copy that a loop makes of it.
 
     Neither may change before the end of the block. If the copy is read outside that block, which is
     the body of a counting loop, it is made in the last iteration alone.

@@ -1,18 +1,17 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import cache
-from typing import TypeGuard
 
 from xdsl.context import Context
 from xdsl.dialects import func
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
+from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import entries, par, place
+from gpuopt.dialects import par, place
 from gpuopt.dialects.place import Access, BufferType
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.analysis.aliases import may_be_same
+from gpuopt.passes.analysis.aliases import may_alias
 from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.memory.moves import Moves
 from gpuopt.passes.memory.parts import grow_around, grow_over, is_fixed_in, may_grow, neighbourhood
@@ -20,7 +19,6 @@ from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, move_bef
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.utils.symbols import Functions
 
-_FRESH = (place.AllocOp, place.ConstantOp, place.OwnOp)
 _TASKS = (par.SpawnOp, par.TaskOp)
 _HOST = place.SpaceAttr(place.Space.HOST)
 
@@ -131,29 +129,3 @@ def _spoils(op: Operation, space: Attribute | None, access: Access) -> list[SSAV
         case _:
             spoils = isinstance(op, (func.CallOp, place.ResizeOp, place.ReleaseOp))
     return [v for v in op.operands if isinstance(v.type, BufferType)] if spoils else []
-
-
-def may_alias(used: SSAValue, outer: SSAValue, loop: Operation) -> bool:
-    """Whether a buffer that is used in the loop may be the one from outside it."""
-    if used is outer:
-        return True
-    if used.type != outer.type:
-        return False
-    if is_argument(used) and is_argument(outer):
-        return False
-    if outer.type == place.records:
-        return may_be_same(used, outer)
-    if isinstance(used.owner, _FRESH) and defined_in(used, loop):
-        return False
-    fresh = [isinstance(value.owner, _FRESH) for value in (used, outer)]
-    return not (all(fresh) or (any(fresh) and any(map(_is_parameter, (used, outer)))))
-
-
-def _is_parameter(value: SSAValue) -> bool:
-    return isinstance(value.owner, Block) and isinstance(value.owner.parent_op(), func.FuncOp)
-
-
-def is_argument(buffer: SSAValue) -> TypeGuard[BlockArgument]:
-    """Of an entry point. The runtime lets none overlap one that is written."""
-    function = buffer.owner.parent_op() if _is_parameter(buffer) else None
-    return function is not None and entries.SIGNATURE in function.attributes

@@ -7,7 +7,7 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import ffi, par, place
 from gpuopt.dialects.place import Access, Space
-from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.regions import nested_ops, outwards
 from gpuopt.passes.analysis.aliases import may_be_same
 from gpuopt.passes.utils.sides import records_travel
 from gpuopt.passes.utils.symbols import Functions, references
@@ -50,10 +50,8 @@ class Moves:
         return {move._replace(buffer=None) for move in _moves_in(self._functions[name])}
 
 
-def _is_in_kernel(op: Operation | None) -> bool:
-    while op is not None and not (isinstance(op, par.Loop) and op.on_device):
-        op = op.parent_op()
-    return op is not None
+def _is_in_kernel(op: Operation) -> bool:
+    return any(isinstance(outer, par.Loop) and outer.on_device for outer in outwards(op))
 
 
 def _moves_in(root: Operation) -> set[_Move]:

@@ -9,7 +9,7 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import par, place, rec, text
 from gpuopt.dialects.builder import Builder
-from gpuopt.dialects.regions import free_values, nested_ops
+from gpuopt.dialects.regions import free_values, inputs_of, nested_ops
 from gpuopt.passes.analysis.needs import lacking, parameter_bytes
 from gpuopt.passes.memory.keep_on_stack import MOST_STACK_BYTES, is_fixed
 from gpuopt.passes.rewriting import CONSTANTS, defined_in, enclosing, find, terminator
@@ -78,7 +78,7 @@ class Obstacles:
                 if defined_in(op.buffer, root):
                     return "it chooses among arrays for each element"
             elif place.records in op.operand_types:
-                return "it follows a reference, or finds a vector, for each element"
+                return "it follows a reference, or finds an array, for each element"
         atomic = (op for op in ops if not needs_no_atomic(op, root))
         return next(filter(None, (lacking(op, self.device) for op in (root, *atomic))), None)
 
@@ -112,13 +112,13 @@ def _needs_order(loop: par.Placed) -> str | None:
 
 def _most_parameter_bytes(loop: par.Placed) -> int:
     """A skeleton adds parameters of its own, and perhaps an array for each value of the body."""
-    used = dict.fromkeys([*loop.operands, *free_values(*loop.regions)])
+    used = dict.fromkeys(inputs_of(loop))
     passed = [value for value in used if not isinstance(value.owner, CONSTANTS)]
     return parameter_bytes(passed) + 16 * len(terminator(loop.body).operands) + _SKELETON_BYTES
 
 
 def memrefs_of(loop: par.Placed) -> list[SSAValue]:
-    used = dict.fromkeys([*loop.operands, *free_values(*loop.regions)])
+    used = dict.fromkeys(inputs_of(loop))
     memories = (value for value in used if isinstance(value.type, MemRefType))
     return [memory for memory in memories if not isinstance(memory.owner, place.TableOp)]
 

@@ -11,7 +11,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, place
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.analysis.movable import origin
+from gpuopt.passes.analysis.accesses import origin
 from gpuopt.passes.rewriting import contains, defined_in, enclosing, find, remark, substitute
 from gpuopt.support.capabilities import DEEPEST_GROUP
 

@@ -19,10 +19,10 @@ from gpuopt.dialects import fa, rec
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.passes.analysis.channels import Slot, sources_in, value_in
 from gpuopt.passes.analysis.footprints import Does, Footprints
+from gpuopt.passes.analysis.liveness import Liveness
 from gpuopt.passes.arrays.order_effects import put_in_order
 from gpuopt.passes.arrays.traversals import ToTraversals
 from gpuopt.passes.memory.in_place import is_in_place, reserve_rows
-from gpuopt.passes.memory.liveness import Liveness
 from gpuopt.passes.memory.row_changes import (
     append_to_rows,
     copy_of,

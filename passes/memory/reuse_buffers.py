@@ -9,14 +9,10 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.place import Access
+from gpuopt.passes.analysis.accesses import buffer_behind, is_own_element
 from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.analysis.loops import can_fault
-from gpuopt.passes.fusion.fillers import (
-    buffer_behind,
-    is_own_element,
-    others_follow,
-    reads_own_elements,
-)
+from gpuopt.passes.fusion.fillers import others_follow, reads_own_elements
 from gpuopt.passes.rewriting import (
     contains,
     defined_in,

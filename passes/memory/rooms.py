@@ -11,11 +11,12 @@ from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.place import Access
+from gpuopt.dialects.regions import inputs_of
+from gpuopt.passes.analysis.aliases import may_alias
+from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.analysis.induction import counts_by_one, limits_of
-from gpuopt.passes.analysis.loops import only_reads
-from gpuopt.passes.memory.hoist_acquires import may_alias
 from gpuopt.passes.rewriting import contains, defined_in, find, ops_before
-from gpuopt.passes.utils.points import Point, inputs_of
+from gpuopt.passes.utils.points import Point
 
 MOST_ROOM = 1 << 48
 _PLAIN = (scf.IfOp, scf.ForOp, scf.WhileOp, par.ReduceOp, check.ThatOp, place.WindowOp)

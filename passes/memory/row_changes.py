@@ -12,7 +12,7 @@ from xdsl.ir import Operation, OpResult, SSAValue
 from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder
 from gpuopt.passes.analysis.channels import Slot, alternatives, value_in
-from gpuopt.passes.memory.liveness import Liveness
+from gpuopt.passes.analysis.liveness import Liveness
 from gpuopt.passes.rewriting import erase, find, replace
 
 

@@ -25,7 +25,7 @@ from gpuopt.passes.memory.views import (
     with_rows,
 )
 from gpuopt.passes.rewriting import defined_in, detach, erase, find, replace, users
-from gpuopt.passes.utils.sides import remark_in_sequence
+from gpuopt.passes.utils.remarks import remark_in_sequence
 
 
 def collect(

@@ -10,11 +10,11 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.regions import direct_ops, free_values
+from gpuopt.dialects.regions import direct_ops, free_values, outwards
+from gpuopt.passes.analysis.accesses import origin, unwindowed
 from gpuopt.passes.analysis.effects import is_trivial
-from gpuopt.passes.analysis.movable import origin
-from gpuopt.passes.analysis.places import Place, Places, unwindowed
-from gpuopt.passes.groups.sharing import Sharing
+from gpuopt.passes.analysis.places import Place, Places
+from gpuopt.passes.analysis.sharing import Sharing
 from gpuopt.passes.memory.coverage import Coverage, Unforeseeable
 from gpuopt.passes.rewriting import contains, find, move_before, remark, users
 
@@ -123,7 +123,7 @@ def _views(op: Operation, kernel: Operation) -> Iterator[Operation]:
 def _covers(b: Builder, row: list[Operation], stores: "_Stores", acquire: place.AcquireOp) -> Value:
     start, length = b.values(acquire.part) or (b.index(0), b.emit(place.LengthOp(acquire.buffer)))
     coverage = Coverage(b, stores.kernel)
-    for inner in reversed(list(_outwards(row[0], stores.kernel))):
+    for inner in reversed(list(outwards(row[0], stores.kernel))):
         holder = inner.parent_op()
         assert holder is not None
         if not isinstance(holder, scf.IfOp):
@@ -131,13 +131,6 @@ def _covers(b: Builder, row: list[Operation], stores: "_Stores", acquire: place.
         elif not all(stores.are_sure(holder, stores.places.of(store)) for store in row):
             coverage.assume(holder.cond, inner.parent_region() is holder.true_region)
     return coverage.covers([unwindowed(store)[1] for store in row], start, length)
-
-
-def _outwards(op: Operation | None, kernel: Operation) -> Iterator[Operation]:
-    """The op, and those around it within the kernel."""
-    while op is not None and op is not kernel:
-        yield op
-        op = op.parent_op()
 
 
 class _Stores:
@@ -151,7 +144,7 @@ class _Stores:
         }
 
     def rows(self) -> Iterator[list[Operation]]:
-        """Those that one block makes to neighbouring elements, as of a `float4`."""
+        """Those that one block makes to neighbouring elements."""
         neighbours: dict[tuple[Block | None, Hashable], dict[int, Operation]] = {}
         for store, where in self._places.items():
             terms, constant = where.low_bits
@@ -173,7 +166,7 @@ class _Stores:
     def precede(self, load: Operation) -> bool:
         if isinstance(load, memref.LoadOp):
             where = self.places.of(load)
-            for op in _outwards(load, self.kernel):
+            for op in outwards(load, self.kernel):
                 earlier = op.prev_op
                 while earlier is not None:
                     if self.are_sure(earlier, where):

@@ -14,7 +14,7 @@ from gpuopt.passes.rewriting import find, remark
 class SkipZeroing(ModulePass):
     """Do not clear new records that a loop overwrites whole before anything else uses them.
 
-    On a device, clearing a short vector takes as long as the kernel that fills it.
+    On a device, clearing a short buffer takes as long as the kernel that fills it.
 
         %v = place.new %n of #place.layout<4>
         par.for %n { ^bb0(%i): ...  memref.store %x, %elements_of_v[%i] }

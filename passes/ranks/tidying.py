@@ -5,7 +5,7 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, fa, place, text
 from gpuopt.dialects.builder import Builder
-from gpuopt.dialects.regions import free_values
+from gpuopt.dialects.regions import inputs_of
 from gpuopt.passes.analysis.effects import is_functional, is_terminator
 from gpuopt.passes.ranks.plan import obstacle
 from gpuopt.passes.ranks.steps import ARRAY_LOOPS, CONTROL, Steps
@@ -88,7 +88,7 @@ def _partner(first: place.ExchangeOp) -> tuple[place.ExchangeOp, list[Operation]
     for _ in range(_FURTHEST):
         if op is None:
             break
-        needs_it = not dependent.isdisjoint([*op.operands, *free_values(*op.regions)])
+        needs_it = not dependent.isdisjoint(inputs_of(op))
         if isinstance(op, place.ExchangeOp) and not needs_it:
             return op, delayed
         if not (all(map(_only_computes, op.walk())) or isinstance(op, place.FetchOp)):

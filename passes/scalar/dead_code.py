@@ -10,7 +10,7 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue, SSAValues
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, RecursiveMemoryEffect
 
 from gpuopt.dialects import place, rec
-from gpuopt.dialects.regions import nested_ops
+from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.passes.analysis.channels import Channel, Slot, channels, element_channels
 from gpuopt.passes.analysis.effects import is_functional, is_terminator
 from gpuopt.passes.rewriting import erase
@@ -63,14 +63,16 @@ class _Liveness:
         kind = type(op)
         if _only_gives_results(kind) or is_terminator(kind):
             return False
-        return not _is_transparent(kind) or any(i in self._effectful for i in _children(op))
+        return not _is_transparent(kind) or any(
+            i in self._effectful for i in direct_ops(*op.regions)
+        )
 
     def _mark(self, op: Operation) -> None:
         if op in self.ops:
             return
         self.ops.add(op)
         self._pending += (v for k, v in enumerate(op.operands) if (op, k) not in self._passed_on)
-        for inner in _children(op):
+        for inner in direct_ops(*op.regions):
             if inner in self._effectful or is_terminator(type(inner)):
                 self._mark(inner)
 
@@ -83,10 +85,6 @@ class _Liveness:
         if channel := self._channel_of.get(value):
             self._pending += channel.targets
             self._pending += (op.operands[k] for op, k in channel.sources)
-
-
-def _children(op: Operation) -> list[Operation]:
-    return [inner for region in op.regions for block in region.blocks for inner in block.ops]
 
 
 def remove_dead_code(function: Operation) -> None:

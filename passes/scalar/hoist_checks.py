@@ -12,7 +12,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import index
-from gpuopt.passes.analysis.affine import tested_index
+from gpuopt.passes.analysis.arithmetic import tested_index
 from gpuopt.passes.analysis.footprints import Does, Footprints
 from gpuopt.passes.analysis.induction import Induction
 from gpuopt.passes.bounds.versions import awaiting_proof

@@ -9,13 +9,8 @@ from xdsl.ir import Operation
 
 from gpuopt.dialects import check
 from gpuopt.dialects.builder import Builder
-from gpuopt.passes.analysis.affine import (
-    as_linear,
-    is_linear,
-    nests_around,
-    stays_below,
-    tested_index,
-)
+from gpuopt.passes.analysis.affine import as_linear, is_linear, nests_around, stays_below
+from gpuopt.passes.analysis.arithmetic import tested_index
 from gpuopt.passes.analysis.footprints import Does, Footprints
 from gpuopt.passes.analysis.induction import bounds_of
 from gpuopt.passes.rewriting import defined_in, erase

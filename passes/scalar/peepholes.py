@@ -11,6 +11,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.terminators import keep_condition, yielded
 from gpuopt.dialects.types import i1, is_scalar
+from gpuopt.passes.analysis.arithmetic import relation_of
 from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.rewriting import defined_in, splice
 
@@ -120,7 +121,7 @@ def _narrow_operands(op: Operation) -> tuple[list[SSAValue], bool] | None:
 
 
 def _comparison(b: Builder, op: arith.CmpiOp) -> _Replacement:
-    relation = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
+    relation = relation_of(op)
     if relation[0] != "s" or (found := _narrow_operands(op)) is None:
         return None
     (lhs, rhs), signed = found

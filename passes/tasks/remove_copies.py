@@ -10,7 +10,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import place
 from gpuopt.dialects.builder import Builder
 from gpuopt.passes.analysis.footprints import Does, Fields, Footprints, copied_fields
-from gpuopt.passes.memory.liveness import Liveness
+from gpuopt.passes.analysis.liveness import Liveness
 from gpuopt.passes.rewriting import contains, find, remark, replace
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.tasks.handles import Handles, deep_uses, is_unshared

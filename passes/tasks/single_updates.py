@@ -11,6 +11,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import direct_ops
 from gpuopt.dialects.types import bit_width, is_float
 from gpuopt.passes.analysis.aliases import is_available
+from gpuopt.passes.analysis.arithmetic import relation_of
 from gpuopt.passes.rewriting import users
 from gpuopt.passes.utils.updates import change_of, neutral
 
@@ -103,12 +104,12 @@ def _extreme(old: SSAValue, write: Operation, new: SSAValue) -> Update | None:
         return None
     if set(compare.operands) != {old, new} or not set(users(old)) <= {compare, choice}:
         return None
-    if is_float(old.type):
+    if isinstance(compare, arith.CmpfOp):
         relation = arith.CMPF_COMPARISON_OPERATIONS[compare.predicate.value.data]
         if relation[0] != "o" or not if_true:
             return None
     else:
-        relation = arith.CMPI_COMPARISON_OPERATIONS[compare.predicate.value.data]
+        relation = relation_of(compare)
     if relation[1:] not in ("gt", "ge", "lt", "le"):
         return None
     is_max = (relation[1] == "g") == ((compare.lhs is new) == if_true)

@@ -71,7 +71,7 @@ def _consider(between: Between) -> None:
         changes = "a task may change what the code between the spawns has read"
         remark(loop, f"{_ONE_BY_ONE}: {obstacle or changes}")
         return
-    remark(loop, "its spawns become one parallel loop" + ", if its vectors differ" * bool(pairs))
+    remark(loop, "its spawns become one parallel loop" + ", if its arrays differ" * bool(pairs))
     marks = {READS_FIRST: between.reads, IN_PLACE: not between.can_wait}
     if pairs:
         b = Builder.before(loop)

@@ -12,6 +12,7 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import bit_width, i64, index, is_integer
+from gpuopt.passes.analysis.arithmetic import relation_of
 from gpuopt.passes.analysis.footprints import Footprints
 from gpuopt.passes.analysis.induction import counts_by_one
 from gpuopt.passes.analysis.ranges import Ranges
@@ -97,7 +98,7 @@ def _find_test(loop: scf.WhileOp) -> _Test | None:
     condition, *passed = terminator(loop.before_region).operands
     if not isinstance(compare := condition.owner, arith.CmpiOp):
         return None
-    relation = arith.CMPI_COMPARISON_OPERATIONS[compare.predicate.value.data]
+    relation = relation_of(compare)
     widened, bound = compare.operands
     if defined_in(bound, loop):
         widened, bound, relation = bound, widened, relation.translate(_MIRRORED)

@@ -10,14 +10,8 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import bit_width, i32, index
-from gpuopt.passes.analysis.affine import (
-    BEYOND_I32,
-    at_counters,
-    is_linear,
-    nests_around,
-    tested_index,
-    widened,
-)
+from gpuopt.passes.analysis.affine import BEYOND_I32, at_counters, is_linear, nests_around, widened
+from gpuopt.passes.analysis.arithmetic import tested_index
 from gpuopt.passes.analysis.ranges import Ranges
 from gpuopt.passes.rewriting import defined_in, enclosing, find, replace, rewrite, users
 from gpuopt.passes.scalar.simplify import Simplify

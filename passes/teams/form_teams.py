@@ -8,10 +8,12 @@ from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import index
 from gpuopt.passes.analysis.induction import Induction
-from gpuopt.passes.gpu.nests import Copies, hoist_arithmetic
 from gpuopt.passes.rewriting import contains, find, instead_if, remark, require_powers_of_two
 from gpuopt.passes.teams.parts import Parts, can_split
 from gpuopt.passes.teams.stages import Rows, team_of
+from gpuopt.passes.utils.copies import copy_ops
+from gpuopt.passes.utils.folds import sum_and_maximum
+from gpuopt.passes.utils.hoisting import hoist_arithmetic
 from gpuopt.support.choices import offer
 
 WHOLE_ROWS = "gpu.whole_rows"
@@ -99,16 +101,12 @@ def _lengths(b: Builder, rows: Rows) -> tuple[Value, Value]:
         return (ends[0] + ends[1] + 1) // 2, b.max(*ends)
 
     def length_of(row: Value) -> list[Value]:
-        copies: Copies = {loop.body.block.args[0]: row.ssa}
-        for op in (op for stage in rows.prelude for op in stage.ops):
-            b.copy(op, copies)
+        prelude = (op for stage in rows.prelude for op in stage.ops)
+        copies = copy_ops(b, prelude, {loop.body.block.args[0]: row.ssa})
         return [limited(b.value(copies[inner.length]))] * 2
 
-    def combine(total: Value, most: Value, more: Value, other: Value) -> list[Value]:
-        return [total + more, b.max(most, other)]
-
     neutral = unwrap([b.index(0)] * 2)
-    regions = b.region([index], length_of, par.YieldOp), b.region([index] * 4, combine, par.YieldOp)
+    regions = b.region([index], length_of, par.YieldOp), sum_and_maximum(b)
     survey = b.insert(par.ReduceOp(loop.length, neutral, *regions, commutative=True))
     survey.space = loop.space
     total, longest = b.values(survey.results)

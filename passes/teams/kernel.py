@@ -12,7 +12,7 @@ from xdsl.ir import SSAValue
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import i1
-from gpuopt.passes.analysis.loops import Body, is_heavy
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.kernels import Kernels, guarded
 from gpuopt.passes.gpu.spans import fit
 from gpuopt.passes.gpu.tiles import Tiling, Tuning
@@ -22,6 +22,7 @@ from gpuopt.passes.teams.exchanges import Team, TeamInMemory, TeamInWarps
 from gpuopt.passes.teams.stages import Inner, Kind, Rows, Stage, bound_of, team_of
 from gpuopt.passes.teams.sweeps import Sweep
 from gpuopt.passes.utils.sizes import bits_for
+from gpuopt.passes.utils.streams import Body
 
 
 def teams_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) -> list[Value]:

@@ -14,10 +14,10 @@ from gpuopt.dialects import par, place, simt
 from gpuopt.dialects.builder import Builder, Value, Variables, unwrap
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import index
-from gpuopt.passes.analysis.loops import Body
-from gpuopt.passes.gpu.nests import Copies
 from gpuopt.passes.scalar.dead_code import remove_dead_code
 from gpuopt.passes.teams.stages import MOST_SHARED, Inner, Kind, Rows, Stage
+from gpuopt.passes.utils.copies import Copies
+from gpuopt.passes.utils.streams import Body
 
 WHOLE_GROUP = 1024
 _GRAIN = 1024

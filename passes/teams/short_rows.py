@@ -9,14 +9,15 @@ from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.place import Space
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.analysis.loops import Body, Stream, is_heavy
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.cpu.spread_nests import SETTLED
 from gpuopt.passes.gpu.conditionals import uncover_loops
-from gpuopt.passes.gpu.nests import hoist_arithmetic
 from gpuopt.passes.rewriting import contains, find, instead_if, remark, replace, terminator
 from gpuopt.passes.scalar.dead_code import remove_dead_code
 from gpuopt.passes.teams.stages import Inner, Kind, Rows, team_of
 from gpuopt.passes.teams.stretches import Stretch, Stretches
+from gpuopt.passes.utils.hoisting import hoist_arithmetic
+from gpuopt.passes.utils.streams import Body, Stream
 
 LONG_ROWS = "teams.long_rows"
 """Marks the version of a loop that runs when its rows are not short."""

@@ -14,11 +14,11 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import is_scalar
-from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.accesses import targets_of
+from gpuopt.passes.analysis.effects import is_speculatable, only_reads
 from gpuopt.passes.analysis.induction import SOME_SLOPE
-from gpuopt.passes.analysis.loops import OPEN_ENDED, is_wide, only_reads
-from gpuopt.passes.analysis.movable import may_overlap
-from gpuopt.passes.cpu.gains import is_long_loop
+from gpuopt.passes.analysis.loops import OPEN_ENDED, is_long_loop, is_wide
+from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.rewriting import contains, defined_in, find
 from gpuopt.passes.tiling.grids import Grid
 
@@ -52,12 +52,7 @@ class Stage:
 
     @property
     def written(self) -> list[SSAValue]:
-        ops = self._all()
-        stored = [op.memref for op in ops if isinstance(op, memref.StoreOp)]
-        stored += [op.counts for op in ops if isinstance(op, par.HistogramOp)]
-        return stored + [
-            m for op in ops if isinstance(op, par.ScanOp | par.CompactOp) for m in op.into
-        ]
+        return [memory for op in self._all() for memory in targets_of(op)]
 
     @property
     def outputs(self) -> list[SSAValue]:

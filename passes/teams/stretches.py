@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 from gpuopt.dialects import par, place, simd
 from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
 from gpuopt.dialects.types import byte_width
-from gpuopt.passes.analysis.movable import may_overlap
+from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES
 
 

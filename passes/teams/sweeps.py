@@ -7,13 +7,14 @@ from operator import and_
 from gpuopt.dialects import par, simd
 from gpuopt.dialects.builder import Value, Variables
 from gpuopt.dialects.types import byte_width, i32
-from gpuopt.passes.analysis.loops import Body, Stream, is_heavy
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.collectives import Monoid
 from gpuopt.passes.gpu.kernels import guarding
 from gpuopt.passes.gpu.tiles import VECTOR_BYTES, Strip, Tiling
 from gpuopt.passes.teams.exchanges import Team
 from gpuopt.passes.teams.stages import Inner, is_ordered
 from gpuopt.passes.utils.sizes import power_within
+from gpuopt.passes.utils.streams import Body, Stream
 
 _MOST_IN_FLIGHT = 8
 

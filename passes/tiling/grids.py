@@ -11,10 +11,10 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.passes.analysis.accesses import written_by
+from gpuopt.passes.analysis.effects import is_speculatable, only_reads
 from gpuopt.passes.analysis.induction import Induction
-from gpuopt.passes.analysis.loops import only_reads
-from gpuopt.passes.analysis.movable import may_overlap, written_by
+from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.rewriting import defined_in, find, ops_before, terminator
 from gpuopt.passes.utils.points import Point
 

@@ -21,9 +21,9 @@ from gpuopt.dialects.builder import Builder, Value, Variables
 from gpuopt.dialects.types import i64
 from gpuopt.passes.cpu.chunks import pieces, temporary
 from gpuopt.passes.cpu.spread_nests import on_threads
-from gpuopt.passes.cpu.to_loops import independent
 from gpuopt.passes.tiling.grids import digits, total, with_rows
 from gpuopt.passes.tiling.products import Product
+from gpuopt.passes.utils.sequential import independent
 
 _TILES_PER_THREAD = 4
 _PADDING = 16

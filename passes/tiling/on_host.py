@@ -13,12 +13,12 @@ from gpuopt.passes.cpu import processor
 from gpuopt.passes.cpu.chunks import pieces
 from gpuopt.passes.cpu.gains import MOST_LANES
 from gpuopt.passes.cpu.spread_nests import SETTLED, on_threads
-from gpuopt.passes.cpu.to_loops import independent
 from gpuopt.passes.rewriting import instead_if, remark, require_powers_of_two
 from gpuopt.passes.tiling.grids import UNTILED, digits, open_grids, total, with_rows
 from gpuopt.passes.tiling.host_products import Blocking, run_in_tiles
 from gpuopt.passes.tiling.products import Product, size_of
 from gpuopt.passes.tiling.transposes import Transpose
+from gpuopt.passes.utils.sequential import independent
 from gpuopt.passes.utils.sizes import power_within
 from gpuopt.support.choices import offer
 from gpuopt.support.errors import CompileError

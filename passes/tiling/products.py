@@ -21,7 +21,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.regions import direct_ops, free_values, nested_ops
+from gpuopt.dialects.regions import direct_ops, free_values, inputs_of, nested_ops
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import byte_width, is_scalar
 from gpuopt.passes.analysis.effects import is_speculatable
@@ -30,7 +30,7 @@ from gpuopt.passes.analysis.loops import LOOPS, OPEN_ENDED, is_heavy
 from gpuopt.passes.cpu.work import work_alone
 from gpuopt.passes.rewriting import contains, defined_in, ops_before
 from gpuopt.passes.tiling.grids import Grid, is_repeatable
-from gpuopt.passes.utils.points import Point, inputs_of
+from gpuopt.passes.utils.points import Point
 
 _MOST_BYTES = 64
 """Of a point's totals and held values, and of what is staged for a term."""

@@ -10,9 +10,10 @@ from xdsl.ir import Attribute
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import is_scalar
-from gpuopt.passes.analysis.loops import is_heavy, leading_loads
+from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.rewriting import contains, find
 from gpuopt.passes.tiling.grids import Grid
+from gpuopt.passes.utils.streams import leading_loads
 
 _MOST_LOADS = 8
 

@@ -5,12 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.regions import free_values
+from gpuopt.dialects.regions import inputs_of
 from gpuopt.passes.rewriting import defined_in
-
-
-def inputs_of(op: Operation) -> list[SSAValue]:
-    return [*op.operands, *free_values(*op.regions)]
 
 
 class Point:

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from gpuopt.dialects import fa, par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.place import ON_DEVICE
-from gpuopt.passes.rewriting import find, remark
+from gpuopt.passes.rewriting import find
 
 
 def wants_device(op: Operation | None) -> bool:
@@ -23,10 +23,6 @@ def records_travel(module: Operation) -> bool:
     on_device = place.SpaceAttr(place.Space.DEVICE)
     acquires = find(module, place.AcquireOp)
     return any(op.space == on_device and op.buffer.type == place.records for op in acquires)
-
-
-def remark_in_sequence(op: Operation, why: str) -> None:
-    remark(op, f"runs in sequence{' on the CPU' * wants_device(op)}: {why}")
 
 
 @contextmanager

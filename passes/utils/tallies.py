@@ -13,12 +13,12 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par, simd, simt
 from gpuopt.dialects.builder import Builder, Memory, Value
+from gpuopt.dialects.kernels import X
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.analysis.lanes import ACCESSES, place_of
+from gpuopt.passes.analysis.accesses import ACCESSES, place_of
 from gpuopt.passes.analysis.loops import LOOPS
-from gpuopt.passes.analysis.movable import may_overlap
-from gpuopt.passes.gpu.kernels import X
+from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, remark
 from gpuopt.passes.utils.updates import changed, changes_anything, neutral
 

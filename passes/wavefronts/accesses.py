@@ -8,8 +8,9 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, par
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.analysis.loops import only_reads
-from gpuopt.passes.analysis.movable import may_overlap, origin
+from gpuopt.passes.analysis.accesses import origin
+from gpuopt.passes.analysis.effects import only_reads
+from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.rewriting import defined_in
 
 Access: TypeAlias = memref.LoadOp | memref.StoreOp

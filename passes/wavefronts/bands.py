@@ -19,7 +19,7 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Operand, Value
 from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.cpu.chunks import chunks
-from gpuopt.passes.cpu.to_loops import independent
+from gpuopt.passes.utils.sequential import independent
 from gpuopt.passes.wavefronts.waves import beside
 
 _HOST_ROWS, _DEVICE_ROWS = 64, 32

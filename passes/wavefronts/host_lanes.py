@@ -21,7 +21,7 @@ from gpuopt.dialects.types import byte_width, i64
 from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.analysis.lanes import Lanes
 from gpuopt.passes.bounds.polynomials import Polynomial
-from gpuopt.passes.cpu.to_loops import independent
+from gpuopt.passes.utils.sequential import independent
 from gpuopt.passes.wavefronts.stencils import Region, Stencil, Stencils
 
 ROWS, COLUMNS = 8, 8

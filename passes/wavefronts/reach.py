@@ -15,7 +15,7 @@ from xdsl.ir import Block, SSAValue
 
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.regions import free_values
+from gpuopt.dialects.regions import inputs_of
 from gpuopt.dialects.terminators import yielded
 from gpuopt.passes.bounds.polynomials import Polynomial
 from gpuopt.passes.rewriting import defined_in
@@ -107,7 +107,7 @@ class Reach:
         pending, seen = [value], {value}
         for found in pending:
             if not isinstance(op := found.owner, Block) and defined_in(found, self.op):
-                new = [x for x in (*op.operands, *free_values(*op.regions)) if x not in seen]
+                new = [x for x in inputs_of(op) if x not in seen]
                 seen.update(new)
                 pending += new
         return self.column in seen

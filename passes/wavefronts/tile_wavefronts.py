@@ -8,8 +8,8 @@ from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.bounds.polynomials import Polynomial
-from gpuopt.passes.gpu.nests import hoist_from
 from gpuopt.passes.rewriting import erase, find, remark, substitute
+from gpuopt.passes.utils.hoisting import hoist_from
 from gpuopt.passes.wavefronts.accesses import Untiled
 from gpuopt.passes.wavefronts.bands import device_bands, host_bands
 from gpuopt.passes.wavefronts.device_tiles import Plan, device_tiles

@@ -90,7 +90,7 @@ def test_a_nest_that_can_be_a_kernel_is_one(device, body, expected):
         ("v[i] = toupper(97);", "it calls C", XS * 0 + 65),
         ("atomic { x = x * 3 + 1; v[i] = 0; }", "it takes a lock", XS * 0),
         ("{ int 32 [] own = int 32 [i % 3 + n]; v[i] = own[i]; }", "temporary array", XS * 0),
-        ("v[i] = rows[i % 2][0];", "finds a vector", XS * 0),
+        ("v[i] = rows[i % 2][0];", "finds an array", XS * 0),
     ],
 )
 def test_one_that_cannot_says_why(device, statement, reason, expected):

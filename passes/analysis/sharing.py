@@ -1,9 +1,9 @@
 """Which of the memory that work-groups use may change while they run, and which may overlap."""
 
-from xdsl.dialects import memref
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.passes.analysis.movable import may_overlap, origin, written_by
+from gpuopt.passes.analysis.accesses import origin, written_by
+from gpuopt.passes.analysis.overlap import may_overlap
 
 
 class Sharing:
@@ -23,7 +23,3 @@ class Sharing:
         if a not in self.written and b not in self.written:
             return True
         return not may_overlap(a, b, self.groups)
-
-
-def is_private(memory: SSAValue) -> bool:
-    return isinstance(origin(memory).owner, memref.AllocaOp)
