@@ -14,7 +14,7 @@ EXTRAS ?= $(shell $(BIN)/python -c 'import ctypes; ctypes.CDLL("libcuda.so.1")' 
 SEEDS ?= 0:500
 SECONDS_EACH ?= 120
 
-.PHONY: run test fuzz fuzz-programs fuzz-parsers lint docs bench install clean FORCE
+.PHONY: run test fuzz fuzz-programs fuzz-parsers sanitize lint docs bench install clean FORCE
 .NOTPARALLEL:
 
 run: install
@@ -32,6 +32,12 @@ fuzz-programs: install $(VENV)/test.group $(VENV)/fuzz.group
 
 fuzz-parsers: install $(VENV)/test.group $(VENV)/fuzz.group
 	$(BIN)/python -m tests.fuzzing --seconds $(SECONDS_EACH) $(TARGETS)
+
+sanitize: install $(VENV)/test.group
+	for tool in memcheck racecheck synccheck initcheck; do \
+		GPUOPT_EXACT_MEMORY=1 compute-sanitizer --tool $$tool --error-exitcode 1 \
+		$(BIN)/pytest --thorough -m cuda -k example $(ARGS) || exit; \
+	done
 
 lint: install $(VENV)/lint.group
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
  *
  * Sizes are rounded up to classes, and the most recently released block of a class is reused first.
  * Past the pool's limits, the block that has been idle longest goes back to the system. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "core.h"
@@ -18,7 +19,17 @@ __attribute__((constructor)) static void survive_fork(void) {
     pthread_atfork(lock_pools, unlock_pools, unlock_pools);
 }
 
+/* A memory checker sees an overrun only if no block is padded, and a stale use only if none is
+ * reused. Atomics on bytes still take whole words. */
+static bool is_exact;
+
+__attribute__((constructor)) static void read_environment(void) {
+    const char *setting = getenv("GPUOPT_EXACT_MEMORY");
+    is_exact = setting && *setting;
+}
+
 static size_t size_class(size_t bytes) {
+    if (is_exact) return gpuopt_round_up(gpuopt_max(bytes, 1), sizeof(uint32_t));
     if (bytes <= SMALLEST_CLASS) return SMALLEST_CLASS;
     size_t power_below = (size_t)1 << (63 - __builtin_clzll(bytes));
     return gpuopt_round_up(bytes, gpuopt_max(power_below / CLASSES_PER_DOUBLING, SMALLEST_CLASS));
@@ -71,7 +82,7 @@ gpuopt_error gpuopt_pool_take(gpuopt_pool *pool, size_t bytes, gpuopt_block *blo
 
 void gpuopt_pool_give(gpuopt_block block) {
     gpuopt_pool *pool = block.pool;
-    if (block.capacity > pool->idle_limit) {
+    if (is_exact || block.capacity > pool->idle_limit) {
         pool->dispose(pool->owner, block);
         return;
     }

@@ -1,5 +1,7 @@
 """Boxes, buffers of handles, constants, and copy on write."""
 
+import sys
+
 import numpy as np
 import pytest
 
@@ -58,3 +60,15 @@ def test_a_constant_is_never_written(program, gpu, on_device):
     assert constant(10, on_device).tolist() == [12, 3, 5, 7]
     constant(0, on_device)[:] = 0
     assert constant(0, on_device).tolist() == [2, 3, 5, 7]
+
+
+@pytest.mark.parametrize(("setting", "is_reused"), [("", True), ("1", False)])
+def test_exact_memory_is_never_reused(command, monkeypatch, setting, is_reused):
+    monkeypatch.setenv("GPUOPT_EXACT_MEMORY", setting)
+    script = """if True:
+        import gpuopt
+        from gpuopt.runtime import _native
+        for _ in range(20):
+            gpuopt.zeros(1 << 20, "int32", "cpu")
+        print(_native.counters()["pool_misses"])"""
+    assert int(command(sys.executable, "-c", script).stdout) == (1 if is_reused else 20)
