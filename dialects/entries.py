@@ -1,5 +1,7 @@
 """Entry points: the public functions of a module, as callers see them."""
 
+from collections.abc import Mapping
+
 from xdsl.dialects.builtin import (
     ArrayAttr,
     FunctionType,
@@ -15,7 +17,7 @@ from xdsl.dialects.builtin import (
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
 
-from gpuopt.dialects import fa, fn
+from gpuopt.dialects import fa, fn, rec
 from gpuopt.dialects import launch_types as launch
 from gpuopt.dialects.launch_types import number
 from gpuopt.dialects.locations import source_location
@@ -43,6 +45,12 @@ DEFAULT_ENTRY = "fn.default_entry"
 def unsigned(bits: int) -> IntegerType:
     """In a signature, an integer that callers see as unsigned."""
     return IntegerType(bits, Signedness.UNSIGNED)
+
+
+def record(name: str, fields: Mapping[str, Attribute]) -> fn.RecordType:
+    """In a signature, a tuple whose fields callers see by these names."""
+    names = ArrayAttr(map(StringAttr, fields))
+    return fn.RecordType(StringAttr(name), names, rec.tuple_type(list(fields.values())))
 
 
 _DTYPES: dict[Attribute, str] = {

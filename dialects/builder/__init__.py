@@ -6,6 +6,16 @@
 
 Values have Python's operators, with the meaning that every device shares. Each op takes the
 builder's current source location, and constants fold as they are built.
+
+The files, in reading order. From `scalars` on, each extends the class of an earlier one:
+
+    value       a value's operators
+    core        where ops go, and with which location
+    scalars     arithmetic, conversions and checks
+    control     conditionals, loops and functions
+    functional  arrays, tuples and closures
+    imperative  variables, updates and output
+    memory      buffers, tasks and work-groups
 """
 
 from gpuopt.dialects.builder.imperative import ImperativeBuilder

@@ -198,9 +198,19 @@ class ControlBuilder(ScalarBuilder):
             yield [self.value(a).named(n) for a, (n, _) in zip(block.args, parameters, strict=True)]
         results = [value.type for value in yielded(op.body)]
         op.function_type = FunctionType.from_lists(block.arg_types, results)
-        if public:
+        if public and entries.SIGNATURE not in op.attributes:
             names = [name for name, _ in parameters]
             op.attributes[entries.SIGNATURE] = entries.signature_attribute(op, names)
+
+    def set_signature(
+        self, parameters: Sequence[tuple[str, Attribute]], results: Sequence[Attribute]
+    ) -> None:
+        """Directly in a `function`: what callers see of it, where that is not its own type."""
+        op = self.point.block.parent_op()
+        assert isinstance(op, func.FuncOp)
+        names = [name for name, _ in parameters]
+        outside = FunctionType.from_lists([type_ for _, type_ in parameters], results)
+        op.attributes[entries.SIGNATURE] = entries.signature_attribute(op, names, outside)
 
     def return_(self, *values: Value) -> None:
         self.insert(func.ReturnOp(*unwrap(values)))

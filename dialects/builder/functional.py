@@ -118,10 +118,6 @@ class FunctionalBuilder(ControlBuilder):
     def check_index(self, array: Value, position: Value) -> None:
         self.check_range(position, self.length(array))
 
-    def check_range(self, position: Value, length: Value) -> None:
-        message = "index {0} is out of range for length {1}"
-        self.check(self.in_range(position, length), message, position, length)
-
     def take(self, count: Operand, array: Value) -> Value:
         """The first `count` elements, or as many as there are."""
         count = self.min(self.max(self.index(count), 0), self.length(array))

@@ -21,6 +21,8 @@ BinaryOp: TypeAlias = Callable[[SSAValue, SSAValue], Operation]
 
 
 class ScalarBuilder(Cursor):
+    """Types have no sign. Integers are taken as signed, unless a method is told `unsigned`."""
+
     def value(self, ssa: SSAValue) -> Value:
         return Value(self, ssa)
 
@@ -62,10 +64,10 @@ class ScalarBuilder(Cursor):
             raise TypeError(f"expected a value of type {type_}, not {operand.type}")
         return operand
 
-    def index(self, operand: Operand) -> Value:
+    def index(self, operand: Operand, *, unsigned: bool = False) -> Value:
         """An integer of any width as an `index`."""
         if isinstance(operand, Value):
-            return self.convert(operand, index)
+            return self.convert(operand, index, unsigned=unsigned)
         return self.constant(operand, index)
 
     def _alike(self, a: Operand, b: Operand) -> tuple[Value, Value]:
@@ -81,33 +83,34 @@ class ScalarBuilder(Cursor):
             raise TypeError(f"this operator does not apply to {a.type}")
         return self.emit(make(a.ssa, b.ssa))
 
-    def compare(self, relation: str, a: Operand, b: Operand) -> Value:
+    def compare(self, relation: str, a: Operand, b: Operand, *, unsigned: bool = False) -> Value:
         """One of eq, ne, lt, le, gt and ge. Only ne holds of NaN, and false is less than true."""
         a, b = self._alike(a, b)
         if is_float(a.type):
             order = "u" if relation == "ne" else "o"
             return self.emit(arith.CmpfOp(a.ssa, b.ssa, order + relation))
-        sign = "" if relation in ("eq", "ne") else "u" if a.type == i1 else "s"
+        sign = "" if relation in ("eq", "ne") else "u" if unsigned or a.type == i1 else "s"
         return self.emit(arith.CmpiOp(a.ssa, b.ssa, sign + relation))
 
     def in_range(self, position: Operand, limit: Operand) -> Value:
         """Whether 0 <= position < limit, for a limit that is not negative."""
-        position, limit = self._alike(position, limit)
-        return self.emit(arith.CmpiOp(position.ssa, limit.ssa, "ult"))
+        return self.compare("lt", position, limit, unsigned=True)
 
     def select(self, condition: Value, a: Operand, b: Operand) -> Value:
         a, b = self._alike(a, b)
         return self.emit(arith.SelectOp(condition.ssa, a.ssa, b.ssa))
 
-    def min(self, a: Operand, b: Operand) -> Value:
+    def min(self, a: Operand, b: Operand, *, unsigned: bool = False) -> Value:
         """The lesser one, or NaN if either is."""
         a, b = self._alike(a, b)
-        return a & b if a.type == i1 else self.binary(arith.MinSIOp, arith.MinimumfOp, a, b)
+        on_integers = arith.MinUIOp if unsigned else arith.MinSIOp
+        return a & b if a.type == i1 else self.binary(on_integers, arith.MinimumfOp, a, b)
 
-    def max(self, a: Operand, b: Operand) -> Value:
+    def max(self, a: Operand, b: Operand, *, unsigned: bool = False) -> Value:
         """The greater one, or NaN if either is."""
         a, b = self._alike(a, b)
-        return a | b if a.type == i1 else self.binary(arith.MaxSIOp, arith.MaximumfOp, a, b)
+        on_integers = arith.MaxUIOp if unsigned else arith.MaxSIOp
+        return a | b if a.type == i1 else self.binary(on_integers, arith.MaximumfOp, a, b)
 
     def math(self, name: str, *operands: Value) -> Value:
         """An op of `math` or `mathx`, such as "sqrt" or "hypot"; or "abs", "min" or "max"."""
@@ -122,16 +125,35 @@ class ScalarBuilder(Cursor):
             numbers = [self.index(detail).ssa for detail in details]
             self.insert(check.ThatOp(condition.ssa, message, numbers, self.source_location))
 
-    def quot(self, a: Operand, b: Operand) -> Value:
+    def check_range(self, position: Value, length: Operand, title: str = "") -> None:
+        """Fault unless the position is in range. The message calls the array by its `title`."""
+        message = f"index {{0}} is out of range for {title and f'{title}, of '}length {{1}}"
+        self.check(self.in_range(position, length), message, position, length)
+
+    def shift_left(self, a: Value, count: Operand) -> Value:
+        return self.binary(arith.ShLIOp, None, a, self._shift_count(count, a.type))
+
+    def shift_right(self, a: Value, count: Operand, *, unsigned: bool = False) -> Value:
+        kind = arith.ShRUIOp if unsigned else arith.ShRSIOp
+        return self.binary(kind, None, a, self._shift_count(count, a.type))
+
+    def _shift_count(self, count: Operand, type_: Attribute) -> Value:
+        return self.operand(count, type_) & (bit_width(type_) - 1)
+
+    def quot(self, a: Operand, b: Operand, *, unsigned: bool = False) -> Value:
         """Integer division that rounds towards zero. It faults on zero, and MIN / -1 wraps."""
         a, b = self._alike(a, b)
+        if unsigned:
+            return self.binary(arith.DivUIOp, None, a, self._nonzero(b))
         quotient = self.binary(arith.DivSIOp, None, a, self._safe_divisor(b))
         negates = b.eq(-1)
         return quotient if negates.constant == 0 else self.select(negates, -a, quotient)
 
-    def rem(self, a: Operand, b: Operand) -> Value:
+    def rem(self, a: Operand, b: Operand, *, unsigned: bool = False) -> Value:
         """The remainder of `quot`, which has the sign of `a`."""
         a, b = self._alike(a, b)
+        if unsigned:
+            return self.binary(arith.RemUIOp, None, a, self._nonzero(b))
         return self.binary(arith.RemSIOp, None, a, self._safe_divisor(b))
 
     def div(self, a: Operand, b: Operand) -> Value:
@@ -154,37 +176,47 @@ class ScalarBuilder(Cursor):
         """Division of `index` values that rounds up."""
         return (self.index(a) + (self.index(b) - 1)) // self.index(b)
 
-    def _safe_divisor(self, divisor: Value) -> Value:
+    def _nonzero(self, divisor: Value) -> Value:
         self.check(divisor.ne(0), "division by zero")
-        return self.select(divisor.eq(-1), 1, divisor)
+        return divisor
+
+    def _safe_divisor(self, divisor: Value) -> Value:
+        return self.select(self._nonzero(divisor).eq(-1), 1, divisor)
 
     def _rounded_up(self, remainder: Value, divisor: Value) -> Value:
         if divisor.constant is not None:
             return remainder < 0 if divisor.constant > 0 else remainder > 0
         return remainder.ne(0) & ((remainder ^ divisor) < 0)
 
-    def convert(self, value: Value, type_: Attribute) -> Value:
-        """Convert a number. Integers wrap, true is 1, and floats saturate with NaN as 0."""
+    def convert(self, value: Value, type_: Attribute, *, unsigned: bool = False) -> Value:
+        """Convert a number. Integers wrap, true is 1, and floats saturate with NaN as 0.
+
+        `unsigned` is said of the value, or if that is a float, of the result.
+        """
         source = value.type
         if source == type_:
             return value
         if type_ == i1:
             return value.ne(0)
+        unsigned |= source == i1
         if index in (source, type_):
             other = type_ if source == index else source
-            if is_float(other) or other == i1:
-                return self.convert(self.convert(value, i64), type_)
+            if is_float(other) or (unsigned and type_ == index and source != i64):
+                word = self.convert(value, i64, unsigned=unsigned)
+                return self.convert(word, type_, unsigned=unsigned)
             return self.emit(arith.IndexCastOp(value.ssa, type_))
         wider = bit_width(type_) > bit_width(source)
         kind: type[Operation]
         if is_float(source) and is_float(type_):
             kind = arith.ExtFOp if wider else arith.TruncFOp
         elif is_float(source):
-            kind = arith.FPToSIOp
+            kind = arith.FPToUIOp if unsigned else arith.FPToSIOp
         elif is_float(type_):
-            kind = arith.UIToFPOp if source == i1 else arith.SIToFPOp
+            kind = arith.UIToFPOp if unsigned else arith.SIToFPOp
+        elif wider:
+            kind = arith.ExtUIOp if unsigned else arith.ExtSIOp
         else:
-            kind = arith.ExtUIOp if source == i1 else arith.ExtSIOp if wider else arith.TruncIOp
+            kind = arith.TruncIOp
         return self.emit(kind.create(operands=[value.ssa], result_types=[type_]))
 
     def bitcast(self, value: Value, type_: Attribute) -> Value:

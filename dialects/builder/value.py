@@ -9,7 +9,7 @@ from xdsl.dialects import arith
 from xdsl.ir import Attribute, SSAValue
 
 from gpuopt.dialects.folding import constant_of
-from gpuopt.dialects.types import bit_width, index, is_float
+from gpuopt.dialects.types import index, is_float
 
 if TYPE_CHECKING:
     from gpuopt.dialects.builder.scalars import ScalarBuilder
@@ -136,19 +136,16 @@ class Value:
         return self ^ -1
 
     def __lshift__(self, count: Operand) -> Value:
-        return self.builder.binary(arith.ShLIOp, None, self, self._shift_count(count))
+        return self.builder.shift_left(self, count)
 
     def __rlshift__(self, other: int) -> Value:
         return self.builder.operand(other, self.type) << self
 
     def __rshift__(self, count: Operand) -> Value:
-        return self.builder.binary(arith.ShRSIOp, None, self, self._shift_count(count))
+        return self.builder.shift_right(self, count)
 
     def __rrshift__(self, other: int) -> Value:
         return self.builder.operand(other, self.type) >> self
-
-    def _shift_count(self, count: Operand) -> Value:
-        return self.builder.operand(count, self.type) & (bit_width(self.type) - 1)
 
     def eq(self, other: Operand) -> Value:
         return self.builder.compare("eq", self, other)

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from math import prod
 
-from xdsl.dialects.builtin import FunctionType, ModuleOp
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
 from gpuopt.dialects import entries, fa, fn, place
@@ -18,7 +17,7 @@ from gpuopt.frontends.clop.lowering.launch import Launch, require
 from gpuopt.frontends.clop.lowering.overlaps import require_no_late_read
 from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.lowering import Grid, Item
-from gpuopt.frontends.opencl.types import BOOL, LONG, unit_of
+from gpuopt.frontends.opencl.types import LONG, unit_of
 
 _LOCAL_BITS = 42
 """No local array has 2 to this many elements, so counting its bytes cannot overflow."""
@@ -32,11 +31,10 @@ def lower(kernel: Kernel, captures: Sequence[Capture]) -> ModuleOp:
         given = {capture: [next(rest) for _ in _slots(capture)] for capture in captures}
         written = _Call(b, given).run(kernel)
         b.return_(*(x for c in written for x in (given[c][0], b.index(0), *given[c][1:])))
-    inputs = [fn.WrittenType(_outside(c)) if c in written else _outside(c) for c in captures]
-    entry, outside = b.previous, FunctionType.from_lists(inputs, [])
-    assert isinstance(entry, FuncOp)
-    names = [capture.name for capture in captures]
-    entry.attributes[entries.SIGNATURE] = entries.signature_attribute(entry, names, outside)
+        inputs = [
+            (c.name, fn.WrittenType(_outside(c)) if c in written else _outside(c)) for c in captures
+        ]
+        b.set_signature(inputs, [])
     return module
 
 
@@ -48,8 +46,7 @@ def _slots(capture: Capture) -> Iterator[tuple[str, Attribute]]:
 
 def _outside(capture: Capture) -> Attribute:
     element = capture.unit
-    is_unsigned = not (element.is_signed or element.is_float or element == BOOL)
-    type_: Attribute = entries.unsigned(element.bits) if is_unsigned else element.ir
+    type_: Attribute = entries.unsigned(element.bits) if element.is_unsigned else element.ir
     for _ in range(capture.rank):
         type_ = fa.ArrayType(type_)
     return type_

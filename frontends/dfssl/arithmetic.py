@@ -5,8 +5,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from xdsl.dialects import arith
-
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i1
 from gpuopt.frontends.dfssl.conversions import convert, error, fit, staged, value_of
@@ -126,7 +124,7 @@ def _integer_power(b: Builder, x: Value, y: Value, type_: Type) -> Value:
         return power
 
     def step(power: Value, square: Value, bits: Value) -> list[Value]:
-        rest = b.binary(arith.ShRUIOp, None, bits, 1)
+        rest = b.shift_right(bits, 1, unsigned=True)
         return [rest.ne(0), power * b.select((bits & 1).ne(0), square, 1), square * square, rest]
 
     return b.repeat([one, x, y], step)[0]

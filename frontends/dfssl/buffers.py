@@ -154,8 +154,7 @@ def _shape(s: Stager, buffer: View | Array) -> Items:
 
 def checked_position(s: Stager, position: Staged, length: Numeric, title: str) -> Value:
     at, limit = as_index(s.b, position, "an index"), value_of(s.b, length)
-    message = f"index {{0}} is out of range for {verbatim(title)}, of length {{1}}"
-    s.b.check(s.b.in_range(at, limit), message, at, limit)
+    s.b.check_range(at, limit, verbatim(title))
     return at
 
 

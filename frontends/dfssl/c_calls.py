@@ -31,6 +31,7 @@ from gpuopt.frontends.dfssl.values import (
     Text,
 )
 from gpuopt.frontends.dfssl.views import Array, View
+from gpuopt.frontends.kit.diagnostics import wrong_count
 from gpuopt.support import c_libraries
 from gpuopt.support.c_functions import c_function, require_c_function
 from gpuopt.support.imports import find_import
@@ -91,8 +92,7 @@ def _call(s: Stager, function: CFunction, *given: Staged) -> Staged:
     kinds = [_kind(s, parameter) for parameter in function.parameters.items]
     declared = f"{function.name}({', '.join(map(_spelt, kinds))})"
     if len(given) != len(kinds):
-        count = f"{len(kinds)} argument{'s' * (len(kinds) != 1)}"
-        raise s.error(f"{declared} takes {count}, not {len(given)}")
+        raise wrong_count(declared, len(kinds), len(given), s.position)
     arguments = []
     for number, (kind, x) in enumerate(zip(kinds, given, strict=True)):
         if (argument := _argument(s, kind, x, s.title(number))) is None:

@@ -6,8 +6,7 @@ If the program may call `exit`, the result is a record: whether it did, the stat
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp, StringAttr
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
 from gpuopt.dialects import entries, fa, fn, place, rec
@@ -21,7 +20,7 @@ from gpuopt.frontends.dfssl.program import Program, Version
 from gpuopt.frontends.dfssl.sequences import fixed_items
 from gpuopt.frontends.dfssl.stager import Stager
 from gpuopt.frontends.dfssl.statements import Statements, stage
-from gpuopt.frontends.dfssl.types import BOOL, BY_NAME, INT, Type
+from gpuopt.frontends.dfssl.types import BY_NAME, INT, Type
 from gpuopt.frontends.dfssl.values import (
     NONE,
     ZERO,
@@ -54,13 +53,13 @@ def lower(description: Mapping[str, Any]) -> ModuleOp:
         outputs, results = _results(s, program.call(s.version, (main, False), variables))
         written = {n: x for n, x in given.items() if isinstance(x, View) and n in s.version.written}
         b.return_(*results, *(x for view in written.values() for x in _given(s, view)[1]))
-    inputs = [
-        fn.WrittenType(_outside(k)) if n in written else _outside(k) for n, k in kinds.items()
-    ]
+        inputs = [
+            (name, fn.WrittenType(_outside(kind)) if name in written else _outside(kind))
+            for name, kind in kinds.items()
+        ]
+        b.set_signature(inputs, outputs)
+
     entry = next(op for op in program.module.ops if entries.SIGNATURE in op.attributes)
-    assert isinstance(entry, FuncOp)
-    outside = FunctionType.from_lists(inputs, outputs)
-    entry.attributes[entries.SIGNATURE] = entries.signature_attribute(entry, list(kinds), outside)
     program.module.body.block.add_ops(list(filter(None, program.callees(entry))))
     return program.module
 
@@ -87,8 +86,7 @@ def _outside(kind: str) -> Attribute:
 
 
 def _number_type(type_: Type) -> Attribute:
-    is_unsigned = not (type_.is_signed or type_.is_float or type_ == BOOL)
-    return entries.unsigned(type_.bits) if is_unsigned else type_.ir
+    return entries.unsigned(type_.bits) if type_.scalar.is_unsigned else type_.ir
 
 
 def _results(s: Stager, flow: Flow) -> tuple[list[Attribute], list[Value]]:
@@ -104,8 +102,7 @@ def _results(s: Stager, flow: Flow) -> tuple[list[Attribute], list[Value]]:
     if result != NONE:
         fields["value"], usual = _given(s, result)
         values += b.if_else(has_exited, lambda: [_empty(b, x) for x in usual], lambda: usual)
-    names, types = ArrayAttr(map(StringAttr, fields)), rec.tuple_type(list(fields.values()))
-    return [fn.RecordType(StringAttr(_MAY_EXIT), names, types)], values
+    return [entries.record(_MAY_EXIT, fields)], values
 
 
 def _empty(b: Builder, like: Value) -> Value:

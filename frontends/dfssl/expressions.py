@@ -30,7 +30,7 @@ from gpuopt.frontends.dfssl.values import (
     constant,
 )
 from gpuopt.frontends.dfssl.views import View
-from gpuopt.frontends.opencl.arithmetic import inverse
+from gpuopt.frontends.kit.branches import inverse
 
 SYMBOLS: dict[type[ast.AST], str] = {
     ast.Add: "+",

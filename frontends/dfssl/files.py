@@ -26,7 +26,6 @@ def _open(s: Stager, path: Staged) -> Staged:
 def _get(s: Stager, reader: Reader, type: Staged) -> Staged:
     if not isinstance(type, Cast) or type.type == BOOL:
         raise s.error(f"get takes a type of number, such as i32 or f32, not {type}")
-    stored = type.type.strong
-    unsigned = not (stored.is_float or stored.is_signed)
+    stored, unsigned = type.type.strong, type.type.scalar.is_unsigned
     number = s.b.emit(text.ReadOp(reader.state.value.ssa, stored.ir, unsigned=unsigned))
     return Number(type.type, number.to(type.type.ir))

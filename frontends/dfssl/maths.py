@@ -23,50 +23,40 @@ from gpuopt.frontends.dfssl.definitions import record
 from gpuopt.frontends.dfssl.stager import BUILTINS, Stager, builtin
 from gpuopt.frontends.dfssl.types import BOOL, F32, F64, FLOAT, I32, INT, Type, promote
 from gpuopt.frontends.dfssl.values import NONE, Cast, Constant, Numeric, Record, Staged, constant
+from gpuopt.frontends.kit import c_maths
+from gpuopt.support.spelling import counted
 
 _Formula: TypeAlias = Callable[..., Value]
 """It takes the builder, and then floats of one type."""
 
 
-def _op(name: str) -> _Formula:
-    return lambda b, *xs: b.math(name, *xs)
+def _of_c(name: str) -> _Formula:
+    return lambda b, *xs: c_maths.call(b, name, *xs)
 
 
-_SAME_NAMES = "sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh"
-_INVERSES = ["asin", "acos", "atan", "asinh", "acosh", "atanh"]
-_ROUNDINGS = ["floor", "ceil", "trunc"]
-_UNARY: dict[str, _Formula] = {
-    **{name: _op(name) for name in _SAME_NAMES.split()},
-    "fabs": _op("absf"),
-    "degrees": lambda b, x: x * (180 / math.pi),
-    "radians": lambda b, x: x * (math.pi / 180),
-    "isnan": lambda b, x: x.ne(x),
-    "isinf": lambda b, x: abs(x).eq(math.inf),
-    "isfinite": lambda b, x: abs(x) < math.inf,
+def _same(names: str) -> dict[str, str]:
+    return {name: name for name in names.split()}
+
+
+_UNARY = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh fabs
+    degrees radians isnan isinf isfinite"""
+_BINARY = "copysign hypot fmod nextafter"
+_INVERSES = "asin acos atan asinh acosh atanh"
+_ROUNDINGS = _same("floor ceil trunc")
+_MATH = {
+    1: _same(f"{_UNARY} {_INVERSES} erf erfc lgamma") | {"gamma": "tgamma"},
+    2: _same(f"{_BINARY} atan2 pow remainder"),
 }
-_BINARY = {name: _op(name) for name in ("copysign", "hypot", "fmod", "nextafter")}
-_MATH: dict[int, dict[str, _Formula]] = {
-    1: {
-        **_UNARY,
-        **{name: _op(name) for name in (*_INVERSES, "erf", "erfc", "lgamma")},
-        "gamma": _op("tgamma"),
-    },
-    2: {**_BINARY, "atan2": _op("atan2"), "pow": _op("powf"), "remainder": _op("remainder")},
-}
-_NUMPY: dict[int, dict[str, _Formula]] = {
-    1: {
-        **_UNARY,
-        **{f"arc{name[1:]}": _op(name) for name in _INVERSES},
-        **{name: _op(name) for name in _ROUNDINGS},
-        "rint": _op("roundeven"),
-    },
-    2: {**_BINARY, "arctan2": _op("atan2")},
+"""By their number of arguments, each with its name in C."""
+_NUMPY = {
+    1: _same(f"{_UNARY} rint") | _ROUNDINGS | {f"arc{n[1:]}": n for n in _INVERSES.split()},
+    2: _same(_BINARY) | {"arctan2": "atan2"},
 }
 
 
 def _numbers(s: Stager, name: str, count: int, given: tuple[Staged, ...]) -> list[Numeric]:
     if len(given) != count:
-        raise s.error(f"'{name}' takes {count} argument{'s' * (count > 1)} here, not {len(given)}")
+        raise s.error(f"'{name}' takes {counted(count, 'argument')} here, not {len(given)}")
     return [as_number(s.b, x, f"an argument of '{name}'") for x in given]
 
 
@@ -85,7 +75,7 @@ def _in_python(function: Callable[..., float], numbers: list[Numeric]) -> Consta
 def _of_math(name: str, count: int, s: Stager, /, *given: Staged) -> Numeric:
     numbers = _numbers(s, name, count, given)
     folded = _in_python(getattr(math, name), numbers)
-    return folded or _computed(s.b, _MATH[count][name], numbers, FLOAT)
+    return folded or _computed(s.b, _of_c(_MATH[count][name]), numbers, FLOAT)
 
 
 def _of_numpy(name: str, count: int, s: Stager, /, *given: Staged) -> Numeric:
@@ -96,14 +86,14 @@ def _of_numpy(name: str, count: int, s: Stager, /, *given: Staged) -> Numeric:
     if not common.is_float and name == "fmod":
         raise s.error("in a program, NumPy's 'fmod' takes floats; use '%'")
     type_ = F64 if common.is_weak else promote(common, F32)
-    return _computed(s.b, _NUMPY[count][name], numbers, type_)
+    return _computed(s.b, _of_c(_NUMPY[count][name]), numbers, type_)
 
 
 def _rounded(op: str, function: Callable[[float], int], s: Stager, x: Staged, /) -> Numeric:
     number = as_number(s.b, x, "what is rounded")
     if not number.type.is_float:
         return fit(s.b, number, INT)
-    whole = _in_python(function, [number]) or _computed(s.b, _op(op), [number], number.type)
+    whole = _in_python(function, [number]) or _computed(s.b, _of_c(op), [number], number.type)
     return convert(s.b, whole, INT)
 
 
@@ -129,7 +119,7 @@ def _round(s: Stager, number: Staged, ndigits: Staged = NONE) -> Numeric:
         constant(10.0 ** abs(digits.number)),
         "*/" if digits.number >= 0 else "/*",
     )
-    whole = _computed(b, _op("roundeven"), [arithmetic.binary(b, there, x, scale)], x.type)
+    whole = _computed(b, _of_c("roundeven"), [arithmetic.binary(b, there, x, scale)], x.type)
     return arithmetic.binary(b, back, whole, scale)
 
 

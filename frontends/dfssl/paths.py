@@ -14,7 +14,7 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import i1
 from gpuopt.frontends.dfssl.flow import Flow, Jumped, Junction, Variables, Way
 from gpuopt.frontends.dfssl.values import Leaf, Staged
-from gpuopt.frontends.opencl.lowering.state import conditional
+from gpuopt.frontends.kit.branches import conditional
 
 Code: TypeAlias = Callable[[], object]
 """Stages something at the builder's point."""

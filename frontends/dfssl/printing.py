@@ -201,7 +201,7 @@ def _elements(s: Stager, view: View) -> Value:
 
 
 def _words(type_: Type) -> list[str]:
-    return [] if type_.is_float or type_.is_signed or type_ == BOOL else [formats.UNSIGNED]
+    return [formats.UNSIGNED] if type_.scalar.is_unsigned else []
 
 
 def bytes_of(b: Builder, string: String) -> tuple[SSAValue, SSAValue]:

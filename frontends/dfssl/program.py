@@ -26,6 +26,7 @@ from gpuopt.frontends.dfssl.flow import Flow, Junction, Variables
 from gpuopt.frontends.dfssl.paths import Arm
 from gpuopt.frontends.dfssl.values import Leaf, Record, Staged
 from gpuopt.frontends.kit import GeneratedFunctions
+from gpuopt.frontends.kit.diagnostics import too_deep
 from gpuopt.support.limits import MAX_INSTANTIATION_DEPTH, MAX_NESTING
 
 _MOST_SPECIALISED = 32
@@ -114,9 +115,7 @@ class Program:
             what = f"'{definition.name}' calls itself with ever new kinds of arguments"
             raise error(self.b, f"{what}, beyond the limit of {MAX_INSTANTIATION_DEPTH} levels")
         if len(self._unfinished) >= MAX_NESTING:
-            raise error(
-                self.b, f"this call is nested deeper than the limit of {MAX_NESTING} levels"
-            )
+            raise too_deep(to_position(self.b.source_location), "this call")
         if len(self._versions) >= _MOST_VERSIONS:
             raise error(self.b, f"the program has over {_MOST_VERSIONS} versions of its functions")
 

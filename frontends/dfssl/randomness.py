@@ -60,7 +60,7 @@ def _below(b: Builder, first: Value, count: Value) -> list[Value]:
 
 
 def _is_below(b: Builder, x: Value, y: Value) -> Value:
-    return b.emit(arith.CmpiOp(x.ssa, y.ssa, "ult"))
+    return b.compare("lt", x, y, unsigned=True)
 
 
 def _float(s: Stager, lo: Numeric, hi: Numeric) -> Number:

@@ -5,8 +5,6 @@ task, and each element of a `map`, starts its counter at a place that its parent
 value depends on what runs where or when.
 """
 
-from xdsl.dialects import arith
-
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i64
 from gpuopt.frontends.dfssl.flow import STREAM, Variables
@@ -20,7 +18,7 @@ _STEP = 0x9E3779B97F4A7C15
 
 
 def top_bits(b: Builder, word: Value, count: int) -> Value:
-    return b.binary(arith.ShRUIOp, None, word, 64 - count)
+    return b.shift_right(word, 64 - count, unsigned=True)
 
 
 def _scrambled(b: Builder, word: Value) -> Value:

@@ -10,7 +10,7 @@ The files, in the order of their stages:
     types, core   types, and the typed tree
     checker/      the tree to the typed tree
     lowering/     the typed tree to IR
-    entries       the functions that can be called from outside
+    entries       the functions that can be called from outside, with `padding`
 """
 
 from dataclasses import dataclass

@@ -3,6 +3,7 @@
 import math
 import re
 import struct
+from decimal import Decimal
 
 from gpuopt.frontends.kit.lexer import Token
 from gpuopt.frontends.kit.precedence import Associativity, Fixity
@@ -57,11 +58,21 @@ def real(token: Token) -> tuple[float, int]:
         number = float.fromhex(digits) if "x" in digits.lower() else float(digits)
     except OverflowError:
         number = math.inf
-    return (single(number), 32) if token.text[-1] in "fF" else (number, 64)
+    if token.text[-1] not in "fF":
+        return number, 64
+    is_rounded = "x" not in digits.lower() and 0 < number < math.inf
+    return single(Decimal(digits) if is_rounded else number), 32
 
 
-def single(number: float) -> float:
-    """The nearest float of 32 bits."""
+def single(exact: float | Decimal) -> float:
+    """The nearest float of 32 bits.
+
+    The double on the way there could fall on a tie that `exact` is only close to. So one that is
+    inexact is made odd, which no tie is.
+    """
+    number = float(exact)
+    if math.isfinite(number) and number != exact and number / math.ulp(number) % 2 == 0:
+        number = math.nextafter(number, math.inf if exact > number else -math.inf)
     try:
         return float(struct.unpack("<f", struct.pack("<f", number))[0])
     except OverflowError:

@@ -1,12 +1,20 @@
-"""Reporting several errors from one run."""
+"""Reporting several errors from one run, and the wording of those that every language has."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from types import TracebackType
 from typing import Self
 
 from gpuopt.support.errors import CompileError
+from gpuopt.support.limits import MAX_NESTING
 from gpuopt.support.source import Position
+from gpuopt.support.spelling import counted
 
 MAX_ERRORS = 20
+
+
+class Reported(Exception):
+    """Ends the check of something that depends on an error which is already noted."""
 
 
 class Diagnostics:
@@ -26,6 +34,16 @@ class Diagnostics:
             raise error
         self._errors.append(error)
 
+    @contextmanager
+    def recovering(self) -> Iterator[None]:
+        """An error in the `with` block is noted, and the stage goes on after the block."""
+        try:
+            yield
+        except CompileError as error:
+            self.error(error.message, error.position)
+        except Reported:
+            pass
+
     def __enter__(self) -> Self:
         return self
 
@@ -43,3 +61,12 @@ class Diagnostics:
             first, *others = sorted(self._errors, key=lambda error: error.position or ("", 0, 0))
             first.others = [*first.others, *others]
             raise first from None
+
+
+def too_deep(position: Position | None, subject: str = "this") -> CompileError:
+    message = f"{subject} is nested deeper than the limit of {MAX_NESTING} levels"
+    return CompileError(message, position)
+
+
+def wrong_count(callee: str, wanted: int, given: int, position: Position) -> CompileError:
+    return CompileError(f"{callee} takes {counted(wanted, 'argument')}, not {given}", position)

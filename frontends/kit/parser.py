@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from gpuopt.frontends.kit.diagnostics import too_deep
 from gpuopt.frontends.kit.lexer import END, Token
 from gpuopt.support.errors import CompileError
 from gpuopt.support.limits import MAX_NESTING
@@ -105,8 +106,7 @@ class Parser:
         tree, so that later stages may simply recurse.
         """
         if self._depth == MAX_NESTING:
-            message = f"this is nested deeper than the limit of {MAX_NESTING} levels"
-            raise CompileError(message, self.peek().position)
+            raise too_deep(self.peek().position)
         self._depth += 1
         try:
             yield

@@ -2,30 +2,17 @@
 
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import reduce
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerType
-from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import bit_width, i1, index
+from gpuopt.frontends.kit import c_operators
+from gpuopt.frontends.kit.c_tokens import single
 from gpuopt.frontends.opencl.types import BOOL, FLOAT, LONG, Scalar, integer
-
-COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
-
-_PLAIN: dict[str, Callable[[Value, Value], Value]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "<<": operator.lshift,
-}
-_OPPOSITES = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "le": "gt", "gt": "le"}
-_FLOAT_DIGITS = 24
 
 
 def number_of(value: Value, type_: Scalar) -> int | float | None:
@@ -38,25 +25,11 @@ def converted_number(number: int | float, to: Scalar) -> int | float:
     if to == BOOL:
         return int(number != 0)
     if to.is_float:
-        return _single(number) if to == FLOAT else float(number)
+        return single(number) if to == FLOAT else float(number)
     least, most = to.limits
     if isinstance(number, float):
         return 0 if math.isnan(number) else int(min(max(number, least), most))
     return (number - least) % (1 << to.bits) + least
-
-
-def _single(number: int | float) -> float:
-    """The nearest `float`. A large integer is rounded once, not by way of a `double`."""
-    if isinstance(number, float) and not math.isfinite(number):
-        return number
-    spare = max(math.frexp(number)[1], -125) - _FLOAT_DIGITS
-    if isinstance(number, int) and spare > 0:
-        whole, rest = divmod(number, 1 << spare)
-        whole += 2 * rest + (whole & 1) > 1 << spare
-    else:
-        whole = round(math.ldexp(number, -spare))
-    fits = abs(whole).bit_length() + spare <= 128
-    return math.copysign(math.ldexp(whole, spare) if fits else math.inf, number)
 
 
 def convert(b: Builder, value: Value, given: Scalar, to: Scalar) -> Value:
@@ -68,20 +41,10 @@ def convert(b: Builder, value: Value, given: Scalar, to: Scalar) -> Value:
     source = value.ssa.owner
     if to == BOOL and isinstance(source, arith.ExtUIOp) and source.input.type == i1:
         return b.value(source.input)
-    if to.is_float and not given.is_float and not given.is_signed:
-        return _cast(b, arith.UIToFPOp, value, to.ir)
-    if given.is_float and to != BOOL and not to.is_float and not to.is_signed:
-        return _cast(b, arith.FPToUIOp, value, to.ir)
-    if not (given.is_float or to.is_float or to == BOOL):
-        if to.bits > given.bits and not given.is_signed:
-            return _cast(b, arith.ExtUIOp, value, to.ir)
-        if to.bits < given.bits and isinstance(source, arith.IndexCastOp):
-            value = b.value(source.input)
-    return value.to(to.ir)
-
-
-def _cast(b: Builder, kind: type[Operation], value: Value, to: Attribute) -> Value:
-    return b.emit(kind.create(operands=[value.ssa], result_types=[to]))
+    is_narrowing = not to.is_float and BOOL.bits < to.bits < given.bits
+    if is_narrowing and isinstance(source, arith.IndexCastOp):
+        value = b.value(source.input)
+    return b.convert(value, to.ir, unsigned=(to if given.is_float else given).is_unsigned)
 
 
 def bits_of(b: Builder, value: Value) -> Value:
@@ -115,22 +78,11 @@ def negate(b: Builder, value: Value) -> Value:
     return b.constant(-number, value.type) if number is not None else -value
 
 
-def inverse(b: Builder, value: Value) -> Value:
-    """Every bit inverted. The opposite of a comparison of integers is another one."""
-    source = value.ssa.owner
-    if isinstance(source, arith.CmpiOp):
-        name = arith.CMPI_COMPARISON_OPERATIONS[source.predicate.value.data]
-        return b.emit(arith.CmpiOp(source.lhs, source.rhs, name[:-2] + _OPPOSITES[name[-2:]]))
-    return ~value
-
-
 def compare(b: Builder, relation: str, x: Value, y: Value, type_: Scalar) -> Value:
     """One of eq, ne, lt, le, gt and ge, as an `i1`."""
     if type_.is_float and x.constant is not None and y.constant is not None:
         return b.constant(getattr(operator, relation)(x.constant, y.constant), i1)
-    if relation in ("eq", "ne") or type_.is_signed or type_.is_float:
-        return b.compare(relation, x, y)
-    return b.emit(arith.CmpiOp(x.ssa, y.ssa, f"u{relation}"))
+    return b.compare(relation, x, y, unsigned=type_.is_unsigned)
 
 
 def binary(b: Builder, symbol: str, x: Value, y: Value, type_: Scalar) -> Value:
@@ -138,16 +90,7 @@ def binary(b: Builder, symbol: str, x: Value, y: Value, type_: Scalar) -> Value:
     if type_.is_float and x.constant is not None and y.constant is not None:
         number = _fold(symbol, x.constant, y.constant)
         return b.constant(converted_number(number, type_), x.type)
-    if symbol in _PLAIN:
-        return _PLAIN[symbol](x, y)
-    if type_.is_float:
-        return x / y
-    if type_.is_signed:
-        return x >> y if symbol == ">>" else b.quot(x, y) if symbol == "/" else b.rem(x, y)
-    if symbol == ">>":
-        return b.binary(arith.ShRUIOp, None, x, y & type_.bits - 1)
-    b.check(y.ne(0), "division by zero")
-    return b.binary(arith.DivUIOp if symbol == "/" else arith.RemUIOp, None, x, y)
+    return c_operators.apply(b, symbol, x, y, unsigned=type_.is_unsigned)
 
 
 def _fold(symbol: str, x: float, y: float) -> float:

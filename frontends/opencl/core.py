@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
 from functools import cached_property
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
+from gpuopt.frontends.kit import jumps
+from gpuopt.frontends.kit.jumps import GOES_ON, Exit, Exits
 from gpuopt.frontends.opencl.types import Numeric, Pointer, Space, Type
 from gpuopt.support.source import Position
 
@@ -242,17 +243,6 @@ class Builtin(Expression):
 # ---- Statements ----
 
 
-class Exit(Enum):
-    NEXT = auto()
-    BREAK = auto()
-    CONTINUE = auto()
-    RETURN = auto()
-
-
-Exits: TypeAlias = frozenset[Exit]
-GOES_ON: Exits = frozenset({Exit.NEXT})
-
-
 @dataclass(eq=False)
 class Statement(Node):
     @cached_property
@@ -278,11 +268,7 @@ class Block(Statement):
 
     @cached_property
     def exits(self) -> Exits:
-        found = GOES_ON
-        for item in self.items:
-            if Exit.NEXT in found:
-                found = found - GOES_ON | item.exits
-        return found
+        return jumps.of_sequence(item.exits for item in self.items)
 
 
 @dataclass(eq=False)
@@ -306,9 +292,8 @@ class Loop(Statement):
 
     @cached_property
     def exits(self) -> Exits:
-        endless = isinstance(self.condition, Constant) and self.condition.value
-        returns = self.body.exits & {Exit.RETURN}
-        return returns if endless and Exit.BREAK not in self.body.exits else returns | GOES_ON
+        is_endless = isinstance(self.condition, Constant) and bool(self.condition.value)
+        return jumps.of_loop(self.body.exits, is_endless=is_endless, tests_first=self.tests_first)
 
 
 @dataclass(eq=False)
@@ -319,8 +304,7 @@ class Breakable(Statement):
 
     @cached_property
     def exits(self) -> Exits:
-        inner = self.body.exits
-        return inner - {Exit.BREAK} | GOES_ON if Exit.BREAK in inner else inner
+        return jumps.of_switch(self.body.exits)
 
 
 @dataclass(eq=False)

@@ -10,13 +10,11 @@ from itertools import chain
 from xdsl.dialects.builtin import (
     ArrayAttr,
     BoolAttr,
-    FunctionType,
     IntegerAttr,
     ModuleOp,
     NoneType,
     StringAttr,
 )
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
 from gpuopt.dialects import entries, fn, launch_types, place
@@ -56,16 +54,13 @@ def _define_entry(b: Builder, kernel: core.Function) -> None:
         ]
         finals = [(a.buffer, b.index(0), b.index(a.length)) for a in written if a]
         b.return_(*chain.from_iterable(finals))
-    inputs = [
-        fn.WrittenType(_outside(p.type)) if buffer else _outside(p.type)
-        for p, buffer in zip(kernel.parameters, written, strict=True)
-    ]
-    required = _numbers(kernel.required_size or ())
-    inputs.append(launch_types.RangeType(required, BoolAttr.from_bool(tells)))
-    entry, outside = b.previous, FunctionType.from_lists(inputs, [])
-    assert isinstance(entry, FuncOp)
-    signature = entries.signature_attribute(entry, [*names, _RANGE], outside)
-    entry.attributes[entries.SIGNATURE] = signature
+        inputs = [
+            (name, fn.WrittenType(_outside(p.type)) if buffer else _outside(p.type))
+            for name, p, buffer in zip(names, kernel.parameters, written, strict=True)
+        ]
+        required = _numbers(kernel.required_size or ())
+        range_ = launch_types.RangeType(required, BoolAttr.from_bool(tells))
+        b.set_signature([*inputs, (_RANGE, range_)], [])
 
 
 def _slot_types(type_: Type) -> list[Attribute]:
@@ -114,7 +109,7 @@ def _outside(type_: Type) -> Attribute:
 
 def _layout(type_: Type) -> Attribute:
     match type_:
-        case types.Scalar(is_signed=False, is_float=False) if type_ != types.BOOL:
+        case types.Scalar(is_unsigned=True):
             return entries.unsigned(type_.bits)
         case types.Scalar():
             return type_.ir

@@ -70,6 +70,11 @@ class Scalar(Type):
         return (self.bits + 7) // 8
 
     @property
+    def is_unsigned(self) -> bool:
+        """Whether it is one of `uchar` to `ulong`."""
+        return not (self.is_signed or self.is_float or self == BOOL)
+
+    @property
     def ir(self) -> IntegerType | AnyFloat:
         return IntegerType(self.bits) if not self.is_float else f32 if self.bits == 32 else f64
 

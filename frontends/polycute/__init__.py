@@ -8,7 +8,7 @@ The files, in the order of their stages:
     types, core  types, and the typed tree
     maths        the built-in functions of numbers
     checker/     the tree to the typed tree
-    lowering/    the typed tree to IR, with `arithmetic`
+    lowering/    the typed tree to IR
     entries      the functions that can be called from outside, with `arrays` and `readers`
 """
 

@@ -13,8 +13,8 @@ from gpuopt.dialects import place
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.types import index
 from gpuopt.frontends.polycute import types
-from gpuopt.frontends.polycute.arithmetic import ir_types, is_set
-from gpuopt.frontends.polycute.lowering.memory import Memory, split
+from gpuopt.frontends.polycute.lowering.memory import Memory
+from gpuopt.frontends.polycute.lowering.representation import ir_types, is_set, split
 from gpuopt.frontends.polycute.types import Field, Struct, Type, Vector
 
 Path: TypeAlias = tuple[Field | Vector, ...]

@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from enum import Enum, auto
 from functools import cached_property
 from typing import TypeAlias
 
+from gpuopt.frontends.kit import jumps
+from gpuopt.frontends.kit.jumps import GOES_ON, Exit, Exits
 from gpuopt.frontends.polycute import types
 from gpuopt.frontends.polycute.types import FunctionPointer, Type
 from gpuopt.support.source import Position
@@ -224,17 +225,6 @@ class Section(Expression):
 # ---- Statements ----
 
 
-class Exit(Enum):
-    NEXT = auto()
-    BREAK = auto()
-    CONTINUE = auto()
-    RETURN = auto()
-
-
-Exits: TypeAlias = frozenset[Exit]
-GOES_ON: Exits = frozenset({Exit.NEXT})
-
-
 @dataclass(frozen=True, eq=False)
 class Statement(Node):
     @cached_property
@@ -247,26 +237,19 @@ class Statement(Node):
                 return exits_of(self.items)
             case If():
                 return self.otherwise.exits.union(*(body.exits for _, body in self.arms))
-            case Loop() | For():
-                inner = self.body.exits
-                endless = isinstance(self, Loop) and self.condition is None
-                skips = isinstance(self, For) or self.tests_first
-                tested = not endless and (skips or inner & {Exit.NEXT, Exit.CONTINUE})
-                ends = GOES_ON if tested or Exit.BREAK in inner else frozenset()
-                return ends | inner & {Exit.RETURN}
-            case Switch() if Exit.BREAK in self.body.exits:
-                return self.body.exits - {Exit.BREAK} | GOES_ON
-            case Switch() | Scope():
+            case Loop(condition=condition, tests_first=first):
+                return jumps.of_loop(self.body.exits, is_endless=not condition, tests_first=first)
+            case For():
+                return jumps.of_loop(self.body.exits)
+            case Switch():
+                return jumps.of_switch(self.body.exits)
+            case Scope():
                 return self.body.exits
         return GOES_ON
 
 
 def exits_of(statements: Sequence[Statement]) -> Exits:
-    exits = GOES_ON
-    for statement in statements:
-        if Exit.NEXT in exits:
-            exits = exits - GOES_ON | statement.exits
-    return exits
+    return jumps.of_sequence(statement.exits for statement in statements)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,23 +6,21 @@ also take refs to those: the caller then sees what it does to a vector, but not 
 
 from functools import cache, partial
 
-from xdsl.dialects.builtin import ArrayAttr, FunctionType, ModuleOp, StringAttr
-from xdsl.dialects.func import FuncOp
+from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Attribute
 
-from gpuopt.dialects import entries, fa, fn, par, place, rec
+from gpuopt.dialects import entries, fa, fn, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.frontends.kit import GeneratedFunctions
 from gpuopt.frontends.polycute import core, types
-from gpuopt.frontends.polycute.arithmetic import ir_types
 from gpuopt.frontends.polycute.arrays import Arrays, slot_types
-from gpuopt.frontends.polycute.checker.declarations import MAX_LEAVES
 from gpuopt.frontends.polycute.lowering.functions import Functions
 from gpuopt.frontends.polycute.lowering.memory import Memory
+from gpuopt.frontends.polycute.lowering.representation import ir_types
 from gpuopt.frontends.polycute.lowering.statements import lower_function, scope
 from gpuopt.frontends.polycute.lowering.wants import Wants
 from gpuopt.frontends.polycute.readers import only_read
-from gpuopt.frontends.polycute.types import VOID, Ref, Struct, Type, Vector
+from gpuopt.frontends.polycute.types import MAX_LEAVES, VOID, Ref, Struct, Type, Vector
 from gpuopt.support.errors import CompileError
 from gpuopt.support.limits import MAX_NESTING
 
@@ -89,12 +87,11 @@ def _define_entry(
             final = memory.load_leaves(memory.target(refs[p].target, passed[p]))
             outputs += arrays.give(refs[p].target, final)
         b.return_(*outputs)
-    inputs = [fn.WrittenType(_outside(p.type)) if p in written else _outside(p.type) for p in names]
-    outside = FunctionType.from_lists(inputs, [] if result == VOID else [_outside(result)])
-    entry = b.previous
-    assert isinstance(entry, FuncOp)
-    signature = entries.signature_attribute(entry, list(names.values()), outside)
-    entry.attributes[entries.SIGNATURE] = signature
+        inputs = [
+            (name, fn.WrittenType(_outside(p.type)) if p in written else _outside(p.type))
+            for p, name in names.items()
+        ]
+        b.set_signature(inputs, [] if result == VOID else [_outside(result)])
 
 
 def _run(
@@ -121,9 +118,8 @@ def _outside(type_: Type) -> Attribute:
         case Vector(element):
             return fa.ArrayType(_outside(element))
         case Struct():
-            fields = rec.tuple_type(list(map(_outside, types.parts(type_))))
-            names = ArrayAttr(map(StringAttr, type_.fields))
-            return fn.RecordType(StringAttr(type_.name), names, fields)
+            fields = {name: _outside(field.type) for name, field in type_.fields.items()}
+            return entries.record(type_.name, fields)
         case types.Integer(bits, signed=False):
             return entries.unsigned(bits)
     return ir_types(type_)[0]

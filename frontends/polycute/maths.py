@@ -4,10 +4,9 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from xdsl.dialects import arith
-
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.types import i32, i64
+from gpuopt.frontends.kit import c_maths
 from gpuopt.frontends.polycute.types import BOOL, FLOAT32, FLOAT64, INT64, Type
 
 CONSTANTS: dict[str, tuple[Type, float]] = {
@@ -25,33 +24,27 @@ class Function(NamedTuple):
     """None for the type of the arguments."""
 
 
-def _op(name: str, arity: int = 1) -> Function:
-    return Function(arity, lambda b, *operands: b.math(name, *operands))
+def _named(names: str, arity: int, result: Type | None = None) -> dict[str, Function]:
+    def function(name: str) -> Function:
+        return Function(arity, lambda b, *operands: c_maths.call(b, name, *operands), result)
+
+    return {name: function(name) for name in names.split()}
 
 
-_SAME_NAME = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p erf floor ceil trunc round
-    sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erfc tgamma lgamma logb"""
+def _to_integer(rounding: str) -> Function:
+    return Function(1, lambda b, x: c_maths.call(b, rounding, x).to(i64), INT64)
 
+
+_OF_ONE = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p erf floor ceil trunc round rint nearbyint
+    sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erfc tgamma lgamma logb fabs"""
 _FUNCTIONS = {
-    **{name: _op(name) for name in _SAME_NAME.split()},
-    **dict.fromkeys(("rint", "nearbyint"), _op("roundeven")),
-    "fabs": _op("absf"),
-    "pow": _op("powf", 2),
-    **{n: _op(n, 2) for n in ("atan2", "copysign", "fmod", "hypot", "remainder", "nextafter")},
-    "fma": _op("fma", 3),
-    "fmin": Function(2, lambda b, x, y: b.binary(None, arith.MinnumfOp, x, y)),
-    "fmax": Function(2, lambda b, x, y: b.binary(None, arith.MaxnumfOp, x, y)),
-    "fdim": Function(2, lambda b, x, y: b.select(x <= y, 0, x - y)),
+    **_named(_OF_ONE, 1),
+    **_named("pow atan2 copysign fmod hypot remainder nextafter fmin fmax fdim", 2),
+    **_named("fma", 3),
+    **_named("isnan isinf isfinite", 1, BOOL),
+    **dict.fromkeys(("lround", "llround"), _to_integer("round")),
+    **dict.fromkeys(("lrint", "llrint"), _to_integer("rint")),
     "ldexp": Function(2, lambda b, x, exponent: b.math("ldexp", x, exponent.to(i32))),
-    **dict.fromkeys(
-        ("lround", "llround"), Function(1, lambda b, x: b.math("round", x).to(i64), INT64)
-    ),
-    **dict.fromkeys(
-        ("lrint", "llrint"), Function(1, lambda b, x: b.math("roundeven", x).to(i64), INT64)
-    ),
-    "isnan": Function(1, lambda b, x: x.ne(x), BOOL),
-    "isinf": Function(1, lambda b, x: abs(x).eq(math.inf), BOOL),
-    "isfinite": Function(1, lambda b, x: abs(x) < math.inf, BOOL),
 }
 
 BY_NAME: dict[str, tuple[Function, Type | None]] = {

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
+MAX_LEAVES = 16384
+"""The scalars, vectors and refs in one struct. A few lines could otherwise ask for billions."""
+
 
 @dataclass(frozen=True)
 class Integer:
@@ -104,7 +107,7 @@ Type: TypeAlias = Integer | Float | Basic | Vector | Ref | Pointer | Lock | Func
 
 BOOL, VOID, NULL = Basic("bool"), Basic("void"), Basic("null")
 INT8, INT32, INT64 = (Integer(bits, signed=True) for bits in (8, 32, 64))
-UINT8, UINT32, UINT64 = (Integer(bits, signed=False) for bits in (8, 32, 64))
+UINT8, UINT64 = (Integer(bits, signed=False) for bits in (8, 64))
 FLOAT32, FLOAT64 = Float(32), Float(64)
 STRING = Pointer(INT8)
 
@@ -121,8 +124,8 @@ def is_nullable(type_: Type) -> bool:
     return isinstance(type_, (Ref, Pointer, FunctionPointer)) or type_ == NULL
 
 
-def is_signed(type_: Type) -> bool:
-    return isinstance(type_, Integer) and type_.signed
+def is_unsigned(type_: Type) -> bool:
+    return isinstance(type_, Integer) and not type_.signed
 
 
 def unlocked(type_: Type) -> Type:
@@ -136,7 +139,7 @@ def promoted(type_: Type) -> Type:
 def common(a: Type, b: Type) -> Type:
     """The type in which C combines two numbers."""
     return max(
-        map(promoted, (a, b)), key=lambda t: (isinstance(t, Float), size_of(t), not is_signed(t))
+        map(promoted, (a, b)), key=lambda t: (isinstance(t, Float), size_of(t), is_unsigned(t))
     )
 
 

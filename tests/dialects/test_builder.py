@@ -111,6 +111,26 @@ def test_integer_operators_fold_to_what_they_compute(type_, kind):
     assert folded == expected
 
 
+@pytest.mark.parametrize("type_", [i8, i64], ids=str)
+def test_unsigned_operators(type_):
+    width = bit_width(type_)
+    table = {
+        Builder.quot: operator.floordiv,
+        Builder.rem: operator.mod,
+        Builder.min: min,
+        Builder.max: max,
+        Builder.shift_right: lambda x, y: x >> y % width,
+        lambda b, x, y, unsigned: b.compare("lt", x, y, unsigned=unsigned): operator.lt,
+    }
+    pairs = [(x, y) for x, y in product(integers(width), repeat=2) if y]
+    run = elementwise([type_] * 2, lambda b, x, y: [f(b, x, y, unsigned=True) for f in table])
+    assert run(*zip(*pairs, strict=True)) == [
+        [wrap(f(x % 2**width, y % 2**width), width) for x, y in pairs] for f in table.values()
+    ]
+    with pytest.raises(gpuopt.RunError, match="division by zero"):
+        run([1], [0])
+
+
 @pytest.mark.parametrize("name", DIVISIONS)
 def test_division_by_a_constant(name):
     build, meaning = DIVISIONS[name]
@@ -188,6 +208,20 @@ def test_conversions(source):
     xs = samples(source)
     run = elementwise([source], lambda b, x: [x.to(target) for target in DTYPES])
     np.testing.assert_equal(run(xs), [[converted(x, target) for x in xs] for target in DTYPES])
+
+
+def test_unsigned_conversions():
+    def convert(b, byte, word, real):
+        pairs = (byte, i32), (byte, index), (byte, f32), (word, f64), (real, i8), (real, index)
+        return [b.convert(x, type_, unsigned=True) for x, type_ in pairs]
+
+    run = elementwise([i8, index, f64], convert)
+    assert run([-1, 5, -128], [-1, 5, -(2**63)], [200.5, -3.0, 1e30]) == [
+        *[[255, 5, 128]] * 3,
+        [2.0**64, 5, 2.0**63],
+        [200 - 256, 0, -1],
+        [200, 0, -1],
+    ]
 
 
 def test_integer_conversions_fold():

@@ -1,5 +1,6 @@
 """The front-end kit, through a calculator language that is built with it."""
 
+import ctypes
 import io
 import sys
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from gpuopt.frontends import kit
-from gpuopt.frontends.kit import Associativity, Fixity
+from gpuopt.frontends.kit import Associativity, Fixity, c_tokens
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
@@ -139,6 +140,28 @@ def test_a_simple_lexer():
     tokens = kit.Lexer.simple("if < <= .", comment="#").tokenize("if iffy<=1.5e-3 .5 x.y # <", "f")
     kinds = ["if", "name", "<=", "number", "number", "name", ".", "name", kit.END]
     assert [token.kind for token in tokens] == kinds
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "7.038531e-26",
+        "1.00000005960464477539062500001",
+        "1.000000059604644775390625",
+        "1.00000017881393432617187499999",
+        "3.4028235677973366e38",
+        "7.0064923216240854e-46",
+        "1e-99999999999999999999",
+        "1e99999999999999999999",
+        "0x1.000003p0",
+    ],
+)
+def test_a_float_literal_is_rounded_once(text):
+    """The nearest double to most of these is a tie between two floats."""
+    strtof = ctypes.CDLL(None).strtof
+    strtof.restype = ctypes.c_float
+    token = kit.Token("real", f"{text}f", Position("f", 1, 1), starts_line=True)
+    assert c_tokens.real(token) == (strtof(text.encode(), None), 32)
 
 
 def test_a_chain_folds_from_the_left():

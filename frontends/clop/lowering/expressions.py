@@ -41,9 +41,8 @@ class ItemLowering(Lowering):
         for axis, extent in enumerate(map(self._extent, node.extents)):
             at = indices[axis]
             if is_accessed:
-                message = f"index {{0}} is out of range for axis {axis} of '{node.name}'"
                 with b.located(node.position):
-                    b.check(b.in_range(at, extent), f"{message}, of length {{1}}", at, extent)
+                    b.check_range(at, extent, f"axis {axis} of '{node.name}'")
             position = position * extent + at if axis else at
         address = only_address(self.evaluate(node.first)).advanced(position, node.type.size)
         address = replace(address, is_inside=is_accessed)

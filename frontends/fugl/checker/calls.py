@@ -13,6 +13,7 @@ from gpuopt.frontends.fugl.checker.program import Program, Signature
 from gpuopt.frontends.fugl.core import Expression, Variable
 from gpuopt.frontends.fugl.modules import Declared
 from gpuopt.frontends.fugl.types import BOOL, FLOAT, INT, INT64, VOID, Type
+from gpuopt.frontends.kit.diagnostics import wrong_count
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
@@ -50,7 +51,7 @@ class Calls:
     def call(self, target: Target, arguments: Sequence[Expression], at: Position) -> Expression:
         count = len(self.signature(target).parameters)
         if len(arguments) > count or (count and not arguments):
-            raise _wrong_count(target, count, len(arguments), at)
+            raise wrong_count(_name(target), count, len(arguments), at)
         if len(arguments) < count:
             return self.partial(target, arguments, at)
         return self._pliable(target, arguments, at)
@@ -75,7 +76,7 @@ class Calls:
         patterns, _, generic = self.signature(target)
         later = patterns[len(given) :]
         if any(isinstance(x, core.Reference) and x.path for x in given):
-            raise _wrong_count(target, len(patterns), len(given), at)
+            raise wrong_count(_name(target), len(patterns), len(given), at)
 
         def resolve(wanted: Sequence[Type] | None) -> Expression:
             if wanted is None:
@@ -105,7 +106,7 @@ class Calls:
                 f"only a 'gpu func' can be launched, and {_name(kernel)} is none", at
             )
         if len(arguments) != (needed := len(kernel.syntax.parameters)):
-            raise _wrong_count(kernel, needed, len(arguments), at)
+            raise wrong_count(_name(kernel), needed, len(arguments), at)
         variables: list[Variable] = []
         count = hold(count, variables)
         body = self._complete(kernel, arguments, at, early=(len(arguments), variables))
@@ -116,7 +117,7 @@ class Calls:
         self, last: Expression, arguments: Sequence[Expression], at: Position
     ) -> Expression:
         if len(arguments) != 1:
-            raise CompileError(f"this 'for' takes 1 argument, not {len(arguments)}", at)
+            raise wrong_count("this 'for'", 1, len(arguments), at)
         variables: list[Variable] = []
         count = hold(core.Primitive(at, types.GPU, [last], "inclusive"), variables)
         function = hold(coerce(arguments[0], types.Function((INT64,), VOID)), variables)
@@ -236,8 +237,3 @@ def _primitive(name: str, operands: Sequence[Expression], result: Type, at: Posi
 
 def _name(target: Target) -> str:
     return f"'{target.name}'" if isinstance(target, Declared) else "this function"
-
-
-def _wrong_count(target: Target, needed: int, given: int, at: Position) -> CompileError:
-    message = f"{_name(target)} takes {needed} argument{'s' * (needed != 1)}, not {given}"
-    return CompileError(message, at)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections import ChainMap
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from typing import NamedTuple
 
@@ -17,6 +15,7 @@ from gpuopt.frontends.fugl.core import Expression, Instance, Variable
 from gpuopt.frontends.fugl.modules import Declared, Member, Namespace
 from gpuopt.frontends.fugl.types import BOOL, INT64, VOID, Type
 from gpuopt.frontends.kit import Diagnostics
+from gpuopt.frontends.kit.scopes import Scopes
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
@@ -75,7 +74,7 @@ class _Checker:
         pinned: Position | None = None,
     ):
         self.program, self.home, self.meanings, self.pinned = program, home, meanings, pinned
-        self.scope: ChainMap[str, Variable] = ChainMap()
+        self.scope: Scopes[Variable] = Scopes()
         self.calls = Calls(program, self._expand)
 
     def _expand(
@@ -87,14 +86,6 @@ class _Checker:
 
     def at(self, node: syntax.Node) -> Position:
         return self.pinned or node.position
-
-    @contextmanager
-    def scoped(self, variables: Sequence[Variable] = ()) -> Iterator[None]:
-        self.scope = self.scope.new_child({variable.name: variable for variable in variables})
-        try:
-            yield
-        finally:
-            self.scope = self.scope.parents
 
     def attempt(self, node: syntax.Node, build: Callable[[], Expression]) -> Expression:
         try:
@@ -109,7 +100,8 @@ class _Checker:
     def body(
         self, parameters: Sequence[Variable], node: syntax.Block, result: Type | None
     ) -> Expression:
-        with self.scoped(parameters):
+        with self.scope.nested():
+            self.scope.update({parameter.name: parameter for parameter in parameters})
             return self.expecting(node, result)
 
     def expecting(self, node: syntax.Node, type_: Type | None) -> Expression:
@@ -147,7 +139,7 @@ class _Checker:
             case syntax.If():
                 return self.conditional(node, at)
             case syntax.Let():
-                with self.scoped():
+                with self.scope.nested():
                     variables = list(map(self.binding, node.bindings))
                     return core.let(variables, self.expression(node.body), at)
             case syntax.Assign():

@@ -9,6 +9,8 @@ from gpuopt.frontends.fugl import core, types
 from gpuopt.frontends.fugl.checker.coercion import coerce, common_type, fits, is_literal, settle
 from gpuopt.frontends.fugl.core import Expression
 from gpuopt.frontends.fugl.types import BOOL, DOUBLE, FLOAT, FLOATS, INT, INT64, NUMBERS, Type
+from gpuopt.frontends.kit.c_operators import COMPARISONS
+from gpuopt.frontends.kit.diagnostics import too_deep
 from gpuopt.support.errors import CompileError
 from gpuopt.support.limits import MAX_NESTING
 from gpuopt.support.source import Position
@@ -16,7 +18,6 @@ from gpuopt.support.source import Position
 Step: TypeAlias = tuple[str, Position, Expression]
 """An operator, where it stands, and its right operand."""
 
-_COMPARISONS = ("==", "!=", "<", "<=", ">", ">=")
 _ON_FLOATS = ("+", "-", "*", "/")
 
 
@@ -44,13 +45,12 @@ def infix(first: Expression, steps: Sequence[Step]) -> Expression:
     if operator in ("and", "or"):
         return core.Logic(first.position, BOOL, [coerce(x, BOOL) for x in operands], operator)
     if types.is_unknown(*(operand.type for operand in operands)):
-        return Expression(first.position, BOOL if operator in _COMPARISONS else types.UNKNOWN)
+        return Expression(first.position, BOOL if operator in COMPARISONS else types.UNKNOWN)
     runs = [list(run) for _, run in groupby(steps, lambda step: step[0] == "++")]
-    if max(len(runs), len(steps) * (operator in _COMPARISONS)) > MAX_NESTING:
-        message = f"this is nested deeper than the limit of {MAX_NESTING} levels"
-        raise CompileError(message, first.position)
+    if max(len(runs), len(steps) * (operator in COMPARISONS)) > MAX_NESTING:
+        raise too_deep(first.position)
     for run in runs:
-        if operator in _COMPARISONS:
+        if operator in COMPARISONS:
             for step in run:
                 first = _compare(first, *step)
         else:

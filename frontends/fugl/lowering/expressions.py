@@ -4,18 +4,18 @@ A mutable variable is a cell, and a `mutable` parameter is given the caller's. A
 its thread's number and the number of threads before its own parameters.
 """
 
-import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
 
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.types import i1, i64
+from gpuopt.dialects.types import i64
 from gpuopt.frontends.fugl import core, types
 from gpuopt.frontends.fugl.core import Expression, Instance, Variable
-from gpuopt.frontends.fugl.lowering.derived import Derived
+from gpuopt.frontends.fugl.lowering.equality import Equality
 from gpuopt.frontends.fugl.lowering.primitives import lower_change, lower_primitive
+from gpuopt.frontends.fugl.lowering.printing import Printer
 from gpuopt.frontends.fugl.lowering.representation import (
     cast,
     construct,
@@ -24,31 +24,17 @@ from gpuopt.frontends.fugl.lowering.representation import (
     opened,
 )
 from gpuopt.frontends.fugl.lowering.tables import is_table, lower_table
-from gpuopt.frontends.fugl.types import FLOATS, NUMBERS, VOID
+from gpuopt.frontends.fugl.types import NUMBERS, VOID
+from gpuopt.frontends.kit import GeneratedFunctions, c_operators
 
 BLOCK_SIZE = 256
-
-_OPERATORS: dict[str, Callable[[Value, Value], Value]] = {
-    "+": operator.add,
-    "-": operator.sub,
-    "*": operator.mul,
-    "/": operator.truediv,
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "<<": operator.lshift,
-    ">>": operator.rshift,
-    "<": operator.lt,
-    "<=": operator.le,
-    ">": operator.gt,
-    ">=": operator.ge,
-}
 
 
 class Lowering:
     def __init__(self, module: ModuleOp):
         self.b = Builder.for_module(module)
-        self.derived = Derived(self.b, module)
+        generated = GeneratedFunctions(self.b, module)
+        self.equality, self.printer = Equality(generated), Printer(generated)
         self.values: dict[Variable, Value] = {}
         self.thread: Sequence[Value] = ()
 
@@ -138,10 +124,10 @@ class Lowering:
             case core.Field(operands=[record]):
                 return b.field(opened(b, operands[0], record.type), node.number)
             case core.Compare(operator="==" | "!=", operands=[left, _]):
-                same = self.derived.equal(operands[0], operands[1], left.type)
-                return same if node.operator == "==" else same ^ b.constant(1, i1)
+                same = self.equality.equal(operands[0], operands[1], left.type)
+                return same if node.operator == "==" else ~same
             case core.Compare():
-                return _OPERATORS[node.operator](*operands)
+                return c_operators.apply(b, node.operator, *operands)
             case core.Apply():
                 return b.apply_all(*operands)
             case core.Call(callee=callee):
@@ -149,7 +135,7 @@ class Lowering:
                 hidden = (self.thread or [b.undefined(i64)] * 2) if callee.is_gpu else []
                 return b.call(symbol_of(callee), [*hidden, *operands], ir_results(node.type))
         assert isinstance(node, core.Primitive)
-        return lower_primitive(self.derived, node, operands)
+        return lower_primitive(self.printer, node, operands)
 
     def bind(self, variable: Variable) -> None:
         assert variable.value is not None
@@ -159,11 +145,10 @@ class Lowering:
 
     def arithmetic(self, node: core.Arithmetic) -> Value:
         b, total = self.b, self.value(node.operands[0])
-        operators = _OPERATORS if node.type in FLOATS else _OPERATORS | {"/": b.quot, "%": b.rem}
         for (name, position), operand in zip(node.operators, node.operands[1:], strict=True):
             right = self.value(operand)
             with b.located(position):
-                total = operators[name](total, right)
+                total = c_operators.apply(b, name, total, right)
         return total
 
     def convert(self, operand: Expression, target: types.Type) -> Value | Sequence[Value]:

@@ -5,38 +5,36 @@ from collections.abc import Callable, Sequence
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i64
 from gpuopt.frontends.fugl import core, types
-from gpuopt.frontends.fugl.lowering.derived import Derived
+from gpuopt.frontends.fugl.lowering.printing import Printer
 from gpuopt.frontends.fugl.lowering.representation import cast, ir_type
-from gpuopt.frontends.fugl.types import CHAR, INT
+from gpuopt.frontends.fugl.types import CHAR
+from gpuopt.frontends.kit import c_maths
 
-_MATHS = {"pow": "powf", **{n: n for n in ("sqrt", "exp", "log", "sin", "cos", "ceil", "floor")}}
+_MATHS = ("pow", "sqrt", "exp", "log", "sin", "cos", "ceil", "floor")
 _LARGEST = 2**63 - 1
 
 
 def lower_primitive(
-    derived: Derived, call: core.Primitive, operands: Sequence[Value]
+    printer: Printer, call: core.Primitive, operands: Sequence[Value]
 ) -> list[Value]:
-    b, name, given = derived.b, call.name, call.operands[0].type
+    b, name, given = printer.b, call.name, call.operands[0].type
     match name, operands:
         case "print", [value]:
-            derived.print(value, given)
+            printer.print(value, given)
             return []
         case "for", [start, end, function]:
             with b.for_(0, _count(b, start, end)) as k:
                 b.apply_all(function, start + k.to(i64))
             return []
         case "toString", [value]:
-            return [derived.to_string(value, given)]
+            return [printer.to_string(value, given)]
         case "min" | "max", _:
-            wide = INT if given is CHAR else given
-            chosen = (b.min if name == "min" else b.max)(
-                *(cast(b, x, given, wide) for x in operands)
-            )
-            return [cast(b, chosen, wide, given)]
+            choose = b.min if name == "min" else b.max
+            return [choose(*operands, unsigned=given is CHAR)]
         case _, [number] if name.startswith("to"):
             return [cast(b, number, given, call.type)]
     if name in _MATHS:
-        return [b.math(_MATHS[name], *operands)]
+        return [c_maths.call(b, name, *operands)]
     if (result := _with_function(b, name, operands)) is None:
         result = _plain(b, name, operands)
     elif any(types.is_on_device(operand.type) for operand in call.operands):

@@ -49,10 +49,5 @@ def opened(b: Builder, record: Value, type_: Type) -> Value:
 
 
 def cast(b: Builder, number: Value, source: Type, target: Type) -> Value:
-    if source == target:
-        return number
-    if source is CHAR:
-        number = number.to(i32) & 255
-    elif source in FLOATS and target is CHAR:
-        number = b.min(b.max(number.to(i32), 0), 255)
-    return number.to(ir_type(target))
+    unsigned = (target if source in FLOATS else source) is CHAR
+    return b.convert(number, ir_type(target), unsigned=unsigned)

@@ -7,7 +7,6 @@ from functools import partial
 
 from xdsl.ir import Attribute
 
-from gpuopt.dialects import fa
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import wrap
 from gpuopt.dialects.types import f32, i1, i32, is_float
@@ -82,5 +81,5 @@ def _split(b: Builder, pattern: Pattern, value: Value) -> list[Value]:
     if not isinstance(pattern, syntax.ListPattern):
         return b.fields(value)
     count = len(pattern.items)
-    items = [b.emit(fa.ExtractOp(value.ssa, b.index(number).ssa)) for number in range(count)]
+    items = [b.element(value, number, checked=False) for number in range(count)]
     return [*items, b.drop(count, value)] if pattern.rest else items

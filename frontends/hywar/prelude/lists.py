@@ -70,11 +70,11 @@ def length(b: Builder, xs: Value, result: Attribute) -> Value:
 
 def head(b: Builder, xs: Value) -> Value:
     _require_elements(b, xs, "head")
-    return b.emit(fa.ExtractOp(xs.ssa, b.index(0).ssa))
+    return b.element(xs, 0, checked=False)
 
 
 def last(b: Builder, xs: Value) -> Value:
-    return b.emit(fa.ExtractOp(xs.ssa, (_require_elements(b, xs, "last") - 1).ssa))
+    return b.element(xs, _require_elements(b, xs, "last") - 1, checked=False)
 
 
 def tail(b: Builder, xs: Value) -> Value:

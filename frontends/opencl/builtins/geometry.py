@@ -6,8 +6,9 @@ from functools import reduce
 
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import f32
+from gpuopt.frontends.kit.c_maths import is_finite
 from gpuopt.frontends.opencl.builtins.generics import Generic, Signature
-from gpuopt.frontends.opencl.builtins.maths import approximately, is_finite, with_sign
+from gpuopt.frontends.opencl.builtins.maths import approximately, with_sign
 from gpuopt.frontends.opencl.sites import Site
 from gpuopt.frontends.opencl.types import FLOAT, FLOATS, Scalar
 

@@ -1,19 +1,17 @@
 """The integer functions."""
 
-from xdsl.dialects import arith
-
 from gpuopt.dialects.builder import Builder, Operand, Value
-from gpuopt.frontends.opencl.arithmetic import binary, compare, convert, join
+from gpuopt.frontends.opencl.arithmetic import compare, convert, join
 from gpuopt.frontends.opencl.builtins.generics import table
 from gpuopt.frontends.opencl.types import INT, INTEGERS, LONG, UINT, Scalar, integer
 
 
 def minimum(b: Builder, t: Scalar, x: Value, y: Operand) -> Value:
-    return b.binary(arith.MinSIOp if t.is_signed else arith.MinUIOp, None, x, y)
+    return b.min(x, y, unsigned=t.is_unsigned)
 
 
 def maximum(b: Builder, t: Scalar, x: Value, y: Operand) -> Value:
-    return b.binary(arith.MaxSIOp if t.is_signed else arith.MaxUIOp, None, x, y)
+    return b.max(x, y, unsigned=t.is_unsigned)
 
 
 def _unsigned(t: Scalar) -> Scalar:
@@ -25,7 +23,7 @@ def _doubled(t: Scalar) -> Scalar:
 
 
 def _shifted(b: Builder, t: Scalar, x: Value, count: Operand) -> Value:
-    return binary(b, ">>", x, b.operand(count, x.type), t)
+    return b.shift_right(x, count, unsigned=t.is_unsigned)
 
 
 def _extreme(b: Builder, t: Scalar, side: Value) -> Value:

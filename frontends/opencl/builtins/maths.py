@@ -9,6 +9,8 @@ from xdsl.ir import Operation
 
 from gpuopt.dialects.builder import Builder, Operand, Value
 from gpuopt.dialects.types import i32
+from gpuopt.frontends.kit import c_maths
+from gpuopt.frontends.kit.c_maths import is_finite
 from gpuopt.frontends.opencl.builtins.generics import Meaning, table
 from gpuopt.frontends.opencl.types import FLOAT, FLOATS, Scalar
 
@@ -17,35 +19,26 @@ _MOST_FACTORS = 8
 """A constant power up to this is a product, which is well within the error that `pow` may have."""
 _QUOTIENT_BITS = 7
 
-_SAME_NAME = """sqrt rsqrt cbrt exp exp2 exp10 expm1 log log2 log10 log1p logb erf erfc
+_OF_ONE = """sqrt rsqrt cbrt exp exp2 exp10 expm1 log log2 log10 log1p logb erf erfc
     tgamma lgamma floor ceil trunc round sin cos tan sinpi cospi asin acos atan
-    sinh cosh tanh asinh acosh atanh"""
-_SAME_NAME_OF_TWO = "atan2 copysign fmod hypot nextafter remainder"
+    sinh cosh tanh asinh acosh atanh fabs rint degrees radians"""
+_OF_TWO = "atan2 copysign fdim fmod hypot nextafter remainder"
 _QUICK = "sqrt rsqrt exp exp2 log log2 log10 sin cos tan"
 
 
-def _op(name: str) -> Callable[..., Value]:
-    return lambda b, t, *xs: b.math(name, *xs)
+def named(name: str) -> Callable[..., Value]:
+    return lambda b, t, *xs: c_maths.call(b, name, *xs)
 
 
 def _over_pi(name: str) -> Meaning:
     return lambda b, t, *xs: b.math(name, *xs) / math.pi
 
 
-def is_finite(x: Value) -> Value:
-    return abs(x) < math.inf
-
-
 def with_sign(b: Builder, size: Operand, sign: Value) -> Value:
     return b.math("copysign", b.operand(size, sign.type), sign)
 
 
-def _fmin(b: Builder, t: Scalar, x: Value, y: Operand) -> Value:
-    return b.binary(None, arith.MinnumfOp, x, y)
-
-
-def _fmax(b: Builder, t: Scalar, x: Value, y: Operand) -> Value:
-    return b.binary(None, arith.MaxnumfOp, x, y)
+_fmin, _fmax = named("fmin"), named("fmax")
 
 
 def _clamp(b: Builder, t: Scalar, x: Value, low: Operand, high: Operand) -> Value:
@@ -201,24 +194,19 @@ _APPROXIMATE = {
 
 TABLE = {
     **{f"{kind}_{name}": f for kind in ("native", "half") for name, f in _APPROXIMATE.items()},
-    **table("T(T)", FLOATS, **{name: _op(name) for name in _SAME_NAME.split()}),
-    **table("T(T, T)", FLOATS, **{name: _op(name) for name in _SAME_NAME_OF_TWO.split()}),
+    **table("T(T)", FLOATS, **{name: named(name) for name in _OF_ONE.split()}),
+    **table("T(T, T)", FLOATS, **{name: named(name) for name in _OF_TWO.split()}),
     **table(
         "T(T)",
         FLOATS,
         **{f"{name}pi": _over_pi(name) for name in ("asin", "acos", "atan")},
         tanpi=_tanpi,
-        fabs=_op("absf"),
-        rint=_op("roundeven"),
-        degrees=lambda b, t, x: x * (180 / math.pi),
-        radians=lambda b, t, x: x * (math.pi / 180),
         sign=_sign,
     ),
     **table(
         "T(T, T)",
         FLOATS,
         atan2pi=_over_pi("atan2"),
-        fdim=lambda b, t, x, y: b.select(x <= y, 0, x - y),
         maxmag=_maxmag,
         minmag=_minmag,
         pow=_pow,
@@ -232,13 +220,13 @@ TABLE = {
         min=lambda b, t, x, y: b.min(x, y),
         max=lambda b, t, x, y: b.max(x, y),
     ),
-    **table("T(T, T, T)", FLOATS, fma=_op("fma"), mad=lambda b, t, x, y, z: x * y + z),
+    **table("T(T, T, T)", FLOATS, fma=named("fma"), mad=lambda b, t, x, y, z: x * y + z),
     **table("T(T, T, T) T(T, S, S)", FLOATS, clamp=_clamp),
     **table("T(T, T, T) T(T, T, S)", FLOATS, mix=lambda b, t, x, y, a: x + (y - x) * a),
     **table("T(T, T, T) T(S, S, T)", FLOATS, smoothstep=_smoothstep),
     **table("T(T, T) T(S, T)", FLOATS, step=lambda b, t, edge, x: (~(x < edge)).to(t.ir)),
     **table("T(T, I)", FLOATS, pown=_pown, rootn=_rootn),
-    **table("T(T, I) T(T, int)", FLOATS, ldexp=_op("ldexp")),
+    **table("T(T, I) T(T, int)", FLOATS, ldexp=named("ldexp")),
     **table("I(T)", FLOATS, ilogb=_ilogb),
     **table("T(U)", FLOATS, nan=_nan),
     **table(

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from enum import IntEnum, auto
 from functools import lru_cache
 
+from gpuopt.frontends.kit.diagnostics import wrong_count
 from gpuopt.frontends.opencl import types
 from gpuopt.frontends.opencl.builtins.generics import AnyPointer, Generic, Signature
 from gpuopt.frontends.opencl.sites import Overload
@@ -34,6 +35,8 @@ def choose(
 ) -> Overload:
     arguments = tuple(INT if type_ == BOOL else type_ for type_ in given)
     if (signature := _best(generics, arguments)) is None:
+        if (count := len(_signatures(generics)[0].parameters)) != len(arguments):
+            raise wrong_count(f"'{name}'", count, len(arguments), position)
         raise CompileError(_refusal(name, generics, arguments), position)
     pairs = list(zip(signature.parameters, arguments, strict=True))
     return Overload(
@@ -108,8 +111,6 @@ def _is_usual(signature: Signature, arguments: Sequence[Type]) -> bool:
 
 def _refusal(name: str, generics: Sequence[Generic], arguments: Sequence[Type]) -> str:
     signatures = _signatures(generics)
-    if (count := len(signatures[0].parameters)) != len(arguments):
-        return f"'{name}' takes {count} argument{'s' * (count != 1)}, not {len(arguments)}"
 
     def distance(signature: Signature) -> int:
         return sum(map(_distance, arguments, signature.parameters))

@@ -1,11 +1,11 @@
 """The relational functions, and those that choose among components."""
 
-import math
 import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
 
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.frontends.kit.c_maths import is_finite
 from gpuopt.frontends.opencl.arithmetic import bits_of
 from gpuopt.frontends.opencl.builtins.generics import (
     NUMBERS,
@@ -16,7 +16,7 @@ from gpuopt.frontends.opencl.builtins.generics import (
     each,
     table,
 )
-from gpuopt.frontends.opencl.builtins.maths import is_finite
+from gpuopt.frontends.opencl.builtins.maths import named
 from gpuopt.frontends.opencl.sites import Site
 from gpuopt.frontends.opencl.types import FLOAT, FLOATS, INT, INTEGERS, Scalar
 
@@ -86,9 +86,7 @@ TABLE = {
     **table(
         "R(T)",
         FLOATS,
-        isfinite=lambda b, t, x: is_finite(x),
-        isinf=lambda b, t, x: abs(x).eq(math.inf),
-        isnan=lambda b, t, x: x.ne(x),
+        **{name: named(name) for name in ("isfinite", "isinf", "isnan")},
         isnormal=_is_normal,
         signbit=lambda b, t, x: bits_of(b, x) < 0,
     ),

@@ -2,7 +2,7 @@
 
 The files, in reading order:
 
-    scopes        what names mean
+    meanings      what a name can stand for
     conversions   C's promotions and conversions, and OpenCL's
     members       fields, swizzles and elements
     calls         which function calls which

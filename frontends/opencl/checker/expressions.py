@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gpuopt.frontends.kit import Diagnostics, did_you_mean
+from gpuopt.frontends.kit.diagnostics import Reported, wrong_count
 from gpuopt.frontends.opencl import builtins, core, syntax, types, work_items
 from gpuopt.frontends.opencl.checker import members
 from gpuopt.frontends.opencl.checker.calls import CallGraph
@@ -17,8 +18,8 @@ from gpuopt.frontends.opencl.checker.conversions import (
     is_integer,
     temporary,
 )
+from gpuopt.frontends.opencl.checker.meanings import Declared
 from gpuopt.frontends.opencl.checker.operators import OperatorChecker
-from gpuopt.frontends.opencl.checker.scopes import Declared, Reported
 from gpuopt.frontends.opencl.checker.specifiers import require_complete
 from gpuopt.frontends.opencl.types import CHAR, INT, SIZE_T, Array, Numeric, Space, Type, Vector
 from gpuopt.support.errors import CompileError
@@ -108,7 +109,7 @@ class ExpressionChecker(OperatorChecker):
         if name not in self.scopes:
             if builtins.is_builtin(name) or name in work_items.OVERLOADS:
                 raise CompileError(f"'{name}' is a function, and must be called", at)
-            known = self.scopes.names(core.Variable, core.Constant)
+            known = self.names_of(core.Variable, core.Constant)
             raise CompileError(f"'{name}' is not declared{did_you_mean(name, known)}", at)
         match meaning := self.scopes.get(name):
             case core.Variable():
@@ -137,7 +138,7 @@ class ExpressionChecker(OperatorChecker):
         elif builtins.is_builtin(name):
             overload = builtins.resolve(name, arguments, at)
         else:
-            known = [*self.scopes.names(core.Function), *work_items.OVERLOADS, *builtins.NAMES]
+            known = [*self.names_of(core.Function), *work_items.OVERLOADS, *builtins.NAMES]
             hint = builtins.excuse(name) or did_you_mean(name, known)
             raise CompileError(f"there is no function '{name}'{hint}", at)
         passed = _passed(name, arguments, overload.parameters, at)
@@ -183,8 +184,7 @@ def _passed(
     name: str, arguments: Sequence[core.Expression], wanted: Sequence[Type], at: Position
 ) -> list[core.Expression]:
     if len(arguments) != len(wanted):
-        count = f"{len(wanted)} argument{'s' * (len(wanted) != 1)}"
-        raise CompileError(f"'{name}' takes {count}, not {len(arguments)}", at)
+        raise wrong_count(f"'{name}'", len(wanted), len(arguments), at)
     return [
         assigned(argument, type_, f"argument {number} of '{name}'")
         for number, (argument, type_) in enumerate(zip(arguments, wanted, strict=True), 1)

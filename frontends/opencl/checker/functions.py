@@ -64,7 +64,7 @@ class Checker(StatementChecker):
             function.position, function.parameters = new.position, new.parameters
         function.is_kernel |= new.is_kernel
         function.required_size = new.required_size or function.required_size
-        self.scopes.declare(node.name, function)
+        self.scopes[node.name] = function
         return function
 
     def _header(self, node: syntax.Declarator, storage: frozenset[str]) -> core.Function:

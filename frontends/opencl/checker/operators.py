@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from gpuopt.frontends.kit import Token
+from gpuopt.frontends.kit.c_operators import COMPARISONS
 from gpuopt.frontends.opencl import core
-from gpuopt.frontends.opencl.arithmetic import COMPARISONS
 from gpuopt.frontends.opencl.checker.conversions import (
     advice,
     assigned,

@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from gpuopt.frontends.kit import Diagnostics
+from gpuopt.frontends.kit.diagnostics import Reported
+from gpuopt.frontends.kit.scopes import Scopes
 from gpuopt.frontends.opencl import core, syntax, types
 from gpuopt.frontends.opencl.checker.conversions import is_integer
-from gpuopt.frontends.opencl.checker.scopes import Declared, Meaning, Reported, Scopes
+from gpuopt.frontends.opencl.checker.meanings import Declared, Meaning
 from gpuopt.frontends.opencl.lowering.constants import folded
 from gpuopt.frontends.opencl.types import INT, UINT, Array, Field, Record, Space, Type
 from gpuopt.support.errors import CompileError
@@ -25,7 +27,7 @@ _MEANINGFUL = {"endian", "ext_vector_type", "vector_size", "mode", "overloadable
 
 class TypeChecker(ABC):
     def __init__(self, diagnostics: Diagnostics):
-        self.diagnostics = diagnostics
+        self.recovering = diagnostics.recovering
         self.scopes: Scopes[Meaning] = Scopes()
         self.tags: Scopes[Type] = Scopes()
         self._defined: dict[syntax.Type, Type] = {}
@@ -39,21 +41,14 @@ class TypeChecker(ABC):
         with self.scopes.nested(), self.tags.nested():
             yield
 
-    @contextmanager
-    def recovering(self) -> Iterator[None]:
-        """An error in the `with` block is noted, and the check goes on after it."""
-        try:
-            yield
-        except CompileError as error:
-            self.diagnostics.error(error.message, error.position)
-        except Reported:
-            pass
+    def names_of(self, *kinds: type) -> list[str]:
+        return [name for name, meaning in self.scopes.items() if isinstance(meaning, kinds)]
 
     def declare(self, name: str, meaning: Meaning, position: Position) -> None:
         earlier = self.scopes.innermost.get(name)
         if earlier is not None and not (isinstance(earlier, Declared) and earlier == meaning):
             raise CompileError(f"'{name}' is already declared", position)
-        self.scopes.declare(name, meaning)
+        self.scopes[name] = meaning
 
     def integer_constant(self, node: syntax.Node, what: str) -> int:
         value = self.value(node)
@@ -144,7 +139,7 @@ class TypeChecker(ABC):
         choices = (t for t in types.INTEGERS if t.bits >= narrowest and t.is_signed == (least < 0))
         type_ = next(t for t in choices if t.limits[0] <= least and most <= t.limits[1])
         if node.tag:
-            self.tags.declare(node.tag, type_)
+            self.tags[node.tag] = type_
         return type_
 
     def _record(self, node: syntax.Record) -> Type:
@@ -153,7 +148,7 @@ class TypeChecker(ABC):
         if record is None:
             record = Record(name, node.keyword == "union")
             if node.tag:
-                self.tags.declare(node.tag, record)
+                self.tags[node.tag] = record
         if not isinstance(record, Record) or record.is_union != (node.keyword == "union"):
             raise CompileError(f"'{node.tag}' is not the tag of a {node.keyword}", node.position)
         if node.fields is not None:

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from gpuopt.frontends.kit import Diagnostics
+from gpuopt.frontends.kit.jumps import Exit
 from gpuopt.frontends.opencl import core, syntax
 from gpuopt.frontends.opencl.arithmetic import converted_number
 from gpuopt.frontends.opencl.checker.conversions import (
@@ -18,7 +19,6 @@ from gpuopt.frontends.opencl.checker.conversions import (
 from gpuopt.frontends.opencl.checker.initializers import InitializerChecker
 from gpuopt.frontends.opencl.checker.specifiers import require_complete
 from gpuopt.frontends.opencl.checker.switches import Cases, Label, switch
-from gpuopt.frontends.opencl.core import Exit
 from gpuopt.frontends.opencl.lowering.constants import folded
 from gpuopt.frontends.opencl.types import BOOL, VOID, Record, Space
 from gpuopt.support.errors import CompileError

@@ -12,8 +12,9 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby
 from typing import TypeAlias
 
+from gpuopt.frontends.kit.jumps import Exit
 from gpuopt.frontends.opencl import core
-from gpuopt.frontends.opencl.core import Exit, Expression, Statement
+from gpuopt.frontends.opencl.core import Expression, Statement
 from gpuopt.frontends.opencl.types import BOOL, INT, Scalar
 from gpuopt.support.source import Position
 

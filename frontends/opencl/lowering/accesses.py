@@ -17,9 +17,7 @@ from gpuopt.frontends.opencl.lowering.addresses import (
     Address,
     Part,
     Storage,
-    plus,
     quotient,
-    times,
 )
 from gpuopt.frontends.opencl.lowering.storage import Storages
 from gpuopt.frontends.opencl.types import (
@@ -159,14 +157,14 @@ class Accesses(Storages):
         first, spare = start.counted_in(b, unit), start.displacement % unit
         if not address.is_inside:
             self._check(storage, first, unit, spare, extent)
-        scaled = cache(lambda size: times(first, unit // size))
+        scaled = cache(lambda size: first * (unit // size))
         for offset, scalar in pieces:
             is_native = scalar.size == byte_width(storage.memory.element_type)
             memory = storage.memory if is_native else self._view(storage, scalar.ir)
             if start.offset is None:
                 yield memory, b.index((address.displacement + offset) // scalar.size)
             else:
-                yield memory, plus(scaled(scalar.size), (spare + offset - low) // scalar.size)
+                yield memory, scaled(scalar.size) + (spare + offset - low) // scalar.size
 
     def _check(self, storage: Storage, first: Value, unit: int, spare: int, extent: int) -> None:
         """That `extent` bytes are inside, from `spare` bytes into the unit number `first`."""
@@ -174,7 +172,7 @@ class Accesses(Storages):
         # All the parts of one element share its check.
         reach = max(spare + extent, unit if unit == size else 0)
         common = gcd(unit, size, spare) if unit != size else size
-        position = plus(times(first, unit // common), spare // common)
+        position = first * (unit // common) + spare // common
         count = -(-extent // size)
         what = "index {0} is" if count == 1 else f"{count} elements from index {{0}} are"
         b.check(
@@ -189,9 +187,9 @@ class Accesses(Storages):
         b, held = self.b, byte_width(storage.memory.element_type)
         common = gcd(held, unit, reach)
         with b.at(self.outside):
-            room = plus(times(storage.length, held // common), (unit - reach) // common)
+            room = storage.length * (held // common) + (unit - reach) // common
             room = room if reach <= unit else b.max(room, 0)
-            return room if unit == common else room // (unit // common)
+            return room // (unit // common)
 
     def _make_view(self, storage: Storage, element: Attribute) -> Memory:
         b, held = self.b, storage.memory.element_type

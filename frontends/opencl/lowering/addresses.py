@@ -97,7 +97,7 @@ class Address:
         whole = self.displacement // unit
         if self.offset is None:
             return b.index(whole)
-        return plus(times(self.offset, self.unit // unit), whole)
+        return self.offset * (self.unit // unit) + whole
 
     def displaced(self, bytes_: int) -> Address:
         return replace(self, displacement=self.displacement + bytes_)
@@ -107,9 +107,9 @@ class Address:
         if isinstance(number := count.constant, int):
             return self.displaced(number * size)
         unit = gcd(self.unit, size)
-        offset = times(count, size // unit)
+        offset = count * (size // unit)
         if self.offset is not None:
-            offset = times(self.offset, self.unit // unit) + offset
+            offset = self.offset * (self.unit // unit) + offset
         return replace(self, offset=offset, unit=unit)
 
     def aligned(self, b: Builder, type_: Type) -> Address:
@@ -136,14 +136,6 @@ Part: TypeAlias = Value | Address
 """What a leaf of a type is while the program runs."""
 
 
-def plus(value: Value, number: int) -> Value:
-    return value + number if number else value
-
-
-def times(value: Value, factor: int) -> Value:
-    return value * factor if factor != 1 else value
-
-
 def common_unit(addresses: Iterable[Address], *sizes: int) -> int:
     return gcd(*(address.alignment for address in addresses), *sizes) or 1
 
@@ -166,4 +158,4 @@ def distance(b: Builder, p: Address, q: Address, size: int) -> Value:
 
 
 def quotient(b: Builder, value: Value, divisor: int) -> Value:
-    return value if divisor == 1 else b.binary(arith.DivSIOp, None, value, divisor)
+    return b.binary(arith.DivSIOp, None, value, divisor)

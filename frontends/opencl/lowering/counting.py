@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeGuard
 
+from gpuopt.frontends.kit.jumps import Exit
 from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.arithmetic import converted_number
-from gpuopt.frontends.opencl.core import Exit
 from gpuopt.frontends.opencl.types import Pointer, Scalar, Type, integer
 
 _MIRRORED = str.maketrans("<>", "><")

@@ -9,6 +9,7 @@ from typing import TypeAlias
 from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.frontends.kit.branches import inverse
 from gpuopt.frontends.opencl import arithmetic, core
 from gpuopt.frontends.opencl.lowering import operators
 from gpuopt.frontends.opencl.lowering.accesses import Accesses, PointerArgument, numbers
@@ -74,7 +75,7 @@ class ExpressionLowering(ABC):
                 assert isinstance(location, InMemory) and isinstance(type_, Pointer)
                 return [replace(location.address, is_inside=False).aligned(b, type_.target)]
             case core.Unary():
-                change = arithmetic.negate if node.operator == "-" else arithmetic.inverse
+                change = arithmetic.negate if node.operator == "-" else inverse
                 return [change(b, x) for x in numbers(self.evaluate(node.operand))]
             case core.Logical():
                 return [self._logical(node)]
@@ -172,8 +173,7 @@ class ExpressionLowering(ABC):
         position = arithmetic.to_index(self.b, self.scalar(node.index), node.index.type)
         length = _checked_length(node.array) if is_accessed else None
         if length is not None:
-            message = f"index {{0}} is out of range for {_title(node.array)}, of length {{1}}"
-            self.b.check(self.b.in_range(position, length), message, position, length)
+            self.b.check_range(position, length, _title(node.array))
         is_inside = whole.address.is_inside and length is not None
         return replace(whole.address, is_inside=is_inside).advanced(position, node.type.size)
 

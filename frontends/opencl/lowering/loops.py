@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import reduce
 
-from xdsl.dialects import arith, scf
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import IntegerAttr, UnitAttr
 from xdsl.ir import Block
 from xdsl.rewriter import InsertPoint
@@ -13,19 +13,16 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects import llvmx
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.types import i64, index
+from gpuopt.frontends.kit.branches import inverse
+from gpuopt.frontends.kit.jumps import LEAVES_LOOP, NO_JUMPS, Exit, Exits
 from gpuopt.frontends.opencl import core
-from gpuopt.frontends.opencl.arithmetic import inverse, to_index
-from gpuopt.frontends.opencl.core import Exit, Exits
+from gpuopt.frontends.opencl.arithmetic import to_index
 from gpuopt.frontends.opencl.lowering.accesses import numbers
-from gpuopt.frontends.opencl.lowering.addresses import plus
 from gpuopt.frontends.opencl.lowering.counting import Counting, assignments, counting
 from gpuopt.frontends.opencl.lowering.expressions import ExpressionLowering
 from gpuopt.frontends.opencl.lowering.state import Arm, Carried
 from gpuopt.frontends.opencl.sites import Geometry
 from gpuopt.frontends.opencl.types import BOOL
-
-NO_JUMPS: Exits = frozenset()
-_LEAVING: Exits = frozenset({Exit.BREAK, Exit.RETURN})
 
 
 class LoopLowering(ExpressionLowering):
@@ -63,7 +60,7 @@ class LoopLowering(ExpressionLowering):
             return
         assigned = assignments(node)
         variables = [variable for variable in assigned if self.state.get(variable) is not None]
-        if not node.tests_first or node.body.exits & _LEAVING:
+        if not node.tests_first or node.body.exits & LEAVES_LOOP:
             self._repeat(node, variables, watching)
             return
         form = counting(node, assigned, self._known)
@@ -102,7 +99,7 @@ class LoopLowering(ExpressionLowering):
 
     def _repeat(self, node: core.Loop, variables: Sequence[core.Variable], watching: Exits) -> None:
         """The test and the body give whether to go on, so that no flag is carried round."""
-        state, leaving = self.state, node.body.exits & _LEAVING
+        state, leaving = self.state, node.body.exits & LEAVES_LOOP
         again = core.Variable(node.position, "", BOOL)
         escaping = [self.flags[Exit.RETURN]] if Exit.RETURN in leaving & watching else []
         if Exit.RETURN in leaving and self.result and not self.result.is_in_memory:
@@ -177,11 +174,11 @@ class LoopLowering(ExpressionLowering):
                 return None
             bound = self.scalar(form.bound).to(index)
             # No loop lives to count to 2^63.
-            stop = bound if type_.is_signed else b.binary(arith.MinUIOp, None, bound, 2**63 - 1)
+            stop = bound if type_.is_signed else b.min(bound, 2**63 - 1, unsigned=True)
             return initial.to(index), stop
         edge = max(type_.limits) if sign > 0 else min(type_.limits)
         first = to_index(b, initial, type_)
-        stop = plus(to_index(b, self.scalar(form.bound), type_), 0 if is_strict else sign)
+        stop = to_index(b, self.scalar(form.bound), type_) + (0 if is_strict else sign)
         has_room = stop.constant is not None and (edge - stop.constant) * sign >= stride - 1
         if has_room or (stride == 1 and is_strict):
             return first, stop
@@ -195,7 +192,7 @@ class LoopLowering(ExpressionLowering):
 
     def _note_unrolling(self, node: core.Loop) -> None:
         if node.unroll is not None and (loop := self.b.previous):
-            count = min(node.unroll, 1024)
+            count = min(node.unroll, llvmx.MOST_UNROLLED)
             loop.attributes[llvmx.UNROLL] = IntegerAttr(count, i64) if count else UnitAttr()
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from gpuopt.frontends.kit.c_operators import COMPARISONS
 from gpuopt.frontends.opencl import arithmetic, core
-from gpuopt.frontends.opencl.arithmetic import COMPARISONS
 from gpuopt.frontends.opencl.lowering import addresses
 from gpuopt.frontends.opencl.lowering.accesses import Accesses, numbers
 from gpuopt.frontends.opencl.lowering.addresses import Address, Part

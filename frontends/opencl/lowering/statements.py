@@ -10,10 +10,10 @@ from functools import partial
 from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects.builder import Builder, Memory, Value
+from gpuopt.frontends.kit.jumps import GOES_ON, NO_JUMPS, Exit, Exits
 from gpuopt.frontends.opencl import core
-from gpuopt.frontends.opencl.core import GOES_ON, Exit, Exits
 from gpuopt.frontends.opencl.lowering.addresses import Address, Part, Storage, Usage
-from gpuopt.frontends.opencl.lowering.loops import NO_JUMPS, LoopLowering
+from gpuopt.frontends.opencl.lowering.loops import LoopLowering
 from gpuopt.frontends.opencl.sites import Geometry
 from gpuopt.frontends.opencl.types import BOOL, VOID, Pointer
 

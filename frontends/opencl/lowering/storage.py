@@ -12,7 +12,7 @@ from gpuopt.dialects import place
 from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
 from gpuopt.dialects.types import i1
 from gpuopt.frontends.opencl import core
-from gpuopt.frontends.opencl.lowering.addresses import Address, Choice, Storage, Targets, times
+from gpuopt.frontends.opencl.lowering.addresses import Address, Choice, Storage, Targets
 from gpuopt.frontends.opencl.types import Array, Pointer, Space, Type, unit_of
 from gpuopt.support.errors import CompileError
 
@@ -55,7 +55,7 @@ class Storages:
         element = type_.target if isinstance(type_, Pointer) else type_.element
         unit = unit_of(element)
         with self.b.at(self.outside):
-            length = times(count, max(element.size // unit.size, 1))
+            length = count * max(element.size // unit.size, 1)
         with self.b.at(self.top):
             return self.adopt(variable, self.b.local(unit.ir, length), length)
 

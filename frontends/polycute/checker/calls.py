@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import reduce
 
+from gpuopt.frontends.kit.diagnostics import wrong_count
 from gpuopt.frontends.polycute import core, maths, syntax, types
 from gpuopt.frontends.polycute.checker import operators
 from gpuopt.frontends.polycute.checker.declarations import require_c_value, require_plain
@@ -115,8 +116,7 @@ class Calls(Expressions):
 
 def _require_count(label: str, count: int | None, node: syntax.Call) -> None:
     if count is not None and len(node.arguments) != count:
-        takes = f"{count} argument{'s' * (count != 1)}"
-        raise CompileError(f"{label} takes {takes}, not {len(node.arguments)}", node.position)
+        raise wrong_count(label, count, len(node.arguments), node.position)
 
 
 def _variadic(value: Expression) -> Expression:

@@ -1,27 +1,20 @@
 """The structs, globals and functions of a file, which may be used before they are declared."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 from gpuopt.frontends.kit import Diagnostics, Token, did_you_mean, strong_components
+from gpuopt.frontends.kit.diagnostics import too_deep
 from gpuopt.frontends.polycute import core, syntax, types
-from gpuopt.frontends.polycute.types import INT32, VOID, FunctionPointer, Struct, Type
+from gpuopt.frontends.polycute.types import INT32, MAX_LEAVES, VOID, FunctionPointer, Struct, Type
 from gpuopt.support.errors import CompileError
 from gpuopt.support.graphs import is_cycle
 from gpuopt.support.limits import MAX_NESTING
 from gpuopt.support.source import Position
 
-MAX_LEAVES = 16384
-"""The scalars, vectors and refs in one struct. A few lines could otherwise ask for billions."""
-
-
-class Reported(Exception):
-    """Something is used whose declaration was in error."""
-
 
 class Declarations:
     def __init__(self, found: Sequence[syntax.Declaration], diagnostics: Diagnostics):
-        self.diagnostics = diagnostics
+        self.diagnostics, self.recovering = diagnostics, diagnostics.recovering
         self.program = core.Program()
         self.structs: dict[str, Struct] = {}
         self.names: dict[str, core.Variable | core.Function | None] = {}
@@ -39,16 +32,6 @@ class Declarations:
                 for item in node.items:
                     with self.recovering():
                         self._global(item)
-
-    @contextmanager
-    def recovering(self) -> Iterator[None]:
-        """Note an error in the `with` block, and go on after it."""
-        try:
-            yield
-        except CompileError as error:
-            self.diagnostics.error(error.message, error.position)
-        except Reported:
-            pass
 
     # ---- Types ----
 
@@ -131,8 +114,7 @@ class Declarations:
             depth[struct] = 1 + max(map(depth.__getitem__, held), default=0)
             leaves[struct] = max(len(struct.fields) + sum(leaves[s] - 1 for s in held), 1)
             if depth[struct] > MAX_NESTING:
-                message = f"{struct} is nested deeper than the limit of {MAX_NESTING} levels"
-                raise CompileError(message, position)
+                raise too_deep(position, str(struct))
             if leaves[struct] > MAX_LEAVES:
                 message = f"{struct} holds more than the limit of {MAX_LEAVES} fields in all"
                 raise CompileError(message, position)

@@ -1,13 +1,14 @@
 """Expressions to the typed tree."""
 
 from abc import ABC, abstractmethod
-from collections import ChainMap
 from collections.abc import Iterable
 
 from gpuopt.frontends.kit import did_you_mean
+from gpuopt.frontends.kit.diagnostics import Reported
+from gpuopt.frontends.kit.scopes import Scopes
 from gpuopt.frontends.polycute import core, syntax, types
 from gpuopt.frontends.polycute.checker import operators
-from gpuopt.frontends.polycute.checker.declarations import Declarations, Reported, require_plain
+from gpuopt.frontends.polycute.checker.declarations import Declarations, require_plain
 from gpuopt.frontends.polycute.checker.operators import convert, converted, integral
 from gpuopt.frontends.polycute.core import Expression, Place
 from gpuopt.frontends.polycute.maths import CONSTANTS
@@ -24,7 +25,7 @@ class Expressions(ABC):
     def __init__(self, declarations: Declarations, function: core.Function):
         self.declarations, self.program = declarations, declarations.program
         self.function = function
-        self.names = ChainMap({}, declarations.names)
+        self.names = Scopes({}, declarations.names)
         self.spawn_depth = 0
         self.declared_at: dict[core.Variable, int] = {}
         """The `spawn_depth` of each variable's declaration."""

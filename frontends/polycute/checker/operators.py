@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from gpuopt.frontends.kit.c_operators import COMPARISONS
 from gpuopt.frontends.kit.c_tokens import single
 from gpuopt.frontends.polycute import core, types
 from gpuopt.frontends.polycute.core import Constant, Expression, Step
@@ -22,7 +23,6 @@ from gpuopt.frontends.polycute.types import (
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
-COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 _BITWISE = ("&", "|", "^")
 _SHIFTS = ("<<", ">>")
 _WRAPPING = ("+", "-", "*", *_BITWISE)

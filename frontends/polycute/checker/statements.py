@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from gpuopt.frontends.kit import Diagnostics
+from gpuopt.frontends.kit.jumps import Exit
 from gpuopt.frontends.polycute import core, syntax, types
-from gpuopt.frontends.polycute.arithmetic import constant_value
 from gpuopt.frontends.polycute.checker import operators
 from gpuopt.frontends.polycute.checker.calls import Calls
 from gpuopt.frontends.polycute.checker.declarations import Declarations
-from gpuopt.frontends.polycute.core import Exit, Expression, Statement
+from gpuopt.frontends.polycute.core import Expression, Statement
+from gpuopt.frontends.polycute.lowering.constants import constant_value
 from gpuopt.frontends.polycute.types import BOOL, INT32, INT64, VOID
 from gpuopt.support.errors import CompileError
 
@@ -72,17 +73,16 @@ class _Checker(Calls):
 
     @contextmanager
     def scope(self, construct: str = "") -> Iterator[None]:
-        self.names = self.names.new_child()
         self.around.append(construct)
         self.spawn_depth += construct == "spawn"
         try:
-            yield
+            with self.names.nested():
+                yield
         finally:
             self.spawn_depth -= self.around.pop() == "spawn"
-            self.names = self.names.parents
 
     def declare(self, node: syntax.Declarator) -> core.Variable:
-        if node.name and node.name in self.names.maps[0]:
+        if node.name and node.name in self.names.innermost:
             raise CompileError(f"'{node.name}' is already declared in this scope", node.position)
         if node.name:
             self.names[node.name] = None

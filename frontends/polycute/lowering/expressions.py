@@ -10,12 +10,14 @@ from functools import partial
 from gpuopt.dialects import ffi, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i32
-from gpuopt.frontends.polycute import arithmetic, core, types
-from gpuopt.frontends.polycute.arithmetic import ir_types, is_set, to_index
+from gpuopt.frontends.polycute import core, types
 from gpuopt.frontends.polycute.core import Expression
+from gpuopt.frontends.polycute.lowering import arithmetic
+from gpuopt.frontends.polycute.lowering.arithmetic import to_index
 from gpuopt.frontends.polycute.lowering.functions import Functions, callee_of
 from gpuopt.frontends.polycute.lowering.memory import Location, Memory
 from gpuopt.frontends.polycute.lowering.printing import Printer
+from gpuopt.frontends.polycute.lowering.representation import ir_types, is_set, zeros
 from gpuopt.frontends.polycute.types import NULL, Pointer, Ref, Vector
 
 
@@ -25,7 +27,7 @@ def constant(b: Builder, node: core.Constant, program: core.Program) -> list[Val
     if isinstance(node.value, core.Function):
         return [b.constant(program.targets[node.value.type][node.value], i32)]
     if types.is_nullable(node.type):
-        return arithmetic.zeros(b, ir_types(node.type))
+        return zeros(b, ir_types(node.type))
     return [b.constant(node.value, ir_types(node.type)[0])]
 
 
@@ -211,7 +213,7 @@ class Evaluator:
         b, memory = self.b, self.memory
         if not isinstance(type_, Vector):
             values = [leaf for item in items for leaf in self.value(item)]
-            return values + arithmetic.zeros(b, ir_types(type_)[len(values) :])
+            return values + zeros(b, ir_types(type_)[len(values) :])
         vector = memory.new(type_.element, b.index(len(items)))
         for at, item in enumerate(items):
             memory.initialise(memory.element(type_.element, vector, b.index(at)), self.value(item))

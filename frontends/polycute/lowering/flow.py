@@ -13,11 +13,11 @@ from xdsl.ir import Attribute
 
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i1
+from gpuopt.frontends.kit.jumps import GOES_ON, Exit, Exits
 from gpuopt.frontends.polycute import core
-from gpuopt.frontends.polycute.arithmetic import zeros
-from gpuopt.frontends.polycute.core import GOES_ON, Exit, Exits, Statement
+from gpuopt.frontends.polycute.core import Statement
+from gpuopt.frontends.polycute.lowering.representation import zeros
 
-JUMPS: Exits = frozenset(Exit) - GOES_ON
 Division: TypeAlias = tuple[list[Statement], Statement | None]
 """Statements of which only the last may jump, and what runs if it does not."""
 

@@ -12,11 +12,12 @@ from typing import NamedTuple
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.types import i64
-from gpuopt.frontends.polycute import arithmetic, core, types
-from gpuopt.frontends.polycute.arithmetic import ir_types, is_set, zeros
+from gpuopt.frontends.polycute import core, types
 from gpuopt.frontends.polycute.core import Expression, Place
+from gpuopt.frontends.polycute.lowering import arithmetic
 from gpuopt.frontends.polycute.lowering.expressions import Evaluator, constant
-from gpuopt.frontends.polycute.lowering.memory import Location, split
+from gpuopt.frontends.polycute.lowering.memory import Location
+from gpuopt.frontends.polycute.lowering.representation import ir_types, is_set, split, zeros
 from gpuopt.frontends.polycute.types import BOOL, Lock, Ref, Struct, Type
 
 _LONGEST_DERIVATION = 32

@@ -11,10 +11,10 @@ from gpuopt.dialects import ffi
 from gpuopt.dialects.builder import Value, unwrap
 from gpuopt.dialects.types import i8
 from gpuopt.frontends.kit import GeneratedFunctions
-from gpuopt.frontends.polycute import arithmetic, core, maths, types
-from gpuopt.frontends.polycute.arithmetic import ir_types
+from gpuopt.frontends.polycute import core, maths, types
 from gpuopt.frontends.polycute.core import Callee, Function
-from gpuopt.frontends.polycute.lowering.memory import split
+from gpuopt.frontends.polycute.lowering import arithmetic
+from gpuopt.frontends.polycute.lowering.representation import ir_types, split, zeros
 from gpuopt.frontends.polycute.types import BOOL, FunctionPointer, Type
 from gpuopt.support.graphs import depth_first
 
@@ -83,7 +83,7 @@ class Functions:
         count = len(self.program.targets.get(callee, ()))
         self.b.check(self.b.in_range(arguments[0] - 1, count), "this function pointer is null")
         if not count:
-            return arithmetic.zeros(self.b, ir_types(callee.result))
+            return zeros(self.b, ir_types(callee.result))
         body = partial(self.dispatch, callee, self.call)
         return self.generated.call(f"call<{callee}>", arguments, ir_types(callee.result), body)
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import islice
 
 from xdsl.ir import Attribute, SSAValue
 
@@ -19,7 +18,7 @@ from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import byte_width, index
 from gpuopt.frontends.kit import GeneratedFunctions
 from gpuopt.frontends.polycute import core, types
-from gpuopt.frontends.polycute.arithmetic import ir_types
+from gpuopt.frontends.polycute.lowering.representation import ir_types, split
 from gpuopt.frontends.polycute.types import Field, Lock, Ref, Struct, Type, Vector
 
 
@@ -57,12 +56,6 @@ class Location:
 
     def opened(self) -> Location:
         return replace(self, type=types.unlocked(self.type))
-
-
-def split(values: Sequence[Value], parts: Sequence[Type]) -> list[list[Value]]:
-    """The leaves of each of some values, given those of all."""
-    rest = iter(values)
-    return [list(islice(rest, len(ir_types(type_)))) for type_ in parts]
 
 
 def _layout(parts: Sequence[tuple[Type, int]], size: int) -> place.LayoutAttr:

@@ -6,9 +6,10 @@ from functools import partial
 from gpuopt.dialects import ffi, text
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.types import i8, i64
+from gpuopt.frontends.kit.printing import show_list, show_record
 from gpuopt.frontends.polycute import types
-from gpuopt.frontends.polycute.arithmetic import is_set
-from gpuopt.frontends.polycute.lowering.memory import Memory, split
+from gpuopt.frontends.polycute.lowering.memory import Memory
+from gpuopt.frontends.polycute.lowering.representation import is_set, split
 from gpuopt.frontends.polycute.types import BOOL, NULL, STRING, Type
 
 
@@ -42,32 +43,26 @@ class Printer:
     def _parts(self, type_: Type, *values: Value) -> None:
         b = self.b
         if isinstance(type_, types.Struct):
-            self._put(f"{type_.name}(")
             parts = types.parts(type_)
-            for number, pair in enumerate(zip(parts, split(values, parts), strict=True)):
-                self._put(", " if number else "")
-                self._show(*pair)
-            self._put(")")
+            fields = zip(parts, split(values, parts), strict=True)
+            show_record(self._put, type_.name, (partial(self._show, *field) for field in fields))
         elif isinstance(type_, types.Vector):
-            self._put("[")
-            with b.for_(0, self.memory.count(values[0])) as i:
-                with b.if_(i > 0):
-                    self._put(", ")
-                element = self.memory.element(type_.element, values[0], i, private=True)
-                self._show(type_.element, self.memory.load(element))
-            self._put("]")
+            show_element = partial(self._element, type_.element, values[0])
+            show_list(b, self._put, self.memory.count(values[0]), show_element)
         elif type_ == NULL:
             self._put("null")
         elif type_ == BOOL:
             b.if_else(values[0], partial(self._put, "true"), partial(self._put, "false"))
         elif types.is_number(type_):
-            unsigned = isinstance(type_, types.Integer) and not type_.signed
-            b.print(b.format(values[0], unsigned=unsigned))
+            b.print(b.format(values[0], unsigned=types.is_unsigned(type_)))
         else:
             with b.if_(is_set(b, values[0])):
                 self._target(type_, values[0])
             with b.else_():
                 self._put("null")
+
+    def _element(self, type_: Type, vector: Value, at: Value) -> None:
+        self._show(type_, self.memory.load(self.memory.element(type_, vector, at, private=True)))
 
     def _target(self, type_: Type, value: Value) -> None:
         b = self.b

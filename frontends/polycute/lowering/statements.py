@@ -3,28 +3,25 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from xdsl.dialects import arith
 from xdsl.ir import Operation
 
 from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.terminators import yielded
-from gpuopt.dialects.types import i1, i64
-from gpuopt.frontends.polycute import arithmetic, core, types
-from gpuopt.frontends.polycute.arithmetic import ir_types
-from gpuopt.frontends.polycute.core import Exit, Exits, Statement
-from gpuopt.frontends.polycute.lowering import flow
+from gpuopt.dialects.types import i1
+from gpuopt.frontends.kit.jumps import JUMPS, LEAVES_LOOP, NO_JUMPS, Exit, Exits
+from gpuopt.frontends.polycute import core, types
+from gpuopt.frontends.polycute.core import Statement
+from gpuopt.frontends.polycute.lowering import arithmetic, flow
 from gpuopt.frontends.polycute.lowering.expressions import Evaluator
-from gpuopt.frontends.polycute.lowering.flow import JUMPS, Outcome, Shape
+from gpuopt.frontends.polycute.lowering.flow import Outcome, Shape
 from gpuopt.frontends.polycute.lowering.functions import symbol_of
-from gpuopt.frontends.polycute.lowering.memory import split
+from gpuopt.frontends.polycute.lowering.representation import ir_types, split
 from gpuopt.frontends.polycute.lowering.wants import Wants
 from gpuopt.frontends.polycute.types import INT64, UINT64, Integer, Ref, Vector
 
 _MOST_NESTED_RESTS = 4
 """After so many early exits, the rest of a block is halved again and again, which nests less."""
-_LEAVES_LOOP: Exits = frozenset({Exit.BREAK, Exit.RETURN})
-_NONE: Exits = frozenset()
 
 
 def lower_function(function: core.Function, wants: Wants) -> None:
@@ -36,9 +33,9 @@ def lower_function(function: core.Function, wants: Wants) -> None:
         lowering = _Lowering(function, wants, values[len(parameters) :])
         for variable, value in zip(variables, split(values, function.type.parameters), strict=True):
             lowering.declare(variable, memory.copy(value, variable.type))
-        outcome = lowering.statement(function.body, _NONE)
+        outcome = lowering.statement(function.body, NO_JUMPS)
         lowering.keep(variables)
-        b.return_(*Shape(b, JUMPS, _NONE, lowering.results).pack(outcome))
+        b.return_(*Shape(b, JUMPS, NO_JUMPS, lowering.results).pack(outcome))
 
 
 def scope(
@@ -141,7 +138,7 @@ class _Lowering(Evaluator):
         return self.b.and_then(~outcome.jumped(), test) if outcome.flags else test()
 
     def loop(self, node: core.Loop) -> Outcome:
-        b, shape = self.b, self.shape(node.body.exits, _LEAVES_LOOP)
+        b, shape = self.b, self.shape(node.body.exits, LEAVES_LOOP)
 
         def test(*state: Value) -> list[Value]:
             outcome = shape.unpack(state)
@@ -167,7 +164,7 @@ class _Lowering(Evaluator):
         memory, outer = self.memory, {variable: self.buffers[variable] for variable in node.renewed}
         for variable in outer:
             self.declare(variable, memory.load(self.location(variable), copy=True))
-        outcome = self.statement(node.body, _LEAVES_LOOP)
+        outcome = self.statement(node.body, LEAVES_LOOP)
         self.keep(list(outer))
         for variable, buffer in outer.items():
             if node.renewed[variable]:
@@ -178,11 +175,11 @@ class _Lowering(Evaluator):
 
     def for_(self, node: core.For) -> Outcome:
         b, count = self.b, self.count(node)
-        shape, type_ = self.shape(node.body.exits, _LEAVES_LOOP), types.unlocked(node.variable.type)
+        shape, type_ = self.shape(node.body.exits, LEAVES_LOOP), types.unlocked(node.variable.type)
 
         def iteration(i: Value) -> list[Value]:
             self.declare(node.variable, [i.to(*ir_types(type_))])
-            state = self.packed(shape, node.body, _LEAVES_LOOP)
+            state = self.packed(shape, node.body, LEAVES_LOOP)
             self.keep([node.variable])
             return state
 
@@ -200,7 +197,7 @@ class _Lowering(Evaluator):
         b, given, type_ = self.b, node.count.type, types.unlocked(node.variable.type)
         count = self.scalar(node.count)
         if given == UINT64:
-            count, given = b.binary(arith.MinUIOp, None, count, b.constant(INT64.most, i64)), INT64
+            count, given = b.min(count, INT64.most, unsigned=True), INT64
         count = arithmetic.to_index(b, count, given)
         if (
             isinstance(type_, Integer)
@@ -215,7 +212,7 @@ class _Lowering(Evaluator):
 
     def spawn(self, node: core.Spawn) -> None:
         b = self.b
-        body = partial(self.packed, self.shape(_NONE, _NONE), node.body, _NONE)
+        body = partial(self.packed, self.shape(NO_JUMPS, NO_JUMPS), node.body, NO_JUMPS)
         if self.functions.may_park(node.body):
             body = partial(scope, b, par.ReleaseOp, body)
         condition = self.scalar(node.condition).ssa if node.condition else None

@@ -17,12 +17,12 @@ from gpuopt.dialects.builder import Value
 from gpuopt.dialects.types import i1
 from gpuopt.frontends.kit import strong_components
 from gpuopt.frontends.polycute import core, types
-from gpuopt.frontends.polycute.arithmetic import ir_types
 from gpuopt.frontends.polycute.core import Callee, Expression, Function, Place
 from gpuopt.frontends.polycute.lowering.expressions import Evaluator
 from gpuopt.frontends.polycute.lowering.foresight import Foresight
 from gpuopt.frontends.polycute.lowering.functions import Functions, callee_of
-from gpuopt.frontends.polycute.lowering.memory import Memory, split
+from gpuopt.frontends.polycute.lowering.memory import Memory
+from gpuopt.frontends.polycute.lowering.representation import ir_types, split
 from gpuopt.frontends.polycute.types import INT32, Lock, Struct, Vector
 
 

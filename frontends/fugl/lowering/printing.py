@@ -1,53 +1,23 @@
-"""The functions that each type has by itself: to compare its values, and to show them."""
+"""`print` and `toString`, by one function for each type."""
 
 from functools import partial
 
-from xdsl.dialects.builtin import ModuleOp
-
-from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.types import i1, i8
+from gpuopt.dialects.builder import Value
+from gpuopt.dialects.types import i8
 from gpuopt.frontends.fugl import types
 from gpuopt.frontends.fugl.lowering.representation import ir_type, opened
 from gpuopt.frontends.fugl.types import BOOL, CHAR, STRING, Type
 from gpuopt.frontends.kit import GeneratedFunctions
+from gpuopt.frontends.kit.printing import show_list, show_record
 
 _TEXT = ir_type(STRING)
 
 
-class Derived:
-    def __init__(self, b: Builder, module: ModuleOp):
-        self.b, self._call = b, GeneratedFunctions(b, module).call
+class Printer:
+    """Text goes to the variable in `out`, or if there is none, to the output."""
 
-    # ---- Equality ----
-
-    def equal(self, x: Value, y: Value, type_: Type) -> Value:
-        if type_ in (*types.NUMBERS, types.GPU):
-            return x.eq(y)
-        compare = self._equal_arrays if isinstance(type_, types.Array) else self._equal_fields
-        return self._call(f"equal<{type_}>", [x, y], [i1], partial(compare, type_))[0]
-
-    def _equal_fields(self, type_: Type, x: Value, y: Value) -> list[Value]:
-        b, same = self.b, self.b.constant(1, i1)
-        xs, ys = (b.fields(opened(b, record, type_)) for record in (x, y))
-        for triple in zip(xs, ys, types.parts(type_), strict=True):
-            same = b.and_then(same, partial(self.equal, *triple))
-        return [same]
-
-    def _equal_arrays(self, type_: Type, xs: Value, ys: Value) -> list[Value]:
-        b, (element,), length = self.b, types.parts(type_), self.b.length(xs)
-
-        def step(i: Value) -> list[Value]:
-            same = b.and_then(
-                i < length, lambda: self.equal(b.element(xs, i), b.element(ys, i), element)
-            )
-            return [same, i + 1]
-
-        def elements_agree() -> Value:
-            return b.repeat([b.index(0)], step)[0] > length
-
-        return [b.and_then(length.eq(b.length(ys)), elements_agree)]
-
-    # ---- Text. It goes to the variable in `out`, or if there is none, to the output. ----
+    def __init__(self, generated: GeneratedFunctions):
+        self.b, self._call = generated.b, generated.call
 
     def print(self, value: Value, type_: Type) -> None:
         def line(value: Value) -> None:
@@ -88,36 +58,29 @@ class Derived:
     def _parts(self, type_: Type, value: Value, *out: Value) -> None:
         b = self.b
 
+        def show(type_: Type, value: Value) -> None:
+            self._show(type_, value, *out)
+
         def put(text: str) -> None:
-            self._show(STRING, b.string(text), *out)
+            show(STRING, b.string(text))
 
         if type_ == STRING and out:
             self._extend(out[0], value)
         elif type_ == STRING:
             b.print(value)
         elif type_ in types.NUMBERS:
-            self._show(STRING, self.to_string(value, type_), *out)
+            show(STRING, self.to_string(value, type_))
         elif isinstance(type_, types.Function):
             put("<function>")
         elif isinstance(type_, types.Array):
-            put("[")
-            with b.for_(0, b.length(value)) as i:
-                with b.if_(i > 0):
-                    put(", ")
-                self._show(type_.element, b.element(value, i), *out)
-            put("]")
+            element = type_.element
+            show_list(b, put, b.length(value), lambda i: show(element, b.element(value, i)))
         elif type_ is types.GPU:
-            put("gpu(")
-            self._show(types.INT64, value, *out)
-            put(")")
+            show_record(put, "gpu", [partial(show, types.INT64, value)])
         else:
-            put(f"{types.constructor_name(type_)}(")
             fields = zip(types.parts(type_), b.fields(opened(b, value, type_)), strict=True)
-            for number, (field_type, field) in enumerate(fields):
-                if number:
-                    put(", ")
-                self._show(field_type, field, *out)
-            put(")")
+            name = types.constructor_name(type_)
+            show_record(put, name, (partial(show, *field) for field in fields))
 
     def _extend(self, out: Value, text: Value) -> None:
         b = self.b
