@@ -14,7 +14,7 @@ from .reader import NEEDS_A_CLONE, Reader, action_for
 def with_marks(page):
     """A process or a compilation takes about a second."""
     commands = [typed for typed in page.commands if not typed.startswith(NEEDS_A_CLONE)]
-    snippets = [block for block in page.blocks if action_for(block) is Reader.execute]
+    snippets = [b for b in page.blocks if action_for(b) in (Reader.execute, Reader.interpret)]
     tools = {"mlir-opt-19", "c++"}.intersection(" ".join(commands).split())
     is_slow = len(commands) + len(snippets) > 1
     return pytest.param(page, marks=[pytest.mark.needs(*tools), *[pytest.mark.thorough] * is_slow])
