@@ -19,11 +19,12 @@ from gpuopt.passes.scalar.fast_math import FastMath
 from gpuopt.request import Compiled, Request, no_such_entry
 from gpuopt.runtime.failures import quote_sources
 from gpuopt.schedule import Step
-from gpuopt.support.errors import Error
+from gpuopt.support.errors import CompileError, Error
 from gpuopt.support.imports import record_imports
 from gpuopt.support.insertions import after
 from gpuopt.support.launches import range_of
 from gpuopt.support.plugins import with_siblings
+from gpuopt.support.source import Position
 from gpuopt.targets.target import PTX, SPIRV, CodeTarget, OpenCLC
 
 
@@ -94,7 +95,10 @@ class Unit(Compilation):
         """None for a library of which no function is asked for."""
         name = self.request.entry
         if name is None:
-            return find_default_entry(self.module)
+            try:
+                return find_default_entry(self.module)
+            except CompileError as error:
+                raise CompileError(error.message, Position(self.file, 1, 1)) from None
         if name not in (known := signatures(self.module)):
             raise no_such_entry(name, known)
         return name

@@ -6,7 +6,8 @@ Lines go through their directives here, and what is left through `macros`.
 import os
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import chain
 
 from gpuopt.frontends.kit import END, Token, c_tokens, did_you_mean
@@ -65,7 +66,8 @@ class Preprocessor:
         for name in ("__LINE__", "__FILE__"):
             self.macros[name] = Macro(name, None, False, [Lexeme(name, "", Position("", 1, 1))])
         for definition in (*map("=".join, PREDEFINED.items()), *defines):
-            self._define_option(definition)
+            macro = replace(_defined_by(definition))
+            self.macros[macro.name] = macro
 
     def run(self, lexemes: Sequence[Lexeme]) -> list[Token]:
         """From what `tokenize` gives to what the parser takes."""
@@ -78,17 +80,6 @@ class Preprocessor:
             else:
                 tokens.append(to_token(lexeme))
         return tokens
-
-    def _define_option(self, definition: str) -> None:
-        head, equals, value = definition.partition("=")
-        try:
-            if not re.fullmatch(rf"{c_tokens.NAME}(\([^)]*\))?", head):
-                raise CompileError(f"'{head}' cannot be the name of a macro")
-            lexemes = tokenize(f"{head} {value if equals else 1}", "")
-            name, *rest = (lexeme for lexeme in lexemes if lexeme.kind not in (NEWLINE, END))
-            self.macros[name.text] = define(name, rest)
-        except CompileError as error:
-            raise CompileError(f"in the definition '{definition}': {error.message}") from None
 
     def _read(self, lines: list[list[Lexeme]], depth: int) -> Iterator[Lexeme]:
         """The lexemes of the lines that count, with those of the files that they include."""
@@ -198,6 +189,19 @@ class Preprocessor:
                     first.position, "a product and a sum may be fused in spite of this pragma"
                 )
         return []
+
+
+@lru_cache(1024)
+def _defined_by(option: str) -> Macro:
+    head, equals, value = option.partition("=")
+    try:
+        if not re.fullmatch(rf"{c_tokens.NAME}(\([^)]*\))?", head):
+            raise CompileError(f"'{head}' cannot be the name of a macro")
+        lexemes = tokenize(f"{head} {value if equals else 1}", "")
+        name, *rest = (lexeme for lexeme in lexemes if lexeme.kind not in (NEWLINE, END))
+        return define(name, rest)
+    except CompileError as error:
+        raise CompileError(f"in the definition '{option}': {error.message}") from None
 
 
 def _lines(lexemes: Sequence[Lexeme]) -> list[list[Lexeme]]:
