@@ -6,7 +6,7 @@ boundary as, and adds what a caller needs to know.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, NamedTuple, TypeAlias, TypeVar
 
@@ -62,6 +62,19 @@ def size_of(layout: Layout) -> int:
         case Row(element, room=room):
             return room * size_of(element)
     return layout.size
+
+
+def layouts_in(layout: Layout) -> Iterator[Layout]:
+    """It, and all those within it."""
+    yield layout
+    if isinstance(layout, Row):
+        yield from layouts_in(layout.element)
+    for field in layout.fields if isinstance(layout, Struct) else ():
+        yield from layouts_in(field)
+
+
+def has_union(layout: Layout) -> bool:
+    return any(isinstance(part, Struct) and part.is_union for part in layouts_in(layout))
 
 
 def scalars_of(layout: Layout, start: int = 0) -> list[tuple[int, Scalar]]:

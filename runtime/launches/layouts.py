@@ -52,7 +52,8 @@ def holds(dtype: DType, layout: Layout) -> bool:
             return True
         wanted = dtype_of(layout).base
         is_raw = dtype == np.uint8 or dtype == np.dtype((np.void, wanted.itemsize))
-        return wanted.kind == "V" and is_raw
+        is_member = wanted.names is None and dtype.kind in "iuf" and dtype.isnative
+        return wanted.kind == "V" and (is_raw or (is_member and dtype.itemsize == wanted.itemsize))
     if dtype.itemsize != size_of(layout) or dtype.hasobject:
         return False
     given, places = dict(_scalars(dtype, 0)), dict(_named(dtype, "", 0))

@@ -285,6 +285,8 @@ def test_a_damaged_file_is_read_or_refused(echo, tmp_path, data, save):
         ("matrix", "1\t2\n", "[[1.0, 2.0]]"),
         ("points", "größe,x\n1,2\n3,4\n", "[Point(2.0, 1), Point(4.0, 3)]"),
         ("points", "größe,X\n1,2\n", "[Point(2.0, 1)]"),
+        ("points", "# a title here\n# größe,x\n1 2\n", "[Point(2.0, 1)]"),
+        ("points", "# x (m), größe (m)\n1 2\n", "[Point(1.0, 2)]"),
         ("points", "a,b\n1,2.0e3\n", "[Point(1.0, 2000)]"),
         ("floats", "Δt\n1\n", "[1.0]"),
         ("words", "one\n\ntwo words\n", "[one, , two words]"),
@@ -297,7 +299,13 @@ def test_plain_tables(echo, tmp_path, entry, content, expected):
 
 
 @pytest.mark.parametrize(
-    ("entry", "content"), [("words", b"caf\xe9"), ("floats", b"None\t2.5\n-5\n2")]
+    ("entry", "content"),
+    [
+        ("words", b"caf\xe9"),
+        ("floats", b"None\t2.5\n-5\n2"),
+        ("points", b"# z,x\n1,2"),
+        ("points", "# größe by x\n1,2".encode()),
+    ],
 )
 def test_what_might_be_misread_is_refused(echo, tmp_path, entry, content):
     (tmp_path / "a.csv").write_bytes(content)
@@ -327,6 +335,8 @@ CELLS = [
     "nan",
     "",
     "# c",
+    "# größe",
+    "# x",
     "a 7",
     "sep=",
     '"3"',

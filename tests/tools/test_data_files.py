@@ -1,12 +1,14 @@
 """`@FILE`: what people save is read as they meant it, or refused at the line at fault."""
 
+import zipfile
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gpuopt import InputError
-from gpuopt.support.signature import Array, Scalar, Tuple
+from gpuopt.support.signature import Array, Char, Scalar, Text, Tuple
 from gpuopt.tools.values import tables
 from gpuopt.tools.values.files import read_value
 
@@ -191,6 +193,21 @@ def test_pickled_and_damaged_npy_are_refused(tmp_path, read):
     for data in (tmp_path / "objects.npy").read_bytes(), (tmp_path / "whole.npy").read_bytes()[:-9]:
         with pytest.raises(InputError, match="cannot read"):
             read(data, INTS)
+
+
+def test_a_row_of_characters_is_a_tuple(tmp_path):
+    np.save(tmp_path / "a.npy", np.array(["a", "c"]))
+    assert read_value(str(tmp_path / "a.npy"), Tuple((Char(), Char()))) == ("a", "c")
+
+
+def test_what_numpy_loads_but_cannot_use_is_refused(tmp_path):
+    np.save(tmp_path / "a.npy", np.array([2**31], ">u4").view(">U1"))
+    with pytest.raises(InputError, match="its text is not Unicode"):
+        read_value(str(tmp_path / "a.npy"), Array(Text()))
+    with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
+        archive.writestr("xs.npy", "1, 2")
+    with pytest.raises(InputError, match="its member 'xs' is no array"):
+        read_value(str(tmp_path / "a.npz"), INTS)
 
 
 def test_a_workbook_is_refused(read):

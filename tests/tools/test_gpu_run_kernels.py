@@ -3,6 +3,9 @@
 import numpy as np
 import pytest
 
+import gpuopt
+from gpuopt.tools.values import kernels
+
 SOURCE = """
 #include <point.h>
 kernel void scale(global const float2 *xs, global float2 *ys, float2 by) {
@@ -42,6 +45,35 @@ def test_structs(run, tmp_path):
     np.save(tmp_path / "points.npy", saved["points"])
     done = run("move", "@points.npy", *words)
     assert done.stdout == "points = [Point(3, 3.0), Point(5, 5.0)]\nfile = [0, 1]\n"
+
+
+UNIONS = """
+typedef union { int bits; float value; } Word;
+typedef struct { int tag; Word word; } Tagged;
+kernel void k(global Word *words, global Tagged *tagged, Word more, global void *any) {
+    words[1].value = words[0].value + tagged[0].word.value + more.value;
+    tagged[0].tag = *(global int *)any;
+}
+"""
+
+
+def test_unions_come_from_numpys_files_or_as_bytes(tmp_path, printed):
+    program = gpuopt.compile(UNIONS, "opencl", device="interp")
+
+    def launch(*given):
+        for place, array in enumerate(given):
+            np.save(tmp_path / f"{place}.npy", array)
+        words = [g if type(g) is str else f"@{tmp_path}/{n}.npy" for n, g in enumerate(given)]
+        program(*(arguments := kernels.read(words, program.signature)), global_size=1)
+        return printed(kernels.deliver, arguments, program.signature, None)
+
+    one, tagged = "0, 0, 128, 63", np.array([(0, 2)], [("tag", "i4"), ("word", "f4")])
+    lines = launch(np.array([1, 0], ">f4"), tagged, np.float32(4), np.array([(9, 0)], "i4,f8"))
+    assert lines == ["words = [1.0, 7.0]", "tagged = [Tagged(9, 2.0)]"]
+    lines = launch("zeros:2", f"[[0, 0, 0, 0, {one}]]", "[0, 0, 0, 0]", "[5, 0, 0, 0]")
+    assert lines == [f"words = [[0, 0, 0, 0], [{one}]]", f"tagged = [[5, 0, 0, 0, {one}]]"]
+    with pytest.raises(gpuopt.InputError, match="expected the 4 bytes of Word, got 8"):
+        launch("zeros:2", "zeros:1", np.float64(1), "zeros:4")
 
 
 def test_mistakes(run, command):

@@ -1,7 +1,5 @@
 """An executable's parameters and result, as the tables of `standalone/command/types.h`."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from gpuopt.runtime.launches.layouts import dtype_of
@@ -10,8 +8,9 @@ from gpuopt.support.launches import (
     Packed,
     Pointer,
     Row,
-    Struct,
     as_given,
+    has_union,
+    layouts_in,
     scalars_of,
     size_of,
 )
@@ -62,18 +61,18 @@ class _Writer:
         if isinstance(type_, Pointer | Packed):
             whole = type_.layout if isinstance(type_, Packed) else type_.target or _BYTE
             layout = self.tables.array("const gpuopt_c_layout", [self._layout(type_, whole)])
-            type_ = _BYTE if _has_union(whole) else written_as(dtype_of(whole).base, whole)
+            type_ = _BYTE if has_union(whole) else written_as(dtype_of(whole).base, whole)
         return [string(parameter.name), self.type(type_), parameter.written, layout]
 
     def _layout(self, type_: Pointer | Packed, layout: Layout) -> Initializer:
         """A union cannot be written as text, so whatever holds one is given as its bytes."""
         dtype = dtype_of(
-            Row(_BYTE, size_of(layout), size_of(layout)) if _has_union(layout) else layout
+            Row(_BYTE, size_of(layout), size_of(layout)) if has_union(layout) else layout
         )
         offsets = [offset for offset, _ in scalars_of(layout)] if isinstance(type_, Packed) else []
         return {
             "is_pointer": isinstance(type_, Pointer),
-            "is_void": isinstance(type_, Pointer) and (type_.target is None or _has_union(layout)),
+            "is_void": isinstance(type_, Pointer) and (type_.target is None or has_union(layout)),
             "has_triples": _has_triples(layout),
             "descr": string(repr(np.lib.format.dtype_to_descr(dtype.base))),
             "rank": len(dtype.shape),
@@ -112,17 +111,5 @@ def _sort_and_fields(type_: Type) -> tuple[str, tuple[Type, ...]]:
             return "TUPLE", fields
 
 
-def _parts(layout: Layout) -> Iterator[Layout]:
-    yield layout
-    if isinstance(layout, Row):
-        yield from _parts(layout.element)
-    for field in layout.fields if isinstance(layout, Struct) else ():
-        yield from _parts(field)
-
-
-def _has_union(layout: Layout) -> bool:
-    return any(isinstance(part, Struct) and part.is_union for part in _parts(layout))
-
-
 def _has_triples(layout: Layout) -> bool:
-    return any(isinstance(part, Row) and part.length < part.room for part in _parts(layout))
+    return any(isinstance(part, Row) and part.length < part.room for part in layouts_in(layout))

@@ -13,13 +13,25 @@ from gpuopt.runtime.device_array import HostArray
 from gpuopt.runtime.launches.layouts import DType, convert_array, dtype_of, holds, sole_scalar
 from gpuopt.runtime.output import write_text
 from gpuopt.support.errors import Error, InputError
-from gpuopt.support.launches import Layout, Packed, Pointer, Struct, as_given, range_of
+from gpuopt.support.launches import (
+    Layout,
+    Packed,
+    Pointer,
+    Struct,
+    as_given,
+    has_union,
+    range_of,
+    size_of,
+)
 from gpuopt.support.signature import Array, Parameter, Record, Scalar, Signature, Type
 from gpuopt.tools.command import open_output
 from gpuopt.tools.values.arguments import match_words, read_word, shape_of_zeros
+from gpuopt.tools.values.numpy_files import RawByte
 from gpuopt.tools.values.printing import format_value, leaf_arrays
 
 _BYTE = Scalar("uint8")
+_MOST_DIMENSIONS = 64
+"""NumPy's limit."""
 
 
 def read(words: Sequence[str], signature: Signature) -> list[Any]:
@@ -29,45 +41,63 @@ def read(words: Sequence[str], signature: Signature) -> list[Any]:
 
 
 def _read(word: str, parameter: Parameter) -> Any:
-    type_ = parameter.type
-    if isinstance(type_, Packed):
-        type_ = written_as(dtype_of(type_.layout), type_.layout)
-    if not isinstance(type_, Pointer):
-        return read_word(word, replace(parameter, type=type_))
-    layout = type_.target or _BYTE
     try:
-        if shape := shape_of_zeros(word):
-            return np.zeros(shape, dtype_of(layout))
-        value = _read_array(word, parameter, layout)
-        if isinstance(value, np.ndarray) and (type_.target is None or holds(value.dtype, layout)):
-            return value.astype(value.dtype.newbyteorder("="), order="C")
-        return convert_array(value, layout)
+        match parameter.type:
+            case Pointer(target=target):
+                return _read_pointer(word, parameter, target)
+            case Packed(layout=layout) if has_union(layout):
+                data = _read_array(word, parameter, None).tobytes()
+                if len(data) != (size := size_of(layout)):
+                    raise Mismatch(f"expected the {size} bytes of {layout}, got {len(data)}")
+                return np.frombuffer(data, dtype_of(layout))[0]
+            case Packed(layout=layout):
+                parameter = replace(parameter, type=written_as(dtype_of(layout), layout))
+        return read_word(word, parameter)
     except (Mismatch, ValueError) as error:
         raise InputError(f"argument '{parameter.name}': {error}") from None
+    except MemoryError:
+        raise InputError(f"argument '{parameter.name}': it does not fit in memory") from None
 
 
-def _read_array(word: str, parameter: Parameter, layout: Layout) -> Any:
-    """Structs come one by one, and plain numbers as a list, a table or lists of any depth."""
-    type_: Type = written_as(dtype_of(layout), layout)
-    if not isinstance(layout, Struct) and (sole := sole_scalar(layout)):
+def _read_pointer(word: str, parameter: Parameter, layout: Layout | None) -> HostArray:
+    """A union cannot be written as text, so whatever holds one is given as its bytes."""
+    if shape := shape_of_zeros(word):
+        return np.zeros(shape, dtype_of(layout or _BYTE))
+    value = _read_array(word, parameter, None if layout and has_union(layout) else layout)
+    if isinstance(value, np.ndarray):
+        value = value.astype(value.dtype.newbyteorder("="), order="C")
+    if layout is None or (isinstance(value, np.ndarray) and holds(value.dtype, layout)):
+        return np.asarray(value)
+    return convert_array(value, layout)
+
+
+def _read_array(word: str, parameter: Parameter, layout: Layout | None) -> Any:
+    """Structs come one by one, and plain numbers as a list, a table or lists of any depth.
+
+    With no layout, the numbers are bytes, and a NumPy file may hold anything.
+    """
+    type_: Type
+    if layout is None:
+        type_ = RawByte("uint8")
+    elif not isinstance(layout, Struct) and (sole := sole_scalar(layout)):
         type_ = Scalar(sole.name)
-        opening = word[: len(word) - len(word.lstrip("[ \t\n"))]
-        for _ in range(opening.count("[") - 1):
-            type_ = Array(type_)
-        if word.startswith("@") and word != "@-":
-            with suppress(InputError):
-                return read_word(word, replace(parameter, type=Array(Array(type_))))
+    else:
+        return read_word(word, replace(parameter, type=Array(written_as(dtype_of(layout), layout))))
+    opening = word[: len(word) - len(word.lstrip("[ \t\n"))]
+    for _ in range(min(opening.count("["), _MOST_DIMENSIONS) - 1):
+        type_ = Array(type_)
+    if word.startswith("@") and word != "@-":
+        with suppress(InputError):
+            return read_word(word, replace(parameter, type=Array(Array(type_))))
     return read_word(word, replace(parameter, type=Array(type_)))
 
 
 def written_as(dtype: DType, layout: Layout | None = None) -> Type:
-    """The type that such a value is written as."""
+    """The type that such a value is written as, if it holds no union."""
     type_: Type = Scalar(dtype.base.name)
     if names := dtype.base.names:
         fields = tuple(written_as(dtype.base[name]) for name in names)
         type_ = Record(fields, names, layout.name if isinstance(layout, Struct) else "")
-    elif dtype.base.kind == "V":
-        raise Error("a union cannot be written as text; use a .npy file")
     for _ in dtype.shape:
         type_ = Array(type_)
     return type_
@@ -102,9 +132,19 @@ def deliver(arguments: Sequence[Any], signature: Signature, path: str | None) ->
 
 def _print(array: HostArray, parameter: Parameter) -> None:
     layout = parameter.type.target if isinstance(parameter.type, Pointer) else None
+    if isinstance(parameter.type, Pointer) and array.dtype.kind == "c":
+        array = array[..., np.newaxis].view(array.real.dtype)
+    elif isinstance(parameter.type, Pointer) and not _is_numeric(array.dtype):
+        array = array[..., np.newaxis].view(np.uint8)
     type_ = written_as(array.dtype, layout)
     for _ in array.shape:
         type_ = Array(type_)
     for piece in format_value(list(leaf_arrays(array, type_)), type_):
         write_text(piece)
     print()
+
+
+def _is_numeric(dtype: DType) -> bool:
+    """Anything else, such as a union, prints as its bytes."""
+    fields = [dtype.base[name] for name in dtype.base.names or ()]
+    return all(map(_is_numeric, fields)) if fields else dtype.base.kind in "biuf"

@@ -1,8 +1,11 @@
 """Values in NumPy's files. A `.npy` has tuples as structured arrays, a `.npz` an array a leaf."""
 
 import os
+import sys
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from io import BytesIO
 from typing import IO, Any
 
@@ -19,6 +22,11 @@ MAGIC = b"\x93NUMPY"
 _ALIGNMENT = 64
 
 
+@dataclass(frozen=True)
+class RawByte(Scalar):
+    """Of memory that has no one type. A file's one array is taken for it as it is."""
+
+
 def is_numpy_file(data: bytes) -> bool:
     return data.startswith(MAGIC) or (data.startswith(b"PK\3\4") and b".npy" in data[:512])
 
@@ -26,8 +34,9 @@ def is_numpy_file(data: bytes) -> bool:
 def load(data: bytes, type_: Type, path: str) -> Any:
     """The value as the Python API takes it, which also checks its types and ranks."""
     try:
-        content = np.load(BytesIO(data), allow_pickle=False)
-        arrays = [content] if isinstance(content, np.ndarray) else _in_order(content, type_)
+        with warnings.catch_warnings(action="ignore"):  # Of Python's, on a damaged header.
+            content = np.load(BytesIO(data), allow_pickle=False)
+            arrays = [content] if isinstance(content, np.ndarray) else _in_order(content, type_)
     except Exception as error:
         # A damaged file fails in NumPy, zipfile, zlib or Python's tokenizer.
         raise InputError(f"cannot read '{path}': {error}") from None
@@ -41,7 +50,10 @@ def _in_order(archive: Mapping[str, NDArray[Any]], type_: Type) -> list[NDArray[
     names = (
         type_.names if isinstance(type_, Record) and set(type_.names) == set(archive) else archive
     )
-    return [archive[name] for name in names]
+    arrays = {name: archive[name] for name in names}
+    if others := [name for name, array in arrays.items() if not isinstance(array, np.ndarray)]:
+        raise ValueError(f"its member '{others[0]}' is no array")
+    return list(arrays.values())
 
 
 def map_file(path: str) -> NDArray[Any]:
@@ -54,12 +66,16 @@ def map_file(path: str) -> NDArray[Any]:
 
 
 def from_arrays(arrays: Sequence[NDArray[Any]], type_: Type, path: str) -> Any:
+    if not all(_is_unicode(part) for array in arrays for part in _fields(array)):
+        raise InputError(f"cannot read '{path}': its text is not Unicode")
+    if len(arrays) == 1 and any(isinstance(part, RawByte) for part in parts_of(type_)):
+        return arrays[0]
     has_records = any(isinstance(part, Record) for part in parts_of(type_))
     if has_records and len(arrays) == 1 and arrays[0].dtype.names is not None:
         return arrays[0]  # Its fields go by name.
     parts, wanted = [part for array in arrays for part in _fields(array)], leaves(type_)
     if len(parts) == 1 < len(wanted) and parts[0].shape[wanted[0].rank :] == (len(wanted),):
-        parts = list(np.moveaxis(parts[0], -1, 0))
+        parts = [parts[0][..., column] for column in range(len(wanted))]
     if len(parts) != len(wanted):
         raise InputError(f"a {type_} takes {len(wanted)} array(s), but '{path}' holds {len(parts)}")
     return _assemble(iter(parts), type_)
@@ -95,6 +111,14 @@ def _fields(array: NDArray[Any]) -> Iterator[NDArray[Any]]:
         yield array
     for name in array.dtype.names or ():
         yield from _fields(array[name])
+
+
+def _is_unicode(array: NDArray[Any]) -> bool:
+    """NumPy takes any 32 bits for a character, until it makes a `str` of them."""
+    if array.dtype.kind != "U" or not array.nbytes:
+        return True
+    codes = np.frombuffer(array.tobytes(), np.dtype(np.uint32).newbyteorder(array.dtype.byteorder))
+    return bool(codes.max() <= sys.maxunicode)
 
 
 def _assemble(parts: Iterator[NDArray[Any]], type_: Type) -> Any:

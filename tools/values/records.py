@@ -1,6 +1,7 @@
 """A table whose rows are records: its columns go by the names in its header, if it has them."""
 
 import csv
+import re
 from collections.abc import Iterator, Sequence
 from io import StringIO
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from gpuopt.tools.values.strings import is_textual, parse_character, to_bytes
 from gpuopt.tools.values.tables import Table
 
 _SEPARATORS = ",;\t|"
+_WORD = re.compile(r"[\w.\x80-\U0010ffff]+")
 
 
 class _Column(NamedTuple):
@@ -52,12 +54,17 @@ def _assemble(arrays: Iterator[Any], type_: Type) -> Any:
     return next(arrays)
 
 
-def _arrange(columns: list[_Column], header: Sequence[str], path: str) -> list[_Column] | None:
-    """The columns in the order of the header, or None if that names none of them."""
+def _named(columns: list[_Column], titles: Sequence[str]) -> list[_Column | None]:
+    """Case counts only where it must."""
     exact = {column.name: column for column in columns}
     by_name = {name.casefold(): column for name, column in exact.items()}
+    return [exact.get(title) or by_name.get(title.casefold()) for title in titles]
+
+
+def _arrange(columns: list[_Column], header: Sequence[str], path: str) -> list[_Column] | None:
+    """The columns in the order of the header, or None if that names none of them."""
     titles = [title for title in map(str.strip, header) if title]
-    found = [exact.get(title) or by_name.get(title.casefold()) for title in titles]
+    found = _named(columns, titles)
     if not any(found):
         return None
     problems = [f"has no column '{column.name}'" for column in columns if column not in found]
@@ -71,10 +78,38 @@ def _arrange(columns: list[_Column], header: Sequence[str], path: str) -> list[_
     return list(filter(None, found))
 
 
+def _arrange_by_comments(
+    columns: list[_Column], text: str, line_count: int, path: str
+) -> list[_Column]:
+    """`numpy.savetxt` writes the header as a comment, such as `# y,x`, above the data.
+
+    Any other comment that has the fields in an order of its own leaves the true one in doubt.
+    """
+    doubt = None
+    for number, line in enumerate(text.split("\n", line_count)[:line_count], 1):
+        if not line.lstrip().startswith("#"):
+            continue
+        found = _named(columns, _WORD.findall(line))
+        named = list(dict.fromkeys(filter(None, found)))
+        if len(found) == len(named) == len(columns):
+            return named
+        if len(found) == len(columns):
+            disagrees = any(f not in (None, c) for f, c in zip(found, columns, strict=True))
+        else:
+            disagrees = len(named) == len(columns) and named != columns
+        doubt = doubt or (Position(path, number, 1) if disagrees else None)
+    if doubt:
+        names = ",".join(column.name for column in columns)
+        cause = f"this comment suggests that the columns are not in the order {names}"
+        raise InputError(f"{cause}; add a header that names each", doubt).quoting(path, text)
+    return columns
+
+
 def _read_numbers(text: str, columns: list[_Column], path: str) -> dict[_Column, Any]:
     has_truth_values = any(column.type == Scalar("bool") for column in columns)
-    header = find_layout(without_comments(text), path, has_truth_values).header
-    columns = _arrange(columns, header, path) or columns
+    start, _, header = find_layout(bare := without_comments(text), path, has_truth_values)
+    above = bare.count("\n", 0, start)
+    columns = _arrange(columns, header, path) or _arrange_by_comments(columns, text, above, path)
     table = Table(text, path, [c.type.dtype for c in columns if isinstance(c.type, Scalar)])
     if table.shape[1] != len(columns):
         raise table.misfit(f"{len(columns)} column{'s' * (len(columns) > 1)}")
@@ -95,7 +130,8 @@ def _read_cells(text: str, columns: list[_Column], path: str) -> dict[_Column, A
         rows = [(reader.line_num, cells) for cells in reader if cells]
     except csv.Error as problem:
         raise error(f"this is not CSV: {problem}", reader.line_num) from None
-    if rows and (arranged := _arrange(columns, rows[0][1], path)):
+    header = [cell.removeprefix("#") for _, cells in rows[:1] for cell in cells]
+    if arranged := _arrange(columns, header, path):
         columns, rows = arranged, rows[1:]
 
     values: dict[_Column, list[Any]] = {column: [] for column in columns}

@@ -25,6 +25,10 @@ static gpuopt_bytes line_at(const char *start) {
     return (gpuopt_bytes){(char *)start, strcspn(start, "\n")};
 }
 
+static const char *after(gpuopt_bytes line) {
+    return line.data + line.count + (line.data[line.count] == '\n');
+}
+
 /* The next that is neither blank nor a comment, or else an empty one. "#N/A" is no comment. */
 static gpuopt_bytes next_line(gpuopt_bytes line) {
     for (const char *at = line.data + line.count; *at; at = line.data + line.count) {
@@ -132,6 +136,52 @@ static bool is_ascii(gpuopt_bytes text) {
     return !text.count;
 }
 
+static bool is_in_word(unsigned char byte) {
+    return isalnum(byte) || byte == '_' || byte == '.' || byte >= 0x80;
+}
+
+/* Takes the first word off a line. It is empty if there is none. */
+static gpuopt_bytes next_word(gpuopt_bytes *line) {
+    while (line->count && !is_in_word(*line->data)) line->data++, line->count--;
+    gpuopt_bytes word = {line->data, 0};
+    while (line->count && is_in_word(*line->data)) line->data++, line->count--, word.count++;
+    return word;
+}
+
+typedef enum { PROSE, HEADER, DOUBTFUL } comment_kind;
+
+/* A header is one such as numpy.savetxt writes, "# y,x", and gives the `order`. Any other comment
+ * that has the fields in an order of its own leaves the true one in doubt. */
+static comment_kind judge_comment(gpuopt_bytes comment, const gpuopt_type *row, int *order) {
+    int64_t words = 0;
+    int named = 0;
+    bool is_misplaced = !is_ascii(comment), is_reordered = false;
+    for (gpuopt_bytes word; (word = next_word(&comment)).count; words++) {
+        int field = field_named(row, word), earlier = 0;
+        while (earlier < named && order[earlier] != field) earlier++;
+        is_misplaced |= field >= 0 && field != words;
+        if (field >= 0 && earlier == named) is_reordered |= field != named, order[named++] = field;
+    }
+    if (words == row->count) return named == words ? HEADER : is_misplaced ? DOUBTFUL : PROSE;
+    return named == row->count && is_reordered ? DOUBTFUL : PROSE;
+}
+
+static bool arrange_by_comments(const table *t, const gpuopt_type *row, int *order) {
+    const char *doubt = NULL;
+    for (gpuopt_bytes line = line_at(t->text); line.data < t->first.data;
+         line = line_at(after(line))) {
+        comment_kind kind = *line.data == '#' ? judge_comment(line, row, order) : PROSE;
+        if (kind == HEADER) return true;
+        if (kind == DOUBTFUL && !doubt) doubt = line.data;
+    }
+    if (doubt)
+        gpuopt_quit_at(t->text, doubt,
+                       "this comment suggests that the columns are not in the order of %s; add a "
+                       "header that names each",
+                       row->shown);
+    return false;
+}
+
 /* The field of each column: by name if the header names any, else in order. The case of other
  * letters than ASCII's is not known here, so a header with those may be naming fields. */
 static int *arrange(const table *t, const gpuopt_type *row) {
@@ -146,7 +196,8 @@ static int *arrange(const table *t, const gpuopt_type *row) {
     if (named < row->count && (named || (row->names && !is_ascii(t->header))))
         gpuopt_quit_at(t->text, t->header.data, "the header must name each field of %s once",
                        row->shown);
-    for (int column = 0; !named && column < row->count; column++) order[column] = column;
+    if (named || (row->names && arrange_by_comments(t, row, order))) return order;
+    for (int column = 0; column < row->count; column++) order[column] = column;
     return order;
 }
 
@@ -185,10 +236,6 @@ void gpuopt_read_table(const char *text, const gpuopt_type *type, int rank, gpuo
             read_cell(&t, next_cell(&t, &rest),
                       row->count ? &leaves[order[number % t.columns]] : leaves,
                       row->count ? number / t.columns : number);
-}
-
-static const char *after(gpuopt_bytes line) {
-    return line.data + line.count + (line.data[line.count] == '\n');
 }
 
 void gpuopt_read_lines(const char *text, gpuopt_view *leaf) {
