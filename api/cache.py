@@ -7,12 +7,13 @@ rest. The cache only ever saves time: whatever goes wrong with it counts as a mi
 """
 
 import os
+import stat
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from gpuopt import fingerprints, serialization
-from gpuopt.files import replacing
+from gpuopt.files import draft_beside, replacing
 from gpuopt.request import Dependencies, Request
 from gpuopt.support.imports import content_or_absent
 
@@ -64,9 +65,12 @@ def remember(key: bytes, make: Callable[[], bytes]) -> bytes:
 
 def _read_entry(path: str) -> bytes | None:
     try:
+        status = os.stat(path)
+        if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
+            return None  # Reading a pipe would never end.
         with open(path, "rb") as file:
             checksum, _, body = file.read().partition(b"\n")
-    except OSError:
+    except (OSError, MemoryError):
         return None
     with suppress(OSError):
         os.utime(path)  # Eviction goes by this time.
@@ -75,9 +79,13 @@ def _read_entry(path: str) -> bytes | None:
 
 def _write_entry(path: str, body: bytes) -> None:
     with suppress(OSError):
+        os.rmdir(path)  # A file cannot take the place of a folder.
+    with suppress(OSError):
         os.makedirs(directory(), mode=0o700, exist_ok=True)
-        with replacing(path) as file:
+        # A draft that a killed process leaves is evicted like an entry.
+        with replacing(path, draft_beside(path) + _SUFFIX) as file:
             file.write(_checksum(path, body) + b"\n" + body)
+    with suppress(OSError):
         _evict()
 
 
@@ -99,11 +107,14 @@ def _stamp(request: Request, data: bytes) -> str:
 
 def _evict() -> None:
     """Keep the entries that were used last, within the bounds."""
+    statuses = {}
     with os.scandir(directory()) as listing:
-        entries = [entry for entry in listing if entry.name.endswith(_SUFFIX)]
-    entries.sort(key=lambda entry: entry.stat().st_mtime_ns, reverse=True)
-    size = 0
-    for count, entry in enumerate(entries, 1):
-        size += entry.stat().st_size
+        for entry in (entry for entry in listing if entry.name.endswith(_SUFFIX)):
+            with suppress(OSError):  # Another process may be evicting too.
+                statuses[entry.path] = entry.stat(follow_symlinks=False)
+    size, newest_first = 0, sorted(statuses, key=lambda path: -statuses[path].st_mtime_ns)
+    for count, path in enumerate(newest_first, 1):
+        size += statuses[path].st_size
         if size > MAX_BYTES or count > MAX_ENTRIES:
-            os.unlink(entry.path)
+            with suppress(OSError):
+                os.unlink(path)

@@ -19,6 +19,7 @@ from gpuopt.frontends.mlir import MLIRFrontend, verify
 from gpuopt.schedule import Step
 from gpuopt.support.errors import CompileError, Error, InternalError
 from gpuopt.support.remarks import collect_remarks
+from gpuopt.support.stack import stop_if_abandoned
 
 
 class Observer:
@@ -53,6 +54,7 @@ class Compilation:
 
     def run(self, steps: Iterable[Step]) -> None:
         for step in steps:
+            stop_if_abandoned()
             for observer in self.observers:
                 observer.before(step, self.module)
             start = time.perf_counter()
@@ -72,6 +74,7 @@ class Compilation:
     @contextmanager
     def emitting(self, target: Target) -> Iterator[None]:
         """Around work on the module that is `target`'s."""
+        stop_if_abandoned()
         with self._blaming(target):
             yield
 

@@ -27,7 +27,7 @@ def replacing(path: str, draft: str | None = None) -> Iterator[BinaryIO]:
     draft = draft or draft_beside(path)
     try:
         with open(draft, "xb") as file:
-            with suppress(FileNotFoundError):
+            with suppress(OSError):
                 os.chmod(draft, stat.S_IMODE(os.stat(path).st_mode))
             yield file
         os.replace(draft, path)

@@ -2,21 +2,27 @@
 
 import contextvars
 import gc
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 from typing import ParamSpec, TypeVar
 
-from gpuopt.support.stack import run_on_large_stack
+from gpuopt.support.errors import CompileError
+from gpuopt.support.forks import Work, await_before_fork, require_whole_process
+from gpuopt.support.room import require_room
+from gpuopt.support.stack import run_on_large_stack, stop_if_abandoned
 
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 
 _FRAMES = 100_000
+_ROOM_TO_START = 128 << 20
+"""Importing the compiler fails in all sorts of ways if memory runs out."""
 
-_compiling = threading.Lock()
+ONE_TRIAL_AT_A_TIME = await_before_fork(Work.TRIAL, threading.RLock())
+"""Checking passes and autotuning each take the standard output of the whole process."""
+_compiling = await_before_fork(Work.COMPILATION, threading.RLock())
 """Held while the collector, a setting of the whole process, is ours."""
 _on_large_stack = contextvars.ContextVar("on_large_stack", default=False)
 
@@ -29,11 +35,19 @@ def on_large_stack(function: Callable[_P, _T]) -> Callable[_P, _T]:
         def job() -> _T:
             _on_large_stack.set(True)
             with _compiling, _collector_paused():
+                stop_if_abandoned()
+                require_room(_ROOM_TO_START)
                 return function(*args, **kwargs)
 
         if _on_large_stack.get():
             return function(*args, **kwargs)
-        return run_on_large_stack(job, _FRAMES)
+        require_whole_process()
+        try:
+            return run_on_large_stack(job, _FRAMES)
+        except MemoryError as error:
+            reason = str(error) or "out of memory"
+        gc.collect()  # Only here has the traceback let go of the IR.
+        raise CompileError(f"cannot compile: {reason}")
 
     return wrapper
 
@@ -48,12 +62,3 @@ def _collector_paused() -> Iterator[None]:
     finally:
         if collecting:
             gc.enable()
-
-
-def _forget_other_threads() -> None:
-    """The child of a fork has none of the threads that may have held the lock."""
-    global _compiling
-    _compiling = threading.Lock()
-
-
-os.register_at_fork(after_in_child=_forget_other_threads)

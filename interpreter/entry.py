@@ -81,6 +81,8 @@ class InterpretedEntry:
         try:
             frames = MOST_NESTED_CALLS * _FRAMES_PER_CALL
             return tuple(map(_to_leaf, run_on_large_stack(lambda: self._run(run, arrays), frames)))
+        except MemoryError as error:
+            raise RunError(str(error) or "out of memory", self._position) from None
         finally:
             run.cancelled = True  # After Ctrl-C, that thread is still at work.
 

@@ -15,10 +15,6 @@ class Fault(RunError):
     """What the program would report on any device. A `check.guard` contains it."""
 
 
-class Cancelled(BaseException):
-    """Whoever was waiting for the run has gone."""
-
-
 def fault(op: Operation, message: str) -> Fault:
     return Fault(message, position_of(op))
 

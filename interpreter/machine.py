@@ -20,11 +20,12 @@ from xdsl.ir import Operation, Region, SSAValue
 from xdsl.traits import SymbolTable
 
 from gpuopt.dialects import place
-from gpuopt.interpreter.faults import Cancelled, Fault, fault, undefined
+from gpuopt.interpreter.faults import Fault, fault, undefined
 from gpuopt.interpreter.formulas import Formula
 from gpuopt.interpreter.plain_variables import PlainVariable, plain_variable
 from gpuopt.interpreter.task_state import Task
 from gpuopt.interpreter.translation import Meaning, Translated, translate
+from gpuopt.support.stack import Abandoned
 
 if TYPE_CHECKING:
     from gpuopt.runtime.ranks.communicator import Ranks
@@ -141,7 +142,7 @@ class Machine(Interpreter):
         block = region.first_block
         while block is not None:
             if self.run.cancelled:
-                raise Cancelled
+                raise Abandoned
             if (run := self._translated.get(id(block))) is None:
                 run = self._translated[id(block)] = translate(block, self)
             end = run(self, self.values, args)

@@ -26,9 +26,10 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
 from gpuopt.dialects import check, par, place
-from gpuopt.interpreter.faults import Cancelled, undefined
+from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.formulas import Constant, Formula, Short
 from gpuopt.interpreter.plain_variables import PlainVariable
+from gpuopt.support.stack import Abandoned
 
 Meaning: TypeAlias = Callable[[Any, PythonValues], Any]
 """Of one op. It takes a machine and the operands, and gives the results or a `Successor`."""
@@ -78,7 +79,7 @@ class _Translator:
     def __init__(self, block: Block, semantics: Semantics):
         self._block, self._semantics, self._own = block, semantics, set(_own_ops(block))
         self._names: dict[SSAValue, str] = {}
-        self._globals: dict[str, Any] = {"Cancelled": Cancelled}
+        self._globals: dict[str, Any] = {"Abandoned": Abandoned}
         self._fetches: list[str] = []
         self._lines: list[str] = []
         self._depth = 0
@@ -216,6 +217,6 @@ class _Translator:
         self._assign(op.results, self._tuple(condition.args))
 
     def _turn(self, body: Region) -> str:
-        self._line("if machine.run.cancelled: raise Cancelled")
+        self._line("if machine.run.cancelled: raise Abandoned")
         self._export(body.block.args)
         return self._ops(body.block)

@@ -18,7 +18,8 @@ from xdsl.ir import Operation
 from gpuopt.dialects import par
 from gpuopt.dialects.simt import WARP
 from gpuopt.interpreter.buffers import View
-from gpuopt.interpreter.faults import Cancelled, undefined
+from gpuopt.interpreter.faults import undefined
+from gpuopt.support.stack import Abandoned
 
 Point = Sequence[int]
 
@@ -48,7 +49,7 @@ class Thread:
             self.group.turn.release()
             self.turn.acquire()
             if self.group.abandoned:
-                raise Cancelled
+                raise Abandoned
         return self.offers
 
 

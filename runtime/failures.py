@@ -7,17 +7,23 @@ from gpuopt.runtime import _native
 from gpuopt.runtime.devices import Device
 from gpuopt.support.errors import DeviceError, Error, RunError
 from gpuopt.support.executable import Site
+from gpuopt.support.source import Position
 from gpuopt.support.text import decode_leniently
 
 DEADLOCK = "deadlock: the lock that this waits for will never be free"
 
 
 def explain(
-    failure: _native.Failure, devices: Sequence[Device], sites: Sequence[Site] = ()
+    failure: _native.Failure,
+    devices: Sequence[Device],
+    sites: Sequence[Site] = (),
+    entry: Position | None = None,
 ) -> Error:
+    """The `entry` point answers for memory that no site has asked for, such as its stack."""
     kind, site, first, second, text, number = failure.args
     device = devices[number]
     position, message = sites[site - 1] if 1 <= site <= len(sites) else Site(None, "")
+    position = position or (entry if kind.endswith("memory") else None)
     match kind:
         case "check":
             return failed_check(Site(position, message), first, second)

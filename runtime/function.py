@@ -16,9 +16,10 @@ from gpuopt.runtime.filling import Output
 from gpuopt.runtime.lending import Loans, make_leaf_finder
 from gpuopt.runtime.loader import load
 from gpuopt.runtime.results import make_builder
-from gpuopt.support.errors import CompileError, Error, InputError
+from gpuopt.support.errors import CompileError, Error, InputError, RunError
 from gpuopt.support.executable import Executable, Site
 from gpuopt.support.signature import Parameter, Signature, leaves
+from gpuopt.support.source import Position
 
 if TYPE_CHECKING:
     from gpuopt.runtime.ranks.communicator import Ranks
@@ -60,13 +61,14 @@ class Function:
         entry: Entry,
         sites: Sequence[Site] = (),
         peers: Sequence[Device] = (),
+        position: Position | None = None,
     ) -> None:
         self.signature = signature
         self.device = device
         self.sources: Mapping[str, bytes] = {}
         """The content of the files to quote in run-time errors, by name."""
         self._entry = entry
-        self._sites = sites
+        self._sites, self._position = sites, position
         self._devices = device, *peers
         self._readers = [
             (p, make_reader(p.type, device), make_leaf_finder(p, device))
@@ -102,7 +104,7 @@ class Function:
             )
         except _native.Failure as failure:
             raise explain(failure, [device, *peers]) from None
-        return cls(signature, device, entry, executable.sites, peers)
+        return cls(signature, device, entry, executable.sites, peers, executable.position)
 
     def __call__(self, /, *args: object, **kwargs: object) -> Any:
         """Run it to its end. Unless a parameter has that name, `out` gives the arrays to fill."""
@@ -134,28 +136,28 @@ class Function:
             if out is not None:
                 return self._fill(out, entry, arguments)
             parts = entry.call(arguments, _native.TO_DEVICE if resident else _native.TO_HOST)
-        except _native.Failure as failure:
-            raise self._explain(failure) from None
-        except Error as error:
-            raise quote_sources(error, self.sources) from None
-        return self._build(iter(parts), resident)
+            return self._build(iter(parts), resident)
+        except (_native.Failure, Error, MemoryError) as cause:
+            raise self._explain(cause) from None
 
-    def _explain(self, failure: _native.Failure) -> Error:
-        return quote_sources(explain(failure, self._devices, self._sites), self.sources)
+    def _explain(self, cause: _native.Failure | Error | MemoryError) -> Error:
+        if isinstance(cause, _native.Failure):
+            cause = explain(cause, self._devices, self._sites, self._position)
+        elif isinstance(cause, MemoryError):
+            cause = RunError("out of memory: the result does not fit", self._position)
+        return quote_sources(cause, self.sources)
 
     def run(self, arguments: Leaves, destination: int = _native.TO_HOST) -> tuple[Any, ...]:
         """Call it with leaves that fit as they are, and give those that it returns."""
         try:
             return self._entry.call(arguments, destination)
-        except _native.Failure as failure:
-            raise self._explain(failure) from None
-        except Error as error:
-            raise quote_sources(error, self.sources) from None
+        except (_native.Failure, Error, MemoryError) as cause:
+            raise self._explain(cause) from None
 
     def preceded_by(self, check: Callable[[Leaves], None]) -> Function:
         """The same function, but `check` sees the leaves of each call first, and may raise."""
-        entry = _Preceded(check, self._entry)
-        return Function(self.signature, self.device, entry, self._sites, self._devices[1:])
+        entry, peers = _Preceded(check, self._entry), self._devices[1:]
+        return Function(self.signature, self.device, entry, self._sites, peers, self._position)
 
     def choosing(self, choose: Callable[[Leaves], Function]) -> Function:
         """The same function, but each call runs the code that `choose` gives for its leaves."""

@@ -48,3 +48,7 @@ class Executable:
     c_functions: tuple[CFunction, ...] = ()
     launching_tasks: bool = False
     """Whether tasks launch its kernels, which can then be spread over several devices."""
+    stoppable: bool = False
+    """Whether it has a loop or a recursion that can be told to end early."""
+    position: Position | None = None
+    """Of the entry point, which is blamed for a lack of memory that no site has caused."""

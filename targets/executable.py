@@ -52,6 +52,8 @@ def describe(module: ModuleOp, target: CodeTarget | None) -> Executable:
             if llvmx.C_FUNCTION in op.attributes
         ),
         launching_tasks=llvmx.LAUNCHING_TASKS in module.attributes,
+        stoppable=llvmx.STOPPABLE in module.attributes or llvmx.RECURSIVE in module.attributes,
+        position=to_position(signature.at) or position_of(function),
     )
 
 

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from gpuopt.dialects.kernels import arch_of
 from gpuopt.support.errors import CompileError
+from gpuopt.support.room import require_room
 from gpuopt.targets.kernels import kernels_for
 from gpuopt.targets.line_tables import LineTable
 from gpuopt.targets.llvm_text import HOST, NVPTX, export
@@ -25,6 +26,8 @@ _ARCHS = {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121}
 OLDEST_ARCH = min(_ARCHS)
 _MOST_ADDRESSES_REDUCED = 96
 """The time of LLVM's loop strength reduction is about cubic in the addresses of a loop."""
+_LEAST_ROOM, _ROOM_PER_CHARACTER = 64 << 20, 200
+"""What LLVM may need for a module. It aborts the process if it runs out."""
 
 
 def arch_number(arch: str) -> int:
@@ -129,6 +132,7 @@ def ptx(module: ModuleOp, arch: str = "sm_90", table: LineTable | None = None) -
 
 
 def _parse(text: str, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    require_room(_LEAST_ROOM + _ROOM_PER_CHARACTER * len(text))
     head = f'target datalayout = "{machine.target_data}"\ntarget triple = "{machine.triple}"\n'
     try:
         code = llvm.parse_assembly(head + text)
@@ -142,7 +146,11 @@ def _optimized(code: llvm.ModuleRef, machine: llvm.TargetMachine) -> llvm.Module
     options = llvm.create_pipeline_tuning_options(speed_level=3)
     options.slp_vectorization = machine.triple != _NVPTX
     builder = llvm.create_pass_builder(machine, options)
-    builder.getModulePassManager().run(code, builder)
+    passes = builder.getModulePassManager()
+    passes.run(code, builder)
+    # llvmlite never frees it, since `ObjectRef` comes before this among its bases.
+    llvm.newpassmanagers.NewPassManager._dispose(passes)
+    passes.detach()
     return code
 
 

@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
@@ -10,9 +9,11 @@ from contextlib import contextmanager
 from functools import partial
 from typing import BinaryIO, Literal, NoReturn
 
-from gpuopt.files import writing
+from gpuopt.files import draft_beside, writing
 from gpuopt.support.errors import Error
 from gpuopt.support.insertions import Insertion
+from gpuopt.tools.leftovers import removed_on_signal
+from gpuopt.tools.start import end_on_signals
 
 
 def add_preprocessor_options(options: argparse._ActionsContainer) -> None:
@@ -50,10 +51,7 @@ def _insertion(side: Literal["before", "after"], word: str) -> Insertion:
 
 def run_command(command: Callable[[], int]) -> NoReturn:
     """Exit with the status that `command` returns, or with 1 and a message if it fails."""
-    # Python's handlers would wait for native code to return, and then print a traceback.
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    end_on_signals()
     warnings.formatwarning = _format_warning
     try:
         status = command()
@@ -93,5 +91,13 @@ def open_output(path: str | None) -> Iterator[BinaryIO]:
         sys.stdout.flush()
         yield sys.stdout.buffer
         return
-    with writing(path) as file:
+    with writing_output(path) as file:
+        yield file
+
+
+@contextmanager
+def writing_output(path: str) -> Iterator[BinaryIO]:
+    """The file keeps its content, and no draft is left, if the block fails or Ctrl-C ends it."""
+    draft = draft_beside(os.path.realpath(path))
+    with removed_on_signal(draft), writing(path, draft) as file:
         yield file

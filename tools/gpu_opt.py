@@ -33,6 +33,7 @@ from gpuopt.tools.command import (
     run_command,
 )
 from gpuopt.tools.expectations import collect_diagnostics, verify_diagnostics
+from gpuopt.tools.leftovers import handling_signals
 from gpuopt.tools.listing import list_passes
 from gpuopt.tools.watching import Watcher
 
@@ -243,4 +244,5 @@ def _run() -> int:
 
 
 def main() -> None:
-    run_command(_run)
+    with handling_signals():
+        run_command(_run)

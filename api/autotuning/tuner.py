@@ -1,7 +1,6 @@
 """Chooses the code for each call by the size of its arguments."""
 
 import sys
-import threading
 from collections.abc import Callable, Sequence
 
 from gpuopt import cache
@@ -10,10 +9,8 @@ from gpuopt.runtime import _native
 from gpuopt.runtime.arguments import Leaves
 from gpuopt.runtime.devices import Device
 from gpuopt.runtime.function import Function
+from gpuopt.stack import ONE_TRIAL_AT_A_TIME
 from gpuopt.support.choices import Setting
-
-_one_at_a_time = threading.Lock()
-"""A search takes the standard output of the whole process, and wants the device to itself."""
 
 
 def say(text: str) -> None:
@@ -46,7 +43,7 @@ class Tuner:
     def _choose(self, leaves: Leaves) -> Function:
         sizes = _magnitudes(leaves)
         if sizes not in self._chosen:
-            with _one_at_a_time:
+            with ONE_TRIAL_AT_A_TIME:
                 if sizes not in self._chosen:
                     settings = self._settings(leaves, sizes)
                     function = self._load(self._request._replace(settings=settings or ()))

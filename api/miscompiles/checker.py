@@ -18,15 +18,12 @@ from gpuopt.runtime import _native
 from gpuopt.runtime.arguments import Leaves
 from gpuopt.runtime.function import Function
 from gpuopt.schedule import Step
-from gpuopt.stack import on_large_stack
+from gpuopt.stack import ONE_TRIAL_AT_A_TIME, on_large_stack
 from gpuopt.support.errors import Error, InternalError, RunError
 from gpuopt.unit import Unit, quoting_sources
 
 _PATIENCE = 10.0, 100
 """A stage may be in an endless loop after this many seconds, and times as long as the last."""
-
-_one_at_a_time = threading.Lock()
-"""A check takes the standard output of the whole process."""
 
 
 class _Run(NamedTuple):
@@ -67,7 +64,7 @@ class PassChecker:
             agrees = f", and the code for {function.device} agrees"
 
         def check(leaves: Leaves) -> None:
-            with _one_at_a_time:
+            with ONE_TRIAL_AT_A_TIME:
                 is_exact = self._check(Trial(function.signature, leaves, function.device), runs)
             but = "" if is_exact else " other than as noted"
             self._note(f"none of {self._stages.passes} passes changes the result{but}{agrees}")

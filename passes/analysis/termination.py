@@ -14,8 +14,23 @@ def may_be_endless(op: Operation) -> bool:
     if not isinstance(op, scf.WhileOp):
         return False
     turn = _Turn(op)
-    counters: set[SSAValue] = {v for v in op.before_region.block.args if turn.steps_by_one(v)}
+    counters: set[SSAValue] = {v for v in op.before_region.block.args if turn.step(v) in (1, -1)}
     return not any(_stops(test.owner, holds, counters, op) for test, holds in turn.facts.items())
+
+
+def nears_limit(op: Operation) -> bool:
+    """Whether a counter with a constant step must stay on one side of a limit. That is no proof."""
+    if not isinstance(op, scf.WhileOp):
+        return False
+    turn = _Turn(op)
+    counters: set[SSAValue] = {v for v in op.before_region.block.args if turn.step(v)}
+    tests = (fact.owner for fact in turn.facts if isinstance(fact.owner, arith.CmpiOp))
+    return any(
+        counter in counters and (constant_of(limit) is not None or not defined_in(limit, op))
+        for test in tests
+        if arith.CMPI_COMPARISON_OPERATIONS[test.predicate.value.data] not in ("eq", "ne")
+        for counter, limit in (test.operands, test.operands[::-1])
+    )
 
 
 def _stops(test: object, holds: bool, counters: set[SSAValue], loop: Operation) -> bool:
@@ -47,11 +62,12 @@ class _Turn:
                 self.facts[condition] = holds
                 pending += _implied(condition, holds)
 
-    def steps_by_one(self, variable: BlockArgument) -> bool:
-        step = self._source(yielded(self.loop.after_region)[variable.index]).owner
-        if not isinstance(step, (arith.AddiOp, arith.SubiOp)):
-            return False
-        return self._source(step.lhs) is variable and constant_of(step.rhs) in (1, -1)
+    def step(self, variable: BlockArgument) -> int | float | None:
+        """The constant that each turn adds to it, or takes from it."""
+        change = self._source(yielded(self.loop.after_region)[variable.index]).owner
+        if not isinstance(change, (arith.AddiOp, arith.SubiOp)):
+            return None
+        return constant_of(change.rhs) if self._source(change.lhs) is variable else None
 
     def _source(self, value: SSAValue) -> SSAValue:
         while True:

@@ -15,6 +15,7 @@ from gpuopt.passes.analysis.accesses import ACCESSES, is_store, place_of
 from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.analysis.induction import Induction
 from gpuopt.passes.analysis.overlap import may_overlap
+from gpuopt.passes.llvm import stopping
 from gpuopt.passes.llvm.lockstep import counter_of, in_lockstep
 from gpuopt.passes.llvm.lowering import Function, Guard, Rules, inner_name
 from gpuopt.passes.rewriting import defined_in
@@ -35,14 +36,41 @@ def _if(f: Function, op: scf.IfOp) -> Sequence[SSAValue]:
 def _for(f: Function, op: scf.ForOp) -> Sequence[SSAValue]:
     if op.attributes.get(LANES, _ONE_LANE) != _ONE_LANE:
         return in_lockstep(f, op)
-    start, stop, step, *initial = f.operands(op)
+    start, stop, _, *initial = f.operands(op)
+    return (_in_strips if stopping.runs_in_strips(f, op) else _count)(f, op, start, stop, initial)
+
+
+def _in_strips(
+    f: Function, op: scf.ForOp, start: SSAValue, stop: SSAValue, initial: Sequence[SSAValue]
+) -> Sequence[SSAValue]:
+    head, after, step = Block(arg_types=[start.type, *f.types(op)]), Block(), f[op.step]
+    f.jump(head, start, *initial)
+    f.start(head)
+    first, *carried = head.args
+    share = f.binary(llvm.LShrOp, f.binary(llvm.SubOp, stop, first), stopping.STRIP_BITS)
+    is_long = f.all([f.compare("slt", first, stop), f.compare("ugt", share, step)])
+    strip = f.binary(llvm.AddOp, first, f.binary(llvm.ShlOp, step, stopping.STRIP_BITS))
+    end = f.op(llvm.SelectOp, stop.type, is_long, strip, stop)
+    results = _count(f, op, first, end, carried)
+    f.branch(is_long, between := Block(), after)
+    f.start(between)
+    stopping.leave_if_stopped(f)
+    f.jump(head, end, *results)
+    f.start(after)
+    return results
+
+
+def _count(
+    f: Function, op: scf.ForOp, start: SSAValue, stop: SSAValue, initial: Sequence[SSAValue]
+) -> Sequence[SSAValue]:
     test, body, after = Block(arg_types=[start.type, *f.types(op)]), Block(), Block()
     f.jump(test, start, *initial)
     f.start(test)
     f.branch(f.compare("slt", test.args[0], stop), body, after)
     f.start(body)
     carried = f.run(op.body, counter_of(f, op, test.args[0]), *test.args[1:])
-    following = llvm.AddOp(test.args[0], step)
+    stopping.end_turn(f, op)
+    following = llvm.AddOp(test.args[0], f[op.step])
     if start.type != i64:  # LLVM may then count in the width of an address, where that is better.
         following.overflowFlags = NO_SIGNED_WRAP
     back = f.jump(test, f.value(following), *carried)
@@ -104,7 +132,9 @@ def _while(f: Function, op: scf.WhileOp) -> Sequence[SSAValue]:
     condition, *passed = f.run(op.before_region, *before.args)
     f.branch(condition, body, after)
     f.start(body)
-    _pass_on_unrolling(op, f.jump(before, *f.run(op.after_region, *passed)))
+    carried = f.run(op.after_region, *passed)
+    stopping.end_turn(f, op)
+    _pass_on_unrolling(op, f.jump(before, *carried))
     f.start(after)
     return passed
 

@@ -61,6 +61,8 @@ class Lowering(ABC):
     """The type of a constant array."""
     hints: ClassVar[bool] = True
     """Whether the target takes hints: which way a branch goes, and what cannot overlap."""
+    can_stop: ClassVar[bool] = False
+    """Whether the context tells a loop that it is to end early."""
     has_masks = False
     """Whether every vector access can take a mask at no cost, as with AVX-512."""
 

@@ -26,6 +26,7 @@ from gpuopt.passes.llvm.lane_memory import LaneMemory
 from gpuopt.passes.llvm.lane_moves import mostly
 from gpuopt.passes.llvm.lane_values import Values
 from gpuopt.passes.llvm.scalars import library_function
+from gpuopt.passes.llvm.stopping import end_turn
 
 _MOST_OPS_UNTESTED = 24
 """Of a branch that takes less time to run than to find that no lane wants it."""
@@ -216,6 +217,8 @@ class MaskedCode(LaneMemory):
         for condition in (condition for condition in conditions if condition.type == i1):
             f.branch(condition, onward := Block(), after)
             f.start(onward)
-        f.jump(head, *step(mask), *masks, *kept)
+        following = step(mask)
+        end_turn(f, op)
+        f.jump(head, *following, *masks, *kept)
         f.start(after)
         return results

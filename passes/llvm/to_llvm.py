@@ -71,6 +71,7 @@ class _Host(Lowering):
     rules = CONTROL | SCALARS | MEMORY | BUFFERS | FIELDS | FOREIGN | HOST_UPDATES
     rules |= RUNTIME_CALLS | TASKS | TEXT | COLLECTIVES
     side = "host"
+    can_stop = True
 
     def __init__(self, module: ModuleOp, recursive: set[str]):
         super().__init__(module)

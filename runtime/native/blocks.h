@@ -54,6 +54,8 @@ typedef struct gpuopt_stack {
 /* `low` is NULL if there is no room. */
 gpuopt_stack gpuopt_map_worker_stack(void);
 void gpuopt_unmap_stack(gpuopt_stack);
+/* Unmaps those that are kept for later calls. */
+void gpuopt_trim_stacks(void);
 uintptr_t gpuopt_stack_limit(gpuopt_stack);
 /* Returns the pages that deep recursion has touched to the system. */
 void gpuopt_shrink_stack(gpuopt_stack);

@@ -31,7 +31,7 @@ void gpuopt_fault(gpuopt_context *context, gpuopt_site site, int64_t detail0, in
 }
 
 void gpuopt_stack_exhausted(gpuopt_context *context, gpuopt_site site) {
-    gpuopt_fail_with(context, site, GPUOPT_OUT_OF_STACK, NULL);
+    if (!gpuopt_check_in(context)) gpuopt_fail_with(context, site, GPUOPT_OUT_OF_STACK, NULL);
 }
 
 gpuopt_status gpuopt_returned(gpuopt_context *context, gpuopt_status status) {
@@ -53,7 +53,26 @@ gpuopt_status gpuopt_poll(gpuopt_context *context) {
     return gpuopt_status_of(context);
 }
 
-gpuopt_status gpuopt_check_in(gpuopt_context *context) { return gpuopt_poll_at_times(context); }
+gpuopt_status gpuopt_check_in(gpuopt_context *context) {
+    if (context->stack_limit != GPUOPT_STOPPING) return gpuopt_poll_at_times(context);
+    return gpuopt_fail_with(context, 0, GPUOPT_CANCELLED, NULL);
+}
+
+void gpuopt_pull(gpuopt_brake *brake) {
+    brake->is_pulled = true;
+    brake->hands++;
+    gpuopt_context *caller = brake->caller;
+    if (caller) caller->stack_limit = GPUOPT_STOPPING;
+    brake->hands--;
+}
+
+/* `caller` is NULL once the call has ended. No hand is then left on its context. */
+static void connect_brake(gpuopt_brake *brake, gpuopt_context *caller) {
+    if (!brake) return;
+    brake->caller = caller;
+    if (brake->is_pulled) gpuopt_pull(brake);
+    for (int attempts = 0; brake->hands;) gpuopt_back_off(&attempts);
+}
 
 static void free_contexts(gpuopt_call *call) {
     int64_t held = 0, blocks = 0;
@@ -81,7 +100,9 @@ gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_hooks hooks,
     gpuopt_thread_users++;
     call.is_traced = gpuopt_enter_trace();
     int64_t began = gpuopt_trace_begin(context);
+    connect_brake(hooks.brake, context);
     if (!program->device || !gpuopt_open_queues(context)) gpuopt_run_with_stack(context, job, data);
+    connect_brake(hooks.brake, NULL);
     gpuopt_close_queues(context);
     gpuopt_stream_fence();
     gpuopt_finish_output(context);
@@ -89,5 +110,7 @@ gpuopt_failure gpuopt_run(const gpuopt_program *program, gpuopt_hooks hooks,
     if (call.is_traced) gpuopt_leave_trace();
     gpuopt_finish_input(&call);
     free_contexts(&call);
+    /* The pools would keep all that it took from the rest of the process. */
+    if (call.failure.kind == GPUOPT_OUT_OF_MEMORY) gpuopt_trim(NULL);
     return call.failure;
 }

@@ -71,7 +71,7 @@ gpuopt_status gpuopt_end_graph(gpuopt_context *);
 /* ---- call.c: the state of one call ---- */
 
 struct gpuopt_context {
-    uintptr_t stack_limit;
+    _Atomic uintptr_t stack_limit;
     gpuopt_group *sync;
     _Atomic bool offers;
     uint8_t calls_since_poll, launches;
@@ -125,6 +125,14 @@ struct gpuopt_call {
     gpuopt_output output;
     struct gpuopt_file *_Atomic files;
 };
+
+#define GPUOPT_STOPPING UINTPTR_MAX
+
+/* A context has one stack. This does nothing if its limit is set, or says to stop. */
+static inline void gpuopt_limit_stack(gpuopt_context *context, uintptr_t limit) {
+    uintptr_t none = 0;
+    if (!context->stack_limit) atomic_compare_exchange_strong(&context->stack_limit, &none, limit);
+}
 
 /* The calls that are running or have ever shared work. They rely on the number of threads. */
 extern _Atomic int64_t gpuopt_thread_users;

@@ -66,6 +66,16 @@ typedef struct gpuopt_ranks {
     bool (*add_up)(void *, void *integers, size_t bytes, int size);
 } gpuopt_ranks;
 
+/* Stops the call whose hooks name it, even within a long loop or a recursion. It starts zeroed. */
+typedef struct gpuopt_brake {
+    _Atomic bool is_pulled;
+    _Atomic int hands;
+    gpuopt_context *_Atomic caller;
+} gpuopt_brake;
+
+/* A signal handler may call this, on any thread. */
+void gpuopt_pull(gpuopt_brake *);
+
 /* What a call asks of its embedder. Each function may be NULL, and is given `state`. */
 typedef struct gpuopt_hooks {
     /* Asked now and then, on the calling thread. */
@@ -78,6 +88,7 @@ typedef struct gpuopt_hooks {
     bool (*flush)(void *);
     void *state;
     const gpuopt_ranks *ranks; /* NULL if this is the only one. */
+    gpuopt_brake *brake;       /* It may be NULL. */
 } gpuopt_hooks;
 
 /* ---- Arrays outside calls ---- */

@@ -17,7 +17,8 @@ typedef struct gpuopt_context gpuopt_context;
 
 /* The offsets of the fields that generated code uses. */
 enum gpuopt_context_layout {
-    /* A uintptr_t: the lowest stack address at which a recursive function may start. */
+    /* A uintptr_t: the lowest stack address at which a recursive function may start. Once the call
+     * is to stop it is all ones, which a loop that may take long tests too. */
     GPUOPT_STACK_LIMIT_AT = 0,
     /* A word that each sync and atomic saves, sets for its body, and restores. */
     GPUOPT_SYNC_AT = 8,
@@ -38,7 +39,7 @@ typedef gpuopt_status gpuopt_entry(gpuopt_context *, const uint64_t *arguments, 
 
 void gpuopt_fault(gpuopt_context *, gpuopt_site, int64_t detail0, int64_t detail1);
 void gpuopt_stack_exhausted(gpuopt_context *, gpuopt_site);
-/* The call's status, for a loop that waits for another task. It notices Ctrl-C too. */
+/* The call's status, for a loop that waits for another task or is to stop. It notices Ctrl-C. */
 gpuopt_status gpuopt_check_in(gpuopt_context *);
 
 /* ---- Buffers. Any thread of a call may use these. NULL is a valid, empty buffer. ---- */

@@ -97,7 +97,7 @@ bool gpuopt_has_long_child(const gpuopt_context *context) {
 /* NULL after a fault. */
 static gpuopt_graph *graph_of(gpuopt_context *context, gpuopt_site site) {
     if (context->children.graph) return context->children.graph;
-    if (gpuopt_start_sharing(context)) return NULL;
+    if (gpuopt_start_sharing(context, site)) return NULL;
     gpuopt_graph *graph = gpuopt_new_record(context, site, SLOTS_OF(gpuopt_graph), 0);
     if (!graph) return NULL;
     /* It outlasts the syncs that are open now, so it lies directly within its parent's group. */

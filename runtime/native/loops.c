@@ -192,7 +192,7 @@ gpuopt_status gpuopt_parallel(gpuopt_context *context, gpuopt_site site, gpuopt_
     /* The runtime's own loops have no site. They may hold a lock that the children need. */
     if (site && gpuopt_await_children(context)) return 1;
     int threads = count > 1 ? gpuopt_thread_count() : 1;
-    if (threads > 1 && gpuopt_start_sharing(context)) return 1;
+    if (threads > 1 && gpuopt_start_sharing(context, site)) return 1;
     gpuopt_loop *loop = threads > 1 ? unused_loop(context, threads) : NULL, unshared;
     if (!loop) {
         unshared = (gpuopt_loop){.threads = 1};

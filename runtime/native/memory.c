@@ -48,7 +48,9 @@ static gpuopt_error obtain_pages(void *owner, size_t bytes, void **address) {
     size_t limit = gpuopt_memory_limit();
     if (bytes > limit || (bytes >= WORTH_ASKING && bytes > gpuopt_memory_available())) return NULL;
     if ((mapped_bytes += bytes) <= limit) *address = map_aligned(bytes);
-    if (!*address) mapped_bytes -= bytes;
+    if (*address) return NULL;
+    mapped_bytes -= bytes;
+    gpuopt_trim_stacks(); /* The pool tries once more. */
     return NULL;
 }
 
@@ -115,6 +117,7 @@ void gpuopt_give(gpuopt_context *context, gpuopt_block *block) {
 
 void gpuopt_trim(gpuopt_device *device) {
     gpuopt_pool_trim(pool_of(NULL, GPUOPT_HOST_MEMORY));
+    gpuopt_trim_stacks();
     if (!device) return;
     gpuopt_pool_trim(&device->memory);
     gpuopt_pool_trim(&device->mapped);

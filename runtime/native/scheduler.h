@@ -87,7 +87,7 @@ struct gpuopt_seat {
 };
 
 /* Gives the context a seat, and the call its workers, unless they have them. */
-gpuopt_status gpuopt_start_sharing(gpuopt_context *);
+gpuopt_status gpuopt_start_sharing(gpuopt_context *, gpuopt_site);
 /* Says that there is new work for so many threads. */
 void gpuopt_offer(int64_t threads);
 /* Says that the condition of a gpuopt_help_until may have come true. */
@@ -110,7 +110,7 @@ typedef struct gpuopt_seeker {
     gpuopt_seat *seat;
     const gpuopt_group *within; /* NULL for a worker with nothing on its stack. */
     gpuopt_choice choice;
-    uintptr_t stack_limit;
+    uintptr_t stack_limit; /* 0 for a thread that waits, whose context has it already. */
     bool may_have_recursed;
     int vain_looks;
     int64_t pause, paused_until; /* After the last tiny task that it stole, in nanoseconds. */

@@ -22,16 +22,29 @@ static size_t stack_bytes(size_t largest, size_t users) {
     return gpuopt_max(SMALLEST_STACK, gpuopt_min(largest, share));
 }
 
-static gpuopt_stack map_stack(size_t bytes) {
+/* 0 after the smallest. */
+static size_t next_smaller(size_t bytes) {
+    return bytes > SMALLEST_STACK ? gpuopt_max(SMALLEST_STACK, bytes / 2 / MiB * MiB) : 0;
+}
+
+/* Where addresses are rationed, as by `ulimit -v`, `users` such stacks may take a quarter of what is
+ * left, unless they are the smallest. */
+static char *map_stack(size_t bytes, size_t users) {
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK;
-    char *low = mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
-    if (low == MAP_FAILED) return (gpuopt_stack){0};
+    size_t room = bytes > SMALLEST_STACK ? 4 * users * bytes : bytes;
+    char *low = mmap(NULL, room, PROT_READ | PROT_WRITE, flags, -1, 0);
+    if (low == MAP_FAILED) return NULL;
+    if (room > bytes) munmap(low + bytes, room - bytes);
     mprotect(low, GUARD, PROT_NONE);
-    return (gpuopt_stack){low, bytes};
+    return low;
 }
 
 gpuopt_stack gpuopt_map_worker_stack(void) {
-    return map_stack(stack_bytes(LARGEST_WORKER_STACK, gpuopt_thread_count()));
+    size_t users = gpuopt_thread_count();
+    for (size_t bytes = stack_bytes(LARGEST_WORKER_STACK, users);; bytes = next_smaller(bytes)) {
+        char *low = map_stack(bytes, users);
+        if (low || !next_smaller(bytes)) return (gpuopt_stack){low, bytes};
+    }
 }
 
 void gpuopt_unmap_stack(gpuopt_stack stack) { munmap(stack.low, stack.bytes); }
@@ -46,7 +59,7 @@ void gpuopt_shrink_stack(gpuopt_stack stack) {
 
 static gpuopt_error obtain_stack(void *owner, size_t bytes, void **address) {
     (void)owner;
-    *address = map_stack(bytes).low;
+    *address = map_stack(bytes, 1);
     return NULL;
 }
 
@@ -60,6 +73,8 @@ static gpuopt_pool entry_stacks = {
     .dispose = dispose_stack,
     .idle_limit = 16 * LARGEST_ENTRY_STACK,
 };
+
+void gpuopt_trim_stacks(void) { gpuopt_pool_trim(&entry_stacks); }
 
 typedef struct {
     gpuopt_context *context;
@@ -102,14 +117,17 @@ static bool thread_has_enough_stack(void) {
 gpuopt_status gpuopt_run_with_stack(gpuopt_context *context, gpuopt_job *job, void *data) {
     if (!context->call->program->recursive && thread_has_enough_stack()) return job(context, data);
 
-    size_t bytes = stack_bytes(LARGEST_ENTRY_STACK, 1);
-    gpuopt_block block;
-    gpuopt_pool_take(&entry_stacks, bytes, &block);
-    if (!block.address) return gpuopt_fail_to_allocate(context, bytes);
+    gpuopt_block block = {0};
+    for (size_t bytes = stack_bytes(LARGEST_ENTRY_STACK, 1); !block.address;
+         bytes = next_smaller(bytes)) {
+        if (!bytes) return gpuopt_fail_to_allocate(context, SMALLEST_STACK);
+        gpuopt_pool_take(&entry_stacks, bytes, &block);
+        if (!block.address) gpuopt_trim(NULL);
+    }
 
     gpuopt_stack stack = {block.address, block.capacity};
     errand errand = {context, job, data, 0};
-    context->stack_limit = gpuopt_stack_limit(stack);
+    gpuopt_limit_stack(context, gpuopt_stack_limit(stack));
     switch_to(stack, &errand);
     gpuopt_shrink_stack(stack);
     gpuopt_pool_give(block);

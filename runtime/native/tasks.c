@@ -124,7 +124,7 @@ static void stop_offering(gpuopt_context *context, int queued) {
 
 static gpuopt_status queue(gpuopt_context *context, gpuopt_site site, gpuopt_task_body *body,
                            const uint64_t *captures, int64_t count, int64_t handles) {
-    if (gpuopt_start_sharing(context) || gpuopt_await_children(context)) return 1;
+    if (gpuopt_start_sharing(context, site) || gpuopt_await_children(context)) return 1;
     gpuopt_group *group = gpuopt_group_of_sync(context, site);
     uint64_t *slots =
         group ? gpuopt_new_record(context, site, count + SLOTS_OF(gpuopt_task), handles) : NULL;

@@ -77,7 +77,7 @@ static void get_busy(gpuopt_seat *seat) {
 gpuopt_context *gpuopt_visit(gpuopt_seeker *seeker, gpuopt_call *call) {
     if (seeker->seat->is_idle) get_busy(seeker->seat);
     gpuopt_context *context = seeker->number ? &call->workers[seeker->number - 1] : &call->caller;
-    context->stack_limit = seeker->stack_limit;
+    if (seeker->stack_limit) gpuopt_limit_stack(context, seeker->stack_limit);
     context->seat = seeker->seat;
     seeker->may_have_recursed |= call->program->recursive;
     return context;
@@ -105,10 +105,7 @@ static bool look_for_work(gpuopt_seeker *seeker) {
 
 void gpuopt_help_until(gpuopt_context *context, gpuopt_group *group, gpuopt_choice choice,
                        bool (*condition)(void *), void *data) {
-    gpuopt_seeker seeker = {.number = context->number,
-                            .seat = context->seat,
-                            .within = group,
-                            .stack_limit = context->stack_limit};
+    gpuopt_seeker seeker = {.number = context->number, .seat = context->seat, .within = group};
     for (uint64_t seen; seen = team.work.count, !condition(data);) {
         bool is_needed = choice == GPUOPT_AWAITED_WORK && !can_count_on_idle_worker();
         seeker.choice = is_needed ? GPUOPT_ANY_WORK : choice;
@@ -169,31 +166,33 @@ static bool start_thread(worker *record) {
     return started;
 }
 
-static bool start_worker(int number) {
+static gpuopt_status start_worker(gpuopt_context *context, gpuopt_site site, int number) {
     gpuopt_stack stack = gpuopt_map_worker_stack();
-    if (!stack.low) return false;
+    gpuopt_failure failure = {GPUOPT_OUT_OF_MEMORY, site, .details = {stack.bytes, 1}};
+    if (!stack.low) return gpuopt_fail(context, failure);
     gpuopt_seat *seat = take_seat();
     worker *record = (worker *)(stack.low + stack.bytes - 64 * KiB);
     *record = (worker){stack, {number, seat, .stack_limit = gpuopt_stack_limit(stack)}};
     if (seat) {
         seat->is_idle = true;
-        if (start_thread(record)) return true;
+        if (start_thread(record)) return 0;
         seat->is_idle = false;
         seat->is_taken = false;
+        failure.kind = GPUOPT_BEYOND_LIMIT;
+        failure.text = "the system refused a thread; set GPUOPT_THREADS to run fewer";
     }
     gpuopt_unmap_stack(stack);
-    return false;
+    return gpuopt_fail(context, failure);
 }
 
 /* Starts workers until there are `wanted` of them. */
-static gpuopt_status hire(gpuopt_context *context, int wanted) {
+static gpuopt_status hire(gpuopt_context *context, gpuopt_site site, int wanted) {
     if (team.worker_count >= wanted) return 0;
     gpuopt_lock(&team.hiring);
-    while (team.worker_count < wanted && start_worker(team.worker_count + 1)) team.worker_count++;
+    while (team.worker_count < wanted && !start_worker(context, site, team.worker_count + 1))
+        team.worker_count++;
     gpuopt_unlock(&team.hiring);
-    if (team.worker_count >= wanted) return 0;
-    return gpuopt_fail_with(context, 0, GPUOPT_DEVICE_FAILED,
-                            "the system refused a thread; set GPUOPT_THREADS to use fewer");
+    return gpuopt_status_of(context);
 }
 
 /* Contexts belong to the call, since the buffers and boxes made in one outlive a worker's stay. */
@@ -210,17 +209,19 @@ static gpuopt_status make_contexts(gpuopt_call *call, int count) {
     return 0;
 }
 
-gpuopt_status gpuopt_start_sharing(gpuopt_context *context) {
+gpuopt_status gpuopt_start_sharing(gpuopt_context *context, gpuopt_site site) {
     if (context->seat) return 0;
     int workers = gpuopt_max(gpuopt_thread_count(), 1) - 1;
-    if (gpuopt_status_of(context) || hire(context, workers)) return 1;
+    if (gpuopt_status_of(context) || hire(context, site, workers)) return 1;
     if (make_contexts(context->call, workers)) return 1;
     context->seat = take_seat();
     return context->seat ? 0 : gpuopt_fail_to_allocate(context, sizeof(gpuopt_seat));
 }
 
 void gpuopt_stop_threads(gpuopt_call *call) {
-    for (gpuopt_context *context = &call->caller; context; context = context->next)
+    for (gpuopt_context *context = &call->caller; context; context = context->next) {
         context->offers = true;
+        context->stack_limit = GPUOPT_STOPPING;
+    }
     gpuopt_wake_lock_waiters();
 }

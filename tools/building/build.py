@@ -21,11 +21,11 @@ from gpuopt.targets.standalone.imports import stubs_object
 from gpuopt.tools.building import toolchain
 from gpuopt.tools.building.command import command_source
 from gpuopt.tools.building.outputs import Output, header_paths, library_name, require_replaceable
-from gpuopt.tools.building.scratch import scratch_folder
 from gpuopt.tools.building.toolchain import COMMAND, CORE, LIBRARY, NATIVE, Product
 from gpuopt.tools.building.versions import Job, Made, compile_versions, plan_jobs, variants_for
 from gpuopt.tools.building.workers import workers
 from gpuopt.tools.delivery import delivery_of
+from gpuopt.tools.leftovers import scratch_folder
 from gpuopt.unit import Unit, quoting_sources
 
 

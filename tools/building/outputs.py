@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from gpuopt.files import is_stream, writing
+from gpuopt.files import is_stream
 from gpuopt.support.errors import Error
 from gpuopt.targets.standalone.c_interface import MARK
+from gpuopt.tools.command import writing_output
 
 
 class Output(NamedTuple):
@@ -53,7 +54,7 @@ def save(outputs: Iterable[Output]) -> None:
     """Each takes its place only once all have been written."""
     with ExitStack() as stack:
         for path, content, is_runnable in outputs:
-            file = stack.enter_context(writing(path))
+            file = stack.enter_context(writing_output(path))
             file.write(content)
             file.flush()
             if is_runnable and stat.S_ISREG(mode := os.fstat(file.fileno()).st_mode):

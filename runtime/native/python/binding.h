@@ -47,6 +47,13 @@ int finish_call(Caller *);
 /* Takes over what a method returned, and says whether that is true. The GIL is held. */
 bool settle(Caller *, PyObject *answer);
 
+/* ---- interrupts.c. The GIL is held. ---- */
+
+/* A brake that Ctrl-C pulls. NULL if it may not end this thread's call, or with an exception. */
+gpuopt_brake *heed_interrupts(void);
+/* Comes after a call that was given a brake. */
+void stop_heeding_interrupts(void);
+
 /* ---- ranks.c ---- */
 
 int describe_ranks(PyObject *ranks, gpuopt_ranks *);

@@ -8,6 +8,7 @@ typedef struct {
     PyObject *executable;
     PyObject *ranks; /* NULL unless its calls are distributed. */
     gpuopt_ranks table;
+    bool has_brakes; /* Ranks have none, since they stop together, at a collective. */
 } Entry;
 
 /* ---- Loading ---- */
@@ -64,6 +65,13 @@ static int load_peers(gpuopt_program *program, PyObject *peers, PyObject *code, 
     return 0;
 }
 
+static int read_brakes(Entry *self) {
+    PyObject *stoppable = PyObject_GetAttrString(self->executable, "stoppable");
+    self->has_brakes = stoppable == Py_True && !self->ranks;
+    Py_XDECREF(stoppable);
+    return stoppable ? 0 : -1;
+}
+
 static PyObject *new_entry(PyTypeObject *type, PyObject *arguments, PyObject *keywords) {
     static char *names[] = {"address", "library", "recursive", "parameters", "results", "device",
                             "peers", "kernels", "device_code", "launching_tasks", "executable",
@@ -88,7 +96,7 @@ static PyObject *new_entry(PyTypeObject *type, PyObject *arguments, PyObject *ke
     program->recursive = recursive;
     program->device = device;
     program->launching_tasks = launching_tasks;
-    if ((self->ranks && describe_ranks(ranks, &self->table)) ||
+    if ((self->ranks && describe_ranks(ranks, &self->table)) || read_brakes(self) ||
         read_leaves(parameters, &program->parameters, &program->parameter_count) ||
         read_leaves(results, &program->results, &program->result_count) ||
         load_kernels(program, 0, code, kernels) || load_peers(program, peers, code, kernels))
@@ -163,10 +171,17 @@ static PyObject *invoke(const Entry *self, const gpuopt_value *arguments, gpuopt
                         gpuopt_destination destination) {
     const gpuopt_program *program = &self->program;
     Caller caller = {.ranks = self->ranks, .table = self->table};
-    gpuopt_failure failure;
+    gpuopt_hooks hooks = hooks_for(&caller);
+    if (self->has_brakes) hooks.brake = heed_interrupts();
+    /* A Ctrl-C from just before would not have pulled it. */
+    bool is_wanted = !PyErr_Occurred() && !(hooks.brake && PyErr_CheckSignals());
+    gpuopt_failure failure = {0};
     Py_BEGIN_ALLOW_THREADS
-    failure = gpuopt_invoke(program, arguments, results, destination, hooks_for(&caller));
+    if (is_wanted) failure = gpuopt_invoke(program, arguments, results, destination, hooks);
     Py_END_ALLOW_THREADS
+    if (hooks.brake) stop_heeding_interrupts();
+    if (!is_wanted) return NULL;
+    if (hooks.brake && PyErr_CheckSignals()) settle(&caller, NULL);
     bool raised = finish_call(&caller);
     if (failure.kind) return raised ? NULL : raise_failure(failure);
 

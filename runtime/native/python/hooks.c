@@ -72,8 +72,12 @@ static bool flush(void *state) {
 
 gpuopt_hooks hooks_for(Caller *caller) {
     /* All ranks would print the same. */
-    return (gpuopt_hooks){should_stop, is_interactive, caller->table.own ? NULL : write_bytes,
-                          flush,       caller,         caller->ranks ? &caller->table : NULL};
+    return (gpuopt_hooks){.should_stop = should_stop,
+                          .is_interactive = is_interactive,
+                          .write = caller->table.own ? NULL : write_bytes,
+                          .flush = flush,
+                          .state = caller,
+                          .ranks = caller->ranks ? &caller->table : NULL};
 }
 
 int finish_call(Caller *caller) {

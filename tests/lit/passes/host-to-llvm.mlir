@@ -273,3 +273,44 @@ func.func private @not_expanded(%v: !place.buffer<none>, %i: index) {
   %x = place.load "x" %v[%i] : i32
   func.return
 }
+
+// -----
+
+// A loop that may never end asks in each turn whether the call is to stop.
+// CHECK:       builtin.module attributes {{.*}}llvmx.stoppable
+// CHECK-LABEL: llvm.func @gpuopt_f_halve(
+// CHECK-SAME:    %[[CONTEXT:\w+]]: !llvm.ptr, %{{\w+}}: !llvm.ptr, %{{\w+}}: !llvm.ptr)
+// CHECK:         llvm.ashr
+// CHECK:         llvm.load %[[CONTEXT]] {{.*}}llvmx.volatile
+// CHECK:         llvm.call @gpuopt_check_in(
+// CHECK:         llvm.call @gpuopt_join_all(
+// CHECK-NEXT:    llvm.return
+func.func @halve(%start: i64) -> i64 {
+  %one = arith.constant 1 : i64
+  %end = scf.while (%x = %start) : (i64) -> i64 {
+    %more = arith.cmpi ne, %x, %one : i64
+    scf.condition(%more) %x : i64
+  } do {
+  ^bb0(%y: i64):
+    %half = arith.shrsi %y, %one : i64
+    scf.yield %half : i64
+  }
+  func.return %end : i64
+}
+
+// -----
+
+// One that walks an array ends soon, and does not.
+// CHECK-NOT:   llvmx.stoppable
+// CHECK-LABEL: llvm.func @gpuopt_f_fill(
+// CHECK-NOT:     llvmx.volatile
+func.func @fill(%n: index) -> index {
+  %zero = arith.constant 0 : index
+  %one = arith.constant 1 : index
+  %xs = memref.alloca() : memref<1000xindex>
+  scf.for %i = %zero to %n step %one {
+    memref.store %i, %xs[%i] : memref<1000xindex>
+  }
+  %first = memref.load %xs[%zero] : memref<1000xindex>
+  func.return %first : index
+}
