@@ -39,6 +39,7 @@ ALL_PASSES = lazy_table(
         "unroll-recursion": "functions.unroll_recursion:UnrollRecursion",
         "promote-cells": "functions.promote_cells:PromoteCells",
         "simplify": "scalar.simplify:Simplify",
+        "wrap-integers": "scalar.wrap_integers:WrapIntegers",
         "drop-checks": "scalar.drop_checks:DropChecks",
         "fast-math": "scalar.fast_math:FastMath",
         "hoist-checks": "scalar.hoist_checks:HoistChecks",

@@ -20,7 +20,7 @@ class MLIRFrontend(Frontend):
     """Reads IR, and gives each op that has no location its place in the file."""
 
     name = "mlir"
-    passes = (before("optimize", "import-upstream"),)
+    passes = (before("optimize", "import-upstream"), before("optimize", "wrap-integers"))
 
     no_implicit_module: bool = False
     disable_verify: bool = False

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import memref
+from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import ffi, par, place, simd, simt
@@ -89,3 +90,10 @@ def is_own_element(access: memref.LoadOp | memref.StoreOp, loop: par.Loop) -> bo
 
 def bytes_of(array: memref.AllocaOp) -> int:
     return array.memref.type.element_count() * byte_width(array.memref.type.element_type)
+
+
+def uses_of(value: SSAValue) -> list[Operation]:
+    """The ops that use a buffer, or a `memref` that it backs."""
+    users = [use.operation for use in value.uses]
+    views = (r for user in users for r in user.results if isinstance(r.type, MemRefType))
+    return users + [user for view in views for user in uses_of(view)]

@@ -1,11 +1,11 @@
-"""Whether an op is the last to need an array, and so may take its memory over."""
+"""Whether an op is the last to need an array or a buffer, and so may take its memory over."""
 
 from collections.abc import Iterator
 
 from xdsl.dialects import func, scf
 from xdsl.ir import Block, Operation, SSAValue
 
-from gpuopt.dialects import fa, par, rec, text
+from gpuopt.dialects import fa, par, place, rec, text
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.analysis.channels import Slot, value_in
@@ -60,6 +60,8 @@ def _uses(array: SSAValue) -> Iterator[Slot]:
 
 
 def _is_view(op: Operation) -> bool:
+    if isinstance(op, (place.AcquireOp, place.WindowOp)):
+        return True
     return isinstance(op, (fa.SliceOp, fa.ExtractOp)) and isinstance(op.result.type, fa.ArrayType)
 
 

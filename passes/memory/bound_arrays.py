@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from xdsl.context import Context
 from xdsl.dialects import arith, ub
 from xdsl.dialects.builtin import ModuleOp, UnitAttr
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.passes import ModulePass
 
 from gpuopt.dialects import par, place
@@ -14,10 +14,21 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.place import Access, BufferType
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, is_scalar
-from gpuopt.passes.analysis.channels import Channel, channels, origins, value_in
+from gpuopt.passes.analysis.accesses import uses_of
+from gpuopt.passes.analysis.channels import Channel, channels, origins, sources_in, value_in
+from gpuopt.passes.analysis.influence import influenced
+from gpuopt.passes.analysis.liveness import Liveness
 from gpuopt.passes.analysis.ranges import MOST_ROUNDED, Ranges
 from gpuopt.passes.memory.keep_on_stack import MOST_STACK_BYTES
-from gpuopt.passes.rewriting import defined_in, find, move_before, outermost, rewrite
+from gpuopt.passes.rewriting import (
+    CONSTANTS,
+    defined_in,
+    find,
+    move_before,
+    outermost,
+    rewrite,
+    users,
+)
 from gpuopt.passes.scalar.simplify import simplify
 from gpuopt.passes.utils.sides import wants_device
 from gpuopt.passes.utils.symbols import Functions
@@ -28,7 +39,8 @@ class BoundArrays(ModulePass):
     """Give the small arrays that a parallel loop makes a fixed size and place, so it needs no heap.
 
     One whose length varies gets room for the most that it can be. One that passes through a
-    conditional or a loop is copied into a buffer that belongs to that op. Constants leave the loop.
+    conditional or a loop is copied into a buffer that belongs to that op, unless a store could show
+    that it is a copy. Constants leave the loop.
 
         par.for %n { %a = scf.if %c { scf.yield %two } else { scf.yield %three } ... }
 
@@ -65,7 +77,7 @@ def _bound(loop: par.Loop) -> bool:
     passing = {op: found for op in nested_ops(loop) if (found := _buffer_channels(op))}
     joined = [channel.targets[0] for found in passing.values() for channel in found]
     rooms = {buffer: room for buffer in joined if (room := _room(buffer, loop)) is not None}
-    if not joined or len(rooms) < len(joined):
+    if not joined or len(rooms) < len(joined) or _may_show_copies(loop):
         return False
     homes = {
         op: [_home(op, c, rooms[c.targets[0]]) for c in found] for op, found in passing.items()
@@ -136,6 +148,32 @@ def _room(buffer: SSAValue, loop: par.Loop) -> int | None:
             return None
         most = max(most, length)
     return most if _fits(buffer, most) and (most <= MOST_ROUNDED or wants_device(loop)) else None
+
+
+def _may_show_copies(loop: par.Loop) -> bool:
+    """Whether a buffer may be stored to while it is known by two names, one of them a join's."""
+    sources = {v: slots for v, slots in sources_in(loop).items() if _is_buffer(v)}
+    flows = [(list(map(value_in, slots)), [target]) for target, slots in sources.items()]
+    liveness = Liveness(loop)
+    for slot in dict.fromkeys(slot for slots in sources.values() for slot in slots):
+        buffer = value_in(slot)
+        if isinstance(buffer.owner, CONSTANTS) or liveness.may_be_last(slot):
+            continue
+        receivers = (target for target, slots in sources.items() if buffer in map(value_in, slots))
+        if any(_writers(name) for name in influenced(receivers, flows)):
+            return True
+        home = buffer.owner if isinstance(buffer.owner, Block) else buffer.owner.parent
+        join = home.find_ancestor_op_in_block(slot[0]) if home else None
+        if not all(join and liveness.precedes(writer, join) for writer in _writers(buffer)):
+            return True
+    return False
+
+
+def _writers(buffer: SSAValue) -> list[Operation]:
+    """The ops that use it through an acquire for writing."""
+    acquires = (op for op in users(buffer) if isinstance(op, place.AcquireOp))
+    written = (op.result for op in acquires if op.access.data is not Access.READ)
+    return [op for memory in written for op in uses_of(memory)]
 
 
 def _home(op: Operation, channel: Channel, room: int) -> SSAValue:

@@ -11,8 +11,9 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import entries, fn, par, place, rec
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.analysis.accesses import uses_of
 from gpuopt.passes.analysis.channels import Slot, sources_in, value_in
-from gpuopt.passes.memory.loans import Loans, uses_of
+from gpuopt.passes.memory.loans import Loans
 from gpuopt.passes.rewriting import CONSTANTS, find
 from gpuopt.passes.utils.symbols import Functions, callee_of
 from gpuopt.support.signature import leaves

@@ -11,11 +11,11 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Block, Operation, SSAValue
 
 from gpuopt.dialects import place
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.analysis.accesses import uses_of
 from gpuopt.passes.analysis.channels import Slot, channels, sources_in, value_in
 from gpuopt.passes.analysis.footprints import Does, Fields, Footprint, Footprints
 from gpuopt.passes.analysis.loops import LOOPS
@@ -151,10 +151,3 @@ def _may_change(footprint: Footprint, path: Collection[Fields]) -> bool:
         return True
     updates_a_memref = any(not stored.kind for stored in footprint.stores)
     return updates_a_memref or any(fields.overlap(footprint.stores) for fields in path)
-
-
-def uses_of(value: SSAValue) -> list[Operation]:
-    """The ops that use a buffer, or a `memref` that it backs."""
-    users = [use.operation for use in value.uses]
-    views = (r for user in users for r in user.results if isinstance(r.type, MemRefType))
-    return users + [user for view in views for user in uses_of(view)]

@@ -40,8 +40,9 @@ class SplitPrivateArrays(ModulePass):
         if place.COUNTED in op.attributes:
             return
         for array in find(op, memref.AllocaOp):
-            is_private = array.memref.type.memory_space == NoneAttr()
-            if is_private and isinstance(array.parent_op(), _BODIES):
+            type_ = array.memref.type
+            is_private_row = type_.memory_space == NoneAttr() and type_.get_num_dims() == 1
+            if is_private_row and isinstance(array.parent_op(), _BODIES):
                 _split(array)
 
 

@@ -11,6 +11,7 @@ from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
+from gpuopt.dialects.regions import outwards
 from gpuopt.passes.analysis.accesses import written_by
 from gpuopt.passes.analysis.effects import is_speculatable, only_reads
 from gpuopt.passes.analysis.induction import Induction
@@ -81,7 +82,8 @@ class Grid:
 
     def stride(self, access: memref.LoadOp | memref.StoreOp, counter: SSAValue) -> float | None:
         """How far the access moves with one counter, if it moves evenly."""
-        loops = [loop for loop in self._around(access) if isinstance(loop, (par.Loop, scf.ForOp))]
+        around = outwards(access, self.root.parent_op())
+        loops = [loop for loop in around if isinstance(loop, (par.Loop, scf.ForOp))]
         counters: list[SSAValue] = [loop.regions[0].block.args[0] for loop in loops]
         others = [other for other in counters if other is not counter]
         induction = Induction(loops[counters.index(counter)], fixed=others)
@@ -90,10 +92,6 @@ class Grid:
             memory, terms = window.source, [*terms, window.offset]
         slopes = [slope for term in terms if (slope := induction.slope(term)) is not None]
         return sum(slopes) if len(slopes) == len(terms) else None
-
-    def _around(self, op: Operation) -> Iterator[Operation]:
-        while op is not self.root and (parent := op.parent_op()) is not None:
-            yield (op := parent)
 
 
 def with_rows(b: Builder, lengths: Sequence[Value]) -> list[Value]:

@@ -6,8 +6,8 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.terminators import yielded
-from gpuopt.dialects.types import i1, is_integer
-from gpuopt.passes.analysis.effects import is_speculatable
+from gpuopt.dialects.types import i1
+from gpuopt.passes.analysis.arithmetic import can_recompute
 from gpuopt.passes.rewriting import defined_in
 
 _LONGEST_CHAIN = 12
@@ -55,9 +55,7 @@ class _Edge:
         if value in self.copies or not defined_in(value, self.loop):
             return True
         op = value.owner
-        if not (room and isinstance(op, Operation) and op.dialect_name() == "arith"):
-            return False
-        if not (is_speculatable(op) and all(map(is_integer, op.operand_types))):
+        if not (room and isinstance(op, Operation) and can_recompute(op)):
             return False
         if found := all(self._copy(operand, room - 1) for operand in op.operands):
             self.b.copy(op, self.copies)

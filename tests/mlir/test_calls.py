@@ -390,3 +390,26 @@ def test_the_examples(device):
     gpuopt.load(EXAMPLES / "matmul.mlir", device=device)(a, b, c)
     assert c.tolist() == (a @ b).tolist()
     assert gpuopt.load(EXAMPLES / "pi.mlir", device=device)(1000) == pytest.approx(np.pi)
+
+
+def test_a_choice_among_temporaries_in_a_parallel_loop_is_no_copy(device):
+    program = compile_(
+        """func.func @f(%out: memref<4xi32>) {
+          %c0 = arith.constant 0 : index
+          %c2 = arith.constant 2 : index
+          %seven = arith.constant 7 : i32
+          scf.forall (%i) in (4) {
+            %a = memref.alloc() : memref<4xi32>
+            %b = memref.alloc() : memref<4xi32>
+            %early = arith.cmpi ult, %i, %c2 : index
+            %either = arith.select %early, %a, %b : memref<4xi32>
+            memref.store %seven, %either[%c0] : memref<4xi32>
+            %x = memref.load %a[%c0] : memref<4xi32>
+            memref.store %x, %out[%i] : memref<4xi32>
+          }
+          return
+        }""",
+        device,
+    )
+    program(out := np.ones(4, np.int32))
+    assert out.tolist() == [7, 7, 0, 0]

@@ -102,14 +102,17 @@ def test_integers(device, type_):
 
 
 @pytest.mark.parametrize("type_", INTEGERS)
+@np.errstate(over="ignore")
 def test_divisions_and_shifts(device, type_):
-    xs, ys = pairs(type_, lambda x, y: y not in (0, -1))
+    xs, ys = pairs(type_, lambda x, y: y != 0)
     us, vs, remainders = unsigned(xs), unsigned(ys), np.fmod(xs, ys)
     cases = on_both(type_, divsi=(xs - remainders) // ys, remsi=remainders)
     cases += on_both(type_, divui=us // vs, remui=us % vs)
     assert_exact(run(device, type_, (xs, ys), cases))
-    xs, ys = pairs(type_, lambda x, y: 0 <= y < 8)
-    cases = on_both(type_, shli=xs << ys, shrsi=xs >> ys, shrui=unsigned(xs) >> unsigned(ys))
+    xs, ys = pairs(type_)
+    counts = ys % (8 * xs.itemsize)
+    cases = on_both(type_, shli=xs << counts, shrsi=xs >> counts)
+    cases += on_both(type_, shrui=unsigned(xs) >> unsigned(counts))
     assert_exact(run(device, type_, (xs, ys), cases))
 
 

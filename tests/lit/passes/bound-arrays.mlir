@@ -81,3 +81,58 @@ func.func @grows(%n: index) {
   }
   func.return
 }
+
+// -----
+
+// A store through the choice shows in the original, and one to the original in the choice.
+// CHECK-LABEL: func.func @two_names(
+// CHECK-NOT:     place.alloc zeroed
+// CHECK:         scf.yield %a
+// CHECK:         par.for
+// CHECK-NOT:     place.alloc zeroed
+// CHECK:         scf.yield %d
+func.func @two_names(%n: index, %c: i1) {
+  %c4 = arith.constant 4 : index
+  par.for %n {
+  ^bb0(%i: index):
+    %a = place.alloc %c4 : !place.buffer<index>
+    %b = place.alloc %c4 : !place.buffer<index>
+    %original = place.acquire read %a : !place.buffer<index> -> memref<?xindex>
+    %either = arith.select %c, %a, %b : !place.buffer<index>
+    %m = place.acquire readwrite %either : !place.buffer<index> -> memref<?xindex>
+    memref.store %i, %m[%i] : memref<?xindex>
+    %x = memref.load %original[%i] : memref<?xindex>
+    par.yield
+  }
+  par.for %n {
+  ^bb0(%i: index):
+    %d = place.alloc %c4 : !place.buffer<index>
+    %e = place.alloc %c4 : !place.buffer<index>
+    %either = arith.select %c, %d, %e : !place.buffer<index>
+    %original = place.acquire readwrite %d : !place.buffer<index> -> memref<?xindex>
+    memref.store %i, %original[%i] : memref<?xindex>
+    %m = place.acquire read %either : !place.buffer<index> -> memref<?xindex>
+    par.yield
+  }
+  func.return
+}
+
+// -----
+
+// The originals are not used again, so their copy may be changed.
+// CHECK-LABEL: func.func @handed_over(
+// CHECK:         %[[HOME:.*]] = place.alloc zeroed
+// CHECK:         %m = place.acquire readwrite %[[HOME]]
+func.func @handed_over(%n: index, %c: i1) {
+  %c4 = arith.constant 4 : index
+  par.for %n {
+  ^bb0(%i: index):
+    %a = place.alloc %c4 : !place.buffer<index>
+    %b = place.alloc %c4 : !place.buffer<index>
+    %either = arith.select %c, %a, %b : !place.buffer<index>
+    %m = place.acquire readwrite %either : !place.buffer<index> -> memref<?xindex>
+    memref.store %i, %m[%i] : memref<?xindex>
+    par.yield
+  }
+  func.return
+}

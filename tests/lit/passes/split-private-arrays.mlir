@@ -64,3 +64,19 @@ func.func private @parts_overlap(%n: index, %x: f32) {
   }
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: @two_dimensions
+// CHECK:       memref.alloca
+// CHECK-NOT:   rec.cell
+func.func private @two_dimensions(%n: index, %x: f32) {
+  %zero = arith.constant 0 : index
+  par.for %n {
+  ^bb0(%i: index):
+    %a = memref.alloca() : memref<2x2xf32>
+    memref.store %x, %a[%i, %zero] : memref<2x2xf32>
+    par.yield
+  }
+  func.return
+}
