@@ -64,6 +64,9 @@ typedef struct gpuopt_ranks {
     bool (*trade)(void *, const gpuopt_message *sent, int, const gpuopt_message *received, int);
     /* Replaces integers of `size` bytes by their sums over all ranks. */
     bool (*add_up)(void *, void *integers, size_t bytes, int size);
+    /* Whether a `trade` that has failed left its messages under way, so that it needs their memory
+     * for good. The embedder keeps that of the arguments. */
+    bool (*is_lost)(void *);
 } gpuopt_ranks;
 
 /* Stops the call whose hooks name it, even within a long loop or a recursion. It starts zeroed. */

@@ -125,15 +125,23 @@ static gpuopt_status plan(collection *c, int range, char *into) {
     return found == wanted.length ? 0 : out_of_step(c->context, c->site);
 }
 
-static gpuopt_status trade(collection *c, const gpuopt_needs *mine, char *into) {
+/* The buffer only borrows its memory on the host from now on, so that is never freed. */
+static void disown(gpuopt_buffer *buffer) {
+    if (buffer) buffer->copies[GPUOPT_HOST].capacity = 0;
+}
+
+static gpuopt_status trade(collection *c, gpuopt_buffer *result, char *into) {
     const gpuopt_ranks *ranks = ranks_of(c->context);
+    void *state = c->context->call->hooks.state;
     size_t most = 2 * gpuopt_rank_count(c->context), bytes = 2 * most * sizeof(gpuopt_message);
     if (!(c->sent = malloc(bytes))) return gpuopt_fail_to_allocate(c->context, bytes);
     c->received = c->sent + most;
-    if (!plan(c, 0, into) && !plan(c, 1, into + mine->wanted[0].length * c->size) && ranks)
-        unless_done(c->context, c->site,
-                    ranks->trade(c->context->call->hooks.state, c->sent, c->sent_count,
-                                 c->received, c->received_count));
+    int64_t first_length = c->all[gpuopt_own_rank(c->context)].wanted[0].length;
+    if (!plan(c, 0, into) && !plan(c, 1, into + first_length * c->size) && ranks) {
+        bool done = ranks->trade(state, c->sent, c->sent_count, c->received, c->received_count);
+        if (unless_done(c->context, c->site, done) && ranks->is_lost(state))
+            disown(c->buffer), disown(result);
+    }
     free(c->sent);
     return gpuopt_status_of(c->context);
 }
@@ -148,7 +156,7 @@ gpuopt_buffer *gpuopt_collect(gpuopt_context *context, gpuopt_site site, gpuopt_
     gpuopt_buffer *result;
     char *into = new_buffer(context, site, length_wanted(needs), element_size, &result);
     collection c = {context, site, buffer, offset, element_size, all, NULL, NULL, 0, 0};
-    if (into && any_wants) trade(&c, needs, into);
+    if (into && any_wants) trade(&c, result, into);
     free(all);
     return gpuopt_status_of(context) ? NULL : result;
 }

@@ -59,7 +59,10 @@ class _Agreement:
             raise InputError(f"ranks 0 and {other} have called different programs or functions")
         columns = zip(*everyones, strict=True)
         fitted = list(map(partial(_fitted, device), self._parameters, leaves, columns))
-        parts = self._with_copies(self._local.run(fitted, destination), fitted)
+        try:
+            parts = self._with_copies(self._local.run(fitted, destination), fitted)
+        finally:
+            self._ranks.keep_if_lost(fitted, self._local)
         facts = [part[1] if isinstance(part, tuple) else part for part in parts]
         columns = zip(*self._ranks.all_gather(facts), strict=True)
         return tuple(map(_settled, self._results, parts, columns))

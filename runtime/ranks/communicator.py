@@ -6,10 +6,13 @@ it, with no message left on its way, so the communicator stays usable. If the ot
 come, it sends them an alarm, which stops their work as Ctrl-C would.
 
 A rank that is interrupted while it waits cannot leave the collective, so it fails at the next one.
+If that takes too long it gives up, and the communicator is *lost*: MPI can neither cancel what is
+under way nor be finalised beside it. So that memory is kept, and the process aborts when it ends.
 """
 
 from __future__ import annotations
 
+import operator
 import os
 import pickle
 import struct
@@ -19,12 +22,14 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from enum import IntEnum, auto
+from functools import partial
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 from mpi4py import MPI
+from mpi4py.run import set_abort_status
 
-from gpuopt.support.errors import Error, RunError
+from gpuopt.support.errors import DeviceError, Error, RunError
 
 T = TypeVar("T")
 Messages: TypeAlias = Sequence[tuple[int, memoryview]]
@@ -40,6 +45,8 @@ _EAGER_SECONDS, _LONGEST_NAP = 0.001, 0.002
 _GRACE_SECONDS = 1.0
 """Before an alarm. Meanwhile the others can print what precedes the fault."""
 _PATIENCE_SECONDS = 5.0
+
+_kept_for_good: list[object] = []
 
 
 class _Purpose(IntEnum):
@@ -70,8 +77,10 @@ class Ranks:
         """Called on one failed rank, if the others do not even heed its alarm."""
         self._lock = threading.RLock()
         self._is_together = False
+        self.is_lost = False
+        """It is set during each wait, and stays so if that is abandoned. The C core reads it."""
         self._pending: object = None
-        """What MPI is still reading or writing. It stays set if a wait is abandoned."""
+        """What MPI is still reading or writing."""
         self._interruption: BaseException | None = None
         self._alarms: list[MPI.Request] = []
         weakref.finalize(self, self.comm.free).atexit = False
@@ -83,14 +92,15 @@ class Ranks:
             if self._is_together:
                 yield
                 return
-            if self._pending:
+            require_usable_mpi()
+            if self.is_lost:
                 raise RunError("an earlier call on this communicator was interrupted")
             self._is_together = True
             try:
                 yield
                 self._meet(_Purpose.END)
             except BaseException as cause:
-                if self._pending:
+                if self.is_lost:
                     raise
                 shared = self._share_failure(cause)
                 if isinstance(cause, Error | _Elsewhere | _Alarmed):
@@ -98,9 +108,16 @@ class Ranks:
                 raise
             finally:
                 self._is_together = False
+                self.keep_if_lost(self._pending)
                 interruption, self._interruption = self._interruption, None
                 if interruption:
                     raise interruption from None
+
+    def keep_if_lost(self, *owners: object) -> None:
+        """They hold memory that the last collective may have been given."""
+        if self.is_lost:
+            _kept_for_good.extend(owners)
+            set_abort_status(1)
 
     def all_gather(self, value: T) -> list[T]:
         return list(map(pickle.loads, self._meet(_Purpose.VALUES, pickle.dumps(value))))
@@ -127,12 +144,12 @@ class Ranks:
 
     def add_up(self, memory: memoryview, size: int) -> None:
         integers = np.frombuffer(memory, f"u{size}")
-        # Some MPI libraries saturate sums of narrower types.
-        wide = integers.astype(f"u{max(size, 4)}", copy=False)
+        # A copy can outlive the call. Some MPI libraries saturate sums of narrower types.
+        wide = integers.astype(f"u{max(size, 4)}")
         _require_in_step(set(self._meet(_Purpose.SUM, str(len(memory)).encode())))
         for piece in _pieces(wide.data.cast("B") if wide.size else memory):
             sums = np.frombuffer(piece, wide.dtype)
-            self._wait([self.comm.Iallreduce(MPI.IN_PLACE, sums, MPI.SUM)], sums)
+            self._wait([partial(self.comm.Iallreduce, MPI.IN_PLACE, sums, MPI.SUM)], sums)
         integers[:] = wide
 
     def heed_alarm(self) -> None:
@@ -164,8 +181,8 @@ class Ranks:
             _nap(seconds)
 
         mine, notes = _NOTE.pack(purpose, len(data), data), bytearray(_NOTE.size * self.count)
-        request = self.comm.Iallgather([mine, MPI.BYTE], [notes, MPI.BYTE])
-        self._wait([request], (mine, notes), waiting)
+        start = partial(self.comm.Iallgather, [mine, MPI.BYTE], [notes, MPI.BYTE])
+        self._wait([start], (mine, notes), waiting)
         return list(_NOTE.iter_unpack(notes))
 
     def _complete(self, notes: list[tuple[int, int, bytes]], data: bytes) -> list[bytes]:
@@ -177,30 +194,33 @@ class Ranks:
         return [bytes(rooms.get(r, head[:size])) for r, (_, size, head) in enumerate(notes)]
 
     def _move(self, sent: Messages, received: Messages) -> None:
-        requests = [
-            start([piece, MPI.BYTE], rank, _DATA)
+        starts = [
+            partial(start, [piece, MPI.BYTE], rank, _DATA)
             for start, messages in ((self.comm.Irecv, received), (self.comm.Isend, sent))
             for rank, memory in messages
             for piece in _pieces(memory)
         ]
-        self._wait(requests, (sent, received))
+        self._wait(starts, (sent, received))
 
     def _wait(
         self,
-        requests: list[MPI.Request],
+        starts: Sequence[Callable[[], MPI.Request]],
         memory: object,
         waiting: Callable[[float], None] = lambda seconds: os.sched_yield(),
     ) -> None:
         """MPI's own wait would spin on a core that another rank may need, deaf to signals."""
+        requests: list[MPI.Request] = []
+        started = map(operator.call, starts)
 
         def poll() -> None:
+            requests.extend(started)  # No Python runs in this, so Ctrl-C cannot lose a request.
             start = time.monotonic()
             while not MPI.Request.Testall(requests):
                 waiting(seconds := time.monotonic() - start)
                 if self._interruption and seconds > _PATIENCE_SECONDS:
                     raise self._interruption
 
-        self._pending = requests, memory
+        self._pending, self.is_lost = (requests, memory), True
         try:
             poll()
         except BaseException as interruption:
@@ -208,7 +228,7 @@ class Ranks:
                 raise
             self._interruption = interruption
             poll()
-        self._pending = None
+        self._pending, self.is_lost = None, False
 
     def _share_failure(self, cause: BaseException) -> Error:
         """The error of the first rank that has one."""
@@ -224,7 +244,8 @@ class Ranks:
         everyones = self._complete(self._post(_Purpose.END, report), report)
         reports: list[tuple[Error | None, bool]] = list(map(pickle.loads, everyones))
         heard = (rank for rank, (_, has_alarmed) in enumerate(reports) if has_alarmed)
-        self._wait([*alarms, *(self.comm.Irecv(bytearray(), r, _ALARM) for r in heard)], None)
+        self._wait([partial(self.comm.Irecv, bytearray(), rank, _ALARM) for rank in heard], None)
+        MPI.Request.Waitall(alarms)  # All are receiving them by now.
         rank, error = next((rank, error) for rank, (error, _) in enumerate(reports) if error)
         is_everywhere = all(str(other) == str(error) for other, _ in reports)
         if not (is_everywhere or isinstance(error, RunError)):
@@ -233,6 +254,15 @@ class Ranks:
 
     def _is_first_to_alarm(self) -> bool:
         return not any(self.comm.Iprobe(rank, _ALARM) for rank in range(self.own))
+
+
+def require_usable_mpi() -> None:
+    """MPI would abort the process, or corrupt its own state."""
+    if not MPI.Is_initialized() or MPI.Is_finalized():
+        raise DeviceError("MPI has not been initialised, or has been finalised")
+    if MPI.Query_thread() < MPI.THREAD_SERIALIZED and not MPI.Is_thread_main():
+        advice = "call from that one, or set mpi4py.rc.thread_level to 'multiple'"
+        raise DeviceError(f"MPI serves only the thread that has initialised it; {advice}")
 
 
 def _nap(waited: float) -> None:

@@ -41,8 +41,9 @@ def ranks_of(comm: object) -> Ranks:
     if not isinstance(comm, _mpi().Intracomm) or not comm:
         what = "a null one" if isinstance(comm, _mpi().Comm) and not comm else repr(comm)
         raise InputError(f"comm= is an intracommunicator, such as MPI.COMM_WORLD, not {what}")
-    from gpuopt.runtime.ranks.communicator import Ranks
+    from gpuopt.runtime.ranks.communicator import Ranks, require_usable_mpi
 
+    require_usable_mpi()
     ranks: Ranks | None = comm.Get_attr(_key())
     if ranks is None:
         comm.Set_attr(_key(), ranks := Ranks(comm))

@@ -1,5 +1,6 @@
 """What the ranks of a launch do. A failed assertion on any of them aborts it."""
 
+import gc
 import pickle
 import re
 import signal
@@ -221,6 +222,41 @@ def interrupts():
             signal.setitimer(signal.ITIMER_REAL, 0.5 * is_hit)
             program(block, 10**5)
         assert program([1], 1) == 2 * WORLD.size
+
+
+def given_up(source):
+    """Rank 0 gives up inside a transfer, which MPI then completes all the same.
+
+    It sends either an argument or an array of the program's own. Its exit must end rank 1.
+    """
+    elements = {"argument": "xs", "temporary": "plow max xs"}[source]
+    text = f"let xs :: [Int] in reverse ({elements})"
+    program = gpuopt.compile(text, "hywar", device="cpu", comm=WORLD)
+    ranks, length = ranks_of(WORLD), 2**20
+    move, communicator._PATIENCE_SECONDS = ranks._move, 0.1
+
+    def be_interrupted(sent, received):
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.2)
+        move(sent, received)
+
+    def be_late(sent, received):
+        WORLD.recv(source=0)
+        move(sent, received)
+        WORLD.send(np.unique(np.frombuffer(received[0][1], np.int32)).tolist(), 0)
+
+    ranks._move = be_late if WORLD.rank else be_interrupted
+    with pytest.raises(KeyboardInterrupt):
+        program(gpuopt.to_device(np.full(length, 7 + WORLD.rank, np.int32), "cpu"))
+    gc.collect()
+    successors = [gpuopt.zeros(length, np.int32, "cpu") for _ in range(4)]
+    WORLD.send("go on", 1)
+    assert WORLD.recv(source=1) == [7]
+    assert not any(array.numpy().any() for array in successors)
+    with pytest.raises(gpuopt.RunError, match="an earlier call on this communicator"):
+        program([1])
+    Path("passed").touch()
+    sys.exit()
 
 
 def pieces():

@@ -52,6 +52,14 @@ static bool add_up(void *state, void *integers, size_t bytes, int size) {
     return ask(state, gil, "add_up", Py_BuildValue("(Ni)", view, size));
 }
 
+/* It runs no Python code, in which another Ctrl-C could raise. */
+static bool is_lost(void *state) {
+    PyGILState_STATE gil = PyGILState_Ensure();
+    bool is_so = settle(state, PyObject_GetAttrString(((Caller *)state)->ranks, "is_lost"));
+    PyGILState_Release(gil);
+    return is_so;
+}
+
 static int read_int(PyObject *object, const char *name, int *number) {
     PyObject *attribute = PyObject_GetAttrString(object, name);
     int is_read = attribute && PyArg_Parse(attribute, "i", number);
@@ -60,6 +68,6 @@ static int read_int(PyObject *object, const char *name, int *number) {
 }
 
 int describe_ranks(PyObject *ranks, gpuopt_ranks *table) {
-    *table = (gpuopt_ranks){.all_gather = all_gather, .trade = trade, .add_up = add_up};
+    *table = (gpuopt_ranks){0, 0, all_gather, trade, add_up, is_lost};
     return read_int(ranks, "own", &table->own) && read_int(ranks, "count", &table->count) ? 0 : -1;
 }
