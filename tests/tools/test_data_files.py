@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from gpuopt import InputError
 from gpuopt.support.signature import Array, Char, Scalar, Text, Tuple
-from gpuopt.tools.values import tables
+from gpuopt.tools.values import numpy_files, tables
 from gpuopt.tools.values.files import read_value
 
 BOOL, INT, LONG, FLOAT, DOUBLE = map(Scalar, ["bool", "int32", "int64", "float32", "float64"])
@@ -230,3 +230,13 @@ def test_reading_in_bulk_changes_nothing(read, lines, type_):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(tables, "read_in_bulk", lambda *_: None)
         assert outcome() == in_bulk
+
+
+def test_a_npy_that_is_cut_short_is_told_alike_whether_read_or_mapped(tmp_path):
+    np.save(path := tmp_path / "cut.npy", np.arange(9))
+    path.write_bytes(path.read_bytes()[:-1])
+    message = r"cannot read '.*cut\.npy': it ends before its last element$"
+    with pytest.raises(InputError, match=message):
+        numpy_files.map_file(str(path))
+    with pytest.raises(InputError, match=message):
+        numpy_files.load(path.read_bytes(), INTS, str(path))

@@ -39,7 +39,7 @@ def load(data: bytes, type_: Type, path: str) -> Any:
             arrays = [content] if isinstance(content, np.ndarray) else _in_order(content, type_)
     except Exception as error:
         # A damaged file fails in NumPy, zipfile, zlib or Python's tokenizer.
-        raise InputError(f"cannot read '{path}': {error}") from None
+        raise _unreadable(path, error) from None
     return from_arrays(arrays, type_, path)
 
 
@@ -61,8 +61,14 @@ def map_file(path: str) -> NDArray[Any]:
     try:
         return np.asarray(np.load(os.path.expanduser(path), mmap_mode="r", allow_pickle=False))
     except Exception as error:
-        cause = error.strerror if isinstance(error, OSError) else error
-        raise InputError(f"cannot read '{path}': {cause}") from None
+        raise _unreadable(path, error) from None
+
+
+def _unreadable(path: str, error: Exception) -> InputError:
+    cause = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    if cause.startswith(("mmap length is greater", "EOF: reading array data")):
+        cause = "it ends before its last element"
+    return InputError(f"cannot read '{path}': {cause}")
 
 
 def from_arrays(arrays: Sequence[NDArray[Any]], type_: Type, path: str) -> Any:
