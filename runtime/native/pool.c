@@ -74,8 +74,9 @@ gpuopt_error gpuopt_pool_take(gpuopt_pool *pool, size_t bytes, gpuopt_block *blo
         error = pool->obtain(pool->owner, capacity, &address);
     }
     /* A block that outgrows the room only by its rounding goes without a class. */
-    if (!error && !address && bytes > SMALLEST_CLASS && bytes < capacity)
-        error = pool->obtain(pool->owner, capacity = bytes, &address);
+    size_t least = gpuopt_round_up(gpuopt_max(bytes, 1), SMALLEST_CLASS);
+    if (!error && !address && least < capacity)
+        error = pool->obtain(pool->owner, capacity = least, &address);
     if (!error && address) *block = (gpuopt_block){address, capacity, pool, 0};
     return error;
 }
