@@ -57,8 +57,18 @@ def _may_be_one(used: SSAValue, other: SSAValue, loop: Operation) -> bool:
 
 
 def _is_newer(memory: SSAValue, other: SSAValue) -> bool:
+    if isinstance(memory.owner, (memref.AllocaOp, par.LocalOp, place.TableOp)):
+        return not _may_come_from(other, memory)
     if not isinstance(memory.owner, place.AcquireOp):
-        return isinstance(memory.owner, (memref.AllocaOp, par.LocalOp, place.TableOp))
+        return False
     birth = memory.owner.buffer.owner
     older = other.owner.buffer if isinstance(other.owner, place.AcquireOp) else other
     return isinstance(birth, place.AllocOp) and is_available(older, birth)
+
+
+def _may_come_from(memory: SSAValue, source: SSAValue) -> bool:
+    """Through any selections, conditionals, loops and windows."""
+    found = [memory]
+    for value in found:
+        found += [earlier for earlier in map(origin, origins(value)) if earlier not in found]
+    return source in found

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 
 from xdsl.context import Context
-from xdsl.dialects import memref, scf
+from xdsl.dialects import arith, memref, scf
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntegerAttr, MemRefType, ModuleOp, UnitAttr
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 from xdsl.passes import ModulePass
@@ -15,7 +15,7 @@ from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.locations import label_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i64
-from gpuopt.passes.analysis.accesses import bytes_of, origin
+from gpuopt.passes.analysis.accesses import bytes_of, origin, uses_of
 from gpuopt.passes.cpu.chunks import chunks, share_of_threads, temporary
 from gpuopt.passes.cpu.work import is_little, plan, work_of_iteration
 from gpuopt.passes.groups.item_loops import ItemLoops, linear
@@ -60,6 +60,9 @@ class GroupsToLoops(ModulePass):
 def _on_threads(b: Builder, groups: par.GroupsOp) -> Sequence[Value]:
     if groups.on_device:
         raise error(groups, "these groups were placed on a device, so they cannot run on threads")
+    for user in (user for array in find(groups, par.LocalOp) for user in uses_of(array.result)):
+        if isinstance(user, arith.SelectOp) or user.dialect_name() == "scf":
+            raise error(user, f"on the CPU, work-group memory cannot pass through '{user.name}'")
     counts, sizes = b.values(groups.counts), b.values(groups.sizes)
     total, items = (math.prod(numbers[1:], start=numbers[0]) for numbers in (counts, sizes))
     _spread_private_arrays(groups, items)

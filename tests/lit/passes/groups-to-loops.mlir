@@ -121,3 +121,17 @@ func.func @elsewhere(%n: index) {
   }
   func.return
 }
+
+// -----
+
+func.func @chosen_memory(%n: index, %c: i1) {
+  par.groups(%n) of(%n) on host {
+  ^bb0(%group: index, %item: index):
+    %a = par.local %n : memref<?xi32, 3 : i32>
+    %b = par.local %n : memref<?xi32, 3 : i32>
+    // expected-error@+1 {{work-group memory cannot pass through 'arith.select'}}
+    %either = arith.select %c, %a, %b : memref<?xi32, 3 : i32>
+    par.yield
+  }
+  func.return
+}

@@ -48,3 +48,21 @@ func.func @unchanged(%xs: memref<?xi32>, %ys: memref<?xi32>, %c: i1, %size: inde
   } {llvmx.independent, llvmx.items}
   func.return
 }
+
+// A store through a choice among an item's own arrays may change either.
+// CHECK-LABEL: func.func @chosen(
+// CHECK:         memref.store %y, %either[%item]
+// CHECK-NEXT:    %again = memref.load %a[%item]
+func.func @chosen(%out: memref<?xi32>, %x: i32, %y: i32, %c: i1, %size: index) {
+  %c1 = arith.constant 1 : index
+  scf.for %item = %c1 to %size step %c1 {
+    %a = memref.alloca() : memref<4xi32>
+    %b = memref.alloca() : memref<4xi32>
+    %either = arith.select %c, %a, %b : memref<4xi32>
+    memref.store %x, %a[%item] : memref<4xi32>
+    memref.store %y, %either[%item] : memref<4xi32>
+    %again = memref.load %a[%item] : memref<4xi32>
+    memref.store %again, %out[%item] : memref<?xi32>
+  } {llvmx.independent, llvmx.items}
+  func.return
+}
