@@ -1,4 +1,4 @@
-"""Memory that an imperative program shares: variables, vectors, and references into them.
+"""Memory that an imperative program shares: variables, arrays, and references into them.
 
 `!place.buffer<none>` is a handle to a fixed number of records, which are laid out as in C. A field
 is a scalar or another such handle, and is only ever used at one type. A variable is a buffer of one

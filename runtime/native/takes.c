@@ -127,7 +127,7 @@ int32_t gpuopt_want(gpuopt_context *context, gpuopt_site site, gpuopt_buffer *bu
     }
     attempt->spares -= hold->is_spare;
     hold->is_spare = false;
-    /* All the locks in a vector share its count, for which threads would otherwise contend. */
+    /* All the locks in a buffer share its count, for which threads would otherwise contend. */
     if (!outlives || !gpuopt_is_outermost(context->strand)) gpuopt_keep_alive(hold, buffer);
     return true;
 }
