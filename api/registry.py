@@ -11,7 +11,7 @@ from xdsl.context import Context
 from xdsl.passes import ModulePass
 from xdsl.universe import XDSL_UNIVERSE, Universe
 from xdsl.utils.arg_spec import ArgSpec, ArgSpecConvertible, parse_pipeline
-from xdsl.utils.exceptions import ArgSpecParseError
+from xdsl.utils.exceptions import ArgSpecParseError, ParseError
 from xdsl.utils.frontend import Frontend
 from xdsl.utils.target import Target
 
@@ -114,6 +114,8 @@ def _parse(text: str) -> list[ArgSpec]:
     except ArgSpecParseError as error:
         *_, caret, reason = str(error).rstrip().splitlines()
         raise SpecError(f"{reason.strip()}:\n{text.strip()}\n{caret}") from None
+    except (ParseError, ValueError):
+        raise SpecError(f"a number or a string cannot be read in: {text.strip()}") from None
 
 
 def _parse_one(text: str, kind: str) -> ArgSpec:

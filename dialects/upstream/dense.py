@@ -29,8 +29,10 @@ def parse_resource(parser: AttrParser, type_: Any = None) -> DenseIntOrFPElement
 def print_elements(printer: Printer, dense: DenseIntOrFPElementsAttr) -> None:
     """xDSL takes 0.0 and -0.0 for one value, and gives an `i1` a byte where MLIR gives a bit."""
     data, size = dense.data.data, dense.get_element_type().compile_time_size
-    uniform = data == data[:size] * len(dense)
-    if uniform or not (dense.get_element_type() == i1 or dense.is_splat()):
+    if data and data == data[:size] * len(dense):
+        with printer.delimited("dense<", ">"):  # xDSL would unpack them all first.
+            dense._print_one_elem(next(dense.get_element_type().iter_unpack(data[:size])), printer)
+    elif not data or not (dense.get_element_type() == i1 or dense.is_splat()):
         dense.print_without_type(printer)
     else:
         with printer.delimited("dense<", ">"):

@@ -13,6 +13,7 @@ from xdsl.dialects.builtin import (
     LocationAttr,
     NameLoc,
     NoneAttr,
+    UnknownLoc,
 )
 from xdsl.ir import Attribute
 from xdsl.parser import Parser
@@ -42,6 +43,12 @@ class LocationParser(Parser):
         return {match[1]: match.end() for match in _ALIAS.finditer(self._text)}
 
     def _parse_location(self) -> LocationAttr:
+        """Only one place is kept of a compound one, which may name others many times over."""
+        location = self._parse_whole_location()
+        is_compound = isinstance(location, FusedLoc | CallSiteLoc)
+        return file_location(location) or UnknownLoc() if is_compound else location
+
+    def _parse_whole_location(self) -> LocationAttr:
         token = self._current_token
         if token.kind is MLIRTokenKind.HASH_IDENT and token.text not in self.attribute_aliases:
             location = self._read_ahead(token.text)

@@ -23,15 +23,17 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from gpuopt.dialects.locations import to_location
 from gpuopt.dialects.upstream import quotation, syntax_of
 from gpuopt.dialects.upstream.affine_maps import SemiAffineParser
+from gpuopt.frontends.mlir.aliases import AliasParser
 from gpuopt.frontends.mlir.locations import LocationParser, file_location
 from gpuopt.frontends.mlir.numbers import NumberParser
+from gpuopt.frontends.mlir.strings import StringParser
 from gpuopt.frontends.mlir.verifier import describe
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 from gpuopt.support.spelling import did_you_mean
 
 
-class UpstreamParser(LocationParser, NumberParser):
+class UpstreamParser(LocationParser, NumberParser, AliasParser, StringParser):
     def __init__(self, ctx: Context, text: str, file: str) -> None:
         super().__init__(ctx, text, file)
         self._early_uses: dict[str, int] = {}

@@ -3,7 +3,9 @@
 from traceback import walk_tb
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
+from xdsl.traits import SymbolTable
 
 from gpuopt.dialects.locations import position_of
 from gpuopt.support.errors import CompileError
@@ -48,6 +50,8 @@ def _verify_order(parent: Operation, visible: set[SSAValue]) -> None:
                 raise CompileError(
                     f"'{op.name}' op uses a value before its definition", position_of(op)
                 )
+            if isinstance(op, FuncOp) and not parent.has_trait(SymbolTable):
+                raise CompileError(f"a function cannot lie in a '{parent.name}'", position_of(op))
             _verify_order(op, visible)
             visible.update(op.results)
             defined += op.results
