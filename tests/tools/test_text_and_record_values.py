@@ -127,6 +127,13 @@ def test_files_that_do_not_fit(file, type_, content, message):
         shown(file(content), type_)
 
 
+def test_a_cell_may_be_long(file):
+    name, digits = "a" * 200_000, "1" * 200_000
+    assert shown(file(f"{name},b,4\n"), PERSON) == f"Person({name}, b, 4)"
+    with pytest.raises(InputError, match="is not a number"):
+        shown(file(f"1,2\n3,{digits}x\n"), Array(POINT))
+
+
 def test_a_library_needs_an_entry(command):
     error = command("gpu-run", LIBRARY, status=1).stderr
     assert "text.next, größe, a.point, swap, assign with --entry" in error

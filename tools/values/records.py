@@ -122,6 +122,7 @@ def _read_cells(text: str, columns: list[_Column], path: str) -> dict[_Column, A
     def error(message: str, line: int) -> InputError:
         return InputError(message, Position(path, line, 1)).quoting(path, text)
 
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     first = text.lstrip("\n").partition("\n")[0]
     widths = {s: len(next(csv.reader([first], delimiter=s), [])) for s in _SEPARATORS}
     separator = min(widths, key=lambda s: (widths[s] != len(columns), -widths[s]))

@@ -11,7 +11,7 @@ Parser = Callable[[str], bool | int | float]
 """Raises a `ValueError` whose message completes a sentence that starts with the text."""
 
 NUMBER = re.compile(
-    r"[-+]?(?:(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE
+    r"[-+]?(?:(?:[0-9]++\.?[0-9]*|\.[0-9]+)(?:e[-+]?[0-9]+)?|inf|infinity|nan)", re.IGNORECASE
 )
 TRUTH_VALUES = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 
