@@ -35,6 +35,7 @@ from gpuopt.support.spelling import did_you_mean
 
 _COLLECTIONS = (tuple, list, set, frozenset, dict, np.ndarray)
 _MOST_ELEMENTS = 1 << 16
+_MOST_VALUES = 1 << 18
 _DEEPEST = 32
 _MISSING = object()
 
@@ -179,6 +180,8 @@ class _Gatherer:
             return ["unusable", f"has {size} elements, and {limit}; pass it as an argument"]
         if isinstance(value, np.ndarray):
             return self._array(value)
+        if _is_too_bulky(value):
+            return ["unusable", f"holds itself, or more values than the limit of {_MOST_VALUES}"]
         if isinstance(value, dict):
             self.watch.items(value)
             self.watch.items(value.values())
@@ -211,6 +214,17 @@ class _Gatherer:
             if found is not _MISSING:
                 described[name] = self.value(found, data.get(name, {}) | attributes.get(name, {}))
         return ["object", title(value), described, is_tuple]
+
+
+def _is_too_bulky(collection: object) -> bool:
+    """What it holds twice counts twice, as it would be described twice."""
+    values = [collection]
+    for value in values:
+        if isinstance(value, _COLLECTIONS) and not isinstance(value, np.ndarray):
+            values += value.values() if isinstance(value, dict) else value
+        if len(values) > _MOST_VALUES:
+            return True
+    return False
 
 
 def _in(cell: CellType) -> object:

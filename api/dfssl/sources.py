@@ -53,7 +53,7 @@ def definition_of(function: FunctionType) -> Definition:
         raise NoSource(f"is not in {file} as that is now; import it again")
     if not nodes:
         raise NoSource("has no source to compile; define it in a file or in a notebook")
-    return Definition(_innermost(nodes, code), file, text.split("\n"))
+    return Definition(_innermost(nodes, code), file, _lines_in(text))
 
 
 def keep_text(function: FunctionType) -> None:
@@ -107,6 +107,12 @@ def _functions_in(text: str) -> dict[int, list[FunctionNode]]:
             decorators = node.decorator_list if isinstance(node, ast.FunctionDef) else []
             found.setdefault(min(n.lineno for n in (node, *decorators)), []).append(node)
     return found
+
+
+@lru_cache(64)
+def _lines_in(text: str) -> list[str]:
+    """All the functions of a file share them."""
+    return text.split("\n")
 
 
 def _is(node: FunctionNode, code: CodeType) -> bool:

@@ -50,7 +50,7 @@ class Source:
             lines[-1] = lines[-1].encode()[:end].decode() + ")"
             lines[0] = "(\n" + " " * start + lines[0].encode()[start:].decode()
         else:
-            lines.insert(0, "if True:" * lines[0][0].isspace())
+            lines.insert(0, "if True:" * lines[0].lstrip("\f")[0].isspace())
         tree = ast.increment_lineno(ast.parse("\n".join(lines)), self.line - 2)
         return next(node for node in ast.walk(tree) if isinstance(node, FunctionNode))
 

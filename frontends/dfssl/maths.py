@@ -111,7 +111,9 @@ def _round(s: Stager, number: Staged, ndigits: Staged = NONE) -> Numeric:
     if ndigits == NONE:
         return _rounded("roundeven", round, s, number)
     x, digits = as_number(b, number, "what is rounded"), as_integer(b, ndigits, "'ndigits'")
-    if x.type.is_weak and (folded := _in_python(round, [x, digits])):
+    # To round an integer, Python computes ten to the power of the digits.
+    is_modest = isinstance(digits, Constant) and abs(digits.number) <= 1000
+    if x.type.is_weak and is_modest and (folded := _in_python(round, [x, digits])):
         return folded
     if not (isinstance(digits, Constant) and x.type.is_float and abs(digits.number) <= 22):
         raise s.error("in a program, 'round' takes a float and a constant number of digits")

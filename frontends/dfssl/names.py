@@ -1,7 +1,8 @@
 """Which variables a piece of Python assigns and reads, and where their values no longer matter."""
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple, TypeAlias
 
 Names: TypeAlias = frozenset[str]
@@ -10,20 +11,19 @@ FunctionNode: TypeAlias = ast.FunctionDef | ast.Lambda
 
 def assigned(*nodes: ast.AST) -> Names:
     """In their own scope."""
-    return frozenset(name for node in nodes for name in _assigned(node))
+    return frozenset[str]().union(*map(_assigned, nodes))
 
 
-def _assigned(node: ast.AST) -> Iterator[str]:
+@lru_cache(1 << 12)  # Each `elif` lies within the one before, and is asked about in its turn.
+def _assigned(node: ast.AST) -> Names:
     match node:
         case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):
-            yield name
+            return frozenset([name])
         case ast.alias(module, name):
-            yield name or module.partition(".")[0]
+            return frozenset([name or module.partition(".")[0]])
         case ast.Lambda() | ast.comprehension():
-            pass
-        case _:
-            for child in ast.iter_child_nodes(node):
-                yield from _assigned(child)
+            return frozenset()
+    return assigned(*ast.iter_child_nodes(node))
 
 
 def declared_nonlocal(*nodes: ast.AST) -> Names:

@@ -33,6 +33,10 @@ from gpuopt.frontends.dfssl.values import (
 )
 from gpuopt.frontends.dfssl.views import Array, View
 from gpuopt.support import formats
+from gpuopt.support.limits import MAX_SOURCE_BYTES
+
+_MOST_PIECES = 64
+"""Of a string that is remembered. Otherwise, each `s + s` would double the code."""
 
 
 class _Field(NamedTuple):
@@ -121,10 +125,13 @@ def _rendered(s: Stager, pieces: Sequence[_Piece]) -> String:
 def _string(s: Stager, pieces: Sequence[_Piece]) -> Text | String:
     """What prints it uses the pieces, unless a buffer among them may have changed by then."""
     fields = [piece for piece in pieces if isinstance(piece, _Field)]
+    texts = [piece for piece in pieces if isinstance(piece, str)]
+    if sum(map(len, texts)) > MAX_SOURCE_BYTES:
+        raise s.error(f"this str is longer than the limit of {MAX_SOURCE_BYTES} characters")
     if not fields:
-        return Text("".join(piece for piece in pieces if isinstance(piece, str)))
+        return Text("".join(texts))
     string = _rendered(s, pieces)
-    if not any(isinstance(field.value, View) for field in fields):
+    if len(pieces) <= _MOST_PIECES and not any(isinstance(field.value, View) for field in fields):
         _known_strings(s)[string.handle.value.ssa] = pieces
     return string
 

@@ -1,0 +1,61 @@
+"""The limits on constants and on unrolling, and Python that is long or strangely laid out."""
+
+import pytest
+
+import gpuopt
+from gpuopt import dfssl
+
+
+@pytest.fixture
+def compiled(load_module):
+    def make(body, before=""):
+        source = f"{before}def f(n: int):\n" + "".join(f"    {line}\n" for line in body)
+        return dfssl.program(load_module(source).f).compile("interp")
+
+    return make
+
+
+def test_the_elements_of_a_constant(compiled):
+    assert compiled(["return len(T)"], "T = bytes(65536); T = list(T)\n")(0) == 65536
+    with pytest.raises(gpuopt.CompileError, match="65537 elements, and a constant can have 65536"):
+        compiled(["return len(T)"], "T = [0] * 65537\n")
+
+
+def test_a_constant_that_holds_one_tuple_many_times_over(compiled):
+    with pytest.raises(gpuopt.CompileError, match="more values than the limit of 262144"):
+        compiled(["return len(T)"], "T = 1\nfor _ in range(30): T = T, T\n")
+
+
+def test_copies_of_a_comprehension(compiled):
+    assert compiled(["return len([0 for i in range(4096)])"])(0) == 4096
+    for count in (4097, 10**12):
+        with pytest.raises(gpuopt.CompileError, match="over 4096 items"):
+            compiled([f"return len([0 for i in range({count})])"])
+
+
+@pytest.mark.parametrize("doubling", ["s = s + s", "s = f'{s}{s}'"])
+def test_a_constant_str_that_keeps_doubling(compiled, doubling):
+    assert compiled(["s = 'a'", *[doubling] * 21, "return s == 'a'"])(0) is False
+    with pytest.raises(gpuopt.CompileError, match=r":24:9: .* limit of 2097152 characters"):
+        compiled(["s = 'a'", *[doubling] * 60, "print(s)"])
+
+
+def test_any_other_str_may_keep_doubling(compiled, printed):
+    program = compiled(
+        ["s = f'{n}'", *["s += s"] * 9, "print(s)", "if n: return", *["s += s"] * 60]
+    )
+    assert printed(program, 7) == ["7" * 512]
+
+
+def test_rounding_to_a_great_many_digits(compiled):
+    with pytest.raises(gpuopt.CompileError, match="'round' takes a float"):
+        compiled(["return round(1, -10**10)"])
+
+
+def test_a_chain_of_elifs_is_not_nesting(compiled):
+    links = (f"elif n == {k}: n = {k * k}" for k in range(1, 270))
+    assert compiled(["if n == 0: pass", *links, "return n"])(269) == 269**2
+
+
+def test_a_function_may_start_a_page(compiled):
+    assert compiled(["return n + 1"], "\f")(1) == 2
