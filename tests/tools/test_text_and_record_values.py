@@ -99,6 +99,9 @@ def test_what_is_saved_reads_back(file, type_, word, expected, suffix):
         (Array(PERSON), 'age,name,grade\n3,"B, Zoë",a\n', "[Person(B, Zoë, a, 3)]"),
         (Array(PERSON), "B, Zoë;a;3\n\n#4;b;5\n", "[Person(B, Zoë, a, 3), Person(#4, b, 5)]"),
         (Array(PERSON), "name,grade,age\n", "[]"),
+        (Array(PERSON), "age,name,grade,\n  \n3,Al,a,\n,,\n", "[Person(Al, a, 3)]"),
+        (Array(PERSON), b"sep=;\r\n5,1,2 \x80;a;3\r\n", "[Person(5,1,2 €, a, 3)]"),
+        (Array(Tuple((Text(), Text()))), "a,b\n\n,\n", "[(a, b), (, )]"),
         (PERSON, "Al,b,4\n", "Person(Al, b, 4)"),
     ],
 )
@@ -118,6 +121,8 @@ def test_files(file, type_, content, expected):
         (Array(POINT), "1,2,3\n", "expected 2 columns"),
         (POINT, "1,2\n3,4\n", "expected one row"),
         (Array(PERSON), "Al,b,4\nBo,c\n", ":2:1: .*expected 3 values"),
+        (Array(PERSON), "sep=,\nAl,b,4,5\n", ":2:1: .*expected 3 values"),
+        (Array(PERSON), "", "holds no data"),
         (Array(PERSON), "Al,b,old\n", "'old' in the column 'age' is not a number"),
         (Array(Array(Text())), "a,b\n", "a table cannot hold"),
     ],

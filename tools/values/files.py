@@ -86,8 +86,7 @@ def _decode(data: bytes, path: str) -> str:
     try:
         text = data.decode(encoding or "utf-8")
     except UnicodeDecodeError:
-        # Some 8-bit code page. They all agree on digits, so only a heading can come out wrong.
-        text = data.decode("latin-1")
+        text = data.decode("cp1252", "replace")  # All code pages agree on digits.
     if "\0" in text:
         raise InputError(f"'{path}' is not text or a NumPy file; save it as CSV")
     return unify_newlines(text.lstrip("\N{BYTE ORDER MARK}").removesuffix("\x1a"))

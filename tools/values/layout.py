@@ -23,7 +23,7 @@ _MOST_HEADINGS = 100
 _COMMENT = re.compile(
     r"#(?<![^ \t\n]#)(?!N/A|NV\b|[A-Z/0]+[!?]|#+[ \t]*[,;]|(?<=[0-9]\n#)##+\n[-0-9]).*"
 )
-_SEPARATOR_HINT = re.compile(r'\A"?sep=(.)"?$', re.MULTILINE | re.IGNORECASE)
+SEPARATOR_HINT = re.compile(r'\A"?sep=(.)"?$', re.MULTILINE | re.IGNORECASE)
 _LINE = re.compile(r"^.*$", re.MULTILINE)
 _WORD = re.compile(r'[^\s;|,"]+')
 _QUOTED = re.compile(r'"[^"]*"')
@@ -69,7 +69,7 @@ def split_cells(line: str, separator: str | None) -> list[str]:
 
 def find_layout(text: str, file: str, wants_truth_values: bool) -> Layout:
     """`text` has no comments."""
-    hint = _SEPARATOR_HINT.match(text)
+    hint = SEPARATOR_HINT.match(text)
     filled = (m for m in _LINE.finditer(text, hint.end() if hint else 0) if not is_blank(m[0]))
     lines = list(islice(filled, _MOST_HEADINGS + 1))
     is_value = _is_number_or_truth_value if wants_truth_values else _is_number

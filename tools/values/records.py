@@ -11,7 +11,7 @@ import numpy as np
 from gpuopt.support.errors import InputError
 from gpuopt.support.signature import Record, Scalar, Text, Tuple, Type
 from gpuopt.support.source import Position
-from gpuopt.tools.values.layout import find_layout, without_comments
+from gpuopt.tools.values.layout import SEPARATOR_HINT, find_layout, without_comments
 from gpuopt.tools.values.scalars import scalar_parser
 from gpuopt.tools.values.strings import is_textual, parse_character, to_bytes
 from gpuopt.tools.values.tables import Table
@@ -85,7 +85,7 @@ def _arrange_by_comments(
 
     Any other comment that has the fields in an order of its own leaves the true one in doubt.
     """
-    doubt = None
+    doubt = 0
     for number, line in enumerate(text.split("\n", line_count)[:line_count], 1):
         if not line.lstrip().startswith("#"):
             continue
@@ -97,11 +97,11 @@ def _arrange_by_comments(
             disagrees = any(f not in (None, c) for f, c in zip(found, columns, strict=True))
         else:
             disagrees = len(named) == len(columns) and named != columns
-        doubt = doubt or (Position(path, number, 1) if disagrees else None)
+        doubt = doubt or number * disagrees
     if doubt:
         names = ",".join(column.name for column in columns)
         cause = f"this comment suggests that the columns are not in the order {names}"
-        raise InputError(f"{cause}; add a header that names each", doubt).quoting(path, text)
+        raise _error(f"{cause}; add a header that names each", text, path, doubt)
     return columns
 
 
@@ -116,21 +116,33 @@ def _read_numbers(text: str, columns: list[_Column], path: str) -> dict[_Column,
     return {column: part.ravel() for column, part in zip(columns, table.values(), strict=True)}
 
 
-def _read_cells(text: str, columns: list[_Column], path: str) -> dict[_Column, Any]:
-    """Any line may be data where cells hold text, so this is strict CSV, with no titles."""
-
-    def error(message: str, line: int) -> InputError:
-        return InputError(message, Position(path, line, 1)).quoting(path, text)
-
+def _rows(text: str, columns: list[_Column], path: str) -> list[tuple[int, list[str]]]:
+    """Each with its line. Any may be data where cells hold text, so there are no titles."""
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    first = text.lstrip("\n").partition("\n")[0]
-    widths = {s: len(next(csv.reader([first], delimiter=s), [])) for s in _SEPARATORS}
-    separator = min(widths, key=lambda s: (widths[s] != len(columns), -widths[s]))
-    reader = csv.reader(StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    if (hint := SEPARATOR_HINT.match(text)) and hint[1] in _SEPARATORS:
+        separator, body = hint[1], text[hint.end() :]
+    else:
+        first, body = text.lstrip().partition("\n")[0], text
+        widths = {s: len(next(csv.reader([first], delimiter=s), [])) for s in _SEPARATORS}
+        separator = min(widths, key=lambda s: (widths[s] != len(columns), -widths[s]))
+    reader = csv.reader(StringIO(body), delimiter=separator, skipinitialspace=True, strict=True)
     try:
-        rows = [(reader.line_num, cells) for cells in reader if cells]
+        rows = [(reader.line_num, cells) for cells in reader]
     except csv.Error as problem:
-        raise error(f"this is not CSV: {problem}", reader.line_num) from None
+        raise _error(f"this is not CSV: {problem}", text, path, reader.line_num) from None
+
+    # Spreadsheets write empty rows, and empty cells after the last. Only text can be empty.
+    may_be_empty = all(isinstance(column.type, Text) for column in columns)
+    return [
+        (line, cells if any(cells[len(columns) :]) else cells[: len(columns)])
+        for line, cells in rows
+        if any(map(str.strip, cells)) or (may_be_empty and len(cells) >= len(columns))
+    ]
+
+
+def _read_cells(text: str, columns: list[_Column], path: str) -> dict[_Column, Any]:
+    if not (rows := _rows(text, columns, path)):
+        raise _error("the file holds no data; for an empty list, write []", text, path, 1)
     header = [cell.removeprefix("#") for _, cells in rows[:1] for cell in cells]
     if arranged := _arrange(columns, header, path):
         columns, rows = arranged, rows[1:]
@@ -138,12 +150,14 @@ def _read_cells(text: str, columns: list[_Column], path: str) -> dict[_Column, A
     values: dict[_Column, list[Any]] = {column: [] for column in columns}
     for line, cells in rows:
         if len(cells) != len(columns):
-            raise error(f"expected {len(columns)} values, but this line has {len(cells)}", line)
+            message = f"expected {len(columns)} values, but this line has {len(cells)}"
+            raise _error(message, text, path, line)
         for column, cell in zip(columns, cells, strict=True):
             try:
                 values[column].append(_parse(cell, column.type))
             except ValueError as problem:
-                raise error(f"{cell!r} in the column '{column.name}' {problem}", line) from None
+                message = f"{cell!r} in the column '{column.name}' {problem}"
+                raise _error(message, text, path, line) from None
     return {c: np.array(v, getattr(c.type, "dtype", bytes)) for c, v in values.items()}
 
 
@@ -153,3 +167,7 @@ def _parse(cell: str, type_: Type) -> Any:
     if is_textual(type_):
         return parse_character(to_bytes(cell))
     return scalar_parser(type_.dtype)(cell.strip())
+
+
+def _error(message: str, text: str, path: str, line: int) -> InputError:
+    return InputError(message, Position(path, line, 1)).quoting(path, text)
