@@ -27,7 +27,7 @@ def build(request: Request) -> tuple[Compiled, Dependencies]:
         unit = Unit(request)
         plugins = unit.plugins()
         described, executable = unit.describe(), None
-        repeatable = unit.is_repeatable()
+        is_tunable = request.autotune and unit.is_repeatable()
         if unit.has_code():
             unit.run(unit.steps(lowering(request)))
             with unit.emitting(device_code(request) or LLVMIR()):
@@ -36,7 +36,7 @@ def build(request: Request) -> tuple[Compiled, Dependencies]:
     compiled = described._replace(
         executable=executable,
         remarks=tuple(remarks),
-        choices=tuple(choices) if repeatable else None,
+        choices=tuple(choices) if is_tunable else None,
     )
     return compiled, Dependencies(imports, plugins)
 

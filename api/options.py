@@ -1,7 +1,8 @@
 """How a program is to be compiled, whatever its language."""
 
-from collections.abc import Hashable, Iterable
-from typing import NamedTuple, TypeAlias
+from collections.abc import Hashable, Iterable, Mapping
+from operator import itemgetter
+from typing import Any, NamedTuple, TypeAlias
 
 from gpuopt.runtime.devices import chosen_name
 from gpuopt.support.errors import InputError
@@ -31,9 +32,16 @@ class Options(NamedTuple):
         return repr(chosen_name(self.device)), self[1:], self.passes and _plugins_loaded
 
 
-def insertions(passes: Passes) -> tuple[Insertion, ...]:
-    if passes == ():
-        return ()
+_pick_options = itemgetter(*Options._fields)
+
+
+def options_in(arguments: Mapping[str, Any]) -> Options:
+    """From the `locals()` of a public function, which has a keyword for each."""
+    options = Options._make(_pick_options(arguments))
+    return options if options.passes == () else options._replace(passes=_listed(options.passes))
+
+
+def _listed(passes: Passes) -> tuple[Insertion, ...]:
     given = tuple(passes) if isinstance(passes, Iterable) else (passes,)
     if not all(isinstance(each, Insertion) for each in given):
         example = "[gpuopt.after('fuse', 'my-pass')]"

@@ -4,22 +4,20 @@ import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from gpuopt import cache
 from gpuopt.files import read_program
-from gpuopt.fingerprints import digest
-from gpuopt.options import Options, Passes, in_effect, insertions
+from gpuopt.loading import load_entry, load_variant
+from gpuopt.options import Options, Passes, in_effect, options_in
 from gpuopt.preprocessing import Defines, Folders, definitions, folders
-from gpuopt.request import Compiled, Request, no_default_entry, no_such_entry
+from gpuopt.request import Request, no_default_entry, no_such_entry
 from gpuopt.runtime.devices import Device, chosen_name, open_device, peers_of
 from gpuopt.runtime.function import Function
 from gpuopt.runtime.launches.launcher import Launcher
-from gpuopt.runtime.ranks.calls import DistributedFunction
 from gpuopt.runtime.ranks.hosts import find_seat, take_share
 from gpuopt.stack import on_large_stack
 from gpuopt.support.errors import CompileError, InputError
-from gpuopt.support.launches import Variant, range_of
+from gpuopt.support.launches import range_of
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature
 
@@ -27,7 +25,6 @@ if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
 
     from gpuopt.explore.stages import Embedding
-    from gpuopt.miscompiles import PassChecker
     from gpuopt.runtime.ranks.communicator import Ranks
 
 TEXT = "<string>"
@@ -47,7 +44,7 @@ class Program:
         peers: Sequence[Device] = (),
         ranks: "Ranks | None" = None,
     ) -> None:
-        function, compiled, imports = _load(request, device, peers, ranks)
+        function, compiled, imports = load_entry(request, device, peers, ranks)
         self.device = device
         self._peers, self._ranks = peers, ranks
         self.signatures: Mapping[str, Signature] = {s.name: s for s in compiled.signatures}
@@ -85,7 +82,7 @@ class Program:
                 raise no_such_entry(name, self.signatures)
             signature = self.signatures[name]
             request = self._request._replace(entry=name)
-            build = partial(_build, request, self.device, self._peers, ranks=self._ranks)
+            build = partial(load_variant, request, self.device, self._peers, ranks=self._ranks)
             is_kernel = range_of(signature) is not None
             if is_kernel and self._ranks:
                 raise CompileError(f"'{name}' cannot be distributed: it is a kernel")
@@ -150,9 +147,7 @@ def load(
     With `comm`, all its ranks load the program, and call it with their own blocks of the arrays.
     """
     file = os.fspath(path)
-    options = Options(
-        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune, optimize
-    )
+    options = options_in(locals())
     with _together(comm) as ranks:
         source = read_program(file)
         return open_program(file, source, language, options, entry, defines, include_dirs, ranks)
@@ -177,9 +172,7 @@ def compile(
 ) -> Program:
     """Compile source text, which messages call `<string>`."""
     source = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-    options = Options(
-        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune, optimize
-    )
+    options = options_in(locals())
     with _together(comm) as ranks:
         return open_program(TEXT, source, language, options, entry, defines, include_dirs, ranks)
 
@@ -238,88 +231,3 @@ def open_program(
     program = Program(request, device, ranks=ranks) if is_early else None
     ranks.all_gather(None)
     return program or Program(request, device, ranks=ranks)
-
-
-def _build(
-    request: Request,
-    device: Device,
-    peers: Sequence[Device],
-    variant: Variant | None,
-    ranks: "Ranks | None" = None,
-) -> tuple[Function, tuple[Remark, ...]]:
-    function, compiled, _ = _load(request._replace(variant=variant), device, peers, ranks)
-    assert function is not None
-    return function, compiled.remarks
-
-
-class _Loaded(NamedTuple):
-    function: Function | None
-    compiled: Compiled
-    imports: dict[str, bytes]
-
-
-def _load(
-    request: Request, device: Device, peers: Sequence[Device], ranks: "Ranks | None" = None
-) -> _Loaded:
-    if request.autotune and device.kind != "interp":
-        return _load_tuned(request._replace(autotune=False), device, peers)
-    # First, so that a pass which breaks the IR is named before LLVM sees its work.
-    checker = _checker(request) if request.check_passes else None
-    if device.kind == "interp":
-        loaded = _interpret(request, device, ranks)
-    else:
-        compiled, imports = cache.fetch(request) or _compile_and_keep(request)
-        executable = compiled.executable
-        function = Function.load(executable, device, peers, ranks) if executable else None
-        loaded = _Loaded(function, compiled, imports)
-    if loaded.function and checker:
-        loaded = loaded._replace(function=checker.guarding(loaded.function))
-    if loaded.function:
-        loaded.function.sources = {**loaded.imports, request.file: request.source}
-    if loaded.function and ranks:
-        identity = _identity(request, loaded)
-        loaded = loaded._replace(function=DistributedFunction(loaded.function, ranks, identity))
-    return loaded
-
-
-def _identity(request: Request, loaded: _Loaded) -> str:
-    """What ranks must agree on. Their devices, and the paths of their files, may differ."""
-    code = request.source, list(loaded.imports.values()), loaded.compiled.entry, request.defines
-    return digest(repr((code, request.checks, request.fast_math, request.optimize)).encode())
-
-
-def _load_tuned(request: Request, device: Device, peers: Sequence[Device]) -> _Loaded:
-    from gpuopt.autotuning import Tuner
-
-    function, compiled, imports = _load(request, device, peers)
-    if function is not None:
-        request = request._replace(imports=request.imports or tuple(imports.items()))
-        load = partial(_build, device=device, peers=peers, variant=request.variant)
-        tuner = Tuner(request, compiled, imports, [device, *peers], lambda r: load(r)[0])
-        function = tuner.tuning(function)
-    return _Loaded(function, compiled, imports)
-
-
-@on_large_stack
-def _checker(request: Request) -> "PassChecker | None":
-    from gpuopt.miscompiles import checker_for
-
-    return checker_for(request)
-
-
-@on_large_stack
-def _interpret(request: Request, device: Device, ranks: "Ranks | None") -> _Loaded:
-    from gpuopt import compiler
-
-    entry, described, imports = compiler.interpret(request, ranks)
-    return _Loaded(Function(entry.signature, device, entry) if entry else None, described, imports)
-
-
-@on_large_stack
-def _compile_and_keep(request: Request) -> tuple[Compiled, dict[str, bytes]]:
-    # The compiler, and with it xDSL, is imported only when the cache cannot answer.
-    from gpuopt import compiler
-
-    compiled, dependencies = compiler.build(request)
-    cache.store(request, compiled, dependencies)
-    return compiled, dependencies.imports

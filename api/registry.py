@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cache
-from inspect import get_annotations
+from inspect import cleandoc, get_annotations
 from pathlib import PurePath
 from typing import TypeVar
 
@@ -90,6 +90,12 @@ def language_of(file: str) -> str:
         f"cannot tell the language of '{file}' from its extension; name one of "
         f"{', '.join(sorted(multiverse().all_frontends))} with -f (language= in Python)"
     )
+
+
+def summary_of(kind: type) -> str:
+    """The first paragraph of a pass's or a target's docstring, unless `dataclass` made that up."""
+    text = cleandoc(kind.__doc__ or "")
+    return "" if text.startswith(f"{kind.__name__}(") else " ".join(text.split("\n\n")[0].split())
 
 
 def _with_extension(extension: str) -> str | None:

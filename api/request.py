@@ -21,13 +21,13 @@ class Request(NamedTuple):
     source: bytes
     language: str | None
     """None if it follows from the extension of `file`."""
-    entry: str | None
+    entry: str | None = None
     """None for the program's default entry point."""
-    arch: str | None
-    capabilities: Capabilities | None
+    arch: str | None = None
+    capabilities: Capabilities | None = None
     """`arch` is set for CUDA, this for OpenCL, and neither for the CPU."""
-    checks: bool
-    fast_math: bool
+    checks: bool = True
+    fast_math: bool = False
     optimize: bool = True
     by_cost: bool = False
     """Whether the device was left to `auto`, so that a loop may as well run on the CPU."""
@@ -62,7 +62,7 @@ class Compiled(NamedTuple):
     """Of every function in the program that can be called, not only this one."""
     entry: str | None
     choices: tuple[Setting, ...] | None = ()
-    """What autotuning may try, or None if a run has effects that cannot be repeated."""
+    """What autotuning may try, or None unless that was asked for and a run can be repeated."""
 
 
 class Dependencies(NamedTuple):

@@ -17,13 +17,13 @@ from gpuopt.passes.pipelines import LowerToCPU, LowerToCUDA, LowerToOpenCL
 from gpuopt.passes.scalar.drop_checks import DropChecks
 from gpuopt.passes.scalar.fast_math import FastMath
 from gpuopt.request import Compiled, Request, no_such_entry
-from gpuopt.runtime.failures import quote_sources
 from gpuopt.schedule import Step
 from gpuopt.support.errors import CompileError, Error
 from gpuopt.support.imports import record_imports
 from gpuopt.support.insertions import after
 from gpuopt.support.launches import range_of
 from gpuopt.support.plugins import with_siblings
+from gpuopt.support.quoting import quote_sources
 from gpuopt.support.source import Position
 from gpuopt.targets.target import PTX, SPIRV, CodeTarget, OpenCLC
 

@@ -19,7 +19,7 @@ from contextlib import redirect_stdout
 from pathlib import Path
 
 import gpuopt
-from gpuopt import program
+from gpuopt import loading
 from gpuopt.runtime.devices import list_devices, open_device
 from long_programs import GENERATORS
 from machine import THREADS, describe_processor
@@ -89,7 +89,7 @@ def _slowest_entry(path: Path) -> float:
         if not module.name.startswith(("gpuopt.tools", "gpuopt.runtime.ranks")):
             importlib.import_module(module.name)
     _ = open_device(None).handle
-    times, load = [], program._load
+    times, load = [], loading._load
 
     def timed(*arguments: object) -> object:
         start = time.perf_counter()
@@ -97,7 +97,7 @@ def _slowest_entry(path: Path) -> float:
         times.append(time.perf_counter() - start)
         return loaded
 
-    program._load = timed
+    loading._load = timed
     entry = "run" if path.stem.startswith(_LONG_STEM) and path.suffix != ".hywar" else None
     if path.suffix == ".py":
         sys.argv = [str(path)]

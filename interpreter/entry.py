@@ -14,12 +14,14 @@ from gpuopt.dialects.kernels import arch_of, kernel_of
 from gpuopt.dialects.locations import position_of, to_position
 from gpuopt.interpreter.arrays import Arrays
 from gpuopt.interpreter.boundary import Array, from_results, held_as, to_arguments
-from gpuopt.interpreter.control import Control, Functions, Records
+from gpuopt.interpreter.boxes import Boxes
+from gpuopt.interpreter.control import Control
 from gpuopt.interpreter.fields import Fields
 from gpuopt.interpreter.foreign import Foreign
+from gpuopt.interpreter.functions import Functions
 from gpuopt.interpreter.kernels import Groups, Kernels
 from gpuopt.interpreter.machine import MOST_NESTED_CALLS, Closure, Machine, Run
-from gpuopt.interpreter.memory import MemRefs, Place, Vectors
+from gpuopt.interpreter.memory import MemRefs, Place
 from gpuopt.interpreter.parallel import Loops
 from gpuopt.interpreter.races.checker import reporting_races, watched_machine
 from gpuopt.interpreter.races.machine import WatchedMachine
@@ -27,6 +29,7 @@ from gpuopt.interpreter.ranks import Collectives
 from gpuopt.interpreter.scalars import formula_of
 from gpuopt.interpreter.tasks import Tasks, synced
 from gpuopt.interpreter.text import Text
+from gpuopt.interpreter.vectors import Vectors
 from gpuopt.runtime.arguments import Leaves
 from gpuopt.runtime.device_array import allocate, view
 from gpuopt.runtime.output import finish_output
@@ -41,7 +44,7 @@ MEANINGS: Sequence[Callable[[], InterpreterFunctions]] = (
     Control,
     CfFunctions,
     Functions,
-    Records,
+    Boxes,
     Arrays,
     Loops,
     Tasks,
@@ -82,7 +85,7 @@ class InterpretedEntry:
             frames = MOST_NESTED_CALLS * _FRAMES_PER_CALL
             return tuple(map(_to_leaf, run_on_large_stack(lambda: self._run(run, arrays), frames)))
         except MemoryError as error:
-            raise RunError(str(error) or "out of memory", self._position) from None
+            raise RunError(_shortage(error), self._position) from None
         finally:
             run.cancelled = True  # After Ctrl-C, that thread is still at work.
 
@@ -101,8 +104,7 @@ class InterpretedEntry:
                 arguments = to_arguments(type_.inputs.data, iter(arrays))
                 with synced(machine):
                     results = machine.call(Closure(function.body, {}), arguments)
-            if run.fault:
-                raise run.fault
+            run.report_fault()
             kinds = [leaf for value in self.signature.returned() for leaf in leaves(value.type)]
             typed = zip(type_.outputs, results, strict=True)
             return from_results(function, typed, kinds, self._position)
@@ -110,12 +112,16 @@ class InterpretedEntry:
             failure = RunError(error.message, error.position)
         except RecursionError:
             failure = RunError("stack exhausted: the recursion is too deep", self._position)
-        except MemoryError:
-            failure = RunError("out of memory", self._position)
+        except MemoryError as error:
+            failure = RunError(_shortage(error), self._position)
         finally:
             finish_output()
             run.files.close()
         raise failure
+
+
+def _shortage(error: MemoryError) -> str:
+    return ": ".join(filter(None, ["out of memory", str(error)]))
 
 
 def _require_meanings(machine: Machine, container: ModuleOp | gpu.ModuleOp) -> None:

@@ -17,10 +17,6 @@ from gpuopt.interpreter.records import RecordBuffer, fields_of
 from gpuopt.interpreter.scalars import blank, named
 
 
-def _counts(machine: Machine) -> bool:
-    return place.COUNTED in machine.module.attributes
-
-
 def _not_null(op: Operation, buffer: RecordBuffer | None) -> RecordBuffer:
     if buffer is None:
         raise undefined(op, "is given the null handle")
@@ -108,7 +104,7 @@ class Fields(InterpreterFunctions):
     @meaning(place.CopyOp)
     def copy(self, machine: Machine, op: place.CopyOp, args: PythonValues) -> PythonValues:
         """Until references are counted, any buffer may be shared."""
-        counts, root = _counts(machine), [args[0]]
+        counts, root = machine.counts_references, [args[0]]
         if counts and args[0] and not op.last:
             args[0].retain(op)
         pending = [(root, 0)]
@@ -134,7 +130,7 @@ class Fields(InterpreterFunctions):
         if buffer.elements:
             buffer.acquire(op, Space.HOST, Access.READWRITE)
             buffer.elements[:] = [None] * len(buffer.elements)
-        for handle in dropped if _counts(machine) else ():
+        for handle in dropped if machine.counts_references else ():
             handle.release(op)
         return (1,)
 

@@ -81,8 +81,7 @@ class Foreign(InterpreterFunctions):
 
     @meaning(ffi.CallOp)
     def call(self, machine: Machine, op: ffi.CallOp, args: PythonValues) -> PythonValues:
-        if machine.run.fault:
-            raise machine.run.fault
+        machine.run.report_fault()
         function, memory = op.resolve(), _Memory(op)
         arguments = list(map(memory.argument, op.arguments, args))
         types = list(map(type, arguments))

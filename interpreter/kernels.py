@@ -62,8 +62,7 @@ class Groups(InterpreterFunctions):
             item.run_ssacfg_region(op.body, (*thread.group.position, *thread.position))
 
         _run_groups(op, args[: len(op.counts)], args[len(op.counts) :], work)
-        if machine.run.fault:
-            raise machine.run.fault
+        machine.run.report_fault()
         return ()
 
     @meaning(par.LocalOp)
@@ -113,8 +112,7 @@ class Kernels(InterpreterFunctions):
             machine.fork(machine.run, thread).call(Closure(kernel.regions[0], {}), arguments)
 
         _run_groups(kernel, grid, shape, work)
-        if machine.run.fault:
-            raise machine.run.fault
+        machine.run.report_fault()
         return ()
 
     @meaning(gpu.ThreadIdOp)

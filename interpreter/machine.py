@@ -56,6 +56,11 @@ class Run:
     ranks: Ranks | None = None
     """The processes that make it together, of which only the first prints."""
 
+    def report_fault(self) -> None:
+        """Comes where compiled code would read the fault record."""
+        if self.fault:
+            raise self.fault
+
 
 class Machine(Interpreter):
     """One thread of control. Unlike its base class it has lexical scopes, and lets faults through.
@@ -92,6 +97,10 @@ class Machine(Interpreter):
         other.values, other.run, other.thread, other._depth = {}, run, thread, 0
         other.task = Task()
         return other
+
+    @property
+    def counts_references(self) -> bool:
+        return place.COUNTED in self.module.attributes
 
     def knows(self, op: Operation) -> bool:
         return type(op) in self._impls._impl_dict or self._formula_of(op) is not None

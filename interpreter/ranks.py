@@ -23,8 +23,7 @@ class Split(NamedTuple):
 
 
 def _from_all(machine: Machine, value: Any) -> list[Any]:
-    if machine.run.fault:
-        raise machine.run.fault
+    machine.run.report_fault()
     return machine.run.ranks.all_gather(value) if machine.run.ranks else [value]
 
 

@@ -19,9 +19,11 @@ from gpuopt.dialects import par
 from gpuopt.dialects.simt import WARP
 from gpuopt.interpreter.buffers import View
 from gpuopt.interpreter.faults import undefined
-from gpuopt.support.stack import Abandoned
+from gpuopt.support.stack import Abandoned, start_thread
 
 Point = Sequence[int]
+
+_STACK_BYTES = 8 << 20
 
 
 def _signal() -> threading.Lock:
@@ -70,8 +72,8 @@ class WorkGroup:
         started: list[Thread] = []
         try:
             for thread in self.threads:
-                context = copy_context()
-                threading.Thread(target=context.run, args=(self._live, thread, work)).start()
+                own = threading.Thread(target=copy_context().run, args=(self._live, thread, work))
+                start_thread(own, _STACK_BYTES)
                 started.append(thread)
             ready = self.threads
             while ready:

@@ -1,14 +1,12 @@
 """Words the C core's failures as errors for the user."""
 
-import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from gpuopt.runtime import _native
 from gpuopt.runtime.devices import Device
 from gpuopt.support.errors import DeviceError, Error, RunError
 from gpuopt.support.executable import Site
 from gpuopt.support.source import Position
-from gpuopt.support.text import decode_leniently
 
 DEADLOCK = "deadlock: the lock that this waits for will never be free"
 
@@ -54,20 +52,6 @@ def explain(
 def failed_check(site: Site, first: int = 0, second: int = 0) -> RunError:
     message = site.message.replace("{0}", str(first)).replace("{1}", str(second))
     return RunError(message or "a check failed", site.position)
-
-
-def quote_sources(error: Error, sources: Mapping[str, bytes]) -> Error:
-    """Shows the offending lines of the files whose content is in `sources`."""
-    for file in {e.position.file for e in (error, *error.others) if e.position}:
-        if text := source_text(file, sources):
-            error.quoting(file, text)
-    return error
-
-
-def source_text(file: str, sources: Mapping[str, bytes]) -> str:
-    """Empty unless the file is among them, under any of its names."""
-    by_real_path = {os.path.realpath(name): data for name, data in sources.items()}
-    return decode_leniently(sources.get(file) or by_real_path.get(os.path.realpath(file), b""))
 
 
 def _size(count: int) -> str:

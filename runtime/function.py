@@ -11,13 +11,14 @@ from gpuopt.runtime import _native
 from gpuopt.runtime.arguments import Leaves, bind, make_reader
 from gpuopt.runtime.conversion import Mismatch
 from gpuopt.runtime.devices import Device
-from gpuopt.runtime.failures import explain, quote_sources
+from gpuopt.runtime.failures import explain
 from gpuopt.runtime.filling import Output
 from gpuopt.runtime.lending import Loans, make_leaf_finder
 from gpuopt.runtime.loader import load
 from gpuopt.runtime.results import make_builder
 from gpuopt.support.errors import CompileError, Error, InputError, RunError
 from gpuopt.support.executable import Executable, Site
+from gpuopt.support.quoting import quote_sources
 from gpuopt.support.signature import Parameter, Signature, leaves
 from gpuopt.support.source import Position
 

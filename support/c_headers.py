@@ -6,7 +6,6 @@ are named on its command line, so that no path is ever taken for C.
 
 import os
 import re
-import shlex
 import shutil
 import struct
 import subprocess
@@ -15,6 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from gpuopt.support.environment import words_in
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
@@ -132,7 +132,7 @@ def _prerequisites(rule: str) -> tuple[str, ...]:
 
 
 def _compiler(position: Position) -> list[str]:
-    chosen = shlex.split(os.environ.get("CC", ""))
+    chosen = words_in("CC")
     for command, *options in [chosen] if chosen else [["cc"], ["gcc"], ["clang"]]:
         if path := shutil.which(command):
             return [os.path.abspath(path), *options]

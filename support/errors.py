@@ -19,10 +19,12 @@ class Error(Exception):
         self.others: Sequence[Error] = ()
         """Further errors found in the same run, printed after this one."""
 
+    def with_others(self) -> "list[Error]":
+        return [self, *self.others]
+
     def quoting(self, file: str, text: str) -> Self:
         """Show the offending line, if this error lies in `file`, whose content is `text`."""
-        errors: list[Error] = [self, *self.others]
-        for error in errors:
+        for error in self.with_others():
             if error.position and error.position.file == file:
                 error.excerpt = excerpt(text, error.position)
         return self

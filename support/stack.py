@@ -46,7 +46,7 @@ def run_on_large_stack(job: Callable[[], _T], frames: int) -> _T:
     # A daemon, so that Ctrl-C ends the process without waiting for it.
     thread = threading.Thread(target=contextvars.copy_context().run, args=[work], daemon=True)
     try:
-        _start(thread, size)
+        start_thread(thread, size)
         thread.join()
     finally:
         abandoned.set()
@@ -61,14 +61,8 @@ def stop_if_abandoned() -> None:
         raise Abandoned
 
 
-def _affordable_stack() -> int:
-    size = _LARGEST_STACK
-    while size > _SMALLEST_STACK and not has_room(4 * size):
-        size //= 2
-    return size
-
-
-def _start(thread: threading.Thread, size: int) -> None:
+def start_thread(thread: threading.Thread, size: int) -> None:
+    """With a stack of this size. If the system refuses, that is a `MemoryError`."""
     # Python would wait for ever for a thread that has a stack, but no memory for its first frame.
     if not has_room(size + _SMALLEST_STACK):
         raise MemoryError
@@ -81,6 +75,13 @@ def _start(thread: threading.Thread, size: int) -> None:
             raise MemoryError(str(error)) from None
         finally:
             threading.stack_size(usual_size)
+
+
+def _affordable_stack() -> int:
+    size = _LARGEST_STACK
+    while size > _SMALLEST_STACK and not has_room(4 * size):
+        size //= 2
+    return size
 
 
 @contextmanager

@@ -17,8 +17,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from gpuopt.runtime.failures import quote_sources
 from gpuopt.support.errors import Error, InternalError
+from gpuopt.support.quoting import quote_sources
 from gpuopt.support.remarks import Remark
 from gpuopt.support.source import Position
 from gpuopt.support.text import decode_leniently
@@ -76,7 +76,7 @@ def collect_diagnostics() -> Iterator[list[Diagnostic]]:
         except InternalError:
             raise  # No comment may excuse it.
         except Error as error:
-            for each in (error, *error.others):
+            for each in error.with_others():
                 found.append(Diagnostic(each.severity, each.position, each.message))
     for warning in caught:
         position = Position(warning.filename, warning.lineno, 1)

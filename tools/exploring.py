@@ -13,7 +13,7 @@ from gpuopt.compilation import Compilation
 from gpuopt.explore.code import natural_target, readable
 from gpuopt.explore.recording import Recording
 from gpuopt.schedule import Step
-from gpuopt.tools.command import open_output
+from gpuopt.tools.outputs import open_output
 
 
 class Explorer:

@@ -4,13 +4,13 @@ import argparse
 import re
 import sys
 
-import gpuopt
 from gpuopt.files import read_program
 from gpuopt.request import Request
 from gpuopt.runtime.devices import chosen_name
 from gpuopt.support.errors import DeviceError
 from gpuopt.support.remarks import collect_remarks
-from gpuopt.tools.command import add_pass_options, add_preprocessor_options, run_command
+from gpuopt.tools.command import run_command
+from gpuopt.tools.shared_options import add_compiler_options
 
 _DEVICE = re.compile(r"auto|cpu|(cuda|opencl)(:[0-9]+)?")
 
@@ -33,7 +33,6 @@ def _parser() -> argparse.ArgumentParser:
         help="a library is static if this ends in .a",
     )
     add("--emit", choices=("exe", "lib"), default="exe", help="what to build (default: exe)")
-    add("-f", "--frontend", metavar="NAME", help="the language, if the extension does not say")
     add("--device", metavar="D", help="cpu, cuda[:N], opencl[:N], or auto (default) for all three")
     add("--arch", metavar="sm_NN", action="append", default=[], help="add a cubin; may be repeated")
     add(
@@ -57,11 +56,7 @@ def _parser() -> argparse.ArgumentParser:
         default=[],
         help="add code for kernels launched with this size; may be repeated",
     )
-    add_preprocessor_options(parser)
-    add("--unchecked", action="store_true", help="drop the checks of indices and divisors")
-    add("--fast-math", action="store_true", help="allow floats to be reassociated")
-    add("--remarks", action="store_true", help="say what was fused, offloaded or left sequential")
-    add_pass_options(parser, lambda file: gpuopt.load_plugin(file))
+    add_compiler_options(parser)
     return parser
 
 
@@ -97,9 +92,6 @@ def _run() -> int:
         options.file,
         read_program(options.file),
         options.frontend,
-        entry=None,
-        arch=None,
-        capabilities=None,
         checks=not options.unchecked,
         fast_math=options.fast_math,
         defines=tuple(options.defines),

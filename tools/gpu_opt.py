@@ -20,21 +20,18 @@ from gpuopt.compilation import Compilation
 from gpuopt.files import read_program
 from gpuopt.frontends.mlir import MLIRFrontend
 from gpuopt.plugin_files import load_plugin
-from gpuopt.runtime.failures import quote_sources
 from gpuopt.stack import on_large_stack
 from gpuopt.support.errors import CompileError, Error, InternalError
 from gpuopt.support.imports import record_imports
+from gpuopt.support.quoting import quote_sources
 from gpuopt.support.remarks import collect_remarks
 from gpuopt.support.text import decode_leniently
-from gpuopt.tools.command import (
-    add_pass_options,
-    add_preprocessor_options,
-    open_output,
-    run_command,
-)
+from gpuopt.tools.command import run_command
 from gpuopt.tools.expectations import collect_diagnostics, verify_diagnostics
 from gpuopt.tools.leftovers import handling_signals
 from gpuopt.tools.listing import list_passes
+from gpuopt.tools.outputs import open_output
+from gpuopt.tools.shared_options import add_pass_options, add_preprocessor_options
 from gpuopt.tools.watching import Watcher
 
 if TYPE_CHECKING:

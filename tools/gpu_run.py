@@ -1,12 +1,8 @@
 """`gpu-run`: compiles a program, runs it on the arguments given, and prints or saves its result."""
 
 import argparse
-import json
 import os
-import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
@@ -17,18 +13,16 @@ from gpuopt.options import Options
 from gpuopt.program import Program, load
 from gpuopt.runtime.devices import list_devices
 from gpuopt.runtime.output import write_text
-from gpuopt.runtime.profiling import profile
 from gpuopt.support.errors import CompileError, Error
 from gpuopt.support.imports import content_or_absent, find_import, record_imports
 from gpuopt.support.launches import range_of
 from gpuopt.support.remarks import add_remark, collect_remarks
 from gpuopt.support.signature import Signature, Type
-from gpuopt.tools.command import (
-    open_output,
-    run_command,
-)
+from gpuopt.tools.command import run_command
 from gpuopt.tools.delivery import Delivery, delivery_of
+from gpuopt.tools.outputs import open_output
 from gpuopt.tools.run_options import is_script, parse_command_line
+from gpuopt.tools.running import running
 from gpuopt.tools.scripts import run_script
 from gpuopt.tools.values import numpy_files
 from gpuopt.tools.values.arguments import read_arguments
@@ -36,8 +30,6 @@ from gpuopt.tools.values.printing import format_value, leaf_arrays
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Intracomm
-
-    from gpuopt.runtime.ranks.communicator import Ranks
 
 
 def _run() -> int:
@@ -77,7 +69,7 @@ def _run_on_ranks() -> int:
             if not ranks.own:
                 _print_remarks(program, options)
             arguments = inputs.read_blocks(words[1:], signature, ranks)
-        with _running(options, ranks):
+        with running(options, ranks):
             result = program(*arguments)
         if delivery is Delivery.EXIT_STATUS:
             return int(result) % 256
@@ -156,7 +148,7 @@ def _require_result(signature: Signature, options: argparse.Namespace) -> None:
 
 def _execute(options: argparse.Namespace, words: list[str]) -> int:
     if is_script(words[0], options):
-        with _running(options):
+        with running(options):
             return run_script(words[0], words[1:], _chosen(options))
 
     program = _load(words[0], options)
@@ -173,7 +165,7 @@ def _execute(options: argparse.Namespace, words: list[str]) -> int:
         return 0
     _require_result(signature, options)
     arguments = read_arguments(words[1:], signature)
-    with _running(options):
+    with running(options):
         result = program(*arguments)
 
     if delivery is Delivery.EXIT_STATUS:
@@ -193,7 +185,7 @@ def _launch(program: Program, words: list[str], options: argparse.Namespace) -> 
         kernels.require_savable(program.signature, options.output)
     arguments = kernels.read(words, program.signature)
     range_ = {key: vars(options)[key] for key in ("global_size", "local_size", "global_offset")}
-    with _running(options):
+    with running(options):
         program(*arguments, **range_)
     _print_remarks(program, options)
     kernels.deliver(arguments, program.signature, options.output)
@@ -210,7 +202,7 @@ def _update(program: Program, words: list[str], options: argparse.Namespace) -> 
     if options.output:
         kernels.require_savable(program.signature, options.output)
     arguments = read_arguments(words, program.signature)
-    with _running(options):
+    with running(options):
         program(*arguments)
     kernels.deliver(arguments, program.signature, options.output)
 
@@ -221,41 +213,6 @@ def _print_remarks(program: Program, options: argparse.Namespace) -> None:
             add_remark(*remark)
     elif options.remarks:
         sys.stderr.writelines(f"{remark}\n" for remark in program.remarks)
-
-
-@contextmanager
-def _running(options: argparse.Namespace, ranks: "Ranks | None" = None) -> Iterator[None]:
-    with _profiled(options, ranks):
-        try:
-            yield
-        except BrokenPipeError:
-            # The thread that printed was one of the runtime's, which take no signals.
-            signal.raise_signal(signal.SIGPIPE)
-            raise
-
-
-@contextmanager
-def _profiled(options: argparse.Namespace, ranks: "Ranks | None") -> Iterator[None]:
-    """Reports even if the program faults. The figures of several ranks are added up."""
-    if not options.profile and options.profile_json is None and options.trace is None:
-        yield
-        return
-    with profile(trace=options.trace) as counters:
-        try:
-            yield
-        finally:
-            with ranks.together() if ranks else nullcontext():
-                reports = ranks.all_gather(counters.as_dict()) if ranks else [counters.as_dict()]
-                if not (ranks and ranks.own):
-                    _report({name: sum(r[name] for r in reports) for name in reports[0]}, options)
-
-
-def _report(figures: dict[str, float], options: argparse.Namespace) -> None:
-    if options.profile:
-        sys.stderr.writelines(f"{name}: {value}\n" for name, value in figures.items())
-    if options.profile_json is not None:
-        with open_output(options.profile_json) as file:
-            file.write(json.dumps(figures).encode() + b"\n")
 
 
 def _deliver(arrays: list[NDArray[Any]], type_: Type, path: str | None) -> None:

@@ -9,7 +9,7 @@ from xdsl.universe import XDSL_UNIVERSE
 
 from gpuopt.passes import ALL_PASSES
 from gpuopt.passes.named_pipeline import Pipeline
-from gpuopt.registry import multiverse
+from gpuopt.registry import multiverse, summary_of
 from gpuopt.support import plugins
 from gpuopt.support.errors import CompileError
 
@@ -41,11 +41,8 @@ def _load(names: Iterable[str]) -> Iterator[type[ModulePass]]:
 
 def _describe(pass_: type[ModulePass]) -> str:
     """Its name, the first paragraph of its docstring, and its options."""
-    docstring = vars(pass_).get("__doc__") or ""
-    is_generated = docstring.startswith(f"{pass_.__name__}(")  # A dataclass makes one up.
-    summary = "" if is_generated else " ".join(docstring.strip().split("\n\n")[0].split())
     options = " ".join(map(_option, dataclasses.fields(pass_)))
-    lines = textwrap.wrap(summary, _WIDTH - _COLUMN)
+    lines = textwrap.wrap(summary_of(pass_), _WIDTH - _COLUMN)
     lines += textwrap.wrap(options and f"{{{options}}}", _WIDTH - _COLUMN)
     text = ("\n" + " " * _COLUMN).join(lines)
     return f"  {pass_.name:{_COLUMN - 3}} {text}".rstrip()

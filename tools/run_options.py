@@ -3,8 +3,7 @@
 import argparse
 import re
 
-import gpuopt
-from gpuopt.tools.command import add_pass_options, add_preprocessor_options
+from gpuopt.tools.shared_options import add_compiler_options
 from gpuopt.tools.values import numpy_files
 
 _OPTION = re.compile(r"-(?![\d.]|inf|nan).+", re.IGNORECASE)
@@ -39,28 +38,23 @@ def _parser() -> argparse.ArgumentParser:
         allow_abbrev=False,
     )
     add = parser.add_argument
-    add("-f", "--frontend", metavar="NAME", help="the language, if the extension does not say")
     add("--device", metavar="D", help="cpu, cuda[:N], opencl[:N], interp or auto (default)")
     add("--entry", metavar="NAME", help="run this function instead of the entry point")
     add("-o", "--output", metavar="OUT.npy", help="save the result as .npy or .npz")
-    add_preprocessor_options(parser)
+    add_compiler_options(parser)
     add("--global-size", metavar="X[,Y,Z]", type=_numbers, help="a kernel's work-items")
     add("--local-size", metavar="X[,Y,Z]", type=_numbers, help="those of each work-group")
     add("--global-offset", metavar="X[,Y,Z]", type=_numbers, help="the first work-item's id")
-    add("--unchecked", action="store_true", help="drop the checks of indices and divisors")
-    add("--fast-math", action="store_true", help="allow floats to be reassociated")
     add("--no-optimize", action="store_true", help="leave out the passes that only gain speed")
     add("--profile", action="store_true", help="print launches, transfers and kernel time")
     add("--profile-json", metavar="FILE", help="write the same to a file")
     add("--trace", metavar="FILE", help="write a timeline of tasks, kernels and copies")
-    add("--remarks", action="store_true", help="say what was fused, offloaded or left sequential")
     add("--verify-diagnostics", action="store_true", help="check expected-error comments")
     checks = parser.add_mutually_exclusive_group().add_argument
     checks("--check-passes", action="store_true", help="find the pass that changes the result")
     checks("--check-races", action="store_true", help="find accesses that nothing orders")
     checks("--autotune", action="store_true", help="search for tile sizes, and cache the best")
     add("--distributed", action="store_true", help="split arrays over the ranks of mpiexec")
-    add_pass_options(parser, lambda file: gpuopt.load_plugin(file))
     add("--list-devices", action="store_true", help="list the devices of this machine")
     return parser
 

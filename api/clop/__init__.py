@@ -20,7 +20,7 @@ from gpuopt.clop.fragments import fragment_of
 from gpuopt.clop.literals import Literal
 from gpuopt.clop.programs import Program
 from gpuopt.clop.scopes import capture
-from gpuopt.options import Options, Passes, insertions
+from gpuopt.options import Passes, options_in
 from gpuopt.preprocessing import Defines, Folders
 from gpuopt.support.errors import Error
 
@@ -47,9 +47,7 @@ def run(
     A free name is looked up in `variables`, then in the caller's locals, in the attributes of its
     `self`, and in its globals.
     """
-    options = Options(
-        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune, optimize
-    )
+    options = options_in(locals())
     try:
         fragment = fragment_of(source, defines, include_dirs)
         values = capture(fragment.outline.names, variables, sys._getframe(1))
@@ -74,9 +72,7 @@ def compile(
     autotune: bool = False,
 ) -> Program:
     """Compile a fragment for the values that `run` would give it, and do not run it yet."""
-    options = Options(
-        device, checks, fast_math, insertions(passes), check_passes, check_races, autotune, optimize
-    )
+    options = options_in(locals())
     literal = Literal(source, sys._getframe(1))
     with literal.relocating():
         fragment = fragment_of(source, defines, include_dirs)

@@ -82,8 +82,7 @@ class Literal:
         return Position(self._found.file, line, column + 1)
 
     def relocate(self, error: _Error) -> _Error:
-        errors: list[Error] = [error, *error.others]
-        for each in errors:
+        for each in error.with_others():
             if each.position and each.position.file == TEXT:
                 inner, each.position = each.position, self.place(each.position)
                 each.message = _CITED_LINE.sub(self._line_in_file, each.message)

@@ -1,20 +1,14 @@
 """A fragment's text, and the little that must be known of it before its variables are."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from gpuopt import cache
 from gpuopt.files import stamp
+from gpuopt.outlines import outline
 from gpuopt.program import TEXT
-from gpuopt.request import Dependencies, Request
-from gpuopt.runtime.failures import quote_sources
-from gpuopt.stack import on_large_stack
-from gpuopt.support.errors import CompileError
-from gpuopt.support.imports import record_imports
+from gpuopt.request import Request
 from gpuopt.support.source import Position
 from gpuopt.support.text import decode
-
-_Names: TypeAlias = Sequence[tuple[str, Position]]
 
 
 class Source(NamedTuple):
@@ -24,12 +18,10 @@ class Source(NamedTuple):
 
 
 class Outline:
-    """It is cached like a program, since finding the free names takes the compiler's parser."""
-
     def __init__(self, source: Source) -> None:
-        request = Request(TEXT, source.text, "clop's free names", None, None, None, True, False)
-        request = request._replace(defines=source.defines, include_dirs=source.include_dirs)
-        names, headers = cache.fetch(request) or _parse(request)
+        text, defines, folders = source
+        request = Request(TEXT, text, "clop's free names", defines=defines, include_dirs=folders)
+        names, headers = outline(request, lambda: _free_names(source))
         self.names: Mapping[str, Position] = dict(names)
         """The free names, each with its first use."""
         self._headers = list(headers)
@@ -40,15 +32,8 @@ class Outline:
         return bool(self._headers) and self._stamps != list(map(stamp, self._headers))
 
 
-@on_large_stack
-def _parse(request: Request) -> tuple[_Names, dict[str, bytes]]:
+def _free_names(source: Source) -> tuple[tuple[str, Position], ...]:
     from gpuopt.frontends.clop.parser import parse
 
-    with record_imports() as headers:
-        try:
-            text = decode(request.source, TEXT)
-            names = tuple(parse(text, TEXT, request.defines, request.include_dirs).free.items())
-        except CompileError as error:
-            raise quote_sources(error, headers) from None
-    cache.store(request, names, Dependencies(headers, set()))
-    return names, headers
+    fragment = parse(decode(source.text, TEXT), TEXT, source.defines, source.include_dirs)
+    return tuple(fragment.free.items())

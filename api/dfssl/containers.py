@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import os
+from functools import partial
 from typing import Any
 
-from gpuopt import cache
 from gpuopt.dfssl.recipes import Recipe, misuse, stands_for
 from gpuopt.dfssl.sources import caller, quoting
+from gpuopt.outlines import outline
 from gpuopt.preprocessing import Defines, Folders, definitions, folders
-from gpuopt.request import Dependencies, Request
-from gpuopt.runtime.failures import quote_sources
-from gpuopt.stack import on_large_stack
+from gpuopt.request import Request
 from gpuopt.support.errors import CompileError
-from gpuopt.support.imports import record_imports
 from gpuopt.support.source import Position
 from gpuopt.support.spelling import did_you_mean
 
@@ -35,25 +33,20 @@ class KernelContainer(Recipe):
         self.kernel_names()
 
     def kernel_names(self) -> tuple[str, ...]:
-        """They are cached like a program, since finding them takes the compiler's parser."""
-        request = Request(self.path, b"", "dfssl's kernels", None, None, None, True, False)
-        request = request._replace(defines=self._defines, include_dirs=self._folders)
-        names: tuple[str, ...] = (cache.fetch(request) or _parse(request, caller().position))[0]
-        return names
+        request = Request(
+            self.path, b"", "dfssl's kernels", defines=self._defines, include_dirs=self._folders
+        )
+        try:
+            return outline(request, partial(_kernel_names, request, caller().position))[0]
+        except CompileError as error:
+            raise quoting(error) from None
 
 
-@on_large_stack
-def _parse(request: Request, at: Position) -> tuple[tuple[str, ...], dict[str, bytes]]:
+def _kernel_names(request: Request, at: Position) -> tuple[str, ...]:
     from gpuopt.frontends.dfssl.containers import read_kernels
 
-    options = request.defines, request.include_dirs
-    with record_imports() as files:
-        try:
-            names = tuple(kernel.name for kernel in read_kernels(request.file, *options, at))
-        except CompileError as error:
-            raise quoting(quote_sources(error, files)) from None
-    cache.store(request, names, Dependencies(files, set()))
-    return names, files
+    kernels = read_kernels(request.file, request.defines, request.include_dirs, at)
+    return tuple(kernel.name for kernel in kernels)
 
 
 @stands_for("Kernel")

@@ -19,7 +19,7 @@ from gpuopt.dfssl.parameters import Annotated, find_same, memory_of
 from gpuopt.dfssl.recipes import misuse
 from gpuopt.dfssl.sources import NoSource, caller, embedding, keep_text, quoting
 from gpuopt.dfssl.watching import Watch
-from gpuopt.options import Options, Passes, insertions
+from gpuopt.options import Options, Passes, options_in
 from gpuopt.runtime.aliasing import AnyArray
 from gpuopt.runtime.devices import Device
 from gpuopt.support.errors import CompileError, Error, InputError
@@ -61,16 +61,7 @@ class Program(Annotated):
         check_races: bool = False,
         autotune: bool = False,
     ) -> Compiled:
-        options = Options(
-            device,
-            checks,
-            fast_math,
-            insertions(passes),
-            check_passes,
-            check_races,
-            autotune,
-            optimize,
-        )
+        options = options_in(locals())
         if (compiled := self._compiled.get(key := options.key())) is None:
             compiled = self._compiled[key] = Compiled(self, options)
         compiled.refresh()

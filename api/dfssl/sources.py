@@ -187,8 +187,7 @@ def caller() -> Caller:
 
 def quoting(error: _E) -> _E:
     """Shows the offending lines of Python."""
-    errors: list[Error] = [error, *error.others]
-    for each in errors:
+    for each in error.with_others():
         if each.position and not each.excerpt:
             each.quoting(each.position.file, _text_of(each.position.file))
     return error

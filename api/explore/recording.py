@@ -1,6 +1,5 @@
 """Watches a compilation, and keeps what each stage of it did."""
 
-import inspect
 import linecache
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,6 +15,7 @@ from gpuopt.explore.edits import Edit, edits_between
 from gpuopt.explore.listings import Line, Lister
 from gpuopt.explore.page import render_page
 from gpuopt.explore.stages import Embedding, Note, Stage
+from gpuopt.registry import summary_of
 from gpuopt.schedule import Step
 from gpuopt.support.errors import Error, InternalError
 from gpuopt.support.imports import ABSENT
@@ -70,7 +70,7 @@ class Recording(Observer):
         # Each of these lists has two names for the pass, and two for each pipeline around it.
         self._pipelines += step.begins[:-2:2]
         options = str(step.pass_.spec()).removeprefix(step.pass_.name)
-        about = f"{_summary(step.pass_)} {options}".strip()
+        about = f"{summary_of(type(step.pass_))} {options}".strip()
         self._begin(Stage(step.label, self._pipelines[-1], about, is_pass=True))
         del self._pipelines[len(self._pipelines) - len(step.ends[2::2]) :]
         self._unlisted = module
@@ -81,7 +81,9 @@ class Recording(Observer):
 
     def emit(self, compilation: Compilation, target: Target) -> bytes:
         """Ends the recording with the text of `target`, which it also gives."""
-        stage = Stage(target.name, "target", _summary(target), is_pass=False, language=target.name)
+        stage = Stage(
+            target.name, "target", summary_of(type(target)), is_pass=False, language=target.name
+        )
         module = compilation.module
         has_kernels = any(isinstance(op, gpu.ModuleOp) for op in module.ops)
         if isinstance(target, PTX | OpenCLC) and not has_kernels:
@@ -118,7 +120,7 @@ class Recording(Observer):
         self.stages[-1].notes += (Note("remark", message, place) for place, message in ordered)
 
     def _note_error(self, error: Error) -> None:
-        notes = [Note("error", each.message, each.position) for each in (error, *error.others)]
+        notes = [Note("error", each.message, each.position) for each in error.with_others()]
         if isinstance(error, InternalError) and error.advice:
             notes[0] = notes[0]._replace(message=f"{error.message}\n{error.advice}")
         if isinstance(error, InternalError) and error.position and error.excerpt:
@@ -128,10 +130,3 @@ class Recording(Observer):
         if self._unlisted is not None:
             with suppress(Exception):  # A pass that stops halfway may leave what cannot be printed.
                 self._list(self._unlisted)
-
-
-def _summary(author: object) -> str:
-    """The first paragraph of its docstring, unless `dataclass` made that up."""
-    text = inspect.cleandoc(type(author).__doc__ or "")
-    is_made_up = text.startswith(f"{type(author).__name__}(")
-    return "" if is_made_up else " ".join(text.partition("\n\n")[0].split())

@@ -184,6 +184,20 @@ def test_the_interpreter(in_child):
     in_child(check)
 
 
+def test_the_items_of_an_interpreted_group(in_child):
+    text = "kernel void k(global int *xs) { barrier(0); xs[get_local_id(0)] = 1; }"
+    kernel, xs = gpuopt.compile(text, "opencl", device="interp"), np.zeros(64, np.int32)
+    kernel(xs.copy(), global_size=(64,), local_size=(64,))
+
+    def check():
+        with room(200), pytest.raises(gpuopt.RunError, match=r":1:\d+: error: out of memory"):
+            kernel(xs, global_size=(64,), local_size=(64,))
+        kernel(xs, global_size=(64,), local_size=(64,))
+        assert xs.all()
+
+    in_child(check)
+
+
 @pytest.mark.thorough
 @pytest.mark.parametrize("name", ["gpu-run", "gpu-opt"])
 def test_a_command(command, own_cache, tmp_path, monkeypatch, name):

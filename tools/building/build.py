@@ -5,10 +5,10 @@ from concurrent.futures import Future
 from typing import NamedTuple
 
 from gpuopt.request import Request, no_default_entry, no_such_entry
-from gpuopt.runtime.failures import source_text
 from gpuopt.stack import on_large_stack
 from gpuopt.support.errors import CompileError, Error
 from gpuopt.support.launches import range_of
+from gpuopt.support.quoting import source_text
 from gpuopt.support.remarks import add_remark
 from gpuopt.support.signature import Signature
 from gpuopt.support.source import Position, excerpt

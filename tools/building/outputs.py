@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gpuopt.files import is_stream
 from gpuopt.support.errors import Error
 from gpuopt.targets.standalone.c_interface import MARK
-from gpuopt.tools.command import writing_output
+from gpuopt.tools.outputs import writing_output
 
 
 class Output(NamedTuple):

@@ -1,7 +1,5 @@
 """The system's C compiler and linker, and the runtime's sources that they are run on."""
 
-import os
-import shlex
 import subprocess
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -11,6 +9,7 @@ from typing import Literal
 
 import gpuopt.runtime
 from gpuopt import cache
+from gpuopt.support.environment import words_in
 from gpuopt.support.errors import Error
 
 Product = Literal["executable", "shared library", "static library"]
@@ -28,7 +27,7 @@ _LIBRARIES = "-lm", "-ldl"
 def compile_runtime(part: Sequence[str], scratch: str) -> bytes:
     """As one object, which the cache keeps."""
     files = sorted(path for path in NATIVE.rglob("*") if path.suffix in (".c", ".h"))
-    version = _run([*_setting("CC", "cc"), "--version"])
+    version = _run([*words_in("CC", "cc"), "--version"])
     key = repr([part, _compiler(), version, [path.read_bytes() for path in files]])
     return cache.remember(key.encode(), partial(_compile, part, scratch))
 
@@ -51,7 +50,7 @@ def link(product: Product, sources: Iterable[str], objects: Iterable[bytes], scr
     if product == "static library":
         _archive(command, output)
     else:
-        _run([*command, "-Wl,--gc-sections", *_setting("LDFLAGS"), *_LIBRARIES, "-o", output])
+        _run([*command, "-Wl,--gc-sections", *words_in("LDFLAGS"), *_LIBRARIES, "-o", output])
     return Path(output).read_bytes()
 
 
@@ -59,19 +58,12 @@ def _archive(command: Sequence[str], output: str) -> None:
     """Of one object, in which the runtime's symbols are local, so that it has no rival's."""
     member = f"{output}.o"
     _run([*command, "-r", "-nostdlib", "-o", member])
-    _run([*_setting("OBJCOPY", "objcopy"), "--localize-hidden", member])
-    _run([*_setting("AR", "ar"), "rcs", output, member])
+    _run([*words_in("OBJCOPY", "objcopy"), "--localize-hidden", member])
+    _run([*words_in("AR", "ar"), "rcs", output, member])
 
 
 def _compiler() -> list[str]:
-    return [*_setting("CC", "cc"), *_FLAGS.split(), *_setting("CFLAGS")]
-
-
-def _setting(variable: str, default: str = "") -> list[str]:
-    try:
-        return shlex.split(os.environ.get(variable, "").strip() or default)
-    except ValueError as error:
-        raise Error(f"cannot read {variable}: {error}") from None
+    return [*words_in("CC", "cc"), *_FLAGS.split(), *words_in("CFLAGS")]
 
 
 def _run(command: Sequence[str]) -> str:

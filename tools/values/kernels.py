@@ -24,7 +24,7 @@ from gpuopt.support.launches import (
     size_of,
 )
 from gpuopt.support.signature import Array, Parameter, Record, Scalar, Signature, Type
-from gpuopt.tools.command import open_output
+from gpuopt.tools.outputs import open_output
 from gpuopt.tools.values.arguments import match_words, read_word, shape_of_zeros
 from gpuopt.tools.values.numpy_files import RawByte
 from gpuopt.tools.values.printing import format_value, leaf_arrays
