@@ -23,11 +23,13 @@ from xdsl.dialects.builtin import (
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, SSAValue
 
 from gpuopt.dialects import llvmx
+from gpuopt.dialects.kernels import name_of
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.types import f32, f64
 from gpuopt.dialects.upstream.llvm import CastOperation
 from gpuopt.dialects.upstream.llvm_atomics import ORDERINGS, AtomicRMWOp, CompareExchangeOp, FenceOp
 from gpuopt.support.errors import CompileError
+from gpuopt.targets.errors import blaming
 from gpuopt.targets.line_tables import LineTable
 
 _BINARY = "add sub mul sdiv udiv srem urem and or xor shl ashr lshr fadd fsub fmul fdiv".split()  # noqa: SIM905
@@ -77,15 +79,13 @@ def export(
     metadata = [f"{_GROUP} = distinct !{{}}"]
     lines = table.start_module(metadata) if table else []
     for op in ops:
-        try:
+        with blaming(op):
             if isinstance(op, llvm.GlobalOp):
                 lines.append(_global(op))
             elif isinstance(op, llvm.FuncOp):
                 lines += _Function(op, conventions, metadata).lines(table)
             else:
                 raise _not_lowered(op)
-        except CompileError as error:
-            raise CompileError(error.message, error.position or position_of(op)) from None
     return "\n".join(lines + metadata) + "\n"
 
 
@@ -130,29 +130,35 @@ def _alignment(op: llvm.GlobalOp | llvm.AllocaOp | llvm.LoadOp | llvm.StoreOp) -
     return f", align {op.alignment.value.data}" if op.alignment is not None else ""
 
 
+def _number(number: object) -> str:
+    if isinstance(number, float):
+        return "0x" + struct.pack(">d", number).hex().upper()
+    return f"{number:d}"  # The parser reads `true` as a Python bool.
+
+
 def _elements(numbers: DenseIntOrFPElementsAttr) -> str:
     element = _type(numbers.get_element_type())
-    return ", ".join(f"{element} {number}" for number in numbers.get_values())
+    return ", ".join(f"{element} {_number(number)}" for number in numbers.get_values())
 
 
 def _global(op: llvm.GlobalOp) -> str:
-    value = "" if op.linkage.linkage.data == "external" else "undef"
+    linkage = op.linkage.linkage.data
+    value = "" if linkage == "external" else "undef"
     if isinstance(op.value, DenseIntOrFPElementsAttr):
         value = f"[{_elements(op.value)}]"
+        linkage = "" if linkage == "external" else linkage  # That word marks a declaration.
     elif op.value is not None or op.body.blocks:
         raise CompileError("this initial value cannot be exported to LLVM")
     kind = f"addrspace({op.addr_space.value.data}) {'constant' if op.constant else 'global'}"
-    head = f"{_symbol(op.sym_name.data)} = {op.linkage.linkage.data} {kind}"
+    head = f"{_symbol(name_of(op))} = {linkage} {kind}"
     return f"{head} {_type(op.global_type)} {value}{_alignment(op)}"
 
 
 def _constant(op: Operation) -> str | None:
     """LLVM writes these in place rather than as instructions."""
     match op:
-        case llvm.ConstantOp(value=IntegerAttr(value=number)):
-            return str(int(number.data))  # The parser reads `true` as a Python bool.
-        case llvm.ConstantOp(value=FloatAttr(value=number)):
-            return "0x" + struct.pack(">d", number.data).hex().upper()
+        case llvm.ConstantOp(value=IntegerAttr() | FloatAttr() as number):
+            return _number(number.value.data)
         case llvm.ConstantOp(value=DenseIntOrFPElementsAttr() as numbers):
             return f"<{_elements(numbers)}>"
         case llvm.UndefOp():
@@ -195,7 +201,7 @@ class _Function:
                 flags.append(self.conventions.threads.format(*threads.get_values()))
         if isinstance(resident := op.attributes.get(llvmx.RESIDENT), IntegerAttr):
             flags.append(self.conventions.resident.format(resident.value.data))
-        head = f"{convention}{_type(type_.output)} {_symbol(op.sym_name.data)}"
+        head = f"{convention}{_type(type_.output)} {_symbol(name_of(op))}"
         if not self.labels:
             yield f"declare {head}({_parameters(type_)}) {' '.join(flags)}"
             return

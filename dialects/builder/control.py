@@ -84,7 +84,15 @@ class ControlBuilder(ScalarBuilder):
             self.insert(scf.YieldOp())
 
     def if_else(self, condition: Value, then: Branch, otherwise: Branch) -> list[Value]:
-        """The values of one branch. The other does not run."""
+        """The values of one branch. The other does not run.
+
+        If the condition is a constant, only its branch is left. The other is still built, so that
+        a mistake in it is found whatever folds.
+        """
+        if condition.constant is not None:
+            taken, other = (then, otherwise) if condition.constant else (otherwise, then)
+            self.region([], other, scf.YieldOp).drop_all_references()
+            return list(taken())
         regions = [self.region([], branch, scf.YieldOp) for branch in (then, otherwise)]
         types = [value.type for value in yielded(regions[0])]
         return self.emit_all(scf.IfOp(condition.ssa, types, regions[0], regions[1]))

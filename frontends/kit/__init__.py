@@ -3,11 +3,12 @@
 A language is a table of lexical rules, a subclass of `Parser`, and a `TextFrontend` that takes the
 syntax tree to IR with the `Builder`. A user's mistake is a `CompileError`.
 
-What this file exports is public, as is `c_tokens`. These serve only the built-in languages:
+What this file exports is public. These serve only the built-in languages:
 
     scopes       what names mean, block by block
     jumps        the ways in which a statement may end
     branches     conditionals whose blocks are filled first
+    c_tokens     C's operators and literals, as text
     c_operators  C's operators, to IR
     c_maths      C's maths functions, to IR
     printing     how lists and records are shown

@@ -1,13 +1,11 @@
 """How much work a loop is, reckoned when it starts. The unit is one simple op."""
 
-from collections.abc import Sequence
 
 from xdsl.dialects import arith, memref, scf
 from xdsl.ir import Operation, Region
 
 from gpuopt.dialects import check, par
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.dialects.builder.control import Branch
 from gpuopt.dialects.folding import DIVISIONS, constant_of
 from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.passes.analysis.effects import is_terminator, only_reads
@@ -62,13 +60,6 @@ def is_cold(op: Operation) -> bool:
 def is_little(b: Builder, count: Value, each: Value) -> Value:
     """Whether so many pieces of work are over before other threads could help."""
     return b.min(count, PLENTY) * each < 4 * CHUNK_WORK
-
-
-def plan(b: Builder, is_alone: Value, alone: Branch, shared: Branch) -> Sequence[Value]:
-    """How work is cut up. Sharing takes divisions, which would show beside little work."""
-    if is_alone.constant is None:
-        return b.if_else(is_alone, alone, shared)
-    return alone() if is_alone.constant else shared()
 
 
 def work_of_iteration(b: Builder, loop: par.Placed, unknown: int = PLENTY) -> Value:

@@ -89,12 +89,11 @@ def _add_serial_version(function: func.FuncOp, sync: par.SyncOp) -> Region:
     wanted = b.emit(par.WantsTasksOp())
     if sync.condition:
         wanted &= b.value(sync.condition)
-    results = b.if_else(wanted, lambda: b.emit_all(sync.clone()), lambda: b.inline(serial))
-    choice = b.previous
-    assert isinstance(choice, scf.IfOp)
-    replace(sync, unwrap(results))
+    with_tasks = b.region([], lambda: b.emit_all(sync.clone()), scf.YieldOp)
+    without = b.region([], lambda: b.inline(serial), scf.YieldOp)
+    replace(sync, b.insert(scf.IfOp(wanted.ssa, sync.result_types, with_tasks, without)).results)
     function.attributes[NO_INLINE] = UnitAttr()
-    return choice.false_region
+    return without
 
 
 def _unroll(function: func.FuncOp, part: Region, original: Region, most_ops: int) -> None:

@@ -147,5 +147,5 @@ def _copy_if(
     def skip() -> list[Value]:
         return [b.constant(0, result.type) for result in results]
 
-    values = run() if condition.constant == 1 else b.if_else(condition, run, skip)
+    values = b.if_else(condition, run, skip)
     copies.update(zip(results, unwrap(values), strict=True))

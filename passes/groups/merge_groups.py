@@ -16,7 +16,7 @@ from gpuopt.passes.analysis.accesses import ACCESSES, bytes_of
 from gpuopt.passes.analysis.lanes import Lanes
 from gpuopt.passes.analysis.loops import is_long_loop
 from gpuopt.passes.cpu.gains import MOST_LANES
-from gpuopt.passes.cpu.work import is_little, plan, work_of_iteration
+from gpuopt.passes.cpu.work import is_little, work_of_iteration
 from gpuopt.passes.groups.to_loops import STACK_BYTES
 from gpuopt.passes.rewriting import contains, detach, erase, find, replace, substitute, users
 
@@ -92,7 +92,7 @@ def _merge(groups: par.GroupsOp, global_id: arith.AddiOp) -> None:
         width = b.min(b.max(widest, 1), best)
         return [b.ceil_div(total, width), width]
 
-    count, width = plan(b, is_alone, alone, shared)
+    count, width = b.if_else(is_alone, alone, shared)
     groups.operands[0], groups.operands[len(others) + 1] = count.ssa, width.ssa
 
     *ops, end = groups.body.ops

@@ -17,7 +17,7 @@ from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, i64
 from gpuopt.passes.analysis.accesses import bytes_of, origin, uses_of
 from gpuopt.passes.cpu.chunks import chunks, share_of_threads, temporary
-from gpuopt.passes.cpu.work import is_little, plan, work_of_iteration
+from gpuopt.passes.cpu.work import is_little, work_of_iteration
 from gpuopt.passes.groups.item_loops import ItemLoops, linear
 from gpuopt.passes.groups.stretches import Stretches
 from gpuopt.passes.rewriting import erase, error, find, replace_memref, rewrite, splice, users
@@ -104,8 +104,7 @@ def _coordinates(b: Builder, number: Value, counts: Sequence[Value]) -> list[Val
 
 def _chunk_size(b: Builder, loop: par.ForOp) -> Value:
     length, each = b.value(loop.length), work_of_iteration(b, loop)
-    (size,) = plan(
-        b,
+    (size,) = b.if_else(
         is_little(b, length, each),
         lambda: [b.max(length, 1)],
         lambda: [share_of_threads(b, length, each)],

@@ -1,7 +1,7 @@
 """Legalised kernels as OpenCL C 1.2 that a person can read.
 
 `syntax` spells types and literals, `arithmetic` the scalar ops, `scope` decides which values get a
-variable, and `statements` prints memory accesses and control flow.
+variable, `memory` prints accesses, and `statements` control flow.
 """
 
 from xdsl.dialects import gpu

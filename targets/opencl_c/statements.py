@@ -20,6 +20,7 @@ from gpuopt.dialects.kernels import (
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.types import i1
 from gpuopt.support.errors import CompileError
+from gpuopt.targets.errors import blaming
 from gpuopt.targets.opencl_c.arithmetic import expression
 from gpuopt.targets.opencl_c.memory import DYNAMIC_MEMORY, MemoryPrinter
 from gpuopt.targets.opencl_c.scope import declaration
@@ -54,7 +55,7 @@ class FunctionPrinter(MemoryPrinter):
 
     def text(self) -> str:
         function, parameters = self.function, ["global fault_record *fault"]
-        try:
+        with blaming(function):
             if isinstance(function, gpu.FuncOp):
                 head = f"kernel void {name_of(function)}"
                 if shape := shape_of(function):
@@ -66,8 +67,6 @@ class FunctionPrinter(MemoryPrinter):
             else:
                 head = f"bool {name_of(function)}"
                 parameters += self._define_inner(function)
-        except CompileError as error:
-            raise CompileError(error.message, error.position or position_of(function)) from None
         position = position_of(function)
         origin = [comment(f"From {position}")] if position else []
         listed = ",\n    ".join(parameters)
@@ -100,10 +99,8 @@ class FunctionPrinter(MemoryPrinter):
         *ops, end = region.block.ops
         for op in ops:
             self.origin = position_of(op)
-            try:
+            with blaming(op):
                 self._print(op)
-            except CompileError as error:
-                raise CompileError(error.message, error.position or position_of(op)) from None
         self.origin = position_of(end)
         return end.operands
 

@@ -290,6 +290,21 @@ def test_identities_insert_no_arithmetic():
     assert not any(isinstance(op, arith.SignlessIntegerBinaryOperation) for op in b.point.block.ops)
 
 
+@pytest.mark.parametrize("holds", [False, True])
+def test_a_constant_condition_leaves_one_branch_but_builds_both(holds):
+    b, built = scratch_builder(), []
+    x, y = b.undefined(f32), b.undefined(f32)
+
+    def negated(value):
+        built.append(value)
+        return [-value]
+
+    (result,) = b.if_else(b.constant(holds, i1), lambda: negated(x), lambda: negated(y))
+    taken, other = (x, y) if holds else (y, x)
+    assert result.ssa.owner is b.previous and b.previous.operand is taken.ssa
+    assert set(built) == {x, y} and not other.ssa.uses
+
+
 def test_what_is_not_an_identity_stays():
     b = scratch_builder()
     x, n = b.undefined(f32), b.undefined(index)
