@@ -12,7 +12,7 @@ from gpuopt.dialects.locations import position_of, to_position
 from gpuopt.dialects.types import byte_width
 from gpuopt.support.errors import CompileError
 from gpuopt.support.executable import CFunction, Executable, Kernel, Site
-from gpuopt.targets import machines
+from gpuopt.targets.host import host_object, linkable_object
 from gpuopt.targets.processors import Processor
 from gpuopt.targets.standalone.imports import linked_name
 from gpuopt.targets.target import CodeTarget
@@ -22,13 +22,13 @@ def build_executable(
     module: ModuleOp, target: CodeTarget | None = None, optimize: bool = True
 ) -> Executable:
     """The module's default entry point, compiled for this machine and its kernels for `target`."""
-    return replace(describe(module, target), object_code=machines.host_object(module, optimize))
+    return replace(describe(module, target), object_code=host_object(module, optimize))
 
 
 def for_linking(described: Executable, module: ModuleOp, processor: Processor) -> Executable:
     """With host code that a linker can put beside that of any other."""
     c_names = {function.symbol: linked_name(function) for function in described.c_functions}
-    symbol, code = machines.linkable_object(module, processor, described.symbol, c_names)
+    symbol, code = linkable_object(module, processor, described.symbol, c_names)
     return replace(described, symbol=symbol, object_code=code)
 
 

@@ -10,10 +10,11 @@ from xdsl.utils.target import Target
 
 from gpuopt.dialects import llvmx
 from gpuopt.support.errors import CompileError
-from gpuopt.targets import machines
+from gpuopt.targets.host import host_code
 from gpuopt.targets.kernels import kernels_for
 from gpuopt.targets.line_tables import LineTable, Traced
 from gpuopt.targets.opencl_c import print_kernels, trace_kernels
+from gpuopt.targets.ptx import emit_ptx
 from gpuopt.targets.spirv import emit_spirv
 
 
@@ -50,11 +51,11 @@ class LLVMIR(CodeTarget):
         return "lower-to-cpu"
 
     def render(self, module: ModuleOp) -> bytes:
-        return str(machines.host_code(module)).encode()
+        return str(host_code(module)).encode()
 
     def trace(self, module: ModuleOp) -> Traced:
         table = LineTable()
-        return table.read_llvm(str(machines.host_code(module, table)))
+        return table.read_llvm(str(host_code(module, table)))
 
 
 @dataclass(frozen=True)
@@ -69,11 +70,11 @@ class PTX(CodeTarget):
         return f"lower-to-cuda{{arch={self.arch}}}"
 
     def render(self, module: ModuleOp) -> bytes:
-        return machines.ptx(module, self.arch).encode()
+        return emit_ptx(module, self.arch).encode()
 
     def trace(self, module: ModuleOp) -> Traced:
         table = LineTable()
-        return table.read_ptx(machines.ptx(module, self.arch, table))
+        return table.read_ptx(emit_ptx(module, self.arch, table))
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,9 @@ from gpuopt.frontends.dfssl.stager import Stager, builtin
 from gpuopt.frontends.dfssl.values import NONE, Items, Numeric, Routine, Staged, constant
 from gpuopt.frontends.dfssl.views import Span, View
 from gpuopt.frontends.opencl import lowering
+from gpuopt.frontends.opencl.lowering.launch import MOST_ITEMS
 from gpuopt.support.spelling import did_you_mean
 
-_MOST_ITEMS = 2**30
-"""In a group. A device has a far lower limit of its own."""
 _MOST_IN_ALL = 2**62
 
 
@@ -171,9 +170,9 @@ def _grid(s: Stager, kernel: Kernel) -> lowering.Grid:
     counts = [value_of(b, count) for count in kernel.range.counts]
     items, room = b.index(1), b.index(_MOST_IN_ALL)
     for size, count in zip(sizes, counts, strict=True):
-        b.check(b.in_range(size - 1, _MOST_ITEMS), "a work-group cannot have {0} items", size)
+        b.check(b.in_range(size - 1, MOST_ITEMS), "a work-group cannot have {0} items", size)
         items *= size
-        b.check(items <= _MOST_ITEMS, "a work-group cannot have {0} items", items)
+        b.check(items <= MOST_ITEMS, "a work-group cannot have {0} items", items)
         room //= b.max(size, 1)
         b.check(b.in_range(count, room + 1), "a range cannot have {0} work-groups", count)
         room //= b.max(count, 1)

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from gpuopt.frontends.kit import END
+from gpuopt.frontends.kit.diagnostics import too_deep
 from gpuopt.frontends.opencl.tokens import Lexeme, tokenize
 from gpuopt.support.errors import CompileError
 from gpuopt.support.limits import MAX_NESTING, MAX_SOURCE_BYTES
 from gpuopt.support.source import Position
+from gpuopt.support.spelling import counted
 
 _NOTHING = "nothing"
 """The kind of what an empty argument leaves beside `##`."""
@@ -129,7 +131,7 @@ class Expansion(Iterator[Lexeme]):
             else:
                 arguments[-1].append(lexeme)
             if self._depth + level >= MAX_NESTING:
-                raise too_deep(lexeme)
+                raise too_deep(lexeme.position)
         raise CompileError(f"this use of '{macro.name}' has no closing ')'", use.position)
 
     def _substitute(self, macro: Macro, use: Lexeme, arguments: list[list[Lexeme]]) -> list[Lexeme]:
@@ -161,7 +163,7 @@ class Expansion(Iterator[Lexeme]):
 
     def _expand(self, argument: list[Lexeme], use: Lexeme) -> list[Lexeme]:
         if self._depth == MAX_NESTING:
-            raise too_deep(use)
+            raise too_deep(use.position)
         return list(Expansion(argument, self._macros, self._depth + 1))
 
 
@@ -172,14 +174,9 @@ def _fitted(arguments: list[list[Lexeme]], macro: Macro, use: Lexeme) -> list[li
     if len(arguments) == count or (not count and arguments == [[]]):
         return arguments
     least = count - macro.variadic
-    wanted = f"{'at least ' * macro.variadic}{least} argument{'s' * (least != 1)}"
+    wanted = f"{'at least ' * macro.variadic}{counted(least, 'argument')}"
     message = f"the macro '{macro.name}' takes {wanted}, but is given {len(arguments)}"
     raise CompileError(message, use.position)
-
-
-def too_deep(lexeme: Lexeme) -> CompileError:
-    message = f"this is nested deeper than the limit of {MAX_NESTING} levels"
-    return CompileError(message, lexeme.position)
 
 
 def _moved(lexeme: Lexeme, use: Lexeme) -> Lexeme:

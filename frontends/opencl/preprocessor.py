@@ -11,6 +11,7 @@ from functools import lru_cache
 from itertools import chain
 
 from gpuopt.frontends.kit import END, Token, c_tokens, did_you_mean
+from gpuopt.frontends.kit.diagnostics import too_deep
 from gpuopt.frontends.opencl.conditions import holds
 from gpuopt.frontends.opencl.macros import (
     Expansion,
@@ -19,7 +20,6 @@ from gpuopt.frontends.opencl.macros import (
     define,
     size_of,
     spelling,
-    too_deep,
 )
 from gpuopt.frontends.opencl.predefined import PREDEFINED
 from gpuopt.frontends.opencl.tokens import NEWLINE, UNROLL, Lexeme, to_token, tokenize
@@ -101,7 +101,7 @@ class Preprocessor:
         _, word, *rest, end = line
         if word.text in _OPENERS:
             if len(open_) == MAX_NESTING:
-                raise too_deep(word)
+                raise too_deep(word.position)
             open_.append(_Conditional(word, done=bool(open_) and not open_[-1].reading))
         elif not open_:
             raise CompileError(f"this '#{word.text}' has no '#if'", word.position)

@@ -1,6 +1,5 @@
 """How much work a loop is, reckoned when it starts. The unit is one simple op."""
 
-
 from xdsl.dialects import arith, memref, scf
 from xdsl.ir import Operation, Region
 

@@ -26,8 +26,8 @@ from gpuopt.runtime.function import Function
 from gpuopt.targets.executable import build_executable
 from gpuopt.targets.kernels import kernels_for
 from gpuopt.targets.llvm_text import export
-from gpuopt.targets.machines import ptx
 from gpuopt.targets.mlir import MLIRTarget
+from gpuopt.targets.ptx import emit_ptx
 
 FILE = "échantillon"
 
@@ -304,5 +304,5 @@ def test_saved_ir_gives_the_same_kernels(name):
         kernels = kernels_for(module, "sm_")
         code = export(kernels.body.ops if kernels else ())
         if code not in compiled:  # Most stages end in the same code, and LLVM is the slow part.
-            compiled[code] = ptx(module)
+            compiled[code] = emit_ptx(module)
         assert compiled[code].count(".entry ") == expected, author

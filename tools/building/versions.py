@@ -30,8 +30,8 @@ from gpuopt.support.remarks import Remark, collect_remarks
 from gpuopt.targets.cubins import assemble
 from gpuopt.targets.executable import describe, for_linking
 from gpuopt.targets.kernels import kernels_for
-from gpuopt.targets.machines import OLDEST_ARCH, arch_number
 from gpuopt.targets.processors import Processor, this_processor
+from gpuopt.targets.ptx import OLDEST_ARCH, arch_number
 from gpuopt.targets.standalone.bundle import Form, Version
 from gpuopt.targets.target import LLVMIR, OpenCLC
 from gpuopt.unit import Unit, device_code, lowering, quoting_sources

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from gpuopt.support.errors import InputError
 from gpuopt.support.source import Position
+from gpuopt.support.spelling import counted
 from gpuopt.tools.values.bulk import read_in_bulk
 from gpuopt.tools.values.layout import find_layout, is_blank, split_cells, without_comments
 from gpuopt.tools.values.notation import plain_writer, proven_decimal_mark, readings, trusts_point
@@ -51,7 +52,7 @@ class Table:
     def misfit(self, wanted: str) -> InputError:
         """The error for a table whose shape is not the one `wanted`."""
         rows, columns = self.shape
-        found = f"{_count(rows, 'row')} and {_count(columns, 'column')}"
+        found = f"{counted(rows, 'row')} and {counted(columns, 'column')}"
         return self._error(f"expected {wanted}, but found {found}{self._hint(0)}", 0)
 
     @cached_property
@@ -67,7 +68,7 @@ class Table:
                 width = len(filled)
                 margin = next((i for i, cell in enumerate(filled) if cell), 0)
             if len(filled) != width:
-                counts = f"{_count(len(filled), 'value')}, but line {self._first_line} has {width}"
+                counts = f"{counted(len(filled), 'value')}, but line {self._first_line} has {width}"
                 raise self._error(f"this line has {counts}{self._hint(row) or self._hint(0)}", row)
             if any(filled[:margin]):
                 raise self._error("a value is missing in column 1", 0)
@@ -152,7 +153,3 @@ class Table:
             end = start + len(cell)
         position = Position(self._file, number, start + 1)
         return InputError(message, position).quoting(self._file, self._text)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"

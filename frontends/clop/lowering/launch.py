@@ -13,11 +13,10 @@ from gpuopt.frontends.clop.core import End, Kernel, Range, tells_groups
 from gpuopt.frontends.clop.lowering.expressions import ItemLowering
 from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.lowering import Grid, Item
+from gpuopt.frontends.opencl.lowering.launch import MOST_ITEMS
 from gpuopt.support.errors import CompileError
 
 _CHOSEN_SIZES = {1: (64,), 2: (16, 4), 3: (16, 4, 1)}
-_MOST_ITEMS = 2**30
-"""In a group. A device has a far lower limit of its own."""
 _MUST_DIVIDE = "with a barrier or reduce!, the size {0} must divide the range's length, {1}"
 
 
@@ -86,7 +85,7 @@ def _sizes(host: ItemLowering, kernel: Kernel, lengths: Sequence[Value]) -> list
         with b.located(range_.size.position):
             size = sizes[axis] = host.index(range_.size)
             for items in (size, prod(sizes[:axis], start=size)):
-                is_fine = b.in_range(items - 1, _MOST_ITEMS)
+                is_fine = b.in_range(items - 1, MOST_ITEMS)
                 require(b, is_fine, "a work-group cannot have {0} items", items)
             if kernel.waits:
                 require(b, (lengths[axis] % size).eq(0), _MUST_DIVIDE, size, lengths[axis])

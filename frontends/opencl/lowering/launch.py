@@ -17,6 +17,9 @@ from gpuopt.frontends.opencl.lowering.statements import Lowering
 from gpuopt.frontends.opencl.types import Pointer, Scalar, Space, unit_of
 from gpuopt.support.source import Position
 
+MOST_ITEMS = 2**30
+"""In a group. A device has a far lower limit of its own."""
+
 
 @dataclass(frozen=True)
 class Buffer:
