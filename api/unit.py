@@ -8,7 +8,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt import fingerprints, registry, schedule
 from gpuopt.compilation import Compilation
-from gpuopt.dialects.entries import find_default_entry, signatures
+from gpuopt.dialects.entries import find_default_entry, require_callable, signatures
 from gpuopt.passes.functions.select_entry import SelectEntry
 from gpuopt.passes.groups.specialize_launch import SpecializeLaunch
 from gpuopt.passes.named_pipeline import Pipeline
@@ -45,7 +45,8 @@ class Unit(Compilation):
     def describe(self) -> Compiled:
         """Run the first steps, after which the program's functions can be read."""
         self.run(self.first)
-        return Compiled(None, (), tuple(signatures(self.module).values()), self.entry())
+        require_callable(self.module, entry := self.entry())
+        return Compiled(None, (), tuple(signatures(self.module).values()), entry)
 
     def steps(self, *passes: ModulePass) -> list[Step]:
         """Those of the options, and then those of `passes`."""

@@ -20,10 +20,11 @@ from xdsl.ir import Attribute, Operation
 from gpuopt.dialects import fa, fn, rec
 from gpuopt.dialects import launch_types as launch
 from gpuopt.dialects.launch_types import number
-from gpuopt.dialects.locations import source_location
+from gpuopt.dialects.locations import source_location, to_position
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64, index
 from gpuopt.support import launches
 from gpuopt.support.errors import CompileError
+from gpuopt.support.limits import MAX_RANK
 from gpuopt.support.signature import (
     Array,
     Char,
@@ -34,6 +35,7 @@ from gpuopt.support.signature import (
     Text,
     Tuple,
     Type,
+    leaves,
 )
 
 SIGNATURE = "fn.signature"
@@ -105,6 +107,18 @@ def signatures(module: ModuleOp) -> dict[str, Signature]:
     """The signature of every entry point, by name."""
     declared = filter(None, map(declared_signature, module.ops))
     return {attribute.entry.data: to_signature(attribute) for attribute in declared}
+
+
+def require_callable(module: ModuleOp, entry: str | None) -> None:
+    """Within a program, arrays may have more dimensions than a caller's can."""
+    for declared in filter(None, map(declared_signature, module.ops)):
+        if declared.entry.data == entry:
+            signature = to_signature(declared)
+            values = *signature.parameters, *signature.returned()
+            if any(leaf.rank > MAX_RANK for value in values for leaf in leaves(value.type)):
+                limit = f"more dimensions than the limit of {MAX_RANK}"
+                message = f"'{entry}' takes or gives an array with {limit}"
+                raise CompileError(message, to_position(declared.at))
 
 
 def find_default_entry(module: ModuleOp) -> str | None:

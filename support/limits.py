@@ -7,3 +7,6 @@ MAX_NESTING = 256
 
 MAX_INSTANTIATION_DEPTH = 64
 """Levels of generic instantiation, or of imports."""
+
+MAX_RANK = 64
+"""Dimensions of an entry point's argument or result. It is NumPy's limit, and the C core's."""

@@ -14,7 +14,7 @@ from gpuopt.targets.host import host_code
 from gpuopt.targets.kernels import kernels_for
 from gpuopt.targets.line_tables import LineTable, Traced
 from gpuopt.targets.opencl_c import print_kernels, trace_kernels
-from gpuopt.targets.ptx import emit_ptx
+from gpuopt.targets.ptx import arch_number, emit_ptx
 from gpuopt.targets.spirv import emit_spirv
 
 
@@ -67,6 +67,7 @@ class PTX(CodeTarget):
     arch: str = "sm_90"
 
     def pipeline(self) -> str:
+        arch_number(self.arch)  # A misspelt one is refused before any pass runs.
         return f"lower-to-cuda{{arch={self.arch}}}"
 
     def render(self, module: ModuleOp) -> bytes:

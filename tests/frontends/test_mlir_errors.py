@@ -1,10 +1,11 @@
-"""IR that is damaged or would blow up is refused at its place, and what is only large is read."""
+"""IR and pipelines that are damaged or would blow up are refused; what is only large is read."""
 
 import numpy as np
 import pytest
 
 from gpuopt import driver, registry
 from gpuopt.dialects.locations import position_of
+from gpuopt.support.errors import CompileError
 
 WORDS = "a string of some length, as a message may have"
 
@@ -57,3 +58,8 @@ def test_a_large_constant_of_one_value(written, type_, value):
 def test_an_option_that_cannot_be_read(value):
     with pytest.raises(registry.SpecError, match="cannot be read"):
         registry.find_passes(f"lower-to-cuda{{arch={value}}}")
+
+
+def test_a_misspelt_architecture():
+    with pytest.raises(CompileError, match="'sm90' is not a supported architecture"):
+        driver.passes_for(registry.find_target("ptx{arch=sm90}"))

@@ -5,6 +5,7 @@ The limits that one language has of its own making are tested beside that langua
 
 import pytest
 
+import gpuopt
 from gpuopt.request import Request
 from gpuopt.stack import on_large_stack
 from gpuopt.support.errors import CompileError
@@ -175,6 +176,15 @@ def test_the_depth_and_size_of_imports(tmp_path, language, directive):
 )
 def test_a_chain_in_a_fragment_is_not_nesting(assert_modest, link):
     assert_modest(translate(CLOP, fragment(series(link, 300) + "x")), most=30_000)
+
+
+def test_the_dimensions_of_a_result():
+    def compiled(rank):
+        return gpuopt.compile(nest("[", "7", "]", rank), "hywar", device="interp")
+
+    assert compiled(64)().shape == (1,) * 64
+    with pytest.raises(CompileError, match=r":1:1: .* more dimensions than the limit of 64"):
+        compiled(65)
 
 
 @pytest.mark.thorough

@@ -5,6 +5,10 @@ from random import Random
 
 import pytest
 
+from gpuopt.frontends.hywar import HywarFrontend
+from gpuopt.support.errors import CompileError, InternalError
+from gpuopt.support.source import Position
+
 from .targets import TARGETS
 
 
@@ -32,3 +36,21 @@ def test_a_mutant_is_read_or_refused(name):
 @pytest.mark.parametrize("name", TARGETS)
 def test_many_mutants_of_which_some_are_valid(name):
     assert outcomes_of(name, 150).keys() >= {"refused", "accepted"}
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        lambda file: KeyError("x"),
+        lambda file: CompileError("somewhere"),
+        lambda file: CompileError("past the end", Position(file, 1, 3)),
+    ],
+    ids=["a crash", "no position", "a wrong position"],
+)
+def test_a_fault_is_noticed(monkeypatch, fault):
+    def translate(self, text, file):
+        raise fault(file)
+
+    monkeypatch.setattr(HywarFrontend, "translate", translate)
+    with pytest.raises((InternalError, AssertionError)):
+        TARGETS["hywar"].read(b"1")
