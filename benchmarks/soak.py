@@ -1,4 +1,4 @@
-"""Makes many calls and compilations in one process, and checks that it does not grow with them.
+"""Makes many calls and compilations in one process, and checks that it hardly grows with them.
 
 Each row gives the growth after the first fifth of the steps, in which pools and caches fill. The
 exit status is 1 if any exceeds its bound.

@@ -233,3 +233,13 @@ def test_a_command(own_cache, tmp_path, event, subject, words):
     assert (done.returncode, done.stderr) == (-signal.SIGINT, "")
     assert sorted(os.listdir(folder)) == ["out.npy", "p.hywar"]
     assert (folder / "out.npy").read_text() == "old"
+
+
+@pytest.mark.thorough
+def test_a_build_whose_worker_is_killed(command, own_cache, tmp_path, monkeypatch):
+    (tmp_path / "p.hywar").write_text("[1, 2]")
+    (tmp_path / "cc").write_text("#!/bin/sh\nkill -KILL $PPID\n")
+    (tmp_path / "cc").chmod(0o755)
+    monkeypatch.setenv("CC", "./cc")
+    done = command("gpu-build", "p.hywar", "-op", "--device=cpu", status=1, timeout=120)
+    assert "was killed" in done.stderr

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import signal
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
@@ -17,12 +18,15 @@ def workers(jobs: int) -> Iterator[Executor]:
     """They are forked, so they have the plug-ins that were loaded."""
     count = max(min(jobs, _native.thread_count()), 1)
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("fork"), _follow_parent)
+    # The pool may write to a worker that has just been killed.
+    usual = signal.signal(signal.SIGPIPE, signal.SIG_IGN)
     try:
         yield pool
     except BrokenProcessPool:
         raise Error("a process of the compiler was killed, perhaps for want of memory") from None
     finally:
         pool.shutdown(cancel_futures=True)
+        signal.signal(signal.SIGPIPE, usual)
 
 
 def _follow_parent() -> None:
