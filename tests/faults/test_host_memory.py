@@ -58,7 +58,8 @@ def test_a_program_that_wants_too_much(in_child, language):
     run = gpuopt.compile(GREEDY[language], language, device="cpu")
 
     def check():
-        run(100_000)
+        gpuopt.to_device(np.ones(32 << 20, np.uint8), "cpu")  # The copy starts the threads.
+        _native.trim(None)
         with room(64):
             for _ in range(2):
                 with pytest.raises(gpuopt.RunError, match=r"<string>:2:\d+: error: out of memory"):
