@@ -167,4 +167,7 @@ def generate(random, size):
     xs = np.random.default_rng(random.getrandbits(32)).integers(-999, 999, LENGTH, np.int32)
     written = [np.zeros(LENGTH, np.int32) for _ in range(4)] + [xs.astype(np.int16)]
     arguments = [xs, xs.astype(np.uint8), *written, np.int32(2)]
-    return Kernel(text, arguments, (2 * shape[0], *shape[1:]), shape, "return" not in text)
+    # Only our manual defines a return before a barrier. And in a group one item wide, PoCL 3 runs
+    # the first item twice through a conditional that holds a barrier.
+    suits_pocl = "return" not in text and shape[0] > 1
+    return Kernel(text, arguments, (2 * shape[0], *shape[1:]), shape, suits_pocl)

@@ -16,12 +16,12 @@ class Kernel:
     arguments: list
     global_size: tuple
     local_size: tuple | None
-    is_standard: bool = True
-    """If not, it relies on what only our manual defines, and the interpreter is the reference."""
+    suits_pocl: bool = True
+    """If not, the interpreter is the reference."""
 
     @cached_property
     def expected(self):
-        if not self.is_standard:
+        if not self.suits_pocl:
             return self._results_of(gpuopt.compile(self.text, "opencl", device="interp"))
         # Unoptimised, it wraps signed integers and lets any two pointers alias.
         launch = pocl.compiled(self.text, flags=["-cl-opt-disable"])
