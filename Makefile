@@ -11,6 +11,9 @@ PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3
 	&& echo $$python && break; done)
 EXTRAS ?= $(shell $(BIN)/python -c 'import ctypes; ctypes.CDLL("libcuda.so.1")' 2>/dev/null \
 	&& echo '[cuda]')
+# The tests start hundreds of commands, each of which would compile the sources again.
+unexport PYTHONDONTWRITEBYTECODE
+
 SEEDS ?= 0:500
 SECONDS_EACH ?= 120
 

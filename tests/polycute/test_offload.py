@@ -185,7 +185,7 @@ def launches_by_cost(device, xs, rounds, steps):
     """`auto` never picks an OpenCL device that is no GPU, so this asks for what it would."""
     device = open_device(device)
     target = device.arch, device.capabilities
-    program = Program(Request("p.pc", BY_COST, None, "f", *target, True, False, True), device)
+    program = Program(Request("p.pc", BY_COST, None, "f", *target, by_cost=True), device)
     with gpuopt.profile() as counts:
         result = program(xs, rounds, steps)
     for _ in range(rounds):
