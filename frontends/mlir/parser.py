@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import (
     ArrayAttr,
     MemRefType,
     ModuleOp,
+    StridedLayoutAttr,
     StringAttr,
     VectorType,
 )
@@ -140,9 +141,12 @@ class UpstreamParser(LocationParser, NumberParser, AliasParser, StringParser):
 
     def _parse_memref_attrs(self) -> Any:
         """To MLIR, a type with the identity for its layout is the type with none."""
-        type_ = super()._parse_memref_attrs()
+        start, type_ = self.pos, super()._parse_memref_attrs()
         if isinstance(type_, MemRefType):
-            identity = AffineMapAttr(AffineMap.identity(type_.get_num_dims()))
+            rank = type_.get_num_dims()
+            if isinstance(type_.layout, StridedLayoutAttr) and len(type_.layout.strides) != rank:
+                self.raise_error("a layout has one stride for each dimension", start)
+            identity = AffineMapAttr(AffineMap.identity(rank))
             if type_.layout == identity:
                 return MemRefType(type_.element_type, type_.shape, memory_space=type_.memory_space)
         return type_

@@ -24,6 +24,7 @@ MISTAKES = [
     (f'module attributes {{a = §"{WORDS}}} {{\n}}"', "not closed on its line"),
     (f'module attributes {{a = "{WORDS}§\\q"}} {{}}', "this is no escape sequence"),
     ("func.func @f() { §func.func private @g() return }", "a function cannot lie in a 'func.func'"),
+    ("!t = memref<§?xf32, strided<[?, 1]>>", "one stride for each dimension"),
     ("#a = dense§<1> : tensor<100000000000xi8>", "larger than the limit of 1024 MiB"),
     ('#a = dense§<"0x01"> : tensor<100000000000xi8>', "larger than the limit of 1024 MiB"),
     (doubling("1", "[{0}, {0}]").replace("#a17 =", "§#a17 ="), "'#a17' add more than the limit"),
