@@ -20,7 +20,7 @@ from xdsl.ir import Attribute, Operation
 from gpuopt.dialects import fa, fn, rec
 from gpuopt.dialects import launch_types as launch
 from gpuopt.dialects.launch_types import number
-from gpuopt.dialects.locations import source_location, to_position
+from gpuopt.dialects.locations import position_of, source_location, to_position
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64, index
 from gpuopt.support import launches
 from gpuopt.support.errors import CompileError
@@ -110,15 +110,18 @@ def signatures(module: ModuleOp) -> dict[str, Signature]:
 
 
 def require_callable(module: ModuleOp, entry: str | None) -> None:
-    """Within a program, arrays may have more dimensions than a caller's can."""
-    for declared in filter(None, map(declared_signature, module.ops)):
-        if declared.entry.data == entry:
-            signature = to_signature(declared)
-            values = *signature.parameters, *signature.returned()
-            if any(leaf.rank > MAX_RANK for value in values for leaf in leaves(value.type)):
-                limit = f"more dimensions than the limit of {MAX_RANK}"
-                message = f"'{entry}' takes or gives an array with {limit}"
-                raise CompileError(message, to_position(declared.at))
+    """It has a body, and none of its arrays has more dimensions than a caller's can."""
+    for op in module.ops:
+        if not (declared := declared_signature(op)) or declared.entry.data != entry:
+            continue
+        if isinstance(op, FuncOp) and op.is_declaration:
+            raise CompileError(f"the entry point '{entry}' has no body", position_of(op))
+        signature = to_signature(declared)
+        values = *signature.parameters, *signature.returned()
+        if any(leaf.rank > MAX_RANK for value in values for leaf in leaves(value.type)):
+            limit = f"more dimensions than the limit of {MAX_RANK}"
+            message = f"'{entry}' takes or gives an array with {limit}"
+            raise CompileError(message, to_position(declared.at))
 
 
 def find_default_entry(module: ModuleOp) -> str | None:

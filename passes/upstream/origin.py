@@ -13,7 +13,7 @@ from gpuopt.passes.rewriting import error
 _THEIR_DIALECTS = ("affine", "linalg", "tensor", "bufferization", "index")
 _THEIR_OPS = ("scf.parallel", "scf.forall", "scf.index_switch", "scf.execute_region", "gpu.launch")
 _NEUTRAL_DIALECTS = ("mathx",)
-_GUEST_DIALECTS = ("check", "text", "ffi", *_NEUTRAL_DIALECTS)
+GUEST_DIALECTS = ("check", "text", "ffi", *_NEUTRAL_DIALECTS)
 """Ours whose ops on numbers may stand in upstream's IR."""
 
 
@@ -22,11 +22,14 @@ def is_upstream(module: ModuleOp) -> bool:
     ops = list(module.walk())
     theirs = next(filter(_is_theirs, ops), None)
     is_likely = theirs is not None or any(map(_is_entry_with_memrefs, module.ops))
-    allowed = _GUEST_DIALECTS if is_likely else _NEUTRAL_DIALECTS
+    allowed = GUEST_DIALECTS if is_likely else _NEUTRAL_DIALECTS
     ours = next((name for op in ops for name in _names_of_ours(op, allowed)), None)
     if theirs is not None and ours is not None:
         why = "a module is either upstream MLIR or gpuopt's own IR"
         raise error(theirs, f"'{theirs.name}' cannot be mixed with '{ours}': {why}")
+    for op in module.ops if ours is not None else ():
+        if isinstance(op, func.FuncOp) and len(op.body.blocks) > 1:
+            raise error(op, f"beside '{ours}', a function can have only one block; use 'scf'")
     return ours is None
 
 

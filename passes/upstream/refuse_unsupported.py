@@ -17,7 +17,7 @@ from gpuopt.dialects import ALL_DIALECTS
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64, index
 from gpuopt.passes.rewriting import error
-from gpuopt.passes.upstream.origin import types_in
+from gpuopt.passes.upstream.origin import GUEST_DIALECTS, types_in
 from gpuopt.passes.upstream.stage import ImportPass, given
 
 TOKEN = "gpu.async.token"
@@ -27,6 +27,7 @@ _DIALECTS = (
     *("linalg", "memref", "tensor", "bufferization", "gpu"),
     *ALL_DIALECTS,
 )
+_ARRAYS = (MemRefType, TensorType, UnrankedMemRefType, UnrankedTensorType)
 _SINGLE_OPS = ("vector.print", "ub.poison")
 
 
@@ -49,6 +50,9 @@ class RefuseUnsupported(ImportPass):
         for op in nested_ops(module):
             if op.dialect_name() not in _DIALECTS and op.name not in _SINGLE_OPS:
                 raise unsupported(op)
+            takes_array = any(isinstance(type_, _ARRAYS) for type_ in op.operand_types)
+            if takes_array and op.dialect_name() in GUEST_DIALECTS:
+                raise error(op, f"in upstream MLIR, '{op.name}' can take only numbers")
             for type_ in _types_of(op):
                 if not _is_supported(type_):
                     raise error(op, f"'{op.name}' has the type {type_}, which is not supported")

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import gpuopt
 from gpuopt import driver, registry
 from gpuopt.dialects.locations import position_of
 from gpuopt.support.errors import CompileError
@@ -35,6 +36,23 @@ MISTAKES = [
 def test_a_mistake(marked_mistakes, text, message):
     (found,) = marked_mistakes(translate, text)
     assert message in found
+
+
+UNUSABLE = {
+    "func.func @f(%s: memref<?xi8>, %n: index) { §text.write %s[%n, %n] : memref<?xi8> return }": (
+        "'text.write' can take only numbers"
+    ),
+    "§func.func @f(%xs: !fa.array<i32>) { return ^later: return }": "only one block",
+    '§func.func private @f() attributes {fn.signature = #fn.signature<"f", [], () -> (), '
+    "loc(unknown)>}": "'f' has no body",
+}
+
+
+@pytest.mark.parametrize("text", UNUSABLE, ids=range(len(UNUSABLE)))
+def test_valid_ir_that_no_pipeline_takes(text):
+    with pytest.raises(CompileError, match=UNUSABLE[text]) as raised:
+        gpuopt.compile(text.replace("§", ""), "mlir", device="cpu")
+    assert raised.value.position.column == text.index("§") + 1
 
 
 @pytest.mark.parametrize(("first", "line"), [("unknown", 62), ('"a.c":7:1', 7)])
