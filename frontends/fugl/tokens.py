@@ -4,6 +4,7 @@ import math
 import re
 
 from gpuopt.frontends.kit import Associativity, Fixity, Lexer, Reject, Rule, Skip, Token
+from gpuopt.frontends.kit.reals import Real
 from gpuopt.support.errors import CompileError
 
 _EXPONENT = r"[eE][-+]?[0-9]+"
@@ -49,7 +50,7 @@ def literal_value(token: Token) -> bool | int | float | str | bytes:
                 raise CompileError("this number is too large for Int64", token.position)
             return int(digits[1:], 16) if digits[0] in "xX" else int(digits)
         case "float":
-            if math.isinf(number := float(token.text)):
+            if math.isinf(number := Real(token.text)):
                 raise CompileError("this number is too large for Double", token.position)
             return number
         case "string":

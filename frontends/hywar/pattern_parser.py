@@ -7,6 +7,7 @@ simple  = name | "_" | ["-"] literal | "(" [pattern {"," pattern}] ")" | "[" ...
 from gpuopt.frontends.hywar import syntax
 from gpuopt.frontends.hywar.syntax import Pattern
 from gpuopt.frontends.hywar.type_parser import SignatureParser, is_capitalised
+from gpuopt.frontends.kit.reals import Real
 from gpuopt.support.errors import CompileError
 
 LITERALS = ("integer", "float", "True", "False")
@@ -59,7 +60,7 @@ class PatternParser(SignatureParser):
     def literal(self) -> syntax.Literal:
         kind, text, position, _ = self.advance()
         if kind == "float":
-            return syntax.Literal(position, float(text))
+            return syntax.Literal(position, Real(text))
         if kind != "integer":
             return syntax.Literal(position, kind == "True")
         if len(text) > _LONGEST_INTEGER:

@@ -2,11 +2,10 @@
 
 import math
 import re
-import struct
-from decimal import Decimal
 
 from gpuopt.frontends.kit.lexer import Token
 from gpuopt.frontends.kit.precedence import Associativity, Fixity
+from gpuopt.frontends.kit.reals import Real, single
 from gpuopt.support.errors import CompileError
 
 _LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %"]
@@ -60,23 +59,7 @@ def real(token: Token) -> tuple[float, int]:
         number = math.inf
     if token.text[-1] not in "fF":
         return number, 64
-    is_rounded = "x" not in digits.lower() and 0 < number < math.inf
-    return single(Decimal(digits) if is_rounded else number), 32
-
-
-def single(exact: float | Decimal) -> float:
-    """The nearest float of 32 bits.
-
-    The double on the way there could fall on a tie that `exact` is only close to. So one that is
-    inexact is made odd, which no tie is.
-    """
-    number = float(exact)
-    if math.isfinite(number) and number != exact and number / math.ulp(number) % 2 == 0:
-        number = math.nextafter(number, math.inf if exact > number else -math.inf)
-    try:
-        return float(struct.unpack("<f", struct.pack("<f", number))[0])
-    except OverflowError:
-        return math.copysign(math.inf, number)
+    return single(number if "x" in digits.lower() else Real(digits)), 32
 
 
 def string(token: Token) -> str:

@@ -5,12 +5,14 @@ import io
 import sys
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
+import gpuopt
 from gpuopt.frontends import kit
 from gpuopt.frontends.kit import Associativity, Fixity, c_tokens
 from gpuopt.support.errors import CompileError
@@ -213,3 +215,15 @@ def test_strong_components_agree_with_reachability(edges):
 def test_strong_components_follow_a_long_path():
     components = kit.strong_components({n: [n + 1] for n in range(49_999)} | {49_999: []})
     assert components == [[n] for n in reversed(range(50_000))]
+
+
+@pytest.mark.parametrize("text", ["7.038531e-26", "-7.038531e-26", "1152921573326323713"])
+@pytest.mark.parametrize(
+    ("language", "form"),
+    [("hywar", "let x = ({}) :: Float in x"), ("fugl", "func f(-> Float) {{ {} }}")],
+)
+def test_a_literal_of_type_float_is_rounded_once(language, form, text):
+    strtof = ctypes.CDLL(None).strtof
+    strtof.restype = ctypes.c_float
+    found = gpuopt.compile(form.format(text), language, device="interp")()
+    assert float(found) == strtof(text.encode(), None) != float(np.float32(float(text)))

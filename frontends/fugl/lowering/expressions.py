@@ -24,8 +24,9 @@ from gpuopt.frontends.fugl.lowering.representation import (
     opened,
 )
 from gpuopt.frontends.fugl.lowering.tables import is_table, lower_table
-from gpuopt.frontends.fugl.types import NUMBERS, VOID
+from gpuopt.frontends.fugl.types import FLOAT, NUMBERS, VOID
 from gpuopt.frontends.kit import GeneratedFunctions, c_operators
+from gpuopt.frontends.kit.reals import single
 
 BLOCK_SIZE = 256
 
@@ -69,7 +70,9 @@ class Lowering:
             case core.Constant(value=str() as text):
                 return b.string(text)
             case core.Constant(value=int() | float() as number):
-                return b.constant(number, ir_type(node.type))
+                return b.constant(
+                    single(number) if node.type == FLOAT else number, ir_type(node.type)
+                )
             case core.Local(variable=Variable(mutable=True)):
                 return b.load(self.values[node.variable], ir_type(node.type))
             case core.Local() | core.Reference():

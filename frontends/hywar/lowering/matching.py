@@ -12,6 +12,7 @@ from gpuopt.dialects.folding import wrap
 from gpuopt.dialects.types import f32, i1, i32, is_float
 from gpuopt.frontends.hywar import syntax
 from gpuopt.frontends.hywar.syntax import Pattern, Variable
+from gpuopt.frontends.kit.reals import single
 from gpuopt.support.errors import CompileError
 
 
@@ -24,7 +25,7 @@ def literal(b: Builder, node: syntax.Literal, type_: Attribute) -> Value:
     elif wrap(int(node.value), type_) != node.value:
         name = "Int, which has 32 bits; write ':: Int64'" if type_ == i32 else "Int64"
         raise CompileError(f"{node.value} does not fit in {name}", node.position)
-    return b.constant(node.value, type_)
+    return b.constant(single(node.value) if type_ == f32 else node.value, type_)
 
 
 def _overflows(number: float, format_: str) -> bool:

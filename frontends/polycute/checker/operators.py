@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from gpuopt.frontends.kit.c_operators import COMPARISONS
-from gpuopt.frontends.kit.c_tokens import single
+from gpuopt.frontends.kit.reals import single
 from gpuopt.frontends.polycute import core, types
 from gpuopt.frontends.polycute.core import Constant, Expression, Step
 from gpuopt.frontends.polycute.types import (
