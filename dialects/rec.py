@@ -142,9 +142,6 @@ class LoadOp(Unpack):
     name = "rec.load"
     traits = traits_def(MemoryReadEffect())
 
-    def verify_(self) -> None:
-        _require_contents(self, self.fields.types)
-
 
 @irdl_op_definition
 class StoreOp(IRDLOperation):
@@ -158,15 +155,6 @@ class StoreOp(IRDLOperation):
 
     def __init__(self, handle: SSAValue, fields: Sequence[SSAValue]):
         super().__init__(operands=[handle, fields])
-
-    def verify_(self) -> None:
-        _require_contents(self, self.fields.types)
-
-
-def _require_contents(op: LoadOp | StoreOp, types: Sequence[Attribute]) -> None:
-    """Only beside the cell: a branch that is never taken may be meant for another."""
-    if isinstance(cell := op.handle.owner, CellOp) and cell.parent is op.parent:
-        require_types("the contents", types, cell.fields.types)
 
 
 Rec = Dialect("rec", [MakeOp, GetOp, BoxOp, UnboxOp, CellOp, LoadOp, StoreOp], [BoxType])

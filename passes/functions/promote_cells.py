@@ -13,7 +13,7 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.analysis.footprints import Footprints
 from gpuopt.passes.arrays.order_effects import OrderEffects
-from gpuopt.passes.rewriting import erase, find, replace, take_region, terminator
+from gpuopt.passes.rewriting import erase, error, find, replace, take_region, terminator
 from gpuopt.passes.utils.symbols import Functions, callee_of
 from gpuopt.support.graphs import strong_components
 
@@ -126,10 +126,16 @@ class _Promoter:
         end = terminator(region)
         end.operands = [*end.operands, *self.values(passed_on)]
 
+    def misreads(self, op: rec.LoadOp | rec.StoreOp) -> bool:
+        """A box's type does not say what it holds, so no verifier can tell across a call."""
+        return op.handle in self.contents and (*op.fields.types,) != (*self.contents[op.handle],)
+
     def visit(self, op: Operation) -> None:
         match op:
             case rec.CellOp() if op.result in self.contents:
                 self.hold([op.result], op.fields)
+            case rec.LoadOp() | rec.StoreOp() if self.misreads(op):
+                raise error(op, "this cell was made with contents of other types")
             case rec.LoadOp() if op.handle in self.contents:
                 replace(op, self.held[op.handle])
             case rec.StoreOp() if op.handle in self.contents:

@@ -42,6 +42,8 @@ UNUSABLE = {
     "func.func @f(%s: memref<?xi8>, %n: index) { §text.write %s[%n, %n] : memref<?xi8> return }": (
         "'text.write' can take only numbers"
     ),
+    "func.func private @g(%c: !rec.box) { §%x = rec.load %c : i32 rec.store %c(%x : i32) return } "
+    "func.func @f() { %c = rec.cell() call @g(%c) : (!rec.box) -> () return }": "other types",
     "§func.func @f(%xs: !fa.array<i32>) { return ^later: return }": "only one block",
     '§func.func private @f() attributes {fn.signature = #fn.signature<"f", [], () -> (), '
     "loc(unknown)>}": "'f' has no body",

@@ -61,21 +61,3 @@ func.func @f(%x: i64) {
   %r = "rec.cell"(%x) : (i64) -> i64
   func.return
 }
-
-// -----
-
-func.func @f(%x: i64) {
-  %cell = rec.cell(%x : i64)
-  // expected-error @below {{the contents}}
-  %a, %b = rec.load %cell : i64, i64
-  func.return
-}
-
-// -----
-
-func.func @f(%x: i64) {
-  %cell = rec.cell()
-  // expected-error @below {{the contents}}
-  rec.store %cell(%x : i64)
-  func.return
-}
