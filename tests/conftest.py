@@ -38,6 +38,7 @@ def environment(tmp_path_factory):
         patch.setenv("GPUOPT_CACHE_DIR", os.fspath(tmp_path_factory.mktemp("cache")))
         patch.setenv("PATH", search_path())
         patch.delenv("GPUOPT_DEVICE", raising=False)
+        patch.delenv("MAKEFLAGS", raising=False)  # Or a test's `make` would get our own ARGS.
         yield
 
 
@@ -49,9 +50,15 @@ def ctrl_c_is_heard():
 
 @pytest.fixture(
     scope="session",
-    params=["cpu", "opencl", "interp", pytest.param("cuda", marks=pytest.mark.cuda)],
+    params=[
+        "cpu",
+        pytest.param("opencl", marks=pytest.mark.thorough),
+        "interp",
+        pytest.param("cuda", marks=pytest.mark.cuda),
+    ],
 )
 def device(request):
+    """PoCL compiles slowly, so a quick run has it only in the suites about kernels."""
     return request.param
 
 

@@ -44,6 +44,7 @@ UNIVERSE = Universe(all_dialects={"count": lambda: COUNT}, all_passes={"skip": l
 '''
 
 
+@pytest.mark.thorough
 def test_the_pages_are_current_and_everything_is_described():
     done = subprocess.run([*GENERATE, "--check"], cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

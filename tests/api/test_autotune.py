@@ -19,6 +19,7 @@ def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("GPUOPT_CACHE_DIR", str(tmp_path / "cache"))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("device", ["cpu", "opencl", pytest.param("cuda", marks=pytest.mark.cuda)])
 def test_it_searches_once_for_each_size(device, capsys):
     program = gpuopt.compile(TRANSPOSE, "hywar", device=device, autotune=True)
@@ -36,6 +37,7 @@ def test_it_searches_once_for_each_size(device, capsys):
     assert capsys.readouterr().err.startswith("autotune: from the cache")
 
 
+@pytest.mark.thorough
 def test_trial_runs_leave_no_trace(capsys):
     program = gpuopt.compile(COUNTING, "polycute", device="cpu", entry="count", autotune=True)
     m, given = np.ones(80 * 80, np.int32), np.arange(80 * 80, dtype=np.int32)
@@ -49,6 +51,7 @@ def test_trial_runs_leave_no_trace(capsys):
     assert "autotune: chose" in said
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("text", "reason"),
     [

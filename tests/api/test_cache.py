@@ -42,6 +42,7 @@ def test_a_hit_is_the_same_program(builds, device):
         second([])
 
 
+@pytest.mark.thorough
 def test_a_hit_imports_no_xdsl(command):
     script = f"""import sys, gpuopt
 program = gpuopt.compile({SOURCE!r}, language="hywar")
@@ -124,6 +125,7 @@ UNIVERSE = Universe(all_frontends={"indirect": lambda: Indirect})
 """
 
 
+@pytest.mark.thorough
 def test_a_changed_import_or_plugin_misses(command, install_plugin, tmp_path):
     def output():
         return command("gpu-run", "p.ind").stdout.split()

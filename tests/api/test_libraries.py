@@ -64,6 +64,7 @@ def test_written_text(library):
         library["assign"]("abc", "xyz")
 
 
+@pytest.mark.thorough
 def test_a_cached_library_imports_no_xdsl(command, monkeypatch, tmp_path):
     monkeypatch.setenv("GPUOPT_CACHE_DIR", str(tmp_path))
     script = f"""import sys, gpuopt
@@ -96,6 +97,7 @@ UNIVERSE = Universe(all_frontends={"indirect": lambda: Indirect})
 """
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("device", ["cpu", "interp"])
 def test_an_error_in_an_imported_file_quotes_it(command, install_plugin, tmp_path, device):
     install_plugin("indirect", PLUGIN)

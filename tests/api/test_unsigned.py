@@ -31,6 +31,7 @@ def test_what_does_not_fit_is_refused(bits):
             program(*arguments)
 
 
+@pytest.mark.thorough
 def test_literals_files_and_printing(bits, command, tmp_path):
     top = 2**bits - 1
     (tmp_path / "echo.mlir").write_text(echo(bits))

@@ -181,6 +181,7 @@ def test_two_names_for_one_array(device):
         assert np.asarray(x).tolist() == [2, 4, 6, 8]
 
 
+@pytest.mark.thorough
 def test_partial_overlaps(device):
     n, whole = 4, np.arange(5, dtype=np.int32)
     x, y = whole[:-1], whole[1:]

@@ -4,10 +4,13 @@ import os
 import sys
 from pathlib import Path
 
+import pytest
+
 from gpuopt.runtime import devices
 from gpuopt.runtime.drivers import Facts
 
 
+@pytest.mark.thorough
 def test_independent_kernels_use_both_devices(command):
     settings = {
         "POCL_DEVICES": "pthread pthread",

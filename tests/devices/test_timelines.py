@@ -92,6 +92,7 @@ def test_a_bad_path_fails_before_the_work(tmp_path, monkeypatch, bad):
         pytest.fail("the block ran")
 
 
+@pytest.mark.thorough
 def test_the_command_shows_spawned_tasks(command, path, monkeypatch):
     monkeypatch.setenv("GPUOPT_THREADS", "2")
     source = EXAMPLES / "fibonacci.pc"
@@ -105,6 +106,7 @@ def test_the_command_shows_spawned_tasks(command, path, monkeypatch):
     assert done.stderr == "error: cannot write 'missing/t.json': No such file or directory\n"
 
 
+@pytest.mark.thorough
 def test_the_command_traces_a_fault_in_a_file_with_any_name(command, tmp_path, path):
     name = 'größe "1"\\.hywar'
     (tmp_path / name).write_text(DIVIDE)

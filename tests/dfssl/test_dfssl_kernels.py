@@ -66,6 +66,7 @@ def test_ranges_and_arguments(device):
     assert total.tolist() == [11, 22, 33, 51, 7]
 
 
+@pytest.mark.thorough
 def test_arguments_may_share_a_buffer(device):
     """Each item of `twice` reads its source again after a write that may have changed it."""
 

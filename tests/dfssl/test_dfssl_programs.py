@@ -155,6 +155,7 @@ def test_postponed_annotations_and_unusual_layout(load_module):
         run([200, 7], 2)
 
 
+@pytest.mark.thorough
 def test_a_cache_hit_needs_no_compiler(command, tmp_path):
     (tmp_path / "k.cl").write_text("kernel void k(global int *x) { x[get_global_id(0)] = 7; }")
     script = (
@@ -167,6 +168,7 @@ def test_a_cache_hit_needs_no_compiler(command, tmp_path):
     assert outputs == ["[7 0] True\n", "[7 0] False\n"]
 
 
+@pytest.mark.thorough
 def test_in_a_notebook(command, tmp_path):
     (tmp_path / "k.cl").write_text("kernel void k(global int *x) { x[0] = 7; }")
     cells = [
@@ -200,6 +202,7 @@ def test_no_source():
         gpuopt.compile("print(1)", "dfssl")
 
 
+@pytest.mark.thorough
 def test_options_and_views_of_the_compiler(command, tmp_path):
     assert "check.that" not in shift.compile("cpu", checks=False).ir("drop-checks")
     assert "fastmath" in shift.compile("cpu", fast_math=True).ir("fast-math")

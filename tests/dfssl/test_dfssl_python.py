@@ -312,6 +312,7 @@ def test_counting_loops_stay_loops_and_constants_fold():
     assert (ir.count("scf.for"), ir.count("scf.while"), ir.count("arith.addf")) == (1, 0, 1)
 
 
+@pytest.mark.thorough
 def test_deep_nests_and_call_trees_stage_quickly(tmp_path, load_module):
     depth = 18
     nest = "".join(

@@ -43,6 +43,7 @@ def transposed(source, target, n, size):
                             ]
 
 
+@pytest.mark.thorough
 def test_tasks_give_the_sequential_result(agrees):
     def tasks(xs: Buffer[i64], n: i32):
         sums, counts = Buffer.alloc(i64, 6), Buffer.alloc(i32, 3)

@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 import gpuopt
 
@@ -36,6 +37,7 @@ def test_kmeans(device):
     np.testing.assert_allclose(centres, expected_centres.ravel(), rtol=1e-6)
 
 
+@pytest.mark.thorough
 def test_cholesky(device):
     example, n = runpy.run_path(str(EXAMPLES / "cholesky.py")), 11 if device == "interp" else 150
     cholesky, matrix = example["cholesky"].compile(device=device), example["positive_definite"](n)

@@ -276,11 +276,13 @@ def fusion_remarks(program, device):
     return [r for r in program.compile(device).remarks if "fused with" in r.message]
 
 
+@pytest.mark.thorough
 def test_each_item_that_needs_only_its_own_results_is_fused(chain, device):
     chains = FUSING[::3] if device == "cpu" else FUSING  # They take longest to compile there.
     assert chain(APART.join(chains)).launches(device) == offloaded(device, len(chains))
 
 
+@pytest.mark.thorough
 def test_the_others_are_not_and_a_remark_says_why(chain):
     made = chain(APART.join(NOT_FUSING))
     assert made.launches("opencl") == 2 * len(NOT_FUSING)
@@ -289,6 +291,7 @@ def test_the_others_are_not_and_a_remark_says_why(chain):
         assert reason.startswith("not fused with the kernel at line") and words in reason
 
 
+@pytest.mark.thorough
 def test_the_host_tests_ranges_strides_and_offsets(chain, device):
     made = chain(
         "plain(r)(n, a, b, t); plain(r)(n, t, b, u); plain(q)(m, u, a, c)"
@@ -323,6 +326,7 @@ def test_kernels_fuse_across_the_calls_of_a_function(chain):
     assert made.launches("opencl") == 1
 
 
+@pytest.mark.thorough
 def test_a_temporary_keeps_what_a_later_turn_reads(chain, device):
     made = chain(
         "for turn in range(4):\n"
@@ -341,6 +345,7 @@ def test_a_fault_is_at_the_line_of_its_kernel(chain, device):
     assert made.launches(device) == offloaded(device, 1)
 
 
+@pytest.mark.thorough
 def test_a_long_chain_is_cut_into_kernels_that_a_device_can_take(chain):
     made = chain("\n".join(f"bare(r)(n, a + {k}, c, c)" for k in range(45)))
     assert made.launches("opencl") == 2
@@ -445,6 +450,7 @@ def random_step(rng, kernels, style):
     return f"{name}({items})({limit}, {', '.join(each + offsets[each] for each in (x, y, z))})"
 
 
+@pytest.mark.thorough
 @pytest.mark.seeds(SEEDS)
 def test_generated_chains(chain, device, seed):
     rng, kernels, lines = random.Random(seed), {}, []

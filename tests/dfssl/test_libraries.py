@@ -202,6 +202,7 @@ def test_symbols(header):
     assert (int(symbols[0]), float(symbols[1])) == (-1, -42.0)
 
 
+@pytest.mark.thorough
 def test_a_changed_header_is_read_again(header, command, tmp_path):
     (tmp_path / "read.py").write_text(f"""from gpuopt import dfssl
 @dfssl.program

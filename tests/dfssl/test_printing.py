@@ -154,6 +154,7 @@ def test_a_line_is_one_op_and_takes_no_memory():
     assert text.count("text.") == 1
 
 
+@pytest.mark.thorough
 def test_flush_reaches_a_pipe_while_the_program_runs(tmp_path):
     (tmp_path / "ask.py").write_text(
         "from gpuopt import dfssl\n@dfssl.program\ndef ask():\n"

@@ -64,6 +64,7 @@ def test_every_device_draws_the_same(device):
     assert (profile.launches > 0) == (device in ("opencl", "cuda"))
 
 
+@pytest.mark.thorough
 def test_any_number_of_threads_draws_the_same(command):
     script = f"""import runpy
 module = runpy.run_path({__file__!r})

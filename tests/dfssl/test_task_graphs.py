@@ -214,6 +214,7 @@ def random_source(rng, size):
     return "\n".join([HEADER, *lines, "    return c\n"]), table
 
 
+@pytest.mark.thorough
 @pytest.mark.compiled
 @pytest.mark.seeds(range(4))
 def test_a_graph_as_source(printed, tmp_path, device, seed):

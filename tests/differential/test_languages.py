@@ -20,6 +20,7 @@ def test_a_generated_program(language, device, seed):
         program.check(gpuopt.compile(program.text, language, device=where, optimize=optimize))
 
 
+@pytest.mark.thorough
 @pytest.mark.seeds(range(100, 102), thorough=range(100, 108))
 @pytest.mark.parametrize(
     ("language", "target", "stage"),

@@ -185,6 +185,7 @@ def test_text_stays_text(show, hostile):
     ]
 
 
+@pytest.mark.thorough
 def test_the_policy_forbids_markup(browser, evens):
     with browser.new_page() as page:
         page.goto(evens.path.as_uri())

@@ -63,6 +63,7 @@ def places_of(stage, pattern):
     return {place for text, places in stage.lines if re.search(pattern, text) for place in places}
 
 
+@pytest.mark.thorough
 def test_each_stage_is_the_ir_after_its_pass(evens):
     """Against a compilation that nothing records, and apart from the names of values."""
     source = evens.path.with_name("evens.hywar")
@@ -112,6 +113,7 @@ def test_a_line_has_its_op_at_every_stage(evens):
         assert ("evens.hywar", 3) in places_of(stage, r"\.muli? |mul\.lo|mad\.lo"), name
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("flags", "target", "product"),
     [

@@ -37,6 +37,7 @@ def allocated():
     return ctypes.CFUNCTYPE(Figures)(("mallinfo2", ctypes.CDLL(None)))().all[7]
 
 
+@pytest.mark.thorough
 def test_calls_and_compilations_leave_nothing(in_child, own_cache):
     def use(k):
         run = gpuopt.compile(f"let xs :: [Int] in map (div {k}) xs", "hywar", device="cpu")

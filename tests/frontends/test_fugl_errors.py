@@ -193,6 +193,7 @@ TYPES = ["Int64", "Double", "Void", "A", "[A]", "gpu", "gpu [Int]", "mutable Int
 VALUES = ["[]", "[[]]", "0.5", '"s"', "max", "[max]", "(a = max)", "set", "print(1)", "func () {}"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["host/generics", "host/parameters", "kernels/launches"])
 def test_a_mutated_program_gives_valid_ir_or_a_located_error(translate_fugl, name):
     text = (Path(__file__).parents[1] / f"fugl/programs/{name}.fugl").read_text(encoding="utf-8")

@@ -43,6 +43,7 @@ PROGRAMS = {name: f"let x :: Int in {body}" for name, body in LONG.items()} | {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_long_program_gives_flat_located_ir_in_proportion(translate, assert_modest, name):
     assert_modest(translate(PROGRAMS[name]), most=50 * N)

@@ -49,6 +49,7 @@ LONG = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", LONG)
 def test_a_long_kernel_gives_flat_located_ir_in_proportion(assert_modest, name):
     module = translate(LONG[name])
@@ -76,6 +77,7 @@ def test_a_kernel_beyond_a_limit_is_refused(text, message):
         translate(text)
 
 
+@pytest.mark.thorough
 def test_the_deepest_nesting_is_accepted():
     calls = "int f0(int x) { return x; }" + series("int f{n}(int x) {{ return f{m}(x) + 1; }}", 250)
     loops = series("for (int i{n} = 0; i{n} < x; i{n}++)", 250) + "a[0]++"

@@ -95,6 +95,7 @@ def test_the_integer_of_main_is_the_exit_status(command, tmp_path):
     assert command("gpu-run", "p.fugl", "--device", "interp", status=3).stdout == "bye\n"
 
 
+@pytest.mark.thorough
 def test_gpu_run_prints_the_result_alone(command, tmp_path):
     (tmp_path / "p.fugl").write_text(LIBRARY)
     words = ["p.fugl", "--entry", "arrays.reverse", "[1, 2]", "[0, 0]", "5", "--device", "interp"]

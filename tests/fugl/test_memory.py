@@ -30,6 +30,7 @@ func churn(Int64 turns, Int64 size -> Int64) {
 """
 
 
+@pytest.mark.thorough
 @pytest.mark.compiled
 def test_the_peak_does_not_grow_with_the_turns(build):
     churn = build(CHURN, entry="churn")

@@ -38,6 +38,7 @@ def test_floats(build, printed, name, count):
     assert printed(show, xs) == list(map(shortest, xs))
 
 
+@pytest.mark.thorough
 @pytest.mark.compiled
 def test_to_string_in_a_kernel(build):
     program = build("""

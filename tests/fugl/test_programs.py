@@ -23,6 +23,7 @@ def test_with_kernels(check_output):
     check_output()
 
 
+@pytest.mark.thorough
 @programs_in("large")
 @pytest.mark.parametrize("device", ["cpu"])
 def test_too_large_to_interpret(check_output):

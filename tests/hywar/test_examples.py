@@ -35,6 +35,7 @@ EXPECTED = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/*.hywar")), ids=lambda path: path.stem)
 def test_example(command, device, path):
     line = re.search(r"^-- +(gpu-run .*)", path.read_text(), re.MULTILINE)[1]

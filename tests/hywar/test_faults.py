@@ -60,6 +60,7 @@ def test_endless_recursion_that_could_be_a_loop_exhausts_the_stack(build):
         build("let n :: Int, f k = 1 + f (k + 1) in f n")(1)
 
 
+@pytest.mark.thorough
 def test_endless_recursion_exhausts_the_stack(build):
     program = build("let n :: Int,\n f k = if k == 0 then 0 else mod (f (k + 2) * 3 + k) 7\nin f n")
     with pytest.raises(gpuopt.RunError, match=r":2:\d+: .*stack"):

@@ -187,6 +187,7 @@ def test_names_do_not_clash_with_generated_code(build):
     assert (program(2), program["größe'"](1, 2), program["exp"](1, 2)) == (7, 6, 7)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("body", "expected"),
     [

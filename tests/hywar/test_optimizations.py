@@ -159,6 +159,7 @@ def chain_of_conses(n):
     return f"let v0 = [1 .. k], {lists} k :: Int in sum v{n}", 15 + sum(range(n))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("make", [state_machine, list_of_functions, chain_of_conses])
 def test_code_grows_linearly(build, make):
     (short, expected), (long, _) = make(40), make(120)
@@ -167,6 +168,7 @@ def test_code_grows_linearly(build, make):
     assert sizes[1] < 4.5 * sizes[0]
 
 
+@pytest.mark.thorough
 def test_functions_that_each_return_two_copies_of_the_one_before(build):
     functions = " ".join(
         rf"f{i + 1} a = (let g = f{i} a, h = f{i} 0 in \x -> if x > 0 then g x else h x),"

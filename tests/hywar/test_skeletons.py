@@ -86,6 +86,7 @@ def compose_prefixes(scales, shifts):
     return shifts
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("type_", ["Int", "Int64"])
 def test_operator_that_does_not_commute(build, type_):
     program = build(

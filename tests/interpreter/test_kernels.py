@@ -110,6 +110,7 @@ def kernels(command, body, lowering):
     return gpuopt.compile(text, "mlir", device="interp")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("body", CASES)
 def test_portable_skeletons(command, body):
     """The longest input has several tiles in each span."""
@@ -119,6 +120,7 @@ def test_portable_skeletons(command, body):
         np.testing.assert_array_equal(program(xs), CASES[body](xs), err_msg=f"length {n}")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("body", "n"),
     [("sum xs", 2100), (r"reduce (\a b -> b) xs", 4200), (r"filter (\x -> gcd x 6 == 1) xs", 400)],

@@ -159,6 +159,7 @@ def test_items_that_leave_are_not_waited_for(device, seed):
     check(seed, on(device), checks=seed % 3 > 0)
 
 
+@pytest.mark.thorough
 @pytest.mark.seeds(SEEDS[::2])
 def test_the_cpu_agrees(seed):
     check(seed, on("cpu"))

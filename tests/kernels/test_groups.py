@@ -142,6 +142,7 @@ def test_a_loop_that_only_a_fault_ends(kernels):
         kernels["runs_off"](np.zeros(128, np.int32), global_size=(64,), local_size=(64,))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pipeline", ["lower-to-cuda", "lower-to-opencl"])
 def test_the_kernels_are_interpreted(interpreted_kernels, pipeline):
     def kernels(name):

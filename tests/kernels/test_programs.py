@@ -47,6 +47,7 @@ def train(samples, hidden, rate):
     return down(up(samples[-1]))
 
 
+@pytest.mark.thorough
 def test_rbm_takes_four_launches_a_sample(device):
     program = gpuopt.load(EXAMPLES / "rbm.pc", device=device, entry="Train")
     for visible, hidden in [(1, 1), (3, 70), (70, 3), (64, 128), (131, 67), (784, 512)]:

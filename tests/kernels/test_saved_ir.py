@@ -115,6 +115,7 @@ def stages(name, pipeline):
     return found
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", SAMPLES)
 def test_every_stage_means_the_same(name, pipeline):
     for text, author in stages(name, pipeline).items():
@@ -126,6 +127,7 @@ def test_every_stage_means_the_same(name, pipeline):
                 SAMPLES[name].run(program, 8)
 
 
+@pytest.mark.thorough
 def test_every_stage_ends_as_the_same_code(pipeline):
     def outline(text):
         """Equal constants may or may not be shared."""

@@ -362,6 +362,7 @@ def test_an_operator_that_is_not_associative_runs_in_order(device):
     assert any("not known to be associative" in remark.message for remark in remarks)
 
 
+@pytest.mark.thorough
 def test_the_ir_can_be_saved_after_each_pass_of_the_import():
     program = load("launches", "block_sums", "cpu")
     assert "gpu.launch" in program.ir()
@@ -371,12 +372,14 @@ def test_the_ir_can_be_saved_after_each_pass_of_the_import():
         assert sums.tolist() == x.sum(1).tolist()
 
 
+@pytest.mark.thorough
 def test_kernels_reach_every_target():
     program = compile_(corpus.with_main("launches"), "cpu")
     assert len(re.findall(r"\.entry", program.emit("ptx"))) >= 3
     assert "barrier(" in program.emit("opencl-c")
 
 
+@pytest.mark.thorough
 def test_gpu_run_shows_what_a_function_writes(command, tmp_path, device):
     loops, views = (corpus.FOLDER / f"{name}.mlir" for name in ("loops", "views"))
     run = "gpu-run", f"--device={device}", "--entry"

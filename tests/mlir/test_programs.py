@@ -47,12 +47,14 @@ def assert_outcomes(lines, name):
     np.testing.assert_allclose(list(map(float, lines)), expected, rtol=1e-5)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", corpus.CALLS)
 def test_a_program_does_what_numpy_does(name, device, printed, nothing_outlives_a_test):
     program = gpuopt.compile(corpus.with_main(name), language="mlir", device=device)
     assert_outcomes(printed(program), name)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", corpus.CALLS)
 def test_each_function_can_be_called_and_has_no_race(name):
     program = gpuopt.load(corpus.FOLDER / f"{name}.mlir", device="interp", check_races=True)
@@ -68,6 +70,7 @@ def test_a_program_prints_what_the_cpu_runner_does(name, printed):
     assert printed(gpuopt.compile(text, language="mlir", device="cpu")) == cpu_runner(text)
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("mlir-opt-19")
 @pytest.mark.parametrize("lowering", LOWERINGS)
 def test_a_program_that_mlir_opt_has_lowered(lowering, printed):

@@ -132,6 +132,7 @@ def loop_nest(op):
     return [each.eval(point, []) for each in maps]
 
 
+@pytest.mark.thorough
 def test_each_named_op_of_linalg_is_the_generic_op_that_mlir_makes_of_it():
     text = "".join(named_ops())
     ours = parse(mlir_opt(text))

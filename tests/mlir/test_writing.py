@@ -58,6 +58,7 @@ def check_lowered(module, pipeline):
 
 
 # The pipelines take turns, so that each meets every language.
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "pipeline"), [(name, PIPELINES[k % 3]) for k, name in enumerate(PROGRAMS)]
 )
@@ -65,6 +66,7 @@ def test_a_lowered_example(name, pipeline):
     check_lowered(example(name), pipeline)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pipeline", PIPELINES)
 def test_a_lowered_clop_fragment(pipeline):
     grid, step = np.zeros((4, 4, 4), np.float32), runpy.run_path(str(EXAMPLES / "heat.py"))["STEP"]
@@ -100,6 +102,7 @@ def test_a_scalar_program_needs_no_lowering():
     assert gpuopt.compile(text, "mlir", device="interp")(1.5, 4.0) == 2.5
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "pipeline"), [("matmul.hywar", PIPELINES[0]), ("best_trade.hywar", PIPELINES[1])]
 )

@@ -78,6 +78,7 @@ def test_the_reader_of_a_scan(name, device):
     assert device != "cuda" or launches == 1 + ("reduction" in name)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["filter of pairs", "ordered reduction"])
 def test_a_chain_in_warps(name, cuda_kernels):
     body, reference = CHAINS[name]

@@ -60,6 +60,7 @@ def test_every_shape(name, device, said):
         np.testing.assert_array_equal(program(m), reference(m), str(m.shape))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["three passes", "ordered scan"])
 def test_in_warps(name, cuda_kernels):
     body, reference = ROWS[name]

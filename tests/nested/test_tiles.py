@@ -71,6 +71,7 @@ def test_a_product_without_terms(device):
     assert not program(np.ones((100, 0), np.float32), np.ones((5, 100), np.float32)).any()
 
 
+@pytest.mark.thorough
 def test_a_batch_of_products(device, said):
     text = rf"let xs :: [[[Float]]], ys :: [[[Float]]], f a b = let z = 0 {PRODUCTS['plain'][1]}"
     program = gpuopt.compile(text + " in zipWith f xs ys", "hywar", device=device)

@@ -45,6 +45,7 @@ def test_a_crash_of_the_back_end_is_an_error(monkeypatch):
         gpuopt.compile(SCAN, "hywar", device="interp").emit("spirv")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("pipeline", "device", "message"),
     [

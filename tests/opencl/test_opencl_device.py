@@ -98,6 +98,7 @@ def pocl(command):
     return run
 
 
+@pytest.mark.thorough
 def test_the_work_group_size_comes_from_the_device(pocl):
     code = """p = gpuopt.compile("let xs :: [Int] in plow (+) xs", "hywar", device=name)
 print(p(range(1000))[-1], "reqd_work_group_size(8, 1, 1)" in p.emit("opencl-c"))"""

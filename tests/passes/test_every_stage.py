@@ -240,6 +240,7 @@ def plain(result):
     return tuple(map(plain, result)) if isinstance(result, tuple) else np.asarray(result).tolist()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pipeline", ["lower-to-cpu", "lower-to-cuda", SMALL_OPENCL])
 def test_every_op_is_valid_and_has_a_source_location(name, pipeline):
     assert {s.author: s.problems for s in stages(name, pipeline) if s.problems} == {}
@@ -274,11 +275,13 @@ def check(function, sample, author):
     return raised.value.message
 
 
+@pytest.mark.thorough
 def test_saved_ir_gives_the_same_results_and_faults(name):
     for author, module in resumed(name, "lower-to-cpu"):
         check(Function.load(build_executable(module), open_device("cpu")), SAMPLES[name], author)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pipeline", ["lower-to-cpu", "lower-to-cuda", SMALL_OPENCL])
 def test_every_stage_means_the_same_to_the_interpreter(name, pipeline):
     sample, texts = SAMPLES[name], distinct(name, pipeline)
@@ -292,12 +295,14 @@ def test_every_stage_means_the_same_to_the_interpreter(name, pipeline):
         assert check(gpuopt.compile(text, "mlir", device="interp"), sample, author) == message
 
 
+@pytest.mark.thorough
 def test_saved_ir_runs_on_opencl(name):
     for author, text in {s.author: s.text for s in stages(name, SMALL_OPENCL)}.items():
         if re.search("portable|legalize|spirv|llvm", author):
             check(gpuopt.compile(text, "mlir", device="opencl"), SAMPLES[name], author)
 
 
+@pytest.mark.thorough
 def test_saved_ir_gives_the_same_kernels(name):
     expected, compiled = stages(name, "lower-to-cuda")[-1].text.count(llvmx.THREADS), {}
     for author, module in resumed(name, "lower-to-cuda"):

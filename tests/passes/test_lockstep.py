@@ -155,6 +155,7 @@ def test_only_the_lanes_that_are_on_store():
         np.testing.assert_array_equal(function("scatter")(xs, given), expected)
 
 
+@pytest.mark.thorough
 def test_a_fault_is_not_lost_to_a_later_endless_loop(tmp_path, monkeypatch):
     function("roots")
     monkeypatch.setenv("GPUOPT_THREADS", "1")

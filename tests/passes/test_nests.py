@@ -80,6 +80,7 @@ def test_faults_before_and_after_an_interchanged_sum(value, column):
         program(m)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("shape", [(2, 300_001), (1001, 333), (300_001, 2)])
 def test_float_sums_do_not_depend_on_the_threads(shape, command, tmp_path, monkeypatch):
     sums = "let m :: [[Float]] in map sum m ++ map sum (transpose m) ++ [sum (map sum m)]"

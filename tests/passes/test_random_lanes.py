@@ -78,6 +78,7 @@ class Writer:
         }}"""
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("first", range(0, 24, 4))
 def test_random_programs(first):
     xs, in_lockstep = np.random.default_rng(first).integers(-999, 999, LENGTH + 3, np.int32), 0

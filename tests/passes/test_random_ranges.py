@@ -145,6 +145,7 @@ def outcome(kernel, length, data, n, m, shape):
     return out.tolist()
 
 
+@pytest.mark.thorough
 @pytest.mark.usefixtures("wraps_are_errors")
 @pytest.mark.seeds(range(4), thorough=range(16))
 def test_a_random_kernel(seed):

@@ -103,6 +103,7 @@ def assert_all_are_named(stderr):
         assert f"'{name}' of plug-in '{plugin}' is ignored" in stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("words", "output"),
     [
@@ -154,6 +155,7 @@ print(json.dumps([errors, gpuopt.load("p.hywar")(4)]))
 """
 
 
+@pytest.mark.thorough
 def test_python_works_before_and_after_broken_parts_are_used(command):
     tables = {name: table for name, (table, *_) in WHEN_USED.items()}
     tables |= {"forgets": "frontends", "unmade": "passes"}

@@ -41,6 +41,7 @@ def test_it_has_at_most_200_lines():
     assert 0 < sum(len(path.read_text().splitlines()) for path in sources) <= 200
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "subscripts",
     [
@@ -84,6 +85,7 @@ def test_arithmetic(device):
     np.testing.assert_allclose(np.concatenate(results), np.concatenate([y, z]), rtol=1e-12)
 
 
+@pytest.mark.thorough
 def test_attention(device):
     q, k, v = random((6, 8), (11, 8), (11, 3), dtype=np.float32)
     weights = np.exp(np.einsum("qc,kc->qk", q, k) / 8**0.5)
@@ -146,6 +148,7 @@ def test_only_nesting_is_limited():
         value("-" * 257 + "x")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("check", ["--check-races", "--check-passes"])
 def test_gpu_run_takes_it_and_its_checks_find_nothing(command, check, device):
     arguments = EXAMPLE / "attention.einsum", "[[1]]", "[[0]]", "[[3, 4]]"
@@ -160,6 +163,7 @@ def test_xdsl_opt_takes_it_too(command):
     assert "math.powf" not in ir
 
 
+@pytest.mark.thorough
 def test_the_cache_notices_a_changed_pass(command, site, tmp_path, monkeypatch):
     def distance():
         return command("gpu-run", EXAMPLE / "distance.einsum", "[3]", "[1]", "--device=cpu").stdout

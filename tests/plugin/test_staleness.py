@@ -42,6 +42,7 @@ def test_a_module_of_another_package_changes(run, install_plugin, tmp_path):
     assert run() == ["20"]
 
 
+@pytest.mark.thorough
 def test_a_plugin_changes_after_it_was_imported(run, command, install_plugin):
     install_plugin("number", language("number", "111"))
     script = (
@@ -55,6 +56,7 @@ def test_a_plugin_changes_after_it_was_imported(run, command, install_plugin):
     assert run() == ["compiling", "22"]
 
 
+@pytest.mark.thorough
 def test_another_plugin_takes_the_extension(run, install_plugin, tmp_path):
     install_plugin("second", language("second", 2))
     assert run() == ["compiling", "2"]

@@ -167,12 +167,14 @@ def test_what_cannot_cross_is_no_entry_point(library, name):
         library[name]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("body", "status"), [("return 3;", 3), ("", 0)])
 def test_main_gives_the_exit_status(command, tmp_path, body, status):
     (tmp_path / "p.pc").write_text(f'int 32 main() {{ print("ran"); {body} }}')
     assert command("gpu-run", "p.pc", "--device", "cpu", status=status).stdout == "ran\n"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("device", ["cpu", "interp"])
 def test_c_prints_in_order_with_print(command, tmp_path, device):
     main = 'void main() { print(1); printf("%d\\n", 2); print(3); printf("4"); }'

@@ -11,6 +11,8 @@ import pytest
 import gpuopt
 from gpuopt.runtime import _native
 
+pytestmark = pytest.mark.thorough
+
 SOURCE = Path(__file__).with_name("concurrency.pc")
 FAULTS = {
     "OwnParkedLock": ((), "deadlock"),

@@ -54,6 +54,7 @@ def near_the_ends(type_):
     return sorted({value for value in values if least <= value <= most})
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("counter", "bound"),
     [

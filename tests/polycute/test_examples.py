@@ -41,6 +41,7 @@ def test_mandelbrot(device):
     assert np.mean(image != expected.ravel()) < 0.02
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("visible", "hidden"), [(5, 3), pytest.param(301, 130, marks=pytest.mark.compiled)]
 )

@@ -17,6 +17,7 @@ def test_program(check_output):
     check_output()
 
 
+@pytest.mark.thorough
 @programs_in("large")
 @pytest.mark.compiled
 def test_too_large_to_interpret(check_output):

@@ -41,6 +41,7 @@ sum.pc:7:24: note: task 1 of the spawn on line 5 writes element 1 of 'v', and no
 """
 
 
+@pytest.mark.thorough
 def test_the_command(tmp_path):
     (tmp_path / "sum.pc").write_text(SUM)
     command = [Path(sys.executable).with_name("gpu-run"), "--check-races", "sum.pc"]

@@ -13,15 +13,18 @@ from gpuopt.runtime.drivers import Facts
 from .cases import FEWER
 
 
+@pytest.mark.thorough
 def test_results_at_1_2_3_and_5_ranks(on_ranks, device):
     on_ranks(5, "results", device, *FEWER.get(device, ()))
 
 
+@pytest.mark.thorough
 def test_errors_reach_all_ranks_and_output_comes_once(on_ranks, device):
     printed = on_ranks(3, "errors+residents+resident_text+output", device)
     assert printed == ["3", "divided", "[12, -8, 14]", "3"]
 
 
+@pytest.mark.thorough
 def test_what_does_not_depend_on_the_device(on_ranks, monkeypatch):
     monkeypatch.delenv("GPUOPT_THREADS", raising=False)
     on_ranks(2, "cores+functions+stages+pieces+out_of_step+alarm+interrupts")

@@ -40,6 +40,7 @@ def errors_in(done):
     return [line for line in done.stderr.splitlines() if "error:" in line]
 
 
+@pytest.mark.thorough
 def test_from_file_to_file(run, tmp_path, device):
     np.save(tmp_path / "in.npy", xs := np.arange(1001, dtype=np.int32) % 9 + 1)
     words = "@in.npy", "-o", "out.npy", f"--device={device}", "--remarks", "--profile-json=p.json"
@@ -51,6 +52,7 @@ def test_from_file_to_file(run, tmp_path, device):
     assert sent >= xs.nbytes if device in ("cuda", "opencl") else sent == 0
 
 
+@pytest.mark.thorough
 def test_every_kind_of_argument(run, tmp_path):
     m = np.arange(14).reshape(7, 2)
     np.save(tmp_path / "m.npy", np.asfortranarray(m.astype(">i2")))
@@ -67,12 +69,14 @@ def test_every_kind_of_argument(run, tmp_path):
     )
 
 
+@pytest.mark.thorough
 def test_an_empty_file_to_a_npz(run, tmp_path):
     np.save(tmp_path / "in.npy", np.empty(0, np.int32))
     run(2, "p.hywar", "let xs :: [Int] in (1 : 2 : xs, sum xs)", "@in.npy", "-o", "out.npz")
     assert [part.tolist() for part in np.load(tmp_path / "out.npz").values()] == [[1, 2], 0]
 
 
+@pytest.mark.thorough
 def test_records_with_text_and_an_empty_block(run, tmp_path):
     text = """type Entry { String word, Int64 длина }
     func f([String] words -> [Entry]) {
@@ -83,6 +87,7 @@ def test_records_with_text_and_an_empty_block(run, tmp_path):
     assert saved.dtype.names == ("word", "длина") and saved.tolist() == [("a", 1), ("long", 4)]
 
 
+@pytest.mark.thorough
 def test_a_plug_in_language(mpiexec, install_plugin, monkeypatch, tmp_path):
     plugin = ROOT / "examples" / "plugin"
     install_plugin("einsum", "from gpuopt_einsum import UNIVERSE")
@@ -94,6 +99,7 @@ def test_a_plug_in_language(mpiexec, install_plugin, monkeypatch, tmp_path):
     assert "split over the ranks" in done.stderr and "gathered" not in done.stderr
 
 
+@pytest.mark.thorough
 def test_a_program_with_no_arrays_prints_once(run):
     text = "func main(-> Int) { print(6 * 7)  3 }"
     assert run(2, "p.fugl", text, status=3).stdout == "42\n"
@@ -104,6 +110,7 @@ def test_a_fault_on_one_rank(run, old_output):
     assert errors_in(done) == ["p.hywar:2:24: error: division by zero"]
 
 
+@pytest.mark.thorough
 def test_a_fault_while_another_rank_cannot_stop(run, old_output):
     text = """let xs :: [Int], spin s = if s == 1 then s else spin (s * s)
     in map (\\x -> spin (4 `div` x)) xs"""
@@ -132,6 +139,7 @@ def test_a_rank_that_is_killed_while_it_writes(mpiexec, tmp_path, old_output):
     assert done.returncode and "dying" in done.stdout
 
 
+@pytest.mark.thorough
 def test_a_file_that_one_rank_lacks(mpiexec, tmp_path):
     for folder in "ab":
         (tmp_path / folder).mkdir()
@@ -144,6 +152,7 @@ def test_a_file_that_one_rank_lacks(mpiexec, tmp_path):
     assert errors_in(done) == [f"error: argument 'xs': {cause}"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("words", "status", "message"),
     [
@@ -157,6 +166,7 @@ def test_a_mistake_is_reported_once(run, words, status, message):
     assert message in error
 
 
+@pytest.mark.thorough
 def test_what_cannot_be_split_is_refused(command, tmp_path):
     (tmp_path / "k.cl").write_text("kernel void k(global int *xs) { xs[get_global_id(0)] = 1; }")
     done = command("gpu-run", "--distributed", "k.cl", "[0]", "--global-size=1", status=1)

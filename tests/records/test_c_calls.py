@@ -78,6 +78,7 @@ def test_a_missing_function(device, name):
         compiled(source, device)
 
 
+@pytest.mark.thorough
 @on_both
 @pytest.mark.parametrize("unbuffered", ["", "1"])
 def test_output_keeps_its_order_through_a_pipe(device, unbuffered, tmp_path):

@@ -9,6 +9,7 @@ from .heaps import Writer
 pytestmark = pytest.mark.usefixtures("nothing_outlives_a_test")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("seed", "device"), [(0, "cpu"), (1, "cpu"), (2, "cpu"), (3, "opencl")])
 def test_a_random_program(seed, device):
     """The interpreter counts nothing in the front end's IR, and notices a use after a release."""

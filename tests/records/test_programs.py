@@ -196,6 +196,7 @@ def test_on_a_device(name, device):
         assert program(n) == reference(n)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_after_every_pass(name):
     build, reference = PROGRAMS[name]
@@ -203,6 +204,7 @@ def test_after_every_pass(name):
         assert compiled(text, "interp")(5) == reference(5), author
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", [name for name in PROGRAMS if "kernels" in name])
 def test_in_the_kernels_for_cuda(name):
     build, reference = PROGRAMS[name]

@@ -34,6 +34,7 @@ def link(request, cc):
     return lambda *sources: cc(*flags, core, *sources)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_the_core_is_clean(link, name):
     program = link(*PROGRAMS[name])

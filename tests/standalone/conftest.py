@@ -13,7 +13,7 @@ SANITIZERS = "-g -O1 -fsanitize=address,undefined -fno-sanitize-recover=all"
     scope="session",
     params=[
         "cpu",
-        pytest.param("opencl", marks=pytest.mark.needs("libOpenCL.so.1")),
+        pytest.param("opencl", marks=[pytest.mark.needs("libOpenCL.so.1"), pytest.mark.thorough]),
         pytest.param("cuda", marks=pytest.mark.cuda),
     ],
 )

@@ -20,6 +20,7 @@ def on_gpu(built, run, tmp_path):
     return call
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("arch", "tried"),
     [

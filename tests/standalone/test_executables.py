@@ -17,6 +17,7 @@ QUOTIENTS = HERE / "quotients.hywar"
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="it names processors of x86-64")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("file", "words"),
     [
@@ -32,6 +33,7 @@ def test_an_example_prints_what_gpu_run_does(built, run, file, words, device):
     assert run(built(EXAMPLES / file, f"--device={device}"), *words).stdout == expected != ""
 
 
+@pytest.mark.thorough
 def test_large_arrays_go_through_the_device(built, run, tmp_path, device):
     xs = np.random.default_rng(0).integers(1, 9, 3_000_017, np.int32)
     np.save(tmp_path / "xs.npy", xs)
@@ -52,6 +54,7 @@ def test_large_arrays_go_through_the_device(built, run, tmp_path, device):
     assert (profile["launches"] > 0) == (profile["kernel_seconds"] > 0) == (device != "cpu")
 
 
+@pytest.mark.thorough
 def test_a_fault_is_told_as_gpu_run_tells_it(built, run, tmp_path, device):
     (tmp_path / "out.npy").write_text("earlier")
     done = run(built(QUOTIENTS), "[2,0]", 1, "-oout.npy", "--device", device, status=1)
@@ -80,6 +83,7 @@ def faults(tmp_path_factory):
     return file
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("words", [(0, 3), (1, 3), (0, 2**50)])
 def test_each_kind_of_fault(built, run, faults, words):
     options = "--device=cpu", "--entry=Fault"
@@ -90,6 +94,7 @@ def test_each_kind_of_fault(built, run, faults, words):
     assert (done.stdout, done.stderr) == ("start\n", expected.stderr)
 
 
+@pytest.mark.thorough
 def test_main_gives_the_exit_status_and_calls_c(built, run, faults):
     assert run(built(faults, "--device=cpu"), status=3).stdout == "bye 4\n"
     assert run(built(faults, "--device=cpu", "--entry=main")).stdout == "bye 4\n259\n"
@@ -121,6 +126,7 @@ def test_it_needs_only_the_c_library(built, run):
     assert run("env", "-i", built(QUOTIENTS), "[2]", 4).stdout == "([2], 2)\n"
 
 
+@pytest.mark.thorough
 def test_a_named_device_is_never_replaced(built, run):
     for_cpu, for_all = built(QUOTIENTS, "--device=cpu"), built(QUOTIENTS)
     assert run(for_cpu, "[]", 1, env={"GPUOPT_DEVICE": "cuda"}).stdout == "([], 0)\n"
@@ -155,6 +161,7 @@ def test_opencl_in_the_other_format(built, run):
     )
 
 
+@pytest.mark.thorough
 @on_x86
 @pytest.mark.parametrize(
     ("cpu", "widest"), [("portable", "zmm"), ("x86-64", "xmm"), ("haswell", "ymm")]
@@ -169,6 +176,7 @@ def test_the_processor(run, tmp_path, cpu, widest):
     assert np.array_equal(np.load(tmp_path / "c.npy"), a @ b)
 
 
+@pytest.mark.thorough
 def test_a_plug_ins_language(run, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(plugin := EXAMPLES / "plugin"), prepend=":")
     run(
@@ -184,6 +192,7 @@ def test_a_plug_ins_language(run, monkeypatch):
     assert run("./p", "[1,2]", "[3,4]").stdout == "2.0\n"
 
 
+@pytest.mark.thorough
 def test_a_c_function_of_the_users_own(run, tmp_path):
     run(
         "cc",

@@ -24,6 +24,7 @@ def contents(folder):
     return {path.name: path.is_file() and path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("words", "environment", "cause"),
     [
@@ -49,6 +50,7 @@ def test_a_failed_build_changes_nothing(build, tmp_path, words, environment, cau
     assert contents(tmp_path) == before
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -84,6 +86,7 @@ def test_wrong_usage(build, words):
     assert "usage: gpu-build" in build(*words, status=2).stderr
 
 
+@pytest.mark.thorough
 def test_a_build_replaces_an_earlier_one_and_is_the_same_each_time(build, run, tmp_path):
     (tmp_path / "p").write_text("earlier")
     build("quotients.hywar", "-op", *QUICK)
@@ -93,6 +96,7 @@ def test_a_build_replaces_an_earlier_one_and_is_the_same_each_time(build, run, t
     assert (tmp_path / "p").read_bytes() == first
 
 
+@pytest.mark.thorough
 def test_a_damaged_runtime_in_the_cache_is_compiled_again(build, run, tmp_path):
     build("quotients.hywar", "-op", *QUICK)
     shutil.copytree(os.environ["GPUOPT_CACHE_DIR"], cache := tmp_path / "cache")
@@ -104,6 +108,7 @@ def test_a_damaged_runtime_in_the_cache_is_compiled_again(build, run, tmp_path):
     assert run("./q", "[2]", 4).stdout == "([2], 2)\n"
 
 
+@pytest.mark.thorough
 def test_the_compilers_options(build, run, tmp_path):
     (tmp_path / "k.cl").write_text("kernel void k(global int *out) { out[0] = N; }")
     build("k.cl", "-ok", "-DN=7", "--unchecked", "--fast-math", *QUICK)
@@ -113,6 +118,7 @@ def test_the_compilers_options(build, run, tmp_path):
     assert "k.cl:1:37" in run("./k", "[]", "--global-size=1", status=1).stderr
 
 
+@pytest.mark.thorough
 def test_remarks_come_once_for_each_kind_of_device(build, run):
     lines = build("quotients.hywar", "-op", "--remarks").stderr.splitlines()
     on_cpu = [line.replace("for cpu: ", "") for line in lines if "for cpu: " in line]
@@ -121,6 +127,7 @@ def test_remarks_come_once_for_each_kind_of_device(build, run):
     assert any("for cuda: " in line for line in lines)
 
 
+@pytest.mark.thorough
 def test_kernels_that_were_lowered_for_another_gpu(build, run):
     run("gpu-opt", "quotients.hywar", "-p", "lower-to-cuda", "-o", "q.mlir")
     assert (

@@ -22,6 +22,7 @@ def launch(built, run):
     return call
 
 
+@pytest.mark.thorough
 def test_vectors(launch, tmp_path, device):
     (tmp_path / "xs.csv").write_text("x,y\n1,2\n3,4\n")
     done = launch("scale", "@xs.csv", "zeros:2", "[10,100,0.5]", "--global-size", 2, device=device)
@@ -33,6 +34,7 @@ def test_vectors(launch, tmp_path, device):
     assert np.load(tmp_path / "ys.npy").tolist() == [0, 0, 3.5, 4.5]
 
 
+@pytest.mark.thorough
 def test_structs(launch, tmp_path, device):
     words = "(1, 0.5, [10, 0])", "zeros:2", 1, "--global-size=2", "--local-size=1"
     launch("move", "[(1, 2, [0, 1]), Point(3, 4, [2, 3])]", *words, "-o", "out.npz", device=device)
@@ -54,6 +56,7 @@ def test_groups_are_chosen_as_in_python(launch, size):
     assert done.stdout == f"{seen.tolist()}\n"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("options", "first", "count"),
     [
@@ -70,6 +73,7 @@ def test_code_for_fixed_sizes_serves_only_those(launch, device, options, first, 
     assert done.stdout == f"[{sum(range(first + 1, first + count + 1))}]\n"
 
 
+@pytest.mark.thorough
 def test_a_required_size(launch):
     assert (
         launch("fixed", "zeros:2,8", "--global-size=8,2").stdout
@@ -101,6 +105,7 @@ def test_mistakes(launch, words, cause):
     assert cause in launch(*words, status=1).stderr
 
 
+@pytest.mark.thorough
 def test_pointers_to_void_and_to_unions(launch, run, tmp_path):
     np.save(tmp_path / "big.npy", np.array([5, 7], ">i4"))
     words = "[0]", "@big.npy", "zeros:2", "--global-size=1"

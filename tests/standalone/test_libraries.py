@@ -45,12 +45,14 @@ def client(built, sanitizers, tmp_path_factory):
     return lambda *key: made.get(key) or made.setdefault(key, link(*key))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_shared_libraries(client, run, language, device):
     done = run(client(language, ".so", False), device)
     assert done.stdout == f"before\nhello, {language}\nafter\n"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_static_libraries_under_the_sanitizers(client, run, language, device):
     # The drivers keep memory to the end, and CUDA's needs the addresses that ASan would reserve.
@@ -96,6 +98,7 @@ func a_b(-> Int) { 5 }
 """
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("c++")
 @pytest.mark.parametrize("name", ["pthread", "index", "9 lives.2", "tm"])
 def test_no_name_clashes_with_one_of_c(run, tmp_path, name):
@@ -128,6 +131,7 @@ def test_no_name_clashes_with_one_of_c(run, tmp_path, name):
     assert sorted(results) == [1, 2, 3, 4, 5]
 
 
+@pytest.mark.thorough
 def test_entries_can_be_chosen(built):
     library = built(
         HERE / "values.fugl",
@@ -141,6 +145,7 @@ def test_entries_can_be_chosen(built):
     assert declared == ["use_device", "private_call", "ints", "depth"]
 
 
+@pytest.mark.thorough
 def test_written_text_may_get_shorter(built):
     file = HERE.parent / "api/library.mlir"
     library = ctypes.CDLL(built(file, "--emit=lib", "--device=cpu", name="libtext.so"))
@@ -166,6 +171,7 @@ print(main.compile(device="cpu").ir())
 """
 
 
+@pytest.mark.thorough
 def test_a_c_function_comes_from_the_library_that_is_named(run, tmp_path):
     """The C library has a `nice` too, and the first library an `other`."""
     for name, number in ("first", 1), ("second", 2):

@@ -52,6 +52,7 @@ def gpu_run():
 # ---- Literals ----
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("entry", "text"),
     [
@@ -76,6 +77,7 @@ def test_a_value_prints_as_it_is_written_and_is_saved_whole(
     assert gpu_run(entry, f"@{tmp_path}/saved{suffix}") == text + "\n"
 
 
+@pytest.mark.thorough
 def test_arguments_by_place_and_by_name(echo):
     done = echo("scalars", "s=two words", "-1e3", "--device", "cpu", "-inf", "c='\\x41'", "YES")
     assert done.stdout == "(-1000, -inf, true, A, two words)\n"
@@ -139,6 +141,7 @@ TOKENS = [
 PEOPLE = re.findall(r"'.*'|\w+|\S", "[('a b', Point(1, 2), [no, 1]), Person[c, [3, 4], [0, 0]]]")
 
 
+@pytest.mark.thorough
 @with_fixtures
 @given(whole=NUMBERS, real=NUMBERS)
 def test_any_number_is_read_as_gpu_run_reads_it(echo, gpu_run, whole, real):
@@ -149,6 +152,7 @@ def test_any_number_is_read_as_gpu_run_reads_it(echo, gpu_run, whole, real):
         )
 
 
+@pytest.mark.thorough
 @with_fixtures
 @given(edits=st.dictionaries(st.integers(0, len(PEOPLE) - 1), st.sampled_from(TOKENS), max_size=2))
 def test_any_literal_is_read_as_gpu_run_reads_it(echo, gpu_run, edits):
@@ -156,6 +160,7 @@ def test_any_literal_is_read_as_gpu_run_reads_it(echo, gpu_run, edits):
     assert (echo("people", text, status=None).stdout or None) == gpu_run("people", text)
 
 
+@pytest.mark.thorough
 @with_fixtures
 @given(st.lists(st.floats(width=32), max_size=50), st.lists(st.floats(), max_size=50))
 def test_any_float_prints_as_gpu_run_prints_it(echo, gpu_run, singles, doubles):
@@ -256,6 +261,7 @@ def test_archives(echo, gpu_run, tmp_path):
     assert "compressed" in echo("points", "@a.npz", status=1).stderr
 
 
+@pytest.mark.thorough
 @with_fixtures
 @given(data=st.data(), save=st.sampled_from([np.save, np.savez]))
 def test_a_damaged_file_is_read_or_refused(echo, tmp_path, data, save):
@@ -348,6 +354,7 @@ LINES = st.builds(
 )
 
 
+@pytest.mark.thorough
 @settings(with_fixtures, max_examples=400)
 @given(
     lines=st.lists(LINES, max_size=3), entry=st.sampled_from(["ints", "floats", "matrix", "points"])

@@ -89,6 +89,7 @@ def test_diagnostics_that_differ_from_the_comments_fail(command, text, complaint
     assert all(complaint in done.stderr for complaint in complaints), done.stderr
 
 
+@pytest.mark.thorough
 def test_each_pass_of_a_named_pipeline_is_seen(command):
     flags = ["-p", "optimize"]
     passes = command("gpu-opt", *flags, "--print-pipeline").stdout.strip().split(",")
@@ -97,6 +98,7 @@ def test_each_pass_of_a_named_pipeline_is_seen(command):
     assert output.stdout.count("IR after ") == len(passes) - 1
 
 
+@pytest.mark.thorough
 def test_a_target_runs_its_own_pipeline_unless_given_one(command):
     def pipeline(*flags):
         return command("gpu-opt", "--print-pipeline", *flags).stdout

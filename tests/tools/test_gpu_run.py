@@ -20,6 +20,7 @@ def run(command, tmp_path):
     return run
 
 
+@pytest.mark.thorough
 def test_negative_numbers_are_not_options_and_options_may_stand_anywhere(run, device):
     assert run(SCALE, "[1,-2]", "--device", device, "-1e3").stdout == "[-1000.0, 2000.0]\n"
     assert run(SCALE, "--fast-math", "[1]", "-.5", "--unchecked").stdout == "[-0.5]\n"
@@ -31,6 +32,7 @@ def test_arguments_from_files_and_standard_input(run, tmp_path):
     assert run(SCALE, "k=@-", "@xs.npy", input="factor\n2\n").stdout == "[0.0, 2.0, 4.0]\n"
 
 
+@pytest.mark.thorough
 def test_tuples_in_and_out(run, tmp_path, device):
     source = r"let ps :: [(Int, Float)] in map (\(n, x) -> (x, n > 1)) ps"
     words = ["[(1, 0.1), (2, 3)]", "--device", device]
@@ -40,17 +42,20 @@ def test_tuples_in_and_out(run, tmp_path, device):
     np.testing.assert_array_equal(np.load(tmp_path / "out.npy"), expected, strict=True)
 
 
+@pytest.mark.thorough
 def test_another_entry_prints_even_if_it_is_called_main(run):
     source = "let main :: Int -> Int, main x = x + 1 in 0"
     assert run(source, "--entry", "main", "41").stdout == "42\n"
     assert "no function 'mian'" in run(source, "--entry", "mian", status=1).stderr
 
 
+@pytest.mark.thorough
 def test_an_integer_from_main_is_the_exit_status(run):
     source = "func.func @main(%x: i32) -> i32 {\n  func.return %x : i32\n}"
     assert run(source, "7", name="p.mlir", status=7).stdout == ""
 
 
+@pytest.mark.thorough
 def test_a_fault_is_quoted_and_still_profiled(run, tmp_path, device):
     (tmp_path / "out.npy").write_text("old")
     words = ["[0]", "--device", device, "--profile-json", "profile.json", "-o", "out.npy"]
@@ -62,6 +67,7 @@ def test_a_fault_is_quoted_and_still_profiled(run, tmp_path, device):
     assert set(report) == {"launches", "bytes_to_device", "bytes_to_host", "kernel_seconds"}
 
 
+@pytest.mark.thorough
 def test_reports_stay_out_of_the_result(run):
     source = r"let xs :: [Int] in reduce (-) xs"
     done = run(source, "[5, 2]", "--remarks", "--profile", "--device", "cpu")
@@ -70,6 +76,7 @@ def test_reports_stay_out_of_the_result(run):
     assert "launches: 0\n" in done.stderr
 
 
+@pytest.mark.thorough
 def test_a_bad_data_file_is_quoted(run, tmp_path):
     (tmp_path / "xs.csv").write_text("n\n1\n2x\n")
     message = "xs.csv:3:1: error: argument 'xs': '2x' is not a number\n2x\n^\n"
@@ -86,6 +93,7 @@ def test_devices(command, run):
     assert "cuda:63" in run(DIVIDE, "[1]", "--device", "cuda:63", status=1).stderr
 
 
+@pytest.mark.thorough
 def test_ctrl_c_stops_a_program_that_never_ends(tmp_path):
     source = tmp_path / "p.hywar"
     source.write_text(

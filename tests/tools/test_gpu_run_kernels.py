@@ -28,6 +28,7 @@ def run(command, tmp_path):
     return lambda *words, **options: command("gpu-run", *OPTIONS, *words, **options)
 
 
+@pytest.mark.thorough
 def test_vectors(run, tmp_path):
     (tmp_path / "xs.csv").write_text("x,y\n1,2\n3,4\n")
     done = run("scale", "@xs.csv", "zeros:2", "[10,100]", "--global-size", 2)
@@ -37,6 +38,7 @@ def test_vectors(run, tmp_path):
     assert np.load(tmp_path / "ys.npy").tolist() == [0, 0, 3.5, 4.5]
 
 
+@pytest.mark.thorough
 def test_structs(run, tmp_path):
     words = "(1, 0.5)", "zeros:2", 1, "--global-size=2", "--local-size=1"
     run("move", "[(1, 2), Point(3, 4)]", *words, "-o", "out.npz")
@@ -76,6 +78,7 @@ def test_unions_come_from_numpys_files_or_as_bytes(tmp_path, printed):
         launch("zeros:2", "zeros:1", np.float64(1), "zeros:4")
 
 
+@pytest.mark.thorough
 def test_mistakes(run, command):
     assert "needs --global-size" in run("scale", status=1).stderr
     assert "as in 64,64" in run("scale", "--global-size=2x2", status=2).stderr

@@ -145,6 +145,7 @@ def test_a_library_needs_an_entry(command):
     assert command("gpu-run", LIBRARY, "--entry", "größe", "é (x)").stdout == "é (x)\n"
 
 
+@pytest.mark.thorough
 def test_written_parameters_leave_their_files_alone(command, tmp_path):
     people = np.array([(31, "Zoë")], [("age", "i8"), ("name", "U3")])
     np.save(tmp_path / "a.npy", people)

@@ -79,6 +79,7 @@ def test_text_is_never_read_as_a_pattern(passes, tmp_path, flags):
     assert not passes(text, text.replace("42", "-421"), *flags)
 
 
+@pytest.mark.thorough
 def test_ir_in_parts(command, tmp_path):
     function = 'func.func @{0}(%x: i1) {{\n  check.that %x, "no" at loc("a":1:2)\n  return\n}}\n'
     original = (
@@ -105,6 +106,7 @@ def test_ir_in_parts(command, tmp_path):
     command("lit", "moved")
 
 
+@pytest.mark.thorough
 def test_a_result_and_a_stale_one(command, tmp_path):
     text = "-- RUN: gpu-run %s [[1,2]] --device interp > %t && FileCheck %s --input-file=%t\n"
     (test := tmp_path / "t.hywar").write_text(f"{text}let m :: [[Int]] in map (map (* 2)) m\n")
@@ -115,6 +117,7 @@ def test_a_result_and_a_stale_one(command, tmp_path):
     assert test.read_text() == stale
 
 
+@pytest.mark.thorough
 def test_prefixes_and_output_that_the_checks_themselves_move(command, tmp_path):
     (test := tmp_path / "t.py").write_text(
         "# RUN: echo same | filecheck %s --check-prefixes=ALL,A\n"
@@ -133,6 +136,7 @@ def test_prefixes_and_output_that_the_checks_themselves_move(command, tmp_path):
     ]
 
 
+@pytest.mark.thorough
 def test_edits_of_generated_lines_are_not_lost(command, tmp_path):
     (test := tmp_path / "t.mlir").write_text("// RUN: echo one | filecheck %s\n")
     command("gpu-update-checks", test)
@@ -161,6 +165,7 @@ REFUSED = {
 }
 
 
+@pytest.mark.thorough
 def test_a_file_is_left_alone_if_anything_is_wrong(command, tmp_path):
     files = {f"{n}.mlir": text for n, text in enumerate(REFUSED)}
     for name, text in files.items():

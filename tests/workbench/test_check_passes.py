@@ -202,6 +202,7 @@ def test_what_counts_as_harmless(old, new, is_parallel, is_harmless):
     assert (difference and difference.is_harmless) == is_harmless
 
 
+@pytest.mark.thorough
 def test_the_command_exits_1_and_keeps_the_ir_before_the_pass(command, faulty, triple):
     run = "gpu-run", triple, "[2]", "--check-passes"
     assert command(*run).stdout == "[6]\n"

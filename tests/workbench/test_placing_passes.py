@@ -216,6 +216,7 @@ def test_a_faulty_file_is_an_error(tmp_path, code, cause):
     assert raised.match(cause)
 
 
+@pytest.mark.thorough
 def test_the_commands_load_and_place_a_pass(command, faulty, triple):
     flags = ["--load", faulty, "--after", "fuse=replace{old=3 new=4},times-to-plus"]
     assert command("gpu-run", triple, "[1, 2]", *flags).stdout == "[5, 6]\n"
@@ -227,6 +228,7 @@ def test_the_commands_load_and_place_a_pass(command, faulty, triple):
     assert "cannot read 'none.py'" in command("gpu-opt", "--load", "none.py", status=1).stderr
 
 
+@pytest.mark.thorough
 def test_a_file_can_hold_a_language_with_its_own_dialect(command, tmp_path):
     (tmp_path / "oracle.py").write_text(LANGUAGE)
     (tmp_path / "p.oracle").write_text("?")
@@ -250,6 +252,7 @@ def test_a_file_can_hold_a_language_with_its_own_dialect(command, tmp_path):
     assert "oracle.answer" not in program.ir(after="consult")
 
 
+@pytest.mark.thorough
 def test_passes_are_listed_with_their_summaries_and_options(command, faulty):
     listed = command("gpu-opt", "--list-passes", "--load", faulty).stdout
     names = {line.split()[0] for line in listed.splitlines() if line[:2] == "  " != line[1:3]}

@@ -26,6 +26,7 @@ def internal_error(path, **options):
     return raised.value
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

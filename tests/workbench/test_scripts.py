@@ -3,6 +3,8 @@
 import json
 import subprocess
 
+import pytest
+
 SCRIPT = """
 import sys
 import numpy as np
@@ -17,6 +19,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.thorough
 def test_the_options_reach_the_programs_of_a_script(command, faulty, tmp_path):
     (tmp_path / "folder").mkdir()
     (tmp_path / "folder/s.py").write_text(SCRIPT)

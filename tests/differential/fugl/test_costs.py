@@ -17,6 +17,7 @@ def program():
     return gpuopt.load(SOURCE, device="cpu")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", re.findall(r"func (\w+)\(Int64 n\)", SOURCE.read_text()))
 def test_change_takes_constant_time(program, name):
     leaked = _native.counters()["leaked_buffers"]

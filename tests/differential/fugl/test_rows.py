@@ -2,6 +2,8 @@
 
 from copy import deepcopy
 
+import pytest
+
 import gpuopt
 
 from .programs import Program
@@ -43,6 +45,7 @@ def test_rows_keep_their_elements(device):
     Program(TEXT, expected(), set()).check(gpuopt.compile(TEXT, "fugl", device=device))
 
 
+@pytest.mark.thorough
 def test_no_row_is_read_from_where_it_was():
     saved = gpuopt.compile(TEXT, "fugl", device="cpu").ir(after="free-buffers")
     Program(TEXT, expected(), set()).check(gpuopt.compile(saved, "mlir", device="interp"))

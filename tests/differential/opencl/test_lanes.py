@@ -11,6 +11,7 @@ from gpuopt.passes.llvm import to_llvm
 from . import groups
 
 
+@pytest.mark.thorough
 @pytest.mark.seeds(range(2), thorough=range(8))
 def test_a_generated_kernel(seed, monkeypatch):
     monkeypatch.setattr(to_llvm, "has_masks", lambda: seed % 3 == 0)

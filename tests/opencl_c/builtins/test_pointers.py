@@ -34,6 +34,7 @@ def expected():
     return arrays
 
 
+@pytest.mark.thorough
 def test_against_pocl(device):
     given = arguments()
     gpuopt.load(SOURCE, device=device)["test"](*given.values(), global_size=ITEMS, local_size=GROUP)

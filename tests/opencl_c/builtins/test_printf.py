@@ -35,6 +35,7 @@ CALLS = {
 }  # fmt: skip
 
 
+@pytest.mark.thorough
 def test_conversions(device, printed):
     body = "".join(f'printf({call}); printf("\\n");\n' for call in CALLS)
     program = gpuopt.compile(

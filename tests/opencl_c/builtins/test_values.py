@@ -52,6 +52,7 @@ def complaints(cases, found, expected, items, either_zero):
             yield f"{case}: {len(wrong)} wrong; {shown} gave {got[k]!r}, not {wanted[k]!r}"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_against_pocl(device, kernel):
     cases, items = KERNELS[kernel], 48 if device == "interp" else LENGTH
