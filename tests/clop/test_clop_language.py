@@ -14,6 +14,7 @@ from gpuopt import clop
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     "name", ["needleman_wunsch", "backprop", "matrices", "heat", "cheapest_path"]
 )
@@ -108,6 +109,7 @@ NDRange(item : 0 .. size $ size, group : 0 .. 2 $ 1) {
 }"""
 
 
+@pytest.mark.thorough
 def test_reductions(device):
     """The maps do not commute, and the difference is not associative."""
     shapes = [(1, 1), (3, 20), (9, 2)]
@@ -200,6 +202,7 @@ TRANSFERS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("source", "overwrites"), TRANSFERS.items(), ids=range(len(TRANSFERS)))
 @pytest.mark.parametrize("device", ["opencl", pytest.param("cuda", marks=pytest.mark.cuda)])
 def test_an_array_is_sent_unless_it_is_overwritten(source, overwrites, device):
@@ -236,6 +239,7 @@ def test_a_fault_brings_nothing_stale_back(device):
     assert set(y) <= {4, 5}
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("sizes", [("", ""), ("$ 2", "$ 3")])
 @pytest.mark.parametrize("device", ["opencl", pytest.param("cuda", marks=pytest.mark.cuda)])
 def test_elements_that_a_linear_index_misses_keep_their_values(sizes, device):

@@ -105,6 +105,7 @@ def wave_by_wave(pattern, ranges, statement, variables):
     return [names[name].cells for name in "FS"]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", CASES)
 def test_a_pattern_keeps_the_order_of_its_waves(name, device):
     pattern, ranges, outcome, statement = CASES[name]
@@ -139,6 +140,7 @@ def test_a_summed_area_table_of_any_type(dtype, device):
     assert most[0] == image.max()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("pattern", HINTS)
 def test_a_fault_in_a_tile_is_reported(pattern, device):
     F, S, T = np.zeros((40, 600), np.int32), np.zeros((40, 600), np.int32), np.ones(8, np.int32)

@@ -106,6 +106,7 @@ def arguments(seed):
     return [(*rng.integers(0, 97, 2), *rng.integers(0, 97, (2, 6))) for _ in range(6)]
 
 
+@pytest.mark.thorough
 @pytest.mark.seeds([6, 7, 13, 16])
 def test_generated_program(agrees, load_module, seed):
     agrees(load_module(Generator(seed).source()).main, *arguments(seed))

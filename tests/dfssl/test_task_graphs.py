@@ -153,6 +153,7 @@ def table_program(device):
     return run_table.compile(device=device)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("size", [100, 40_000])
 def test_a_graph_from_a_table(printed, table_program, device, size):
     """The larger buffers have many pages, which move to and from a device one by one."""

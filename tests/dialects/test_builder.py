@@ -102,6 +102,7 @@ def test_integer_operators_at_run_time(type_, kind):
     assert dict(zip(table, run(*zip(*pairs, strict=True)), strict=True)) == expected
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kind", ["divisions", "others"])
 @pytest.mark.parametrize("type_", [i8, i64], ids=str)
 def test_integer_operators_fold_to_what_they_compute(type_, kind):

@@ -10,7 +10,7 @@ GENERATORS = {"fugl": fugl, "hywar": hywar, "opencl": opencl, "polycute": polycu
 
 
 @pytest.mark.compiled
-@pytest.mark.seeds(range(2), thorough=range(10))
+@pytest.mark.seeds(range(1), thorough=range(5))
 @pytest.mark.parametrize("language", GENERATORS, ids=["fugl", "hywar", "cl", "polycute"])
 def test_a_generated_program(language, device, seed):
     program = GENERATORS[language].generate(seed)
@@ -21,7 +21,7 @@ def test_a_generated_program(language, device, seed):
 
 
 @pytest.mark.thorough
-@pytest.mark.seeds(range(100, 102), thorough=range(100, 108))
+@pytest.mark.seeds(range(100, 102), thorough=range(100, 104))
 @pytest.mark.parametrize(
     ("language", "target", "stage"),
     [

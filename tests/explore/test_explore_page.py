@@ -57,6 +57,7 @@ def texts(page, selector):
     return page.locator(selector).all_text_contents()
 
 
+@pytest.mark.thorough
 def test_a_source_line_marks_its_ops_at_every_stage(show, evens):
     page = show(evens, "whole=true")
     source_line(page, 3).click()
@@ -167,6 +168,7 @@ def test_an_error_in_a_header_opens_there(show, explore):
     assert texts(page, "#source .text") == ['#include "broken.h"']
 
 
+@pytest.mark.thorough
 def test_text_stays_text(show, hostile):
     spelt = re.sub("[\u2028\u202e\0]", lambda c: f"\u2039U+{ord(c[0]):04X}\u203a", hostile.text)
     tag = "<img src=x onerror=window.hacked=1>"

@@ -136,6 +136,7 @@ def test_the_page_ends_in_the_real_code_with_its_lines(explore, capfd, flags, ta
     assert places_of(page.last, product) == {("factor.h", 2)} | statement
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("flags", "last", "start"),
     [

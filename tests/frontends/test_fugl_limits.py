@@ -31,6 +31,7 @@ LONG = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", LONG)
 def test_long_program_gives_flat_located_ir_in_proportion(translate_fugl, assert_modest, name):
     assert_modest(translate_fugl(LONG[name]), most=50 * N)

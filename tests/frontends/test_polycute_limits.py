@@ -42,6 +42,7 @@ LONG = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", LONG)
 def test_long_program_gives_flat_located_ir_in_proportion(translate_polycute, assert_modest, name):
     assert_modest(translate_polycute(LONG[name]), most=200 * N)

@@ -53,6 +53,7 @@ REFERENCES = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("path", sorted(EXAMPLES.glob("*.fugl")), ids=lambda path: path.stem)
 def test_example(printed, device, path):
     assert printed(gpuopt.load(path, device=device)) == list(map(str, REFERENCES[path.stem]()))

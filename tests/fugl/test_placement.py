@@ -140,6 +140,7 @@ def test_a_fold_that_adds_a_term_for_each_element_runs_in_parallel(build):
     assert not any("sequence" in remark.message for remark in program.remarks)
 
 
+@pytest.mark.thorough
 def test_kernels_with_small_arrays_and_new_rows_stay_on_the_device(device, printed):
     path = Path(__file__).parent / "programs" / "kernels" / "small_arrays.fugl"
     with gpuopt.profile() as p:

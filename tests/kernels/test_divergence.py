@@ -154,6 +154,7 @@ def on(device):
     return partial(gpuopt.compile, language="opencl", device=device)
 
 
+@pytest.mark.thorough
 @pytest.mark.seeds(SEEDS)
 def test_items_that_leave_are_not_waited_for(device, seed):
     check(seed, on(device), checks=seed % 3 > 0)

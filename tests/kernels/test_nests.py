@@ -95,6 +95,7 @@ CASES = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("name", "type_"),
     [*((name, "i32") for name in CASES), *(("plain", type_) for type_ in ("i8", "i16", "i64"))],

@@ -72,6 +72,7 @@ def test_mandelbrot(device):
         assert np.sum(image != expected) <= len(expected) // 30
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("type_", ["int 32", "int 64", "float 32", "float 64"])
 def test_a_histogram(device, type_):
     text = f"""{type_} [] f(int 32 [] keys, int 32 bins) {{
@@ -90,6 +91,7 @@ def test_a_histogram(device, type_):
         program([0, 1, 3, 2], 3)
 
 
+@pytest.mark.thorough
 def test_several_sums_of_each_row(device):
     text = """int 64 [] f(uint 8 [] a, int 32 rows, int 32 columns) {
         int 64 [] out = int 64 [rows];
@@ -128,6 +130,7 @@ MATHS = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("bits", [32, 64])
 @np.errstate(all="ignore")
 def test_maths(device, bits):

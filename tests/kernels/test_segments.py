@@ -49,11 +49,13 @@ def compare(device, body, element, dtype):
         np.testing.assert_array_equal(program(m), CASES[body](m), err_msg=str(shape))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("body", CASES)
 def test_integers(device, body):
     compare(device, body, "Int", np.int32)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("body", list(CASES)[:2])
 @pytest.mark.parametrize(
     ("element", "dtype"), [("Float", np.float32), ("Double", np.float64), ("Int64", np.int64)]
@@ -68,6 +70,7 @@ def test_nothing_to_reduce(device):
     assert program(np.zeros((3, 0), np.int32)).tolist() == [0, 0, 0]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("rows", ["m", "transpose m"])
 @pytest.mark.parametrize("shape", [(70, 90), (2, 300_000), (300_000, 2)])
 def test_a_term_faults(device, rows, shape):
@@ -116,6 +119,7 @@ def doubling(name, position):
     memref.store %twice{name}, %xs[%{position}] : memref<?xT>"""
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("order", ORDERS)
 @pytest.mark.parametrize(
     ("type_", "effects"), [("i32", False), ("i32", True), ("i8", False), ("i16", False)]

@@ -35,6 +35,7 @@ def values_for(change, dtype, count):
     return random.integers(info.min, info.max, count, dtype) | (change == "mul")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("then", ["", KEEP_OLD], ids=["tallied", "direct"])
 @pytest.mark.parametrize(
     ("change", "type_"),
@@ -51,6 +52,7 @@ def test_no_update_is_lost(in_place, change, type_, then):
         )
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("type_", DTYPES)
 def test_the_old_values_form_a_chain(in_place, type_):
     def run(change, xs):

@@ -118,6 +118,7 @@ def apply(text, pairs, rows, dtype, device):
     return out
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("width", [1, 8, 32, 64])
 def test_integers(width, device):
     half, (texts, functions) = 1 << width - 1, zip(*meanings(width), strict=True)
@@ -133,6 +134,7 @@ def test_integers(width, device):
         assert [signed(x, width) for x in row] == [signed(function(*p), width) for p in pairs], op
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("width", [32, 64])
 def test_floats(width, device):
     type_ = f"f{width}"

@@ -81,6 +81,7 @@ def test_tensors_are_joined_and_reshaped(device):
         program([1], 5)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("axis", [0, 1])
 def test_softmax_does_not_overflow(axis, device):
     program = compile_(

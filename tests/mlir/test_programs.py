@@ -63,6 +63,7 @@ def test_each_function_can_be_called_and_has_no_race(name):
         np.testing.assert_allclose(found, expected, err_msg=function)
 
 
+@pytest.mark.thorough
 @pytest.mark.needs("mlir-opt-19", "mlir-cpu-runner-19")
 @pytest.mark.parametrize("name", sorted(set(corpus.CALLS) - {"launches"}))
 def test_a_program_prints_what_the_cpu_runner_does(name, printed):
@@ -80,6 +81,7 @@ def test_a_program_that_mlir_opt_has_lowered(lowering, printed):
     assert_outcomes(printed(gpuopt.compile(text, language="mlir", device=device)), name)
 
 
+@pytest.mark.thorough
 @pytest.mark.compiled
 @pytest.mark.parametrize(
     ("name", "function"),

@@ -59,6 +59,7 @@ def render(module, options=""):
     return driver.render(registry.new_context(), target, module).decode()
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("name", "passes"), AS_WRITTEN + TRANSFORMED)
 def test_every_form_is_read_and_written_faithfully(name, passes):
     custom = mlir_opt((FOLDER / f"{name}.mlir").read_text(), passes)

@@ -79,6 +79,7 @@ def test_a_lowered_dfssl_program():
     check_lowered(parse(program.compile("interp").ir()), "lower-to-cpu")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("pipeline", "target"),
     [("lower-to-cpu", "llvm-ir"), ("lower-to-cuda", "ptx"), ("lower-to-opencl", "opencl-c")],

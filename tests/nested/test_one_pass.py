@@ -60,6 +60,7 @@ def check(program, reference, sizes):
     return profile.launches
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", SIBLINGS)
 def test_siblings_read_their_input_once(name, device):
     body, reference = SIBLINGS[name]
@@ -70,6 +71,7 @@ def test_siblings_read_their_input_once(name, device):
     assert device != "cuda" or launches == 1
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", CHAINS)
 def test_the_reader_of_a_scan(name, device):
     body, reference = CHAINS[name]
@@ -85,6 +87,7 @@ def test_a_chain_in_warps(name, cuda_kernels):
     assert check(cuda_kernels(source(body)), reference, [4700]) == 0
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("body", "reference", "buffers"),
     [

@@ -51,6 +51,7 @@ def matrix(shape):
     return np.random.default_rng(shape).integers(-99, 100, shape, np.int32)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ROWS)
 def test_every_shape(name, device, said):
     body, reference = ROWS[name]
@@ -69,6 +70,7 @@ def test_in_warps(name, cuda_kernels):
         np.testing.assert_array_equal(program(m), reference(m), str(m.shape))
 
 
+@pytest.mark.thorough
 def test_softmax_is_one_launch(accelerator):
     program = gpuopt.load("examples/softmax.hywar", device=accelerator)
     for shape in [(2000, 4), (300, 1000), (2, 100000)]:
@@ -101,6 +103,7 @@ def test_rows_of_different_lengths(device, said):
         program(starts, columns, values, x)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("shape", [(300, 5), (40, 600), (2, 50000)])
 def test_a_fault_between_two_loops_stops_only_at_its_line(accelerator, shape):
     text = (

@@ -42,6 +42,7 @@ PER_ELEMENT = {
 LENGTHS = [[], [0], [5, 0, 1, 200, 33], list(range(150)) * 3]
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", PER_ELEMENT)
 def test_lengths_that_differ(name, accelerator, said):
     body, reference = PER_ELEMENT[name]
@@ -53,6 +54,7 @@ def test_lengths_that_differ(name, accelerator, said):
         assert program(np.array(ns, np.int32)).tolist() == list(map(reference, ns))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("outer", "reference"),
     [
@@ -69,6 +71,7 @@ def test_under_other_primitives(outer, reference, accelerator, said):
     assert np.asarray(program(ns)).tolist() == reference(list(map(each, ns)), ns)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("length", ["n", "length ns"])
 def test_in_batches(length, accelerator):
     text = rf"let ns :: [Int] in map (\n -> sum (plow (+) (replicate ({length}) n))) ns"
@@ -81,6 +84,7 @@ def test_in_batches(length, accelerator):
     assert 5 < profile.launches < 20
 
 
+@pytest.mark.thorough
 def test_a_few_large_arrays_get_kernels_of_their_own(accelerator):
     text = r"let ns :: [Int] in map (\n -> maximum (plow (+) (replicate n 2))) ns"
     program = gpuopt.compile(text, "hywar", device=accelerator)

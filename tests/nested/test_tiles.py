@@ -55,6 +55,7 @@ def numbers(shape, dtype=np.float32):
     return np.random.default_rng(shape).integers(-4, 5, shape).astype(dtype)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", PRODUCTS)
 def test_products(name, device, said):
     type_, body, reference = PRODUCTS[name]
@@ -91,6 +92,7 @@ void product(float 32 [] a, float 32 [] b, float 32 [] ref c, int 32 n) {
 """
 
 
+@pytest.mark.thorough
 def test_loops_that_add_to_their_output(device, said):
     program = gpuopt.compile(LOOPS, "polycute", device=device, entry="product")
     a, b, c = numbers((3, 150, 150))
@@ -124,6 +126,7 @@ TRANSPOSES = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", TRANSPOSES)
 def test_transposes(name, device, said):
     body, reference = TRANSPOSES[name]
@@ -134,6 +137,7 @@ def test_transposes(name, device, said):
         np.testing.assert_array_equal(program(m), reference(m), str(shape))
 
 
+@pytest.mark.thorough
 def test_a_product_by_indices(device, said):
     text = r"""let a, b :: [[Float]], n :: Int, upTo k = [0 .. k - 1],
                    point i j = sum (map (\k -> a !! i !! k * b !! k !! j) (upTo n))
@@ -145,6 +149,7 @@ def test_a_product_by_indices(device, said):
         program(a, b, 71)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("body", "divisors"),
     [

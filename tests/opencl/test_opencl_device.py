@@ -41,6 +41,7 @@ def build(text, **limits):
     return Program(request, device)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(("threads", "local_bytes"), [(1, 1024), (24, 32768), (256, 1024)])
 def test_small_work_groups_and_little_local_memory(threads, local_bytes):
     program = build(EVERYTHING, threads=threads, local_bytes=local_bytes)

@@ -61,6 +61,7 @@ def digest(values):
     return total
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", ["walkInts", "walkChars", "walkDoubles"])
 def test_loads_keep_their_order_at_any_alignment(device, name):
     xs = np.random.default_rng(0).integers(256, size=1500)

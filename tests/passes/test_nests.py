@@ -48,6 +48,7 @@ def says(program, words):
     return any(words in remark.message for remark in program.remarks)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("nest", NESTS)
 def test_results_of_every_shape(nest):
     """Sums of small whole numbers are exact in any order, and so is halving."""

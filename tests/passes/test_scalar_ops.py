@@ -177,6 +177,7 @@ def test_rounding_once(device, type_):
     assert_exact(run(device, type_, (xs, ys), cases))
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("type_", FLOATS)
 def test_maths(device, type_):
     """OpenCL allows `pow` and `erf` 16 units in the last place, and the others fewer."""

@@ -70,6 +70,7 @@ def test_contractions(device, subscripts):
     assert not any("sequence" in remark.message for remark in program.remarks)
 
 
+@pytest.mark.thorough
 def test_arithmetic(device):
     text = """
     input x: f32[n], A: f64[m, n], k: f32

@@ -34,6 +34,7 @@ def run(command, tmp_path):
     return lambda *flags: command("gpu-run", "p.n", "--device", "cpu", *flags).stdout.split()
 
 
+@pytest.mark.thorough
 def test_a_module_of_another_package_changes(run, install_plugin, tmp_path):
     install_plugin("number", language("number", "NUMBER", "from stranger import NUMBER"))
     for number in "1", "20":

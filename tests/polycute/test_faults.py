@@ -64,6 +64,7 @@ def check(build, declarations, cases):
         assert run(-1, [0, 1, 2]) == 3
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("device", ["cpu", "interp"])
 def test_faults_on_the_host(build):
     check(build, DECLARATIONS, ON_THE_HOST)

@@ -16,6 +16,7 @@ ROUNDED = """sqrt cbrt exp exp2 expm1 log log2 log10 log1p erf sin cos tan asin 
     sinh cosh tanh asinh acosh atanh pow atan2 hypot fma erfc tgamma lgamma"""
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("bits", [32, 64])
 @pytest.mark.parametrize(("names", "ulps"), [(EXACT, 0), (ROUNDED, 16)], ids=["exact", "rounded"])
 def test_function(build, bits, names, ulps):

@@ -83,6 +83,7 @@ def test_a_required_size(launch):
     assert "global_size (16,) does not fit reqd_work_group_size(4, 2, 1)" in done.stderr
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

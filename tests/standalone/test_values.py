@@ -86,6 +86,7 @@ def test_arguments_by_place_and_by_name(echo):
     assert echo("scalars", 1, 2, 0, "x", b"\xff").stdout == "(1, 2.0, false, x, \udcff)\n"
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
@@ -171,6 +172,7 @@ def test_any_float_prints_as_gpu_run_prints_it(echo, gpu_run, singles, doubles):
 # ---- NumPy's files ----
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("entry", "array", "expected"),
     [

@@ -9,6 +9,7 @@ VALID = "func.func @f(%x: i32) -> i32 {\n  func.return %x : i32\n}\n"
 INVALID = VALID.replace("-> i32", "-> i64")
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
@@ -73,6 +74,7 @@ def test_ir_may_be_larger_and_deeper_than_source(command):
     assert command("gpu-opt", input=text).stdout.count("builtin.module") == depth
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("text", "complaints"),
     [

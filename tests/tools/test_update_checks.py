@@ -36,6 +36,7 @@ def passes(tmp_path):
     return run
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize(
     ("target", "value", "renamed", "right", "wrong"),
     [

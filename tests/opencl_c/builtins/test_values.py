@@ -88,6 +88,7 @@ IN_LANES = {
 }
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("kernel", IN_LANES)
 def test_in_lockstep(kernel):
     """Only a short kernel runs in lanes."""

@@ -21,6 +21,7 @@ def expected(name):
     return run(name, pocl.loaded)
 
 
+@pytest.mark.thorough
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_it_gives_pocls_results(name, device):
     results = run(name, partial(hosts.ours, device=device))

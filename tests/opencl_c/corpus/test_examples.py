@@ -22,6 +22,7 @@ def run(launch, example, problem):
     return [arguments[place] for place in problem.outputs]
 
 
+@pytest.mark.thorough
 @pytest.mark.compiled
 @pytest.mark.parametrize("example", PROBLEMS["KERNELS"], ids=lambda example: example.kernel)
 def test_example(example, device):
