@@ -38,7 +38,6 @@ def environment(tmp_path_factory):
         patch.setenv("GPUOPT_CACHE_DIR", os.fspath(tmp_path_factory.mktemp("cache")))
         patch.setenv("PATH", search_path())
         patch.delenv("GPUOPT_DEVICE", raising=False)
-        patch.delenv("MAKEFLAGS", raising=False)  # Or a test's `make` would get our own ARGS.
         yield
 
 

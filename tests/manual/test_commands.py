@@ -72,7 +72,9 @@ def benchmarks(monkeypatch):
 
 def last_command_of(words):
     """What make would do once it has installed everything."""
-    dry_run = ["make", "--dry-run", "--no-print-directory", "PYTHON=python", "EXTRAS=", *words[1:]]
+    # The make that runs these tests would pass its own variables on.
+    unset = ["PYTHON=python", "EXTRAS=", "ARGS="]
+    dry_run = ["make", "--dry-run", "--no-print-directory", *unset, *words[1:]]
     recipe = subprocess.run(dry_run, cwd=ROOT, check=True, capture_output=True, text=True).stdout
     return shlex.split(recipe.splitlines()[-1])
 
