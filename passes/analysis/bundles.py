@@ -23,7 +23,7 @@ class Bundle:
     offsets: dict[Operation, int] = field(default_factory=dict)
     """From the base, in the order of the program."""
     overwritten: set[int] = field(default_factory=set)
-    """The offsets that have been stored to since it began."""
+    """The offsets whose stores may be made after it began."""
 
     @property
     def leader(self) -> Operation:
@@ -53,6 +53,8 @@ def bundles_in(block: Block, longest: Callable[[SSAValue, SSAValue], int]) -> It
             if most > 1:
                 fitting = (b for b in open_ if _takes(b, own, offset) and b.has_room(offset, most))
                 if (bundle := next(fitting, own)) is own:
+                    if not own.stores:
+                        own.overwritten = _delayed(open_, own)
                     open_.append(own)
                     found.append(own)
                 bundle.offsets[op] = offset
@@ -61,6 +63,12 @@ def bundles_in(block: Block, longest: Callable[[SSAValue, SSAValue], int]) -> It
     # Loads may take in what lies between them.
     whole = (b for b in found if not b.stores or len(b.offsets) == b.length)
     return (bundle for bundle in whole if bundle.length > 1)
+
+
+def _delayed(open_: list[Bundle], loads: Bundle) -> set[int]:
+    """The offsets of earlier stores that may yet move past the first of these loads."""
+    stores = (bundle for bundle in open_ if bundle.stores and _are_relative(bundle, loads))
+    return {offset for bundle in stores for offset in bundle.offsets.values()}
 
 
 def _only_computes(op: Operation) -> bool:

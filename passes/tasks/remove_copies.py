@@ -48,8 +48,10 @@ class RemoveCopies(ModulePass):
                 if (reason := remover.why_needless(copy, liveness)) is not None:
                     remark(copy, f"copy removed: {reason}")
                     replace(copy, [copy.buffer])
-            for copy in find(function, place.CopyOp):
-                if liveness.may_be_last((copy, 0)) and remover.let_go(copy.buffer):
+            # Asked first, since letting go adds stores that `liveness` has not numbered.
+            copies = {c: liveness.may_be_last((c, 0)) for c in find(function, place.CopyOp)}
+            for copy, may_be_last in copies.items():
+                if may_be_last and remover.let_go(copy.buffer):
                     remark(copy, "copy removed, unless something else still refers to the original")
                     copy.last = UnitAttr()
                 elif remover.handles.only_reads(copy.result):
