@@ -1,7 +1,6 @@
 """What all suites share: a private cache, the markers and the `device` fixture."""
 
 import gc
-import io
 import os
 import re
 import runpy
@@ -9,7 +8,6 @@ import shutil
 import signal
 import subprocess
 import sys
-from contextlib import redirect_stdout
 from ctypes.util import find_library
 from functools import cache
 from glob import glob
@@ -21,6 +19,8 @@ import pytest
 import gpuopt
 from gpuopt.runtime import _native
 from gpuopt.tools.lit_config import search_path
+
+from .printing import lines_printed_by
 
 TOOLS = ("mlir-opt-19", "mlir-cpu-runner-19", "chromium", "c++", "libOpenCL.so.1")
 """What a test may name in the marker `needs`: programs and libraries that pip cannot install."""
@@ -82,13 +82,7 @@ def nothing_outlives_a_test(cycles):
 @pytest.fixture(scope="session")
 def printed():
     """Calls a function, and gives the lines that it printed."""
-
-    def run(function, *arguments):
-        with redirect_stdout(io.StringIO()) as output:
-            function(*arguments)
-        return output.getvalue().splitlines()
-
-    return run
+    return lines_printed_by
 
 
 @pytest.fixture

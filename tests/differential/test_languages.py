@@ -21,13 +21,16 @@ def test_a_generated_program(language, device, seed):
 
 
 @pytest.mark.thorough
-@pytest.mark.seeds(range(100, 102), thorough=range(100, 104))
+@pytest.mark.seeds(range(100, 104))
 @pytest.mark.parametrize(
     ("language", "target", "stage"),
     [
         ("hywar", "cpu", "optimize"),
+        ("hywar", "cpu", "bufferize"),
         ("hywar", "cpu", "free-buffers"),
+        ("hywar", "cpu", "par-to-threads"),
         ("hywar", "cpu", "par-to-loops"),
+        ("hywar", "opencl", "place"),
         ("hywar", "opencl", "par-to-portable-kernels"),
         ("fugl", "opencl", "free-buffers"),
     ],

@@ -12,7 +12,7 @@ from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ..printing import lines_printed_by
+from ...printing import lines_printed_by
 
 INTEGERS = [f"{sign}int {bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
 C_TYPES = {

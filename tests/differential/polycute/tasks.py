@@ -10,7 +10,7 @@ from functools import cached_property
 
 import gpuopt
 
-from ..printing import lines_printed_by
+from ...printing import lines_printed_by
 
 N = 12
 
