@@ -41,6 +41,19 @@ def test_a_gpu_that_is_too_old_is_refused_and_never_chosen(on_gpu):
     assert on_gpu(61).stdout == "([2], 2)\n"
 
 
+@pytest.fixture
+def on_opencl(built, run, tmp_path):
+    run("cc", "-shared", "-fPIC", HERE / "mock_opencl.c", "-o", "libOpenCL.so.1")
+
+    def call(question, answer, *words, code="c", **options):
+        program = built(QUOTIENTS, "--arch=sm_80", "--arch=sm_90a")
+        mock = {"MOCK_QUESTION": str(question), "MOCK_ANSWER": str(answer)}
+        environment = mock | {"LD_LIBRARY_PATH": str(tmp_path), "GPUOPT_OPENCL_FORMAT": code}
+        return run(program, "[2]", 4, *words, env=environment, **options)
+
+    return call
+
+
 @pytest.mark.parametrize(
     ("question", "answer", "lack"),
     [
@@ -54,17 +67,16 @@ def test_a_gpu_that_is_too_old_is_refused_and_never_chosen(on_gpu):
         (0x1017, 256, "the room for a kernel's parameters"),
     ],
 )
-def test_an_unfit_opencl_device_is_refused_and_never_chosen(
-    built, run, tmp_path, question, answer, lack
-):
-    run("cc", "-shared", "-fPIC", HERE / "mock_opencl.c", "-o", "libOpenCL.so.1")
-    command = built(QUOTIENTS, "--arch=sm_80", "--arch=sm_90a"), "[2]", 4
-    fit = {"LD_LIBRARY_PATH": str(tmp_path), "MOCK_QUESTION": "0", "MOCK_ANSWER": str(answer)}
-    unfit = fit | {"MOCK_QUESTION": str(question)}
-    assert "cannot open opencl:0" in run(*command, "--device=opencl", env=fit, status=1).stderr
-    refusal = run(*command, "--device=opencl", env=unfit, status=1).stderr
+def test_an_unfit_opencl_device_is_refused_and_never_chosen(on_opencl, question, answer, lack):
+    assert "cannot open opencl:0" in on_opencl(0, answer, "--device=opencl", status=1).stderr
+    refusal = on_opencl(question, answer, "--device=opencl", status=1).stderr
     assert refusal == f"error: opencl:0 cannot run this program: it lacks {lack}\n"
-    assert run(*command, env=unfit).stdout == "([2], 2)\n"
+    assert on_opencl(question, answer).stdout == "([2], 2)\n"
+
+
+def test_a_device_that_lacks_the_format_asked_for_is_refused(on_opencl):
+    refusal = on_opencl(0, 0, "--device=opencl", code="spirv", status=1).stderr
+    assert "it lacks SPIR-V 1.2, as GPUOPT_OPENCL_FORMAT asks" in refusal
 
 
 @pytest.mark.cuda
