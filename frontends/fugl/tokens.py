@@ -4,8 +4,8 @@ import math
 import re
 
 from gpuopt.frontends.kit import Associativity, Fixity, Lexer, Reject, Rule, Skip, Token
-from gpuopt.frontends.kit.reals import Real
 from gpuopt.support.errors import CompileError
+from gpuopt.support.reals import Real
 
 _EXPONENT = r"[eE][-+]?[0-9]+"
 _LEVELS = ["or", "and", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ - ++", "* / %"]

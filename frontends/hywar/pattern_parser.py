@@ -7,8 +7,8 @@ simple  = name | "_" | ["-"] literal | "(" [pattern {"," pattern}] ")" | "[" ...
 from gpuopt.frontends.hywar import syntax
 from gpuopt.frontends.hywar.syntax import Pattern
 from gpuopt.frontends.hywar.type_parser import SignatureParser, is_capitalised
-from gpuopt.frontends.kit.reals import Real
 from gpuopt.support.errors import CompileError
+from gpuopt.support.reals import Real
 
 LITERALS = ("integer", "float", "True", "False")
 STARTS_PATTERN = ("name", "_", "(", "[", *LITERALS)

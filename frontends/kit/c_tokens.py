@@ -5,8 +5,8 @@ import re
 
 from gpuopt.frontends.kit.lexer import Token
 from gpuopt.frontends.kit.precedence import Associativity, Fixity
-from gpuopt.frontends.kit.reals import Real, single
 from gpuopt.support.errors import CompileError
+from gpuopt.support.reals import Real, single
 
 _LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< <= > >=", "<< >>", "+ -", "* / %"]
 FIXITIES = {

@@ -11,8 +11,8 @@ from xdsl.dialects.builtin import IntegerType
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import bit_width, i1, index
 from gpuopt.frontends.kit import c_operators
-from gpuopt.frontends.kit.reals import single
 from gpuopt.frontends.opencl.types import BOOL, FLOAT, LONG, Scalar, integer
+from gpuopt.support.reals import single
 
 
 def number_of(value: Value, type_: Scalar) -> int | float | None:

@@ -78,6 +78,12 @@ def test_a_value_prints_as_it_is_written_and_is_saved_whole(
 
 
 @pytest.mark.thorough
+def test_a_float_beside_a_tie_is_rounded_once(echo):
+    done = echo("floats", "[16777217, 16777217.0000000001, 3.4028235677973366e38]")
+    assert done.stdout == "[16777216.0, 16777218.0, 3.4028235e+38]\n"
+
+
+@pytest.mark.thorough
 def test_arguments_by_place_and_by_name(echo):
     done = echo("scalars", "s=two words", "-1e3", "--device", "cpu", "-inf", "c='\\x41'", "YES")
     assert done.stdout == "(-1000, -inf, true, A, two words)\n"

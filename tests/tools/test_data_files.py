@@ -240,3 +240,18 @@ def test_a_npy_that_is_cut_short_is_told_alike_whether_read_or_mapped(tmp_path):
         numpy_files.map_file(str(path))
     with pytest.raises(InputError, match=message):
         numpy_files.load(path.read_bytes(), INTS, str(path))
+
+
+@pytest.mark.parametrize("layout", ["{}\n2\n", "[{}, 2]", "x\n{}\n\n2 # the slow reader\n"])
+@pytest.mark.parametrize(
+    ("text", "nearest"),
+    [
+        ("16777217", 2**24),
+        ("16777217.0000000001", 2**24 + 2),
+        ("-16777218.9999999999", -(2**24 + 2)),
+        ("7.0064923216240854e-46", 2.0**-149),
+        ("3.4028235677973366e38", 2.0**128 - 2.0**104),
+    ],
+)
+def test_a_float_beside_a_tie_is_rounded_once(read, layout, text, nearest):
+    assert read(layout.format(text), Array(FLOAT)) == [nearest, 2]

@@ -35,7 +35,10 @@ def read_in_bulk(
     elif point_needs_proof and _decimal_mark(body, separator) != ".":
         return None
 
-    parts = _load(body, separator, dtypes) or _load_through_doubles(body, separator, dtypes)
+    # Integers may be written like "3.0" or "1e3", as `numpy.savetxt` writes them.
+    wide = ["float64" if dtype == "float32" else dtype for dtype in dtypes]
+    loaded = _load(body, separator, wide) or _load(body, separator, ["float64"] * len(dtypes))
+    parts = loaded and _narrow(loaded, dtypes)
     # A number that is out of range has become an infinity.
     infinities = sum(np.count_nonzero(np.isinf(part)) for part in parts or ())
     return None if infinities and infinities != body.lower().count("inf") else parts
@@ -63,17 +66,18 @@ def _load(body: str, separator: str | None, dtypes: Sequence[str]) -> list[NDArr
     return [table[name].reshape(-1, 1) for name in dtype.names] if dtype.names else [table]
 
 
-def _load_through_doubles(
-    body: str, separator: str | None, dtypes: Sequence[str]
-) -> list[NDArray[Any]] | None:
-    """For integers that are written like "3.0" or "1e3", as `numpy.savetxt` writes them."""
-    if not (parts := _load(body, separator, ["float64"] * len(dtypes))):
-        return None
+def _narrow(parts: list[NDArray[Any]], dtypes: Sequence[str]) -> list[NDArray[Any]] | None:
+    """None if a double may have lost digits that decide its narrower value."""
     with np.errstate(all="ignore"):
-        converted = [part.astype(dtype) for part, dtype in zip(parts, dtypes, strict=True)]
-    for before, after in zip(parts, converted, strict=True):
-        if after.dtype.kind != "f" and not np.all(
-            (before == after) & (np.abs(before) < _EXACT_IN_A_DOUBLE)
-        ):
-            return None
-    return converted
+        narrow = [part.astype(dtype, copy=False) for part, dtype in zip(parts, dtypes, strict=True)]
+        return None if any(map(_is_in_doubt, parts, narrow)) else narrow
+
+
+def _is_in_doubt(wide: NDArray[Any], narrow: NDArray[Any]) -> bool:
+    if wide.dtype == narrow.dtype:
+        return False
+    if narrow.dtype.kind != "f":
+        return not np.all((wide == narrow) & (np.abs(wide) < _EXACT_IN_A_DOUBLE))
+    # At a tie, the float on the other side is just as near.
+    opposite = wide + (wide - narrow)
+    return bool(np.any((wide != narrow) & (opposite == opposite.astype(narrow.dtype))))

@@ -7,6 +7,8 @@ from functools import cache
 
 import numpy as np
 
+from gpuopt.support.reals import Real, single
+
 Parser = Callable[[str], bool | int | float]
 """Raises a `ValueError` whose message completes a sentence that starts with the text."""
 
@@ -37,15 +39,11 @@ def _parse_truth_value(text: str) -> bool:
 
 
 def _float_parser(dtype: str) -> Parser:
-    largest = np.finfo(dtype).max
-    # Up to half a step past the largest value, a number still rounds to it.
-    limit = float(largest) + float(largest - np.nextafter(largest, 0)) / 2
-
     def parse(text: str) -> float:
         if not NUMBER.fullmatch(text):
             raise ValueError("is not a number")
-        value = float(text)
-        if abs(value) >= limit and "inf" not in text.lower():
+        value = single(Real(text)) if dtype == "float32" else float(text)
+        if math.isinf(value) and "inf" not in text.lower():
             raise ValueError(f"is out of range for {dtype}")
         return value
 

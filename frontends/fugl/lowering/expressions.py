@@ -26,7 +26,7 @@ from gpuopt.frontends.fugl.lowering.representation import (
 from gpuopt.frontends.fugl.lowering.tables import is_table, lower_table
 from gpuopt.frontends.fugl.types import FLOAT, NUMBERS, VOID
 from gpuopt.frontends.kit import GeneratedFunctions, c_operators
-from gpuopt.frontends.kit.reals import single
+from gpuopt.support.reals import single
 
 BLOCK_SIZE = 256
 

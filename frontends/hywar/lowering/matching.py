@@ -12,8 +12,8 @@ from gpuopt.dialects.folding import wrap
 from gpuopt.dialects.types import f32, i1, i32, is_float
 from gpuopt.frontends.hywar import syntax
 from gpuopt.frontends.hywar.syntax import Pattern, Variable
-from gpuopt.frontends.kit.reals import single
 from gpuopt.support.errors import CompileError
+from gpuopt.support.reals import single
 
 
 def literal(b: Builder, node: syntax.Literal, type_: Attribute) -> Value:

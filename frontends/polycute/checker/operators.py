@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from gpuopt.frontends.kit.c_operators import COMPARISONS
-from gpuopt.frontends.kit.reals import single
 from gpuopt.frontends.polycute import core, types
 from gpuopt.frontends.polycute.core import Constant, Expression, Step
 from gpuopt.frontends.polycute.types import (
@@ -21,6 +20,7 @@ from gpuopt.frontends.polycute.types import (
     is_number,
 )
 from gpuopt.support.errors import CompileError
+from gpuopt.support.reals import single
 from gpuopt.support.source import Position
 
 _BITWISE = ("&", "|", "^")

@@ -136,8 +136,8 @@ const char *gpuopt_parse_number(gpuopt_bytes word, const gpuopt_view *view, char
     } else if (!gpuopt_is_number(word)) {
         return "is not a number";
     } else if (view->kind == 'f') {
-        number = strtod(word.data, NULL);
-        /* Digits that overflow even a double stand for a number that no type holds. */
+        number = view->size == 4 ? strtof(word.data, NULL) : strtod(word.data, NULL);
+        /* Digits that overflow stand for a number that no type holds. */
         if (isinf(number) && !isalpha((unsigned char)word.data[word.count - 1])) number = LDBL_MAX;
     } else if (isnan(number = whole_number(word))) {
         return "is not an integer";
