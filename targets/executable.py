@@ -25,10 +25,12 @@ def build_executable(
     return replace(describe(module, target), object_code=host_object(module, optimize))
 
 
-def for_linking(described: Executable, module: ModuleOp, processor: Processor) -> Executable:
+def for_linking(
+    described: Executable, module: ModuleOp, processor: Processor, optimize: bool
+) -> Executable:
     """With host code that a linker can put beside that of any other."""
     c_names = {function.symbol: linked_name(function) for function in described.c_functions}
-    symbol, code = linkable_object(module, processor, described.symbol, c_names)
+    symbol, code = linkable_object(module, processor, described.symbol, c_names, optimize)
     return replace(described, symbol=symbol, object_code=code)
 
 

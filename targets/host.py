@@ -33,7 +33,7 @@ def host_object(module: ModuleOp, optimize: bool = True) -> bytes:
 
 
 def linkable_object(
-    module: ModuleOp, processor: Processor, entry: str, c_names: Mapping[str, str]
+    module: ModuleOp, processor: Processor, entry: str, c_names: Mapping[str, str], optimize: bool
 ) -> tuple[str, bytes]:
     """The one symbol that it defines, for `entry`, and an object that calls C by the `c_names`.
 
@@ -41,17 +41,17 @@ def linkable_object(
     """
     llvm.initialize_native_target()
     llvm.initialize_native_asmparser()
-    machine = machine_for(processor)
+    machine = machine_for(processor) if optimize else machine_for(processor, level=0)
     aliases = (f'module asm ".set {_word(a)}, {_word(name)}"\n' for a, name in c_names.items())
     text = "".join(aliases) + _host_text(module)
-    symbol = f"gpuopt_entry_{sha256(repr((text, processor)).encode()).hexdigest()[:20]}"
+    symbol = f"gpuopt_entry_{sha256(repr((text, processor, optimize)).encode()).hexdigest()[:20]}"
     code = parse(text, machine)
     for defined in (*code.functions, *code.global_variables):
         if defined.name == entry:
             defined.name, defined.visibility = symbol, "hidden"
         elif not defined.is_declaration:
             defined.linkage = "internal"
-    return symbol, _emit(optimized(code, machine), machine)
+    return symbol, _emit(optimized(code, machine) if optimize else code, machine)
 
 
 def _word(name: str) -> str:

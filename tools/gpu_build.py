@@ -94,6 +94,7 @@ def _run() -> int:
         options.frontend,
         checks=not options.unchecked,
         fast_math=options.fast_math,
+        optimize=not options.no_optimize,
         defines=tuple(options.defines),
         include_dirs=tuple(options.include_dirs),
         passes=tuple(options.insertions),

@@ -45,7 +45,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--global-size", metavar="X[,Y,Z]", type=_numbers, help="a kernel's work-items")
     add("--local-size", metavar="X[,Y,Z]", type=_numbers, help="those of each work-group")
     add("--global-offset", metavar="X[,Y,Z]", type=_numbers, help="the first work-item's id")
-    add("--no-optimize", action="store_true", help="leave out the passes that only gain speed")
     add("--profile", action="store_true", help="print launches, transfers and kernel time")
     add("--profile-json", metavar="FILE", help="write the same to a file")
     add("--trace", metavar="FILE", help="write a timeline of tasks, kernels and copies")

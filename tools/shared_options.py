@@ -16,6 +16,7 @@ def add_compiler_options(parser: argparse.ArgumentParser) -> None:
     add_preprocessor_options(parser)
     add("--unchecked", action="store_true", help="drop the checks of indices and divisors")
     add("--fast-math", action="store_true", help="allow floats to be reassociated")
+    add("--no-optimize", action="store_true", help="leave out the passes that only gain speed")
     add("--remarks", action="store_true", help="say what was fused, offloaded or left sequential")
     add_pass_options(parser, lambda file: gpuopt.load_plugin(file))
 

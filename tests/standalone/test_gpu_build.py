@@ -119,6 +119,14 @@ def test_the_compilers_options(build, run, tmp_path):
 
 
 @pytest.mark.thorough
+def test_a_build_without_optimisation(build, run, tmp_path):
+    (tmp_path / "p.hywar").write_text("let xs :: [Int] in sum (map (* 2) xs)")
+    assert "fused" in build("p.hywar", "-op", "--remarks", *QUICK).stderr
+    assert "fused" not in build("p.hywar", "-op", "--remarks", "--no-optimize", *QUICK).stderr
+    assert run("./p", "[1, 2, 3]").stdout == "12\n"
+
+
+@pytest.mark.thorough
 def test_remarks_come_once_for_each_kind_of_device(build, run):
     lines = build("quotients.hywar", "-op", "--remarks").stderr.splitlines()
     on_cpu = [line.replace("for cpu: ", "") for line in lines if "for cpu: " in line]

@@ -88,7 +88,10 @@ def compile_versions(job: Job) -> Made:
         target = device_code(request)
         with unit.emitting(target or LLVMIR()):
             described = describe(unit.module, target)
-            hosts = [(p, for_linking(described, unit.module, p)) for p in job.processors]
+            hosts = [
+                (p, for_linking(described, unit.module, p, request.optimize))
+                for p in job.processors
+            ]
             codes = list(_device_codes(job, unit.module, described))
 
     arch = arch_number(request.arch) if request.arch else 0
