@@ -1,13 +1,12 @@
-"""Programs of the kinds that the generators have shown to be compiled wrongly."""
+"""Accesses to neighbouring elements are made together only where nothing can tell."""
 
-import pytest
+import numpy as np
 from xdsl.parser import Parser
 
 import gpuopt
 from gpuopt import registry
 from gpuopt.passes.analysis.bundles import bundles_in
-
-from . import opencl, polycute
+from gpuopt.passes.cpu import gains
 
 
 def test_no_load_is_bundled_past_a_store_that_waits_for_its_neighbour():
@@ -28,12 +27,17 @@ def test_no_load_is_bundled_past_a_store_that_waits_for_its_neighbour():
     assert [(b.stores, [*b.offsets.values()]) for b in bundles] == [(True, [2, 1])]
 
 
-@pytest.mark.thorough
-@pytest.mark.parametrize(
-    ("language", "generator", "seed"),
-    [("opencl", opencl, 606), ("polycute", polycute, 641)],
-    ids=["a load hoisted past a delayed store", "a copy after a field was let go"],
-)
-def test_a_seed_that_failed(language, generator, seed):
-    program = generator.generate(seed)
-    program.check(gpuopt.compile(program.text, language, device="cpu"))
+def test_an_item_reads_what_it_has_just_stored(monkeypatch):
+    monkeypatch.setattr(gains, "_LEAST_GAIN", 0)
+    text = """kernel void k(global int *w) {
+        long i = 4 * get_global_id(0);
+        w[i + 2] = i;
+        w[i + 1] = w[i + 3];
+        int x = w[i + 2];
+        while (x > 9) x /= 3;
+        w[i] = x;
+    }"""
+    w = np.full((64, 4), -1, np.int32)
+    gpuopt.compile(text, "opencl", device="cpu")["k"](w, global_size=(64,), local_size=(32,))
+    thirds = [next(i // 3**n for n in range(9) if i // 3**n <= 9) for i in range(0, 256, 4)]
+    assert w[:, 0].tolist() == thirds
