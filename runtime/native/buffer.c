@@ -184,7 +184,7 @@ static gpuopt_counted *drop(gpuopt_context *context, gpuopt_buffer *handle, gpuo
     return counted;
 }
 
-static void free_copies(gpuopt_context *context, gpuopt_buffer *buffer) {
+inline void gpuopt_free_copies(gpuopt_context *context, gpuopt_buffer *buffer) {
     if (gpuopt_is_bare(buffer)) return;
     gpuopt_block *host = &buffer->copies[GPUOPT_HOST], *device = &buffer->copies[GPUOPT_DEVICE];
     if (host->address && !gpuopt_is_small(buffer)) gpuopt_give(context, host);
@@ -209,7 +209,7 @@ void gpuopt_release(gpuopt_context *context, gpuopt_buffer *handle) {
         rest = dead->next;
         if (dead->size_class < GPUOPT_BUFFER_CLASSES) {
             rest = drop_contents(context, (gpuopt_buffer *)dead, rest);
-            free_copies(context, (gpuopt_buffer *)dead);
+            gpuopt_free_copies(context, (gpuopt_buffer *)dead);
         } else {
             for (int32_t i = 0; i < dead->handles; i++)
                 rest = drop(context, (gpuopt_buffer *)(uintptr_t)((box *)dead)->slots[i], rest);
@@ -220,5 +220,5 @@ void gpuopt_release(gpuopt_context *context, gpuopt_buffer *handle) {
 
 void gpuopt_sweep(gpuopt_context *maker) {
     for (gpuopt_buffer *buffer = maker->made; buffer; buffer = buffer->next_made)
-        free_copies(maker, buffer);
+        gpuopt_free_copies(maker, buffer);
 }

@@ -75,7 +75,9 @@ gpuopt_status gpuopt_duplicate_on_host(gpuopt_context *, gpuopt_site, gpuopt_buf
 /* A buffer over someone else's memory, or NULL after a fault. */
 gpuopt_buffer *gpuopt_borrow(gpuopt_context *, gpuopt_site, const gpuopt_array *,
                              int64_t element_size, int32_t flags);
-/* Frees the memory of every buffer that `maker` made, without following any handle. */
+/* Frees its memory in every space, without following any handle. */
+void gpuopt_free_copies(gpuopt_context *, gpuopt_buffer *);
+/* The same for every buffer that `maker` made. */
 void gpuopt_sweep(gpuopt_context *maker);
 /* Makes an array that outlives the call from part of a buffer, which is only read from then on. */
 gpuopt_status gpuopt_detach(gpuopt_context *, gpuopt_buffer *, size_t offset, size_t bytes,

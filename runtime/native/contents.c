@@ -56,7 +56,9 @@ gpuopt_status gpuopt_resize(gpuopt_context *context, gpuopt_site site, gpuopt_bu
     size_t bytes;
     if (gpuopt_size_of(context, site, length, buffer->element_size, &bytes)) return 1;
     if (length < buffer->length) return shorten(context, buffer, length), 0;
-    if (valid_copies(buffer) && !grow_in_place(buffer, bytes) && grow(context, site, buffer, bytes))
+    if (!valid_copies(buffer))
+        gpuopt_free_copies(context, buffer); /* It may have some from a part that it has lost. */
+    else if (!grow_in_place(buffer, bytes) && grow(context, site, buffer, bytes))
         return 1;
     buffer->length = length;
     return 0;

@@ -249,6 +249,20 @@ static gpuopt_status spread(gpuopt_context *c, const uint64_t *in, uint64_t *out
     return 0;
 }
 
+/* A buffer can have memory, and yet no element that has been used. */
+static gpuopt_status outgrow(gpuopt_context *c, const uint64_t *in, uint64_t *out) {
+    for (int space = GPUOPT_HOST; space <= GPUOPT_DEVICE; space++) {
+        gpuopt_buffer *xs = zeros(c, 10);
+        part(c, xs, space, UPDATE, 8, 2);
+        assert(!gpuopt_resize(c, 1, xs, 5) && !gpuopt_resize(c, 1, xs, LENGTH));
+        assert(gpuopt_acquire(c, 1, xs, space, UPDATE) && xs->copies[space].capacity >= 4 * LENGTH);
+        const uint32_t *elements = gpuopt_acquire(c, 1, xs, GPUOPT_HOST, READ);
+        for (int64_t at = 0; at < LENGTH; at++) assert(!elements[at]);
+        gpuopt_release(c, xs);
+    }
+    return 0;
+}
+
 static gpuopt_failure run_on(int devices, gpuopt_entry *entry) {
     gpuopt_program program = program_for(entry, devices);
     return gpuopt_invoke(&program, &(gpuopt_value){0}, NULL, GPUOPT_TO_HOST, (gpuopt_hooks){0});
@@ -275,6 +289,7 @@ int main(void) {
     }
     assert(!run_on(1, count_bytes).kind);
     assert(run_on(DEVICES, spread).site == 2);
+    assert(!run_on(1, outgrow).kind);
     run_alone_and_together(check_with_trace);
     for (int i = 0; i < DEVICES; i++) gpuopt_trim(programs[i].device);
 }
