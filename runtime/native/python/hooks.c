@@ -3,6 +3,9 @@
  * Any thread of the call may come here, so an exception is kept aside for the calling thread. */
 #include "binding.h"
 
+#include <pthread.h>
+#include <unistd.h>
+
 /* The GIL is held. Only the first exception is kept. */
 static void keep_exception(Caller *caller) {
     if (caller->type)
@@ -18,18 +21,19 @@ bool settle(Caller *caller, PyObject *answer) {
     return is_true;
 }
 
+/* ---- Questions, each asked with the GIL ---- */
+
+typedef bool question(Caller *, const char *bytes, Py_ssize_t count);
+
 /* Python runs signal handlers only when asked. One that raises, as Ctrl-C's does, ends the call.
  * So does the alarm of a rank that has failed. */
-static bool should_stop(void *state) {
-    Caller *caller = state;
-    PyGILState_STATE gil = PyGILState_Ensure();
+static bool may_go_on(Caller *caller, const char *bytes, Py_ssize_t count) {
+    (void)bytes, (void)count;
     if (PyErr_CheckSignals())
         keep_exception(caller);
     else if (caller->ranks)
         settle(caller, PyObject_CallMethod(caller->ranks, "heed_alarm", NULL));
-    bool raised = caller->type;
-    PyGILState_Release(gil);
-    return raised;
+    return !caller->type;
 }
 
 /* The call's gpuopt.runtime.output.Writer, or NULL with an exception. */
@@ -41,33 +45,52 @@ static PyObject *writer_of(Caller *caller) {
     return caller->writer;
 }
 
-static bool is_interactive(void *state) {
+static bool wants_lines(Caller *caller, const char *bytes, Py_ssize_t count) {
+    (void)bytes, (void)count;
+    PyObject *writer = writer_of(caller);
+    return settle(caller, writer ? PyObject_CallMethod(writer, "is_interactive", NULL) : NULL);
+}
+
+static bool has_written(Caller *caller, const char *bytes, Py_ssize_t count) {
+    PyObject *writer = writer_of(caller);
+    settle(caller, writer ? PyObject_CallMethod(writer, "write", "y#", bytes, count) : NULL);
+    return !caller->type;
+}
+
+static bool has_flushed(Caller *caller, const char *bytes, Py_ssize_t count) {
+    (void)bytes, (void)count;
+    PyObject *writer = writer_of(caller);
+    settle(caller, writer ? PyObject_CallMethod(writer, "flush", NULL) : NULL);
+    return !caller->type;
+}
+
+/* ---- Asking. A daemon thread's call can outlast Python. ---- */
+
+/* While it shuts down, Python ends any other thread that wants the GIL. But the call lies on this
+ * one's stack, and the workers are still in it. */
+static void stay_for_ever(void *unused) {
+    (void)unused;
+    for (;;) pause();
+}
+
+/* The answer is no if Python has ended, or has begun to and does not know this thread. */
+static bool ask(question *answer, Caller *caller, const char *bytes, Py_ssize_t count) {
+    if (!Py_IsInitialized() && !PyGILState_GetThisThreadState()) return false;
+    bool is_so;
+    pthread_cleanup_push(stay_for_ever, NULL);
     PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *writer = writer_of(state);
-    bool is_so = settle(state, writer ? PyObject_CallMethod(writer, "is_interactive", NULL) : NULL);
+    is_so = answer(caller, bytes, count);
     PyGILState_Release(gil);
+    pthread_cleanup_pop(false);
     return is_so;
 }
 
-static bool write_bytes(void *state, const char *bytes, size_t count) {
-    Caller *caller = state;
-    PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *writer = writer_of(caller);
-    Py_ssize_t size = count;
-    settle(caller, writer ? PyObject_CallMethod(writer, "write", "y#", bytes, size) : NULL);
-    bool may_go_on = !caller->type;
-    PyGILState_Release(gil);
-    return may_go_on;
-}
+static bool should_stop(void *caller) { return !ask(may_go_on, caller, NULL, 0); }
+static bool is_interactive(void *caller) { return ask(wants_lines, caller, NULL, 0); }
+static bool flush(void *caller) { return ask(has_flushed, caller, NULL, 0); }
 
-static bool flush(void *state) {
-    Caller *caller = state;
-    PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *writer = writer_of(caller);
-    settle(caller, writer ? PyObject_CallMethod(writer, "flush", NULL) : NULL);
-    bool may_go_on = !caller->type;
-    PyGILState_Release(gil);
-    return may_go_on;
+static bool write_bytes(void *caller, const char *bytes, size_t count) {
+    return ask(has_written, caller, bytes, count);
 }
 
 gpuopt_hooks hooks_for(Caller *caller) {
