@@ -37,6 +37,8 @@ def to_device(xs: object, device: Device | str | None = None) -> DeviceArray:
             source = convert(value if isinstance(value, list | tuple) else array, dtype, array.ndim)
     except Mismatch as mismatch:
         raise InputError(f"argument 'xs': {mismatch}") from None
+    except MemoryError:
+        raise InputError("argument 'xs': it does not fit in memory") from None
     result = empty(shape, dtype, device)
     copy_bytes(result._memory, source, device)
     return result

@@ -62,11 +62,18 @@ def number_packer(dtype: np.dtype[Any]) -> Callable[[object], bytes]:
     return pack
 
 
+def require_unmasked(value: object) -> None:
+    # There are no masked arrays until somebody has imported their module, which is slow to load.
+    if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):
+        mask = np.ma.getmask(value)
+        # That of a structured array is structured too, with a byte for each scalar.
+        if np.ascontiguousarray(mask).view(np.uint8).any():
+            raise Mismatch("the array has masked elements; fill them in first")
+
+
 def to_numpy(value: object) -> HostArray:
     """`value` as an array of whatever type NumPy finds for it, with no copy if it is one."""
-    # There are no masked arrays until somebody has imported their module, which is slow to load.
-    if "numpy.ma" in sys.modules and np.ma.is_masked(value):
-        raise Mismatch("the array has masked elements; fill them in first")
+    require_unmasked(value)
     try:
         return _from_range(value) if isinstance(value, range) else np.asarray(value)
     except (ValueError, TypeError, OverflowError, RuntimeError) as error:

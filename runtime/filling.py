@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from array import ArrayType
 from collections.abc import Iterator
+from itertools import combinations
 from typing import Any, TypeVar
 
 import numpy as np
 
 from gpuopt.runtime import text
-from gpuopt.runtime.conversion import Mismatch, convert, describe
+from gpuopt.runtime.aliasing import overlap
+from gpuopt.runtime.conversion import Mismatch, convert, describe, require_unmasked
 from gpuopt.runtime.device_array import DeviceArray, HostArray, Shape, copy_bytes, view
 from gpuopt.runtime.devices import Device
 from gpuopt.runtime.interchange import Foreign, import_array
@@ -115,6 +117,8 @@ class Output:
             raise Mismatch(f"only arrays can be filled, and the result is {type_ or 'nothing'}")
         self._device = device
         self._targets = list(targets_in(out, type_))
+        if any(overlap(a.array, b.array) for a, b in combinations(self._targets, 2)):
+            raise Mismatch("its arrays overlap")
 
     def fill(self, parts: tuple[Any, ...]) -> None:
         pairs = zip(self._targets, parts, strict=True)
@@ -172,6 +176,7 @@ def writable(value: object) -> DeviceArray | HostArray:
     """Host memory always comes as a NumPy array."""
     if isinstance(value, DeviceArray):
         return value if value._memory.on_device else view(value._memory, value.shape, value.dtype)
+    require_unmasked(value)
     array = np.asanyarray(value) if isinstance(value, _BUFFERS) else import_array(value)
     if array is None:
         raise Mismatch(f"expected an array that can be written, got {describe(value)}")

@@ -77,3 +77,5 @@ def test_bad_shapes_and_types(shape, dtype):
 def test_an_array_too_large_for_memory():
     with pytest.raises(RunError, match="out of memory"):
         empty(2**50, "i1", "cpu")
+    with pytest.raises(InputError, match="'xs': it does not fit in memory"):
+        to_device(range(2**50), "cpu")

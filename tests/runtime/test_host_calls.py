@@ -149,6 +149,7 @@ def test_out_is_filled_and_returned(program):
         (np.zeros(2, np.int64), "holds int64"),
         (np.zeros(2, ">i4"), "holds >i4"),
         (np.broadcast_to(np.int32(0), 2), "read-only"),
+        (np.ma.array(np.zeros(2, np.int32), mask=[0, 1]), "masked"),
         ([0, 0], "expected an array"),
     ],
 )
@@ -157,6 +158,14 @@ def test_out_must_fit_before_any_of_it_is_written(program, second, message):
     with pytest.raises(InputError, match=f"'out'.*{message}"):
         program("window")(10, 1, 2, out=(first, second))
     assert not first.any()
+
+
+def test_the_arrays_of_out_must_not_overlap(program):
+    window, out = program("window"), np.zeros(4, np.int32)
+    with pytest.raises(InputError, match="'out': its arrays overlap"):
+        window(10, 1, 2, out=(out[:2], out[1:3]))
+    window(10, 1, 2, out=(out[::2], out[1::2]))
+    assert out.tolist() == [1, 1, 2, 2]
 
 
 def test_out_needs_an_array_result(program):

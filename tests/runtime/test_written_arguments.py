@@ -110,6 +110,7 @@ def test_a_final_shape_that_differs_is_an_error(program):
         (np.zeros(1, ">i4"), "holds >i4"),
         (np.zeros((1, 1), np.int32), "1 dimension"),
         (np.frombuffer(bytes(4), np.int32), "read-only"),
+        (np.ma.array(ints(1), mask=True), "masked"),
     ],
 )
 def test_nothing_is_converted(program, xs, message):
