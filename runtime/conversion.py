@@ -19,6 +19,9 @@ import numpy as np
 
 from gpuopt.runtime.device_array import HostArray
 
+_MOST_DIMENSIONS = 64
+"""NumPy's limit."""
+
 
 class Mismatch(Exception):
     """A value does not fit. Whoever knows its name turns this into an InputError."""
@@ -64,11 +67,17 @@ def number_packer(dtype: np.dtype[Any]) -> Callable[[object], bytes]:
 
 def require_unmasked(value: object) -> None:
     # There are no masked arrays until somebody has imported their module, which is slow to load.
-    if "numpy.ma" in sys.modules and isinstance(value, np.ma.MaskedArray):
-        mask = np.ma.getmask(value)
-        # That of a structured array is structured too, with a byte for each scalar.
-        if np.ascontiguousarray(mask).view(np.uint8).any():
-            raise Mismatch("the array has masked elements; fill them in first")
+    if "numpy.ma" in sys.modules and _is_masked(value, _MOST_DIMENSIONS):
+        raise Mismatch("the array has masked elements; fill them in first")
+
+
+def _is_masked(value: object, depth: int) -> bool:
+    if isinstance(value, np.ma.MaskedArray):
+        # The mask of a structured array is structured too, with a byte for each scalar.
+        return bool(np.ascontiguousarray(np.ma.getmask(value)).view(np.uint8).any())
+    if not (depth and isinstance(value, list | tuple) and value) or np.isscalar(value[0]):
+        return False
+    return any(_is_masked(row, depth - 1) for row in value)
 
 
 def to_numpy(value: object) -> HostArray:

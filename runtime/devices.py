@@ -86,7 +86,7 @@ def open_device(name: str | None = None) -> Device:
         return next((d for kind in _DRIVERS for d in _accelerators(kind) if d.facts.is_gpu), cpu)
 
     kind, colon, number = name.partition(":")
-    if kind not in _DRIVERS or (colon and not number.isdecimal()):
+    if kind not in _DRIVERS or (colon and not (number.isdecimal() and len(number) < 10)):
         raise DeviceError(f"unknown device '{name}'{origin}; choose auto or one of: {_names()}")
     index, (count, obstacle) = int(number or 0), _survey(kind)
     if index >= count:

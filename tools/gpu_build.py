@@ -12,7 +12,7 @@ from gpuopt.support.remarks import collect_remarks
 from gpuopt.tools.command import run_command
 from gpuopt.tools.shared_options import add_compiler_options
 
-_DEVICE = re.compile(r"auto|cpu|(cuda|opencl)(:[0-9]+)?")
+_DEVICE = re.compile(r"auto|cpu|(cuda|opencl)(:[0-9]{1,9})?")
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -110,6 +110,7 @@ def test_forms_of_an_array(echo, given):
         (Array(I32), [[], []], "1 dimension"),
         (Array(I32), np.ma.array([1, 2], mask=[0, 1]), "masked"),
         (Array(I32), np.ma.array(np.zeros(1, "i4,i4"), mask=[(0, 1)]), "masked"),
+        (Array(Array(I32)), [[1, 2], np.ma.array([1, 2], mask=[0, 1])], "masked"),
         (Array(I32), np.zeros(2, "i4,i4"), "records"),
         (Array(I64), np.zeros(2, "m8[s]"), "timedelta"),
         (Array(I32), range(2**50), "memory"),

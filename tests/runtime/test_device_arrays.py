@@ -22,7 +22,12 @@ def test_a_device_is_opened_once(device, monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("gpu", "unknown device.*cpu"), ("cuda:x", "unknown"), ("cuda:999", "not available")],
+    [
+        ("gpu", "unknown device.*cpu"),
+        ("cuda:x", "unknown"),
+        pytest.param("cuda:" + "9" * 5000, "unknown", id="5000 digits"),
+        ("cuda:999", "not available"),
+    ],
 )
 def test_a_missing_device_is_an_error(name, message):
     with pytest.raises(DeviceError, match=message):

@@ -113,3 +113,6 @@ def test_pointers_to_void_and_to_unions(launch, run, tmp_path):
     assert launch("raw", *words).stdout == "[5]\n"
     assert run("gpu-run", KERNELS, "--entry=raw", "--device=cpu", *words).stdout == "[5]\n"
     assert launch("raw", "[0]", "@big.npy", "@big.npy", "--global-size=1").stdout == "[12]\n"
+    np.save(tmp_path / "halves.npy", np.array([1, 2], ">f2"))
+    done = launch("raw", "[0]", "@halves.npy", "zeros:2", "--global-size=1")
+    assert done.stdout == f"[{np.array([1, 2], 'f2').view('i4')[0]}]\n"

@@ -31,13 +31,14 @@ static bool ends_with(const char **at, const char *closer) {
 
 static const char *read_string(const char **at) {
     require(accept(at, "'") || accept(at, "\""));
-    char quote = (*at)[-1], *text = gpuopt_room(strlen(*at), 1), *out = text;
-    while (**at != quote) {
+    const char quote = (*at)[-1], *start = *at;
+    for (; **at != quote; ++*at) {
         if (**at == '\\') ++*at;
         require(**at);
-        *out++ = *(*at)++;
     }
-    ++*at;
+    const char *end = (*at)++;
+    char *text = gpuopt_room(end - start + 1, 1), *out = text;
+    for (; start < end; start++) *out++ = *start == '\\' ? *++start : *start;
     return text;
 }
 

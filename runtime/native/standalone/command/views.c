@@ -62,6 +62,8 @@ void gpuopt_copy_view(const gpuopt_view *to, const gpuopt_view *from) {
         char *target = gpuopt_element(to, index), *source = gpuopt_element(from, index);
         if (is_same)
             memcpy(target, source, to->size);
+        else if (from->kind == to->kind && from->size == to->size)
+            for (int64_t i = 0; i < to->size; i++) target[i] = source[to->size - 1 - i];
         else
             convert(to, target, from, source);
     } while (gpuopt_advance(from, from->rank, index));
