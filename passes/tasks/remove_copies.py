@@ -41,21 +41,19 @@ class RemoveCopies(ModulePass):
     def apply(self, ctx: Context, op: ModuleOp) -> None:
         if not (shares_records(op) and contains(op, place.CopyOp)):
             return
-        remover = _Remover(Functions(op))
-        for function in remover.functions.values():
-            liveness = Liveness(function)
-            for copy in find(function, place.CopyOp):
-                if (reason := remover.why_needless(copy, liveness)) is not None:
-                    remark(copy, f"copy removed: {reason}")
-                    replace(copy, [copy.buffer])
-            # Asked first, since letting go adds stores that `liveness` has not numbered.
-            copies = {c: liveness.may_be_last((c, 0)) for c in find(function, place.CopyOp)}
-            for copy, may_be_last in copies.items():
-                if may_be_last and remover.let_go(copy.buffer):
-                    remark(copy, "copy removed, unless something else still refers to the original")
-                    copy.last = UnitAttr()
-                elif remover.handles.only_reads(copy.result):
-                    remark(copy, "copy kept: it is only read, but the original may change")
+        remover, liveness = _Remover(Functions(op)), Liveness(op)
+        for copy in find(op, place.CopyOp):
+            if (reason := remover.why_needless(copy, liveness)) is not None:
+                remark(copy, f"copy removed: {reason}")
+                replace(copy, [copy.buffer])
+        # All is asked first, since letting go adds stores that the analyses have not numbered.
+        copies = {c: liveness.may_be_last((c, 0)) for c in find(op, place.CopyOp)}
+        for copy, may_be_last in copies.items():
+            if may_be_last and remover.let_go(copy.buffer):
+                remark(copy, "copy removed, unless something else still refers to the original")
+                copy.last = UnitAttr()
+            elif remover.handles.only_reads(copy.result):
+                remark(copy, "copy kept: it is only read, but the original may change")
         Simplify().apply(ctx, op)
 
 

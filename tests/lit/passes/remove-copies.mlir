@@ -102,3 +102,47 @@ func.func @swap(%s: !place.buffer<none>, %i: index, %j: index) {
   place.store "S.b" %s[%j] = %t : !place.buffer<none>
   func.return
 }
+
+// -----
+
+// Giving a field up is one more use of its record, whose own copy is looked at next.
+// CHECK-LABEL: func.func @field_then_record(
+// CHECK:         %a = place.load "S.a" %s[%i]
+// CHECK-NEXT:    place.store "S.a" %s[%i]
+// CHECK-NEXT:    %t = place.copy last %a
+// CHECK:         %whole = place.copy last %s
+func.func @field_then_record(%s: !place.buffer<none>, %i: index) -> !place.buffer<none> {
+  %a = place.load "S.a" %s[%i] : !place.buffer<none>
+  %t = place.copy %a of ["items"]
+  place.store "S.a" %s[%i] = %t : !place.buffer<none>
+  %whole = place.copy %s of ["S.a", "items"]
+  func.return %whole : !place.buffer<none>
+}
+
+// -----
+
+// Likewise for a copy in a callee, which asks what its callers do to the record.
+// CHECK-LABEL: func.func @gives_up_then_calls(
+// CHECK:         %t = place.copy last %a
+// CHECK-LABEL: func.func private @reads_later(
+// CHECK-NOT:     place.copy
+func.func @gives_up_then_calls(%i: index) {
+  %s = place.new %i of #place.layout<8, owned [0]>
+  %a = place.load "S.a" %s[%i] : !place.buffer<none>
+  %t = place.copy %a of ["items"]
+  %new = place.new %i of #place.layout<8>
+  place.store "S.a" %s[%i] = %new : !place.buffer<none>
+  place.store "items" %t[%i] = %i : index
+  func.call @reads_later(%s, %i) : (!place.buffer<none>, index) -> ()
+  func.return
+}
+func.func private @reads_later(%s: !place.buffer<none>, %i: index) {
+  %own = place.copy %s of ["S.a", "items"]
+  par.spawn {
+    %a = place.load "S.a" %own[%i] : !place.buffer<none>
+    %x = place.load "items" %a[%i] : index
+    "test.op"(%x) : (index) -> ()
+    par.yield
+  }
+  func.return
+}
