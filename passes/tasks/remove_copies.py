@@ -11,7 +11,7 @@ from gpuopt.dialects import place
 from gpuopt.dialects.builder import Builder
 from gpuopt.passes.analysis.footprints import Does, Fields, Footprints, copied_fields
 from gpuopt.passes.analysis.liveness import Liveness
-from gpuopt.passes.rewriting import contains, find, remark, replace
+from gpuopt.passes.rewriting import contains, find, remark, replace, users
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.tasks.handles import Handles, deep_uses, is_unshared
 from gpuopt.passes.tasks.rivals import THROUGH_ADDRESSES, Rivals
@@ -65,7 +65,8 @@ class _Remover:
         self.handles = Handles(functions, self.footprints)
 
     def why_needless(self, copy: place.CopyOp, liveness: Liveness) -> str | None:
-        if liveness.may_be_last((copy, 0)) and is_unshared(copy.buffer, copy):
+        is_last = liveness.may_be_last((copy, 0)) and not _has_parts_in_use(copy, liveness)
+        if is_last and is_unshared(copy.buffer, copy):
             return "the original is not used again"
         if self.handles.only_reads(copy.result) and (
             self.is_undisturbed(copy)
@@ -107,6 +108,14 @@ class _Remover:
         return False
 
 
+def _has_parts_in_use(copy: place.CopyOp, liveness: Liveness) -> bool:
+    """Whether a handle that was loaded from the original before the copy is used after it."""
+    loads = (op for op in users(copy.buffer) if isinstance(op, place.LoadOp))
+    parts = (op.result for op in loads if liveness.precedes(op, copy))
+    uses = (use for part in parts if part.type == place.records for use in deep_uses(part))
+    return any(liveness.precedes(copy, use.operation) for use in uses)
+
+
 def _following(op: Operation) -> Iterator[Operation]:
     while op.next_op is not None:
         yield (op := op.next_op)
@@ -115,9 +124,9 @@ def _following(op: Operation) -> Iterator[Operation]:
 def _while_in_use(copy: place.CopyOp) -> Iterator[Operation]:
     block = copy.parent
     assert block is not None
-    users = {block.find_ancestor_op_in_block(use.operation) for use in deep_uses(copy.result)}
+    ahead = {block.find_ancestor_op_in_block(use.operation) for use in deep_uses(copy.result)}
     for op in _following(copy):
-        if not users:
+        if not ahead:
             return
-        users.discard(op)
+        ahead.discard(op)
         yield op

@@ -508,3 +508,14 @@ def test_another_task_sees_the_updates_of_one_vector_in_order(statement, is_tall
     program = build(text, "cpu")
     assert says(program, "tallied") == is_tallied
     assert program(500_000, 2) == 0
+
+
+def test_a_store_to_a_copy_does_not_show_in_a_row_of_the_original(device):
+    text = """
+    int 32 f(int 32 [][] rows) {
+        int 32 before = rows[0][0];
+        int 32 [][] copy = rows;
+        copy[0][0] = 5;
+        return before * 100 + rows[0][0] * 10 + copy[before - 1][0];
+    }"""
+    assert build(text, device)(np.ones((1, 1), np.int32)) == 115

@@ -146,3 +146,20 @@ func.func private @reads_later(%s: !place.buffer<none>, %i: index) {
   }
   func.return
 }
+
+// -----
+
+// The record is not named again, but the vector that was loaded from it is.
+// CHECK-LABEL: func.func @part_in_use(
+// CHECK:         %own = place.copy last %s
+func.func @part_in_use(%i: index) -> index {
+  %s = place.new %i of #place.layout<8, owned [0]>
+  %new = place.new %i of #place.layout<8>
+  place.store "S.a" %s[%i] = %new : !place.buffer<none>
+  %before = place.load "S.a" %s[%i] : !place.buffer<none>
+  %own = place.copy %s of ["S.a", "items"]
+  %after = place.load "S.a" %own[%i] : !place.buffer<none>
+  place.store "items" %after[%i] = %i : index
+  %x = place.load "items" %before[%i] : index
+  func.return %x : index
+}
