@@ -90,19 +90,20 @@ def _ignores_width(change: par.Change, chain: Sequence[Operation]) -> bool:
 
 
 def _extreme(old: SSAValue, write: Operation, new: SSAValue) -> Update | None:
-    """`if (a > x) x = a`, or `x = a > x ? a : x`."""
+    """`if (a > x) x = a`, or `x = a > x ? a : x`, where `a` does not depend on `x`."""
     choice, branch = new.owner, write.parent_op()
     if isinstance(choice, arith.SelectOp) and old in choice.operands and new.has_one_use():
         test, if_true, at = choice.cond, choice.rhs is old, write
-        new = choice.lhs if if_true else choice.rhs
+        new, choosers = choice.lhs if if_true else choice.rhs, [choice]
     elif isinstance(branch, scf.IfOp) and _does_only(branch, write):
-        test, if_true, at = branch.cond, True, branch
+        test, if_true, at, choosers = branch.cond, True, branch, []
     else:
         return None
     compare = test.owner
     if not (isinstance(compare, (arith.CmpiOp, arith.CmpfOp)) and test.has_one_use()):
         return None
-    if set(compare.operands) != {old, new} or not set(users(old)) <= {compare, choice}:
+    is_independent = new is not old and set(users(old)) <= {compare, *choosers}
+    if set(compare.operands) != {old, new} or not is_independent:
         return None
     if isinstance(compare, arith.CmpfOp):
         relation = arith.CMPF_COMPARISON_OPERATIONS[compare.predicate.value.data]

@@ -63,6 +63,7 @@ def test_an_update_becomes_a_reduction(device, type_, start, statement, expected
         ("atomic x = (x * 3 + 1) % 1000;", 3 ** len(KEYS) // 2 % 1000),
         ("atomic x = min(x + 1, 77);", 77),
         ("atomic if (x < 50) x += 1;", 50),
+        ("atomic { int 64 y = x + 3; if (y > x) x = y; }", 3 * len(KEYS)),
     ],
 )
 def test_what_is_not_one_operation_keeps_its_lock(device, statement, expected):

@@ -103,3 +103,24 @@ func.func @parked(%n: !place.buffer<none>, %x: i32) {
   }
   func.return
 }
+
+// -----
+
+// It looks like a maximum, but of a value that depends on what was read.
+// CHECK-LABEL: func.func @greater_than_itself(
+// CHECK:         par.atomic
+// CHECK:           arith.addi %old, %x
+// CHECK-NOT:       par.update {{.*}}max
+func.func @greater_than_itself(%n: !place.buffer<none>, %x: i32) {
+  %c0 = arith.constant 0 : index
+  par.atomic {
+    %old = par.locked "n" %n[%c0] -> i32 { %v = place.load "n" %n[%c0] : i32  par.yield %v : i32 }
+    %new = arith.addi %old, %x : i32
+    %less = arith.cmpi slt, %old, %new : i32
+    scf.if %less {
+      par.locked "n" %n[%c0] { place.store "n" %n[%c0] = %new : i32  par.yield }
+    }
+    par.yield
+  }
+  func.return
+}
