@@ -69,13 +69,15 @@ def _rows_in_the_way(slot: Slot, liveness: Liveness) -> dict[SSAValue, list[Slot
 
 
 def may_be_a_row(value: SSAValue) -> bool:
-    if not (isinstance(value, OpResult) and is_array(value)):
-        return False
-    if isinstance(value.op, scf.IfOp):
-        return any(map(may_be_a_row, alternatives(value)))
-    if isinstance(value.op, fa.SliceOp):
-        return may_be_a_row(value.op.array)
-    return isinstance(value.op, fa.ExtractOp)
+    pending, seen = [value] if is_array(value) else [], {value}
+    for array in pending:
+        if isinstance(op := array.owner, fa.ExtractOp):
+            return True
+        if isinstance(op, (scf.IfOp, fa.SliceOp)):
+            sources = alternatives(array) or [op.operands[0]]
+            pending += [source for source in sources if source not in seen]
+            seen.update(sources)
+    return False
 
 
 def _copy_for(change: Operation, row: SSAValue, uses: Sequence[Slot]) -> None:
