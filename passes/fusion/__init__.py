@@ -1,6 +1,6 @@
 """Making one kernel of several, and then taking out the traffic between its parts.
 
-The first pass decides, and the other three build on it:
+`fuse-kernels` decides, and three more passes build on it:
 
     launches, runs      what a kernel's launch is, and which launches are neighbours
     gaps                whether the host's code between them may run first
@@ -11,4 +11,9 @@ The first pass decides, and the other three build on it:
     turns, merge_guards one conditional, or one loop, for all the parts
     forward_stores      values go from part to part in registers
     drop_temporaries    a buffer that nothing reads any more is not written
+
+The loops that array ops have become are merged apart from all that:
+
+    fillers             which loops only read arrays and fill new ones
+    fuse_siblings       one loop for those that go through the same array
 """
