@@ -87,7 +87,7 @@ def _unroll(rows: Rows, width: int) -> None:
         first, b = stage.ops[0], Builder.before(stage.ops[0])
         if stage.kind is Kind.SHARED and isinstance(first, Inner):
             replace(first, unwrap(_run(b, first, stretches)))
-        elif stage.written:
+        elif stage.kind is Kind.ALONE:  # It may reach the rows by an address, too.
             stretches.forget(b)
         elif stage.read:
             stretches.write_back(b)

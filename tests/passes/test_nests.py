@@ -186,3 +186,47 @@ def test_saved_ir_gives_the_same_results(after, device):
     m = np.random.default_rng(0).integers(-9, 10, (259, 5)).astype(np.float32)
     expected = [*np.sin(m.sum(axis=0)), *m.sum(axis=1)]
     np.testing.assert_allclose(gpuopt.compile(saved, "mlir", device=device)(m), expected, rtol=1e-6)
+
+
+THROUGH_POINTERS = """
+int 32 [] Firsts(int 32 [] w, int 32 rows, int 32 columns) {
+    int 32 [] v = int 32 [rows * columns];
+    int 32 [] firsts = int 32 [rows];
+    int 32 pointer from = data(v);
+    int 32 pointer into = data(firsts);
+    sync for (int 32 i to rows) spawn {
+        sync for (int 32 j to columns) spawn v[i * columns + j] = w[i * columns + j] + 1;
+        into[i] = from[i * columns];
+    }
+    return firsts;
+}
+
+int 32 [] Turned(int 32 [] w, int 32 rows, int 32 columns) {
+    int 16 [] shifts = int 16 [rows];
+    int 32 [] turned = int 32 [rows * columns];
+    int 16 pointer p = data(shifts);
+    sync for (int 32 i to rows) spawn {
+        int 32 shift = shifts[i];
+        sync for (int 32 j to columns) spawn {
+            turned[i * columns + j] = w[j * rows + i] + shift;
+            if (j == 0) p[i] = 100;
+        }
+    }
+    return turned;
+}
+"""
+
+
+def test_a_pointer_finds_what_a_short_row_has_stored():
+    program = gpuopt.compile(THROUGH_POINTERS, "polycute", device="cpu", entry="Firsts")
+    assert says(program, "unrolled if they are short")
+    w = np.arange(900, dtype=np.int32)
+    np.testing.assert_array_equal(program(w, 300, 3), w[::3] + 1)
+
+
+def test_a_row_keeps_what_it_loaded_before_a_store_through_a_pointer():
+    program = gpuopt.compile(
+        THROUGH_POINTERS, "polycute", device="cpu", entry="Turned", checks=False
+    )
+    w = np.arange(300 * 300, dtype=np.int32)
+    np.testing.assert_array_equal(program(w, 300, 300), w.reshape(300, 300).T.ravel())
