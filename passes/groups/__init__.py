@@ -1,1 +1,1 @@
-"""Passes on work-groups and wavefronts."""
+"""Passes on work-groups."""

@@ -16,6 +16,7 @@ from gpuopt.dialects.locations import label_of, set_label
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.types import i32
 from gpuopt.passes.analysis.accesses import is_private, origin
+from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.analysis.sharing import Sharing
 from gpuopt.passes.gpu.kernels import FROM_GROUPS, Kernels
 from gpuopt.passes.groups.local_memory import lay_out
@@ -131,7 +132,8 @@ def _promises(groups: par.GroupsOp) -> tuple[set[SSAValue], set[SSAValue]]:
     read_only = {array for array in arrays if sharing.is_read_only(array)} - watched
     if contains(groups, *_SIGNALS, *_ATOMICS):
         return read_only, read_only
-    return {a for a in arrays if all(a is b or sharing.are_apart(a, b) for b in arrays)}, read_only
+    alone = {a for a in arrays if not any(a is not b and may_overlap(a, b, groups) for b in arrays)}
+    return alone | read_only, read_only
 
 
 @contextmanager

@@ -105,3 +105,21 @@ func.func @own_length(%n: index) {
   }
   func.return
 }
+
+// -----
+
+// These buffers may be one, and either may be the one that is written.
+// CHECK-LABEL: func.func @chosen(
+// CHECK:         llvmx.distinct = array<i32>, llvmx.read_only = array<i32>
+func.func @chosen(%x: !place.buffer<f32>, %y: !place.buffer<f32>, %n: index, %c: i1) {
+  %xs = place.acquire readwrite %x in device : !place.buffer<f32> -> memref<?xf32>
+  %ys = place.acquire readwrite %y in device : !place.buffer<f32> -> memref<?xf32>
+  par.groups(%n) of(%n) on device {
+  ^bb0(%group: index, %item: index):
+    %either = arith.select %c, %xs, %ys : memref<?xf32>
+    %v = memref.load %ys[%item] : memref<?xf32>
+    memref.store %v, %either[%item] : memref<?xf32>
+    par.yield
+  }
+  func.return
+}
