@@ -98,9 +98,12 @@ class Launcher:
         try:
             return self._groups[given]
         except KeyError:
+            groups = plan(self._range, self.device, *given)
             if len(self._groups) >= _MOST_RANGES_KEPT:
                 self._groups.clear()
-            return self._groups.setdefault(given, plan(self._range, self.device, *given))
+            if _cannot_change(given):
+                self._groups[given] = groups
+            return groups
         except TypeError:  # A list cannot be a key.
             return plan(self._range, self.device, *given)
 
@@ -151,6 +154,13 @@ class Launcher:
 
     def __repr__(self) -> str:
         return f"<Kernel {self._arguments} on {self.device}>"
+
+
+def _cannot_change(size: object) -> bool:
+    """A tensor can be a key too, but it stays the same key when its number changes."""
+    if isinstance(size, tuple):
+        return all(map(_cannot_change, size))
+    return size is None or isinstance(size, int | np.integer)
 
 
 def _reader(type_: Type, device: Device) -> Reader:

@@ -38,7 +38,7 @@ def plan(
     offsets = [0] * rank
     if global_offset is not None:
         offsets = _numbers("global_offset", global_offset, least=0, rank=rank)
-    if prod(limits) > _MOST_ITEMS or max(offsets) > _MOST_ITEMS // 2:
+    if max(prod(limits), *limits) > _MOST_ITEMS or max(offsets) > _MOST_ITEMS // 2:
         raise InputError(f"global_size {_shown(limits)} or its offset is too large")
 
     if local_size is None and not kernel.required_size:

@@ -208,6 +208,7 @@ MISTAKES = {
     "one to three, not '8'": (ADD, {"global_size": "8"}),
     "global_size (-1,) has a number below 0": (ADD, {"global_size": -1}),
     "is too large": (ADD, {"global_size": (2**40, 2**40)}),
+    "or its offset is too large": (ADD, {"global_size": (0, 2**70)}),
     "local_size (0,) has a number below 1": (ADD, {"local_size": 0}),
     "local_size (3,) does not divide global_size (8,)": (ADD, {"local_size": 3}),
     "as many dimensions": (ADD, {"local_size": (2, 1)}),
@@ -308,3 +309,17 @@ def test_bad_options():
         gpuopt.compile(SOURCE, "opencl", include_dirs=3)
     with pytest.raises(gpuopt.CompileError, match="'hywar' has no preprocessor"):
         gpuopt.compile("let x = 1 in x", "hywar", defines={"A": None})
+
+
+def test_a_size_that_has_changed_since_the_last_launch_is_read_again(interpreted):
+    class Tensor:
+        number = 2
+
+        def __index__(self):
+            return self.number
+
+    size, ones, out = Tensor(), np.ones(4, f32), floats(4)
+    interpreted["add"](ones, ones, out, global_size=(size,))
+    size.number = 3
+    interpreted["add"](ones, ones, out, global_size=(size,))
+    assert out.tolist() == [2, 2, 2, 0]
