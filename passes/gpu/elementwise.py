@@ -7,7 +7,7 @@ from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import byte_width
 from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.kernels import Kernels, resident_groups
-from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
+from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning, cover
 from gpuopt.passes.rewriting import contains
 from gpuopt.passes.utils.streams import Body
 
@@ -30,7 +30,7 @@ def map_tiling(loop: par.ForOp, tuning: Tuning) -> Tiling:
 def map_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning) -> list[Value]:
     """One tile a work-group."""
     length, tiling = b.value(loop.length), map_tiling(loop, tuning)
-    with kernels.launch(b, "map", b.ceil_div(length, tiling.tile), tiling.threads) as t:
+    with kernels.launch(b, "map", cover(b, length, tiling.tile), tiling.threads) as t:
         Strip(b, tiling, t.group * t.warps + t.warp, length, t.lane).evaluate(Body(loop), [])
     return []
 
@@ -43,7 +43,7 @@ def histogram_kernel(
     counts = b.memory(loop.counts)
     capacity = tuning.shared_bytes // byte_width(counts.element_type)
     tiling = Tiling.of(tuning, [stream.type for stream in body.loads], heavy=is_heavy(loop.body))
-    groups = resident_groups(b, b.ceil_div(length, tiling.tile), tuning.groups_per_unit)
+    groups = resident_groups(b, cover(b, length, tiling.tile), tuning.groups_per_unit)
     with kernels.launch(b, "histogram", groups, tiling.threads) as t:
         (own,) = b.scratches([counts.element_type], capacity, shared=True).named("own").fields
         fits = (bins <= capacity).named("fits")
@@ -51,7 +51,7 @@ def histogram_kernel(
         with b.for_(t.number, own_bins, t.threads) as key:
             own[key] = 0
         t.barrier()
-        strips = b.ceil_div(length, tiling.strip)
+        strips = cover(b, length, tiling.strip)
         with b.for_(t.group * t.warps + t.warp, strips, groups * t.warps) as number:
             strip = Strip(b, tiling, number, length, t.lane)
             (keys,) = strip.evaluate(body, [b.index(-1)]).fields

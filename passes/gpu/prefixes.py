@@ -20,7 +20,7 @@ from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.collectives import Monoid, Tuple, gather_warps, scan_warp
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
 from gpuopt.passes.gpu.look_back import TileStates
-from gpuopt.passes.gpu.tiles import MOST_SHARED_BYTES, Strip, Tiling, Tuning
+from gpuopt.passes.gpu.tiles import MOST_SHARED_BYTES, Strip, Tiling, Tuning, cover
 from gpuopt.passes.rewriting import error
 from gpuopt.passes.utils.streams import Body
 
@@ -47,7 +47,7 @@ class Plan:
             tiling = replace(tiling, threads=max(tiling.threads // (2 * simt.WARP), 1) * simt.WARP)
         self.tiling, self.ahead_bytes = tiling, tuning.ahead_bytes
         self.strips = 1 if heavy else max(tuning.shared_bytes // (tiling.tile * max(size, 4)), 1)
-        self.tiles = b.max(b.ceil_div(self.length, tiling.tile * self.strips), 1)
+        self.tiles = b.max(cover(b, self.length, tiling.tile * self.strips), 1)
 
     def take_tile(self, t: Thread, states: Memory) -> Value:
         """Its number. The input of a later one is asked for, so that none waits long for memory."""
@@ -90,7 +90,7 @@ def scan_kernel(b: Builder, kernels: Kernels, loop: par.ScanOp, tuning: Tuning) 
                 items[item] = monoid.join(prefix, items[item])
             for field, output in zip(loop.fields.get_values(), loop.into, strict=True):
                 strip.store(items.fields[field], b.memory(output), strip.first)
-    return [plan.length]
+    return [b.max(plan.length, 0)]
 
 
 def scan_tile(

@@ -20,7 +20,7 @@ from gpuopt.passes.gpu.collectives import (
     reduce_warps,
 )
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words, resident_groups
-from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
+from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning, cover
 from gpuopt.passes.gpu.words import from_word, store_words
 from gpuopt.passes.utils.streams import Body
 
@@ -33,7 +33,7 @@ def reduce_kernel(b: Builder, kernels: Kernels, loop: par.ReduceOp, tuning: Tuni
     fields = len(body.types)
     held = [stream.type for stream in body.loads] or body.types
     tiling = Tiling.of(tuning, held, heavy=is_heavy(*loop.regions))
-    groups = resident_groups(b, b.ceil_div(length, tiling.tile), tuning.groups_per_unit)
+    groups = resident_groups(b, cover(b, length, tiling.tile), tuning.groups_per_unit)
     # Left alone, the assembler saves registers by loading only part of a strip at a time.
     is_small = tiling.items > 1 and sum(map(byte_width, body.types)) <= _MOST_TOTAL_BYTES
     resident = tuning.groups_per_unit if is_small else None
@@ -61,7 +61,7 @@ def _reduce_strips(
     """In lane 0, the total of this warp's share of the elements."""
     b, length, body = t.b, t.b.value(loop.length), Body(loop, all_stores=True)
     warp, warps = t.group * t.warps + t.warp, groups * t.warps
-    strips = b.ceil_div(length, tiling.strip)
+    strips = cover(b, length, tiling.strip)
     if loop.commutative:
         bounds = warp, strips, warps
     else:

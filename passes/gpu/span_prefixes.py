@@ -68,7 +68,7 @@ def scan_kernels(b: Builder, kernels: Kernels, loop: par.ScanOp, tuning: Tuning)
                 carry.set(_scan_tile(tree, tiling, items, carry.value, items.__setitem__))
                 for field, output in zip(loop.fields.get_values(), loop.into, strict=True):
                     strip.store(items.fields[field], b.memory(output), strip.first)
-    return [spans.length]
+    return [b.max(spans.length, 0)]
 
 
 def compact_kernels(

@@ -13,7 +13,7 @@ from gpuopt.dialects.builder import Builder, Memory, Value, Variables
 from gpuopt.passes.analysis.loops import is_heavy
 from gpuopt.passes.gpu.collectives import Monoid, reduce_run, reduce_share
 from gpuopt.passes.gpu.kernels import Kernels, Thread, device_words
-from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
+from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning, cover
 from gpuopt.passes.gpu.tree import Tree
 from gpuopt.passes.gpu.words import from_word, store_words
 from gpuopt.passes.rewriting import error
@@ -37,7 +37,7 @@ class Spans:
 
     def __init__(self, b: Builder, loop: par.Loop, tiling: Tiling, tuning: Tuning):
         self.tiling, self.length = tiling, b.value(loop.length).named("length")
-        self.tiles = b.ceil_div(self.length, tiling.tile).named("tiles")
+        self.tiles = cover(b, self.length, tiling.tile).named("tiles")
         most = b.emit(simt.ComputeUnitsOp()) * tuning.groups_per_unit
         self.share = b.max(b.ceil_div(self.tiles, most), 1).named("share")
         self.count = b.max(b.ceil_div(self.tiles, self.share), 1).named("spans")

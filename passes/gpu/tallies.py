@@ -5,7 +5,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import byte_width
 from gpuopt.passes.gpu.elementwise import map_tiling
 from gpuopt.passes.gpu.kernels import Kernels, resident_groups
-from gpuopt.passes.gpu.tiles import Strip, Tuning
+from gpuopt.passes.gpu.tiles import Strip, Tuning, cover
 from gpuopt.passes.utils.streams import Body
 from gpuopt.passes.utils.tallies import Tally, tallied
 
@@ -14,7 +14,7 @@ def tallies_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning
     updates, length, tiling = tallied(loop), b.value(loop.length), map_tiling(loop, tuning)
     room = tuning.shared_bytes // sum(byte_width(place.element_of(m)) for m in updates)
     capacity = room * 2 // 3
-    groups = resident_groups(b, b.ceil_div(length, tiling.tile), tuning.groups_per_unit)
+    groups = resident_groups(b, cover(b, length, tiling.tile), tuning.groups_per_unit)
     with kernels.launch(b, "tallies", groups, tiling.threads) as t:
         tallies = [Tally(b, ops, capacity, shared=True) for ops in updates.values()]
         with b.for_(t.number, tallies[0].cells, t.threads) as key:
@@ -23,7 +23,7 @@ def tallies_kernel(b: Builder, kernels: Kernels, loop: par.ForOp, tuning: Tuning
         t.barrier()
         for tally in tallies:
             tally.take_over()
-        strips = b.ceil_div(length, tiling.strip)
+        strips = cover(b, length, tiling.strip)
         with b.for_(t.group * t.warps + t.warp, strips, groups * t.warps) as number:
             Strip(b, tiling, number, length, t.lane).evaluate(Body(loop), [])
         t.barrier()

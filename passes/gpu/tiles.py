@@ -107,6 +107,11 @@ class Tiling:
         return self.threads * self.items
 
 
+def cover(b: Builder, length: Value, size: int) -> Value:
+    """How many pieces of this size a loop takes. One of negative length takes none."""
+    return b.ceil_div(b.max(length, 0), size)
+
+
 class Strip:
     """One thread's part of strip `number`. Its items are counted row by row."""
 

@@ -128,3 +128,30 @@ def test_checks_count_without_columns(in_place):
     assert program([1, 2], 2, 0).tolist() == [1, 2]
     with pytest.raises(gpuopt.RunError, match="row 2"):
         program([1, 2], 3, 0)
+
+
+LOAD = "^bb0(%i: index):\n%x = memref.load %xs[%i] : memref<?xT>\n"
+ADD = "combine {\n^bb0(%l: T, %r: T):\n%lr = arith.addi %l, %r : T\npar.yield %lr : T\n}\n"
+LONE_LOOPS = {
+    "map": f"par.for %m {{\n{LOAD}memref.store %zero, %xs[%i] : memref<?xT>\npar.yield\n}}",
+    "reduce": f"""%sum = par.reduce commutative %m neutral(%zero : T) -> T {{
+        {LOAD}par.yield %x : T
+    }} {ADD}%none = arith.cmpi eq, %sum, %zero : T
+    check.that %none, "it has terms"
+    """,
+    "scan": f"""%spare = place.alloc %length : !place.buffer<T>
+    %sums = place.acquire write %spare : !place.buffer<T> -> memref<?xT>
+    %count = par.scan %m neutral(%zero : T) fields [0] into(%sums : memref<?xT>) {{
+        {LOAD}par.yield %x : T
+    }} {ADD}%none = arith.cmpi eq, %count, %c0 : index
+    check.that %none, "it counts {{0}}"(%count)
+    """,
+}
+
+
+@pytest.mark.parametrize(
+    "name", ["map", *(pytest.param(n, marks=pytest.mark.thorough) for n in ("reduce", "scan"))]
+)
+def test_a_lone_loop_of_negative_length_runs_nothing(in_place, name):
+    program = in_place(f"%zero = arith.constant 0 : T\n{LONE_LOOPS[name]}")
+    assert program([7] * 6, -500_000, 0).tolist() == [7] * 6
