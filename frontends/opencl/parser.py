@@ -38,9 +38,8 @@ class OpenCLParser(DeclarationParser):
             for parameter in first.type.parameters:
                 self.declare(parameter.name)
             body = self.block()
-        storage, end = specifiers.storage, self.peek(-1).position
         return syntax.Function(
-            first.position, first.name, first.type, storage, first.attributes, body, end
+            first.position, first.name, first.type, specifiers.storage, first.attributes, body
         )
 
     def block(self) -> syntax.Block:

@@ -5,7 +5,7 @@ Lines go through their directives here, and what is left through `macros`.
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import chain
@@ -36,14 +36,10 @@ _DIRECTIVES = (*_CONDITIONALS, "define", "undef", "include", "pragma", "error", 
 
 
 def preprocess(
-    text: str,
-    file: str,
-    defines: Sequence[str] = (),
-    include_dirs: Sequence[str] = (),
-    locate: Callable[[Position], Position] | None = None,
+    text: str, file: str, defines: Sequence[str] = (), include_dirs: Sequence[str] = ()
 ) -> list[Token]:
     """The tokens for the parser. Each of `defines` is `NAME` or `NAME=VALUE`, as after `-D`."""
-    return Preprocessor(defines, include_dirs).run(tokenize(text, file, locate))
+    return Preprocessor(defines, include_dirs).run(tokenize(text, file))
 
 
 @dataclass

@@ -10,7 +10,6 @@ from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Operand, Value
 from gpuopt.frontends.opencl.printing import Log
 from gpuopt.frontends.opencl.types import Pointer, Type
-from gpuopt.support.source import Position
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,6 @@ class Geometry(Protocol):
 class Site:
     b: Builder
     """It has the call's position."""
-    position: Position
     geometry: Geometry
     arguments: Sequence[Sequence[Value] | Reference]
     log: Log

@@ -270,7 +270,6 @@ class Function(Node):
     storage: frozenset[str]
     attributes: Sequence[Attribute]
     body: Block
-    end: Position
 
 
 @dataclass(eq=False)

@@ -91,7 +91,7 @@ class ExpressionLowering(ABC):
                 return self.call(node)
             case core.Builtin():
                 arguments = list(map(self._argument, node.arguments))
-                site = Site(b, node.position, self.geometry, arguments, self.log)
+                site = Site(b, self.geometry, arguments, self.log)
                 return node.overload.build(site)
         raise TypeError(f"{type(node).__name__} is not an expression of OpenCL C")
 
