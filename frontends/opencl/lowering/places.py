@@ -57,29 +57,29 @@ class InMemory:
     address: Address
     type: Type
     volatile: bool = False
-    chosen: Sequence[Leaf] | None = None
-    """Which components of a vector it is, if not all."""
+    chosen: Sequence[Leaf | None] | None = None
+    """Which components of a vector it is, if not all. None is the fourth of a 3-vector."""
 
     def read(self) -> Sequence[Part]:
         if not self.type.is_split:
             return [self.address]
-        return self.accesses.load(self.address, self._leaves(), self.volatile)
+        leaves = [leaf or next(self.type.leaves()) for leaf in self._leaves()]
+        return self.accesses.load(self.address, leaves, self.volatile)
 
     def write(self, parts: Sequence[Part]) -> None:
-        if self.type.is_split:
-            self.accesses.store(self.address, self._leaves(), parts, self.volatile)
-        else:
+        if not self.type.is_split:
             self.accesses.copy(self.address, only_address(parts), self.type, self.volatile)
+        elif kept := {leaf: x for leaf, x in zip(self._leaves(), parts, strict=True) if leaf}:
+            self.accesses.store(self.address, list(kept), list(kept.values()), self.volatile)
 
     def select(self, numbers: Sequence[int], count: int) -> InMemory:
         own = self._leaves()
-        spare = Leaf(own[-1].offset + own[-1].type.size, own[-1].type)
-        return replace(self, chosen=[own[n] if n < count else spare for n in numbers])
+        return replace(self, chosen=[own[n] if n < count else None for n in numbers])
 
     def member(self, record: Type, offset: int, type_: Type) -> InMemory:
         return replace(self, address=self.address.displaced(offset), type=type_)
 
-    def _leaves(self) -> Sequence[Leaf]:
+    def _leaves(self) -> Sequence[Leaf | None]:
         return self.chosen or list(self.type.leaves())
 
 
