@@ -67,6 +67,9 @@ class DeclarationParser(TypeParser):
             with self.nested():
                 word = self.advance()
                 operand = self._type_in_parentheses() if self._at_cast() else self.unary()
+                if isinstance(operand, Type) and self.at("{"):
+                    literal = syntax.CompoundLiteral(operand.position, operand, self._braces())
+                    operand = self.postfix(literal)
                 return syntax.SizeOf(word.position, word.kind, operand)
         if self.at("name") and self.at_type():
             raise self.expected("an expression")

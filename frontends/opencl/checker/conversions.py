@@ -97,6 +97,9 @@ def assigned(node: core.Expression, to: Type, what: str = "") -> core.Expression
     if to == EVENT and is_null(node):
         return core.Aggregate(node.position, to, [])
     match given, to:
+        case Scalar(bits=1), Vector(element) if not element.is_float:
+            # True becomes -1 here and in a cast, but not as an operand.
+            return converted(core.Unary(node.position, INT, "-", converted(node, INT)), to)
         case (Scalar(), Scalar() | Vector()) | (Pointer(), Scalar(bits=1)):
             return converted(node, to)
         case (Pointer(), Pointer()) if given.space == to.space:

@@ -60,7 +60,7 @@ class Checker(StatementChecker):
                 f"'{node.name}' has other types than at line {line}; overloads are not supported"
             )
             raise CompileError(message, node.position)
-        if function.body is None:
+        if function.body is None and function is not self.function:
             function.position, function.parameters = new.position, new.parameters
         function.is_kernel |= new.is_kernel
         function.required_size = new.required_size or function.required_size

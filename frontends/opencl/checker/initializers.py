@@ -74,6 +74,7 @@ class InitializerChecker(ExpressionChecker):
         at = node.position
         parts: list[tuple[int, core.Expression]] = []
         cursors, count, end = [_Cursor(type_, 0)], 0, 0
+        members: dict[tuple[Type, int], int] = {}
         for item in node.items:
             if isinstance(item, syntax.Designated):
                 cursors, item = self._designated(item, type_), item.value
@@ -85,9 +86,10 @@ class InitializerChecker(ExpressionChecker):
             value = self._item(item, cursors)
             start = cursors[-1].part[1]
             covered = range(start, start + value.type.size)
-            if start < end and isinstance(value, core.Aggregate):  # Its zeros override too.
+            union = _switched_union(cursors, members)
+            if union or (start < end and isinstance(value, core.Aggregate)):  # Zeros override too.
                 earlier = core.Aggregate(at, type_, parts).flattened()
-                parts = [(offset, part) for offset, part in earlier if offset not in covered]
+                parts = [part for part in earlier if part[0] not in (union or covered)]
             parts.append((start, value))
             end = max(end, covered.stop)
             count = max(count, cursors[0].number + 1)
@@ -125,6 +127,17 @@ class InitializerChecker(ExpressionChecker):
                 parts = "fields" if isinstance(step, str) else "elements"
                 raise CompileError(f"'{type_}' has no {parts}", item.position)
         return cursors
+
+
+def _switched_union(cursors: list[_Cursor], members: dict[tuple[Type, int], int]) -> range | None:
+    """The bytes of the outermost union that had another member. `members` has each one's last."""
+    found = None
+    for cursor in reversed(cursors):
+        if isinstance(cursor.type, Record) and cursor.type.is_union:
+            if members.get(key := (cursor.type, cursor.start), cursor.number) != cursor.number:
+                found = range(cursor.start, cursor.start + cursor.type.size)
+            members[key] = cursor.number
+    return found
 
 
 def _holds_text(type_: Type) -> bool:

@@ -18,7 +18,17 @@ from gpuopt.frontends.opencl.lowering.places import InMemory, InRegisters, Locat
 from gpuopt.frontends.opencl.lowering.state import Arm, State
 from gpuopt.frontends.opencl.printing import Log
 from gpuopt.frontends.opencl.sites import Geometry, Site
-from gpuopt.frontends.opencl.types import BOOL, ULONG, Array, Pointer, Record, Scalar, Type, Vector
+from gpuopt.frontends.opencl.types import (
+    BOOL,
+    ULONG,
+    VOID,
+    Array,
+    Pointer,
+    Record,
+    Scalar,
+    Type,
+    Vector,
+)
 from gpuopt.support.errors import CompileError
 
 _LONGEST_NESTED_CHAIN = 8
@@ -42,6 +52,17 @@ class ExpressionLowering(ABC):
         with self.b.located(node.position):
             return self.expression(node)
 
+    def discard(self, node: core.Expression) -> None:
+        """A function may end without a result, if that is not used."""
+        if isinstance(node, core.Call):
+            with self.b.located(node.position):
+                self.call(node, is_used=False)
+        elif isinstance(node, core.Comma):
+            for item in node.items:
+                self.discard(item)
+        else:
+            self.evaluate(node)
+
     def scalar(self, node: core.Expression) -> Value:
         (value,) = numbers(self.evaluate(node))
         return value
@@ -61,6 +82,9 @@ class ExpressionLowering(ABC):
                     parts = self._apply(step, parts, so_far, self.evaluate(step.right))
                     so_far = step.result
                 return parts
+            case core.Convert(operand=operand) if type_ == VOID:
+                self.discard(operand)
+                return []
             case core.Convert(operand=operand):
                 return operators.convert(self.accesses, self.evaluate(operand), operand.type, type_)
             case core.Assign():
@@ -82,7 +106,9 @@ class ExpressionLowering(ABC):
             case core.Conditional():
                 return self._conditional(node)
             case core.Comma():
-                return list(map(self.evaluate, node.items))[-1]
+                for item in node.items[:-1]:
+                    self.discard(item)
+                return self.evaluate(node.items[-1])
             case core.Joined():
                 return [part for item in node.parts for part in self.evaluate(item)]
             case core.Aggregate():
@@ -162,7 +188,7 @@ class ExpressionLowering(ABC):
             location.write(list(found.values()))
             return
         assert isinstance(location, InMemory)
-        if sum({offset: type_.size for offset, type_, _ in parts}.values()) != value.type.size:
+        if not _covers([(offset, type_.size) for offset, type_, _ in parts], value.type.size):
             self.accesses.copy(location.address, None, value.type)
         for offset, type_, values in parts:
             location.member(value.type, offset, type_).write(values)
@@ -245,6 +271,15 @@ class ExpressionLowering(ABC):
             self.choose(cases[:middle], partial(self._set, missed, core.Constant(at, BOOL, 1)))
             (condition,) = numbers(self.take(missed))
             self.state.branch(condition, lambda: self.choose(cases[middle:], otherwise))
+
+
+def _covers(parts: Sequence[tuple[int, int]], size: int) -> bool:
+    """Whether parts with these offsets and sizes, which may overlap, leave no byte out."""
+    end = 0
+    for offset, length in sorted(parts):
+        if offset <= end:
+            end = max(end, offset + length)
+    return end == size
 
 
 def _checked_length(array: core.Place) -> int | None:

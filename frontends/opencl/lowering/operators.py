@@ -9,13 +9,13 @@ from gpuopt.frontends.opencl.lowering import addresses
 from gpuopt.frontends.opencl.lowering.accesses import Accesses, numbers
 from gpuopt.frontends.opencl.lowering.addresses import Address, Part
 from gpuopt.frontends.opencl.lowering.places import only_address
-from gpuopt.frontends.opencl.types import BOOL, ULONG, VOID, Numeric, Pointer, Scalar, Type, Vector
+from gpuopt.frontends.opencl.types import ULONG, Numeric, Pointer, Scalar, Type, Vector
 
 
 def convert(accesses: Accesses, parts: Sequence[Part], given: Type, to: Type) -> Sequence[Part]:
     b = accesses.b
-    if given == to or to == VOID:
-        return parts if given == to else []
+    if given == to:
+        return parts
     match given, to:
         case Pointer(), Pointer(target):
             return [only_address(parts).aligned(b, target)]
@@ -29,8 +29,6 @@ def convert(accesses: Accesses, parts: Sequence[Part], given: Type, to: Type) ->
             return [accesses.from_integer(bits, pointer)]
     assert isinstance(given, Numeric) and isinstance(to, Numeric)
     values = [arithmetic.convert(b, x, given.element, to.element) for x in numbers(parts)]
-    if given == BOOL and isinstance(to, Vector) and not to.element.is_float:
-        values = [-values[0]]  # In a vector, true is -1.
     return values * (to.width // given.width)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from math import gcd
 from typing import TypeAlias
 
 from xdsl.ir import Block
@@ -10,7 +11,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i32
 from gpuopt.frontends.kit.branches import conditional
 from gpuopt.frontends.opencl.core import Variable
-from gpuopt.frontends.opencl.lowering.addresses import Address, Choice, Part, Targets, common_unit
+from gpuopt.frontends.opencl.lowering.addresses import Address, Choice, Part, Targets
 from gpuopt.frontends.opencl.types import Pointer, Scalar
 
 Values: TypeAlias = dict[Variable, Sequence[Part] | None]
@@ -26,7 +27,8 @@ class _Channel:
         addresses = [part for part in known if isinstance(part, Address)]
         self.bases = {address.base for address in addresses}
         least = type_.target.alignment if isinstance(type_, Pointer) else 1
-        self.unit = max(common_unit(addresses), least)
+        # A member of a packed struct, which `?:` may choose, is aligned less than its type.
+        self.unit = gcd(*(address.alignment for address in addresses)) or least
 
     def pack(self, part: Part | None) -> list[Value]:
         b = self.b

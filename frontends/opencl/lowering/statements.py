@@ -89,10 +89,8 @@ class Lowering(LoopLowering):
 
     def statement(self, node: core.Statement, watching: Exits) -> None:
         match node:
-            case core.Evaluate(value=core.Call() as call):
-                self.call(call, is_used=False)
             case core.Evaluate():
-                self.evaluate(node.value)
+                self.discard(node.value)
             case core.Declare():
                 self._declare(node.variable, node.value)
             case core.Block():
