@@ -20,9 +20,10 @@ class Shaped:
 
 @dataclass(eq=False)
 class Cell(Place):
-    """`A[r, c]`. With no extents it has one index, which is known to be in range."""
+    """`A[r, c]`. With no extents it has one index, which is below the array's length."""
 
     name: str
+    """Empty if the array is given by more than a name, and so may lie outside any variable."""
     first: Expression
     """A pointer to the first element."""
     indices: Sequence[Expression]
@@ -82,7 +83,10 @@ class Kernel(Node):
 
 
 def waits(node: Node) -> bool:
-    return isinstance(node, Reduce) or (isinstance(node, core.Builtin) and node.name == "barrier")
+    """Whether all the items of a group must come to it, as to a barrier or a copy by the group."""
+    if isinstance(node, core.Builtin):
+        return node.overload.tells_groups and not node.overload.is_pure
+    return isinstance(node, Reduce)
 
 
 def tells_groups(node: Node) -> bool:

@@ -72,6 +72,8 @@ REFUSED = {
     GROUP + ' reduce!"a +§"(0, t); }': "expected an expression",
     GROUP + ' reduce!"y[0] §+= b"(0, t); }': "may only compute a value",
     GROUP + ' §reduce!"a + b"(t); }': "a value to start from",
+    GROUP + ' local int u[2][2]; int k; reduce!"a + b"(0, u[k§++]); }': "may only compute a value",
+    "NDRange(i : 0 .. n) { local int t[4]; §async_work_group_copy(t, y, 4, 0); }": "needs the size",
 }
 FAULTS = {
     "NDRange(i : 0 .. 1 $ wide, j : 0 .. 1 $ §wide) { y[0] = 1; }": "cannot have 4294967296 items",
@@ -81,6 +83,8 @@ FAULTS = {
     "NDRange(i : 0 .. 6 $ §n) { barrier(1); }": "the size 4 must divide the range's length, 6",
     "NDRange(i : 0 .. 2 $ 2) { local int t[§n - 5]; t[0] = 1; }": "cannot have -1 elements",
     "NDRange(i : 0 .. 5 $ 5) { local int t[n]; t§[i] = 1; y[0] = t[0]; }": "index 4 is out of",
+    "NDRange(i : 0 .. 6 $ §n) { local int t[4]; async_work_group_copy(t, y, 4, 0); }": "divide",
+    GROUP + ' local int u[4][2]; y[i] = reduce!"a + b"(0, u§[n]); }': "index [89] is out of range",
 }
 
 

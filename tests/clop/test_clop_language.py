@@ -257,3 +257,28 @@ def test_elements_that_a_linear_index_misses_keep_their_values(sizes, device):
             assert y.tolist() == [-1 if k - base in places else fill for k in range(len(y))]
             skipped += profile.bytes_to_device < y.nbytes
     assert skipped
+
+
+def test_a_local_array_that_the_host_sizes_may_hold_arrays(device):
+    n, x, y = 3, np.arange(12, dtype=np.int32), np.zeros(2, np.int32)
+    source = """typedef int row[4];
+    NDRange(r : 0 .. n $ n) {
+        local row t[n];
+        for (int c = 0; c < 4; c++) t[r][c] = x[4 * r + c];
+        int sum = reduce!"a + b"(0, t);
+        if (r == 0) y[0] = sum, y[1] = sizeof t;
+    }"""
+    clop.run(source, {"n": n, "x": x, "y": y}, device=device)
+    assert y.tolist() == [x.sum(), x.nbytes]
+
+
+def test_a_group_copies_to_local_memory(device):
+    x, y = np.arange(16, dtype=np.int32), np.zeros(4, np.int32)
+    source = """NDRange(i : 0 .. 4 $ 4) {
+        local int t[16];
+        event_t copied = async_work_group_copy(t, x, 16, 0);
+        wait_group_events(1, &copied);
+        y[i] = t[12 + i];
+    }"""
+    clop.run(source, {"x": x, "y": y}, device=device)
+    assert y.tolist() == x[12:].tolist()

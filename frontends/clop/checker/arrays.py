@@ -11,7 +11,7 @@ from gpuopt.frontends.opencl.checker import members
 from gpuopt.frontends.opencl.checker.conversions import address_of, converted, decayed, is_integer
 from gpuopt.frontends.opencl.checker.specifiers import require_complete
 from gpuopt.frontends.opencl.lowering.constants import folded
-from gpuopt.frontends.opencl.types import SIZE_T, Array, Space
+from gpuopt.frontends.opencl.types import LONG, SIZE_T, Array, Space
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
@@ -142,9 +142,11 @@ class ArrayChecker(WeakFloatChecker):
         if all(map(folded, extents)):
             return super().variable(node, storage)
         require_complete(element.type, "an array's element", node.position)
-        variable = core.Variable(
-            node.position, node.name, Array(element.type, None), element.qualifiers
-        )
+        inner = element.type
+        while isinstance(inner, Array):  # From a `typedef`.
+            extents.append(core.Constant(node.position, LONG, inner.length or 0))
+            inner = inner.element
+        variable = core.Variable(node.position, node.name, Array(inner, None), element.qualifiers)
         self.declare(node.name, variable, node.position)
         self.locals[variable] = Shaped(variable, extents)
         return core.Declare(node.position, variable, None)

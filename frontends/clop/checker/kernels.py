@@ -91,6 +91,7 @@ class _Checker(ArrayChecker):
         is_local = isinstance(array, core.Place) and array.qualifiers.space is Space.LOCAL
         if not (is_local and isinstance(array.type, Array)):
             raise CompileError("reduce! combines a local array, such as 'local int t[64]'", at)
+        require_no_effect(array, "the array of a reduce!")
         element = self.cell(node, [index], [], at)
         if shaped := self.shaped(node):
             return shaped.extents, element
@@ -123,7 +124,7 @@ def _require_fitting_groups(kernel: Kernel) -> None:
             message = "a pattern has no work-groups, since the compiler tiles it by itself"
             raise CompileError(message, node.position)
         if waits(node) and not kernel.has_sizes:
-            what = "reduce!" if isinstance(node, Reduce) else "a barrier"
+            what = f"'{node.name}'" if isinstance(node, core.Builtin) else "reduce!"
             example = f"{kernel.ranges[0].index.name} : 0 .. n $ 64"
             message = f"{what} needs the size of the work-groups, as in NDRange({example})"
             raise CompileError(message, node.position)

@@ -45,7 +45,7 @@ class ItemLowering(Lowering):
                     b.check_range(at, extent, f"axis {axis} of '{node.name}'")
             position = position * extent + at if axis else at
         address = only_address(self.evaluate(node.first)).advanced(position, node.type.size)
-        address = replace(address, is_inside=is_accessed)
+        address = replace(address, is_inside=is_accessed and bool(node.name))
         return InMemory(self.accesses, address, node.type, node.qualifiers.volatile)
 
     def _extent(self, node: core.Expression) -> Value:

@@ -17,7 +17,9 @@ from gpuopt.frontends.opencl.lowering.launch import MOST_ITEMS
 from gpuopt.support.errors import CompileError
 
 _CHOSEN_SIZES = {1: (64,), 2: (16, 4), 3: (16, 4, 1)}
-_MUST_DIVIDE = "with a barrier or reduce!, the size {0} must divide the range's length, {1}"
+_MUST_DIVIDE = (
+    "with a barrier, reduce! or group copy, the size {0} must divide the range's length, {1}"
+)
 
 
 class Launch:
