@@ -1,5 +1,7 @@
 """The values of constant expressions. They are lowered, so they mean what they would if run."""
 
+from functools import reduce
+
 from xdsl.ir import Block
 from xdsl.rewriter import InsertPoint
 
@@ -21,6 +23,9 @@ def constant_value(node: core.Expression) -> int | None:
                 return convert(b, [fold(node.operand)], node.operand.type, node.type)[0]
             case core.Arithmetic():
                 return compute(b, node, list(map(fold, node.operands)))
+            case core.Primitive(name="&&" | "||"):
+                combine = Value.__and__ if node.name == "&&" else Value.__or__
+                return reduce(combine, map(fold, node.operands))
             case core.Chain():
                 value, type_ = fold(node.first), node.first.type
                 for step in node.steps:
