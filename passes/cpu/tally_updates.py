@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.passes import ModulePass
 from xdsl.rewriter import InsertPoint
 
-from gpuopt.dialects import llvmx, par
+from gpuopt.dialects import llvmx, par, simt
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.analysis.loops import LOOPS, OPEN_ENDED
@@ -14,6 +14,8 @@ from gpuopt.passes.rewriting import contains, find, terminator
 from gpuopt.passes.utils.tallies import Tally, tallied
 
 _TALLIED = "par.tallied"
+_SIGNALS = (simt.LoadOp, simt.StoreOp, simt.CompareSwapOp, simt.FenceOp)
+"""With these, one iteration can tell another how far it has come."""
 _ELEMENTS = 4096
 """Of all a chunk's tallies. They fit the first-level cache, and are few beside its iterations."""
 
@@ -50,7 +52,7 @@ class TallyUpdates(ModulePass):
 def _never_waits(chunks: par.ChunksOp) -> bool:
     """Else another task might be waiting for an update that has been put off."""
     looks = any(update.old.uses for update in find(chunks, par.UpdateOp))
-    return not (looks or contains(chunks, *OPEN_ENDED))
+    return not (looks or contains(chunks, *OPEN_ENDED, *_SIGNALS))
 
 
 def _has_order(chunks: par.ChunksOp) -> bool:

@@ -11,12 +11,13 @@ from xdsl.dialects import gpu
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import par, simd, simt
+from gpuopt.dialects import par, simt
 from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.kernels import X
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.passes.analysis.accesses import ACCESSES, place_of
+from gpuopt.passes.analysis.effects import is_functional
 from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, remark
@@ -31,11 +32,12 @@ def tallied(loop: Operation) -> dict[SSAValue, list[par.UpdateOp]]:
     for update in find(loop, par.UpdateOp):
         if not defined_in(update.memory, loop):
             found[update.memory].append(update)
-    waiting = [(m, ops) for m, ops in found.items() if all(_can_wait(op, loop) for op in ops)]
+    waiting = [(m, ops) for m, ops in found.items() if _can_wait(ops[0], loop)]
     return dict(waiting[:_MOST_TALLIES])
 
 
 def _can_wait(update: par.UpdateOp, loop: Operation) -> bool:
+    """For the first update of a memory, which answers for the later ones too."""
     if update.old.uses or update.change.data in (Change.KEEP, Change.REPLACE):
         return False
     start: Operation = update
@@ -54,9 +56,10 @@ def _can_wait(update: par.UpdateOp, loop: Operation) -> bool:
 
 
 def _touched_by(op: Operation) -> Sequence[SSAValue]:
-    if isinstance(op, (par.UpdateOp, simd.CopyOp)):
-        return [value for value in op.operands if isinstance(value.type, MemRefType)]
-    return place_of(op)[:1] if isinstance(op, ACCESSES) else []
+    if isinstance(op, ACCESSES):
+        return place_of(op)[:1]
+    operands = () if is_functional(type(op)) else op.operands
+    return [value for value in operands if isinstance(value.type, MemRefType)]
 
 
 class Tally:

@@ -66,6 +66,19 @@ kernel void remembers(global int *out, int turns) {
     }
 }
 
+kernel void then_swaps(global int *counts, global int *out) {
+    int i = get_global_id(0);
+    atomic_inc(counts + i);
+    out[i] = atomic_cmpxchg(counts + i, 1, 7);
+}
+
+kernel void then_overwrites(volatile global int *counts, global int *out) {
+    int i = get_global_id(0);
+    atomic_inc(counts + i);
+    out[i] = counts[i];
+    counts[i] = 7;
+}
+
 kernel void last_bytes(global const uchar *xs, global uchar *out, int first, int last) {
     int i = get_global_id(0);
     if ((i >= first) == (i <= last)) out[i - first] = xs[i - first] + 1;
@@ -142,6 +155,13 @@ def test_each_lane_gets_its_own_result_of_an_update():
     kernel("tickets")(count, out, global_size=(30_000,), local_size=(40,))
     assert count[0] == len(out)
     np.testing.assert_array_equal(np.sort(out), np.flatnonzero(np.arange(30_000) % 3))
+
+
+@pytest.mark.parametrize("name", ["then_swaps", "then_overwrites"])
+def test_an_item_sees_its_own_update(name):
+    counts, out = np.zeros((2, 64), np.int32)
+    kernel(name)(counts, out, global_size=(64,), local_size=(16,))
+    assert (counts.tolist(), out.tolist()) == ([7] * 64, [1] * 64)
 
 
 def test_a_private_array_lasts_through_the_turns_of_a_loop():

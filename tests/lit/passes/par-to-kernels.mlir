@@ -174,3 +174,17 @@ func.func @reads_its_count(%keys: memref<?xindex>, %counts: memref<?xi32>, %n: i
   }
   func.return
 }
+
+// -----
+
+// CHECK-LABEL: func.func @swaps_its_count(
+// CHECK:         gpu.launch_func @kernels::@map
+func.func @swaps_its_count(%counts: memref<?xi32>, %n: index, %one: i32, %new: i32) {
+  par.for %n on device {
+  ^bb0(%i: index):
+    %old = par.update add %counts[%i], %one : memref<?xi32>, i32 -> i32
+    %seen = simt.compare_swap %counts[%i], %one, %new : memref<?xi32>, i32, i32 -> i32
+    par.yield
+  }
+  func.return
+}

@@ -80,3 +80,20 @@ func.func @signals(%counts: memref<?xi32>, %flags: memref<?xi64>, %n: index, %on
   }
   func.return
 }
+
+// -----
+
+// Whoever sees the flag must see the count, however the flag is set.
+// CHECK-LABEL: func.func @volatile_flag(
+// CHECK-NOT:     memref.alloca
+// CHECK:         par.update add %counts[%chunk]
+// CHECK-NEXT:    simt.store
+func.func @volatile_flag(%counts: memref<?xi32>, %flags: memref<?xi64>, %n: index, %one: i32, %set: i64) {
+  par.chunks %n {
+  ^bb0(%chunk: index):
+    %old = par.update add %counts[%chunk], %one : memref<?xi32>, i32 -> i32
+    simt.store %set, %flags[%chunk] : i64, memref<?xi64>
+    par.yield
+  }
+  func.return
+}
