@@ -37,6 +37,11 @@ def _is_cheap(branch: Region) -> bool:
     return is_trivial(*direct_ops(branch)) and not any(map(library_function, nested_ops(branch)))
 
 
+def _runs_untested(branch: Region) -> bool:
+    """Whether no jump goes round it, so that what it computes is known after it."""
+    return _is_cheap(branch) and len(nested_ops(branch)) <= _MOST_OPS_UNTESTED
+
+
 class MaskedCode(LaneMemory):
     def run(self, mask: SSAValue, region: Region) -> None:
         outer = dict(self.runs)
@@ -80,12 +85,12 @@ class MaskedCode(LaneMemory):
         return mostly(self.v, conditions, lambda: [self.spread(first, stride)], in_each_lane)
 
     def _is_conjunction(self, op: scf.IfOp) -> bool:
-        """Whether it is `a && b`, for a cheap and varying `b`."""
+        """Whether it is `a && b`, for a short and varying `b`."""
         if op.result_types != (i1,):
             return False
         second, otherwise = alternatives(op.results[0])
-        is_cheap = all(map(_is_cheap, op.regions))
-        return is_cheap and self.lanes.varies(second) and constant_of(otherwise) == 0
+        is_short = all(map(_runs_untested, op.regions))
+        return is_short and self.lanes.varies(second) and constant_of(otherwise) == 0
 
     def _conjuncts(self, condition: SSAValue) -> list[SSAValue]:
         op = condition.owner
@@ -146,7 +151,7 @@ class MaskedCode(LaneMemory):
         return list(map(join, op.results, then, otherwise))
 
     def _if_any(self, mask: SSAValue, op: scf.IfOp, region: Region) -> Values:
-        if _is_cheap(region) and len(nested_ops(region)) <= _MOST_OPS_UNTESTED:
+        if _runs_untested(region):
             return self._branch(mask, op, region)
         f, taken, after = self.f, Block(), Block(arg_types=self.types(op, op.results))
         zeros = list(map(self.v.zeros, after.arg_types))

@@ -79,6 +79,17 @@ kernel void then_overwrites(volatile global int *counts, global int *out) {
     counts[i] = 7;
 }
 
+#define TWICE(x) (((x) * 0.5f + y) * 0.5f + y)
+kernel void long_condition(global const float *xs, global int *out) {
+    int i = get_global_id(0), turns = 0;
+    float y = xs[i];
+    while (turns < 9 && TWICE(TWICE(TWICE(TWICE(TWICE(TWICE(TWICE(2 * y))))))) < 200) {
+        y *= 2;
+        turns++;
+    }
+    out[i] = turns;
+}
+
 kernel void last_bytes(global const uchar *xs, global uchar *out, int first, int last) {
     int i = get_global_id(0);
     if ((i >= first) == (i <= last)) out[i - first] = xs[i - first] + 1;
@@ -162,6 +173,12 @@ def test_an_item_sees_its_own_update(name):
     counts, out = np.zeros((2, 64), np.int32)
     kernel(name)(counts, out, global_size=(64,), local_size=(16,))
     assert (counts.tolist(), out.tolist()) == ([7] * 64, [1] * 64)
+
+
+def test_a_loop_with_a_long_second_condition():
+    xs, out = np.arange(64, dtype=np.float32) * 2, np.zeros(64, np.int32)
+    kernel("long_condition")(xs, out, global_size=(64,), local_size=(32,))
+    np.testing.assert_array_equal(out, [sum(x * 2**k < 100 for k in range(9)) for x in xs])
 
 
 def test_a_private_array_lasts_through_the_turns_of_a_loop():
