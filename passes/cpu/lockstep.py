@@ -18,6 +18,7 @@ from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.analysis.induction import Induction, counts_by_one, trip_count
 from gpuopt.passes.analysis.loops import is_long_loop
 from gpuopt.passes.analysis.termination import may_be_endless
+from gpuopt.passes.cpu.blocks import in_blocks
 from gpuopt.passes.cpu.expand_math import wants_lanes
 from gpuopt.passes.cpu.fission import Fission
 from gpuopt.passes.cpu.gains import FEWEST_LANES, MOST_LANES, lanes_for
@@ -131,10 +132,9 @@ def _run_ahead(loop: scf.ForOp) -> None:
     if not (_is_worth_it(ahead) and (cut := Fission(loop, ahead)).is_possible):
         return
     b, made = Builder.before(loop), []
-    start, stop = b.values(loop.operands[:2])
 
-    def batch(first: Value, *carried: Value) -> Sequence[Value]:
-        room, count = b.scratches(cut.types, MOST_LANES), b.min(stop - first, MOST_LANES)
+    def batch(first: Value, count: Value, *carried: Value) -> Sequence[Value]:
+        room = b.scratches(cut.types, MOST_LANES)
         with independent(b, 0, count) as k:
             cut.begin(b, first + k, room, k)
         made.append(b.previous)
@@ -146,10 +146,7 @@ def _run_ahead(loop: scf.ForOp) -> None:
 
         return b.accumulate(count, carried, follow)
 
-    body = b.region(loop.body.block.arg_types, batch, scf.YieldOp)
-    batches = b.insert(
-        scf.ForOp(start.ssa, stop.ssa, b.index(MOST_LANES).ssa, loop.iter_args, body)
-    )
+    batches = in_blocks(b, loop, MOST_LANES, batch)
     assert isinstance(made[0], scf.ForOp)
     if (lanes := lanes_for(made[0])) is None:
         erase(batches)

@@ -67,12 +67,12 @@ def _narrow(loop: scf.ForOp) -> None:
         return holds if wanted else ~holds
 
     def try_block(end: Value) -> list[Value]:
-        size = b.min(end - start, _BLOCK)
+        size = b.min(end - start, _BLOCK, unsigned=True)
         first, none = end - size, [b.constant(0, i1)]
         (found,) = b.accumulate(size, none, lambda k, before: [before | is_match(first + k)])
         return [~found & (start < first), first, b.select(found, end, first)]
 
-    first, end = b.repeat([stop], try_block)
+    first, end = b.repeat([b.max(stop, start)], try_block)
     loop.operands = [first.ssa, end.ssa, *loop.operands[2:]]
     loop.attributes[SEARCHED] = UnitAttr()
 

@@ -10,7 +10,7 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import check
 from gpuopt.dialects.builder import Builder, Value, unwrap
-from gpuopt.dialects.types import i1, i32, index
+from gpuopt.dialects.types import i1, i32
 from gpuopt.passes.analysis.affine import (
     BEYOND_I32,
     Linear,
@@ -23,6 +23,7 @@ from gpuopt.passes.analysis.affine import (
 from gpuopt.passes.analysis.arithmetic import tested_index
 from gpuopt.passes.analysis.induction import counts_by_one, trip_count
 from gpuopt.passes.analysis.loops import is_heavy
+from gpuopt.passes.cpu.blocks import in_blocks
 from gpuopt.passes.rewriting import defined_in, erase, find, rewrite
 
 _CHECKED = "check.versioned"
@@ -51,10 +52,10 @@ class VersionChecks(ModulePass):
     name = "version-checks"
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        rewrite(op, scf.ForOp, _in_blocks)
+        rewrite(op, scf.ForOp, _version)
 
 
-def _in_blocks(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
+def _version(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
     if _CHECKED in loop.attributes or not counts_by_one(loop) or is_heavy(loop.body):
         return None
     checks, trips = find(loop, check.ThatOp), trip_count(loop)
@@ -67,8 +68,8 @@ def _in_blocks(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
     ):
         return None
 
-    def block(start: Value, *carried: Value) -> list[Value]:
-        stop = start + b.min(b.value(loop.ub) - start, _BLOCK)
+    def block(start: Value, count: Value, *carried: Value) -> list[Value]:
+        stop = start + count
         versions = [loop.clone(), loop.clone()]
         for version in versions:
             version.operands = [start.ssa, stop.ssa, loop.step, *unwrap(carried)]
@@ -76,8 +77,7 @@ def _in_blocks(b: Builder, loop: scf.ForOp) -> Sequence[Value] | None:
         all_pass = _drop_checks(b, versions[0])
         return b.if_else(all_pass, *(partial(b.emit_all, version) for version in versions))
 
-    body = b.region([index, *loop.iter_args.types], block, scf.YieldOp)
-    return b.emit_all(scf.ForOp(loop.lb, loop.ub, b.index(_BLOCK).ssa, loop.iter_args, body))
+    return b.values(in_blocks(b, loop, _BLOCK, block).results)
 
 
 def _narrow(position: SSAValue) -> SSAValue | None:

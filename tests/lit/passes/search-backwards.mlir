@@ -1,7 +1,8 @@
 // RUN: gpu-opt %s -p search-backwards --split-input-file | filecheck %s
 
 // CHECK-LABEL: func.func @last_match(
-// CHECK:         %[[FIRST:.*]], %[[END:.*]] = scf.while (%{{.*}} = %n)
+// CHECK:         %[[STOP:.*]] = arith.maxsi %n, %c0
+// CHECK:         %[[FIRST:.*]], %[[END:.*]] = scf.while (%{{.*}} = %[[STOP]])
 // CHECK:           scf.for {{.*}} -> (i1)
 // CHECK-NOT:         %ys
 // CHECK:             %[[HIT:.*]] = arith.cmpi eq, %{{.*}}, %key

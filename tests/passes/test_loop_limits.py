@@ -1,0 +1,65 @@
+"""Loops that are cut into blocks run the same iterations wherever their limits lie."""
+
+import math
+from functools import cache
+
+import pytest
+
+import gpuopt
+
+MOST = 2**63 - 1
+SPANS = [(3, 2000), (5, 4), (MOST - 100, MOST), (-MOST - 1, 600 - MOST), (MOST, 1000 - MOST)]
+
+LOOP = """
+func.func @main(%start: index, %stop: index, %rare: i1) -> index {{
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %c7 = arith.constant 7 : index
+  %last = scf.for %i = %start to %stop step %c1 iter_args(%old = %c0) -> index {{
+    %low = arith.andi %i, %c7 : index
+    {}
+    scf.yield %new : index
+  }}
+  return %last : index
+}}
+"""
+
+BODIES = {
+    "search-backwards": (
+        """%hit = arith.cmpi eq, %low, %c1 : index
+        %new = arith.select %hit, %i, %old : index""",
+        "cpu.searched",
+        lambda span: max((i for i in span if i % 8 == 1), default=0),
+    ),
+    "version-checks": (
+        """%fits = arith.cmpi ult, %i, %c7 : index
+        scf.if %rare { check.that %fits, "too far" }
+        %new = arith.addi %old, %low : index""",
+        "check.versioned",
+        lambda span: sum(i % 8 for i in span),
+    ),
+    "lockstep": (
+        """%narrow = arith.index_cast %low : index to i32
+        %x = arith.sitofp %narrow : i32 to f64
+        %sine = math.sin %x : f64
+        %zero = arith.constant 0.0 : f64
+        %is_up = arith.cmpf ogt, %sine, %zero : f64
+        %term = arith.select %is_up, %low, %c0 : index
+        %new = arith.addi %old, %term : index""",
+        "llvmx.lanes",
+        lambda span: sum(i % 8 for i in span if math.sin(i % 8) > 0),
+    ),
+}
+
+
+@cache
+def program(pass_):
+    return gpuopt.compile(LOOP.format(BODIES[pass_][0]), "mlir", device="cpu")
+
+
+@pytest.mark.parametrize("pass_", BODIES)
+def test_limits_at_the_ends_of_the_range(pass_):
+    _, mark, reference = BODIES[pass_]
+    assert mark in program(pass_).ir(after=pass_)
+    for span in SPANS:
+        assert program(pass_)(*span, False) == reference(range(*span))
