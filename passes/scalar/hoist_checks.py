@@ -1,5 +1,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from xdsl.context import Context
 from xdsl.dialects import arith, scf
@@ -47,11 +48,16 @@ class HoistChecks(ModulePass):
             return
         functions = Functions(op)
         footprints = Footprints(functions)
+
+        @cache
+        def prints(loop: Operation) -> bool:
+            return Does.PRINT in footprints.of(loop).does
+
         for function in functions.values():
             later = {i for loop in awaiting_proof(function) for i in (loop, *nested_ops(loop))}
             ops = [inner for inner in nested_ops(function) if inner not in later]
             checks = [inner for inner in ops if isinstance(inner, check.ThatOp)]
-            hoisted = [hoist_from_nest(that, footprints) for that in checks]
+            hoisted = [hoist_from_nest(that, prints) for that in checks]
             changed = hoist_from_loops(ops, footprints) or any(hoisted)
             if changed and len(function.body.blocks) == 1:
                 simplify(function)

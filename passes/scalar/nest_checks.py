@@ -1,6 +1,6 @@
 """Making a check before a whole rectangular nest of loops."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from functools import reduce
 from operator import or_
@@ -11,17 +11,14 @@ from gpuopt.dialects import check
 from gpuopt.dialects.builder import Builder
 from gpuopt.passes.analysis.affine import as_linear, is_linear, nests_around, stays_below
 from gpuopt.passes.analysis.arithmetic import tested_index
-from gpuopt.passes.analysis.footprints import Does, Footprints
 from gpuopt.passes.analysis.induction import bounds_of
 from gpuopt.passes.rewriting import defined_in, erase
 
 
-def hoist_from_nest(that: check.ThatOp, footprints: Footprints) -> bool:
+def hoist_from_nest(that: check.ThatOp, prints: Callable[[Operation], bool]) -> bool:
     """From the largest nest for which it is invariant, or tests an index that is linear."""
     for nest in nests_around(that):
-        if len(nest) > 1 and _can_foresee(that, nest):
-            if Does.PRINT in footprints.of(nest[0]).does:
-                continue
+        if len(nest) > 1 and _can_foresee(that, nest) and not prints(nest[0]):
             b = Builder.before(nest[0])
             with b.located(that):
                 _check_before(b, that, nest)
