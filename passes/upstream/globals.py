@@ -42,7 +42,7 @@ class ImportGlobals(ImportPass):
             if given(defined[name], "type") != user.memref.type:
                 raise error(user, f"the global '{name}' has another type")
         for groups in find(module, par.GroupsOp):
-            _share(groups)
+            _share(groups, defined)
         if defined:
             _pass_down(Functions(module), defined)
         for op in defined.values():
@@ -53,10 +53,12 @@ def _name(user: Operation) -> str:
     return str(given(user, "name").root_reference.data)
 
 
-def _share(groups: par.GroupsOp) -> None:
+def _share(groups: par.GroupsOp, defined: dict[str, Any]) -> None:
     b, arrays = Builder(InsertPoint.at_start(groups.body.block)), dict[str, SSAValue]()
     for user in find(groups, memref.GetGlobalOp):
         if is_shared(user.memref.type):
+            if isinstance(given(defined[_name(user)], "initial_value"), DenseIntOrFPElementsAttr):
+                raise error(user, "a global in work-group memory cannot have an initial value")
             if _name(user) not in arrays:
                 with b.located(user):
                     arrays[_name(user)] = _uninitialized(b, user.memref.type).ssa

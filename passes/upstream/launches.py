@@ -2,14 +2,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects import func, memref
-from xdsl.dialects.builtin import ModuleOp, StringAttr, SymbolRefAttr
+from xdsl.dialects.builtin import MemRefType, ModuleOp, NoneAttr, StringAttr, SymbolRefAttr
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint
 
+from gpuopt.dialects import place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import direct_ops, nested_ops
 from gpuopt.passes.rewriting import detach, erase, error, take_region, terminator
-from gpuopt.passes.upstream.shapes import fill
+from gpuopt.passes.upstream.shapes import as_memref, fill, is_shared
 from gpuopt.passes.upstream.stage import ImportPass, Rule, given, rewrite_by_name, segments
 from gpuopt.passes.upstream.structured import move_body
 from gpuopt.passes.utils.symbols import Functions
@@ -86,18 +87,28 @@ def _dissolve(inner: Operation, functions: Functions) -> dict[str, func.FuncOp]:
 def _as_function(op: Operation, name: str, functions: Functions) -> func.FuncOp:
     block, end = op.regions[0].block, terminator(op.regions[0])
     b = Builder(InsertPoint.at_start(block), op.location)
-    for array in block.args[len(given(op, "function_type").inputs) :]:
-        array.replace_all_uses_with(_array(b, array).ssa)
-    for _ in block.args[len(given(op, "function_type").inputs) :]:
-        block.erase_arg(block.args[-1])
+    attributions = block.args[len(given(op, "function_type").inputs) :]
+    for old, new in zip(attributions, _arrays(b, op, attributions), strict=True):
+        old.replace_all_uses_with(new.ssa)
+        block.erase_arg(old)
     results = Builder.before(end).insert(func.ReturnOp(*end.operands)).operand_types
     erase(end)
     return functions.add(name, take_region(op, op.regions[0]), results, op)
 
 
-def _array(b: Builder, attribution: SSAValue) -> Value:
-    """Its type says whether the items of a group share it."""
-    return b.emit(memref.AllocaOp.build(operands=[[], []], result_types=[attribution.type]))
+def _arrays(b: Builder, op: Operation, attributions: Sequence[SSAValue]) -> list[Value]:
+    """The items of a group share the first few, whatever memory space their types name."""
+    count = given(op, "workgroup_attributions")
+    shared = 0 if count is None else count.value.data
+    return [_array(b, as_memref(x.type), shared=k < shared) for k, x in enumerate(attributions)]
+
+
+def _array(b: Builder, type_: MemRefType, *, shared: bool) -> Value:
+    if is_shared(type_) == shared:
+        return b.emit(memref.AllocaOp.build(operands=[[], []], result_types=[type_]))
+    space = place.WORKGROUP_SPACE if shared else NoneAttr()
+    placed = MemRefType(type_.element_type, type_.shape, type_.layout, space)
+    return b.emit(memref.MemorySpaceCastOp(_array(b, placed, shared=shared).ssa, type_))
 
 
 def _launch(
@@ -123,7 +134,7 @@ def _launch_region(b: Builder, op: Operation) -> list[Value]:
     block: Block = op.regions[0].block
 
     def body(queries: Sequence[Value]) -> None:
-        move_body(b, op.regions[0], *queries, *(_array(b, x) for x in block.args[_QUERIES:]))
+        move_body(b, op.regions[0], *queries, *_arrays(b, op, block.args[_QUERIES:]))
 
     return _launch(b, op, body)
 

@@ -417,3 +417,30 @@ def test_a_choice_among_temporaries_in_a_parallel_loop_is_no_copy(device):
     )
     program(out := np.ones(4, np.int32))
     assert out.tolist() == [7, 7, 0, 0]
+
+
+def test_an_attribution_is_shared_or_private_whatever_its_type_says(device):
+    program = compile_(
+        """func.func @f(%m: memref<2xi32>) {
+          %c1 = arith.constant 1 : index
+          %c2 = arith.constant 2 : index
+          gpu.launch blocks(%x, %y, %z) in (%a = %c1, %b = %c1, %c = %c1)
+                     threads(%i, %j, %k) in (%d = %c2, %e = %c1, %f = %c1)
+                     workgroup(%ours : memref<2xi32>) private(%mine : memref<i32, 3>) {
+            %v = memref.load %m[%i] : memref<2xi32>
+            memref.store %v, %ours[%i] : memref<2xi32>
+            memref.store %v, %mine[] : memref<i32, 3>
+            gpu.barrier
+            %other = arith.subi %c1, %i : index
+            %p = memref.load %ours[%other] : memref<2xi32>
+            %q = memref.load %mine[] : memref<i32, 3>
+            %r = arith.subi %p, %q : i32
+            memref.store %r, %m[%i] : memref<2xi32>
+            gpu.terminator
+          }
+          return
+        }""",
+        device,
+    )
+    program(m := np.int32([3, 10]))
+    assert m.tolist() == [7, -7]

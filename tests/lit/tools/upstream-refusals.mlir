@@ -42,3 +42,16 @@ func.func @divergent_shuffle(%n: index, %x: i32) {
   }
   return
 }
+
+// -----
+
+memref.global "private" @cell : memref<i32, 3> = dense<7>
+func.func @shared_with_a_value(%n: index) {
+  gpu.launch blocks(%x, %y, %z) in (%a = %n, %b = %n, %c = %n)
+             threads(%i, %j, %k) in (%d = %n, %e = %n, %f = %n) {
+    // expected-error @below {{a global in work-group memory cannot have an initial value}}
+    %cell = memref.get_global @cell : memref<i32, 3>
+    gpu.terminator
+  }
+  return
+}
