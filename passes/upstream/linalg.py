@@ -180,7 +180,7 @@ class _Nest:
             fold_in_order(b, lengths, [], update)
             return
         origin = whole([b.index(0)] * len(lengths))
-        old = [self._load(k, origin) for k in self.outputs]
+        old = [self._element(k, origin) for k in self.outputs]  # They stay if there is no term.
         if joins := self._joins():
             operators = [operator_named(join.name.partition(".")[2]) for join in joins]
             new = reduce_over(b, lengths, old, operators, lambda p: self._terms(whole(p), joins))
@@ -237,7 +237,10 @@ class _Nest:
             return self.b.value(operand)
         if number >= len(arguments) or not arguments[number].uses:
             return self.b.constant(0, operand.type.element_type)
-        load = memref.LoadOp.get(operand, self._position(number, point))
+        return self._element(number, point)
+
+    def _element(self, number: int, point: Point) -> Value:
+        load = memref.LoadOp.get(self.op.operands[number], self._position(number, point))
         return self.b.emit(self._marked(number, load))
 
     def _store(self, point: Point, values: Point) -> None:

@@ -13,6 +13,7 @@ from xdsl.rewriter import InsertPoint
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.locations import to_position
+from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, index, is_scalar
 from gpuopt.passes.analysis.operators import neutral_of, plain_operator
 from gpuopt.passes.arrays.infer_associativity import prove_associative
@@ -44,9 +45,8 @@ def neutral_element(b: Builder, operator: Operator, type_: Attribute) -> Value |
     prove_associative(region)
     op = plain_operator(region, 0)
     number = None if op is None else neutral_of(op)
-    if isinstance(region.block.first_op, (arith.MinnumfOp, arith.MaxnumfOp)):
-        is_all = len(region.block.ops) == 2 and len(set(region.block.first_op.operands)) == 2
-        number = float("nan") if is_all else None
+    if isinstance(last := yielded(region)[0].owner, (arith.MinnumfOp, arith.MaxnumfOp)):
+        number = float("nan") if set(last.operands) == set(region.block.args) else None
     region.drop_all_references()
     return None if number is None else b.constant(number, type_)
 
@@ -95,15 +95,7 @@ def reduce_over(
         proofs.append(prove_associative(region) if is_scalar(value.type) else None)
         region.drop_all_references()
     if not all(proofs):
-        why = "runs in sequence: its operator is not known to be associative"
-        add_remark(to_position(b.source_location), why)
-        return fold_in_order(
-            b,
-            lengths,
-            initial,
-            lambda p, v: _join(operators, *v, *terms(p)),
-            declared_parallel=True,
-        )
+        return reduce_in_order(b, lengths, initial, operators, terms)
     commutes = all(proof and proof.commutative for proof in proofs)
     neutrals = [neutral_element(b, f, x.type) for f, x in zip(operators, initial, strict=True)]
     neutral = [value for value in neutrals if value is not None]
@@ -115,6 +107,16 @@ def reduce_over(
     nothing = [b.constant(0, value.type) for value in (yes, *initial)]
     total = _reduce(b, lengths, nothing, join, lambda point: [yes, *terms(point)], commutes)
     return join(yes, *initial, *total)[1:]
+
+
+def reduce_in_order(
+    b: Builder, lengths: Point, initial: Point, operators: Sequence[Operator], terms: Terms
+) -> Sequence[Value]:
+    why = "runs in sequence: its operator is not known to be associative"
+    add_remark(to_position(b.source_location), why)
+    return fold_in_order(
+        b, lengths, initial, lambda p, v: _join(operators, *v, *terms(p)), declared_parallel=True
+    )
 
 
 def _reduce(

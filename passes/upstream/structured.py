@@ -7,12 +7,14 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation, Region, SSAValue
 
 from gpuopt.dialects.builder import Builder, Value
-from gpuopt.passes.rewriting import detach, find, splice, terminator
+from gpuopt.dialects.regions import free_values
+from gpuopt.passes.rewriting import defined_in, detach, find, splice, terminator
 from gpuopt.passes.upstream.nests import (
     Operator,
     Point,
     for_each,
     operator_in,
+    reduce_in_order,
     reduce_over,
     trips,
 )
@@ -59,6 +61,8 @@ def parallel_loop(
         return move_body(b, body, *counters)
 
     lengths = list(map(partial(trips, b), starts, stops, steps))
+    if any(defined_in(value, body) for value in free_values(*terminator(body).regions)):
+        return reduce_in_order(b, lengths, initial, operators, iteration)  # Each has its operator.
     if initial:
         return reduce_over(b, lengths, initial, operators, iteration)
     for_each(b, lengths, iteration)

@@ -444,3 +444,48 @@ def test_an_attribution_is_shared_or_private_whatever_its_type_says(device):
     )
     program(m := np.int32([3, 10]))
     assert m.tolist() == [7, -7]
+
+
+def test_a_reduction_with_no_term_keeps_its_start():
+    program = compile_(
+        """func.func @f(%x: memref<?xf32>, %last: memref<f32>, %start: f32) -> f32 {
+          linalg.reduce ins(%x : memref<?xf32>) outs(%last : memref<f32>) dimensions = [0]
+            (%term: f32, %old: f32) { linalg.yield %term : f32 }
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %n = memref.dim %x, %c0 : memref<?xf32>
+          %r = scf.parallel (%i) = (%c0) to (%n) step (%c1) init (%start) -> f32 {
+            %term = memref.load %x[%i] : memref<?xf32>
+            scf.reduce(%term : f32) {
+            ^bb0(%a: f32, %b: f32):
+              %unused = arith.maxnumf %a, %b : f32
+              scf.reduce.return %b : f32
+            }
+          }
+          return %r : f32
+        }"""
+    )
+    last = np.float32([7])
+    assert (program([], last, 2), last[0]) == (2, 7)
+    assert (program([5, 3], last, 2), last[0]) == (3, 3)
+
+
+def test_an_operator_may_use_a_value_of_its_iteration(device):
+    program = compile_(
+        """func.func @f(%n: index) -> index {
+          %c0 = arith.constant 0 : index
+          %c1 = arith.constant 1 : index
+          %r = scf.parallel (%i) = (%c0) to (%n) step (%c1) init (%c0) -> index {
+            %c7 = arith.constant 7 : index
+            scf.reduce(%i : index) {
+            ^bb0(%a: index, %b: index):
+              %sum = arith.addi %a, %b : index
+              %more = arith.addi %sum, %c7 : index
+              scf.reduce.return %more : index
+            }
+          }
+          return %r : index
+        }""",
+        device,
+    )
+    assert program(4) == sum(i + 7 for i in range(4))
