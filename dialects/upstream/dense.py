@@ -3,27 +3,40 @@
 import re
 from math import prod
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from xdsl.dialects.builtin import BytesAttr, DenseIntOrFPElementsAttr, i1
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
+from xdsl.utils.lexer import Input
+
+_RESOURCE = re.compile(r'(?:"([^"]*+)"|(?<![\w$.-])([\w$.-]++))\s*:\s*"0x\w{8}(\w*+)"')
+"""Its name, in quotes or bare, eight digits of alignment, and its bytes."""
+_places: WeakKeyDictionary[Input, dict[str, slice]] = WeakKeyDictionary()
+
+
+def _digits_of(name: str, file: Input) -> str | None:
+    """The file is searched once, since a model has hundreds of resources."""
+    text = file.content
+    if (places := _places.get(file)) is None:
+        found = _RESOURCE.finditer(text, max(text.rfind("{-#"), 0))
+        places = _places[file] = {each[1] or each[2]: slice(*each.span(3)) for each in found}
+    return text[places[name]] if name in places else None
 
 
 def parse_resource(parser: AttrParser, type_: Any = None) -> DenseIntOrFPElementsAttr:
     """`<name> : type`, after `dense_resource`. Its bytes lie at the end of the file."""
-    start, text = parser.pos, parser.lexer.input.content
+    start = parser.pos
     with parser.in_angle_brackets():
         name = parser.parse_optional_str_literal() or parser.parse_identifier()
     if type_ is None:
         parser.parse_punctuation(":")
         type_ = parser._parse_dense_literal_type()
-    # The first eight digits are an alignment.
-    entry = re.compile(rf'[\s{{,]"?{re.escape(name)}"?\s*:\s*"0x\w{{8}}(\w*)"')
-    found = entry.search(text, max(text.rfind("{-#"), start))
+    digits = _digits_of(name, parser.lexer.input)
     size = prod(type_.get_shape()) * type_.element_type.compile_time_size
-    if found is None or len(found[1]) != 2 * size:
+    if digits is None or len(digits) != 2 * size:
         parser.raise_error(f"the file does not hold the elements of '{name}', a {type_}", start)
-    return DenseIntOrFPElementsAttr(type_, BytesAttr(bytes.fromhex(found[1])))
+    return DenseIntOrFPElementsAttr(type_, BytesAttr(bytes.fromhex(digits)))
 
 
 def print_elements(printer: Printer, dense: DenseIntOrFPElementsAttr) -> None:
