@@ -8,8 +8,10 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.regions import inputs_of
 from gpuopt.passes.analysis.effects import is_functional, is_terminator
 from gpuopt.passes.ranks.plan import obstacle
+from gpuopt.passes.ranks.reach import index_of
 from gpuopt.passes.ranks.steps import ARRAY_LOOPS, CONTROL, Steps
 from gpuopt.passes.rewriting import (
+    contains,
     enclosing,
     erase,
     find,
@@ -84,7 +86,7 @@ def merge_exchanges(function: func.FuncOp) -> None:
 
 def _partner(first: place.ExchangeOp) -> tuple[place.ExchangeOp, list[Operation]] | None:
     dependent: set[SSAValue] = set(first.results)
-    delayed, op = list[Operation](), first.next_op
+    delayed, op, check_waits = list[Operation](), first.next_op, False
     for _ in range(_FURTHEST):
         if op is None:
             break
@@ -93,11 +95,21 @@ def _partner(first: place.ExchangeOp) -> tuple[place.ExchangeOp, list[Operation]
             return op, delayed
         if not (all(map(_only_computes, op.walk())) or isinstance(op, place.FetchOp)):
             break
-        if needs_it:
+        if needs_it or (check_waits and any(map(_may_rely_on_a_check, op.walk()))):
             dependent.update(op.results)
             delayed.append(op)
+            check_waits |= isinstance(op, check.ThatOp) or contains(op, check.ThatOp)
         op = op.next_op
     return None
+
+
+def _may_rely_on_a_check(op: Operation) -> bool:
+    """To end, or to stay in range. A traversal that goes through just its array needs none."""
+    if isinstance(op, fa.ExtractOp) and isinstance(loop := op.parent_op(), fa.Traversal):
+        length = loop.length.owner
+        is_all = isinstance(length, fa.LengthOp) and length.array is op.array
+        return not (is_all and op.index is index_of(loop))
+    return isinstance(op, (fa.ExtractOp, fa.SliceOp, fa.Change, place.FetchOp, scf.WhileOp))
 
 
 def _only_computes(op: Operation) -> bool:

@@ -178,3 +178,42 @@ func.func @short(%zero: index) -> index {
   }
   func.return %sum : index
 }
+
+// -----
+
+// A check that waits for a later exchange takes along the reads that it guards.
+// CHECK-LABEL: func.func @guarded(
+// CHECK-NOT:     place.fetch
+// CHECK:         fa.generate_reduce
+// CHECK-NOT:     place.fetch
+// CHECK:         check.that
+// CHECK-NEXT:    place.fetch
+func.func @guarded(%xs: !fa.array<index>, %ys: !fa.array<index>) -> (index, index) {
+  %five = arith.constant 5 : index
+  %n = fa.length %ys : !fa.array<index>
+  %m = fa.length %xs : !fa.array<index>
+  %zero = arith.constant 0 : index
+  %k = fa.generate_reduce associative %m init(%zero : index) -> index {
+  ^bb0(%i: index):
+    fa.yield %n : index
+  } combine {
+  ^bb0(%a: index, %b: index):
+    %c = arith.addi %a, %b : index
+    fa.yield %c : index
+  }
+  %both = arith.minui %k, %n : index
+  %fits = arith.cmpi ult, %five, %both : index
+  check.that %fits, "too short"
+  %y = fa.extract %ys[%five] : !fa.array<index> -> index
+  %sum = fa.generate_reduce associative %n init(%zero : index) -> index {
+  ^bb0(%i: index):
+    %z = fa.extract %ys[%i] : !fa.array<index> -> index
+    %term = arith.muli %z, %m : index
+    fa.yield %term : index
+  } combine {
+  ^bb0(%a: index, %b: index):
+    %c = arith.addi %a, %b : index
+    fa.yield %c : index
+  }
+  func.return %y, %sum : index, index
+}
