@@ -7,7 +7,7 @@ groups never may. Atomic updates are the exception to both rules.
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IndexType, MemRefType, i1
-from xdsl.ir import Attribute, Region, SSAValue
+from xdsl.ir import Attribute, Block, Region, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
     SameVariadicOperandSize,
@@ -21,6 +21,7 @@ from xdsl.irdl import (
 )
 from xdsl.traits import HasAncestor, HasParent
 
+from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.par.loops import SPACE, Placed, YieldOp
 from gpuopt.dialects.place import WORKGROUP_SPACE, element_of
 from gpuopt.dialects.types import index, is_scalar
@@ -82,6 +83,10 @@ class LocalOp(IRDLOperation):
     def verify_(self) -> None:
         require(is_scalar(element := element_of(self.result)), "a local array holds scalars")
         require_types("the result", self.result_types, [_local_array(element)])
+        owner = self.length.owner
+        is_inside = (owner if isinstance(owner, Block) else owner.parent) is self.parent
+        is_known = not is_inside or constant_of(self.length) is not None
+        require(is_known, "the length of a local array must come from outside the groups")
 
 
 def _local_array(element: Attribute) -> Attribute:

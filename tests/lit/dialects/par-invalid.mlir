@@ -207,3 +207,15 @@ func.func @f(%m: memref<?xi32>, %i: index) {
   }
   func.return
 }
+
+// -----
+
+func.func @length_of_each_item(%n: index) {
+  par.groups(%n) of(%n) {
+  ^bb0(%group: index, %item: index):
+    // expected-error @below {{the length of a local array must come from outside the groups}}
+    %array = par.local %item : memref<?xi32, 3 : i32>
+    par.yield
+  }
+  func.return
+}
