@@ -34,8 +34,14 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 
 from gpuopt.dialects.upstream.affine_maps import MapOfValues, print_results_over
-from gpuopt.dialects.upstream.definitions import allow_properties, extend, replace_verifier
+from gpuopt.dialects.upstream.definitions import (
+    add_verifier,
+    allow_properties,
+    extend,
+    replace_verifier,
+)
 from gpuopt.dialects.upstream.memref import ATOMIC_KINDS, parse_memref_type
+from gpuopt.dialects.upstream.rules import require_operator
 from gpuopt.dialects.upstream.syntax import (
     Dictionary,
     Syntax,
@@ -64,6 +70,7 @@ class MaxOp(IRDLOperation):
 
     def verify_(self) -> None:
         _verify_inputs(self.arguments, self.map.data)
+        _require_results(self.map)
 
 
 @irdl_op_definition
@@ -89,6 +96,10 @@ def _inputs(space: AffineMap | AffineSet) -> int:
 def _verify_inputs(operands: Sequence[SSAValue], *spaces: AffineMap | AffineSet) -> None:
     count = sum(map(_inputs, spaces))
     require(len(operands) == count, f"its dimensions and symbols take {count} operands")
+
+
+def _require_results(*maps: AffineMapAttr) -> None:
+    require(all(each.data.results for each in maps), "each of its maps needs a result")
 
 
 def _parse_inputs(parser: Parser) -> list[SSAValue]:
@@ -195,6 +206,11 @@ def _verify_yields(op: Operation) -> None:
         require_types("the yielded values", block.last_op.operand_types, op.result_types)
 
 
+def _verify_for(op: affine.ForOp) -> None:
+    _require_results(op.lowerBoundMap, op.upperBoundMap)
+    _verify_yields(op)
+
+
 def _verify_if(op: affine.IfOp) -> None:
     _verify_inputs(op.args, op.condition.data)
     require(bool(op.else_region.blocks) or not op.res, "it has results, so it needs an 'else'")
@@ -297,14 +313,21 @@ def _verify_parallel(op: affine.ParallelOp) -> None:
         (op.upperBoundsMap, op.upperBoundsGroups.get_values()),
     ):
         fits = len(groups) == len(op.steps) and sum(groups) == len(map_.data.results)
-        require(fits, "expected a lower and an upper bound for each counter")
+        require(
+            fits and all(n > 0 for n in groups),
+            "expected a lower and an upper bound for each counter",
+        )
     known = [0 <= kind < len(ATOMIC_KINDS) for kind in _reductions(op)]
     require(known == [True] * len(op.res), "expected a reduction for each result")
+    for kind, type_ in zip(_reductions(op), op.result_types, strict=True):
+        require_operator(ATOMIC_KINDS[kind], type_)
     _verify_yields(op)
 
 
 allow_properties(affine.ParallelOp, reductions=ArrayAttr[IntegerAttr])
 replace_verifier(affine.ParallelOp, _verify_parallel)
+add_verifier(affine.ForOp, _verify_for)
+add_verifier(affine.MinOp, lambda op: _require_results(op.map))
 replace_verifier(affine.IfOp, _verify_if)
 replace_verifier(affine.LoadOp, _verify_access)
 replace_verifier(affine.StoreOp, _verify_access)

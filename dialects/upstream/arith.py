@@ -31,6 +31,7 @@ from xdsl.traits import Pure
 from xdsl.utils.type import get_element_type_or_self
 
 from gpuopt.dialects.upstream.definitions import (
+    add_verifier,
     allow_properties,
     allow_types,
     extend,
@@ -76,14 +77,18 @@ def _allow_tensors(cls: type[IRDLOperation], **elements: Any) -> None:
     allow_types(cls, **{name: each | TensorType.constr(each) for name, each in scalars.items()})
 
 
+def _verify_elements(fits: Callable[[Any, Any], bool], rule: str, op: Operation) -> None:
+    require(fits(*map(get_element_type_or_self, (*op.operand_types, *op.result_types))), rule)
+
+
 def _verify_cast(fits: Callable[[Any, Any], bool], rule: str, op: Operation) -> None:
     (source,), (result,) = op.operand_types, op.result_types
-    old, new = map(get_element_type_or_self, (source, result))
-    require_types("the result", [result], [_shaped_like(source, new)])
-    require(fits(old, new), rule)
+    require_types("the result", [result], [_shaped_like(source, get_element_type_or_self(result))])
+    _verify_elements(fits, rule, op)
 
 
-def _verify_comparison(op: arith.CmpiOp | arith.CmpfOp) -> None:
+def _verify_comparison(predicates: Sequence[str], op: arith.CmpiOp | arith.CmpfOp) -> None:
+    require(0 <= op.predicate.value.data < len(predicates), "its predicate is unknown")
     require_types("the operands", op.operand_types, [op.lhs.type] * 2)
     require_types("the result", op.result_types, [_shaped_like(op.lhs.type, i1)])
 
@@ -204,9 +209,14 @@ _CASTS: dict[type[IRDLOperation], tuple[Any, Any, Callable[[Any, Any], bool], st
 for _cast, (_source, _result, _fits, _rule) in _CASTS.items():
     _allow_tensors(_cast, input=_source, result=_result)
     replace_verifier(_cast, partial(_verify_cast, _fits, _rule))
-for _compare in arith.CmpiOp, arith.CmpfOp:
+for _compare, _predicates in (
+    (arith.CmpiOp, arith.CMPI_COMPARISON_OPERATIONS),
+    (arith.CmpfOp, arith.CMPF_COMPARISON_OPERATIONS),
+):
     _allow_tensors(_compare, result=i1)
-    replace_verifier(_compare, _verify_comparison)
+    replace_verifier(_compare, partial(_verify_comparison, _predicates))
+add_verifier(arith.ExtFOp, partial(_verify_elements, *_WIDER))
+add_verifier(arith.TruncFOp, partial(_verify_elements, *_NARROWER))
 _allow_tensors(arith.SelectOp, cond=i1)
 replace_verifier(arith.SelectOp, _verify_select)
 allow_properties(arith.ExtFOp, fastmath=arith.FastMathFlagsAttr)

@@ -9,10 +9,11 @@ from xdsl.irdl import IRDLOperation, irdl_op_definition, operand_def, opt_prop_d
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from gpuopt.dialects.upstream.definitions import allow_types, extend, replace_verifier
+from gpuopt.dialects.upstream.definitions import add_verifier, allow_types, extend, replace_verifier
 from gpuopt.dialects.upstream.memref import parse_memref_type
+from gpuopt.dialects.upstream.rules import verify_elements
 from gpuopt.dialects.upstream.syntax import Syntax, expect, write
-from gpuopt.dialects.verification import require_types
+from gpuopt.dialects.verification import require, require_types
 
 
 def _tensor_of(type_: Attribute) -> Attribute:
@@ -65,10 +66,18 @@ def _verify_tensor(op: bufferization.ToTensorOp) -> None:
     require_types("the tensor", [op.tensor.type], [_tensor_of(op.memref.type)])
 
 
+def _verify_destination(op: Any) -> None:
+    verify_elements(op)
+    source, dest = op.operand_types
+    require(source.get_num_dims() == dest.get_num_dims(), "its operands differ in their ranks")
+    require_types("the results", op.result_types, [dest] * isinstance(dest, TensorType))
+
+
 # xDSL ties each memref to a tensor in a way that leaves no room for a layout or a memory space.
 allow_types(ToTensorOp, memref=MemRefType)
 replace_verifier(ToTensorOp, _verify_tensor)
 allow_types(bufferization.MaterializeInDestinationOp, dest=MemRefType | TensorType)
+add_verifier(bufferization.MaterializeInDestinationOp, _verify_destination)
 
 SYNTAX = {
     ToTensorOp.name: _conversion(ToTensorOp, "restrict", "writable"),

@@ -1,7 +1,7 @@
 """Extends xDSL's definitions to what MLIR 19 allows.
 
 An op's definition is widened in place, since passes know ops by their exact classes, and xDSL does
-not let a subclass redefine anything. Nothing that was valid becomes invalid.
+not let a subclass redefine anything. Nothing that MLIR accepts becomes invalid.
 """
 
 from collections.abc import Callable, Sequence
@@ -43,7 +43,7 @@ def allow_types(cls: type[IRDLOperation], **constraints: Any) -> None:
 
 
 def add_verifier(cls: type[IRDLOperation], verifier: Callable[[Any], None]) -> None:
-    """Checks what `allow_types` has left open."""
+    """Checks what xDSL does not, or what `allow_types` has left open."""
     earlier = cls.verify_
 
     def verify(op: IRDLOperation) -> None:

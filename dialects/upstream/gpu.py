@@ -32,9 +32,15 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from gpuopt.dialects.upstream import gpu_launches
-from gpuopt.dialects.upstream.definitions import allow_properties, extend, replace_verifier
+from gpuopt.dialects.upstream.definitions import (
+    add_verifier,
+    allow_properties,
+    extend,
+    replace_verifier,
+)
 from gpuopt.dialects.upstream.gpu_launches import ModuleEndOp, parse_async, print_async
 from gpuopt.dialects.upstream.keywords import BareKeyword, Keyword
+from gpuopt.dialects.upstream.rules import require_operator
 from gpuopt.dialects.upstream.syntax import (
     SEGMENTS,
     Syntax,
@@ -109,6 +115,9 @@ class SubgroupReduceOp(IRDLOperation):
     assembly_format = (
         "$op $value (`uniform` $uniform^)? attr-dict `:` functional-type(operands, results)"
     )
+
+    def verify_(self) -> None:
+        require_operator(self.op.data, self.value.type)
 
 
 @irdl_op_definition
@@ -227,6 +236,11 @@ def _print_all_reduce(printer: Printer, op: gpu.AllReduceOp) -> None:
     write(printer, " : (", op.operand.type, ") -> ", op.result.type)
 
 
+def _verify_all_reduce(op: gpu.AllReduceOp) -> None:
+    if op.op is not None:
+        require_operator(op.op.data, op.operand.type)
+
+
 def _verify_copy(op: gpu.MemcpyOp) -> None:
     """Unlike xDSL, MLIR copies between address spaces."""
     source, destination = op.src.type, op.dst.type
@@ -245,6 +259,7 @@ def _queries(classes: Sequence[Any], before: str, after: str = "") -> dict[str, 
 
 
 allow_properties(AllReduceOp, op=ReductionAttr | gpu.AllReduceOpAttr)
+add_verifier(AllReduceOp, _verify_all_reduce)
 replace_verifier(gpu.MemcpyOp, _verify_copy)
 
 _ALONG_AXIS = (gpu.ThreadIdOp, gpu.BlockIdOp, gpu.BlockDimOp, gpu.GridDimOp, gpu.GlobalIdOp)

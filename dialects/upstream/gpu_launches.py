@@ -247,6 +247,9 @@ def _print_func(printer: Printer, op: gpu.FuncOp) -> None:
 def _verify_func(op: gpu.FuncOp) -> None:
     _verify_arguments(op, op.function_type.inputs.data)
     require(op.kernel is None or not op.function_type.outputs.data, "a kernel has no results")
+    for end in (block.last_op for block in op.body.blocks):
+        if isinstance(end, gpu.ReturnOp):
+            require_types("the returned values", end.operand_types, op.function_type.outputs)
 
 
 def _kernel_to_property(op: gpu.FuncOp) -> None:

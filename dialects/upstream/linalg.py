@@ -45,7 +45,7 @@ from xdsl.irdl import (
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
-from gpuopt.dialects.upstream.definitions import extend
+from gpuopt.dialects.upstream.definitions import add_verifier, extend
 from gpuopt.dialects.upstream.keywords import Keyword
 from gpuopt.dialects.upstream.linalg_bodies import BINARY, build_body
 from gpuopt.dialects.upstream.linalg_table import FORMULAS, UNARY, Formula
@@ -140,13 +140,14 @@ class _Structured(LinalgStructuredOperation):
     def verify_(self) -> None:
         require(bool(self.outputs), "it needs an output")
         super().verify_()
-        self.verify_results()
+        _verify_results(self)
 
-    def verify_results(self) -> None:
-        require(isinstance(last := self.body.block.last_op, YieldOp), "it must end in 'yield'")
-        assert last is not None
-        require_types("the yielded values", last.operand_types, _elements(self.outputs))
-        require_types("the results", self.result_types, _tensors(self.outputs))
+
+def _verify_results(op: LinalgStructuredOperation) -> None:
+    require(isinstance(last := op.body.block.last_op, YieldOp), "it must end in 'yield'")
+    assert last is not None
+    require_types("the yielded values", last.operand_types, _elements(op.outputs))
+    require_types("the results", op.result_types, _tensors(op.outputs))
 
 
 class NamedOperation(_Structured):
@@ -319,7 +320,7 @@ class MapOp(_Functional):
         require_types("the block's arguments", self.body.block.arg_types, _elements(self.inputs))
         shapes = {x.get_shape() if isinstance(x, ShapedType) else None for x in self.operand_types}
         require(len(shapes) == 1, "its operands must have one shape")
-        self.verify_results()
+        _verify_results(self)
 
 
 @irdl_op_definition
@@ -383,6 +384,7 @@ def _count_operands(op: Operation) -> None:
     op.properties[SEGMENTS] = DenseArrayBase.from_list(i32, [len(op.operands) - 1, 1])
 
 
+add_verifier(GenericOp, _verify_results)
 # `index` may be anywhere in the body of any structured op.
 IndexOp.traits = IndexOp.get_irdl_definition().traits = traits_def()
 

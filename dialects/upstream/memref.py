@@ -19,6 +19,7 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Operation, SSAValue
+from xdsl.ir.affine import AffineMap
 from xdsl.irdl import (
     IRDLOperation,
     ParsePropInAttrDict,
@@ -36,7 +37,9 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, NoMemoryEffect
 
+from gpuopt.dialects.types import is_integer
 from gpuopt.dialects.upstream.definitions import (
+    add_verifier,
     allow_properties,
     allow_types,
     extend,
@@ -44,6 +47,7 @@ from gpuopt.dialects.upstream.definitions import (
 )
 from gpuopt.dialects.upstream.dense import parse_resource, print_elements
 from gpuopt.dialects.upstream.keywords import parse_one_of
+from gpuopt.dialects.upstream.rules import require_operator, verify_elements, verify_regrouping
 from gpuopt.dialects.upstream.syntax import (
     Syntax,
     declarative,
@@ -132,6 +136,13 @@ class ReshapeOp(IRDLOperation):
 
     assembly_format = "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)"
 
+    def verify_(self) -> None:
+        source, shape, result = (*self.operand_types, self.result.type)
+        assert isinstance(source, _AnyMemRef) and isinstance(shape, MemRefType)
+        require_types("the result's elements", [result.element_type], [source.element_type])
+        is_row = shape.get_num_dims() == 1 and is_integer(shape.element_type)
+        require(is_row, "its shape must be a row of integers")
+
 
 @irdl_op_definition
 class ReallocOp(IRDLOperation):
@@ -145,6 +156,13 @@ class ReallocOp(IRDLOperation):
 
     irdl_options = (ParsePropInAttrDict(),)
     assembly_format = "$source (`(` $size^ `)`)? attr-dict `:` type($source) `to` type($result)"
+
+    def verify_(self) -> None:
+        verify_elements(self)
+        old, new = _shape_of(self.source), _shape_of(self.result)
+        require(len(old) == len(new) == 1, "its memrefs must have one dimension")
+        fits = (self.size is not None) == (DYNAMIC_INDEX in new)
+        require(fits, "it takes a size just if that of its result is dynamic")
 
 
 @irdl_op_definition
@@ -178,6 +196,17 @@ class TransposeOp(IRDLOperation):
         print_dictionary(printer, self, "permutation")
         write(printer, " : ", self.source.type, " to ", self.result.type)
 
+    def verify_(self) -> None:
+        verify_elements(self)
+        axes, moved = AffineMap.identity(len(_shape_of(self.source))), self.permutation.data
+        permutes = len(moved.results) == len(axes.results) and {*moved.results} == {*axes.results}
+        require(permutes, "its map must be a permutation of the dimensions")
+
+
+def _shape_of(value: SSAValue) -> tuple[int, ...]:
+    assert isinstance(value.type, MemRefType)
+    return value.type.get_shape()
+
 
 def parse_memref_type(parser: Parser) -> MemRefType:
     start = parser.pos
@@ -195,6 +224,7 @@ def _verify_element(op: GenericAtomicRMWOp | memref.AtomicRMWOp) -> None:
 
 def _verify_atomic(op: memref.AtomicRMWOp) -> None:
     require(0 <= op.kind.value.data < len(ATOMIC_KINDS), "its kind is unknown")
+    require_operator(ATOMIC_KINDS[op.kind.value.data], op.result.type)
     _verify_element(op)
 
 
@@ -262,6 +292,20 @@ def _print_global(printer: Printer, op: memref.GlobalOp) -> None:
     print_dictionary(printer, op, "sym_name", "sym_visibility", "type", "initial_value", "constant")
 
 
+def _verify_global(op: memref.GlobalOp) -> None:
+    type_, value = op.type, op.initial_value
+    require(type_.has_static_shape(), "its sizes must be static")
+    if isinstance(value, DenseIntOrFPElementsAttr):
+        expected = TensorType(type_.element_type, type_.get_shape())
+        require_types("the initial value", [value.type], [expected])
+
+
+def _verify_metadata(op: memref.ExtractStridedMetaDataOp) -> None:
+    verify_elements(op)
+    fits = not _shape_of(op.base_buffer) and len(op.sizes) == len(_shape_of(op.source))
+    require(fits, "it gives a memref of rank 0, and a size and a stride for each dimension")
+
+
 def _verify_copy(op: memref.CopyOp) -> None:
     def parts(value: SSAValue) -> tuple[object, tuple[int, ...] | None]:
         type_ = value.type
@@ -283,6 +327,12 @@ allow_types(memref.CopyOp, source=_AnyMemRef, destination=_AnyMemRef)
 allow_types(memref.RankOp, source=_AnyMemRef)
 replace_verifier(memref.CopyOp, _verify_copy)
 replace_verifier(memref.AtomicRMWOp, _verify_atomic)
+add_verifier(memref.GlobalOp, _verify_global)
+add_verifier(memref.ExtractStridedMetaDataOp, _verify_metadata)
+for _view in memref.CastOp, memref.SubviewOp, memref.ReinterpretCastOp:
+    add_verifier(_view, verify_elements)
+for _reshape in memref.CollapseShapeOp, memref.ExpandShapeOp:
+    add_verifier(_reshape, verify_regrouping)
 
 _CAST = "$source attr-dict `:` type($source) `to` type($dest)"
 SYNTAX = {

@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import DYNAMIC_INDEX, ArrayAttr, DenseArrayBase, IndexType, i1, i64
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    ArrayAttr,
+    DenseArrayBase,
+    IndexType,
+    TensorType,
+    i1,
+    i64,
+)
 from xdsl.dialects.utils import (
     get_dynamic_index_list,
     parse_assignment,
@@ -27,7 +35,7 @@ from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.traits import IsTerminator, NoTerminator, RecursiveMemoryEffect
 
-from gpuopt.dialects.upstream.definitions import add_verifier, extend
+from gpuopt.dialects.upstream.definitions import add_verifier, extend, replace_verifier
 from gpuopt.dialects.upstream.syntax import (
     Syntax,
     expect,
@@ -80,7 +88,7 @@ class ForallOp(IRDLOperation):
     lower = var_operand_def(IndexType)
     upper = var_operand_def(IndexType)
     step = var_operand_def(IndexType)
-    outputs = var_operand_def()
+    outputs = var_operand_def(TensorType)
     staticLowerBound = prop_def(DenseArrayBase.constr(i64))
     staticUpperBound = prop_def(DenseArrayBase.constr(i64))
     staticStep = prop_def(DenseArrayBase.constr(i64))
@@ -108,7 +116,14 @@ class ForallOp(IRDLOperation):
         expected = [*[IndexType()] * len(self.staticStep), *self.outputs.types]
         require_types("the block's arguments", self.body.block.arg_types, expected)
         require_types("the results", self.result_types, self.outputs.types)
-        require(isinstance(self.body.block.last_op, InParallelOp), "it must end in 'in_parallel'")
+        require(
+            isinstance(end := self.body.block.last_op, InParallelOp), "it must end in 'in_parallel'"
+        )
+        assert end is not None
+        for op in end.regions[0].ops:
+            is_write = op.name == "tensor.parallel_insert_slice"
+            is_shared = is_write and op.operands[1].owner is self.body.block
+            require(is_shared, "it may end only by inserting slices into its shared tensors")
 
     @classmethod
     def parse(cls, parser: Parser) -> "ForallOp":
@@ -279,6 +294,19 @@ def _verify_branches(op: Operation) -> None:
                 require_types("the yielded values", end.operand_types, op.result_types)
 
 
+def _verify_while(op: scf.WhileOp) -> None:
+    before, after = op.before_region.block, op.after_region.block
+    test, again = before.last_op, after.last_op
+    ends = isinstance(test, scf.ConditionOp) and isinstance(again, scf.YieldOp)
+    require(ends, "its regions must end in 'scf.condition' and 'scf.yield'")
+    assert test is not None and again is not None
+    require_types("the arguments of the test", before.arg_types, op.operand_types)
+    require_types("the values that the test passes on", test.operand_types[1:], op.result_types)
+    require_types("the arguments of the body", after.arg_types, op.result_types)
+    require_types("the yielded values", again.operand_types, op.operand_types)
+
+
+replace_verifier(scf.WhileOp, _verify_while)
 add_verifier(scf.IfOp, _verify_branches)
 add_verifier(scf.ExecuteRegionOp, _verify_branches)
 

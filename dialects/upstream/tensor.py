@@ -9,8 +9,9 @@ from xdsl.dialects.builtin import (
     UnrankedTensorType,
     i64,
 )
-from xdsl.dialects.utils import DynamicIndexList
+from xdsl.dialects.utils import DynamicIndexList, verify_dynamic_index_list
 from xdsl.dialects.utils.reshape_ops_utils import verify_reshape_like_types
+from xdsl.ir import Region
 from xdsl.irdl import (
     AttrSizedOperandSegments,
     IRDLOperation,
@@ -22,10 +23,12 @@ from xdsl.irdl import (
     traits_def,
     var_operand_def,
 )
-from xdsl.traits import Pure, RecursiveMemoryEffect
+from xdsl.traits import HasParent, Pure, RecursiveMemoryEffect
 from xdsl.utils.hints import isa
 
-from gpuopt.dialects.upstream.definitions import extend, replace_verifier
+from gpuopt.dialects.upstream.definitions import add_verifier, extend, replace_verifier
+from gpuopt.dialects.upstream.rules import verify_elements, verify_regrouping
+from gpuopt.dialects.upstream.scf import InParallelOp
 from gpuopt.dialects.upstream.syntax import declarative
 from gpuopt.dialects.verification import require, require_types
 
@@ -41,6 +44,9 @@ class GenerateOp(IRDLOperation):
 
     traits = traits_def(RecursiveMemoryEffect())
     assembly_format = "$dynamic_sizes $body attr-dict `:` type($result)"
+
+    def verify_(self) -> None:
+        _verify_body(self.body, self.result.type)
 
 
 @irdl_op_definition
@@ -68,8 +74,30 @@ class ParallelInsertSliceOp(IRDLOperation):
     static_strides = prop_def(DenseArrayBase.constr(i64))
 
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
+    traits = traits_def(HasParent(InParallelOp))
     assembly_format = tensor.InsertSliceOp.assembly_format
     custom_directives = (DynamicIndexList,)
+
+    def verify_(self) -> None:
+        verify_elements(self)
+        statics = self.static_offsets, self.static_sizes, self.static_strides
+        for static, dynamic in zip(statics, (self.offsets, self.sizes, self.strides), strict=True):
+            verify_dynamic_index_list(static.get_values(), dynamic, DYNAMIC_INDEX)
+
+
+def _verify_body(body: Region, tensor_type: TensorType) -> None:
+    """It gives an element for its indices."""
+    indices, end = [IndexType()] * tensor_type.get_num_dims(), body.block.last_op
+    require_types("the block's arguments", body.block.arg_types, indices)
+    require(isinstance(end, tensor.YieldOp), "it must end in 'tensor.yield'")
+    assert end is not None
+    require_types("the yielded value", end.operand_types, [tensor_type.element_type])
+
+
+def _verify_from_elements(op: tensor.FromElementsOp) -> None:
+    type_ = op.result.type
+    fits = type_.has_static_shape() and type_.element_count() == len(op.elements)
+    require(fits, "it needs an operand for each element")
 
 
 def _verify_reshape(op: tensor.ReshapeOp) -> None:
@@ -93,6 +121,7 @@ def _verify_pad(op: tensor.PadOp) -> None:
     for static, dynamic in (op.static_low, op.low), (op.static_high, op.high):
         unknown = static.get_values().count(DYNAMIC_INDEX)
         require(unknown == len(dynamic), "it needs an operand for each dynamic padding")
+    _verify_body(op.region, result)
 
 
 def _verify_expand(op: tensor.ExpandShapeOp) -> None:
@@ -100,15 +129,18 @@ def _verify_expand(op: tensor.ExpandShapeOp) -> None:
     source, shape = op.src.type, op.result.type.get_shape()
     assert isa(source, TensorType)
     require(len(op.static_output_shape) == len(shape), "it needs a size for each dimension")
-    if source.get_num_dims() or len(op.reassociation):
+    verify_regrouping(op)
+    if source.get_num_dims():
         verify_reshape_like_types(source, op.result.type, op.reassociation)
-    else:
-        require(set(shape) <= {1}, "the number of elements changes")
 
 
 replace_verifier(tensor.ReshapeOp, _verify_reshape)
 replace_verifier(tensor.PadOp, _verify_pad)
 replace_verifier(tensor.ExpandShapeOp, _verify_expand)
+add_verifier(tensor.CollapseShapeOp, verify_regrouping)
+add_verifier(tensor.FromElementsOp, _verify_from_elements)
+for _view in tensor.CastOp, tensor.ExtractSliceOp, tensor.InsertSliceOp:
+    add_verifier(_view, verify_elements)
 
 _EMPTY = "`(` $dynamic_sizes `)` attr-dict `:` type($tensor)"
 SYNTAX = {"tensor.empty": declarative(tensor.EmptyOp, _EMPTY)}

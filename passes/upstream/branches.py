@@ -41,8 +41,12 @@ class ImportBranches(ImportPass):
     def convert(self, module: ModuleOp) -> None:
         for op in reversed(nested_ops(module)):
             for region in op.regions:
-                if len(region.blocks) > 1:
+                if len(region.blocks) > 1 or any(map(_branches, region.blocks)):
                     _Structurer(op, region).run()
+
+
+def _branches(block: Block) -> bool:
+    return block.last_op is not None and bool(block.last_op.successors)
 
 
 _Variable: TypeAlias = SSAValue | None

@@ -18,7 +18,7 @@ from gpuopt.passes.upstream.nests import ATOMIC_KINDS
 from gpuopt.passes.upstream.refuse_unsupported import TOKEN, unsupported
 from gpuopt.passes.upstream.shapes import as_memref, check_size, unknown_rank
 from gpuopt.passes.upstream.stage import IMPORTING, IN_BOUNDS, ImportPass, given, mixed, segments
-from gpuopt.passes.upstream.views import View, count_of, part_types
+from gpuopt.passes.upstream.views import View, part_types
 from gpuopt.passes.utils.conversion import Converter
 from gpuopt.passes.utils.symbols import Functions
 
@@ -146,6 +146,8 @@ class _Flattener(Converter[_Item]):
             return self.scalar(terminator(op.regions[0]).operands[0])
 
         position, view = self._position(op, *op.operands), self.view(op.operands[0])
+        if op.result_types[0] == i1:
+            raise error(op, f"'{op.name}' is not supported for i1")
         return [change_indivisibly(view.access(self.b, place.Access.READWRITE), position, change)]
 
     def _allocate(self, op: Operation) -> list[_Item]:
@@ -245,7 +247,10 @@ class _Flattener(Converter[_Item]):
         memory, axes = shape.access(b, place.Access.READ), range(type_.get_num_dims())
         check_size(b, "the shape", 0, shape.sizes[0], b.index(len(axes)))
         sizes = [b.index(memory[shape.position([b.index(axis)])]) for axis in axes]
-        row = View(view.memory, view.offset, [count_of(b, view.sizes)], [b.index(1)])
+        whole = View(
+            view.memory, view.offset, [b.index(1), *view.sizes], [b.index(1), *view.strides]
+        )
+        row = whole.collapsed(b, [range(len(whole.sizes))])  # The extra dimension serves rank 0.
         return self._typed(op, row.expanded(b, [axes], sizes))
 
     def _transpose(self, op: Operation) -> list[_Item]:

@@ -29,6 +29,7 @@ _DIALECTS = (
 )
 _ARRAYS = (MemRefType, TensorType, UnrankedMemRefType, UnrankedTensorType)
 _SINGLE_OPS = ("vector.print", "ub.poison")
+_ON_NUMBERS = ("vector.print", "gpu.printf", "gpu.shuffle", "gpu.all_reduce")
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class RefuseUnsupported(ImportPass):
             if op.dialect_name() not in _DIALECTS and op.name not in _SINGLE_OPS:
                 raise unsupported(op)
             takes_array = any(isinstance(type_, _ARRAYS) for type_ in op.operand_types)
-            if takes_array and op.dialect_name() in GUEST_DIALECTS:
+            if takes_array and (op.dialect_name() in GUEST_DIALECTS or op.name in _ON_NUMBERS):
                 raise error(op, f"in upstream MLIR, '{op.name}' can take only numbers")
             for type_ in _types_of(op):
                 if not _is_supported(type_):

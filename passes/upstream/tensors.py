@@ -87,7 +87,9 @@ class _Bufferizer(Splitter):
         return [self[value] for value in old]
 
     def _type(self, op: Operation) -> MemRefType:
-        return as_memref(self.parts(op.result_types[0])[0])
+        if not isinstance(type_ := self.parts(op.result_types[0])[0], MemRefType):
+            raise shapes.unknown_rank(self.b, op.result_types[0])
+        return type_
 
     def _like(self, op: Operation, operands: Point, results: Sequence[Attribute]) -> list[Value]:
         regions = list(map(self.convert_region, op.regions))

@@ -489,3 +489,20 @@ def test_an_operator_may_use_a_value_of_its_iteration(device):
         device,
     )
     assert program(4) == sum(i + 7 for i in range(4))
+
+
+def test_only_contiguous_memory_is_reshaped():
+    program = compile_(
+        """func.func @f(%m: memref<3x2xi32>, %width: index, %shape: memref<1xindex>)
+            -> memref<?xi32> {
+          %part = memref.subview %m[0, 0] [3, %width] [1, 1]
+              : memref<3x2xi32> to memref<3x?xi32, strided<[2, 1]>>
+          %any = memref.cast %part : memref<3x?xi32, strided<[2, 1]>> to memref<*xi32>
+          %r = memref.reshape %any(%shape) : (memref<*xi32>, memref<1xindex>) -> memref<?xi32>
+          return %r : memref<?xi32>
+        }"""
+    )
+    m = np.arange(6).reshape(3, 2)
+    assert program(m, 2, [6]).tolist() == m.ravel().tolist()
+    with pytest.raises(gpuopt.RunError, match="has the stride 2, but its type says 1"):
+        program(m, 1, [3])
