@@ -107,18 +107,21 @@ def _call_function(
         ways[Way.NEXT] = s.variables | ways[Way.NEXT]
     s.proceed(Flow(ways, back.which))
     result = s.variables.pop(RESULT)
-    _require_no_stale_scope(s, result, [*arguments, *named.values()])
+    _require_no_stale_scope(s, result, Items((function, *arguments, *named.values())))
     return result
 
 
-def _require_no_stale_scope(s: Stager, result: Staged, arguments: Sequence[Staged]) -> None:
-    """A function that comes back from a call has kept the variables that it had on its way in."""
-    given = {f.definition for argument in arguments for f in closures.open_functions(argument)}
-    for part in result.walk() if given else ():
-        if isinstance(part, Function) and part.definition in given:
-            for name in sorted(part.definition.free & s.definition.reassigned):
-                what = f"this call returns {part}, which would not see later values of '{name}'"
-                raise s.error(f"{what}; give it the default {name}={name}")
+def _require_no_stale_scope(s: Stager, result: Staged, given: Staged) -> None:
+    """A function that comes back from a call has the caller's variables as they were then."""
+    if not (returned := [part for part in result.walk() if isinstance(part, Function)]):
+        return
+    reached = (s.variables.get(name, given) for name in closures.needed(given, s.variables))
+    own = {f.definition for x in (given, *reached) for f in closures.open_functions(x)}
+    changing = s.definition.reassigned_from(s.position.line)
+    for function in returned:
+        for name in sorted(function.definition.free_around(own) & changing):
+            what = f"this call returns {function}, which would not see later values of '{name}'"
+            raise s.error(f"{what}; give it the default {name}={name}")
 
 
 def kept(s: Stager, value: Staged) -> Staged:

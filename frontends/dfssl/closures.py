@@ -26,13 +26,19 @@ def close(value: Staged, variables: Mapping[str, Staged]) -> Staged:
 
 
 def _scope(function: Function, variables: Mapping[str, Staged]) -> Record:
+    names = needed(function, variables) & variables.keys()
+    return record({name: variables[name] for name in sorted(names)})
+
+
+def needed(value: Staged, variables: Mapping[str, Staged]) -> set[str]:
+    """The names that its open functions read, themselves or through others."""
     found: set[str] = set()
-    pending = [function]
+    pending = list(open_functions(value))
     while pending:
-        names = (pending.pop().definition.free & variables.keys()) - found
+        names = pending.pop().definition.free - found
         found |= names
-        pending += (inner for name in names for inner in open_functions(variables[name]))
-    return record({name: variables[name] for name in sorted(found)})
+        pending += (f for name in names & variables.keys() for f in open_functions(variables[name]))
+    return found
 
 
 def open_functions(value: Staged) -> Iterator[Function]:

@@ -48,14 +48,17 @@ class Comprehension:
     def _scope(self) -> Iterator[Code]:
         """Its variables hide the function's, though not from the functions that capture those."""
         s = self.s
-        closed = {name: closures.close(x, s.variables) for name, x in s.variables.items()}
-        hidden = {n: x for n, x in s.variables.items() if n in self._own or closed[n] is not x}
+        hidden = {
+            name: value
+            for name, value in s.variables.items()
+            if name in self._own or closures.needed(value, s.variables) & self._own
+        }
 
         def restore() -> None:
             s.forget(self._own)
             s.variables |= hidden
 
-        s.variables = closed
+        s.variables |= {name: closures.close(x, s.variables) for name, x in hidden.items()}
         yield restore
         restore()
 

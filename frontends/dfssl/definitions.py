@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, TypeAlias
@@ -102,7 +102,7 @@ class Definition:
         return name if name in self.locals or self.parent is None else self.parent.key(name)
 
     @cached_property
-    def reassigned(self) -> Names:
+    def _reassigned(self) -> Names:
         """The variables that may have more than one value in a call."""
         seen = self._parameters
         found: set[str] = set()
@@ -112,9 +112,20 @@ class Definition:
             seen |= names
         return frozenset(found)
 
+    def reassigned_from(self, line: int) -> Names:
+        """Those of them that may still change once that line has been reached."""
+        rest = (node for node in self.body if (node.end_lineno or line) >= line)
+        return self._reassigned & assigned(*rest)
+
     @cached_property
     def free(self) -> Names:
         return mentioned(*self.body) - self.locals
+
+    def free_around(self, outer: Collection[Definition]) -> Names:
+        """The names that it reads from around one of these, if it is one or lies in one."""
+        if self in outer:
+            return self.free
+        return self.free & self.parent.free_around(outer) if self.parent else frozenset()
 
     @cached_property
     def liveness(self) -> Liveness:

@@ -21,8 +21,10 @@ def _assigned(node: ast.AST) -> Names:
             return frozenset([name])
         case ast.alias(module, name):
             return frozenset([name or module.partition(".")[0]])
-        case ast.Lambda() | ast.comprehension():
+        case ast.Lambda():
             return frozenset()
+        case ast.comprehension(ifs=tests):
+            return assigned(*tests)
     return assigned(*ast.iter_child_nodes(node))
 
 

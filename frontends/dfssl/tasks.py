@@ -112,7 +112,10 @@ def misdeeds(
                     yield from visit(child, in_loop)
                 for child in node.body:
                     yield from visit(child, True)
-            case ast.FunctionDef() | ast.Lambda() | ast.comprehension():
+            case ast.comprehension(ifs=tests):
+                for test in tests:
+                    yield from visit(test, in_loop)
+            case ast.FunctionDef() | ast.Lambda():
                 pass
             case _:
                 for inner in ast.iter_child_nodes(node):

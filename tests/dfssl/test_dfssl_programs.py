@@ -315,6 +315,30 @@ def test_unsupported_python(refused):
         n += 1
         return kept()
 
+    @refused("would not see later values of 'n'")
+    def _(n: i32):
+        def adder(k):
+            return lambda x: x + k + n
+
+        add = adder(1)  # here
+        n += 1
+        return add(0)
+
+    @refused("would not see later values of 'n'")
+    def _(n: i32):
+        def current():
+            return n
+
+        kept = (lambda f: f)(lambda: current())  # here
+        n += 1
+        return kept()
+
+    @refused("a task cannot assign the outer variable 'n'")
+    def _(xs: Buffer[i32], n: i32):
+        with dfssl.Task(xs)(dfssl.InOut):
+            xs[0] = sum(1 for x in xs if (n := x))  # here
+        return n
+
     @refused("a program cannot keep an iterator")
     def _(xs: Buffer[f32]):
         pairs = enumerate(xs)  # here

@@ -358,3 +358,31 @@ def test_a_loop_gives_a_variable_its_first_value(agrees, device):
     agrees(together(search, argmin, kept_from_an_earlier_turn), *ARGUMENTS)
     with pytest.raises(gpuopt.RunError, match="'i' has not been assigned"):
         dfssl.program(together(search)).compile(device)([], 1)
+
+
+def test_a_function_sees_the_latest_value_of_a_variable(agrees):
+    def listed(xs, n):
+        def current():
+            return n
+
+        functions = [current for _ in range(2)]
+        n += 5
+        return functions[1](), sum(current() for n in xs)
+
+    def assigned_in_a_generator(xs, n):
+        def current():
+            return n
+
+        return sum((n := x) * current() for x in xs), n
+
+    def settled_before_it_is_returned(xs, n):
+        def adder(k):
+            return lambda x: x + k + n
+
+        n += 1
+        add = adder(2)
+        k = 0
+        k += 1
+        return add(xs[0]), k
+
+    agrees(together(listed, assigned_in_a_generator, settled_before_it_is_returned), *ARGUMENTS)
