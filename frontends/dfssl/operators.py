@@ -150,6 +150,9 @@ def contains(s: Stager, container: Staged, x: Staged) -> Value:
         distance = value_of(b, number) - value_of(b, container.start)
         step, count = value_of(b, container.step), sequences.size(s, sequences.series(s, container))
         return b.mod(distance, step).eq(0) & b.in_range(b.div(distance, step), count)
+    if isinstance(container, sequences.Generator):  # It stops at the first that is equal.
+        matches = container.mapped(lambda item: staged(compare(s, "eq", x, item), BOOL))
+        return truth(s, s.call(Builtin("any"), [matches]))
 
     def note(item: Staged) -> None:
         s.set(_FOUND, staged(truth(s, s.variables[_FOUND]) | compare(s, "eq", x, item), BOOL))

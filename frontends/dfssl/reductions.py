@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from functools import partial, reduce
 
-from gpuopt.frontends.dfssl import operators, printing, sequences
+from gpuopt.dialects.builder import Value
+from gpuopt.frontends.dfssl import closures, operators, printing, sequences
 from gpuopt.frontends.dfssl.conversions import (
     convert,
     staged,
@@ -11,7 +12,7 @@ from gpuopt.frontends.dfssl.conversions import (
 )
 from gpuopt.frontends.dfssl.flow import Way
 from gpuopt.frontends.dfssl.patterns import loosened, pack, unpack
-from gpuopt.frontends.dfssl.sequences import Generator
+from gpuopt.frontends.dfssl.sequences import Adapter, Generator
 from gpuopt.frontends.dfssl.stager import BUILTINS, Stager, builtin
 from gpuopt.frontends.dfssl.types import BOOL, INT, Type, promote
 from gpuopt.frontends.dfssl.values import (
@@ -84,25 +85,43 @@ def _join(s: Stager, separator: Staged, iterable: Staged, /) -> Staged:
 
 def _extreme(name: str, s: Stager, *given: Staged, key: Staged = NONE) -> Staged:
     """`min` or `max`. Of several that tie, it gives the first."""
-    better = partial(_better, s, "lt" if name == "min" else "gt", key)
     if not given:
         raise s.error(f"'{name}' needs an argument")
-    if len(given) > 1:
-        return reduce(better, given)
-    empty = f"'{name}' is given an empty sequence"
-    if not isinstance(iterable := given[0], Generator):
-        elements = sequences.series(s, iterable)
-        if (count := value_of(s.b, elements.length)).constant is not None and elements.bound == 0:
-            s.fault(empty)
-        s.b.check(count > 0, empty)
-        return _fold(s, iterable, elements.element(ZERO), better)
+    relation, iterable = "lt" if name == "min" else "gt", given[0]
+    key = closures.close(key, s.variables)  # It must not see the variables of a generator.
 
+    def ranked(item: Staged) -> Staged:
+        return item if key == NONE else Items((s.usable(s.call(key, [item]), "the key"), item))
+
+    better = partial(_better if key == NONE else _better_by_key, s, relation)
+    empty = f"'{name}' is given an empty sequence"
+    if len(given) > 1:
+        best = reduce(better, map(ranked, given))
+    elif isinstance(iterable, Generator):
+        best = _best_generated(s, iterable.mapped(ranked), better, empty)
+    else:
+        elements = sequences.series(s, iterable)
+        if elements.bound == 0:
+            s.fault(empty)
+        s.b.check(value_of(s.b, elements.length) > 0, empty)
+        first = ranked(elements.element(ZERO))
+        # With no key, nothing shows that the first is met again, and the loop starts at 0.
+        others = iterable if key == NONE else Adapter("rest", (iterable,))
+        best = _fold(s, others, first, lambda so_far, item: better(so_far, ranked(item)))
+    return best if key == NONE else best.parts[1]
+
+
+def _best_generated(
+    s: Stager, iterable: Generator, better: Callable[[Staged, Staged], Staged], empty: str
+) -> Staged:
     def step(state: Staged, item: Staged) -> Staged:
         has_any, best = state.parts
         chosen = s.choose(operators.truth(s, has_any), lambda: better(best, item), lambda: item)
         return Items((TRUE, s.usable(chosen, "the result")))
 
     has_any, best = _fold(s, iterable, Items((FALSE, _sample(s, iterable))), step).parts
+    if has_any == FALSE:
+        s.fault(empty)
     s.b.check(operators.truth(s, has_any), empty)
     return best
 
@@ -115,18 +134,25 @@ def _sample(s: Stager, generator: Generator) -> Staged:
     return unpack(pattern, pack(s.b, pattern, None))
 
 
-def _better(s: Stager, relation: str, key: Staged, best: Staged, item: Staged) -> Staged:
+def _better(s: Stager, relation: str, best: Staged, item: Staged) -> Staged:
     b = s.b
-    if key == NONE and isinstance(best, Number | Constant) and isinstance(item, Number | Constant):
+    if isinstance(best, Number | Constant) and isinstance(item, Number | Constant):
         common = promote(best.type, item.type)
         if common.is_signed and Number in (type(best), type(item)):
             is_kept = all(x.type != INT or _is_held(x, common) for x in (best, item))
             type_ = common if is_kept else INT
             x, y = (value_of(b, convert(b, side, type_)) for side in (best, item))
             return staged(b.min(x, y) if relation == "lt" else b.max(x, y), type_)
-    old, new = (x if key == NONE else s.call(key, [x]) for x in (best, item))
-    chosen = s.choose(operators.compare(s, relation, new, old), lambda: item, lambda: best)
-    return s.usable(chosen, "the result")
+    return _either(s, operators.compare(s, relation, item, best), item, best)
+
+
+def _better_by_key(s: Stager, relation: str, best: Staged, item: Staged) -> Staged:
+    """Each is a key and what it is the key of."""
+    return _either(s, operators.compare(s, relation, item.parts[0], best.parts[0]), item, best)
+
+
+def _either(s: Stager, condition: Value, x: Staged, y: Staged) -> Staged:
+    return s.usable(s.choose(condition, lambda: x, lambda: y), "the result")
 
 
 def _is_held(x: Numeric, type_: Type) -> bool:

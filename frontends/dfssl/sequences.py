@@ -1,7 +1,7 @@
 """What can be iterated over."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial, reduce
 from typing import NamedTuple, TypeAlias
 
@@ -42,7 +42,7 @@ class Steps(Staged):
 
 @dataclass(frozen=True)
 class Adapter(Staged):
-    """What `enumerate`, `zip` or `reversed` gives."""
+    """What `enumerate`, `zip` or `reversed` gives, or the "rest" after a first element."""
 
     noun = "an iterator"
     kind: str
@@ -59,6 +59,13 @@ class Generator(Staged):
     unrolled: Callable[[], list[Staged]]
     is_list: bool
     """Then all its items are worked out, however few are needed."""
+
+    def mapped(self, change: Callable[[Staged], Staged]) -> "Generator":
+        return replace(
+            self,
+            run=lambda body: self.run(lambda item: body(change(item))),
+            unrolled=lambda: list(map(change, self.unrolled())),
+        )
 
 
 class Series(NamedTuple):
@@ -137,6 +144,13 @@ def series(s: Stager, x: Staged) -> Series:
             base = series(s, inner)
             last = binary(s.b, "-", base.length, ONE)
             return base._replace(element=lambda k: base.element(binary(s.b, "-", last, k)))
+        case Adapter("rest", (inner,)):
+            base = series(s, inner)
+            return Series(
+                binary(s.b, "-", base.length, ONE),
+                lambda k: base.element(binary(s.b, "+", k, ONE)),
+                base.bound and base.bound - 1,
+            )
     raise s.error(f"a program cannot iterate over {x}")
 
 

@@ -386,3 +386,31 @@ def test_a_function_sees_the_latest_value_of_a_variable(agrees):
         return add(xs[0]), k
 
     agrees(together(listed, assigned_in_a_generator, settled_before_it_is_returned), *ARGUMENTS)
+
+
+def test_keys_and_searches_of_generators(agrees):
+    def hidden_from_the_key(xs, n):
+        return min((n for n in xs), key=lambda x: abs(x - n))
+
+    def one_call_for_each_item(xs, n):
+        calls = 0
+
+        def key(x):
+            nonlocal calls
+            calls += 1
+            return x * calls % 5
+
+        found = min(xs, key=key), max(n, 3, 4, key=key), max((n, 1, 2), key=key)
+        return found, min((x + 1 for x in xs), key=key), calls
+
+    def searches(xs, n):
+        return True in (x in (n, 4) for x in xs), 2 in (2 // (1 - i) for i in range(len(xs)))
+
+    agrees(together(hidden_from_the_key, one_call_for_each_item, searches), *ARGUMENTS)
+
+
+@pytest.mark.parametrize("given", ["zip((), range(n))", "(x for x in ()), key=abs"])
+def test_the_least_of_nothing(load_module, given):
+    function = load_module(f"def f(n: int): return min({given})").f
+    with pytest.raises(gpuopt.RunError, match="'min' is given an empty sequence"):
+        dfssl.program(function).compile("interp")(3)
