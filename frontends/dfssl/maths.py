@@ -106,7 +106,7 @@ BUILTINS |= {
 
 @builtin("round")
 def _round(s: Stager, number: Staged, ndigits: Staged = NONE) -> Numeric:
-    """With digits, it scales, rounds and scales back, as NumPy does."""
+    """With digits, NumPy's floats are scaled, rounded and scaled back. Python's are exact."""
     b = s.b
     if ndigits == NONE:
         return _rounded("roundeven", round, s, number)
@@ -117,12 +117,25 @@ def _round(s: Stager, number: Staged, ndigits: Staged = NONE) -> Numeric:
         return folded
     if not (isinstance(digits, Constant) and x.type.is_float and abs(digits.number) <= 22):
         raise s.error("in a program, 'round' takes a float and a constant number of digits")
+    if x.type == FLOAT:
+        return _computed(b, partial(_to_digits, int(digits.number)), [x], FLOAT)
     scale, (there, back) = (
         constant(10.0 ** abs(digits.number)),
         "*/" if digits.number >= 0 else "/*",
     )
     whole = _computed(b, _of_c("roundeven"), [arithmetic.binary(b, there, x, scale)], x.type)
     return arithmetic.binary(b, back, whole, scale)
+
+
+def _to_digits(digits: int, b: Builder, x: Value) -> Value:
+    """Scaling may round a number onto a tie. What that has lost says which side it was on."""
+    scale = b.constant(10.0 ** abs(digits), x.type)
+    scaled = x * scale if digits >= 0 else x / scale
+    lost = b.math("fma", x, scale, -scaled) if digits >= 0 else b.math("fma", -scaled, scale, x)
+    below = b.math("floor", scaled)
+    side = b.select(lost > 0, b.math("ceil", scaled), below)
+    whole = b.select(scaled.eq(below + 0.5) & lost.ne(0), side, b.math("roundeven", scaled))
+    return b.select(abs(scaled) < 2.0**53, whole / scale if digits >= 0 else whole * scale, x)
 
 
 @builtin("math.log")

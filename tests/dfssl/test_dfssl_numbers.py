@@ -189,3 +189,14 @@ def faulty(which: i32, x: i32):
     if which == 9:
         raise ValueError("no {0} and {1}")  # here
     return min(i for i in range(x))  # here
+
+
+def test_a_float_is_rounded_to_digits_as_in_python(device):
+    def rounded(x: float):
+        return round(x, 2), round(x, 0), round(x, -1), round(x, 17), round(x, -22)
+
+    compiled = dfssl.program(rounded).compile(device)
+    ties = [k / 1000 for k in range(5, 1200, 30)] + [0.125, 2.5, 25.0, 2.5e22, 1.5e23 - 5e21]
+    for x in [*ties, 1.115, 2.675, 0.0, 0.004, 2.0**52 / 100 + 1, 1e308, math.inf, math.nan]:
+        for signed in (x, -x):
+            assert [float(y).hex() for y in compiled(signed)] == [y.hex() for y in rounded(signed)]
