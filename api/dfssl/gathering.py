@@ -191,10 +191,8 @@ class _Gatherer:
             ]
         if isinstance(value, list | set):
             self.watch.items(value)
-        return [
-            "list" if isinstance(value, list) else "tuple",
-            [self.value(x, WHOLE) for x in value],
-        ]
+        kind = "list" if isinstance(value, list) else "tuple" if isinstance(value, tuple) else "set"
+        return [kind, [self.value(x, WHOLE) for x in value]]
 
     def _array(self, array: np.ndarray[Any, Any]) -> Described:
         if (name := type_name(array.dtype)) is None:

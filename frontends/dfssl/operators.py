@@ -34,6 +34,7 @@ from gpuopt.frontends.dfssl.values import (
     String,
     Table,
     Text,
+    Unordered,
     constant,
 )
 from gpuopt.frontends.dfssl.views import Array, View
@@ -77,7 +78,7 @@ def binary(s: Stager, symbol: str, x: Staged, y: Staged) -> Staged:
             Constant() as times,
             (Text() | Items()) as row,
         ) if not times.type.is_float:
-            return _repeated(s, row, int(times.number))
+            return _repeated(s, row, min(max(int(times.number), 0), MOST_UNROLLED + 1))
     hint = "; write b + (j - k)" * (symbol == "-" and isinstance(x, View))
     raise s.error(f"'{symbol}' does not apply to {x} and {y} in a program{hint}")
 
@@ -97,6 +98,8 @@ def compare(s: Stager, relation: str, x: Staged, y: Staged) -> Value:
             return arithmetic.compare(s.b, relation, left, right)
         case Text(first), Text(second):
             return s.b.constant(getattr(operator, relation)(first, second), i1)
+        case (Unordered(), Items()) | (Items(), Unordered()):
+            raise s.error(f"a program cannot compare {x} with {y}")
         case Items(head, is_list), Items(tail, other) if is_list == other:
             return _compare_items(s, relation, head, tail)
     if relation not in ("eq", "ne") or not (NONE in (x, y) or _are_plain(x, y)):

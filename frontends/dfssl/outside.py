@@ -16,6 +16,7 @@ from gpuopt.frontends.dfssl.values import (
     Staged,
     Table,
     Text,
+    Unordered,
     Unusable,
 )
 from gpuopt.frontends.dfssl.views import Array
@@ -40,6 +41,8 @@ def revive(s: Stager, described: Described) -> Staged:
             return Text(text)
         case ["tuple" | "list" as kind, items]:
             return Items(each(items), kind == "list")
+        case ["set", items]:
+            return Unordered(each(items))
         case ["dict", keys, values]:
             return Table(each(keys), each(values))
         case ["object", title, attributes, is_tuple]:

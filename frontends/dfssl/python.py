@@ -25,6 +25,7 @@ from gpuopt.frontends.dfssl.values import (
     Staged,
     String,
     Table,
+    Unordered,
     constant,
 )
 from gpuopt.frontends.dfssl.views import Array, View
@@ -81,17 +82,17 @@ def _list(s: Stager, iterable: Staged | None = None, /) -> Items:
 
 @builtin("keys", of=Table)
 def _keys(s: Stager, table: Table) -> Items:
-    return Items(table.keys)
+    return Unordered(table.keys)
 
 
 @builtin("values", of=Table)
 def _values(s: Stager, table: Table) -> Items:
-    return Items(table.values)
+    return Unordered(table.values)
 
 
 @builtin("items", of=Table)
 def _items(s: Stager, table: Table) -> Items:
-    return Items(tuple(map(Items, zip(table.keys, table.values, strict=True))))
+    return Unordered(tuple(map(Items, zip(table.keys, table.values, strict=True))))
 
 
 @builtin("divmod")

@@ -206,6 +206,14 @@ class Items(Staged):
 
 
 @dataclass(frozen=True)
+class Unordered(Items):
+    """A set, or a view of a dict. It serves as a tuple, but would not compare as one."""
+
+    def __str__(self) -> str:
+        return "a set or a view of a dict"
+
+
+@dataclass(frozen=True)
 class Table(Staged):
     """A dict, whose keys are known now."""
 

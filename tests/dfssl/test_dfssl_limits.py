@@ -59,3 +59,7 @@ def test_a_chain_of_elifs_is_not_nesting(compiled):
 
 def test_a_function_may_start_a_page(compiled):
     assert compiled(["return n + 1"], "\f")(1) == 2
+
+
+def test_nothing_may_be_repeated_any_number_of_times(compiled):
+    assert compiled(["return len(() * 10**30), 'a' * -10**30"])(0) == (0, "")

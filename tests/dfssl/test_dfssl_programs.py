@@ -339,6 +339,16 @@ def test_unsupported_python(refused):
             xs[0] = sum(1 for x in xs if (n := x))  # here
         return n
 
+    few, more = {1, 2}, {0, 1, 2}
+
+    @refused("cannot compare a set")
+    def _(n: i32):
+        return n in few and few <= more  # here
+
+    @refused("cannot compare a set or a view of a dict")
+    def _(n: i32):
+        return {1: n, 2: n}.keys() == {2: n, 1: n}.keys()  # here
+
     @refused("a program cannot keep an iterator")
     def _(xs: Buffer[f32]):
         pairs = enumerate(xs)  # here
