@@ -39,6 +39,8 @@ class Way(IntEnum):
     """Out of all the loops of an `any` or an `all`."""
     RETURN = auto()
     EXIT = auto()
+    TAKEN = auto()
+    """Out of a long chain of `elif`s, from the end of a branch."""
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ _KEYWORDS: dict[type[ast.AST], str] = {
     ast.TryStar: "try",
 }
 """Those that are not the name of their node."""
+_MOST_NESTED_LINKS = 32
 
 
 def stage(program: Program, version: Version) -> Arm:
@@ -39,6 +40,14 @@ def stage(program: Program, version: Version) -> Arm:
         s.return_(NONE)
 
     return s.arm(lambda: s.dispatch(s.contain(body), {Way.RETURN: lambda: None}))
+
+
+def _links(node: ast.If) -> list[ast.If]:
+    """An `if` and its `elif`s."""
+    links = [node]
+    while len(rest := links[-1].orelse) == 1 and isinstance(rest[0], ast.If):
+        links.append(rest[0])
+    return links
 
 
 class Statements(Expressions):
@@ -70,6 +79,8 @@ class Statements(Expressions):
                 self.assign(target, self.evaluate(value))
             case ast.AugAssign(target, op, value) if type(op) in SYMBOLS:
                 self._update(target, SYMBOLS[type(op)], value)
+            case ast.If() if len(links := _links(node)) > _MOST_NESTED_LINKS:
+                self._long_chain(links)
             case ast.If(test, then, otherwise):
                 arms = (partial(self._branch, node, arm) for arm in (then, otherwise))
                 self.fork(self.condition(test), *arms)
@@ -164,6 +175,20 @@ class Statements(Expressions):
     def _branch(self, node: ast.stmt, body: Sequence[ast.stmt]) -> None:
         self.run(body)
         self.forget(self._liveness.dead_after[node])
+
+    def _long_chain(self, links: Sequence[ast.If]) -> None:
+        """Each branch jumps to the end, so that the tests follow each other and do not nest."""
+
+        def take(body: Sequence[ast.stmt]) -> None:
+            self._branch(links[0], body)
+            self.jump(Way.TAKEN)
+
+        def attempt(link: ast.If) -> None:
+            with self.at(link):
+                self.fork(self.condition(link.test), partial(take, link.body))
+
+        pieces = [*(partial(attempt, link) for link in links), partial(take, links[-1].orelse)]
+        self.dispatch(self.contain(partial(self.in_turn, pieces)), {Way.TAKEN: lambda: None})
 
     def _repeat(self, node: ast.For | ast.While) -> None:
         def body(item: Staged | None = None) -> None:

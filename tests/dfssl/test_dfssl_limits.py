@@ -63,3 +63,19 @@ def test_a_function_may_start_a_page(compiled):
 
 def test_nothing_may_be_repeated_any_number_of_times(compiled):
     assert compiled(["return len(() * 10**30), 'a' * -10**30"])(0) == (0, "")
+
+
+def test_a_long_chain_of_elifs_is_flat_and_may_jump(load_module, device):
+    bodies = ["total += i", "a, b = b, a", "continue", "a[0] += total", "total *= 0.5"]
+    links = [f"elif (k := i + n) == {k}: {bodies[k % 5]}" for k in range(1, 50)]
+    links += ["elif False: never()", "elif k == 55: break", "elif k == 70: return -1.0"]
+    lines = ["if i + n == 0: pass", *links, "else: total -= 1", "total += a[0]"]
+    function = load_module(
+        "from gpuopt.dfssl import Buffer\ndef f(n: int):\n"
+        "    a, b, total = Buffer(1.0), Buffer(2.0), 0\n    for i in range(9):\n"
+        + "".join(f"        {line}\n" for line in lines)
+        + "    return total + b[0]\n"
+    ).f
+    program = dfssl.program(function).compile(device)
+    assert all(program(n) == function(n) for n in range(-3, 75, 4))
+    assert max(len(line) - len(line.lstrip()) for line in program.ir().splitlines()) < 60
