@@ -42,3 +42,11 @@ def test_in_a_kernel(build, device):
         func f([Int] at) {{ gpu(3).pick(at) }}""")
     assert program([15, 3, 7]).tolist() == [SQUARE[15][0], SQUARE[3][1], SQUARE[7][2]]
     assert not any("CPU" in remark.message for remark in program.remarks)
+
+
+@pytest.mark.parametrize("device", ["interp"])
+def test_a_float_is_rounded_once(build):
+    above_a_tie = "1.00000005960464477539062500001"
+    below_infinity = f"{2**128 - 2**103 - 1}.0"
+    program = build(f"func f() {{ {listed([f'[{above_a_tie}, {below_infinity}]'] * 16)} }}")
+    assert program().tolist() == [[1 + 2**-23, 2**128 - 2**104]] * 16

@@ -211,3 +211,12 @@ def test_names_do_not_clash_with_generated_code(build):
 )
 def test_long_program(build, body, expected):
     assert build(f"let x :: Int in {body}")(2) == expected
+
+
+def test_the_largest_literal_of_a_float():
+    tie = 2**128 - 2**103
+    for spelt in ("{}", "{}.0"):
+        below, beyond = (f"{spelt.format(number)} :: Float" for number in (tie - 1, tie))
+        assert gpuopt.compile(below, "hywar", device="interp")() == 2.0**128 - 2.0**104
+        with pytest.raises(gpuopt.CompileError, match="too large for Float"):
+            gpuopt.compile(beyond, "hywar", device="interp")

@@ -1,5 +1,6 @@
 """Implicit casts. They sink into branches and literals, which so take the type asked for."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,21 +8,22 @@ from gpuopt.frontends.fugl import core, types
 from gpuopt.frontends.fugl.core import Expression, Variable
 from gpuopt.frontends.fugl.types import CHAR, DOUBLE, FLOAT, INT, INT64, NUMBERS, VOID, Type
 from gpuopt.support.errors import CompileError
+from gpuopt.support.reals import single
 
 _BOUNDS = {
     CHAR: (0, 255),
     INT: (-(2**31), 2**31 - 1),
     INT64: (-(2**63), 2**63 - 1),
-    FLOAT: (-3.4028235677973362e38, 3.4028235677973362e38),
-    DOUBLE: (-float("inf"), float("inf")),
 }
 
 
 def fits(number: float, type_: Type) -> bool:
+    if type_ in types.FLOATS:
+        return type_ is DOUBLE or math.isfinite(single(number))
     if not isinstance(type_, types.Basic) or type_ not in _BOUNDS:
         return False
     low, high = _BOUNDS[type_]
-    return low <= number <= high and (isinstance(number, int) or type_ in types.FLOATS)
+    return low <= number <= high and isinstance(number, int)
 
 
 def is_literal(value: Expression) -> bool:
@@ -84,7 +86,7 @@ def _sink(value: Expression, type_: Type) -> Expression | None:
 
     match value, type_:
         case core.Constant(value=int() | float() as number, is_literal=True), _:
-            if type_ in _BOUNDS and not fits(number, type_) and fits(number * 0, type_):
+            if not fits(number, type_) and fits(number * 0, type_):
                 raise CompileError(f"{number} is out of range for {type_}", value.position)
             return replace(value, type=type_) if fits(number, type_) else None
         case core.Arithmetic(is_literal=True), _ if widens(value.type, type_):

@@ -18,15 +18,15 @@ from gpuopt.frontends.fugl.lowering.primitives import lower_change, lower_primit
 from gpuopt.frontends.fugl.lowering.printing import Printer
 from gpuopt.frontends.fugl.lowering.representation import (
     cast,
+    constant,
     construct,
     ir_results,
     ir_type,
     opened,
 )
 from gpuopt.frontends.fugl.lowering.tables import is_table, lower_table
-from gpuopt.frontends.fugl.types import FLOAT, NUMBERS, VOID
+from gpuopt.frontends.fugl.types import NUMBERS, VOID
 from gpuopt.frontends.kit import GeneratedFunctions, c_operators
-from gpuopt.support.reals import single
 
 BLOCK_SIZE = 256
 
@@ -70,9 +70,7 @@ class Lowering:
             case core.Constant(value=str() as text):
                 return b.string(text)
             case core.Constant(value=int() | float() as number):
-                return b.constant(
-                    single(number) if node.type == FLOAT else number, ir_type(node.type)
-                )
+                return constant(b, number, node.type)
             case core.Local(variable=Variable(mutable=True)):
                 return b.load(self.values[node.variable], ir_type(node.type))
             case core.Local() | core.Reference():

@@ -12,7 +12,8 @@ from gpuopt.dialects import fa, fn, rec
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import f32, f64, i1, i8, i32, i64
 from gpuopt.frontends.fugl import types
-from gpuopt.frontends.fugl.types import CHAR, FLOATS, VOID, Type
+from gpuopt.frontends.fugl.types import CHAR, FLOAT, FLOATS, VOID, Type
+from gpuopt.support.reals import single
 
 _BASIC = dict(zip((*types.NUMBERS, types.GPU), (i1, i8, i32, i64, f32, f64, i64), strict=True))
 
@@ -36,6 +37,10 @@ def ir_results(type_: Type) -> list[Attribute]:
 
 def _tuple_of(type_: Type) -> Attribute:
     return rec.tuple_type(list(map(ir_type, types.parts(type_))))
+
+
+def constant(b: Builder, number: float, type_: Type) -> Value:
+    return b.constant(single(number) if type_ is FLOAT else number, ir_type(type_))
 
 
 def construct(b: Builder, type_: Type, fields: Sequence[Value]) -> Value:

@@ -11,7 +11,7 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i64
 from gpuopt.frontends.fugl import core, types
 from gpuopt.frontends.fugl.core import Expression
-from gpuopt.frontends.fugl.lowering.representation import construct, ir_type
+from gpuopt.frontends.fugl.lowering.representation import constant, construct, ir_type
 from gpuopt.frontends.fugl.types import Type
 
 _FEWEST_ROWS = 16
@@ -42,7 +42,7 @@ def lower_table(b: Builder, elements: Sequence[Expression], type_: Type) -> Valu
             for number, field in enumerate(type_.fields)
         ]
         return b.map(lambda *fields: construct(b, type_, fields), *columns)
-    return b.array([b.constant(_number(x), ir_type(type_)) for x in elements], ir_type(type_))
+    return b.array([constant(b, _number(x), type_) for x in elements], ir_type(type_))
 
 
 def _rows(b: Builder, rows: Sequence[Expression], element: Type) -> Value:
@@ -71,6 +71,6 @@ def _items(row: Expression) -> Sequence[Expression]:
     return row.children()
 
 
-def _number(constant: Expression) -> float:
-    assert isinstance(constant, core.Constant) and not isinstance(constant.value, str)
-    return constant.value
+def _number(node: Expression) -> float:
+    assert isinstance(node, core.Constant) and not isinstance(node.value, str)
+    return node.value

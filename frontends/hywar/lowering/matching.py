@@ -1,7 +1,6 @@
 """Lowering literals and patterns."""
 
 import math
-import struct
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -19,21 +18,21 @@ from gpuopt.support.reals import single
 def literal(b: Builder, node: syntax.Literal, type_: Attribute) -> Value:
     """A constant. Haskell would wrap one that does not fit, which is never what was meant."""
     if is_float(type_):
-        if _overflows(node.value, "<f" if type_ == f32 else "<d"):
+        if math.isinf(number := _rounded(node.value, type_)):
             name = "Float" if type_ == f32 else "Double"
             raise CompileError(f"this number is too large for {name}", node.position)
-    elif wrap(int(node.value), type_) != node.value:
+        return b.constant(number, type_)
+    if wrap(int(node.value), type_) != node.value:
         name = "Int, which has 32 bits; write ':: Int64'" if type_ == i32 else "Int64"
         raise CompileError(f"{node.value} does not fit in {name}", node.position)
-    return b.constant(single(node.value) if type_ == f32 else node.value, type_)
+    return b.constant(node.value, type_)
 
 
-def _overflows(number: float, format_: str) -> bool:
+def _rounded(number: float, type_: Attribute) -> float:
     try:
-        struct.pack(format_, float(number))
-    except OverflowError:
-        return True
-    return math.isinf(number)
+        return single(number) if type_ == f32 else float(number)
+    except OverflowError:  # An integer beyond every Double.
+        return math.inf
 
 
 def matches(b: Builder, patterns: Sequence[Pattern], values: Sequence[Value]) -> Value:
