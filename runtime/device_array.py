@@ -147,4 +147,4 @@ def copy_bytes(
 
 def view(memory: _native.Memory, shape: Shape, dtype: np.dtype[Any]) -> HostArray:
     """Host memory as an array, which keeps it alive."""
-    return np.ndarray(shape, dtype, memory)  # type: ignore[arg-type]
+    return np.ndarray(shape, dtype, memory)  # type: ignore[arg-type, unused-ignore]

@@ -91,7 +91,7 @@ def _spans(rows: bytearray) -> Iterator[Span]:
     table = np.frombuffer(rows, np.int64).reshape(-1, len(Span._fields))
     starts, ends = (table[:, Span._fields.index(field)] for field in ("start", "end"))
     for index in np.lexsort((-ends, starts)):
-        kind, *rest = row.unpack_from(rows, index * row.size)
+        kind, *rest = row.unpack_from(rows, int(index) * row.size)
         yield Span(Kind(kind), *rest)
 
 

@@ -137,7 +137,7 @@ class ReshapeOp(IRDLOperation):
     assembly_format = "$source `(` $shape `)` attr-dict `:` functional-type(operands, results)"
 
     def verify_(self) -> None:
-        source, shape, result = (*self.operand_types, self.result.type)
+        (source, shape), result = self.operand_types, self.result.type
         assert isinstance(source, _AnyMemRef) and isinstance(shape, MemRefType)
         require_types("the result's elements", [result.element_type], [source.element_type])
         is_row = shape.get_num_dims() == 1 and is_integer(shape.element_type)
