@@ -138,7 +138,8 @@ class ReshapeOp(IRDLOperation):
 
     def verify_(self) -> None:
         (source, shape), result = self.operand_types, self.result.type
-        assert isinstance(source, _AnyMemRef) and isinstance(shape, MemRefType)
+        assert isinstance(source, _AnyMemRef) and isinstance(result, _AnyMemRef)
+        assert isinstance(shape, MemRefType)
         require_types("the result's elements", [result.element_type], [source.element_type])
         is_row = shape.get_num_dims() == 1 and is_integer(shape.element_type)
         require(is_row, "its shape must be a row of integers")
