@@ -20,7 +20,8 @@ Control flow:
 Python, on the `stager`, whose built-in functions `prelude` lists:
     statements, expressions its syntax, with `comprehensions`
     calls, operators        on any value; `arithmetic` and `conversions` on numbers
-    sequences, reductions   what can be iterated over; `sum` and its kin
+    sequences, ranges       what can be iterated over
+    reductions              `sum` and its kin
     python, maths           its other functions
 
 DFSSL's own:

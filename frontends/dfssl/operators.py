@@ -7,8 +7,9 @@ from functools import partial, reduce
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.place import Access
 from gpuopt.dialects.types import i1
-from gpuopt.frontends.dfssl import arithmetic, buffers, printing, sequences
+from gpuopt.frontends.dfssl import arithmetic, buffers, printing, ranges, sequences
 from gpuopt.frontends.dfssl.conversions import (
+    as_index,
     as_integer,
     as_string,
     convert,
@@ -50,7 +51,7 @@ def truth(s: Stager, x: Staged) -> Value:
             return value_of(s.b, convert(s.b, x, BOOL))
         case String():
             return value_of(s.b, x.length).ne(0)
-        case sequences.Steps():
+        case ranges.Steps():
             return sequences.size(s, sequences.series(s, x)).ne(0)
         case View() | Array():
             raise s.error("a buffer is neither true nor false; test its len()")
@@ -148,11 +149,8 @@ def contains(s: Stager, container: Staged, x: Staged) -> Value:
         if not isinstance(x, Text):
             raise s.error(f"a program can search a str only for a constant str, not for {x}")
         return b.constant(x.text in container.text, i1)
-    if isinstance(container, sequences.Steps):
-        number = as_integer(b, x, "what is sought in a range")
-        distance = value_of(b, number) - value_of(b, container.start)
-        step, count = value_of(b, container.step), sequences.size(s, sequences.series(s, container))
-        return b.mod(distance, step).eq(0) & b.in_range(b.div(distance, step), count)
+    if isinstance(container, ranges.Steps):
+        return ranges.contains(b, container, as_index(b, x, "what is sought in a range"))
     if isinstance(container, sequences.Generator):  # It stops at the first that is equal.
         matches = container.mapped(lambda item: staged(compare(s, "eq", x, item), BOOL))
         return truth(s, s.call(Builtin("any"), [matches]))
@@ -173,7 +171,7 @@ def subscript(s: Stager, x: Staged, key: Staged, title: str) -> Staged:
     if isinstance(x, Table):
         tests = [compare(s, "eq", key, known) for known in x.keys]
         return _one_of(s, tests, x.values, f"{title} has no such key")
-    if isinstance(x, sequences.Steps):
+    if isinstance(x, ranges.Steps):
         elements = sequences.series(s, x)
         at = buffers.checked_position(s, key, staged(sequences.size(s, elements)), title)
         return elements.element(staged(at))

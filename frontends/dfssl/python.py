@@ -3,7 +3,7 @@
 from functools import partial
 
 from gpuopt.dialects.place import Access
-from gpuopt.frontends.dfssl import arithmetic, buffers, operators, sequences
+from gpuopt.frontends.dfssl import arithmetic, buffers, operators, ranges, sequences
 from gpuopt.frontends.dfssl.calls import attribute_of
 from gpuopt.frontends.dfssl.conversions import (
     as_integer,
@@ -35,8 +35,8 @@ from gpuopt.frontends.dfssl.views import Array, View
 def _len(s: Stager, x: Staged, /) -> Numeric:
     if isinstance(x, View | Array):
         return buffers.length_of(s, x)
-    if isinstance(x, sequences.Steps):
-        return staged(sequences.size(s, sequences.series(s, x)))
+    if isinstance(x, ranges.Steps):
+        return ranges.length_of(s.b, x)
     if isinstance(x, String):
         b = s.b
         text = b.acquire(x.handle.value, Access.READ)

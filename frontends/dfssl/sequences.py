@@ -10,6 +10,7 @@ from gpuopt.frontends.dfssl import buffers
 from gpuopt.frontends.dfssl.arithmetic import binary
 from gpuopt.frontends.dfssl.conversions import as_integer, staged, value_of
 from gpuopt.frontends.dfssl.loops import Loop
+from gpuopt.frontends.dfssl.ranges import Steps, count_of, last_of
 from gpuopt.frontends.dfssl.stager import MOST_UNROLLED, Stager, builtin
 from gpuopt.frontends.dfssl.values import (
     FALSE,
@@ -30,14 +31,6 @@ Body: TypeAlias = Callable[[Staged], object]
 
 _FEW = 16
 """More constants than this are read from a table in a loop."""
-
-
-@dataclass(frozen=True)
-class Steps(Staged):
-    noun = "a range"
-    start: Numeric
-    stop: Numeric
-    step: Numeric
 
 
 @dataclass(frozen=True)
@@ -74,14 +67,6 @@ class Series(NamedTuple):
     element: Callable[[Numeric], Staged]
     bound: int | None = None
     """If its elements can only be had at constant positions, the most that there are."""
-
-
-@builtin("range")
-def _range(s: Stager, first: Staged, second: Staged | None = None, step: Staged = ONE, /) -> Steps:
-    ends = (ZERO, first) if second is None else (first, second)
-    start, stop, stride = (as_integer(s.b, x, "an argument of 'range'") for x in (*ends, step))
-    s.b.check(value_of(s.b, stride).ne(0), "the step of a range cannot be zero")
-    return Steps(start, stop, stride)
 
 
 @builtin("enumerate")
@@ -131,7 +116,7 @@ def series(s: Stager, x: Staged) -> Series:
             return Series(buffers.length_of(s, x), lambda k: buffers.load(s, x, k, "the buffer"))
         case Steps(start, _, step):
             return Series(
-                _count(s, x), lambda k: binary(s.b, "+", start, binary(s.b, "*", k, step))
+                count_of(s.b, x), lambda k: binary(s.b, "+", start, binary(s.b, "*", k, step))
             )
         case Adapter("enumerate", (inner, first)):
             base, start = series(s, inner), as_integer(s.b, first, "the start")
@@ -142,7 +127,10 @@ def series(s: Stager, x: Staged) -> Series:
             return _zipped(s, [series(s, iterable) for iterable in inner])
         case Adapter("reversed", (inner,)):
             base = series(s, inner)
-            last = binary(s.b, "-", base.length, ONE)
+            if isinstance(inner, Steps):
+                last = staged(last_of(s.b, inner))
+            else:
+                last = binary(s.b, "-", base.length, ONE)
             return base._replace(element=lambda k: base.element(binary(s.b, "-", last, k)))
         case Adapter("rest", (inner,)):
             base = series(s, inner)
@@ -165,17 +153,6 @@ def _zipped(s: Stager, parts: list[Series]) -> Series:
     count = reduce(s.b.min, (value_of(s.b, part.length) for part in parts))
     bound = min((part.bound for part in parts if part.bound is not None), default=None)
     return Series(staged(count), lambda k: Items(tuple(part.element(k) for part in parts)), bound)
-
-
-def _count(s: Stager, steps: Steps) -> Numeric:
-    b = s.b
-    distance, step = value_of(b, binary(b, "-", steps.stop, steps.start)), value_of(b, steps.step)
-    if step.constant == 0:
-        return ZERO
-    if step.constant in (1, -1):
-        return staged(distance * step)
-    ahead = b.select(step < 0, -distance, distance)
-    return staged(b.select(ahead > 0, (ahead - 1) // abs(step) + 1, 0))
 
 
 def for_each(s: Stager, iterable: Staged, body: Body, loop: Loop | None = None) -> None:

@@ -200,3 +200,34 @@ def test_a_float_is_rounded_to_digits_as_in_python(device):
     for x in [*ties, 1.115, 2.675, 0.0, 0.004, 2.0**52 / 100 + 1, 1e308, math.inf, math.nan]:
         for signed in (x, -x):
             assert [float(y).hex() for y in compiled(signed)] == [y.hex() for y in rounded(signed)]
+
+
+def test_the_ends_of_a_range_may_be_far_apart(agrees, device):
+    def first_few(numbers):
+        total = 1
+        for turn, number in enumerate(numbers):
+            if turn == 3:
+                break
+            total = total * 101 + number % 101
+        return total
+
+    def probed(numbers):
+        last = 0
+        for last in reversed(numbers):  # noqa: B007
+            break
+        return first_few(numbers), last, numbers[0] if numbers else 0, 4 in numbers, -7 in numbers
+
+    def far(start: int, stop: int, step: int):
+        plain = range(start, stop), range(start, stop, -1), range(0, stop, 2)
+        return [probed(x) for x in (*plain, range(start, stop, step))]
+
+    ends = -(2**63), -5, 7, 2**63 - 1
+    agrees(far, *itertools.product(ends, ends, (1, -2, 3, 2**62, -(2**63))))
+
+    @dfssl.program
+    def length(start: int):
+        return len(range(start, 2**63 - 1))
+
+    assert length.compile(device)(0) == 2**63 - 1
+    with pytest.raises(gpuopt.RunError, match="the length of this range"):
+        length.compile(device)(-1)
