@@ -1,5 +1,6 @@
 """Python's operators on numbers. Those on two of Python's own constants are left to Python."""
 
+import math
 import operator
 from collections.abc import Callable
 from contextlib import suppress
@@ -145,12 +146,17 @@ def unary(b: Builder, symbol: str, x: Numeric) -> Numeric:
 
 
 def compare(b: Builder, relation: str, x: Numeric, y: Numeric) -> Value:
-    """One of eq, ne, lt, le, gt and ge. Integers compare by their values, whatever their types."""
+    """One of eq, ne, lt, le, gt and ge.
+
+    Integers compare by their values, whatever their types, and so do Python's own numbers.
+    """
     holds: Callable[[float, float], bool] = getattr(operator, relation)
     type_ = promote(x.type, y.type)
     is_exact = type_.is_weak or not (x.type.is_float or y.type.is_float)
     if isinstance(x, Constant) and isinstance(y, Constant) and is_exact:
         return b.constant(holds(x.number, y.number), i1)
+    if {x.type, y.type} == {INT, FLOAT} and not (_is_modest(x) or _is_modest(y)):
+        return _compare_exactly(b, relation, x, y)
     if x.type.is_float or y.type.is_float:
         return _compare_as(b, relation, x, y, type_)
     (x_least, x_most), (y_least, y_most) = _limits(x), _limits(y)
@@ -162,6 +168,29 @@ def compare(b: Builder, relation: str, x: Numeric, y: Numeric) -> Value:
     signed, outcome = (x, holds(-1, 0)) if x_least < 0 else (y, holds(0, -1))
     is_negative = value_of(b, convert(b, signed, I64)) < 0
     return b.select(is_negative, int(outcome), _compare_as(b, relation, x, y, U64))
+
+
+def _is_modest(x: Numeric) -> bool:
+    """Whether it is known to lie where every integer is a float, or not to be finite."""
+    return isinstance(x, Constant) and not 2**53 <= abs(x.number) < math.inf
+
+
+def _compare_exactly(b: Builder, relation: str, x: Numeric, y: Numeric) -> Value:
+    """An `int` and a `float`. Rounding keeps their order, unless it makes them equal."""
+    whole, real = (x, y) if x.type == INT else (y, x)
+
+    def with_real_as(near: Numeric) -> Value:
+        return compare(b, relation, x, near) if whole is x else compare(b, relation, near, y)
+
+    def tied() -> list[Value]:
+        if isinstance(whole, Constant):
+            return [with_real_as(convert(b, whole, FLOAT))]
+        # An `int` may round up to 2^63, which only a `u64` holds.
+        signed, unsigned = (with_real_as(convert(b, real, type_)) for type_ in (INT, U64))
+        return [b.select(value_of(b, real) < 0, signed, unsigned)]
+
+    is_tie = _compare_as(b, "eq", x, y, FLOAT)
+    return b.if_else(is_tie, tied, lambda: [_compare_as(b, relation, x, y, FLOAT)])[0]
 
 
 def _compare_as(b: Builder, relation: str, x: Numeric, y: Numeric, type_: Type) -> Value:

@@ -231,3 +231,21 @@ def test_the_ends_of_a_range_may_be_far_apart(agrees, device):
     assert length.compile(device)(0) == 2**63 - 1
     with pytest.raises(gpuopt.RunError, match="the length of this range"):
         length.compile(device)(-1)
+
+
+def test_an_int_and_a_float_compare_exactly(agrees):
+    def compared(n: int, x: float):
+        pairs = (
+            (n, x),
+            (x, n),
+            (n, 2.0**63),
+            (2**53 + 1, x),
+            (x, -(2**70) - 1),
+            (i64(n), x),
+            (n, f64(x)),
+        )
+        return [(a < b, a <= b, a == b, a != b) for a, b in pairs]
+
+    wholes = 3, 2**53 + 1, -(2**53) - 1, 2**63 - 1, -(2**63)
+    reals = 3.0, 3.5, 2.0**53, -(2.0**53), 2.0**63, -(2.0**63), -(2.0**70), math.nan
+    agrees(compared, *itertools.product(wholes, reals))
