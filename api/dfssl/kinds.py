@@ -27,7 +27,8 @@ def plain(value: object) -> Described | None:
     if isinstance(value, str | PathLike):
         return ["str", fsdecode(value)]
     if isinstance(value, type | np.dtype):
-        return ["type", name] if (name := type_name(value)) else None
+        kind = "type" if isinstance(value, type) else "dtype"
+        return [kind, name] if (name := type_name(value)) else None
     kinds = (type(value),) if isinstance(value, np.generic) else (bool, int, float)
     name = type_name(next((t for t in kinds if isinstance(value, t)), None))
     if name is None or not isinstance(value, int | float | np.number | np.bool):

@@ -137,7 +137,7 @@ def as_view(s: Stager, x: Staged, title: str, *, writes: bool) -> View:
 @attribute("dtype", of=View)
 @attribute("dtype", of=Array)
 def _dtype(s: Stager, buffer: View | Array) -> Cast:
-    return Cast(buffer.element)
+    return Cast(buffer.element, is_dtype=True)
 
 
 @attribute("size", of=View)

@@ -2,7 +2,10 @@
 
 import operator
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial, reduce
+
+import numpy as np
 
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.place import Access
@@ -12,6 +15,7 @@ from gpuopt.frontends.dfssl.conversions import (
     as_index,
     as_integer,
     as_string,
+    as_text,
     convert,
     staged,
     value_of,
@@ -107,6 +111,8 @@ def compare(s: Stager, relation: str, x: Staged, y: Staged) -> Value:
         raise s.error(f"a program cannot compare {x} with {y}")
     if isinstance(x, Text | String) and isinstance(y, Text | String):
         same = _same_strings(s, as_string(s.b, x), as_string(s.b, y))
+    elif any(isinstance(side, Cast) and side.is_dtype for side in (x, y)):
+        same = s.b.constant(_dtype_named(s, x) == _dtype_named(s, y), i1)
     else:
         same = s.b.constant(x == y, i1)
     return same if relation == "eq" else ~same
@@ -114,6 +120,17 @@ def compare(s: Stager, relation: str, x: Staged, y: Staged) -> Value:
 
 def _are_plain(*values: Staged) -> bool:
     return all(isinstance(value, _PLAIN) for value in values)
+
+
+def _dtype_named(s: Stager, x: Staged) -> str | None:
+    if isinstance(x, Cast):
+        type_ = x.type.strong
+        return np.dtype(bool if type_ == BOOL else f"{type_.name[0]}{type_.bits // 8}").str
+    if isinstance(x, Text | String):
+        name = as_text(s.b, x, "what a dtype is compared with")
+        with suppress(TypeError, ValueError, SyntaxError):
+            return np.dtype(name).str
+    return None
 
 
 def _compare_items(s: Stager, relation: str, xs: Sequence[Staged], ys: Sequence[Staged]) -> Value:
@@ -140,6 +157,8 @@ def identical(s: Stager, x: Staged, y: Staged) -> Value:
         raise s.error(
             "in a program, 'is' compares only with None, or two bools, types or enum members"
         )
+    if isinstance(x, Cast) and isinstance(y, Cast):
+        return s.b.constant(x == y, i1)
     return compare(s, "eq", x, y)
 
 

@@ -51,8 +51,8 @@ def revive(s: Stager, described: Described) -> Staged:
             return Member(title, ("name", "value"), (Text(name), revive(s, value)))
         case ["array", name, content]:
             return Array(BY_NAME[name], b64decode(content))
-        case ["type", name]:
-            return Cast(BY_NAME[name])
+        case ["type" | "dtype" as kind, name]:
+            return Cast(BY_NAME[name], kind == "dtype")
         case ["builtin", name]:
             return Builtin(name)
         case ["function", number]:

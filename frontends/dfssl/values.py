@@ -245,6 +245,8 @@ class Cast(Staged):
     """A type of number, as a value."""
 
     type: Type
+    is_dtype: bool = False
+    """Then it also equals the other names of its type, such as `float` and "f8"."""
 
     def __str__(self) -> str:
         return f"the type {self.type}"

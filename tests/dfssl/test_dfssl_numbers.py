@@ -249,3 +249,18 @@ def test_an_int_and_a_float_compare_exactly(agrees):
     wholes = 3, 2**53 + 1, -(2**53) - 1, 2**63 - 1, -(2**63)
     reals = 3.0, 3.5, 2.0**53, -(2.0**53), 2.0**63, -(2.0**63), -(2.0**70), math.nan
     agrees(compared, *itertools.product(wholes, reals))
+
+
+def test_a_dtype_equals_each_name_of_its_type(agrees):
+    double = np.dtype(float)
+
+    def compared(xs: Buffer[f64], ns: Buffer[i64]):
+        names = f64, float, int, i64, bool, u8, "f8", "int64", ">f8", "no type", double
+        kinds = xs.dtype, ns.dtype, Buffer.alloc(bool, 1).dtype, double, type(xs[0]), float
+        return (
+            [kind == name for kind in kinds for name in names],
+            xs.dtype is f64,
+            xs.dtype is double,
+        )
+
+    agrees(compared, (np.ones(1), np.ones(1, i64)))
