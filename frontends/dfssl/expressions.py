@@ -1,7 +1,7 @@
 """Python's expressions."""
 
 import ast
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -26,6 +26,7 @@ from gpuopt.frontends.dfssl.values import (
     Staged,
     Table,
     Text,
+    Unordered,
     Unusable,
     constant,
 )
@@ -170,15 +171,16 @@ class Expressions(Stager):
                 yield self.evaluate(node)
 
     def _table(self, keys: Sequence[ast.expr | None], values: Sequence[ast.expr]) -> Table:
+        first: dict[Hashable, Staged] = {}
         held: dict[Staged, Staged] = {}
         for key, value in zip(keys, values, strict=True):
-            if key is None:
-                held |= self._entries(value)
-                continue
-            known = self.evaluate(key)
-            if any(isinstance(part, Leaf) for part in known.walk()):
-                raise self.error("the keys of a dict must be known when the program is compiled")
-            held[known] = self.evaluate(value)
+            entries = {self.evaluate(key): self.evaluate(value)} if key else self._entries(value)
+            for known, item in entries.items():
+                if any(isinstance(part, Leaf) for part in known.walk()):
+                    raise self.error(
+                        "the keys of a dict must be known when the program is compiled"
+                    )
+                held[first.setdefault(operators.hashed(known), known)] = item
         return Table(tuple(held), tuple(held.values()))
 
     def _entries(self, node: ast.expr) -> dict[Staged, Staged]:
@@ -212,8 +214,9 @@ class Expressions(Stager):
     def _chain(self, x: Staged, ops: Sequence[ast.cmpop], rights: Sequence[ast.expr]) -> Value:
         op, right = ops[0], rights[0]
         if isinstance(op, ast.In | ast.NotIn) and isinstance(right, ast.Set):
-            right = ast.copy_location(ast.Tuple(right.elts), right)
-        y = self.evaluate(right)
+            y: Staged = Unordered(tuple(self._spread(right.elts)))
+        else:
+            y = self.evaluate(right)
         if isinstance(op, ast.In | ast.NotIn):
             holds = operators.contains(self, y, x)
         elif isinstance(op, ast.Is | ast.IsNot):

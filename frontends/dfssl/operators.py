@@ -1,7 +1,8 @@
 """Python's operators, on any values."""
 
+import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import partial, reduce
 
@@ -22,7 +23,7 @@ from gpuopt.frontends.dfssl.conversions import (
     verbatim,
 )
 from gpuopt.frontends.dfssl.stager import MOST_UNROLLED, Stager
-from gpuopt.frontends.dfssl.types import BOOL
+from gpuopt.frontends.dfssl.types import BOOL, FLOAT, INT, U64
 from gpuopt.frontends.dfssl.values import (
     FALSE,
     NONE,
@@ -174,12 +175,38 @@ def contains(s: Stager, container: Staged, x: Staged) -> Value:
         matches = container.mapped(lambda item: staged(compare(s, "eq", x, item), BOOL))
         return truth(s, s.call(Builtin("any"), [matches]))
 
+    is_hashed = isinstance(container, Table) or (
+        isinstance(container, Unordered) and container.is_hashed
+    )
+
     def note(item: Staged) -> None:
-        s.set(_FOUND, staged(truth(s, s.variables[_FOUND]) | compare(s, "eq", x, item), BOOL))
+        same = _same_key(s, x, item) if is_hashed else compare(s, "eq", x, item)
+        s.set(_FOUND, staged(truth(s, s.variables[_FOUND]) | same, BOOL))
 
     s.set(_FOUND, FALSE)
     sequences.for_each(s, container, note)
     return truth(s, s.variables.pop(_FOUND))
+
+
+def _same_key(s: Stager, x: Staged, y: Staged) -> Value:
+    """Python hashes a number's exact value, so `f32(0.1)` is not the key `0.1`, which it equals."""
+
+    def exact(part: Staged) -> Staged | None:
+        if not isinstance(part, Number | Constant) or part.type in (BOOL, U64):
+            return None
+        return convert(s.b, part, FLOAT if part.type.is_float else INT)
+
+    return compare(s, "eq", x.transformed(exact), y.transformed(exact))
+
+
+def hashed(key: Staged) -> Hashable:
+    """Of a known value. It is the same for those that are one key, such as 1, 1.0 and True."""
+    match key:
+        case Constant(number=number) if not (isinstance(number, float) and math.isnan(number)):
+            return number
+        case Items(items) | Record(values=items, is_tuple=True):
+            return tuple(map(hashed, items))
+    return key
 
 
 def subscript(s: Stager, x: Staged, key: Staged, title: str) -> Staged:
@@ -188,7 +215,7 @@ def subscript(s: Stager, x: Staged, key: Staged, title: str) -> Staged:
     if x == Builtin("Buffer"):
         return buffers.buffer_of(s, key)
     if isinstance(x, Table):
-        tests = [compare(s, "eq", key, known) for known in x.keys]
+        tests = [_same_key(s, key, known) for known in x.keys]
         return _one_of(s, tests, x.values, f"{title} has no such key")
     if isinstance(x, ranges.Steps):
         elements = sequences.series(s, x)

@@ -87,12 +87,12 @@ def _keys(s: Stager, table: Table) -> Items:
 
 @builtin("values", of=Table)
 def _values(s: Stager, table: Table) -> Items:
-    return Unordered(table.values)
+    return Unordered(table.values, is_hashed=False)
 
 
 @builtin("items", of=Table)
 def _items(s: Stager, table: Table) -> Items:
-    return Unordered(tuple(map(Items, zip(table.keys, table.values, strict=True))))
+    return Unordered(tuple(map(Items, zip(table.keys, table.values, strict=True))), is_hashed=False)
 
 
 @builtin("divmod")

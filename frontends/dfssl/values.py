@@ -209,6 +209,9 @@ class Items(Staged):
 class Unordered(Items):
     """A set, or a view of a dict. It serves as a tuple, but would not compare as one."""
 
+    is_hashed: bool = True
+    """Whether `in` finds its items as the keys of a dict are found."""
+
     def __str__(self) -> str:
         return "a set or a view of a dict"
 

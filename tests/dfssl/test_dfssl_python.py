@@ -414,3 +414,18 @@ def test_the_least_of_nothing(load_module, given):
     function = load_module(f"def f(n: int): return min({given})").f
     with pytest.raises(gpuopt.RunError, match="'min' is given an empty sequence"):
         dfssl.program(function).compile("interp")(3)
+
+
+def test_keys_are_told_apart_by_their_exact_values(agrees):
+    tenths = {0.1, 3}
+
+    def merged(xs, n):
+        table = {1: n, True: 5, (0, 1): 2, (False, 1.0): 3, -0.0: 1, 0: 2, i32(1): xs[0]}  # noqa: F601
+        return len(table), list(table), list(table.values())
+
+    def sought(xs, n):
+        x, table = f32(n) / 10, {0.1: 0.1, f32(0.1): 0.5, 0: 2.0, 0.5: 3.0}
+        hashed = x in tenths, x in {0.1, 0.5}, xs[0] in tenths, x in {0.1: 1}, table[x]
+        return hashed, x in (0.1, 0.2), x in table.values()
+
+    agrees(together(merged, sought), *ARGUMENTS)
