@@ -11,7 +11,7 @@ from gpuopt.frontends.dfssl.loops import Loop
 from gpuopt.frontends.dfssl.names import assigned
 from gpuopt.frontends.dfssl.paths import Code
 from gpuopt.frontends.dfssl.stager import Stager
-from gpuopt.frontends.dfssl.values import Items, Staged
+from gpuopt.frontends.dfssl.values import Items, Staged, constant
 
 
 class Comprehension:
@@ -20,6 +20,10 @@ class Comprehension:
         self._own = assigned(*(clause.target for clause in node.generators))
         for name in sorted(name for name in self._own if s.definition.key(name) != name):
             raise s.error(f"this comprehension hides the nonlocal '{name}'; use another name")
+        self._outermost = s.evaluate(node.generators[0].iter)
+        """Python works this out at once, and in the scope around."""
+        if closures.needed(self._outermost, s.variables) & self._own:
+            self._outermost = closures.close(self._outermost, s.variables)
 
     def generator(self) -> sequences.Generator:
         return sequences.Generator(self._run, self.unrolled, isinstance(self._node, ast.ListComp))
@@ -65,6 +69,7 @@ class Comprehension:
     def _loop(self, clauses: Sequence[ast.comprehension], body: Code) -> None:
         s, (clause, *rest) = self.s, clauses
         inner = partial(self._loop, rest, body) if rest else body
+        iterable = self._iterable(clause)
 
         def if_all(tests: Sequence[ast.expr]) -> None:
             if tests:
@@ -76,18 +81,23 @@ class Comprehension:
             s.assign(clause.target, item)
             if_all(clause.ifs)
 
-        iterable = s.evaluate(clause.iter)
         with s.within(clause):
             sequences.for_each(s, iterable, turn, Loop(s, dead=assigned(clause.target)))
 
     def _items(self, clauses: Sequence[ast.comprehension]) -> Iterator[Staged]:
         s, (clause, *rest) = self.s, clauses
-        items = sequences.items_of(s, s.evaluate(clause.iter))
-        for number, item in enumerate(items):
-            s.assign(clause.target, item)
-            with s.within(number), s.unrolling(len(items)):
+        count, element = sequences.known_series(s, self._iterable(clause))
+        for number in range(count):
+            with s.within(clause), s.within(number), s.unrolling(count):
+                s.assign(clause.target, element(constant(number)))
                 if all(map(self._is_known_to_hold, clause.ifs)):
                     yield from self._items(rest) if rest else [s.evaluate(self._node.elt)]
+
+    def _iterable(self, clause: ast.comprehension) -> Staged:
+        is_outermost = clause is self._node.generators[0]
+        iterable = self._outermost if is_outermost else self.s.evaluate(clause.iter)
+        sequences.require_no_generator(self.s, iterable)
+        return iterable
 
     def _is_known_to_hold(self, test: ast.expr) -> bool:
         if (holds := self.s.condition(test).constant) is None:

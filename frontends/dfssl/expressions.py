@@ -10,6 +10,7 @@ from gpuopt.frontends.dfssl import arithmetic, buffers, calls, closures, operato
 from gpuopt.frontends.dfssl.comprehensions import Comprehension
 from gpuopt.frontends.dfssl.conversions import as_number, as_text, staged
 from gpuopt.frontends.dfssl.definitions import Function, record
+from gpuopt.frontends.dfssl.flow import Way
 from gpuopt.frontends.dfssl.names import FunctionNode
 from gpuopt.frontends.dfssl.outside import revive
 from gpuopt.frontends.dfssl.patterns import UNASSIGNED
@@ -57,6 +58,7 @@ SYMBOLS: dict[type[ast.AST], str] = {
     ast.GtE: "ge",
 }
 _MOST_PARTS = 1 << 18
+_REDUCED = "(reduced)"
 _UNSUPPORTED: dict[type[ast.AST], str] = {
     ast.Await: "'await'",
     ast.Yield: "'yield'",
@@ -240,7 +242,40 @@ class Expressions(Stager):
 
     def _call(self, node: ast.Call) -> Staged:
         callee = self.evaluate(node.func)
-        arguments = [x for argument in node.args for x in self._arguments(callee, argument)]
+        match node.args:
+            case [ast.ListComp() as listed, *rest] if _is_reduction(callee):
+                return self._reduce(callee, node, listed, rest)
+        return self._apply(callee, node, [], node.args)
+
+    def _reduce(
+        self, callee: Staged, node: ast.Call, listed: ast.ListComp, rest: Sequence[ast.expr]
+    ) -> Staged:
+        """Its items are worked out only as they are needed, unless that order could show."""
+
+        def lazily() -> Staged:
+            with self.at(listed):
+                generator = Comprehension(self, listed).generator()
+            return self._apply(callee, node, [generator], rest)
+
+        others = *rest, *(keyword.value for keyword in node.keywords)
+        if all(isinstance(other, ast.Constant) for other in others):
+            return lazily()
+        arm = self.arm(lambda: self.set(_REDUCED, lazily()))
+        after = arm.flow.ways.get(Way.NEXT, {})
+        is_kept = all(
+            x == self.variables.get(name) for name, x in after.items() if name != _REDUCED
+        )
+        if is_kept and self.program.only_computes(arm.block):
+            arm.splice(self.b)
+            self.proceed(arm.flow)
+            return self.variables.pop(_REDUCED)
+        arm.discard()
+        return self._apply(callee, node, [], node.args)
+
+    def _apply(
+        self, callee: Staged, node: ast.Call, first: Sequence[Staged], rest: Sequence[ast.expr]
+    ) -> Staged:
+        arguments = [*first, *(x for argument in rest for x in self._arguments(callee, argument))]
         named: dict[str, Staged] = {}
         for keyword in node.keywords:
             if keyword.arg:
@@ -258,8 +293,6 @@ class Expressions(Stager):
 
     def _arguments(self, callee: Staged, node: ast.expr) -> Iterator[Staged]:
         match node:
-            case ast.ListComp() if _is_reduction(callee):
-                yield Comprehension(self, node).generator()
             case ast.Subscript(owner, key) if callee == Builtin("Task"):
                 with self.at(node):
                     named: Staged

@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-from xdsl.dialects import memref
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block
 
-from gpuopt.dialects import check, place
-from gpuopt.dialects.mathx import ARITHMETIC
+from gpuopt.dialects import place
 from gpuopt.dialects.types import index
 from gpuopt.frontends.dfssl import buffers, nonlocals, spans, streams
 from gpuopt.frontends.dfssl.closures import close
@@ -18,8 +16,6 @@ from gpuopt.frontends.dfssl.stager import Stager, builtin
 from gpuopt.frontends.dfssl.values import FALSE, NONE, Handle, Numeric, Staged, String
 from gpuopt.frontends.dfssl.views import Array, View
 from gpuopt.support.remarks import add_remark
-
-_HARMLESS = (check.ThatOp, memref.LoadOp, place.AcquireOp, place.TableOp)
 
 
 @builtin("map", of=View)
@@ -47,10 +43,10 @@ def _sources(s: Stager, view: View, function: Staged) -> list[View] | str:
         s.call(function, [staged(element, view.element)])
 
     arm = s.arm(trial, block)
-    ops = s.program.reached(block)
+    only_computes = s.program.only_computes(block)
     used = {operand for op in block.walk() for operand in op.operands}
     arm.discard()
-    if ops is None or Way.EXIT in arm.flow.ways or not all(map(_is_harmless, ops)):
+    if Way.EXIT in arm.flow.ways or not only_computes:
         return "its function does more than compute a value"
     before, after = map(nonlocals.shared, (s.variables, arm.flow.ways.get(Way.NEXT, s.variables)))
     held = (part for value in before.values() for part in value.walk())
@@ -63,10 +59,6 @@ def _sources(s: Stager, view: View, function: Staged) -> list[View] | str:
     if any(x.handle.type.origins & view.handle.type.origins for x in sources):
         return "its function may read the buffer that it changes"
     return sources
-
-
-def _is_harmless(op: Operation) -> bool:
-    return op.dialect_name() in (*ARITHMETIC, "scf", "func", "ub") or isinstance(op, _HARMLESS)
 
 
 def _map_in_order(s: Stager, view: View, function: Staged, title: str) -> None:

@@ -11,13 +11,15 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
-from xdsl.dialects import func
+from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Block, Operation, Region
 from xdsl.rewriter import InsertPoint
 
+from gpuopt.dialects import check, place
 from gpuopt.dialects.builder import Builder, unwrap
 from gpuopt.dialects.locations import to_position
+from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.frontends.dfssl import boundary
 from gpuopt.frontends.dfssl.boundary import Parameter
 from gpuopt.frontends.dfssl.conversions import error
@@ -32,6 +34,8 @@ from gpuopt.support.limits import MAX_INSTANTIATION_DEPTH, MAX_NESTING
 _MOST_SPECIALISED = 32
 """Beyond so many versions of a function, it takes as parameters the numbers that differ."""
 _MOST_VERSIONS = 4096
+_PURE_DIALECTS = (*ARITHMETIC, "scf", "func", "ub")
+_HARMLESS = (check.ThatOp, memref.LoadOp, place.AcquireOp, place.TableOp)
 
 
 @dataclass(eq=False)
@@ -184,6 +188,13 @@ class Program:
         if None in callees:
             return None
         return [*block.walk(), *(op for callee in callees if callee for op in callee.walk())]
+
+    def only_computes(self, block: Block) -> bool:
+        """Whether it is known to do no more than read, work out values and check them."""
+        ops = self.reached(block)
+        return ops is not None and all(
+            op.dialect_name() in _PURE_DIALECTS or isinstance(op, _HARMLESS) for op in ops
+        )
 
     def callees(self, root: Block | Operation) -> Iterator[func.FuncOp | None]:
         """Those that it may reach. None stands for one that is not finished."""

@@ -76,6 +76,7 @@ def _enumerate(s: Stager, iterable: Staged, start: Staged = ZERO) -> Adapter:
 
 @builtin("zip")
 def _zip(s: Stager, *iterables: Staged, strict: Staged = FALSE) -> Staged:
+    require_no_generator(s, Items(iterables))
     if strict != FALSE:
         counts = [size(s, series(s, iterable)) for iterable in iterables]
         for count in counts[1:]:
@@ -155,11 +156,16 @@ def _zipped(s: Stager, parts: list[Series]) -> Series:
     return Series(staged(count), lambda k: Items(tuple(part.element(k) for part in parts)), bound)
 
 
+def require_no_generator(s: Stager, iterable: Staged) -> None:
+    """Where other code would have to run between its items."""
+    if any(isinstance(part, Generator) for part in iterable.walk()):
+        raise s.error("a program cannot loop over a generator here; use a list")
+
+
 def for_each(s: Stager, iterable: Staged, body: Body, loop: Loop | None = None) -> None:
     if isinstance(iterable, Generator) and loop is None:
         return iterable.run(body)
-    if any(isinstance(part, Generator) for part in iterable.walk()):
-        raise s.error("a program cannot loop over a generator here; use a list")
+    require_no_generator(s, iterable)
     count, element, bound = series(s, iterable)
     loop = loop or Loop(s)
     if bound is None:
@@ -173,9 +179,15 @@ def for_each(s: Stager, iterable: Staged, body: Body, loop: Loop | None = None) 
 
 def items_of(s: Stager, iterable: Staged) -> list[Staged]:
     """All of them at once."""
+    count, element = known_series(s, iterable)
+    return [element(constant(k)) for k in range(count)]
+
+
+def known_series(s: Stager, iterable: Staged) -> tuple[int, Callable[[Numeric], Staged]]:
+    """Its length, and what gives each element."""
     count, element, _ = series(s, iterable)
     if not isinstance(count, Constant):
         raise s.error(f"the length of {iterable} must be known here, when the program is compiled")
     if count.number > MOST_UNROLLED:
         raise s.error(f"a tuple or a list cannot have over {MOST_UNROLLED} items; use a Buffer")
-    return [element(constant(k)) for k in range(int(count.number))]
+    return max(int(count.number), 0), element

@@ -429,3 +429,41 @@ def test_keys_are_told_apart_by_their_exact_values(agrees):
         return hashed, x in (0.1, 0.2), x in table.values()
 
     agrees(together(merged, sought), *ARGUMENTS)
+
+
+def bump(xs):
+    xs[0] += 1
+    return xs[0]
+
+
+def test_arguments_are_evaluated_in_pythons_order(agrees, refused):
+    def list_first(xs, n):
+        total = sum([bump(xs) * k for k in (1, 2)], bump(xs))
+        nearest = min([bump(xs) for _ in range(3)], key=lambda x: abs(x - xs[0]))
+        return total, nearest, sum([(n := n + k) for k in (1, 2)], n)
+
+    def outermost_iterable_first(xs, n):
+        return sum((k for k in range(xs[0])), bump(xs)), [f() for f in (lambda: n,) for n in (8, 9)]
+
+    def one_element_at_a_time(xs, n):
+        row = Buffer.alloc(i32, 3)
+        return [x + bump(row + (i + 1) % 3) for i, x in enumerate(row)]
+
+    def of_any_length(xs, n):
+        pure = sum([x * n for x in xs], xs[0]), max([x - n for x in xs], key=lambda x: abs(x + n))
+        return pure, sum([bump(xs) for _ in xs], 0.5)
+
+    cases = list_first, outermost_iterable_first, one_element_at_a_time, of_any_length
+    agrees(together(*cases), *ARGUMENTS)
+
+    @refused("must be known")
+    def _(xs: Buffer[i32]):
+        return sum([x for x in xs], bump(xs))  # here
+
+    @refused("cannot loop over a generator")
+    def _(xs: Buffer[i32]):
+        return list(zip((bump(xs) for _ in "ab"), (bump(xs) for _ in "ab"), strict=True))  # here
+
+    @refused("cannot loop over a generator")
+    def _(xs: Buffer[i32]):
+        return [bump(xs) + x for x in (bump(xs) for _ in "ab")]  # here
