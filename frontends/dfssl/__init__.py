@@ -7,6 +7,7 @@ and `statements`.
 What a value is meanwhile:
     values, types, views    numbers, strings and tuples; the types of numbers; buffers
     definitions, closures   functions, and what a call of one starts with
+    loans                   functions whose copies of variables may go stale
     outside                 the constants that the description holds
 
 Control flow:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from inspect import signature
 
-from gpuopt.frontends.dfssl import closures
+from gpuopt.frontends.dfssl import closures, loans
 from gpuopt.frontends.dfssl.conversions import as_number, convert, fit, staged
 from gpuopt.frontends.dfssl.definitions import Function, Partial, by_name
 from gpuopt.frontends.dfssl.flow import RESULT, Flow, Way, threaded
@@ -107,21 +107,10 @@ def _call_function(
         ways[Way.NEXT] = s.variables | ways[Way.NEXT]
     s.proceed(Flow(ways, back.which))
     result = s.variables.pop(RESULT)
-    _require_no_stale_scope(s, result, Items((function, *arguments, *named.values())))
+    if any(isinstance(part, Function) for part in result.walk()):
+        loans.lend(s, Items((function, *arguments, *named.values())))
+        loans.require_lasting(s, result, "the result of this call")
     return result
-
-
-def _require_no_stale_scope(s: Stager, result: Staged, given: Staged) -> None:
-    """A function that comes back from a call has the caller's variables as they were then."""
-    if not (returned := [part for part in result.walk() if isinstance(part, Function)]):
-        return
-    reached = (s.variables.get(name, given) for name in closures.needed(given, s.variables))
-    own = {f.definition for x in (given, *reached) for f in closures.open_functions(x)}
-    changing = s.definition.reassigned_from(s.position.line)
-    for function in returned:
-        for name in sorted(function.definition.free_around(own) & changing):
-            what = f"this call returns {function}, which would not see later values of '{name}'"
-            raise s.error(f"{what}; give it the default {name}={name}")
 
 
 def kept(s: Stager, value: Staged) -> Staged:

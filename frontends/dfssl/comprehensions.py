@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from gpuopt.frontends.dfssl import closures, sequences
+from gpuopt.frontends.dfssl import closures, loans, sequences
 from gpuopt.frontends.dfssl.flow import Way
 from gpuopt.frontends.dfssl.loops import Loop
 from gpuopt.frontends.dfssl.names import assigned
@@ -23,6 +23,7 @@ class Comprehension:
         self._outermost = s.evaluate(node.generators[0].iter)
         """Python works this out at once, and in the scope around."""
         if closures.needed(self._outermost, s.variables) & self._own:
+            loans.lend(s, self._outermost)
             self._outermost = closures.close(self._outermost, s.variables)
 
     def generator(self) -> sequences.Generator:
@@ -61,7 +62,10 @@ class Comprehension:
         def restore() -> None:
             s.forget(self._own)
             s.variables |= hidden
+            for name in sorted(assigned(self._node)):
+                loans.recall(s, name)
 
+        loans.lend(s, Items(tuple(hidden.values())))
         s.variables |= {name: closures.close(x, s.variables) for name, x in hidden.items()}
         yield restore
         restore()

@@ -102,22 +102,6 @@ class Definition:
         return name if name in self.locals or self.parent is None else self.parent.key(name)
 
     @cached_property
-    def _reassigned(self) -> Names:
-        """The variables that may have more than one value in a call."""
-        seen = self._parameters
-        found: set[str] = set()
-        for statement in self.body:
-            names = assigned(statement)
-            found |= names & seen if isinstance(statement, ast.Assign | ast.FunctionDef) else names
-            seen |= names
-        return frozenset(found)
-
-    def reassigned_from(self, line: int) -> Names:
-        """Those of them that may still change once that line has been reached."""
-        rest = (node for node in self.body if (node.end_lineno or line) >= line)
-        return self._reassigned & assigned(*rest)
-
-    @cached_property
     def free(self) -> Names:
         return mentioned(*self.body) - self.locals
 

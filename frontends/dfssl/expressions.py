@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 
 from gpuopt.dialects.builder import Value
-from gpuopt.frontends.dfssl import arithmetic, buffers, calls, closures, operators, sequences
+from gpuopt.frontends.dfssl import arithmetic, buffers, calls, closures, loans, operators, sequences
 from gpuopt.frontends.dfssl.comprehensions import Comprehension
 from gpuopt.frontends.dfssl.conversions import as_number, as_text, staged
 from gpuopt.frontends.dfssl.definitions import Function, record
@@ -150,6 +150,7 @@ class Expressions(Stager):
             self.b.check(operators.truth(self, held.is_assigned), f"'{name}' has not been assigned")
             return held.number
         if held is not None:
+            loans.require_lasting(self, held, f"'{name}'")
             return held
         if self.definition.is_variable(name):
             return UNASSIGNED

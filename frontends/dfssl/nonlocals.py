@@ -5,6 +5,7 @@ it in and out for as long as its owner runs. So a function that uses it cannot o
 and the owner cannot run twice at once.
 """
 
+from gpuopt.frontends.dfssl import loans
 from gpuopt.frontends.dfssl.definitions import Function
 from gpuopt.frontends.dfssl.flow import SHARED, Variables
 from gpuopt.frontends.dfssl.patterns import UNASSIGNED
@@ -45,6 +46,7 @@ def assign(s: Stager, name: str, value: Staged) -> None:
         if any(isinstance(part, Function) for part in value.walk()):
             raise s.error(f"'{name}' is nonlocal, and so cannot hold a function in a program")
     s.set(key, value)
+    loans.recall(s, name)
 
 
 def sealed(variables: Variables) -> Variables:

@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, TypeVar
 from gpuopt.dialects.builder import Value
 from gpuopt.dialects.locations import to_position
 from gpuopt.frontends.dfssl.conversions import error
+from gpuopt.frontends.dfssl.definitions import Definition
 from gpuopt.frontends.dfssl.paths import Paths
 from gpuopt.frontends.dfssl.values import Staged, Unusable
 from gpuopt.support.errors import CompileError
@@ -79,6 +80,8 @@ class Stager(Paths, ABC):
         """The receiver and the arguments of the call that is being staged."""
         self.site: tuple[Hashable, ...] = ()
         """Tells apart the pieces of code that this stager stages, and the copies of each."""
+        self.borrowers: set[Definition] = set()
+        """The functions that may have copies of its variables, as `loans` describes."""
         self._copies = 1
 
     @property

@@ -311,27 +311,52 @@ def test_unsupported_python(refused):
 
     @refused("would not see later values of 'n'")
     def _(n: i32):
-        kept = (lambda f: lambda: f())(lambda: n)  # here
+        kept = (lambda f: lambda: f())(lambda: n)
         n += 1
-        return kept()
+        return kept()  # here
 
     @refused("would not see later values of 'n'")
     def _(n: i32):
         def adder(k):
             return lambda x: x + k + n
 
-        add = adder(1)  # here
-        n += 1
-        return add(0)
+        add = adder(1)
+        total = 0
+        for _ in range(2):
+            total += add(0)  # here
+            n += 1
+        return total
+
+    @refused("would not see later values of 'n'")
+    def _(n: i32):
+        for kept in ((lambda f: f)(lambda: n),):  # noqa: B023  # here
+            n += 1
+            return kept()
 
     @refused("would not see later values of 'n'")
     def _(n: i32):
         def current():
             return n
 
-        kept = (lambda f: f)(lambda: current())  # here
+        kept = [current for n in (1, 2)]
         n += 1
-        return kept()
+        return kept[0]()  # here
+
+    @refused("would not see later values of 'k'")
+    def _(xs: Buffer[i32], n: i32, k: i32):
+        def current():
+            return n + k
+
+        return sum((k := n) * current() for n in xs), k  # here
+
+    @refused("would not see later values of 'n'")
+    def _(n: i32):
+        def current():
+            return n
+
+        kept = (lambda f: f)(lambda: current())
+        n += 1
+        return kept()  # here
 
     @refused("a task cannot assign the outer variable 'n'")
     def _(xs: Buffer[i32], n: i32):

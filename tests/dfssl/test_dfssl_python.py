@@ -443,7 +443,8 @@ def test_arguments_are_evaluated_in_pythons_order(agrees, refused):
         return total, nearest, sum([(n := n + k) for k in (1, 2)], n)
 
     def outermost_iterable_first(xs, n):
-        return sum((k for k in range(xs[0])), bump(xs)), [f() for f in (lambda: n,) for n in (8, 9)]
+        outer = [f() for f in (lambda: n,) for n in (8, 9)]  # noqa: B023
+        return sum((k for k in range(xs[0])), bump(xs)), outer
 
     def one_element_at_a_time(xs, n):
         row = Buffer.alloc(i32, 3)
@@ -458,7 +459,7 @@ def test_arguments_are_evaluated_in_pythons_order(agrees, refused):
 
     @refused("must be known")
     def _(xs: Buffer[i32]):
-        return sum([x for x in xs], bump(xs))  # here
+        return sum([-x for x in xs], bump(xs))  # here
 
     @refused("cannot loop over a generator")
     def _(xs: Buffer[i32]):
@@ -467,3 +468,28 @@ def test_arguments_are_evaluated_in_pythons_order(agrees, refused):
     @refused("cannot loop over a generator")
     def _(xs: Buffer[i32]):
         return [bump(xs) + x for x in (bump(xs) for _ in "ab")]  # here
+
+
+def test_a_returned_function_serves_until_its_variables_change(agrees):
+    def plus_one(f):
+        return lambda x: f(x) + 1
+
+    def in_a_loop(xs, n):
+        total = 0
+        for k in range(n):
+            f = plus_one(lambda x: x + k)  # noqa: B023
+            total += f(1)
+            xs.map(plus_one(f))
+        return total
+
+    def assigned_after_its_last_use(xs, n):
+        scale: int = 3
+
+        @plus_one
+        def f(x):
+            return x * scale + n
+
+        n, first = f(2), sum(f(n) for n in xs)
+        return first, n
+
+    agrees(together(in_a_loop, assigned_after_its_last_use), *ARGUMENTS)
