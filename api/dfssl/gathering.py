@@ -197,6 +197,8 @@ class _Gatherer:
     def _array(self, array: np.ndarray[Any, Any]) -> Described:
         if (name := type_name(array.dtype)) is None:
             return ["unusable", f"is an array of {array.dtype}, which a program cannot use"]
+        if hasattr(array, "mask"):
+            return ["unusable", "is a masked array, which a program cannot use; use filled()"]
         if array.ndim > 1:
             return ["unusable", "has several dimensions, and a program has only rows; use ravel()"]
         self.watch.content(array.tobytes)

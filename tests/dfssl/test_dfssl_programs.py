@@ -409,3 +409,11 @@ def test_unsupported_python(refused):
             return grow((items, n))  # here
 
         grow(())
+
+
+def test_a_masked_array_is_no_constant(refused):
+    masked = np.ma.array([1, 2], mask=[False, True])
+
+    @refused("is a masked array")
+    def _():
+        return masked[1]  # here
