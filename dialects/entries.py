@@ -1,6 +1,7 @@
 """Entry points: the public functions of a module, as callers see them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import islice
 
 from xdsl.dialects.builtin import (
     ArrayAttr,
@@ -16,18 +17,21 @@ from xdsl.dialects.builtin import (
 )
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Operation
+from xdsl.utils.exceptions import VerifyException
 
-from gpuopt.dialects import fa, fn, rec
+from gpuopt.dialects import fa, fn, place, rec
 from gpuopt.dialects import launch_types as launch
 from gpuopt.dialects.launch_types import number
 from gpuopt.dialects.locations import position_of, source_location, to_position
 from gpuopt.dialects.types import f32, f64, i1, i8, i16, i32, i64, index
+from gpuopt.dialects.verification import require
 from gpuopt.support import launches
 from gpuopt.support.errors import CompileError
 from gpuopt.support.limits import MAX_RANK
 from gpuopt.support.signature import (
     Array,
     Char,
+    Leaf,
     Parameter,
     Record,
     Scalar,
@@ -78,7 +82,7 @@ def declared_signature(op: Operation) -> fn.SignatureAttr | None:
     It is None if `op` is no entry point, as when it takes or returns a closure.
     """
     if isinstance(recorded := op.attributes.get(SIGNATURE), fn.SignatureAttr):
-        return recorded
+        return recorded if op.name in ("func.func", "llvm.func") else None
     if not isinstance(op, FuncOp) or op.is_declaration or not is_public(op):
         return None
     names = [arg.name_hint or f"arg{arg.index}" for arg in op.args]
@@ -110,18 +114,60 @@ def signatures(module: ModuleOp) -> dict[str, Signature]:
 
 
 def require_callable(module: ModuleOp, entry: str | None) -> None:
-    """It has a body, and none of its arrays has more dimensions than a caller's can."""
-    for op in module.ops:
-        if not (declared := declared_signature(op)) or declared.entry.data != entry:
-            continue
-        if isinstance(op, FuncOp) and op.is_declaration:
-            raise CompileError(f"the entry point '{entry}' has no body", position_of(op))
-        signature = to_signature(declared)
-        values = *signature.parameters, *signature.returned()
-        if any(leaf.rank > MAX_RANK for value in values for leaf in leaves(value.type)):
-            limit = f"more dimensions than the limit of {MAX_RANK}"
-            message = f"'{entry}' takes or gives an array with {limit}"
-            raise CompileError(message, to_position(declared.at))
+    """It is one public function with a body, whose arrays have no more dimensions than NumPy's."""
+    if entry is None:
+        return
+    op, declared = _function_of(module, entry)
+    if isinstance(op, FuncOp) and (op.is_declaration or not is_public(op)):
+        flaw = "has no body" if op.is_declaration else "is not public"
+        raise CompileError(f"the entry point '{entry}' {flaw}", position_of(op))
+    signature = to_signature(declared)
+    values = *signature.parameters, *signature.returned()
+    if any(leaf.rank > MAX_RANK for value in values for leaf in leaves(value.type)):
+        limit = f"more dimensions than the limit of {MAX_RANK}"
+        message = f"'{entry}' takes or gives an array with {limit}"
+        raise CompileError(message, to_position(declared.at))
+
+
+def verify_signature(function: FuncOp) -> None:
+    """The function's type is what its signature says, at one stage of lowering or another."""
+    if (declared := function.attributes.get(SIGNATURE)) is None:
+        return
+    if not isinstance(declared, fn.SignatureAttr):
+        raise VerifyException(f"its '{SIGNATURE}' must be a #{SIGNATURE}")
+    if not _crosses_boundary(declared.function, True):
+        return  # Only using it is an error.
+    signature, type_ = to_signature(declared), function.function_type
+    names = {parameter.name for parameter in signature.parameters}
+    require(len(names) == len(signature.parameters), "the names of its parameters must differ")
+    fits = _holds(type_.inputs, signature.parameters, has_offsets=False)
+    require(fits, f"its parameters do not fit its signature, {signature}")
+    fits = _holds(type_.outputs, signature.returned(), has_offsets=True)
+    require(fits, f"its results do not fit its signature, {signature}")
+
+
+def _holds(types: Iterable[Attribute], values: Iterable[Parameter], *, has_offsets: bool) -> bool:
+    """Whether the types have each leaf of the values: as it is, or as a buffer and its extents."""
+    parts = (
+        part
+        for type_ in types
+        for part in (leaves(_external(type_)) if _is_value(type_) else [type_])
+    )
+    for dtype, rank in (leaf for value in values for leaf in leaves(value.type)):
+        part, signless = next(parts, None), dtype.removeprefix("u")
+        if isinstance(part, place.BufferType) and rank:
+            count = has_offsets + rank
+            held = (signless, "int8") if dtype == "bool" else (signless,)
+            is_apt = part == place.records or _DTYPES.get(part.element) in held
+            if not is_apt or list(islice(parts, count)) != [Leaf("int64", 0)] * count:
+                return False
+        elif part != Leaf(signless, rank):
+            return False
+    return next(parts, None) is None
+
+
+def _is_value(type_: Attribute) -> bool:
+    return not isinstance(type_, FunctionType) and _crosses_boundary(type_, False)
 
 
 def find_default_entry(module: ModuleOp) -> str | None:
@@ -144,11 +190,18 @@ def default_entry(module: ModuleOp) -> str:
 
 def default_function(module: ModuleOp) -> tuple[Operation, fn.SignatureAttr]:
     """The function that is the default entry point, whatever its symbol has become."""
-    name = default_entry(module)
-    for op in module.ops:
-        if (found := declared_signature(op)) and found.entry.data == name:
-            return op, found
-    raise CompileError(f"the module's entry point '{name}' is not defined in it")
+    return _function_of(module, default_entry(module))
+
+
+def _function_of(module: ModuleOp, entry: str) -> tuple[Operation, fn.SignatureAttr]:
+    declared = ((op, declared_signature(op)) for op in module.ops)
+    found = [(op, each) for op, each in declared if each and each.entry.data == entry]
+    if not found:
+        message = f"the module's entry point '{entry}' is not defined in it"
+        raise CompileError(message, position_of(module))
+    if len(found) > 1:
+        raise CompileError(f"the entry point '{entry}' is defined twice", position_of(found[1][0]))
+    return found[0]
 
 
 def to_signature(attribute: fn.SignatureAttr) -> Signature:

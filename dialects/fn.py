@@ -117,7 +117,9 @@ class SignatureAttr(ParametrizedAttribute):
     """An entry point as its callers see it. Lowering changes the function's type, not this.
 
     Besides the four types above and those of `launch_types`, it may have `ui8` to `ui64`, where the
-    function has `i8` to `i64`.
+    function has `i8` to `i64`. The function must take and give the same scalars and arrays in the
+    same order, however they are grouped in tuples. An array may be a buffer and its extents, which
+    in a result follow an offset. A buffer of `i8` may hold truth values.
     """
 
     name = "fn.signature"

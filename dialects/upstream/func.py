@@ -16,7 +16,8 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import Pure
 
-from gpuopt.dialects.upstream.definitions import extend
+from gpuopt.dialects.entries import verify_signature
+from gpuopt.dialects.upstream.definitions import add_verifier, extend
 from gpuopt.dialects.upstream.syntax import Syntax, expect, write
 from gpuopt.dialects.verification import require_types
 
@@ -69,6 +70,8 @@ def _has_custom_form(op: func.FuncOp) -> bool:
     """xDSL's would leave out the attributes of a declaration's parameters and results."""
     return bool(op.body.blocks) or (op.arg_attrs is None and op.res_attrs is None)
 
+
+add_verifier(func.FuncOp, verify_signature)
 
 SYNTAX = {func.FuncOp.name: Syntax(is_custom=_has_custom_form)}
 DIALECT = extend(func.Func, [ConstantOp, CallIndirectOp])

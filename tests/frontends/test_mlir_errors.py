@@ -47,6 +47,11 @@ UNUSABLE = {
     "§func.func @f(%xs: !fa.array<i32>) { return ^later: return }": "only one block",
     '§func.func private @f() attributes {fn.signature = #fn.signature<"f", [], () -> (), '
     "loc(unknown)>}": "'f' has no body",
+    '§func.func private @f() attributes {fn.signature = #fn.signature<"f", [], () -> (), '
+    "loc(unknown)>} { return }": "'f' is not public",
+    'func.func @f() { return } §func.func @g() attributes {fn.signature = #fn.signature<"f", [], '
+    "() -> (), loc(unknown)>} { return }": "'f' is defined twice",
+    '§module attributes {fn.default_entry = "g"} { func.func @f() { return } }': "not defined",
 }
 
 

@@ -86,3 +86,43 @@ func.func private @f(!fn.written<i32>)
 
 // expected-error @below {{only a whole parameter can be written}}
 func.func private @f() attributes {fn.signature = #fn.signature<"f", [], () -> !fn.written<!fn.text>, loc(unknown)>}
+
+// -----
+
+// expected-error @below {{its parameters do not fit its signature, f(x: float64)}}
+func.func private @f(i32) attributes {fn.signature = #fn.signature<"f", ["x"], (f64) -> (), loc(unknown)>}
+
+// -----
+
+// expected-error @below {{its parameters do not fit its signature}}
+func.func private @f(i32, i32) attributes {fn.signature = #fn.signature<"f", ["x"], (i32) -> (), loc(unknown)>}
+
+// -----
+
+// expected-error @below {{its parameters do not fit its signature}}
+func.func private @f(!fa.array<i32>) attributes {fn.signature = #fn.signature<"f", ["x"], (!fa.array<!fa.array<i32>>) -> (), loc(unknown)>}
+
+// -----
+
+// expected-error @below {{its parameters do not fit its signature}}
+func.func private @f(!place.buffer<i8>, index) attributes {fn.signature = #fn.signature<"f", ["x"], (!fa.array<i32>) -> (), loc(unknown)>}
+
+// -----
+
+// expected-error @below {{its results do not fit its signature}}
+func.func private @f() -> (!place.buffer<i32>, index) attributes {fn.signature = #fn.signature<"f", [], () -> !fa.array<i32>, loc(unknown)>}
+
+// -----
+
+// expected-error @below {{its results do not fit its signature}}
+func.func private @f(!fa.array<i32>) attributes {fn.signature = #fn.signature<"f", ["x"], (!fn.written<!fa.array<i32>>) -> (), loc(unknown)>}
+
+// -----
+
+// expected-error @below {{the names of its parameters must differ}}
+func.func private @f(i32, i32) attributes {fn.signature = #fn.signature<"f", ["x", "x"], (i32, i32) -> (), loc(unknown)>}
+
+// -----
+
+// expected-error @below {{must be a #fn.signature}}
+func.func private @f() attributes {fn.signature = 3}

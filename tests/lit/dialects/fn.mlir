@@ -74,6 +74,9 @@ func.func @letrec() {
 // CHECK-NEXT:    func.return
 // CHECK-NEXT:  }
 
-func.func private @launch() attributes {fn.signature = #fn.signature<"launch", ["nodes", "bytes", "spare", "v", "range"], (!fn.written<!fn.pointer<i8, !fn.struct<"Node", ["key", "next"], [i8, ui32], [0, 4], 8>>>, !fn.pointer<ui8, none>, !fn.local<4>, !fn.packed<!fn.row<f32, 3, 4>>, !fn.range<[16, 16, 1], true>) -> (), loc(unknown)>}
+func.func private @launch() attributes {of_a_kernel = #fn.signature<"launch", ["nodes", "bytes", "spare", "v", "range"], (!fn.written<!fn.pointer<i8, !fn.struct<"Node", ["key", "next"], [i8, ui32], [0, 4], 8>>>, !fn.pointer<ui8, none>, !fn.local<4>, !fn.packed<!fn.row<f32, 3, 4>>, !fn.range<[16, 16, 1], true>) -> (), loc(unknown)>}
 // CHECK-LABEL: func.func private @launch()
 // CHECK-SAME:    (!fn.written<!fn.pointer<i8, !fn.struct<"Node", ["key", "next"], [i8, ui32], [0 : i64, 4 : i64], 8 : i64>>>, !fn.pointer<ui8, none>, !fn.local<4 : i64>, !fn.packed<!fn.row<f32, 3 : i64, 4 : i64>>, !fn.range<[16 : i64, 16 : i64, 1 : i64], true>) -> ()
+
+func.func private @lowered(!place.buffer<i8>, index, !place.buffer<none>, index, i32) -> (!place.buffer<i8>, index, index) attributes {fn.signature = #fn.signature<"lowered", ["flags", "pair"], (!fn.written<!fa.array<i1>>, tuple<!fa.array<f32>, ui32>) -> (), loc(unknown)>}
+// CHECK-LABEL: func.func private @lowered(

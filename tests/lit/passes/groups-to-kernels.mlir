@@ -17,7 +17,7 @@
 // SMALL:         llvmx.distinct
 // SMALL-NOT:     par.any
 // SMALL:         gpu.return
-func.func @fixed(%x: !place.buffer<f32>, %y: !place.buffer<f32>, %n: index, %c: i1) attributes {fn.signature = #fn.signature<"fixed", [], () -> (), loc(unknown)>} {
+func.func @fixed(%x: !place.buffer<f32>, %m: index, %y: !place.buffer<f32>, %n: index, %c: i1) attributes {fn.signature = #fn.signature<"fixed", ["x", "y", "c"], (!fa.array<f32>, !fa.array<f32>, i1) -> (), loc(unknown)>} {
   %c128 = arith.constant 128 : index
   %xs = place.acquire read %x in device : !place.buffer<f32> -> memref<?xf32>
   %ys = place.acquire write %y in device : !place.buffer<f32> -> memref<?xf32>

@@ -10,7 +10,7 @@
 // CHECK:         } do {
 // CHECK-NEXT:      check.poll
 // CHECK-NOT:     check.poll
-func.func @within(%buffer: !place.buffer<index>, %n: index, %ok: i1) attributes {fn.signature = #fn.signature<"within", [], () -> (), loc(unknown)>} {
+func.func @within(%buffer: !place.buffer<index>, %n: index, %ok: i1) attributes {fn.signature = #fn.signature<"within", ["xs", "ok"], (!fa.array<i64>, i1) -> (), loc(unknown)>} {
   %xs = place.acquire read %buffer in device : !place.buffer<index> -> memref<?xindex>
   par.groups(%n) of(%n) on device {
   ^bb0(%group: index, %item: index):
@@ -85,7 +85,8 @@ func.func @unchecked(%xs: memref<?xindex>, %n: index) {
 // Of two versions of a kernel, only one runs.
 // CHECK-LABEL: func.func @versions(
 // CHECK-NOT:     check.poll
-func.func @versions(%xs: memref<?xindex>, %n: index, %ok: i1) attributes {fn.signature = #fn.signature<"versions", [], () -> (), loc(unknown)>} {
+func.func @versions(%buffer: !place.buffer<index>, %n: index, %ok: i1) attributes {fn.signature = #fn.signature<"versions", ["xs", "ok"], (!fa.array<i64>, i1) -> (), loc(unknown)>} {
+  %xs = place.acquire read %buffer in device : !place.buffer<index> -> memref<?xindex>
   scf.if %ok {
     par.groups(%n) of(%n) on device {
     ^bb0(%group: index, %item: index):
