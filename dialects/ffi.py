@@ -20,7 +20,7 @@ from xdsl.traits import MemoryReadEffect, Pure
 
 from gpuopt.dialects.locations import position_of
 from gpuopt.dialects.place import element_of
-from gpuopt.dialects.types import bit_width, f32, index, is_scalar
+from gpuopt.dialects.types import bit_width, f32, index, is_machine_scalar
 from gpuopt.dialects.verification import require
 from gpuopt.support.c_functions import require_c_function
 
@@ -69,7 +69,7 @@ class CallOp(IRDLOperation):
         values = [a.type for a in self.arguments if not isinstance(a.type, MemRefType)]
         targets = [element_of(a) for a in self.arguments if isinstance(a.type, MemRefType)]
         types = (*values, *targets, *self.result_types)
-        require(all(map(is_scalar, types)), "only scalars pass to and from C")
+        require(all(map(is_machine_scalar, types)), "only scalars pass to and from C")
         require(all(bit_width(type_) >= 32 for type_ in values), "an argument is too narrow")
         if self.fixed is not None:
             fixed = self.fixed.value.data
@@ -98,7 +98,7 @@ class LoadOp(IRDLOperation):
         super().__init__(operands=[address, index], result_types=[type_])
 
     def verify_(self) -> None:
-        require(is_scalar(self.result.type), "only a scalar can be loaded")
+        require(is_machine_scalar(self.result.type), "only a scalar can be loaded")
 
 
 @irdl_op_definition
@@ -116,7 +116,7 @@ class StoreOp(IRDLOperation):
         super().__init__(operands=[address, index, value])
 
     def verify_(self) -> None:
-        require(is_scalar(self.value.type), "only a scalar can be stored")
+        require(is_machine_scalar(self.value.type), "only a scalar can be stored")
 
 
 @irdl_op_definition

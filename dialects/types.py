@@ -33,6 +33,11 @@ def is_scalar(type_: Attribute) -> bool:
     return is_integer(type_) or is_float(type_)
 
 
+def is_machine_scalar(type_: Attribute) -> bool:
+    """Whether C has such a type, so that its bytes have a meaning."""
+    return is_scalar(type_) and bit_width(type_) in (1, 8, 16, 32, 64)
+
+
 def bit_width(type_: Attribute) -> int:
     if isinstance(type_, IndexType):
         return 64

@@ -47,7 +47,7 @@ from xdsl.traits import MemoryReadEffect, Pure
 from xdsl.utils.str_enum import StrEnum
 
 from gpuopt.dialects.rec import BoxType, box
-from gpuopt.dialects.types import i1, index, is_scalar
+from gpuopt.dialects.types import i1, index, is_machine_scalar, is_scalar
 from gpuopt.dialects.verification import require, require_types
 
 COUNTED = "place.counted"
@@ -148,6 +148,9 @@ class AllocOp(IRDLOperation):
             },
         )
 
+    def verify_(self) -> None:
+        require(self.result.type != records, "records are made by 'place.new'")
+
 
 @irdl_op_definition
 class ConstantOp(IRDLOperation):
@@ -185,6 +188,7 @@ class OwnOp(IRDLOperation):
 
     def verify_(self) -> None:
         require_types("the result", self.result_types, [self.buffer.type])
+        require(self.buffer.type != records, "records are copied by 'place.copy'")
 
 
 @irdl_op_definition
@@ -240,7 +244,7 @@ class AcquireOp(IRDLOperation):
         require(len(self.part) in (0, 2), "a part is a start and a length")
         require(not self.part or is_scalar(element_of(self.buffer)), "only scalars come in parts")
         if self.buffer.type == records:
-            require(is_scalar(element), "only the scalars of records can be acquired")
+            require(is_machine_scalar(element), "only the scalars of records can be acquired")
             require(self.access.data is not Access.WRITE, "other fields need their old contents")
         else:
             require(self.kind is None, "only records have kinds")
@@ -290,7 +294,7 @@ class WindowOp(IRDLOperation):
     def verify_(self) -> None:
         old, new = element_of(self.source), element_of(self.result)
         require_types("the result", self.result_types, [_seen_as(self.source, new)])
-        has_bytes = all(is_scalar(type_) and type_ != i1 for type_ in (old, new))
+        has_bytes = all(is_machine_scalar(type_) and type_ != i1 for type_ in (old, new))
         require(old == new or has_bytes, "only numbers can be seen as another type")
 
 
@@ -317,6 +321,7 @@ class TableOp(IRDLOperation):
 
     def verify_(self) -> None:
         require_types("the result", self.result_types, [_table_of(self.content)])
+        require(is_machine_scalar(self.content.elt_type), "a table holds scalars")
 
 
 def _table_of(content: DenseArrayBase) -> Attribute:
@@ -371,6 +376,9 @@ class ResizeOp(IRDLOperation):
 
     def __init__(self, buffer: SSAValue, length: SSAValue):
         super().__init__(operands=[buffer, length])
+
+    def verify_(self) -> None:
+        require(self.buffer.type != records, "the number of records never changes")
 
 
 class _Count(IRDLOperation):

@@ -30,7 +30,7 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, Pure
 
 from gpuopt.dialects.place.buffers import BufferType, records
-from gpuopt.dialects.types import byte_width, index, is_scalar
+from gpuopt.dialects.types import byte_width, index, is_machine_scalar
 from gpuopt.dialects.verification import require
 
 HANDLE_BYTES = 8
@@ -179,7 +179,7 @@ class Field(IRDLOperation):
         return HANDLE_BYTES if self.field_type == records else byte_width(self.field_type)
 
     def verify_(self) -> None:
-        known = is_scalar(self.field_type) or self.field_type == records
+        known = is_machine_scalar(self.field_type) or self.field_type == records
         require(known, "a field is a scalar, or a handle to records")
 
 

@@ -45,3 +45,11 @@ func.func @f(%p: index, %b: !place.buffer<none>) {
   ffi.store %p[%p] = %b : !place.buffer<none>
   func.return
 }
+
+// -----
+
+func.func @f(%x: i33) {
+  // expected-error @below {{only scalars pass to and from C}}
+  ffi.call "labs"(%x) : (i33) -> ()
+  func.return
+}

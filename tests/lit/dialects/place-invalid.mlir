@@ -218,3 +218,43 @@ func.func @f(%m: memref<?xf32>, %n: index) {
   place.add_up %m, %n : memref<?xf32>
   func.return
 }
+
+// -----
+
+func.func @f(%n: index) {
+  // expected-error @below {{records are made by 'place.new'}}
+  %b = place.alloc %n : !place.buffer<none>
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<none>, %n: index) {
+  // expected-error @below {{records are copied by 'place.copy'}}
+  %c = place.own %b[%n, %n] : !place.buffer<none> -> !place.buffer<none>
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<none>, %n: index) {
+  // expected-error @below {{the number of records never changes}}
+  place.resize %b to %n : !place.buffer<none>
+  func.return
+}
+
+// -----
+
+func.func @f() {
+  // expected-error @below {{a table holds scalars}}
+  %t = place.table array<f16: 1.0> : memref<1xf16, 4 : i32>
+  func.return
+}
+
+// -----
+
+func.func @f(%b: !place.buffer<none>, %n: index) {
+  // expected-error @below {{a field is a scalar}}
+  %x = place.load "k" %b[%n] : i24
+  func.return
+}
