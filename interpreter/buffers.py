@@ -55,6 +55,8 @@ def handles_among(values: list[Any]) -> list[Counted]:
 @dataclass(eq=False)
 class Box(Counted):
     elements: list[Any]
+    form: str
+    """Whether it is a cell, and the types that it holds, in words."""
 
 
 @dataclass(eq=False)

@@ -15,8 +15,8 @@ import numpy as np
 from xdsl.ir import Operation
 
 from gpuopt.dialects import text
-from gpuopt.dialects.types import bit_width, f32, is_float
-from gpuopt.interpreter.buffers import Counted
+from gpuopt.dialects.types import bit_width, f32, i8, is_float
+from gpuopt.interpreter.buffers import Buffer
 from gpuopt.interpreter.faults import fault
 from gpuopt.interpreter.numbers import rounded_to_odd, scalar
 
@@ -24,9 +24,12 @@ _INTEGER = re.compile(rb"[-+]?\d+")
 _FLOAT = re.compile(rb"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|infinity|nan)", re.IGNORECASE)
 
 
-class Reader(Counted):
+class Reader(Buffer):
+    """As a buffer, it has no elements."""
+
     def __init__(self, op: Operation, path: bytes, files: ExitStack):
-        self.elements, self._path = [], path.decode(errors="replace")
+        super().__init__(i8, [])
+        self._path = path.decode(errors="replace")
         if b"\0" in path:
             raise fault(op, "a path cannot hold a zero")
         with self._reading(op):

@@ -61,7 +61,7 @@ class Place(InterpreterFunctions):
     def discard(self, machine: Machine, op: place.DiscardOp, args: PythonValues) -> PythonValues:
         buffer, *part = args
         buffer.acquire(op, op.space.data, Access.READWRITE)
-        lost = slice(part[0], max(part[0], sum(part))) if part else slice(None)
+        lost = slice(max(part[0], 0), max(sum(part), 0)) if part else slice(None)
         buffer.elements[lost] = new_elements(op, buffer.type, len(buffer.elements[lost]))
         return ()
 

@@ -11,6 +11,7 @@ from gpuopt.dialects import text
 from gpuopt.dialects.place import Access, Space
 from gpuopt.dialects.types import bit_width, i1, i8, is_float
 from gpuopt.interpreter.buffers import Buffer
+from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.files import Reader
 from gpuopt.interpreter.machine import Machine
 from gpuopt.interpreter.meanings import meaning, no_effect
@@ -59,7 +60,9 @@ class Text(InterpreterFunctions):
 
     @meaning(text.ReadOp)
     def read(self, machine: Machine, op: text.ReadOp, args: PythonValues) -> PythonValues:
-        return (args[0].alive(op).read(op),)
+        if not isinstance(reader := args[0], Reader):
+            raise undefined(op, "is given a buffer that is no reader")
+        return (reader.alive(op).read(op),)
 
 
 def _filled(op: text.Template, args: PythonValues) -> bytes:

@@ -72,6 +72,10 @@ LOAD = "%x = memref.load %m[%zero] : memref<?xi32>"
         ([acquire("d", "write device"), LOAD], "the host's copy of a buffer, which is stale"),
         ([LOAD, "memref.store %x, %m[%zero] : memref<?xi32>"], "acquired only for reading"),
         (["%q = arith.divsi %n, %zero : index"], "divides by zero"),
+        (["%c = rec.box(%n : index)", "%x = rec.unbox %c : f64"], r"but a box of \(index\)"),
+        (["%c = rec.cell(%n : index)", "%x = rec.unbox %c : index"], "but a cell"),
+        (["%c = rec.box(%n : index)", "rec.store %c(%n : index)"], "no cell"),
+        (['%r = place.constant "1"', "%x = text.read %r : i32"], "no reader"),
     ],
 )
 def test_broken_rules(steps, complaint):
@@ -109,3 +113,13 @@ def test_ctrl_c_stops_the_work_and_restores_the_recursion_limit():
     while set(threading.enumerate()) - threads or sys.getrecursionlimit() != limit:
         time.sleep(0.01)
     assert forever(-3) == 1
+
+
+def test_a_part_before_the_buffer_discards_nothing():
+    program = interpret(f"""func.func @f(%n: index, %start: index, %last: index) -> i32 {{
+        %b = place.alloc zeroed %n : {BUFFER}
+        place.discard %b[%start, %last] in host : {BUFFER}
+        %x = place.peek %b[%last] : {BUFFER} -> i32
+        func.return %x : i32
+    }}""")
+    assert program(2, -1, 1) == program(3, -2, 1) == 0
