@@ -47,6 +47,11 @@ int finish_call(Caller *);
 /* Takes over what a method returned, and says whether that is true. The GIL is held. */
 bool settle(Caller *, PyObject *answer);
 
+typedef bool question(Caller *, const void *details);
+/* Takes the GIL to ask. The answer is no if Python has ended, or has begun to and does not know
+ * this thread. */
+bool ask_python(question *, Caller *, const void *details);
+
 /* ---- interrupts.c. The GIL is held. ---- */
 
 /* A brake that Ctrl-C pulls. NULL if it may not end this thread's call, or with an exception. */

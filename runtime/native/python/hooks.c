@@ -23,12 +23,15 @@ bool settle(Caller *caller, PyObject *answer) {
 
 /* ---- Questions, each asked with the GIL ---- */
 
-typedef bool question(Caller *, const char *bytes, Py_ssize_t count);
+typedef struct {
+    const char *bytes;
+    Py_ssize_t count;
+} Text;
 
 /* Python runs signal handlers only when asked. One that raises, as Ctrl-C's does, ends the call.
  * So does the alarm of a rank that has failed. */
-static bool may_go_on(Caller *caller, const char *bytes, Py_ssize_t count) {
-    (void)bytes, (void)count;
+static bool may_go_on(Caller *caller, const void *unused) {
+    (void)unused;
     if (PyErr_CheckSignals())
         keep_exception(caller);
     else if (caller->ranks)
@@ -45,20 +48,22 @@ static PyObject *writer_of(Caller *caller) {
     return caller->writer;
 }
 
-static bool wants_lines(Caller *caller, const char *bytes, Py_ssize_t count) {
-    (void)bytes, (void)count;
+static bool wants_lines(Caller *caller, const void *unused) {
+    (void)unused;
     PyObject *writer = writer_of(caller);
     return settle(caller, writer ? PyObject_CallMethod(writer, "is_interactive", NULL) : NULL);
 }
 
-static bool has_written(Caller *caller, const char *bytes, Py_ssize_t count) {
+static bool has_written(Caller *caller, const void *details) {
+    const Text text = *(const Text *)details;
     PyObject *writer = writer_of(caller);
-    settle(caller, writer ? PyObject_CallMethod(writer, "write", "y#", bytes, count) : NULL);
+    settle(caller,
+           writer ? PyObject_CallMethod(writer, "write", "y#", text.bytes, text.count) : NULL);
     return !caller->type;
 }
 
-static bool has_flushed(Caller *caller, const char *bytes, Py_ssize_t count) {
-    (void)bytes, (void)count;
+static bool has_flushed(Caller *caller, const void *unused) {
+    (void)unused;
     PyObject *writer = writer_of(caller);
     settle(caller, writer ? PyObject_CallMethod(writer, "flush", NULL) : NULL);
     return !caller->type;
@@ -73,24 +78,23 @@ static void stay_for_ever(void *unused) {
     for (;;) pause();
 }
 
-/* The answer is no if Python has ended, or has begun to and does not know this thread. */
-static bool ask(question *answer, Caller *caller, const char *bytes, Py_ssize_t count) {
+bool ask_python(question *answer, Caller *caller, const void *details) {
     if (!Py_IsInitialized() && !PyGILState_GetThisThreadState()) return false;
     bool is_so;
     pthread_cleanup_push(stay_for_ever, NULL);
     PyGILState_STATE gil = PyGILState_Ensure();
-    is_so = answer(caller, bytes, count);
+    is_so = answer(caller, details);
     PyGILState_Release(gil);
     pthread_cleanup_pop(false);
     return is_so;
 }
 
-static bool should_stop(void *caller) { return !ask(may_go_on, caller, NULL, 0); }
-static bool is_interactive(void *caller) { return ask(wants_lines, caller, NULL, 0); }
-static bool flush(void *caller) { return ask(has_flushed, caller, NULL, 0); }
+static bool should_stop(void *caller) { return !ask_python(may_go_on, caller, NULL); }
+static bool is_interactive(void *caller) { return ask_python(wants_lines, caller, NULL); }
+static bool flush(void *caller) { return ask_python(has_flushed, caller, NULL); }
 
 static bool write_bytes(void *caller, const char *bytes, size_t count) {
-    return ask(has_written, caller, bytes, count);
+    return ask_python(has_written, caller, &(Text){bytes, count});
 }
 
 gpuopt_hooks hooks_for(Caller *caller) {

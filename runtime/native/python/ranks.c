@@ -1,28 +1,45 @@
 /* The collectives of a call, as methods of its gpuopt.runtime.ranks.communicator.Ranks. */
 #include "binding.h"
 
-/* Takes over the arguments and the GIL. After an exception, no further collective may start. */
-static bool ask(Caller *caller, PyGILState_STATE gil, const char *method, PyObject *arguments) {
+/* ---- Questions, each asked with the GIL ---- */
+
+typedef struct {
+    const void *mine;
+    size_t bytes;
+    void *all;
+} Gathering;
+
+typedef struct {
+    const gpuopt_message *sent, *received;
+    int sent_count, received_count;
+} Trade;
+
+typedef struct {
+    void *integers;
+    size_t bytes;
+    int size;
+} Sums;
+
+/* Takes over the arguments. After an exception, no further collective may start. */
+static bool has_done(Caller *caller, const char *method, PyObject *arguments) {
     if (!caller->type) {
         PyObject *function = arguments ? PyObject_GetAttrString(caller->ranks, method) : NULL;
         settle(caller, function ? PyObject_CallObject(function, arguments) : NULL);
         Py_XDECREF(function);
     }
     Py_XDECREF(arguments);
-    bool done = !caller->type;
-    PyGILState_Release(gil);
-    return done;
+    return !caller->type;
 }
 
 static PyObject *view_of(const void *bytes, size_t count, int access) {
     return PyMemoryView_FromMemory((char *)bytes, count, access);
 }
 
-static bool all_gather(void *state, const void *mine, size_t bytes, void *all) {
-    PyGILState_STATE gil = PyGILState_Ensure();
-    size_t total = bytes * ((Caller *)state)->table.count;
-    return ask(state, gil, "gather_into",
-               Py_BuildValue("(y#N)", mine, (Py_ssize_t)bytes, view_of(all, total, PyBUF_WRITE)));
+static bool has_gathered(Caller *caller, const void *details) {
+    const Gathering *g = details;
+    PyObject *all = view_of(g->all, g->bytes * caller->table.count, PyBUF_WRITE);
+    return has_done(caller, "gather_into",
+                    Py_BuildValue("(y#N)", g->mine, (Py_ssize_t)g->bytes, all));
 }
 
 static PyObject *list_of(const gpuopt_message *messages, int count, int access) {
@@ -38,27 +55,41 @@ static PyObject *list_of(const gpuopt_message *messages, int count, int access) 
     return list;
 }
 
-static bool trade(void *state, const gpuopt_message *sent, int sent_count,
-                  const gpuopt_message *received, int received_count) {
-    PyGILState_STATE gil = PyGILState_Ensure();
-    return ask(state, gil, "trade",
-               Py_BuildValue("(NN)", list_of(sent, sent_count, PyBUF_READ),
-                             list_of(received, received_count, PyBUF_WRITE)));
+static bool has_traded(Caller *caller, const void *details) {
+    const Trade *t = details;
+    return has_done(caller, "trade",
+                    Py_BuildValue("(NN)", list_of(t->sent, t->sent_count, PyBUF_READ),
+                                  list_of(t->received, t->received_count, PyBUF_WRITE)));
 }
 
-static bool add_up(void *state, void *integers, size_t bytes, int size) {
-    PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *view = view_of(integers, bytes, PyBUF_WRITE);
-    return ask(state, gil, "add_up", Py_BuildValue("(Ni)", view, size));
+static bool has_added_up(Caller *caller, const void *details) {
+    const Sums *sums = details;
+    PyObject *view = view_of(sums->integers, sums->bytes, PyBUF_WRITE);
+    return has_done(caller, "add_up", Py_BuildValue("(Ni)", view, sums->size));
 }
 
 /* It runs no Python code, in which another Ctrl-C could raise. */
-static bool is_lost(void *state) {
-    PyGILState_STATE gil = PyGILState_Ensure();
-    bool is_so = settle(state, PyObject_GetAttrString(((Caller *)state)->ranks, "is_lost"));
-    PyGILState_Release(gil);
-    return is_so;
+static bool is_intact(Caller *caller, const void *unused) {
+    (void)unused;
+    return !settle(caller, PyObject_GetAttrString(caller->ranks, "is_lost"));
 }
+
+/* ---- The table ---- */
+
+static bool all_gather(void *caller, const void *mine, size_t bytes, void *all) {
+    return ask_python(has_gathered, caller, &(Gathering){mine, bytes, all});
+}
+
+static bool trade(void *caller, const gpuopt_message *sent, int sent_count,
+                  const gpuopt_message *received, int received_count) {
+    return ask_python(has_traded, caller, &(Trade){sent, received, sent_count, received_count});
+}
+
+static bool add_up(void *caller, void *integers, size_t bytes, int size) {
+    return ask_python(has_added_up, caller, &(Sums){integers, bytes, size});
+}
+
+static bool is_lost(void *caller) { return !ask_python(is_intact, caller, NULL); }
 
 static int read_int(PyObject *object, const char *name, int *number) {
     PyObject *attribute = PyObject_GetAttrString(object, name);
