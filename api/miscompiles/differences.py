@@ -63,6 +63,8 @@ def _compare_faults(old: Outcome, new: Outcome) -> Difference | None:
 
 
 def _compare_arrays(name: str, old: HostArray, new: HostArray, scale: float) -> Difference | None:
+    if 0 in old.shape and old.shape[: (end := old.shape.index(0) + 1)] == new.shape[:end]:
+        return None  # The dimensions inside an empty one mean nothing.
     if old.shape != new.shape:
         return Difference(name, f"its shape was {old.shape}, and is now {new.shape}")
     changed = wrong = old != new

@@ -211,3 +211,12 @@ def test_the_command_exits_1_and_keeps_the_ir_before_the_pass(command, faulty, t
     advised = shlex.split(done.stderr.rpartition(", run: ")[2])
     for text, result in ((Path(advised[1]).read_text(), 6), (command(*advised).stdout, 5)):
         assert gpuopt.compile(text, "mlir", device="interp")([2]).tolist() == [result]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_same"),
+    [((0, 0), (0, 3), True), ((2, 0, 0), (2, 0, 3), True), ((2, 0), (3, 0), False)],
+)
+def test_the_dimensions_inside_an_empty_one_do_not_count(old, new, is_same):
+    outcomes = (Outcome([("the result", np.zeros(shape))], "", None) for shape in (old, new))
+    assert (compare(*outcomes, (), False) is None) == is_same
