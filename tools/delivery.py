@@ -19,7 +19,7 @@ class Delivery(Enum):
 def delivery_of(signature: Signature, file: str, language: str | None, is_named: bool) -> Delivery:
     """`is_named` says whether the user has chosen the function."""
     # That is the custom in MLIR. A function of another language would print what is to be seen.
-    is_mlir = language == "mlir" or (language is None and file.endswith(".mlir"))
+    is_mlir = language == "mlir" or (language is None and file.lower().endswith(".mlir"))
     written, result = [p.type for p in signature.parameters if p.written], signature.result
     only_writes = not result and bool(written) and all(map(is_plain_array, written))
     if range_of(signature) or (is_mlir and only_writes):
