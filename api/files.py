@@ -15,6 +15,8 @@ def read_program(path: str) -> bytes:
             return file.read()
     except OSError as error:
         raise CompileError(f"cannot read '{path}': {error.strerror}") from None
+    except ValueError as error:
+        raise CompileError(f"cannot read {path!r}: {error}") from None
 
 
 def draft_beside(path: str) -> str:

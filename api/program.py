@@ -146,7 +146,7 @@ def load(
 
     With `comm`, all its ranks load the program, and call it with their own blocks of the arrays.
     """
-    file = os.fspath(path)
+    file = os.fsdecode(path)
     options = options_in(locals())
     with _together(comm) as ranks:
         source = read_program(file)
@@ -171,6 +171,9 @@ def compile(
     comm: "Intracomm | None" = None,
 ) -> Program:
     """Compile source text, which messages call `<string>`."""
+    if not isinstance(text, str | bytes | bytearray):
+        hint = "; load() takes a path" * isinstance(text, os.PathLike)
+        raise InputError(f"the text of a program is str or bytes, not {type(text).__name__}{hint}")
     source = text.encode(errors="surrogatepass") if isinstance(text, str) else text
     options = options_in(locals())
     with _together(comm) as ranks:
@@ -198,6 +201,8 @@ def open_program(
     include_dirs: Folders = (),
     ranks: "Ranks | None" = None,
 ) -> Program:
+    if not isinstance(language, str | None):
+        raise InputError(f"language= is a name such as 'hywar', not {language!r}")
     options = in_effect(options)
     name = "interp" if options.check_races else options.device
     if ranks and (options.check_passes or options.check_races or options.autotune):

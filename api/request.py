@@ -78,5 +78,5 @@ def no_default_entry(known: Collection[str]) -> CompileError:
 
 
 def no_such_entry(name: str, known: Collection[str]) -> CompileError:
-    hint = did_you_mean(name, known) or (f"; these can: {', '.join(known)}" if known else "")
+    hint = did_you_mean(str(name), known) or (f"; these can: {', '.join(known)}" if known else "")
     return CompileError(f"the program has no function '{name}' that can be called{hint}")

@@ -18,6 +18,7 @@ from gpuopt.interpreter.arrays import common_length
 from gpuopt.interpreter.buffers import Buffer
 from gpuopt.interpreter.numbers import dtype_of, from_numpy
 from gpuopt.interpreter.records import RecordBuffer, contents
+from gpuopt.runtime.device_array import is_too_large
 from gpuopt.support.signature import Leaf
 from gpuopt.support.source import Position
 
@@ -89,7 +90,9 @@ def from_results(
         else:
             parts = list(_split(type_, [value], [], at))
         for flat, shape in parts:
-            arrays.append(np.array(flat, held_as(leaves[len(arrays)])).reshape(shape))
+            if is_too_large(shape, dtype := held_as(leaves[len(arrays)])):
+                raise MemoryError("the result does not fit")
+            arrays.append(np.array(flat, dtype).reshape(shape))
     return arrays
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import sys
 from collections.abc import Iterable
 from math import prod
 from typing import TYPE_CHECKING, Any, SupportsIndex
@@ -13,7 +12,14 @@ import numpy as np
 from gpuopt.runtime import _native
 from gpuopt.runtime.arguments import locate
 from gpuopt.runtime.conversion import Mismatch, convert, to_numpy
-from gpuopt.runtime.device_array import DLPACK_TYPE_CODES, DeviceArray, Shape, allocate, copy_bytes
+from gpuopt.runtime.device_array import (
+    DLPACK_TYPE_CODES,
+    DeviceArray,
+    Shape,
+    allocate,
+    copy_bytes,
+    is_too_large,
+)
 from gpuopt.runtime.devices import Device, open_device
 from gpuopt.support.errors import InputError
 
@@ -62,7 +68,7 @@ def zeros(
 
 
 def _new(shape: Shape, dtype: np.dtype[Any], device: Device, zeroed: bool) -> DeviceArray:
-    if prod(filter(None, shape)) * dtype.itemsize > sys.maxsize or len(shape) > _native.MAX_RANK:
+    if is_too_large(shape, dtype) or len(shape) > _native.MAX_RANK:
         raise InputError(f"the shape {shape} is too large for any array")
     return DeviceArray(allocate(device, prod(shape) * dtype.itemsize, zeroed), shape, dtype, device)
 

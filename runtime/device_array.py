@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -125,6 +127,11 @@ class DeviceArray:
             "strides": None,
             "stream": None,
         }
+
+
+def is_too_large(shape: Sequence[int], dtype: np.dtype[Any]) -> bool:
+    """NumPy needs the strides of an array to fit, even if it has no elements."""
+    return prod(filter(None, shape)) * dtype.itemsize > sys.maxsize
 
 
 def allocate(device: Device | None, size: int, zeroed: bool = False) -> _native.Memory:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from gpuopt.runtime.device_array import DeviceArray, HostArray, Shape, view
+from gpuopt.runtime.device_array import DeviceArray, HostArray, Shape, is_too_large, view
 from gpuopt.runtime.devices import Device
 from gpuopt.runtime.records import make_record, structured
 from gpuopt.runtime.text import decode, decode_rows
@@ -60,10 +60,10 @@ def _tuple_builder(type_: Tuple, device: Device, rank: int, packs: bool) -> Buil
 
 def _text_builder(device: Device, rank: int) -> Builder:
     """Strings exist only on the host, so text always comes there."""
+    build_bytes = _array_builder(np.dtype(np.uint8), device)
 
     def build(parts: Iterator[Any], resident: bool) -> str | HostArray:
-        memory, shape = next(parts)
-        rows = np.asarray(DeviceArray(memory, shape, np.dtype(np.uint8), device))
+        rows = np.asarray(build_bytes(parts, True))
         return decode_rows(rows) if rank else decode(rows.tobytes())
 
     return build
@@ -92,6 +92,8 @@ def _scalar_builder(dtype: np.dtype[Any]) -> Builder:
 def _array_builder(dtype: np.dtype[Any], device: Device) -> Builder:
     def build(parts: Iterator[Any], resident: bool) -> DeviceArray | HostArray:
         memory, shape = next(parts)
+        if 0 in shape and is_too_large(shape, dtype):
+            raise MemoryError
         return DeviceArray(memory, shape, dtype, device) if resident else view(memory, shape, dtype)
 
     return build

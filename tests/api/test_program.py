@@ -3,6 +3,7 @@
 import gc
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -122,3 +123,28 @@ def test_a_pass_can_be_put_beside_one_that_is_left_out():
 def test_every_optional_pass_is_in_a_pipeline():
     pipelines = find_passes("lower-to-cpu,lower-to-cuda,lower-to-opencl")
     assert {pass_.name for pass_ in expand(pipelines)} >= OPTIONAL
+
+
+def test_an_empty_result_may_be_too_large_for_numpy(device):
+    text = """func.func @f(%n: index) -> memref<0x?xf64> {
+        %m = memref.alloc(%n) : memref<0x?xf64>
+        func.return %m : memref<0x?xf64>
+    }"""
+    program = gpuopt.compile(text, "mlir", device=device)
+    assert program(2**59).shape == (0, 2**59)
+    with pytest.raises(gpuopt.RunError, match=r":1:1: error: .*the result does not fit"):
+        program(2**60)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: gpuopt.compile(Path("a.hywar"), "hywar"), r"load\(\) takes a path"),
+        (lambda: gpuopt.compile(SOURCE, 3), "language= is a name"),
+        (lambda: gpuopt.compile(SOURCE, "hywar", device="interp")[0], "no function '0'"),
+        (lambda: gpuopt.load("a\0.hywar"), "cannot read"),
+    ],
+)
+def test_a_mistake_in_a_call_is_named(mistake, message):
+    with pytest.raises(gpuopt.Error, match=message):
+        mistake()
