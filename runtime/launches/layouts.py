@@ -138,7 +138,7 @@ def _assign(target: HostArray, value: Any, layout: Layout, rank: int) -> None:
 
 def _assign_row(target: HostArray, value: Any, row: Row, rank: int) -> None:
     if isinstance(row.element, Scalar) and getattr(getattr(value, "dtype", None), "names", None):
-        value = np.stack([value[name] for name in value.dtype.names], axis=-1)  # As pyopencl's.
+        value = _side_by_side(value, dtype_of(row.element))  # As pyopencl's.
     is_listed = isinstance(value, list | tuple) and not rank
     shape = (len(value),) if is_listed else to_numpy(value).shape
     if len(shape) <= rank or shape[rank] not in (row.length, row.room):
@@ -149,6 +149,17 @@ def _assign_row(target: HostArray, value: Any, row: Row, rank: int) -> None:
     else:
         part = target[(slice(None),) * rank + (slice(shape[rank]),)]
         _assign(part, to_numpy(value), row.element, rank + 1)
+
+
+def _side_by_side(records: Any, dtype: DType) -> HostArray:
+    """The fields as one more dimension. Each is converted alone, so that none rounds another."""
+    columns = []
+    for name in records.dtype.names:
+        try:
+            columns.append(convert(records[name], dtype, records.ndim))
+        except Mismatch as mismatch:
+            raise Mismatch(f"field '{name}': {mismatch}") from None
+    return np.stack(columns, axis=-1)
 
 
 def _assign_fields(target: HostArray, value: Any, layout: Struct, rank: int) -> None:

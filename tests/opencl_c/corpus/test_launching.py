@@ -189,6 +189,14 @@ def test_arrays_of_vectors(interpreted):
             assert to.view(f32).ravel().tolist() == [2, 1, 0, 7, 6, 5, 4, 7]
 
 
+def test_each_field_of_a_vector_is_converted_alone(interpreted):
+    to, given = np.zeros(4, f32), np.array([(1, 2.5, 3)], "i8,f8,u1")
+    interpreted["vectors"](to, given, global_size=1)
+    assert to.tolist() == [3, 2.5, 1, 7]
+    with pytest.raises(InputError, match="argument 'from': field 'f2'"):
+        interpreted["vectors"](to, np.zeros(1, "f4,f4,M8[s]"), global_size=1)
+
+
 def test_void_takes_any_bytes(interpreted):
     interpreted["bytes"](to := np.zeros(1, i32), [1], flag := np.zeros(1, bool), global_size=1)
     assert to[0] == 0x3F800000 and flag[0]
