@@ -137,7 +137,8 @@ class _Parser(ExpressionParser):
                 message = "'sync' waits only for the spawns within it, as in 'sync { spawn f(); }'"
                 raise CompileError(message, start)
             guard = self.parenthesised() if self.at_condition() else None
-            return syntax.Parallel(start, token.kind, guard, self.body())
+            looks_like_call = guard is not None and self.at_arguments(0)
+            return syntax.Parallel(start, token.kind, guard, self.body(), looks_like_call)
         if token := self.accept("atomic", "release"):
             reeval = self.accept("reeval") if token.kind == "atomic" else None
             return syntax.Parallel(start, (reeval or token).kind, None, self.body())
@@ -192,6 +193,10 @@ class _Parser(ExpressionParser):
         kind = self.peek(after).kind
         if kind in ("++", "--"):
             return self.peek(after + 1).kind not in _ONLY_CONTINUE
-        if kind == "(" and self.peek(1).kind in ("deref", "*"):
-            return self.peek(self.after_parentheses(after)).kind != ";"
+        if self.peek(1).kind in ("deref", "*") and self.at_arguments(after):
+            return False
         return kind not in _ONLY_CONTINUE
+
+    def at_arguments(self, ahead: int) -> bool:
+        """Whether a parenthesis starts there, and is the end of a statement."""
+        return self.peek(ahead).kind == "(" and self.peek(self.after_parentheses(ahead)).kind == ";"

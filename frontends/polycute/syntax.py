@@ -190,6 +190,8 @@ class Parallel(Node):
     """`spawn`, `sync`, `atomic`, `reeval` or `release`."""
     condition: Node | None
     body: Node
+    looks_like_call: bool = False
+    """Whether the condition and the body are written as `(a)(b);`."""
 
 
 # ---- Declarations ----

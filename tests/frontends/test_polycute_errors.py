@@ -113,6 +113,7 @@ STATEMENTS = [
     ("s§++;", "'+' does not apply to struct S"),
     ("n ? §v : 1;", "the other choice is int 32"),
     ("if (§v) {}", "a condition must be bool"),
+    ("void (int 32) pointer g; spawn (§g)(n);", "to call it, write 'spawn { ... }'"),
     ("spawn (§s) n++;", "a condition must be bool"),
     ("§cast(int 32 ref, p);", "int 32 pointer cannot be cast to int 32 ref"),
     ("§cast(void pointer, r);", "a pointer cannot lead to"),

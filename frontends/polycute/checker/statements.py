@@ -165,11 +165,13 @@ class _Checker(Calls):
 
     def loop(self, node: syntax.Loop) -> Statement:
         start = self.statements([node.start] if node.start else [])
+        own = [item.variable for item in start if isinstance(item, core.Declare)]
+        addresses_at_start = [v.addresses for v in own]
         test = self.test(node.condition) if node.condition else None
         if isinstance(test, core.Constant) and test.value:
             test = None
         step = self.heading(node.step, self.value) if node.step else None
-        own = [item.variable for item in start if isinstance(item, core.Declare)]
+        is_addressed_in_heading = addresses_at_start != [v.addresses for v in own]
         before = [(v.writes, v.addresses, v.captures) for v in own]
         body = self.body(node.body, "loop")
         renewed = {
@@ -178,7 +180,28 @@ class _Checker(Calls):
             if (v.addresses, v.captures) != (addresses, captures)
         }
         loop = core.Loop(node.position, test, step, body, node.tests_first, renewed)
+        if is_addressed_in_heading:
+            return core.Block(node.position, [*start, *self.with_heading_inside(loop, own)])
         return core.Block(node.position, [*start, loop]) if start else loop
+
+    def with_heading_inside(self, loop: core.Loop, own: list[core.Variable]) -> list[Statement]:
+        """So that a ref which the step or the test takes is to the variable that the body has.
+
+        It becomes `while (true) { if (begun) step; begun = true; if (test) body else break; }`.
+        """
+        at, begun = loop.position, self.new_variable("for", BOOL)
+        flag, body = core.Named(at, BOOL, begun), loop.body
+        begun.writes += 1
+        if loop.condition:
+            body = core.If(at, [(loop.condition, body)], core.Jump(at, Exit.BREAK))
+        step = core.Block(at, [core.Evaluate(at, loop.step)] if loop.step else [])
+        items = [
+            core.If(at, [(core.Read(at, BOOL, flag), step)], core.Block(at, [])),
+            core.Evaluate(at, core.Assign(at, BOOL, flag, core.Constant(at, BOOL, 1))),
+            body,
+        ]
+        turns = core.Loop(at, None, None, core.Block(at, items), True, dict.fromkeys(own, True))
+        return [core.Declare(at, begun), turns]
 
     def for_(self, node: syntax.For) -> Statement:
         count = self.heading(node.count, self.count)
@@ -250,6 +273,9 @@ class _Checker(Calls):
 
     def parallel(self, node: syntax.Parallel) -> Statement:
         at, test = node.position, self.test(node.condition) if node.condition else None
+        if node.looks_like_call and test and _is_function(test):
+            message = f"this is taken as a condition; to call it, write '{node.keyword} {{ ... }}'"
+            raise CompileError(message, test.position)
         body = self.body(node.body, node.keyword)
         if node.keyword == "spawn":
             return core.Spawn(at, test, body)
@@ -257,6 +283,10 @@ class _Checker(Calls):
             return core.Scope(at, node.keyword, body, test)
         self.program.reevals += 1
         return core.Scope(at, "atomic", body, reeval=self.program.reevals)
+
+
+def _is_function(test: Expression) -> bool:
+    return isinstance(test, core.Convert) and isinstance(test.operand.type, types.FunctionPointer)
 
 
 def _is_declaration(statement: Statement) -> bool:

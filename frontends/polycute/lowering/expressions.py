@@ -237,7 +237,9 @@ class Evaluator:
 
 
 def _text_of(node: Expression) -> str | None:
-    return node.value if isinstance(node, core.Constant) and isinstance(node.value, str) else None
+    if isinstance(node, core.Constant) and isinstance(node.value, str):
+        return node.value.partition("\0")[0]
+    return None
 
 
 def _is_guarded(node: core.Place) -> bool:
