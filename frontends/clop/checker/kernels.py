@@ -115,7 +115,7 @@ def _unwrapped(value: core.Expression) -> core.Expression:
 
 
 def _is_signed_arithmetic(step: core.Step) -> bool:
-    return step.operator in ("+", "-", "*", "/", "<<") and step.result in (INT, LONG)
+    return step.operator in ("+", "-", "*", "/", "<<") and {step.left, step.result} <= {INT, LONG}
 
 
 def _require_fitting_groups(kernel: Kernel) -> None:
