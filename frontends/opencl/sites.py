@@ -38,6 +38,9 @@ class Reference(Protocol):
     def store(self, components: Sequence[Value], offset: Operand = 0) -> None:
         """Fill one or more scalars or vectors in a row."""
 
+    def padded(self) -> Reference:
+        """If it points to vectors of three, a pointer to those of four."""
+
     def update(self, change: par.Change, value: Value) -> Value:
         """Change a scalar indivisibly, and return what it was."""
 

@@ -44,7 +44,7 @@ def _compare_swap(site: Site, signature: Signature) -> Sequence[Value]:
 
 def _copy(site: Site, signature: Signature) -> Sequence[Value]:
     """The items of a group share the work, and do it at once. A stride is in global memory."""
-    b, target, source = site.b, site.pointer(0), site.pointer(1)
+    b, target, source = site.b, site.pointer(0).padded(), site.pointer(1).padded()
     item, items = b.index(0), b.index(1)
     for dimension in range(3):
         item += site.geometry.query("local_id", dimension) * items

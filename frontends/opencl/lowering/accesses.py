@@ -1,7 +1,7 @@
 """Reading and writing memory: one check for an object, and then an access for each scalar."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
 from math import gcd
@@ -30,6 +30,7 @@ from gpuopt.frontends.opencl.types import (
     Pointer,
     Scalar,
     Type,
+    Vector,
     integer,
     unit_of,
 )
@@ -218,6 +219,12 @@ class PointerArgument:
     def store(self, components: Sequence[Value], offset: Operand = 0) -> None:
         leaves = list(islice(Array(self.type.target, len(components)).leaves(), len(components)))
         self.accesses.store(self._at(offset), leaves, components, self.type.volatile)
+
+    def padded(self) -> "PointerArgument":
+        target = self.type.target
+        if not (isinstance(target, Vector) and target.width == 3):
+            return self
+        return replace(self, type=replace(self.type, target=Vector(target.element, 4)))
 
     def update(self, change: par.Change, value: Value) -> Value:
         return self._indivisibly(lambda memory, at: memory.update(change, at, value))

@@ -58,3 +58,16 @@ def test_every_access_is_checked(device):
     for which in range(6):
         with pytest.raises(gpuopt.RunError, match=f":{which + 3}:.*out of range"):
             kernel(np.zeros(11, np.int32), which, global_size=(2,), local_size=(2,))
+
+
+def test_a_group_copies_vectors_of_three_as_those_of_four(device):
+    source = """kernel void test(global int3 *to, global const int3 *from) {
+        local int3 tile[2];
+        event_t done = async_work_group_copy(tile, from, 2, 0);
+        wait_group_events(1, &done);
+        done = async_work_group_strided_copy(to, tile, 2, 2, 0);
+        wait_group_events(1, &done);
+    }"""
+    kernel, to = gpuopt.compile(source, "opencl", device=device), np.zeros(12, np.int32)
+    kernel(to, np.arange(1, 9, dtype=np.int32), global_size=2, local_size=2)
+    assert to.tolist() == [1, 2, 3, 4, 0, 0, 0, 0, 5, 6, 7, 8]
