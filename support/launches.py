@@ -167,11 +167,24 @@ def range_of(signature: Signature) -> Range | None:
     return last if isinstance(last, Range) else None
 
 
+def address_name(array: str) -> str:
+    """Of an `int64` that says where the caller has an array, for code that compares pointers.
+
+    Such parameters follow all that callers see. The code never reads through one.
+    """
+    return f"(address of {array})"
+
+
+def addressed(signature: Signature) -> list[int]:
+    """For each address that it takes, the place of its array among the parameters."""
+    arrays = {address_name(p.name): place for place, p in enumerate(signature.parameters)}
+    return [arrays[p.name] for p in signature.parameters if p.name in arrays]
+
+
 def as_given(signature: Signature) -> Signature:
-    """Without a kernel's range, which callers give in another way."""
-    if range_of(signature) is None:
-        return signature
-    return replace(signature, parameters=signature.parameters[:-1])
+    """Without a kernel's range, which callers give in another way, and without addresses."""
+    hidden = len(addressed(signature)) + (range_of(signature) is not None)
+    return replace(signature, parameters=signature.parameters[:-hidden]) if hidden else signature
 
 
 class Variant(NamedTuple):

@@ -15,7 +15,9 @@ from gpuopt.preprocessing import Defines, Folders, definitions, folders
 from gpuopt.runtime.aliasing import overlap, same_array
 from gpuopt.runtime.conversion import Mismatch, describe
 from gpuopt.runtime.function import Function
+from gpuopt.runtime.launches.addresses import Seen, addresses_of
 from gpuopt.support.errors import CompileError, InputError
+from gpuopt.support.launches import addressed, as_given
 from gpuopt.support.signature import Array, Signature
 
 _A = TypeVar("_A")
@@ -47,7 +49,9 @@ class _Variant:
         ]
         function = compiled[compiled.signature.name]
         assert isinstance(function, Function)
-        self.shortcut = None if self.structured else Shortcut(function, kinds, self._rivals)
+        self.compares = bool(addressed(compiled.signature))
+        is_plain = not (self.structured or self.compares)
+        self.shortcut = Shortcut(function, kinds, self._rivals) if is_plain else None
 
     def sharing(self, operands: Sequence[Any]) -> tuple[_Sharing, ...]:
         found: tuple[_Sharing, ...] = ()
@@ -83,23 +87,26 @@ class Fragment:
         kinds = list(map(kind_of, arguments))
         variant = self._variant(kinds, options)
         sharing = variant.sharing(arguments)
+        seen = list(map(_seen, values, arguments)) if variant.compares else []
         for place in variant.structured:
             arguments[place] = as_words(arguments[place])
         for place in variant.written:
             if not isinstance(values[place], np.ndarray):
                 arguments[place] = values[place]  # The runtime refuses it if its operand is a copy.
-        if not sharing:
-            return variant.program, arguments
-        if sharing not in variant.when_sharing:
-            variant.when_sharing[sharing] = self._compile(kinds, options, sharing)
-        aliases = _aliases(sharing)
-        kept = [argument for place, argument in enumerate(arguments) if place not in aliases]
-        return variant.when_sharing[sharing], kept
+        compiled = variant.program
+        if sharing:
+            if sharing not in variant.when_sharing:
+                variant.when_sharing[sharing] = self._compile(kinds, options, sharing)
+            compiled, aliases = variant.when_sharing[sharing], _aliases(sharing)
+            arguments, seen = _without(aliases, arguments), _without(aliases, seen)
+        if seen:
+            arguments += addresses_of([seen[place] for place in addressed(compiled.signature)])
+        return compiled, arguments
 
     def signature(self, values: Sequence[object], options: Options) -> Signature:
         """It has every free name, even if two of them are one array."""
         kinds = list(map(kind_of, self._each(operand_of, values)))
-        return self._variant(kinds, options).program.signature
+        return as_given(self._variant(kinds, options).program.signature)
 
     def _variant(self, kinds: Sequence[Kind], options: Options) -> _Variant:
         key = (resolved := options.key(), *kinds)
@@ -148,6 +155,15 @@ def fragment_of(text: str, defines: Defines, include_dirs: Folders) -> Fragment:
 @lru_cache(_MOST_FRAGMENTS)
 def _known(text: str, defines: tuple[str, ...], include_dirs: tuple[str, ...]) -> Fragment:
     return Fragment(Source(text.encode(errors="surrogatepass"), defines, include_dirs))
+
+
+def _seen(value: object, operand: object) -> Seen:
+    """A list is made into a new array each time that it is named."""
+    return Seen(value if isinstance(value, list | tuple | range) else operand)
+
+
+def _without(places: Sequence[int], items: Sequence[_A]) -> list[_A]:
+    return [item for place, item in enumerate(items) if place not in places]
 
 
 def _aliases(sharing: Iterable[_Sharing]) -> list[int]:

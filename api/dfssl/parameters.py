@@ -2,7 +2,7 @@
 
 import ast
 from array import ArrayType
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from functools import cached_property
 from types import FunctionType
 from typing import get_args, get_origin
@@ -112,18 +112,20 @@ def find_same(
     arrays: Mapping[str, AnyArray],
     rivals: Iterable[Sequence[str]],
     kinds: Mapping[str, str],
+    written: Container[str],
 ) -> dict[str, str]:
-    """For each parameter that is given what another one writes, the first that writes it.
+    """For each parameter that is given another's array, the first that writes or else has it.
 
-    The first of each pair of `rivals` is written.
+    If one of a pair of `rivals` is written, the first is.
     """
     same: dict[str, str] = {}
-    for written, other in rivals:
-        a, b = arrays.get(written), arrays.get(other)
+    for first, other in rivals:
+        a, b = arrays.get(first), arrays.get(other)
         if a is None or b is None or not overlap(a, b):
             continue
-        if not same_array(a, b) or kinds[written] != kinds[other]:
+        if same_array(a, b) and kinds[first] == kinds[other]:
+            same[other] = same.get(first, first)
+        elif first in written:
             advice = "pass one array, and take views of it in the program"
-            raise InputError(f"argument '{other}' overlaps '{written}', which is written; {advice}")
-        same[other] = same.get(written, written)
+            raise InputError(f"argument '{other}' overlaps '{first}', which is written; {advice}")
     return same

@@ -8,6 +8,7 @@ import os
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
 from functools import update_wrapper
+from itertools import combinations
 from types import FunctionType
 from typing import Any
 
@@ -104,6 +105,7 @@ class _Build:
             for other in self._buffers
             if other not in self._written[: place + 1]
         ]
+        self._rivals += combinations([x for x in self._buffers if x not in self._written], 2)
         self.files = Watch()
         for path in self.program.imports:
             self.files.file(path)
@@ -121,7 +123,7 @@ class _Build:
                 arrays[name] = own
                 values[name] = own if own.ndim <= 1 else np.ravel(own)
         compiled = self.program
-        if same := find_same(arrays, self._rivals, self._kinds):
+        if same := find_same(arrays, self._rivals, self._kinds, self._written):
             if (key := tuple(same.items())) not in self._when_same:
                 self._when_same[key] = self._compile(same)
             compiled = self._when_same[key]

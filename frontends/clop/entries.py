@@ -17,6 +17,7 @@ from gpuopt.frontends.clop.lowering.launch import Launch, require
 from gpuopt.frontends.clop.lowering.overlaps import require_no_late_read
 from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.lowering import Grid, Item
+from gpuopt.frontends.opencl.lowering.identities import AddressParameters, Origins
 from gpuopt.frontends.opencl.types import LONG, unit_of
 
 _LOCAL_BITS = 42
@@ -29,12 +30,13 @@ def lower(kernel: Kernel, captures: Sequence[Capture]) -> ModuleOp:
     with b.located(kernel.position), b.function("fragment", slots) as parameters:
         rest = iter(parameters)
         given = {capture: [next(rest) for _ in _slots(capture)] for capture in captures}
-        written = _Call(b, given).run(kernel)
+        addresses = AddressParameters(b)
+        written = _Call(b, given).run(kernel, addresses)
         b.return_(*(x for c in written for x in (given[c][0], b.index(0), *given[c][1:])))
         inputs = [
             (c.name, fn.WrittenType(_outside(c)) if c in written else _outside(c)) for c in captures
         ]
-        b.set_signature(inputs, [])
+        b.set_signature([*inputs, *addresses.inputs], [])
     return module
 
 
@@ -65,7 +67,7 @@ class _Call:
                 self.acquires[capture] = b.insert(place.AcquireOp(value.ssa, place.Access.READ))
         self.outside = b.point
 
-    def run(self, kernel: Kernel) -> list[Capture]:
+    def run(self, kernel: Kernel, origins: Origins) -> list[Capture]:
         """Gives the arrays that it writes."""
         b, body = self.b, kernel.function.body
         assert body is not None
@@ -73,6 +75,7 @@ class _Call:
         launch = Launch(host, kernel)
         counts = {array.variable: self._count(host, array, launch) for array in kernel.locals}
         with launch.item() as item:
+            host.finish(origins)
             lowering = self._lowering(item)
             for variable, count in counts.items():
                 lowering.bind_local(variable, count)
@@ -80,8 +83,7 @@ class _Call:
                 position = item.query("global_id", axis).to(unit_of(index_.type).ir)
                 lowering.bind(index_, [position.named(index_.name)])
             lowering.state.branch(item.is_inside(), partial(lowering.run, body))
-            usages = lowering.finish()
-        host.finish()
+            usages = lowering.finish(origins)
         assert b.previous is not None
         require_no_late_read(b.previous, {c: op.result for c, op in self.acquires.items()})
         lowering.log.print()

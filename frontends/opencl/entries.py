@@ -1,6 +1,7 @@
 """The module, with an entry point for each kernel that launches it over a range.
 
-Its parameters are the kernel's and then the range, as `support.launches` describes them.
+Its parameters are the kernel's, the addresses that it needs, and then the range, as
+`support.launches` describes them.
 """
 
 from collections.abc import Iterable, Iterator
@@ -22,8 +23,9 @@ from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.types import i64, index
 from gpuopt.frontends.opencl import core, types
 from gpuopt.frontends.opencl.lowering import Buffer, Grid, launch, tells_groups
+from gpuopt.frontends.opencl.lowering.identities import AddressParameters
 from gpuopt.frontends.opencl.types import Space, Type
-from gpuopt.support.launches import Slots
+from gpuopt.support.launches import SLOTS, Slots
 
 _RANGE = "(range)"
 """The name of the last parameter, which none of a kernel's own can have."""
@@ -47,7 +49,8 @@ def _define_entry(b: Builder, kernel: core.Function) -> None:
     with b.function(kernel.name, [*slots, *_range_slots()]) as given:
         rest = iter(given)
         arguments = [_take(parameter.type, rest) for parameter in kernel.parameters]
-        usages = launch(b, kernel, arguments, _grid(Slots.last_of(given), tells))
+        grid, addresses = _grid(Slots.last_of(given), tells), AddressParameters(b, SLOTS)
+        usages = launch(b, kernel, arguments, grid, origins=addresses)
         written = [
             argument if isinstance(argument, Buffer) and usage.is_written else None
             for argument, usage in zip(arguments, usages, strict=True)
@@ -60,7 +63,7 @@ def _define_entry(b: Builder, kernel: core.Function) -> None:
         ]
         required = _numbers(kernel.required_size or ())
         range_ = launch_types.RangeType(required, BoolAttr.from_bool(tells))
-        b.set_signature([*inputs, (_RANGE, range_)], [])
+        b.set_signature([*inputs, *addresses.inputs, (_RANGE, range_)], [])
 
 
 def _slot_types(type_: Type) -> list[Attribute]:

@@ -13,11 +13,12 @@ from gpuopt.runtime.arguments import Reader, bind, make_reader
 from gpuopt.runtime.conversion import Mismatch, describe
 from gpuopt.runtime.devices import Device
 from gpuopt.runtime.function import Function
+from gpuopt.runtime.launches.addresses import addresses_of
 from gpuopt.runtime.launches.layouts import pack
 from gpuopt.runtime.launches.pointers import Given, Port, bring_home, find_same, set_apart
 from gpuopt.runtime.launches.ranges import Groups, pack_index, plan
 from gpuopt.support.errors import InputError
-from gpuopt.support.launches import Local, Packed, Pointer, Variant, as_given, range_of
+from gpuopt.support.launches import Local, Packed, Pointer, Variant, addressed, as_given, range_of
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature, Type, leaves
 
@@ -40,11 +41,11 @@ class Launcher:
         self._groups: dict[object, Groups] = {}
         self._remarks: tuple[Remark, ...] | None = None
         self._steps: list[Port | Reader] = []
-        place = 0
+        self._addressed, place = addressed(signature), 0
         for parameter in self._arguments.parameters:
             is_pointer = isinstance(type_ := parameter.type, Pointer)
-            step = Port(parameter, place, device) if is_pointer else _reader(type_, device)
-            self._steps.append(step)
+            port = is_pointer and Port(parameter, place, device, is_quick=not self._addressed)
+            self._steps.append(port or _reader(type_, device))
             place += len(leaves(type_))
         ports = sorted((s for s in self._steps if isinstance(s, Port)), key=lambda p: not p.written)
         self._rivals = [(a, b) for k, b in enumerate(ports) for a in ports[:k] if a.written]
@@ -79,6 +80,8 @@ class Launcher:
             for given in pointers:
                 if given.port not in same:
                     arguments[given.port.place] = set_apart(given, pointers)
+            if self._addressed:
+                arguments += self._addresses(values, pointers, same)
         if groups.is_empty:
             return
         variant = groups.variant
@@ -151,6 +154,15 @@ class Launcher:
                 reason = error if isinstance(error, Mismatch) else "it does not fit in memory"
                 raise InputError(f"argument '{parameter.name}': {reason}") from None
         return arguments, pointers
+
+    def _addresses(
+        self, values: Sequence[object], pointers: list[Given], same: dict[Port, Port]
+    ) -> list[bytes]:
+        given = zip(self._steps, values, strict=True)
+        arrays = (value for step, value in given if isinstance(step, Port))
+        seen = {p.port: p.seen(value) for p, value in zip(pointers, arrays, strict=True)}
+        ports = (port for k in self._addressed if isinstance(port := self._steps[k], Port))
+        return list(map(pack_index, addresses_of([seen[same.get(p, p)] for p in ports])))
 
     def __repr__(self) -> str:
         return f"<Kernel {self._arguments} on {self.device}>"

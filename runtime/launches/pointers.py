@@ -13,9 +13,10 @@ from gpuopt.runtime.conversion import Mismatch, describe, to_numpy
 from gpuopt.runtime.device_array import DeviceArray, HostArray, Shape
 from gpuopt.runtime.devices import Device
 from gpuopt.runtime.filling import Target, writable
+from gpuopt.runtime.launches.addresses import Seen
 from gpuopt.runtime.launches.layouts import DType, convert_array, dtype_of, holds, sole_scalar
 from gpuopt.support.errors import InputError
-from gpuopt.support.launches import Pointer, Row, size_of
+from gpuopt.support.launches import Layout, Pointer, Row, size_of
 from gpuopt.support.signature import Parameter, Scalar
 
 Leaf: TypeAlias = tuple[_native.Memory | HostArray, Shape]
@@ -31,12 +32,18 @@ class Given(NamedTuple):
     """The caller's own memory, if it gave any."""
     leaf: Leaf
     """That memory, or a copy that the kernel can use."""
+    conversion: Layout | None
+    """What its values were converted to, if they were."""
+
+    def seen(self, value: object) -> Seen:
+        return Seen(value if self.array is None else self.array, self.conversion)
 
 
 class Port:
     """One pointer parameter."""
 
-    def __init__(self, parameter: Parameter, place: int, device: Device) -> None:
+    def __init__(self, parameter: Parameter, place: int, device: Device, *, is_quick: bool) -> None:
+        """Unless it `is_quick`, each argument is examined."""
         pointer = parameter.type
         assert isinstance(pointer, Pointer) and isinstance(pointer.element, Scalar)
         self.name, self.written = parameter.name, parameter.written
@@ -46,6 +53,7 @@ class Port:
         self._layout, self._device = pointer.target, device
         self._bytes = size_of(pointer.target) if pointer.target else 1
         self._is_padded = isinstance(row := pointer.target, Row) and row.length < row.room
+        self._is_quick = is_quick and not self._is_padded
         self._known_dtype: DType | None = None
         self.nothing: Leaf = np.empty(0, self.unit), (0,)
 
@@ -71,6 +79,7 @@ class Port:
     def examine(self, value: object) -> Given:
         array = writable(value) if self.written else self._readable(value)
         is_callers = not isinstance(value, _LISTS)
+        conversion = None
         if self._layout is None or (is_callers and holds(array.dtype, self._layout)):
             usable = self._usable(array)
         elif self.written:
@@ -78,11 +87,12 @@ class Port:
             wanted = dtype_of(self._layout) if sole is None else sole
             raise Mismatch(f"it holds {array.dtype}, but the kernel writes {wanted}")
         else:
-            usable = convert_array(array if is_callers else value, self._layout)
+            conversion = self._layout
+            usable = convert_array(array if is_callers else value, conversion)
         self._require_whole_elements(usable)
         memory = usable._memory if isinstance(usable, DeviceArray) else usable
         leaf = memory, (usable.nbytes // self.unit.itemsize,)
-        return Given(self, array if is_callers else None, leaf)
+        return Given(self, array if is_callers else None, leaf, conversion)
 
     def _readable(self, value: Any) -> Any:
         array, _ = locate(value)
@@ -103,7 +113,7 @@ class Port:
             fits = array.flags.c_contiguous and not array.ctypes.data % self.unit.itemsize
         if not fits:
             return Target(array).read()
-        if array.dtype.alignment >= self.unit.itemsize and not self._is_padded:
+        if array.dtype.alignment >= self.unit.itemsize and self._is_quick:
             self._known_dtype = array.dtype
         return array
 

@@ -4,7 +4,15 @@ from collections.abc import Iterable, Iterator
 
 from gpuopt.support.capabilities import Capabilities
 from gpuopt.support.executable import Site
-from gpuopt.support.launches import DIMENSIONS, Local, Pointer, Variant, range_of, size_of
+from gpuopt.support.launches import (
+    DIMENSIONS,
+    Local,
+    Pointer,
+    Variant,
+    addressed,
+    range_of,
+    size_of,
+)
 from gpuopt.support.signature import (
     Parameter,
     Scalar,
@@ -59,7 +67,9 @@ class _Writer:
         facts = (each for parameter in signature.parameters for each in _facts(parameter))
         ranges: list[Initializer] = []
         if range_ := range_of(signature):
-            ranges.append([list(range_.required_size or (0,)), range_.tells_groups])
+            places = [len(_leaves(signature.parameters[:k])) for k in addressed(signature)]
+            sizes, table = range_.required_size or (0,), array("const int", places)
+            ranges.append([list(sizes), range_.tells_groups, len(places), table])
         return {
             "parameter_count": len(parameters),
             "result_count": len(results),

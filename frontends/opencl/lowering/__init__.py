@@ -5,6 +5,7 @@ The files, in reading order:
     state              scalars, vectors and small structs, which are SSA values
     storage, accesses  all else, which lies in arrays
     addresses          pointers, each an offset into one of those
+    identities         comparing those that come from different parameters
     places             reading and writing either kind
     expressions        with `operators`; `constants` evaluates those that the checker needs
     loops              with `counting`; it extends the class of `expressions`

@@ -126,20 +126,25 @@ class Accesses(Storages):
 
     def as_integer(self, address: Address, pointer: Pointer) -> Value:
         self.escaped[pointer.space].add(address)
-        return address.as_integer(self.b)
+        return self.identities.to_integer(address)
 
     def from_integer(self, bits: Value, pointer: Pointer) -> Address:
+        return self._pointer(self.identities.from_integer(bits), pointer)
+
+    def _pointer(self, bits: Value, pointer: Pointer) -> Address:
         address = Address.from_integer(self.b, bits, self.escaped[pointer.space])
         return address.aligned(self.b, pointer.target)
 
     def _encoded(self, part: Part, type_: Scalar | Pointer) -> Value:
         if isinstance(part, Address):
             assert isinstance(type_, Pointer)
-            return self.as_integer(part, type_)
+            self.escaped[type_.space].add(part)
+            self.identities.is_decoded = True
+            return part.as_integer(self.b)
         return part.to(UCHAR.ir) if type_ == BOOL else part
 
     def _decoded(self, value: Value, type_: Scalar | Pointer) -> Part:
-        return self.from_integer(value, type_) if isinstance(type_, Pointer) else value.to(type_.ir)
+        return self._pointer(value, type_) if isinstance(type_, Pointer) else value.to(type_.ir)
 
     def _may_write(self, storage: Storage) -> bool:
         storage.usage.is_written = storage.is_writable

@@ -13,7 +13,7 @@ from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.types import i32, i64, index
 from gpuopt.frontends.opencl.types import Type
 
-_OFFSET_BITS = 44
+OFFSET_BITS = 44
 """As an integer, a pointer is the number of its array, and below that, a signed count of bytes."""
 
 
@@ -123,12 +123,12 @@ class Address:
         return Address(self.base, offset >> ratio.bit_length() - 1, type_.alignment)
 
     def as_integer(self, b: Builder) -> Value:
-        return (self.number(b).to(i64) << _OFFSET_BITS) + self.counted_in(b, 1).to(i64)
+        return (self.number(b).to(i64) << OFFSET_BITS) + self.counted_in(b, 1).to(i64)
 
     @staticmethod
     def from_integer(b: Builder, bits: Value, targets: Targets) -> Address:
-        number = (bits + (1 << _OFFSET_BITS - 1)) >> _OFFSET_BITS
-        offset = bits - (number << _OFFSET_BITS)
+        number = (bits + (1 << OFFSET_BITS - 1)) >> OFFSET_BITS
+        offset = bits - (number << OFFSET_BITS)
         return Address(Choice(number.to(i32), targets), offset.to(index), 1)
 
 

@@ -1,6 +1,6 @@
 """One launch of a kernel, built in place: its buffers are acquired, and a `par.groups` follows."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
 from typing import TypeAlias
@@ -10,9 +10,10 @@ from xdsl.rewriter import InsertPoint
 
 from gpuopt.dialects import place
 from gpuopt.dialects.builder import Builder, Operand, Value
-from gpuopt.dialects.types import i1, index
+from gpuopt.dialects.types import byte_width, i1, i64, index
 from gpuopt.frontends.opencl import core
-from gpuopt.frontends.opencl.lowering.addresses import Usage
+from gpuopt.frontends.opencl.lowering.addresses import OFFSET_BITS, Usage
+from gpuopt.frontends.opencl.lowering.identities import Origins
 from gpuopt.frontends.opencl.lowering.statements import Lowering
 from gpuopt.frontends.opencl.types import Pointer, Scalar, Space, unit_of
 from gpuopt.support.source import Position
@@ -98,10 +99,12 @@ def launch(
     arguments: Sequence[Argument],
     grid: Grid,
     at: Position | None = None,
+    origins: Origins | None = None,
 ) -> list[Usage]:
     """Returns what the kernel does with each parameter. Two may be given the same buffer.
 
-    The launch itself stands `at` a position, or else at the kernel's.
+    The launch itself stands `at` a position, or else at the kernel's. Without `origins`,
+    different buffers lie apart.
     """
     assert kernel.body is not None
     given = list(zip(kernel.parameters, arguments, strict=True))
@@ -121,7 +124,7 @@ def launch(
                 else:
                     lowering.bind(parameter, b.values(value.ssa for value in argument))
             lowering.state.branch(item.is_inside(), partial(lowering.run, kernel.body))
-            usages = lowering.finish()
+            usages = lowering.finish(origins or partial(_origins, b, dict(given)))
         lowering.log.print()
     for parameter, argument in given:
         if isinstance(argument, Buffer) and usages[parameter].is_written:
@@ -141,6 +144,22 @@ def _acquire(
     if start.constant == 0:
         return whole, length, None
     return b.emit(place.WindowOp(whole, start.ssa)).ssa, length, start
+
+
+def _origins(
+    b: Builder, arguments: Mapping[core.Variable, Argument], wanted: Sequence[core.Variable]
+) -> list[Value]:
+    """Addresses for parts of buffers. Each buffer lies where the first that has it would."""
+    parts = [part for part in map(arguments.get, wanted) if isinstance(part, Buffer)]
+    found = []
+    for number, part in enumerate(parts):
+        buffer, first = part.buffer.ssa, b.index(number)
+        for earlier in reversed(range(number)):
+            if (other := parts[earlier].buffer.ssa).type == buffer.type:
+                first = b.select(b.emit(place.SameOp(other, buffer)), b.index(earlier), first)
+        start = b.index(part.offset) * byte_width(place.element_of(buffer))
+        found.append(((first << OFFSET_BITS) + start).to(i64))
+    return found
 
 
 def _key(argument: Buffer) -> Hashable:

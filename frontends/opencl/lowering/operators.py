@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from gpuopt.frontends.kit.c_operators import COMPARISONS
 from gpuopt.frontends.opencl import arithmetic, core
-from gpuopt.frontends.opencl.lowering import addresses
 from gpuopt.frontends.opencl.lowering.accesses import Accesses, numbers
 from gpuopt.frontends.opencl.lowering.addresses import Address, Part
 from gpuopt.frontends.opencl.lowering.places import only_address
@@ -60,8 +59,8 @@ def _on_pointers(accesses: Accesses, step: core.Step, x: Part, y: Part) -> Part:
     size = max(pointer.target.size, 1)
     if isinstance(y, Address):
         if step.operator in COMPARISONS:
-            return addresses.compare(b, COMPARISONS[step.operator], x, y)
-        return addresses.distance(b, x, y, size).to(ULONG.ir)
+            return accesses.identities.compare(COMPARISONS[step.operator], x, y)
+        return accesses.identities.distance(x, y, size).to(ULONG.ir)
     assert isinstance(other, Scalar)
     count = arithmetic.to_index(b, y, other)
     return replace(x, is_inside=False).advanced(count if step.operator == "+" else -count, size)

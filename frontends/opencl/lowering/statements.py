@@ -13,6 +13,7 @@ from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.frontends.kit.jumps import GOES_ON, NO_JUMPS, Exit, Exits
 from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.lowering.addresses import Address, Part, Storage, Usage
+from gpuopt.frontends.opencl.lowering.identities import Origins
 from gpuopt.frontends.opencl.lowering.loops import LoopLowering
 from gpuopt.frontends.opencl.sites import Geometry
 from gpuopt.frontends.opencl.types import BOOL, VOID, Pointer
@@ -44,6 +45,7 @@ class Lowering(LoopLowering):
         """Make a variable be or point to an array. `length` and `start` count its own scalars."""
         storage = self.accesses.adopt(variable, memory, length)
         storage.start = start
+        self.accesses.identities.given[storage] = variable
         self._bind_storage(variable, storage)
 
     def bind_local(self, variable: core.Variable, count: Value) -> None:
@@ -61,9 +63,10 @@ class Lowering(LoopLowering):
         with self.catching(Exit.RETURN, body):
             self.execute(body, NO_JUMPS)
 
-    def finish(self) -> dict[core.Variable, Usage]:
+    def finish(self, origins: Origins) -> dict[core.Variable, Usage]:
         """Complete the IR, and say what it does with each array that it was given."""
         self.accesses.finish()
+        self.accesses.identities.finish(origins, self.accesses.outside)
         return {variable: storage.usage for variable, storage in self._given.items()}
 
     def call(self, node: core.Call, *, is_used: bool = True) -> Sequence[Part]:

@@ -13,6 +13,7 @@ from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
 from gpuopt.dialects.types import i1
 from gpuopt.frontends.opencl import core
 from gpuopt.frontends.opencl.lowering.addresses import Address, Choice, Storage, Targets
+from gpuopt.frontends.opencl.lowering.identities import Identities
 from gpuopt.frontends.opencl.types import Array, Pointer, Space, Type, unit_of
 from gpuopt.support.errors import CompileError
 
@@ -31,6 +32,7 @@ class Storages:
         self.storages: dict[core.Variable, Storage] = {}
         self.escaped: dict[Space, Targets] = defaultdict(lambda: Targets([None]))
         """What a pointer that has been in memory or in an integer may point into."""
+        self.identities = Identities(b)
         self._count = 0
         self._private_bytes = 0
         self._marker = b.insert(_placeholder([]))

@@ -74,8 +74,12 @@ static gpuopt_code prepare(const gpuopt_function *function, const gpuopt_nd_rang
     if (code || !function->range) return code ? code : gpuopt_load(function, *target, NULL, loaded);
     if (gpuopt_plan(function->range, *target, range, &groups) || check_sizes(function, arguments))
         return GPUOPT_INPUT_ERROR;
-    for (int i = 0; i < GPUOPT_RANGE_SLOTS; i++)
-        arguments[gpuopt_given_leaves(function) + i].scalar = groups.slots[i];
+    gpuopt_value *next = arguments + gpuopt_given_leaves(function);
+    for (int i = 0; i < function->range->address_count; i++) {
+        const gpuopt_array *array = &arguments[function->range->addressed[i]].array;
+        next++->scalar = (intptr_t)array->block.address + array->offset;
+    }
+    for (int i = 0; i < GPUOPT_RANGE_SLOTS; i++) next++->scalar = groups.slots[i];
     return groups.is_empty ? GPUOPT_OK : gpuopt_load(function, *target, &groups.variant, loaded);
 }
 

@@ -55,12 +55,14 @@ typedef struct gpuopt_leaf_facts {
 typedef struct gpuopt_kernel_range {
     int64_t required_size[3];
     bool tells_groups;
+    int address_count;
+    const int *addressed; /* The leaves whose addresses it takes. */
 } gpuopt_kernel_range;
 
 enum { GPUOPT_RANGE_SLOTS = 14 };
 
 typedef struct gpuopt_function {
-    /* Of leaves. A kernel's parameters end with the slots of its range. */
+    /* Of leaves. A kernel's parameters end with its addresses and the slots of its range. */
     int parameter_count, result_count;
     gpuopt_leaf *parameters, *results;
     const gpuopt_leaf_facts *facts;

@@ -98,7 +98,8 @@ gpuopt_code gpuopt_keep_written(const gpuopt_function *, const gpuopt_target *,
                                 gpuopt_value *arguments, const gpuopt_value *results);
 
 static inline int gpuopt_given_leaves(const gpuopt_function *function) {
-    return function->parameter_count - (function->range ? GPUOPT_RANGE_SLOTS : 0);
+    const gpuopt_kernel_range *range = function->range;
+    return function->parameter_count - (range ? range->address_count + GPUOPT_RANGE_SLOTS : 0);
 }
 
 static inline char *gpuopt_elements_of(const gpuopt_array *array) {
