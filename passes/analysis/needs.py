@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import par, place
+from gpuopt.dialects import par, place, simt
 from gpuopt.dialects.types import bit_width, f64
 from gpuopt.support.capabilities import Capabilities
 
@@ -25,8 +25,10 @@ def lacking(op: Operation, device: Capabilities) -> str | None:
 def atomic_width(op: Operation) -> int | None:
     """The bits in each element that the op updates atomically, if it does."""
     match op:
-        case par.HistogramOp(counts=memory):
-            return bit_width(place.element_of(memory))
+        case par.HistogramOp():
+            return bit_width(place.element_of(op.counts))
+        case simt.CompareSwapOp():
+            return bit_width(op.new.type)
         case par.UpdateOp():
             return bit_width(op.value.type)
     return None

@@ -13,7 +13,7 @@ from gpuopt.dialects.place import WORKGROUP_SPACE
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import bit_width, is_scalar
 from gpuopt.passes.analysis.accesses import bytes_of
-from gpuopt.passes.analysis.needs import lacking, parameter_bytes
+from gpuopt.passes.analysis.needs import atomic_width, lacking, parameter_bytes
 from gpuopt.passes.rewriting import contains, enclosing, error, find, users
 from gpuopt.support.capabilities import Capabilities
 
@@ -25,9 +25,9 @@ _NOT_PORTABLE = (*_IN_WARPS, simt.AwaitPreviousOp, simt.ComputeUnitsOp, par.AnyO
 def refuse_for_any_device(host: ModuleOp, module: gpu.ModuleOp) -> None:
     for launch in find(host, gpu.LaunchFuncOp):
         kernel_of(launch)
-    for update in find(module, par.UpdateOp):
-        if reason := lacking(update, Capabilities()):
-            raise error(update, f"this cannot run in a kernel: {reason}")
+    for op in nested_ops(module):
+        if atomic_width(op) and (reason := lacking(op, Capabilities())):
+            raise error(op, f"this cannot run in a kernel: {reason}")
     for alloca in find(module, memref.AllocaOp):
         if not _is_local_array(alloca):
             _require_in_place(alloca.memref)

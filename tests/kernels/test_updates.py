@@ -93,3 +93,17 @@ def test_narrow_updates_stay_on_the_cpu(in_place, type_):
     program = in_place(UPDATES.format(change="add", then=""), type_)
     assert program([0, *[1] * 100], 100, 1)[0] == 100
     assert any("atomics only of 32 and 64 bits" in str(remark) for remark in program.remarks)
+
+
+@pytest.mark.parametrize("type_", ["i8", "i16"])
+def test_narrow_swaps_stay_on_the_cpu(in_place, type_):
+    swaps = """par.for %m {
+    ^bb0(%i: index):
+      %expected = arith.constant 1 : T
+      %new = arith.constant 7 : T
+      %old = simt.compare_swap %xs[%i], %expected, %new : memref<?xT>, T, T -> T
+      par.yield
+    }"""
+    program = in_place(swaps, type_)
+    assert program([1, 2, 1, 1], 3, 0).tolist() == [7, 2, 7, 1]
+    assert any("atomics only of 32 and 64 bits" in str(remark) for remark in program.remarks)

@@ -141,3 +141,14 @@
     "gpu.return"() : () -> ()
   }) {sym_name = "k", gpu.known_block_size = array<i32: 64, 1, 1>} : () -> ()
 }) : () -> ()
+
+// -----
+
+"gpu.module"() <{sym_name = "kernels"}> ({
+  "gpu.func"() <{function_type = (memref<?xi8>, index, i8) -> (), kernel}> ({
+  ^bb0(%m: memref<?xi8>, %i: index, %x: i8):
+    // expected-error @below {{the device has atomics only of 32 and 64 bits}}
+    %old = simt.compare_swap %m[%i], %x, %x : memref<?xi8>, i8, i8 -> i8
+    "gpu.return"() : () -> ()
+  }) {sym_name = "k", gpu.known_block_size = array<i32: 64, 1, 1>} : () -> ()
+}) : () -> ()
