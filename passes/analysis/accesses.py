@@ -2,15 +2,22 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects import memref
+from xdsl.dialects import func, memref
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from gpuopt.dialects import ffi, par, place, simd, simt
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.dialects.types import byte_width
+from gpuopt.dialects.types import byte_width, index
+from gpuopt.passes.analysis.effects import is_functional, is_terminator
 
 ACCESSES = (memref.LoadOp, memref.StoreOp, ffi.LoadOp, ffi.StoreOp)
+ATOMICS = (par.UpdateOp, simt.CompareSwapOp)
+
+_ANYWHERE: SSAValue = Block(arg_types=[index]).args[0]
+"""An address of which nothing is known."""
+_BUFFER_READERS = (place.CopyOp, place.OwnOp, place.PeekOp)
+_READERS = (memref.LoadOp, ffi.LoadOp, simt.LoadOp, simd.PrefetchOp, *_BUFFER_READERS)
 
 
 def is_store(op: Operation) -> bool:
@@ -33,8 +40,8 @@ def memory_of(access: Operation) -> SSAValue:
 
 
 def index_of(access: Operation) -> SSAValue:
-    (index,) = [access.index] if isinstance(access, par.UpdateOp) else place_of(access)[1:]
-    return index
+    (position,) = [access.index] if isinstance(access, par.UpdateOp) else place_of(access)[1:]
+    return position
 
 
 def unwindowed(access: Operation) -> tuple[SSAValue, list[SSAValue]]:
@@ -55,25 +62,32 @@ def origin(memory: SSAValue) -> SSAValue:
     return memory
 
 
-def written_by(root: Operation) -> list[SSAValue]:
-    """The `memref`s that the ops inside it write."""
-    return [memory for op in nested_ops(root) for memory in targets_of(op)]
+def touched_by(op: Operation) -> Sequence[SSAValue]:
+    """The `memref`s and addresses through which it may read or write, the ops inside it apart.
+
+    An op that has effects is taken to use every `memref` that it is given. So is a call, but the
+    addresses that its callee follows do not show here.
+    """
+    if isinstance(op, ACCESSES):
+        return place_of(op)[:1]
+    if is_functional(type(op)) or is_terminator(type(op)) or op.dialect_name() == "scf":
+        return []
+    lends = isinstance(op, func.CallOp) and any(map(place.is_counted, op.operand_types))
+    if lends or isinstance(op, (ffi.CallOp, *_BUFFER_READERS)):
+        return [_ANYWHERE]
+    return [value for value in op.operands if isinstance(value.type, MemRefType)]
 
 
 def targets_of(op: Operation) -> Sequence[SSAValue]:
-    """The `memref`s that it writes, the ops inside it apart."""
-    match op:
-        case memref.StoreOp():
-            return [op.memref]
-        case simt.StoreOp() | simd.CopyOp():
-            return [op.target]
-        case par.UpdateOp() | simt.CompareSwapOp():
-            return [op.memory]
-        case par.ScanOp() | par.CompactOp():
-            return op.into
-        case par.HistogramOp():
-            return [op.counts]
-    return []
+    """Those of them through which it may write: all, unless it is known not to."""
+    if isinstance(op, simd.CopyOp):
+        return [op.target]
+    return [] if isinstance(op, _READERS) else touched_by(op)
+
+
+def written_by(root: Operation) -> list[SSAValue]:
+    """The targets of the ops inside it."""
+    return [memory for op in nested_ops(root) for memory in targets_of(op)]
 
 
 def is_private(memory: SSAValue) -> bool:
@@ -81,7 +95,9 @@ def is_private(memory: SSAValue) -> bool:
 
 
 def buffer_behind(memory: SSAValue) -> SSAValue | None:
-    return memory.owner.buffer if isinstance(memory.owner, place.AcquireOp) else None
+    """The buffer whose elements it shows. Records have none: an index does not name a field."""
+    buffer = memory.owner.buffer if isinstance(memory.owner, place.AcquireOp) else None
+    return None if buffer is None or buffer.type == place.records else buffer
 
 
 def is_own_element(access: memref.LoadOp | memref.StoreOp, loop: par.Loop) -> bool:

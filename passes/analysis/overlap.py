@@ -42,7 +42,8 @@ def may_overlap(one: SSAValue, other: SSAValue, loop: Operation) -> bool:
     a, b = origin(one), origin(other)
     if a is b or index in (a.type, b.type):
         return True
-    if place.element_of(a) != place.element_of(b) or _is_newer(a, b) or _is_newer(b, a):
+    elements, others = (set(map(place.element_of, _sources(memory))) for memory in (a, b))
+    if elements.isdisjoint(others) or _is_newer(a, b) or _is_newer(b, a):
         return False
     if isinstance(a.owner, place.AcquireOp) and isinstance(b.owner, place.AcquireOp):
         kinds = {a.owner.kind, b.owner.kind}
@@ -58,7 +59,7 @@ def _may_be_one(used: SSAValue, other: SSAValue, loop: Operation) -> bool:
 
 def _is_newer(memory: SSAValue, other: SSAValue) -> bool:
     if isinstance(memory.owner, (memref.AllocaOp, par.LocalOp, place.TableOp)):
-        return not _may_come_from(other, memory)
+        return memory not in _sources(other)
     if not isinstance(memory.owner, place.AcquireOp):
         return False
     birth = memory.owner.buffer.owner
@@ -66,9 +67,9 @@ def _is_newer(memory: SSAValue, other: SSAValue) -> bool:
     return isinstance(birth, place.AllocOp) and is_available(older, birth)
 
 
-def _may_come_from(memory: SSAValue, source: SSAValue) -> bool:
-    """Through any selections, conditionals, loops and windows."""
+def _sources(memory: SSAValue) -> list[SSAValue]:
+    """Itself, and what it may come from through any selections, conditionals, loops and windows."""
     found = [memory]
     for value in found:
         found += [earlier for earlier in map(origin, origins(value)) if earlier not in found]
-    return source in found
+    return found

@@ -8,13 +8,9 @@ from typing import TypeAlias
 from xdsl.dialects import arith
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import place
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import bit_width
-from gpuopt.passes.analysis.accesses import (
-    origin,
-    unwindowed,
-)
+from gpuopt.passes.analysis.accesses import buffer_behind, origin, unwindowed
 from gpuopt.passes.analysis.arithmetic import CASTS, shift_count
 from gpuopt.passes.analysis.numbering import Numbering
 from gpuopt.passes.analysis.overlap import may_overlap
@@ -43,7 +39,7 @@ class Places:
 
     def of(self, access: Operation) -> Place:
         memory, terms = unwindowed(access)
-        array = memory.owner.buffer if isinstance(memory.owner, place.AcquireOp) else memory
+        array = buffer_behind(memory) or memory
         return Place(array, self._sum(terms, 64), self._sum(terms, 32), origin(memory))
 
     def may_meet(self, one: Place, other: Place) -> bool:

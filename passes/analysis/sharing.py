@@ -7,19 +7,19 @@ from gpuopt.passes.analysis.overlap import may_overlap
 
 
 class Sharing:
-    """The body must pass no `memref` to a function."""
-
     def __init__(self, groups: Operation):
         self.groups = groups
-        self.written = set(map(origin, written_by(groups)))
+        self._written = set(map(origin, written_by(groups)))
+        self._read_only: dict[SSAValue, bool] = {}
 
     def is_read_only(self, memory: SSAValue) -> bool:
         """Whether no item writes to any of it."""
-        return all(self.are_apart(memory, other) for other in self.written)
+        if memory not in self._read_only:
+            changes = (may_overlap(memory, other, self.groups) for other in self._written)
+            self._read_only[memory] = not any(changes)
+        return self._read_only[memory]
 
     def are_apart(self, one: SSAValue, other: SSAValue) -> bool:
         """Whether nothing that is written through one of them shows through the other."""
-        a, b = origin(one), origin(other)
-        if a not in self.written and b not in self.written:
-            return True
-        return not may_overlap(a, b, self.groups)
+        is_constant = self.is_read_only(one) and self.is_read_only(other)
+        return is_constant or not may_overlap(one, other, self.groups)

@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp, UnitAttr
 from xdsl.ir import Operation, SSAValue
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import check, par, simd
+from gpuopt.dialects import check, par, simd, simt
 from gpuopt.dialects.builder import Builder, Memory, Value, unwrap
 from gpuopt.dialects.types import byte_width, index
 from gpuopt.passes.analysis.induction import Induction, counts_by_one, trip_count
@@ -61,7 +61,7 @@ def _batch(loop: scf.ForOp, kernel: par.Loop) -> None:
     is_short = trips is not None and trips <= MOST_UNROLLED_TRIPS
     if is_short or size is None or BATCHED in loop.attributes or not counts_by_one(loop):
         return
-    if contains(loop, func.CallOp):
+    if contains(loop, func.CallOp, simt.FenceOp):
         return
     induction = Induction(loop)
     loads = foreseeable_loads(loop, induction)

@@ -1,4 +1,4 @@
-"""Which of a loop's memory accesses may move past its other iterations. It must make no call."""
+"""Which of a loop's memory accesses may move past its other iterations. It has no call or fence."""
 
 from collections.abc import Iterable
 
@@ -8,7 +8,7 @@ from xdsl.ir import Operation, SSAValue
 from gpuopt.dialects import check, llvmx, place
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import index
-from gpuopt.passes.analysis.accesses import origin, targets_of, written_by
+from gpuopt.passes.analysis.accesses import origin, targets_of, touched_by, written_by
 from gpuopt.passes.analysis.effects import is_speculatable
 from gpuopt.passes.analysis.induction import Induction
 from gpuopt.passes.analysis.overlap import may_overlap
@@ -48,8 +48,7 @@ def postponable(loop: scf.ForOp) -> list[Operation]:
     stores = [op for op in late if isinstance(op, memref.StoreOp)]
     is_independent = llvmx.INDEPENDENT in loop.attributes
     others = [] if is_independent else [op for op in nested_ops(loop) if op not in stores]
-    touched = [op.memref for op in others if isinstance(op, memref.LoadOp)]
-    touched += (memory for op in others for memory in targets_of(op))
+    touched = [memory for op in others for memory in touched_by(op)]
     apart = all(_is_apart(store.memref, touched, loop) for store in stores)
     return late if apart and 0 < len(stores) <= _MOST_POSTPONED else []
 

@@ -15,7 +15,7 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.locations import label_of, set_label
 from gpuopt.dialects.regions import free_values
 from gpuopt.dialects.types import i32
-from gpuopt.passes.analysis.accesses import is_private, origin
+from gpuopt.passes.analysis.accesses import ATOMICS, is_private, origin
 from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.analysis.sharing import Sharing
 from gpuopt.passes.gpu.kernels import FROM_GROUPS, Kernels
@@ -31,7 +31,6 @@ _MOST_GROUPS = 2**31 - 1
 _MOST_GROUPS_AT_ONCE = 65535
 """In the second and third dimensions."""
 _SIGNALS = (*par.BARRIERS, simt.FenceOp, simt.SyncWarpOp, simt.LoadOp, simt.StoreOp)
-_ATOMICS = (par.UpdateOp, simt.CompareSwapOp)
 
 
 @dataclass(frozen=True)
@@ -130,7 +129,7 @@ def _promises(groups: par.GroupsOp) -> tuple[set[SSAValue], set[SSAValue]]:
     arrays = [value for value in free_values(groups.body) if isinstance(value.type, MemRefType)]
     watched = {origin(op.source) for op in find(groups, simt.LoadOp)}
     read_only = {array for array in arrays if sharing.is_read_only(array)} - watched
-    if contains(groups, *_SIGNALS, *_ATOMICS):
+    if contains(groups, *_SIGNALS, *ATOMICS):
         return read_only, read_only
     alone = {a for a in arrays if not any(a is not b and may_overlap(a, b, groups) for b in arrays)}
     return alone | read_only, read_only

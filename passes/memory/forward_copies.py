@@ -11,6 +11,7 @@ from gpuopt.dialects import par, place
 from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.mathx import ARITHMETIC
 from gpuopt.dialects.regions import nested_ops
+from gpuopt.passes.analysis.accesses import targets_of
 from gpuopt.passes.analysis.aliases import is_only_handle, may_be_same
 from gpuopt.passes.analysis.induction import Induction, counts_by_one
 from gpuopt.passes.memory.filling import Filling, touches
@@ -100,7 +101,7 @@ def _leaves_alone(ops: Sequence[Operation], source: place.AcquireOp) -> bool:
     """Whether they neither change the buffer, nor give another task the occasion to."""
     if not all(op.dialect_name() in _QUIET_DIALECTS or isinstance(op, _QUIET) for op in ops):
         return False
-    stored = [op.memref.owner for op in ops if isinstance(op, memref.StoreOp)]
+    stored = [memory.owner for op in ops for memory in targets_of(op)]
     return all(
         isinstance(origin, memref.AllocaOp)
         or (isinstance(origin, place.AcquireOp) and not may_be_same(origin.buffer, source.buffer))

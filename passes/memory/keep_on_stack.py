@@ -11,6 +11,7 @@ from gpuopt.dialects.builder import Builder
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import byte_width, is_scalar
+from gpuopt.passes.analysis.accesses import ATOMICS, uses_of
 from gpuopt.passes.analysis.loops import LOOPS, is_short
 from gpuopt.passes.rewriting import enclosing, erase, find, outermost, replace_memref, users
 from gpuopt.passes.utils.sides import wants_device
@@ -141,7 +142,7 @@ def _stays_here(alloc: place.AllocOp | _Records) -> bool:
     if any(op.space is not None for op in acquires):
         return False
     # A device has no atomic operations on a thread's own memory.
-    if any(isinstance(op, par.UpdateOp) or _may_outlive(op, alloc) for op in accesses):
+    if any(isinstance(op, ATOMICS) or _may_outlive(op, alloc) for op in uses_of(alloc.result)):
         return False
     if enclosing(alloc, par.Loop) is not None:
         return True

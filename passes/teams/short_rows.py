@@ -89,7 +89,7 @@ def _unroll(rows: Rows, width: int) -> None:
             replace(first, unwrap(_run(b, first, stretches)))
         elif stage.kind is Kind.ALONE:  # It may reach the rows by an address, too.
             stretches.forget(b)
-        elif stage.read:
+        elif stage.touched:
             stretches.write_back(b)
     stretches.write_back(Builder.before(terminator(rows.loop.body)))
     remove_dead_code(rows.loop)

@@ -14,7 +14,7 @@ from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.dialects.types import is_scalar
-from gpuopt.passes.analysis.accesses import targets_of
+from gpuopt.passes.analysis.accesses import targets_of, touched_by
 from gpuopt.passes.analysis.effects import is_speculatable, only_reads
 from gpuopt.passes.analysis.induction import SOME_SLOPE
 from gpuopt.passes.analysis.loops import OPEN_ENDED, is_long_loop, is_wide
@@ -47,8 +47,8 @@ class Stage:
         return [op for top in self.ops for op in top.walk()]
 
     @property
-    def read(self) -> list[SSAValue]:
-        return [op.memref for op in self._all() if isinstance(op, memref.LoadOp)]
+    def touched(self) -> list[SSAValue]:
+        return [memory for op in self._all() for memory in touched_by(op)]
 
     @property
     def written(self) -> list[SSAValue]:
@@ -62,8 +62,8 @@ class Stage:
         return [result for result in results if any(u.operation not in own for u in result.uses)]
 
     def clashes_with(self, other: "Stage", loop: Operation) -> bool:
-        pairs = [(w, m) for w in self.written for m in (*other.read, *other.written)]
-        pairs += [(w, m) for w in other.written for m in self.read]
+        pairs = [(w, m) for w in self.written for m in other.touched]
+        pairs += [(w, m) for w in other.written for m in self.touched]
         return any(may_overlap(*pair, loop) for pair in pairs)
 
 

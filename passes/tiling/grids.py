@@ -9,7 +9,7 @@ from typing import Self
 from xdsl.dialects import memref, scf
 from xdsl.ir import Operation, SSAValue
 
-from gpuopt.dialects import check, ffi, par, place
+from gpuopt.dialects import check, par, place
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.dialects.regions import outwards
 from gpuopt.passes.analysis.accesses import written_by
@@ -46,8 +46,7 @@ class Grid:
     @classmethod
     def of(cls, outer: par.ForOp) -> Self:
         """It goes on inwards for as long as a loop ends with another, after ops that can move."""
-        grid = cls([outer])
-        written = [*written_by(outer), *(store.address for store in find(outer, ffi.StoreOp))]
+        grid, written = cls([outer]), written_by(outer)
         while isinstance(inner := terminator(grid.loops[-1].body).prev_op, par.ForOp):
             before = ops_before(inner)
             read = [op.memref for t in before for op in t.walk() if isinstance(op, memref.LoadOp)]

@@ -5,10 +5,8 @@ therefore has a *tally* of its own for the first elements, and passes that on at
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
 
 from xdsl.dialects import gpu
-from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Operation, SSAValue
 
 from gpuopt.dialects import par, simt
@@ -16,8 +14,7 @@ from gpuopt.dialects.builder import Builder, Memory, Value
 from gpuopt.dialects.kernels import X
 from gpuopt.dialects.par import Change
 from gpuopt.dialects.regions import nested_ops
-from gpuopt.passes.analysis.accesses import ACCESSES, place_of
-from gpuopt.passes.analysis.effects import is_functional
+from gpuopt.passes.analysis.accesses import touched_by
 from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.analysis.overlap import may_overlap
 from gpuopt.passes.rewriting import defined_in, enclosing, erase, find, remark
@@ -50,16 +47,9 @@ def _can_wait(update: par.UpdateOp, loop: Operation) -> bool:
             harmless = op.change == update.change and not op.old.uses
         else:
             harmless = op not in later
-        if not harmless and any(may_overlap(m, update.memory, loop) for m in _touched_by(op)):
+        if not harmless and any(may_overlap(m, update.memory, loop) for m in touched_by(op)):
             return False
     return True
-
-
-def _touched_by(op: Operation) -> Sequence[SSAValue]:
-    if isinstance(op, ACCESSES):
-        return place_of(op)[:1]
-    operands = () if is_functional(type(op)) else op.operands
-    return [value for value in operands if isinstance(value.type, MemRefType)]
 
 
 class Tally:

@@ -120,3 +120,36 @@ func.func @reads_another_element(%xs: !place.buffer<f32>, %n: index, %zero: f32)
   }
   func.return %ys, %zs : !place.buffer<f32>, !place.buffer<f32>
 }
+
+// -----
+
+// In records, one index names different fields at different types.
+// CHECK-LABEL: func.func @fields(
+// CHECK:         par.reduce
+// CHECK:           memref.load %narrow
+// CHECK:           memref.load %wide
+func.func @fields(%s: !place.buffer<none>, %n: index) -> (i32, i64) {
+  %narrow = place.acquire read "a" %s : !place.buffer<none> -> memref<?xi32>
+  %wide = place.acquire read "b" %s : !place.buffer<none> -> memref<?xi64>
+  %none = arith.constant 0 : i32
+  %nothing = arith.constant 0 : i64
+  %a = par.reduce %n neutral(%none : i32) -> i32 {
+  ^bb0(%i: index):
+    %x = memref.load %narrow[%i] : memref<?xi32>
+    par.yield %x : i32
+  } combine {
+  ^bb0(%p: i32, %q: i32):
+    %sum = arith.addi %p, %q : i32
+    par.yield %sum : i32
+  }
+  %b = par.reduce %n neutral(%nothing : i64) -> i64 {
+  ^bb0(%i: index):
+    %x = memref.load %wide[%i] : memref<?xi64>
+    par.yield %x : i64
+  } combine {
+  ^bb0(%p: i64, %q: i64):
+    %sum = arith.addi %p, %q : i64
+    par.yield %sum : i64
+  }
+  func.return %a, %b : i32, i64
+}

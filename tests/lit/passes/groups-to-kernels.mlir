@@ -123,3 +123,22 @@ func.func @chosen(%x: !place.buffer<f32>, %y: !place.buffer<f32>, %n: index, %c:
   }
   func.return
 }
+
+// -----
+
+// Floats are written as integers, through a choice between windows.
+// CHECK-LABEL: func.func @chosen_as_another_type(
+// CHECK:         llvmx.distinct = array<i32>, llvmx.read_only = array<i32>
+func.func @chosen_as_another_type(%x: !place.buffer<f32>, %y: !place.buffer<f32>, %n: index, %c: i1, %v: i32) {
+  %xs = place.acquire readwrite %x in device : !place.buffer<f32> -> memref<?xf32>
+  %ys = place.acquire readwrite %y in device : !place.buffer<f32> -> memref<?xf32>
+  par.groups(%n) of(%n) on device {
+  ^bb0(%group: index, %item: index):
+    %one = place.window %xs[%item] : memref<?xf32> -> memref<?xi32>
+    %other = place.window %ys[%item] : memref<?xf32> -> memref<?xi32>
+    %either = arith.select %c, %one, %other : memref<?xi32>
+    memref.store %v, %either[%group] : memref<?xi32>
+    par.yield
+  }
+  func.return
+}

@@ -276,3 +276,25 @@ func.func private @copies(%v: !place.buffer<none>, %n: index, %x: i32) {
   }
   func.return
 }
+
+// -----
+
+// A swap is an atomic operation too, and so is an update through a window.
+// CHECK-LABEL: func.func @swapped(
+// CHECK-NOT:     memref.alloca
+// CHECK:         func.return
+func.func @swapped(%n: index, %x: i32) {
+  %c4 = arith.constant 4 : index
+  par.for %n {
+  ^bb0(%i: index):
+    %s = place.alloc %c4 : !place.buffer<i32>
+    %t = place.alloc %c4 : !place.buffer<i32>
+    %ss = place.acquire readwrite %s : !place.buffer<i32> -> memref<?xi32>
+    %ts = place.acquire readwrite %t : !place.buffer<i32> -> memref<?xi32>
+    %found = simt.compare_swap %ss[%i], %x, %x : memref<?xi32>, i32, i32 -> i32
+    %rest = place.window %ts[%i] : memref<?xi32> -> memref<?xi32>
+    %old = par.update add %rest[%i], %x : memref<?xi32>, i32 -> i32
+    par.yield
+  }
+  func.return
+}
