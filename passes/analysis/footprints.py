@@ -5,14 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import Flag, auto
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
-from xdsl.dialects import func, scf
+from xdsl.dialects import func, memref, scf
 from xdsl.ir import BlockArgument, Operation, SSAValue
 
-from gpuopt.dialects import fa, ffi, fn, par, place, rec, text
-from gpuopt.dialects.regions import direct_ops
-from gpuopt.passes.analysis.aliases import is_fresh, may_be_same
+from gpuopt.dialects import check, fa, ffi, fn, par, place, rec, text
+from gpuopt.dialects.regions import direct_ops, nested_ops
+from gpuopt.passes.analysis.accesses import targets_of
+from gpuopt.passes.analysis.aliases import is_fresh, is_only_handle, may_be_same
+from gpuopt.passes.analysis.effects import is_functional, is_terminator
 from gpuopt.passes.rewriting import defined_in
 from gpuopt.passes.utils.symbols import Functions, callee_of
 from gpuopt.support.graphs import is_cycle, strong_components
@@ -42,11 +45,15 @@ class Does(Flag):
     FREE = auto()
     CALL_C = auto()
     READ_RAW = auto()
+    """Through an address or a `memref`, rather than by naming a field."""
     WRITE_RAW = auto()
 
 
 MAY_WAIT = Does.LOCK | Does.CALL_C
 """What can hold a task up until another one has acted, and show it what that one stored."""
+MAY_SYNCHRONISE = MAY_WAIT | Does.SIGNAL
+"""What can order this task's accesses and another's, either way round."""
+_RAW = Does.READ_RAW | Does.WRITE_RAW
 
 
 class Fields(NamedTuple):
@@ -91,6 +98,7 @@ class Footprints:
     """The functions are summed up once, so their bodies may be rewritten afterwards."""
 
     def __init__(self, functions: Functions):
+        self._module = functions.module
         self._summaries = {name: Footprint() for name in functions}
         graph = functions.call_graph()
         for cycle in strong_components(graph):
@@ -125,6 +133,20 @@ class Footprints:
         if (own := self._alone(op)) is not None:
             total.add(own)
 
+    @cached_property
+    def pins(self) -> bool:
+        """Whether an address or a `memref` may lead to any records."""
+        return any(
+            isinstance(op, (place.PinOp, place.AcquireOp)) and op.buffer.type == place.records
+            for op in nested_ops(self._module)
+        )
+
+    def may_touch(self, footprint: Footprint, fields: Fields) -> bool:
+        """Whether code with that footprint may load or store them, by name or not."""
+        is_hidden = fields.buffer is not None and _is_hidden(fields.buffer)
+        is_raw = bool(footprint.does & _RAW) and self.pins and not is_hidden
+        return is_raw or fields.overlap(footprint.loads | footprint.stores)
+
     def written_parameters(self, function: str) -> list[int]:
         cells = self._summaries[function].writes
         return sorted(cell.index for cell in cells if isinstance(cell, BlockArgument))
@@ -141,7 +163,7 @@ class Footprints:
             return Footprint(writes={op.operands[0]: None})
         if kind in _ON_RECORDS:
             return _on_records(op)
-        does = Does.PRINT if place.Collective in kind.__mro__ else _DOES.get(kind, Does.NOTHING)
+        does = _does(op)
         if place.ON_DEVICE in op.attributes:
             does |= Does.LAUNCH
         return Footprint(does) if does else None
@@ -161,14 +183,45 @@ _DOES: dict[type[Operation], Does] = {
     fa.ForAllOp: Does.CHANGE,
     par.SpawnOp: Does.SPAWN,
     place.FreeOp: Does.FREE,
-    ffi.CallOp: Does.CALL_C | Does.PRINT | Does.READ_RAW | Does.WRITE_RAW,
+    ffi.CallOp: Does.CALL_C | Does.PRINT | _RAW,
     ffi.LoadOp: Does.READ_RAW,
     ffi.StoreOp: Does.WRITE_RAW,
+    memref.LoadOp: Does.READ_RAW,
+    memref.StoreOp: Does.WRITE_RAW,
+    place.LengthOp: Does.READ_RAW,
+    place.PeekOp: Does.READ_RAW,
+    place.ResizeOp: Does.WRITE_RAW,
+}
+_UNNOTICED = {
+    *(check.ThatOp, check.PollOp, memref.AllocaOp, rec.CellOp, par.LocalOp, par.WantsTasksOp),
+    *(place.AllocOp, place.ConstantOp, place.OwnOp, place.NewOp, place.IsFreedOp),
+    *(place.AcquireOp, place.DiscardOp, place.OffloadOp, place.ReturnPinnedOp, place.PinOp),
+    *(place.KeepOp, place.RetainOp, place.ReleaseOp, text.RenderOp, text.BeginOp, text.EndOp),
 }
 _ON_RECORDS = {
     *(place.LoadOp, place.StoreOp, place.CopyOp),
     *(par.UpdateOp, par.WantOp, par.LockedOp, par.AtomicOp),
 }
+
+
+def _does(op: Operation) -> Does:
+    """An op that is not known here may touch any memory, and synchronise."""
+    kind = type(op)
+    if kind in _DOES:
+        return _DOES[kind]
+    if is_functional(kind) or is_terminator(kind) or kind in _UNNOTICED:
+        return Does.NOTHING
+    if isinstance(op, place.Collective):
+        return Does.PRINT | (_RAW if targets_of(op) else Does.NOTHING)
+    if op.regions:
+        return _RAW if targets_of(op) else Does.NOTHING
+    return Does.LOCK | Does.SIGNAL | _RAW
+
+
+def _is_hidden(buffer: SSAValue) -> bool:
+    """Whether its fields can only be reached by name, through this handle."""
+    acquires = (isinstance(use.operation, place.AcquireOp) for use in buffer.uses)
+    return is_only_handle(buffer) and not any(acquires)
 
 
 def _on_records(op: Operation) -> Footprint:
@@ -182,6 +235,7 @@ def _on_records(op: Operation) -> Footprint:
         case par.UpdateOp():
             changed = set() if op.change.data is par.Change.KEEP else {Fields.of(op)}
             does = Does.SIGNAL | (Does.LOCK if op.old.uses else Does.NOTHING)
+            does |= _RAW if op.kind is None else Does.NOTHING
             return Footprint(does, loads={Fields.of(op)}, stores=changed)
         case par.AtomicOp():
             return Footprint(Does.NOTHING if op.reeval is None else Does.PARK)

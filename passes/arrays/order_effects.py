@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
-from gpuopt.dialects import fa, rec, text
+from gpuopt.dialects import fa, ffi, rec, text
 from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.terminators import keep_condition
 from gpuopt.passes.analysis.footprints import Does, Footprint, Footprints
@@ -17,6 +17,7 @@ from gpuopt.passes.utils.sides import wants_device
 from gpuopt.passes.utils.symbols import Functions
 
 _ARRAY_LOOPS = (fa.Primitive, fa.Traversal, fa.ForAllOp)
+_EFFECTS = (text.PrintOp, text.ShowOp, text.ReadOp, ffi.CallOp, rec.StoreOp, fa.ForAllOp)
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class OrderEffects(ModulePass):
     """Whether reading a variable counts as an effect."""
 
     def apply(self, ctx: Context, op: ModuleOp) -> None:
-        if not contains(op, text.PrintOp, text.ShowOp, text.ReadOp, rec.StoreOp, fa.ForAllOp):
+        if not contains(op, *_EFFECTS):
             return
         footprints = Footprints(Functions(op))
 

@@ -12,7 +12,7 @@ from gpuopt.dialects import check, par, place
 from gpuopt.dialects.regions import nested_ops
 from gpuopt.dialects.types import i1, is_float
 from gpuopt.passes.analysis.effects import is_speculatable, is_terminator
-from gpuopt.passes.analysis.footprints import Does, Fields, Footprint, Footprints
+from gpuopt.passes.analysis.footprints import MAY_WAIT, Does, Fields, Footprint, Footprints
 from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.rewriting import (
     contains,
@@ -84,7 +84,6 @@ def _drop_repeated_checks(block: Block, made: set[SSAValue]) -> None:
 class _Hoister:
     def __init__(self, functions: Functions):
         self.module, self.footprints = functions.module, Footprints(functions)
-        self.pins = contains(functions.module, place.PinOp)
         self.parallel = set(filter(_is_parallel_loop, nested_ops(functions.module)))
         self.in_kernels = {
             f.kind for loop in self.parallel for f in self.footprints.of(loop).stores
@@ -92,13 +91,13 @@ class _Hoister:
         self.rivals = Rivals(functions, self.footprints)
 
     def may_change(self, read: _Read, footprint: Footprint) -> bool:
-        """Leaving aside what other tasks do, which shows only through a lock."""
+        """Leaving aside what other tasks do, which shows only after a wait."""
         if isinstance(read, place.IsFreedOp):
             return Does.FREE in footprint.does
-        if read.result.type == place.records:
+        if _is_handle(read):
             unnamed = Does.FREE in footprint.does
         else:
-            unnamed = self.pins and Does.WRITE_RAW in footprint.does
+            unnamed = self.footprints.pins and Does.WRITE_RAW in footprint.does
         return unnamed or Fields.of(read).overlap(footprint.stores)
 
     def hoist(self, loop: Operation) -> None:
@@ -123,13 +122,13 @@ class _Hoister:
 
     def may_race(self, read: _Read, loop: Footprint) -> bool:
         """A handle that the loop would not have come to load may be being replaced, and freed."""
+        return bool(_is_handle(read) or loop.does & MAY_WAIT) and self.has_rivals(read, read)
+
+    def has_rivals(self, read: _Read, during: Operation) -> bool:
         if isinstance(read, place.IsFreedOp):
-            kinds = [BY_FREEING]
-        elif read.field_type == place.records:
-            return self.rivals.may_store([read.kind.data, BY_FREEING], during=read)
-        else:
-            kinds = [read.kind.data, THROUGH_ADDRESSES]
-        return Does.LOCK in loop.does and self.rivals.may_store(kinds, during=read)
+            return self.rivals.may_store([BY_FREEING], during)
+        unnamed = BY_FREEING if _is_handle(read) else THROUGH_ADDRESSES
+        return self.rivals.may_store([read.kind.data, unnamed], during)
 
     def belongs_in(self, kernel: Operation, load: place.LoadOp, loop: Operation) -> bool:
         """A load that may be the device's is left where its check is."""
@@ -163,8 +162,13 @@ class _Hoister:
         is_held = isinstance(enclosing(op, par.AtomicOp, par.SpawnOp, par.Loop), par.AtomicOp)
         syncs = Does.LOCK in footprint.does and (not is_held or isinstance(op, par.TakeOp))
         for key, read in list(known.items()):
-            if syncs or self.may_change(read, footprint):
+            may_be_shown = syncs or (Does.CALL_C in footprint.does and self.has_rivals(read, op))
+            if may_be_shown or self.may_change(read, footprint):
                 del known[key]
+
+
+def _is_handle(read: _Read) -> bool:
+    return read.result.type == place.records
 
 
 def _is_parallel_loop(op: Operation) -> bool:

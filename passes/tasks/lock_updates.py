@@ -14,7 +14,7 @@ from gpuopt.dialects.regions import direct_ops
 from gpuopt.dialects.types import is_scalar
 from gpuopt.passes.analysis.aliases import is_available
 from gpuopt.passes.analysis.effects import is_speculatable
-from gpuopt.passes.analysis.footprints import Does, Footprints
+from gpuopt.passes.analysis.footprints import Does, Fields, Footprints
 from gpuopt.passes.analysis.loops import LOOPS
 from gpuopt.passes.rewriting import (
     contains,
@@ -127,6 +127,7 @@ def _pair_accesses(atomic: par.AtomicOp, footprints: Footprints) -> None:
                 others = footprints.of(atomic, without={read, write})
                 if (
                     all(kind != other.kind for other in others.loads | others.stores)
+                    and not footprints.may_touch(others, Fields.of(load))
                     and _same_field(load, store)
                     and _same_field(read, write)
                     and _is_once([read], atomic)

@@ -74,6 +74,8 @@ class _Round:
         variable = new.result
         if constant_of(new.count) is None or any(map(passes_on, variable.uses)):
             return False
+        if any(isinstance(op, place.AcquireOp) for op in users(variable)):
+            return False  # What goes through the `memref` would not count as a change.
         if self.drop_private_locks(variable):
             return True
         fields: dict[tuple[Attribute, object], list[place.Field]] = defaultdict(list)

@@ -14,7 +14,7 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.folding import constant_of
 from gpuopt.dialects.types import i1
 from gpuopt.passes.analysis.aliases import is_only_handle
-from gpuopt.passes.analysis.footprints import Does, Fields
+from gpuopt.passes.analysis.footprints import MAY_SYNCHRONISE, Does, Fields
 from gpuopt.passes.functions.promote_cells import PromoteCells
 from gpuopt.passes.rewriting import (
     contains,
@@ -39,7 +39,7 @@ from gpuopt.passes.utils.updates import changed, changes_anything, neutral
 class UpdatesToReductions(ModulePass):
     """Gather the updates that a parallel loop makes to one scalar, and make one after it.
 
-    That is as if they had all come last, which only a lock or another update in the loop can tell.
+    That is as if they had all come last, which only what synchronises in the loop can tell.
 
         par.for %n { ... par.update add "total" %total[%zero], %x }
 
@@ -77,14 +77,14 @@ def _reducible(loop: par.ForOp, sections: Sections, rivals: Rivals) -> list[list
     groups = []
     for group in by_field.values():
         rest = sections.footprints.of(loop, without=set(group))
-        if not Fields.of(group[0]).overlap(rest.loads | rest.stores):
+        if not sections.footprints.may_touch(rest, Fields.of(group[0])):
             groups.append(group)
     chosen = {_section(update) for group in groups for update in group}
     atomics = find(loop, par.AtomicOp)
     if not all((found := sections.only_updates(a)) and chosen.issuperset(found) for a in atomics):
         return []
     rest = sections.footprints.of(loop, without={*chosen, *atomics})
-    is_one_of_several = len(groups) > 1 or Does.SIGNAL in rest.does
+    is_one_of_several = len(groups) > 1 or rest.does & MAY_SYNCHRONISE
     if (
         is_one_of_several
         and rivals.exist_for(loop)

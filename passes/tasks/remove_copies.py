@@ -9,12 +9,18 @@ from xdsl.passes import ModulePass
 
 from gpuopt.dialects import place
 from gpuopt.dialects.builder import Builder
-from gpuopt.passes.analysis.footprints import Does, Fields, Footprints, copied_fields
+from gpuopt.passes.analysis.footprints import (
+    MAY_SYNCHRONISE,
+    Does,
+    Fields,
+    Footprints,
+    copied_fields,
+)
 from gpuopt.passes.analysis.liveness import Liveness
 from gpuopt.passes.rewriting import contains, find, remark, replace, users
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.tasks.handles import Handles, deep_uses, is_unshared
-from gpuopt.passes.tasks.rivals import THROUGH_ADDRESSES, Rivals
+from gpuopt.passes.tasks.rivals import BY_FREEING, THROUGH_ADDRESSES, Rivals
 from gpuopt.passes.tasks.scopes import shares_records
 from gpuopt.passes.utils.symbols import Functions
 
@@ -60,7 +66,8 @@ class RemoveCopies(ModulePass):
 class _Remover:
     def __init__(self, functions: Functions):
         self.functions, self.footprints = functions, Footprints(functions)
-        self.pins = contains(functions.module, place.PinOp)
+        fields = find(functions.module, place.Field)
+        self.handle_kinds = {op.kind.data for op in fields if op.field_type == place.records}
         self.rivals = Rivals(functions, self.footprints)
         self.handles = Handles(functions, self.footprints)
 
@@ -80,9 +87,13 @@ class _Remover:
         if not self.handles.only_reads(copy.result, promptly=True):
             return False
         fields = copied_fields(copy)
-        unseen = Does.WRITE_RAW if self.pins else Does.NOTHING
-        if self.rivals.may_store([THROUGH_ADDRESSES, *(f.kind for f in fields)], during=copy):
-            unseen |= Does.LOCK | Does.SIGNAL | Does.CALL_C
+        kinds = {THROUGH_ADDRESSES, *(f.kind for f in fields)}
+        unseen = Does.WRITE_RAW if self.footprints.pins else Does.NOTHING
+        if kinds & self.handle_kinds:  # `free` makes them null.
+            kinds.add(BY_FREEING)
+            unseen |= Does.FREE
+        if self.rivals.may_store(kinds, during=copy):
+            unseen |= MAY_SYNCHRONISE
         return not any(
             footprint.does & unseen or any(f.overlap(footprint.stores) for f in fields)
             for footprint in map(self.footprints.of, _while_in_use(copy))
@@ -92,7 +103,7 @@ class _Remover:
         """Whether no field is known to refer to it, once one that is to be overwritten is null."""
         if not isinstance(load := handle.owner, place.LoadOp):
             return True
-        if load.speculative or self.pins:
+        if load.speculative or self.footprints.pins:
             return False
         for op in islice(_following(load), _FURTHEST_STORE):
             if isinstance(op, place.StoreOp) and op.operands[:2] == load.operands[:2]:
@@ -101,9 +112,7 @@ class _Remover:
                 b.insert(place.StoreOp(load.kind.data, load.buffer, load.index, null))
                 return True
             footprint = self.footprints.of(op)
-            if footprint.does & (Does.LOCK | Does.SIGNAL) or Fields.of(load).overlap(
-                footprint.loads
-            ):
+            if footprint.does & MAY_SYNCHRONISE or Fields.of(load).overlap(footprint.loads):
                 break
         return False
 

@@ -3,18 +3,20 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from xdsl.dialects import func
 from xdsl.ir import Operation
 
-from gpuopt.dialects import ffi, par, place
+from gpuopt.dialects import par, place
 from gpuopt.dialects.entries import is_public
 from gpuopt.dialects.regions import direct_ops, nested_ops
+from gpuopt.passes.analysis.accesses import targets_of
 from gpuopt.passes.analysis.footprints import Does, Fields, Footprints
 from gpuopt.passes.tasks.scopes import around
 from gpuopt.passes.utils.symbols import Functions, callee_of, references
 from gpuopt.support.graphs import strong_components
 
 THROUGH_ADDRESSES, BY_FREEING = "<address>", "<free>"
-"""These stand for the kinds of the scalars that C may change, and of what `free` does."""
+"""These stand for the kinds of the scalars that raw stores may change, and of what `free` does."""
 
 
 class Rivals:
@@ -43,6 +45,8 @@ class Rivals:
 
     def may_store(self, kinds: Iterable[str], during: Operation) -> bool:
         asked, homes = set(kinds), (during, *around(during, self._functions.module))
+        if not self._footprints.pins:
+            asked.discard(THROUGH_ADDRESSES)
         return not all(asked.isdisjoint(self._stored_during.get(home, ())) for home in homes)
 
     def exist_for(self, op: Operation) -> bool:
@@ -63,10 +67,10 @@ class Rivals:
         """Unlike a footprint, this counts records that are made inside: tasks may share those."""
         kinds: set[str] = set()
         for op in nested_ops(root):
+            if targets_of(op) and not isinstance(op, func.CallOp):
+                kinds.add(THROUGH_ADDRESSES)
             if isinstance(op, (place.StoreOp, par.UpdateOp)):
                 kinds.add(Fields.of(op).kind)
-            elif isinstance(op, (ffi.StoreOp, ffi.CallOp)):
-                kinds.add(THROUGH_ADDRESSES)
             elif isinstance(op, place.FreeOp):
                 kinds.add(BY_FREEING)
             elif callee := callee_of(op):

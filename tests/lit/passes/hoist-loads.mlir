@@ -93,3 +93,41 @@ func.func @being_replaced(%s: !place.buffer<none>, %new: !place.buffer<none>, %n
   }
   func.return
 }
+
+// -----
+
+// C may wait, and the other task store meanwhile. With no such task, a call changes nothing.
+// CHECK-LABEL: func.func @handed_over(
+// CHECK:         ffi.call "sem_wait"
+// CHECK-NEXT:    %after = place.load "shared"
+// CHECK-NEXT:    scf.for
+// CHECK-NEXT:      ffi.call "sem_wait"
+// CHECK-NEXT:      %each = place.load "shared"
+// CHECK-NEXT:      ffi.call "use"(%before, %after, %each, %own, %own)
+func.func @handed_over(%s: !place.buffer<none>, %i: index, %n: index, %step: index) {
+  par.spawn { place.store "shared" %s[%i] = %i : index  par.yield }
+  %before = place.load "shared" %s[%i] : index
+  %own = place.load "own" %s[%n] : index
+  ffi.call "sem_wait"(%n) : (index) -> ()
+  %after = place.load "shared" %s[%i] : index
+  %again = place.load "own" %s[%n] : index
+  scf.for %k = %i to %n step %step {
+    ffi.call "sem_wait"(%n) : (index) -> ()
+    %each = place.load "shared" %s[%i] : index
+    ffi.call "use"(%before, %after, %each, %own, %again) : (index, index, index, index, index) -> ()
+  }
+  func.return
+}
+
+// -----
+
+// CHECK-LABEL: func.func @through_a_memref(
+// CHECK:         memref.store
+// CHECK-NEXT:    %after = place.load
+func.func @through_a_memref(%s: !place.buffer<none>, %i: index) -> (index, index) {
+  %m = place.acquire readwrite "x" %s : !place.buffer<none> -> memref<?xindex>
+  %before = place.load "x" %s[%i] : index
+  memref.store %i, %m[%i] : memref<?xindex>
+  %after = place.load "x" %s[%i] : index
+  func.return %before, %after : index, index
+}

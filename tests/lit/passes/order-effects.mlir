@@ -121,3 +121,18 @@ func.func @launches(%xs: !fa.array<i32>, %n: index) -> !fa.array<i32> {
   }
   func.return %ys : !fa.array<i32>
 }
+
+// -----
+
+// CHECK-LABEL: func.func @calls_c(
+// CHECK:         scf.for
+// CHECK:           ffi.call "putchar"
+func.func @calls_c(%xs: !fa.array<i32>) -> !fa.array<i32> {
+  // expected-remark @below {{it prints}}
+  %ys = fa.map %xs : (!fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%x: i32):
+    %y = ffi.call "putchar"(%x) : (i32) -> i32
+    fa.yield %y : i32
+  }
+  func.return %ys : !fa.array<i32>
+}

@@ -20,7 +20,7 @@ func.func @last_spawn(%c: i1) {
 // CHECK-LABEL: func.func @empty_scopes(
 // CHECK-NEXT:    par.for
 // CHECK:         }
-// CHECK-NEXT:    "test.op"
+// CHECK-NEXT:    place.store "items" %v[%n]
 // CHECK-NEXT:    func.return
 func.func @empty_scopes(%v: !place.buffer<none>, %n: index) {
   par.sync {
@@ -29,7 +29,7 @@ func.func @empty_scopes(%v: !place.buffer<none>, %n: index) {
       par.yield
     }
     par.release {
-      par.atomic { par.take { par.yield }  "test.op"() : () -> ()  par.yield }
+      par.atomic { par.take { par.yield }  place.store "items" %v[%n] = %n : index  par.yield }
       par.yield
     }
     par.yield

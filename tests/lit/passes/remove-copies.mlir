@@ -163,3 +163,31 @@ func.func @part_in_use(%i: index) -> index {
   %x = place.load "items" %before[%i] : index
   func.return %x : index
 }
+
+// -----
+
+// Freeing the original makes its handles null, but not those of a copy.
+// CHECK-LABEL: func.func @freed_meanwhile(
+// CHECK-NEXT:    %own = place.copy %s
+func.func @freed_meanwhile(%s: !place.buffer<none>, %i: index) -> index {
+  %own = place.copy %s of ["S.a", "items"]
+  %freed = place.free %s
+  %a = place.load "S.a" %own[%i] : !place.buffer<none>
+  %n = place.count %a
+  func.return %n : index
+}
+
+// -----
+
+// During the call, C may let another task look at the field.
+// CHECK-LABEL: func.func @shown_meanwhile(
+// CHECK-NOT:     place.null
+// CHECK:         %t = place.copy %a
+func.func @shown_meanwhile(%s: !place.buffer<none>, %i: index) {
+  %a = place.load "S.a" %s[%i] : !place.buffer<none>
+  %t = place.copy %a of ["items"]
+  ffi.call "pthread_barrier_wait"(%i) : (index) -> ()
+  ffi.call "pthread_barrier_wait"(%i) : (index) -> ()
+  place.store "S.a" %s[%i] = %t : !place.buffer<none>
+  func.return
+}

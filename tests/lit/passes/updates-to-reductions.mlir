@@ -71,3 +71,25 @@ func.func @observed(%total: !place.buffer<none>, %v: !place.buffer<none>, %n: in
   }
   func.return
 }
+
+// -----
+
+// Told by C that an iteration is over, the other task must find its update.
+// CHECK-LABEL: func.func @announced(
+// CHECK-NOT:     par.reduce
+// CHECK:         func.return
+func.func @announced(%total: !place.buffer<none>, %i: index, %n: index) {
+  par.spawn {
+    ffi.call "sem_wait"(%n) : (index) -> ()
+    %seen = par.update keep "total" %total[%i], %i : !place.buffer<none>, index -> index
+    ffi.call "use"(%seen) : (index) -> ()
+    par.yield
+  }
+  par.for %n {
+  ^bb0(%k: index):
+    %old = par.update add "total" %total[%i], %k : !place.buffer<none>, index -> index
+    ffi.call "sem_post"(%n) : (index) -> ()
+    par.yield
+  }
+  func.return
+}
