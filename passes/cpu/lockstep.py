@@ -12,7 +12,7 @@ from gpuopt.dialects.builder import Builder, Value, unwrap
 from gpuopt.dialects.regions import nested_ops, outwards
 from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i64
-from gpuopt.passes.analysis.accesses import ACCESSES, is_store, origin, place_of
+from gpuopt.passes.analysis.accesses import ACCESSES, is_store, origin, place_of, stored_by
 from gpuopt.passes.analysis.aliases import may_alias
 from gpuopt.passes.analysis.effects import only_reads
 from gpuopt.passes.analysis.induction import Induction, counts_by_one, trip_count
@@ -195,7 +195,8 @@ def _may_stop(op: Operation) -> bool:
 def _may_feed(store: Operation, load: Operation, loop: scf.ForOp) -> bool:
     """Whether the load may see what the store wrote."""
     written, read = place_of(store), place_of(load)
-    if tuple(written) == tuple(read) and Induction(loop).slope(read[-1]) in (1, -1):
+    is_same = tuple(written) == tuple(read) and stored_by(store).type == load.results[0].type
+    if is_same and Induction(loop).slope(read[-1]) in (1, -1):
         return not (
             load.parent is store.parent is loop.body.block and load.is_before_in_block(store)
         )
