@@ -58,7 +58,7 @@ class _Search:
             for value, sources in incoming.items():
                 old = self.guesses[value]
                 new = self.meet(value, [old, *map(self.resolve, sources)])
-                if new is not None and defined_in(new, self.op):
+                if new is not None and new not in (old, value) and defined_in(new, self.op):
                     new = value
                 changed |= new is not old
                 self.guesses[value] = new
