@@ -1,6 +1,7 @@
 """How much room an iteration's temporary arrays may need, found without making any of them."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, reduce
 
 from xdsl.dialects import arith, scf
@@ -19,6 +20,8 @@ from gpuopt.passes.rewriting import contains, defined_in, find, ops_before
 from gpuopt.passes.utils.points import Point
 
 MOST_ROOM = 1 << 48
+_MOST_TERMS = 1 << 12
+"""Of a bound, so that their sum cannot overflow."""
 _PLAIN = (scf.IfOp, scf.ForOp, scf.WhileOp, par.ReduceOp, check.ThatOp, place.WindowOp)
 
 
@@ -37,6 +40,7 @@ class Rooms:
             if isinstance(op, place.AcquireOp) and op.access.data is not Access.READ
         ]
         self._is_known = cache(self._follows)
+        self._bounds = cache(self._find_bounds)
 
     def can_measure(self, alloc: place.AllocOp) -> bool:
         bounds = self._bounds(alloc.length)
@@ -55,10 +59,10 @@ class Rooms:
             most = b.max(most, self._descend(point, alloc, path))
         return most
 
-    def _bounds(self, length: SSAValue) -> list[SSAValue] | None:
-        """Known values whose sum, if none is negative, is at least the length."""
+    def _find_bounds(self, length: SSAValue) -> Counter[SSAValue] | None:
+        """Known values, with repeats, whose sum, if none is negative, is at least the length."""
         if self._is_known(length):
-            return [length]
+            return Counter([length])
         match op := length.owner:
             case par.CompactOp() | par.ScanOp():
                 return self._bounds(op.length)
@@ -68,7 +72,9 @@ class Rooms:
                 return self._bounds(op.lhs)
             case arith.AddiOp() | arith.MaxSIOp() | arith.SelectOp():
                 left, right = map(self._bounds, op.operands[-2:])
-                return left and right and left + right
+                if left and right:
+                    both = left + right if isinstance(op, arith.AddiOp) else left | right
+                    return both if both.total() <= _MOST_TERMS else None
         return None
 
     def _follows(self, value: SSAValue) -> bool:
@@ -92,7 +98,7 @@ class Rooms:
             and all(map(self._is_known, inputs_of(op)))
         )
 
-    def _path(self, alloc: place.AllocOp, bounds: Sequence[SSAValue]) -> list[Operation]:
+    def _path(self, alloc: place.AllocOp, bounds: Collection[SSAValue]) -> list[Operation]:
         """The ops from one in the loop's body to the alloc, or to one that the bounds precede."""
         path: list[Operation] = [alloc]
         while (parent := path[0].parent_op()) is not self.loop and parent is not None:
@@ -114,7 +120,7 @@ class Rooms:
             if checks and self._can_repeat(earlier):
                 point.run([earlier])
         if not rest:
-            return _sum(b, point.values(self._bounds(alloc.length) or []))
+            return self._room(b, alloc, point.__getitem__)
 
         def inside(known: Mapping[SSAValue, Value]) -> Value:
             inner = Point(b, self.loop, known)
@@ -133,10 +139,10 @@ class Rooms:
 
     def before(self, b: Builder, allocs: Sequence[place.AllocOp]) -> Value:
         """The same for arrays that are fixed, computed before the loop."""
-        sums = (_sum(b, b.values(self._bounds(alloc.length) or [])) for alloc in allocs)
-        return reduce(b.max, sums)
+        return reduce(b.max, (self._room(b, alloc, b.value) for alloc in allocs))
 
-
-def _sum(b: Builder, bounds: Sequence[Value]) -> Value:
-    """No memory holds this much, so the sum may stop there."""
-    return reduce(lambda x, y: x + y, (b.min(b.max(bound, 0), MOST_ROOM) for bound in bounds))
+    def _room(self, b: Builder, alloc: place.AllocOp, value: Callable[[SSAValue], Value]) -> Value:
+        """No memory holds `MOST_ROOM`, so a term may stop there."""
+        bounds = self._bounds(alloc.length) or Counter()
+        terms = (b.min(b.max(value(bound), 0), MOST_ROOM) * n for bound, n in bounds.items())
+        return reduce(Value.__add__, terms)
