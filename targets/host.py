@@ -17,11 +17,14 @@ from gpuopt.targets.processors import Processor, machine_for, this_processor
 
 _MOST_ADDRESSES_REDUCED = 96
 """The time of LLVM's loop strength reduction is about cubic in the addresses of a loop."""
+_MOST_CHECKS_SUNK_PAST = 400
+"""LLVM sinks a sum past the checks of its terms one block at a time, and then tries to vectorise
+the scrambled result. That takes more than quadratic time."""
 
 
 def host_code(module: ModuleOp, table: LineTable | None = None) -> llvm.ModuleRef:
     machine = machine_for(this_processor())
-    return optimized(parse(_host_text(module, table), machine), machine)
+    return _optimized(parse(_host_text(module, table), machine), machine)
 
 
 def host_object(module: ModuleOp, optimize: bool = True) -> bytes:
@@ -51,7 +54,7 @@ def linkable_object(
             defined.name, defined.visibility = symbol, "hidden"
         elif not defined.is_declaration:
             defined.linkage = "internal"
-    return symbol, _emit(optimized(code, machine) if optimize else code, machine)
+    return symbol, _emit(_optimized(code, machine) if optimize else code, machine)
 
 
 def _word(name: str) -> str:
@@ -63,6 +66,12 @@ def _word(name: str) -> str:
 
 def _host_text(module: ModuleOp, table: LineTable | None = None) -> str:
     return export((op for op in module.ops if not isinstance(op, gpu.ModuleOp)), HOST, table)
+
+
+def _optimized(code: llvm.ModuleRef, machine: llvm.TargetMachine) -> llvm.ModuleRef:
+    checks = max(function.count("@gpuopt_fault(") for function in str(code).split("\ndefine "))
+    with _set({"instcombine-code-sinking": False} if checks > _MOST_CHECKS_SUNK_PAST else {}):
+        return optimized(code, machine)
 
 
 def _emit(code: llvm.ModuleRef, machine: llvm.TargetMachine) -> bytes:
