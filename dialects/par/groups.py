@@ -35,7 +35,8 @@ class GroupsOp(Placed):
     """Runs the body for each item of `counts` groups, which have `sizes` items.
 
     The body is given the group's number in each dimension, and then the item's within its group.
-    Neighbours in the first dimension run closest together. No size is below 1, or count below 0.
+    Neighbours in the first dimension run closest together. No size is below 1. If any count is,
+    nothing runs.
     """
 
     name = "par.groups"
@@ -128,7 +129,7 @@ class GroupReduceOp(IRDLOperation):
     """Combines `start`, in order, with what the body yields for the indices 0 to `length` - 1.
 
     It is a barrier before the body first runs and after it last has, and each item gets the result.
-    The regions only read, and any item may run them for the others.
+    The regions only read, and any item may run them for the others. A negative length counts as 0.
     """
 
     name = "par.group_reduce"

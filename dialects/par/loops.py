@@ -1,6 +1,7 @@
 """Loops that may run in parallel.
 
 No iteration may touch what another one writes, except under a lock or by an `update`.
+A loop whose length is negative runs nothing, like one of length 0.
 A loop has no `space` until the `place` pass gives it one. Loops that still have none run in order.
 """
 

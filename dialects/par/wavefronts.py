@@ -33,7 +33,7 @@ class WavefrontOp(Placed):
     """Runs the body for each row and column, from 0, one wave after another.
 
     No point may touch what another one of its wave writes, except by an `update`. `tile` suggests
-    a height and a width for tiles.
+    a height and a width for tiles. If `rows` or `columns` is below 1, nothing runs.
     """
 
     name = "par.wavefront"

@@ -5,17 +5,7 @@ from collections.abc import Callable, Sequence
 from xdsl.dialects import scf
 
 from gpuopt.dialects.builder import Builder, Value
-
-_MOST_TURNS = 2**63 - 1
-"""No program lives to see more."""
-
-
-def _turns_of(b: Builder, loop: scf.ForOp) -> Value:
-    """For one that counts by one. It may be negative if there are none."""
-    start, stop = b.values(loop.operands[:2])
-    if start.constant == 0:
-        return stop
-    return b.min(b.max(stop, start) - start, _MOST_TURNS, unsigned=True)
+from gpuopt.passes.utils.extents import turns_between
 
 
 def in_blocks(
@@ -25,7 +15,8 @@ def in_blocks(
 
     It counts from 0, since a step past a limit near the largest `index` would wrap.
     """
-    start, turns = b.value(loop.lb), _turns_of(b, loop)
+    start, stop = b.values(loop.operands[:2])
+    turns = stop if start.constant == 0 else turns_between(b, start, stop)
 
     def block(done: Value, *carried: Value) -> Sequence[Value]:
         return run(start + done, b.min(turns - done, size), *carried)

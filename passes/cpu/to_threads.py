@@ -60,6 +60,7 @@ def _on_threads(b: Builder, loop: par.Loop) -> Sequence[Value] | None:
         return None
     rewrite(loop, par.ScanOp, partial(scan_in_vectors, loop))
     run_in_order(loop)
+    loop.operands[0] = b.max(b.value(loop.length), 0).ssa  # Chunks are counted without a sign.
     match loop:
         case par.ForOp():
             return _for(b, loop)

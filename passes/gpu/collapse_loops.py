@@ -19,6 +19,7 @@ from gpuopt.passes.gpu.nests import Layout, Nest, inner_loops
 from gpuopt.passes.gpu.tiles import Strip, Tiling, Tuning
 from gpuopt.passes.rewriting import contains, erase, find, remark
 from gpuopt.passes.teams.stages import Rows
+from gpuopt.passes.utils.extents import extents_of, points_in
 from gpuopt.passes.utils.hoisting import hoist_arithmetic
 from gpuopt.passes.utils.streams import Body
 
@@ -103,7 +104,7 @@ def _is_one_reduction(nest: Nest) -> bool:
 
 def _collapse(nest: Nest) -> par.Loop:
     outer, inner, b = nest.outer, nest.inner, Builder.before(nest.outer)
-    rows, columns = (b.max(b.value(loop.length), 0) for loop in (outer, inner))
+    rows, columns = extents_of(b, [outer.length, inner.length])
     _check_empty_rows(b, nest, columns)
     tiling, transposed = _tiling(inner), nest.layout() is Layout.OUTER
     width = columns if transposed else b.ceil_div(columns, tiling.items)
@@ -125,7 +126,7 @@ def _collapse(nest: Nest) -> par.Loop:
         erase(copy)
         return values
 
-    _replace_body(b, outer, rows * width, element)
+    _replace_body(b, outer, points_in(b, [rows, width]), element)
     remark(inner, "collapsed with the loop around it")
     return outer
 

@@ -114,7 +114,7 @@ def _guard_of(block: Block) -> scf.IfOp | None:
 def _coarsen(groups: par.GroupsOp, item: _Item, factor: int) -> None:
     count, own = groups.counts[0], groups.group_ids[0]
     b = Builder.before(choice_of(groups) or groups)
-    groups.operands[0] = b.ceil_div(b.value(count), factor).ssa
+    groups.operands[0] = b.ceil_div(b.max(b.value(count), 0), factor).ssa
     groups.attributes[COARSE] = UnitAttr()
     *old, end = groups.body.ops
     b = Builder.before(end)

@@ -129,7 +129,7 @@ class _Expansion:
         # What is the same in all groups is left to the host, divisions above all.
         host = b if defined_in(count.ssa, self.groups) else Builder.before(self.groups)
         size = prod(host.values(self.groups.sizes), start=host.index(1))
-        width, count = host.min(size, _WIDTHS[0]), host.value(count.ssa)
+        width, count = host.min(size, _WIDTHS[0]), host.max(host.value(count.ssa), 0)
         # An odd length keeps the runs of a warp in different banks.
         run = width if commutes else host.ceil_div(count, width) | 1
         cells = self._cells(_WIDTHS[0])

@@ -19,6 +19,7 @@ from gpuopt.passes.cpu.gains import MOST_LANES
 from gpuopt.passes.cpu.work import is_little, work_of_iteration
 from gpuopt.passes.groups.to_loops import STACK_BYTES
 from gpuopt.passes.rewriting import contains, detach, erase, find, replace, substitute, users
+from gpuopt.passes.utils.extents import extents_of, points_in
 
 _LONG_ROW = 1024
 
@@ -79,8 +80,8 @@ def _merge(groups: par.GroupsOp, global_id: arith.AddiOp) -> None:
     replace(global_id, [item])
     for product in users(group):
         erase(product)
-    count, *others = b.values(groups.counts)
-    total, best = count * b.value(groups.sizes[0]), _best_width(groups, item)
+    count, *others = extents_of(b, groups.counts)
+    total, best = points_in(b, [count, b.value(groups.sizes[0])]), _best_width(groups, item)
 
     def alone() -> list[Value]:
         return [b.ceil_div(total, best), b.min(b.max(total, 1), best)]

@@ -21,6 +21,7 @@ from gpuopt.passes.cpu.work import is_little, work_of_iteration
 from gpuopt.passes.groups.item_loops import ItemLoops, linear
 from gpuopt.passes.groups.stretches import Stretches
 from gpuopt.passes.rewriting import erase, error, find, replace_memref, rewrite, splice, users
+from gpuopt.passes.utils.extents import extents_of, points_in
 
 STACK_BYTES = 64 << 10
 """The most that a group's arrays take of the stack, and likewise the private ones of an item."""
@@ -63,8 +64,8 @@ def _on_threads(b: Builder, groups: par.GroupsOp) -> Sequence[Value]:
     for user in (user for array in find(groups, par.LocalOp) for user in uses_of(array.result)):
         if isinstance(user, arith.SelectOp) or user.dialect_name() == "scf":
             raise error(user, f"on the CPU, work-group memory cannot pass through '{user.name}'")
-    counts, sizes = b.values(groups.counts), b.values(groups.sizes)
-    total, items = (math.prod(numbers[1:], start=numbers[0]) for numbers in (counts, sizes))
+    counts, sizes = extents_of(b, groups.counts), b.values(groups.sizes)
+    total, items = points_in(b, counts), math.prod(sizes[1:], start=sizes[0])
     _spread_private_arrays(groups, items)
     for update in find(groups, par.UpdateOp):
         if isinstance(origin(update.memory).owner, (par.LocalOp, memref.AllocaOp)):

@@ -18,6 +18,7 @@ from gpuopt.dialects.types import bit_width
 from gpuopt.passes.analysis.arithmetic import CASTS, can_recompute, relation_of
 from gpuopt.passes.analysis.induction import counts_by_one, limits_of
 from gpuopt.passes.rewriting import defined_in
+from gpuopt.passes.utils.extents import turns_between
 
 _MOST_REACH = 2**56
 """Of one counter. Sums of these cannot overflow."""
@@ -107,7 +108,7 @@ class Coverage:
 
     def _count(self, counter: SSAValue, start: Value, stop: Value) -> None:
         self._forms[counter] = _Form(start, {counter: self.b.index(1)})
-        self._counts[counter] = stop - start
+        self._counts[counter] = stop if start.constant == 0 else turns_between(self.b, start, stop)
 
     def _sum(self, terms: Sequence[SSAValue]) -> _Form:
         return reduce(partial(_combine, Value.__add__), map(self._form, terms))

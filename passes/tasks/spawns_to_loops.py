@@ -21,6 +21,7 @@ from gpuopt.passes.tasks.scopes import (
     open_spawns,
     shares_records,
 )
+from gpuopt.passes.utils.extents import turns_between
 from gpuopt.passes.utils.symbols import Functions
 
 _ONE_BY_ONE = "spawns its tasks one by one"
@@ -136,7 +137,7 @@ def _convert(loop: scf.ForOp) -> par.SpawnOp:
 def as_parallel(b: Builder, loop: scf.ForOp) -> par.ForOp:
     """Insert the same loop as a `par.for`."""
     start, stop = b.values(loop.operands[:2])
-    with b.parallel_for(b.max(stop, start) - start) as i:
+    with b.parallel_for(turns_between(b, start, stop)) as i:
         b.inline(loop.body, start + i)
     new = b.previous
     assert isinstance(new, par.ForOp)

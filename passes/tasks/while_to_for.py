@@ -19,10 +19,10 @@ from gpuopt.passes.analysis.ranges import Ranges
 from gpuopt.passes.rewriting import defined_in, find, remark, rewrite, terminator
 from gpuopt.passes.scalar.simplify import Simplify
 from gpuopt.passes.tasks.scopes import shares_records
+from gpuopt.passes.utils.extents import MOST_TURNS
 from gpuopt.passes.utils.symbols import Functions
 
 _MIRRORED = str.maketrans("lg", "gl")
-_MOST_TRIPS = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -144,7 +144,7 @@ def _may_wrap(test: _Test, first: SSAValue) -> bool:
     if bit_width(first.type) == 64:
         distance = bound.most - start.least if is_up else start.most - bound.least
         is_plain = test.relation[0] == "s" or (test.relation[0] == "u" and start.least >= 0)
-        if not is_plain or distance + (test.relation[-1] == "e") > _MOST_TRIPS:
+        if not is_plain or distance + (test.relation[-1] == "e") > MOST_TURNS:
             return True
     if test.relation == "ne":
         return False
@@ -174,7 +174,7 @@ def _trips(b: Builder, test: _Test, first: Value) -> Value:
         distance = b.emit(arith.ExtUIOp(distance.ssa, i64))
     further = b.index(distance) // abs(test.step)
     if bit_width(first.type) == 64:
-        further = b.binary(arith.MinUIOp, None, further, _MOST_TRIPS - 1)
+        further = b.binary(arith.MinUIOp, None, further, MOST_TURNS - 1)
     return further + 1
 
 

@@ -17,6 +17,7 @@ from gpuopt.dialects.terminators import yielded
 from gpuopt.dialects.types import i1, index, is_scalar
 from gpuopt.passes.analysis.operators import neutral_of, plain_operator
 from gpuopt.passes.arrays.infer_associativity import prove_associative
+from gpuopt.passes.utils.extents import MOST_TURNS, turns_between
 from gpuopt.support.remarks import add_remark
 
 Point: TypeAlias = Sequence[Value]
@@ -53,10 +54,10 @@ def neutral_element(b: Builder, operator: Operator, type_: Attribute) -> Value |
 
 def trips(b: Builder, start: Value, stop: Value, step: Value) -> Value:
     b.check(step > 0, "the step of a loop must be positive, and is {0}", step)
-    span = b.max(stop, start) - start
     if step.constant == 1:
-        return span
-    return b.select(span.eq(0), 0, (span - 1) // b.max(step, 1) + 1)
+        return turns_between(b, start, stop)
+    count = (stop - start - 1) // b.max(step, 1) + 1
+    return b.select(start < stop, b.min(count, MOST_TURNS, unsigned=True), 0)
 
 
 def for_each(b: Builder, lengths: Point, body: Callable[[Point], object]) -> None:

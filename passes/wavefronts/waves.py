@@ -9,6 +9,7 @@ from xdsl.passes import ModulePass
 from gpuopt.dialects import par
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.passes.rewriting import rewrite
+from gpuopt.passes.utils.extents import MOST_TURNS
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,8 @@ class Wave:
 @contextmanager
 def antidiagonals(b: Builder, rows: Value, columns: Value) -> Iterator[Wave]:
     """A loop over those of a rectangle, from its first point to its last."""
-    with b.for_(0, b.select(b.min(rows, columns) > 0, rows + columns - 1, 0)) as total:
+    waves = b.min(rows + columns - 1, MOST_TURNS, unsigned=True)
+    with b.for_(0, b.select(b.min(rows, columns) > 0, waves, 0)) as total:
         first_column = b.min(total, columns - 1)
         first_row = total - first_column
         yield Wave(first_row, first_column, b.min(rows - first_row, first_column + 1), total)

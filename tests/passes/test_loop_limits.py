@@ -3,6 +3,7 @@
 import math
 from functools import cache
 
+import numpy as np
 import pytest
 
 import gpuopt
@@ -63,3 +64,15 @@ def test_limits_at_the_ends_of_the_range(pass_):
     assert mark in program(pass_).ir(after=pass_)
     for span in SPANS:
         assert program(pass_)(*span, False) == reference(range(*span))
+
+
+def test_a_parallel_loop_of_more_turns_than_an_index_counts_starts():
+    text = """func.func @main(%start: index, %stop: index, %step: index, %xs: memref<?xindex>) {
+      scf.parallel (%i) = (%start) to (%stop) step (%step) {
+        memref.store %i, %xs[%i] : memref<?xindex>
+        scf.reduce
+      }
+      return
+    }"""
+    with pytest.raises(gpuopt.RunError, match="out of range"):
+        gpuopt.compile(text, "mlir", device="cpu")(-5, MOST, 1, np.zeros(3, np.int64))

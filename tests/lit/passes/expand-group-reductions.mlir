@@ -2,9 +2,10 @@
 
 // CHECK-LABEL: func.func @tree(
 // CHECK:         %[[WIDTH:.*]] = arith.minsi %size
+// CHECK:         %[[LENGTH:.*]] = arith.maxsi %n
 // CHECK:         par.groups
 // CHECK:           par.barrier
-// CHECK:             scf.for %{{.*}} = %{{.*}} to %n step %[[WIDTH]]
+// CHECK:             scf.for %{{.*}} = %{{.*}} to %[[LENGTH]] step %[[WIDTH]]
 // CHECK-COUNT-3:   par.barrier
 // CHECK-NOT:       par.barrier
 // CHECK:           arith.addf %x,

@@ -3,7 +3,9 @@
 // CHECK-LABEL: func.func @streams(
 // A little work stays in one row, since one thread would run all the narrow ones.
 // CHECK:         %[[LITTLE:.*]] = arith.cmpi slt
-// CHECK-NEXT:    %[[TOTAL:.*]] = arith.muli %n, %c4
+// CHECK:         %[[GROUPS:.*]] = arith.maxsi %n
+// CHECK:         %[[ITEMS:.*]] = arith.muli %[[GROUPS]], %c4
+// CHECK-NEXT:    %[[TOTAL:.*]] = arith.select %{{.*}}, %[[ITEMS]]
 // CHECK-NEXT:    %[[COUNT:.*]], %[[WIDTH:.*]] = scf.if %[[LITTLE]]
 // CHECK-NOT:       par.threads
 // CHECK:         } else {
