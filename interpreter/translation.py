@@ -26,6 +26,7 @@ from xdsl.ir import Block, Operation, Region, SSAValue
 from xdsl.traits import IsTerminator
 
 from gpuopt.dialects import check, par, place
+from gpuopt.dialects.types import bit_width
 from gpuopt.interpreter.faults import undefined
 from gpuopt.interpreter.formulas import Constant, Formula, Short
 from gpuopt.interpreter.plain_variables import PlainVariable
@@ -50,10 +51,17 @@ class Semantics(Protocol):
     def variable_of(self, op: Operation) -> PlainVariable | None: ...
 
 
-def counter_values(op: scf.ForOp, start: int, stop: int, step: int) -> range:
+def counter_values(op: scf.ForOp, start: int, stop: int, step: int) -> Iterable[int]:
     if step <= 0 and start < stop:
         raise undefined(op, f"has the step {step}")
-    return range(start, stop, max(step, 1))
+    values = range(start, stop, max(step, 1))
+    wraps = step > 1 and values and values[-1] + step >= 1 << bit_width(op.step.type) - 1
+    return _until_it_wraps(op, values) if wraps else values
+
+
+def _until_it_wraps(op: scf.ForOp, values: range) -> Iterator[int]:
+    yield from values
+    raise undefined(op, f"steps its counter from {values[-1]} past the largest {op.step.type}")
 
 
 def translate(block: Block, semantics: Semantics) -> Translated:

@@ -18,7 +18,15 @@ from typing import Any, NamedTuple, get_args, get_origin
 
 import numpy as np
 
-from gpuopt.dfssl.kinds import Described, builtin_name, data_of, is_library, plain, title
+from gpuopt.dfssl.kinds import (
+    Described,
+    builtin_name,
+    data_of,
+    is_library,
+    own_operator,
+    plain,
+    title,
+)
 from gpuopt.dfssl.language import Buffer
 from gpuopt.dfssl.mentions import WHOLE, Chains, chains_in, imports_in
 from gpuopt.dfssl.parameters import Annotated, type_name
@@ -125,6 +133,8 @@ class _Gatherer:
         return self.value(found[name], attributes)
 
     def value(self, value: object, attributes: Chains) -> Described:
+        if method := own_operator(value):
+            return ["unusable", f"has a {method} of its own, which a program would not call"]
         if (described := plain(value)) is not None:
             return described
         if (name := builtin_name(value)) is not None:

@@ -1,9 +1,10 @@
 """What kind of thing a Python value is to a program."""
 
+import re
 import sys
 from dataclasses import fields, is_dataclass
 from os import PathLike, fsdecode
-from types import BuiltinFunctionType, ModuleType, SimpleNamespace
+from types import BuiltinFunctionType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +20,8 @@ _EXITS = ("Quitter", "ExitAutocall", "ZMQExitAutocall")
 """The types of the `exit` that Python, IPython and Jupyter give."""
 _LIBRARIES = {*sys.stdlib_module_names, "numpy", "gpuopt"}
 """Their Python is not staged."""
+_BUILT_IN = (int, float, str, tuple, list, dict, set, frozenset, np.ndarray)
+_OPERATOR = re.compile(r"__(?!init|new_|repr|getnewargs|reduce|annotate|replace|array_final)\w+__")
 
 
 def plain(value: object) -> Described | None:
@@ -50,6 +53,15 @@ def builtin_name(value: object) -> str | None:
 
 def is_library(module: str | None) -> bool:
     return str(module).partition(".")[0] in _LIBRARIES
+
+
+def own_operator(value: object) -> str | None:
+    """A special method with which a user's subclass changes a number, a string or a collection."""
+    if not isinstance(value, _BUILT_IN) or is_library(type(value).__module__):
+        return None
+    methods = ((name, x) for cls in type(value).__mro__ for name, x in vars(cls).items())
+    own = (n for n, x in methods if isinstance(x, FunctionType) and not is_library(x.__module__))
+    return next((name for name in own if _OPERATOR.fullmatch(name)), None)
 
 
 def title(value: object) -> str:

@@ -57,7 +57,8 @@ class Draft:
         leader, own = self.leader, b.values(self.leader.operands)
         for extents in dict.fromkeys(tuple(launch.kernel.operands) for launch in self.launches):
             if isinstance(leader, par.GroupsOp) and len(extents) == 1:
-                yield b.value(*extents) <= b.value(leader.counts[0]) * b.value(leader.sizes[0])
+                count = b.max(b.value(leader.counts[0]), 0)
+                yield b.value(*extents) <= count * b.value(leader.sizes[0])
             else:
                 yield from map(Value.eq, own, b.values(extents))
 

@@ -48,7 +48,7 @@ class Rooms:
 
     def is_fixed(self, alloc: place.AllocOp) -> bool:
         """Whether all iterations need the same."""
-        bounds = self._bounds(alloc.length) or []
+        bounds = self._bounds(alloc.length) or Counter()
         return not any(defined_in(value, self.loop) for value in bounds)
 
     def measure(self, b: Builder, allocs: Sequence[place.AllocOp], i: Value) -> Value:

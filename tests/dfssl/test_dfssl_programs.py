@@ -417,3 +417,15 @@ def test_a_masked_array_is_no_constant(refused):
     @refused("is a masked array")
     def _():
         return masked[1]  # here
+
+
+def test_a_subclass_with_an_operator_of_its_own_is_no_constant(refused):
+    class Ring(list):
+        def __getitem__(self, index):
+            return super().__getitem__(index % 2)
+
+    ring = Ring([1, 2, 3])
+
+    @refused("has a __getitem__ of its own")
+    def _():
+        return ring[2]  # here

@@ -76,3 +76,11 @@ def test_a_parallel_loop_of_more_turns_than_an_index_counts_starts():
     }"""
     with pytest.raises(gpuopt.RunError, match="out of range"):
         gpuopt.compile(text, "mlir", device="cpu")(-5, MOST, 1, np.zeros(3, np.int64))
+
+
+def test_the_interpreter_reports_a_step_past_the_largest_index():
+    text = LOOP.replace("step %c1", "step %c7").format("%new = arith.addi %old, %c1 : index")
+    count = gpuopt.compile(text, "mlir", device="interp")
+    assert count(MOST - 14, MOST, False) == 2
+    with pytest.raises(gpuopt.RunError, match=f"from {MOST - 6} past the largest index"):
+        count(MOST - 13, MOST, False)
