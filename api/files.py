@@ -6,7 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from gpuopt.support.errors import CompileError, Error
+from gpuopt.support.errors import CompileError, Error, InputError
+
+
+def path_of(given: object) -> str:
+    """A caller's path as a string that the system's functions take."""
+    if isinstance(given, str | bytes | os.PathLike):
+        with suppress(UnicodeError):
+            if b"\0" not in os.fsencode(given):
+                return os.fsdecode(given)
+    raise InputError(f"{given!r} is not a path")
 
 
 def read_program(path: str) -> bytes:
@@ -15,8 +24,6 @@ def read_program(path: str) -> bytes:
             return file.read()
     except OSError as error:
         raise CompileError(f"cannot read '{path}': {error.strerror}") from None
-    except ValueError as error:
-        raise CompileError(f"cannot read {path!r}: {error}") from None
 
 
 def draft_beside(path: str) -> str:

@@ -16,7 +16,7 @@ from xdsl.ir import Dialect
 from xdsl.universe import Universe
 
 from gpuopt import adoption, options, registry
-from gpuopt.files import read_program, stamp
+from gpuopt.files import path_of, read_program, stamp
 from gpuopt.support.errors import CompileError
 from gpuopt.support.source import Position
 
@@ -34,7 +34,7 @@ def load_plugin(path: str | os.PathLike[str]) -> None:
 
     Loading a file again replaces what it defined before.
     """
-    shown, file = os.fspath(path), os.path.abspath(path)
+    file = os.path.abspath(shown := path_of(path))
     found: dict[tuple[str, str], object] = {}
     with _importing_from(os.path.dirname(file)):
         for table, name, value in _definitions(_execute(shown, file), shown):

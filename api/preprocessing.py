@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
+from gpuopt.files import path_of
 from gpuopt.support.errors import InputError
 
 Defines: TypeAlias = Mapping[str, object] | Iterable[str] | None
@@ -28,7 +29,7 @@ def _definition(name: str, value: object) -> str:
 
 def folders(include_dirs: Folders) -> tuple[str, ...]:
     given = _listed(include_dirs)
-    paths = tuple(os.fsdecode(path) for path in given if isinstance(path, str | os.PathLike))
+    paths = tuple(path_of(path) for path in given if isinstance(path, str | os.PathLike))
     if len(paths) < len(given):
         raise InputError(f"include_dirs= is a list of paths, not {include_dirs!r}")
     return paths

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from gpuopt.files import read_program
+from gpuopt.files import path_of, read_program
 from gpuopt.loading import load_entry, load_variant
 from gpuopt.options import Options, Passes, in_effect, options_in
 from gpuopt.preprocessing import Defines, Folders, definitions, folders
@@ -122,7 +122,7 @@ def write_page(
 ) -> None:
     from gpuopt import compiler
 
-    compiler.explore(program._request, os.fspath(path), embedding)
+    compiler.explore(program._request, path_of(path), embedding)
 
 
 def load(
@@ -146,7 +146,7 @@ def load(
 
     With `comm`, all its ranks load the program, and call it with their own blocks of the arrays.
     """
-    file = os.fsdecode(path)
+    file = path_of(path)
     options = options_in(locals())
     with _together(comm) as ranks:
         source = read_program(file)

@@ -142,9 +142,30 @@ def test_an_empty_result_may_be_too_large_for_numpy(device):
         (lambda: gpuopt.compile(Path("a.hywar"), "hywar"), r"load\(\) takes a path"),
         (lambda: gpuopt.compile(SOURCE, 3), "language= is a name"),
         (lambda: gpuopt.compile(SOURCE, "hywar", device="interp")[0], "no function '0'"),
-        (lambda: gpuopt.load("a\0.hywar"), "cannot read"),
     ],
 )
 def test_a_mistake_in_a_call_is_named(mistake, message):
     with pytest.raises(gpuopt.Error, match=message):
         mistake()
+
+
+@pytest.mark.parametrize("path", ["a\0.hywar", "\ud800.hywar", 3])
+def test_what_cannot_be_a_path_is_refused(path):
+    for use in (
+        gpuopt.load,
+        gpuopt.load_plugin,
+        gpuopt.compile("1", "hywar", device="interp").explore,
+        lambda folder: gpuopt.compile('#include "a.h"', "opencl", include_dirs=[folder]),
+    ):
+        with pytest.raises(gpuopt.InputError, match=r"not a path|list of paths"):
+            use(path)
+
+
+@pytest.mark.thorough
+def test_a_function_of_very_many_checks():
+    """LLVM optimises it with other options than it does a short one."""
+    terms = " + ".join(f"xs !! (k * {n})" for n in range(1, 451))
+    program = gpuopt.compile(f"let xs :: [Int], k :: Int in {terms}", "hywar", device="cpu")
+    assert program(range(901), 2) == sum(range(2, 901, 2))
+    with pytest.raises(gpuopt.RunError, match="index 900 is out of range"):
+        program(range(900), 2)
