@@ -74,11 +74,9 @@ def _only_if(
 ) -> list[Value]:
     """Run `ops` only for the elements that are kept. The first output is false for the others."""
     skipped = [b.constant(0, i1), *(b.undefined(output.type) for output in outputs[1:])]
-    results = b.if_else(keep, lambda: outputs, lambda: skipped)
-    conditional = results[0].ssa.owner
-    assert isinstance(conditional, scf.IfOp)
-    move_before(terminator(conditional.true_region), *ops)
-    return results
+    then, otherwise = (b.region([], values.copy, scf.YieldOp) for values in (outputs, skipped))
+    move_before(terminator(then), *ops)
+    return b.emit_all(scf.IfOp(keep.ssa, [output.type for output in outputs], then, otherwise))
 
 
 def _count_separately(length: fa.LengthOp, consumers: Sequence[Operation]) -> bool:

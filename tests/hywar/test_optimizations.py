@@ -177,3 +177,12 @@ def test_functions_that_each_return_two_copies_of_the_one_before(build):
     text = rf"let f0 a = (let b = a * a in \x -> x + b), {functions} k :: Int in f20 k 1"
     assert len(optimized(text, after="specialize").splitlines()) < 2000
     assert build(text)(5) == 26
+
+
+@pytest.mark.parametrize("keeps", [False, True])
+def test_a_filter_whose_answer_is_a_constant(device, keeps):
+    source = f"""let xs :: [Int],
+        kept = filter (const {keeps})
+    in (sum (map (div 60) (kept xs)), filter (\\x -> x > 0 && div 60 x > 9) (kept xs))"""
+    total, small = gpuopt.compile(source, "hywar", device=device)([5, 30 * keeps, 6])
+    assert (total, small.tolist()) == ((12 + 2 + 10, [5, 6]) if keeps else (0, []))

@@ -75,6 +75,27 @@ func.func @guarded_by_a_filter(%xs: !fa.array<i32>, %k: i32) -> !fa.array<i32> {
 
 // -----
 
+// CHECK-LABEL: func.func @guarded_by_a_filter_that_keeps_nothing(
+// CHECK:         fa.generate %
+// CHECK-NOT:     arith.divsi
+// CHECK:         fa.yield_if %false
+func.func @guarded_by_a_filter_that_keeps_nothing(%xs: !fa.array<i32>) -> !fa.array<i32> {
+  %false = arith.constant false
+  // expected-remark @below {{fused with the operation at}}
+  %ys = fa.filter %xs : (!fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%x: i32):
+    fa.yield %false : i1
+  }
+  %zs = fa.map %ys : (!fa.array<i32>) -> !fa.array<i32> {
+  ^bb0(%x: i32):
+    %y = arith.divsi %x, %x : i32
+    fa.yield %y : i32
+  }
+  func.return %zs : !fa.array<i32>
+}
+
+// -----
+
 // CHECK-LABEL: func.func @two_reductions(
 // CHECK:         fa.generate_reduce {{.*}} -> i32, i32
 // CHECK-NEXT:    ^bb0
