@@ -6,16 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
-from gpuopt.support.errors import CompileError, Error, InputError
-
-
-def path_of(given: object) -> str:
-    """A caller's path as a string that the system's functions take."""
-    if isinstance(given, str | bytes | os.PathLike):
-        with suppress(UnicodeError):
-            if b"\0" not in os.fsencode(given):
-                return os.fsdecode(given)
-    raise InputError(f"{given!r} is not a path")
+from gpuopt.support.errors import CompileError, Error
 
 
 def read_program(path: str) -> bytes:

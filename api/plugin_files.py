@@ -16,8 +16,9 @@ from xdsl.ir import Dialect
 from xdsl.universe import Universe
 
 from gpuopt import adoption, options, registry
-from gpuopt.files import path_of, read_program, stamp
+from gpuopt.files import read_program, stamp
 from gpuopt.support.errors import CompileError
+from gpuopt.support.paths import path_of
 from gpuopt.support.source import Position
 
 _loaded: dict[str, set[tuple[str, str]]] = {}

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
-from gpuopt.files import path_of
 from gpuopt.support.errors import InputError
+from gpuopt.support.paths import path_of
 
 Defines: TypeAlias = Mapping[str, object] | Iterable[str] | None
 Folders: TypeAlias = Iterable[str | os.PathLike[str]] | os.PathLike[str] | None

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from gpuopt.files import path_of, read_program
+from gpuopt.files import read_program
 from gpuopt.loading import load_entry, load_variant
 from gpuopt.options import Options, Passes, in_effect, options_in
 from gpuopt.preprocessing import Defines, Folders, definitions, folders
@@ -18,6 +18,7 @@ from gpuopt.runtime.ranks.hosts import find_seat, take_share
 from gpuopt.stack import on_large_stack
 from gpuopt.support.errors import CompileError, InputError
 from gpuopt.support.launches import range_of
+from gpuopt.support.paths import path_of
 from gpuopt.support.remarks import Remark
 from gpuopt.support.signature import Signature
 

@@ -21,6 +21,7 @@ from gpuopt.runtime import _native
 from gpuopt.runtime.devices import opened_devices
 from gpuopt.support.errors import InputError
 from gpuopt.support.executable import Site
+from gpuopt.support.paths import path_of
 
 _HOST = 1
 _KERNELS, _COPIES = "kernels", "copies"
@@ -56,8 +57,7 @@ class Span(NamedTuple):
 @contextmanager
 def tracing(path: str | os.PathLike[str]) -> Iterator[None]:
     """Record the calls that any thread starts in the block. The file is opened before it."""
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"a trace goes to a file's path, not to {path!r}")
+    path = path_of(path)
     with _writing(path):
         file = open(path, "w", encoding="ascii")  # noqa: SIM115
     with file:
@@ -73,12 +73,11 @@ def tracing(path: str | os.PathLike[str]) -> Iterator[None]:
 
 
 @contextmanager
-def _writing(path: str | os.PathLike[str]) -> Iterator[None]:
+def _writing(path: str) -> Iterator[None]:
     try:
         yield
-    except (OSError, ValueError) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot write '{path}': {reason}") from None
+    except OSError as error:
+        raise InputError(f"cannot write '{path}': {error.strerror or error}") from None
 
 
 def _loss(dropped: int) -> str:

@@ -39,7 +39,7 @@ def c_function(name: str, library: str | None = None) -> Any:
     """A ctypes function of its own, whose types the caller may set; or None."""
     try:
         return _load(library)[name] if name and "\0" not in name else None
-    except AttributeError:
+    except (AttributeError, UnicodeError):
         return None
 
 

@@ -16,6 +16,7 @@ from typing import NamedTuple
 
 from gpuopt.support.environment import words_in
 from gpuopt.support.errors import CompileError
+from gpuopt.support.paths import is_path
 from gpuopt.support.source import Position
 
 _MARK = "gpuopt's probe."
@@ -54,7 +55,7 @@ def find(name: str, folder: str, position: Position, earlier: Sequence[str]) -> 
     if path := next(filter(os.path.isfile, paths), None):
         names = [os.path.abspath(path)]
     reason = ""
-    for header in names if name and "\0" not in name else ():
+    for header in names if name and is_path(name) else ():
         for headers in ([header], [*earlier, header])[: 1 + bool(earlier)]:
             try:
                 _compile("", headers, position)

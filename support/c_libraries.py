@@ -8,6 +8,7 @@ from ctypes.util import find_library
 
 from gpuopt.support.c_functions import address_of, c_function, load_library
 from gpuopt.support.errors import CompileError
+from gpuopt.support.paths import is_path
 from gpuopt.support.source import Position
 
 _IN_LINKER_SCRIPT = re.compile(rb"(?:GROUP|INPUT)\s*\(\s*([^\s()]+\.so[.0-9]*)")
@@ -19,7 +20,7 @@ def find(name: str, folder: str, position: Position) -> str:
     paths = os.path.join(folder, file), file
     if path := next(filter(os.path.isfile, paths), None):
         library = _through_script(os.path.abspath(path))
-    elif os.sep in name or "\0" in name or not name:
+    elif os.sep in name or not name or not is_path(name):
         raise CompileError(f"there is no library '{os.path.join(folder, name)}'", position)
     elif _can_load(file):
         library = file

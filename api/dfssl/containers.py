@@ -12,6 +12,7 @@ from gpuopt.outlines import outline
 from gpuopt.preprocessing import Defines, Folders, definitions, folders
 from gpuopt.request import Request
 from gpuopt.support.errors import CompileError
+from gpuopt.support.paths import is_path
 from gpuopt.support.source import Position
 from gpuopt.support.spelling import did_you_mean
 
@@ -23,9 +24,9 @@ class KernelContainer(Recipe):
     def __init__(
         self, path: str | os.PathLike[str], *, defines: Defines = None, include_dirs: Folders = None
     ) -> None:
-        if not isinstance(path, str | os.PathLike):
-            raise misuse(f"the path of a KernelContainer must be a str, not {type(path).__name__}")
-        self.path = os.path.join(caller().folder, path)
+        if not is_path(path):
+            raise misuse(f"{path!r} is not a path")
+        self.path = os.path.join(caller().folder, os.fsdecode(path))
         self._defines = definitions(defines)
         self._folders = tuple(os.path.join(caller().folder, f) for f in folders(include_dirs))
         options = {"defines": self._defines, "include_dirs": self._folders}

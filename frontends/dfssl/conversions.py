@@ -21,6 +21,7 @@ from gpuopt.frontends.dfssl.values import (
 from gpuopt.frontends.opencl import arithmetic as c
 from gpuopt.support.errors import CompileError
 
+LONE_SURROGATE = "this text has a lone surrogate, which UTF-8 cannot hold"
 TEXT_HANDLE = HandleType(U8)
 _LARGEST_FLOAT = 2**1024 - 2**970 - 1
 
@@ -78,8 +79,12 @@ def as_string(b: Builder, x: Staged, role: str = "this") -> String:
         return x
     if not isinstance(x, Text):
         raise error(b, f"{role} must be a str, not {x}")
+    try:
+        length = len(x.text.encode())
+    except UnicodeError:
+        raise error(b, LONE_SURROGATE) from None
     handle = Handle(TEXT_HANDLE, b.emit(place.ConstantOp(StringAttr(x.text))))
-    return String(handle, constant(len(x.text.encode(errors="surrogateescape"))))
+    return String(handle, constant(length))
 
 
 def convert(b: Builder, x: Numeric, to: Type) -> Numeric:

@@ -15,6 +15,7 @@ from gpuopt.frontends.dfssl.values import NONE, Items, Numeric, Routine, Staged,
 from gpuopt.frontends.dfssl.views import Span, View
 from gpuopt.frontends.opencl import lowering
 from gpuopt.frontends.opencl.lowering.launch import MOST_ITEMS
+from gpuopt.support.paths import is_path
 from gpuopt.support.spelling import did_you_mean
 
 _MOST_IN_ALL = 2**62
@@ -67,6 +68,8 @@ def _container(
     s: Stager, path: Staged, *, defines: Staged = NONE, include_dirs: Staged = NONE
 ) -> Container:
     file = os.path.join(s.folder, as_text(s.b, path, "the path of a KernelContainer"))
+    if not is_path(file):
+        raise s.error(f"{file!r} is not a path")
     macros = tuple(_texts(s, defines))
     folders = tuple(os.path.join(s.folder, folder) for folder in _texts(s, include_dirs))
     known = s.program.memo.get(key := (Container, os.path.realpath(file), macros, folders))

@@ -10,6 +10,7 @@ from gpuopt.dialects import place, text
 from gpuopt.dialects.builder import Builder, Value
 from gpuopt.frontends.dfssl import buffers, spans
 from gpuopt.frontends.dfssl.conversions import (
+    LONE_SURROGATE,
     TEXT_HANDLE,
     as_number,
     as_text,
@@ -196,7 +197,7 @@ def _template(s: Stager, pieces: Sequence[_Piece]) -> tuple[str, list[SSAValue]]
         template += "{" + f"{' '.join(words)}:{piece.specification}".removesuffix(":") + "}"
         values += operands
     if any("\ud800" <= character <= "\udfff" for character in template):
-        raise s.error("this text has a lone surrogate, which UTF-8 cannot hold")
+        raise s.error(LONE_SURROGATE)
     return template, values
 
 

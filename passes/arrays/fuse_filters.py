@@ -76,6 +76,7 @@ def _only_if(
     skipped = [b.constant(0, i1), *(b.undefined(output.type) for output in outputs[1:])]
     then, otherwise = (b.region([], values.copy, scf.YieldOp) for values in (outputs, skipped))
     move_before(terminator(then), *ops)
+    # `Builder.if_else` would drop a branch if `keep` were a constant, and `ops` along with it.
     return b.emit_all(scf.IfOp(keep.ssa, [output.type for output in outputs], then, otherwise))
 
 

@@ -85,7 +85,7 @@ def test_a_full_timeline_says_what_it_dropped(path):
     assert json.loads(path.read_text())["otherData"] == {"dropped_events": 8}
 
 
-@pytest.mark.parametrize("bad", ["missing/t.json", ".", "a\0b", 3, True])
+@pytest.mark.parametrize("bad", ["missing/t.json", ".", "a\0b", "\ud800", 3, True])
 def test_a_bad_path_fails_before_the_work(tmp_path, monkeypatch, bad):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(gpuopt.InputError, match=r"cannot write|path"), gpuopt.profile(trace=bad):

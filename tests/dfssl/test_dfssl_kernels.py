@@ -202,6 +202,10 @@ def test_misuse_in_a_program(refused):
     def _():
         KernelContainer("missing.cl")  # here
 
+    @refused("is not a path")
+    def _():
+        KernelContainer("a\0.cl")  # here
+
     wrong = Range1D(2.5, 1)  # here
 
     @refused("the size of a work-group must be an integer, not a float")
@@ -217,6 +221,7 @@ def test_misuse_outside_a_program(marked, tmp_path):
         (lambda: add.using(FOUR)(OFFSETS, OFFSETS, OFFSETS), "only be launched in a"),  # here
         (lambda: Task(OFFSETS), "only be made in a program"),  # here
         (lambda: KernelContainer(Path("missing.cl")), "No such file"),  # here
+        (lambda: KernelContainer("\ud800.cl"), "is not a path"),  # here
         (lambda: KernelContainer(broken), "do not compile"),  # here
     ]:
         with pytest.raises(gpuopt.CompileError) as caught:

@@ -293,7 +293,7 @@ def test_errors_outside_a_program(built, tmp_path, monkeypatch):
     (tmp_path / "needy.h").write_text('#include "absent.h"')
     fails(include, tmp_path / "broken.h", "does not compile: .*broken.h:1")
     fails(include, tmp_path / "needy.h", "does not compile: .*absent.h")
-    for name in "", "a\0", "-v", tmp_path, tmp_path / "absent.h":
+    for name in "", "a\0", "\ud800", "-v", tmp_path, tmp_path / "absent.h":
         fails(include, name, "there is no header")
         fails(lib, name, "there is no library")
     fails(lib, tmp_path / "broken.h", "cannot load the library")

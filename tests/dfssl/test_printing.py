@@ -184,6 +184,9 @@ def test_flush_reaches_a_pipe_while_the_program_runs(tmp_path):
         (lambda n, x, s, b: print(n, file=None), "wrong arguments for print.*file"),
         (lambda n, x, s, b: print(len), "cannot be shown"),
         (lambda n, x, s, b: print("\ud800"), "lone surrogate"),
+        (lambda n, x, s, b: print(s + "\ud800"), "lone surrogate"),
+        (lambda n, x, s, b: dfssl.FileIn("\udc80"), "lone surrogate"),
+        (lambda n, x, s, b: dfssl.LibFun("\ud800", None, [])(), "there is no C function"),
     ],
 )
 def test_misuse(misuse, words):
