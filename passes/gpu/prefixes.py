@@ -37,7 +37,7 @@ class Plan:
         tuning: Tuning,
         also_parked: Sequence[Attribute] = (),
     ):
-        self.body, self.length = Body(loop, all_stores=True), b.value(loop.length)
+        self.body, self.length = Body(loop, all_stores=True), b.max(b.value(loop.length), 0)
         heavy = is_heavy(*loop.regions)
         size = sum(map(byte_width, (*self.body.types, *also_parked)))
         tiling = Tiling.of(tuning, [t for t in self.body.types if t != i1], heavy=heavy)
@@ -90,7 +90,7 @@ def scan_kernel(b: Builder, kernels: Kernels, loop: par.ScanOp, tuning: Tuning) 
                 items[item] = monoid.join(prefix, items[item])
             for field, output in zip(loop.fields.get_values(), loop.into, strict=True):
                 strip.store(items.fields[field], b.memory(output), strip.first)
-    return [b.max(plan.length, 0)]
+    return [plan.length]
 
 
 def scan_tile(

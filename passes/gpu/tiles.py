@@ -125,7 +125,10 @@ class Strip:
         *,
         guards: bool = True,
     ):
-        """With `guards`, a fault costs only its item. Without, it leaves the code around too."""
+        """`length` is not negative.
+
+        With `guards`, a fault costs only its item. Without, it leaves the code around too.
+        """
         self.b, self.tiling, self.guards = b, tiling, guards
         start = number * tiling.strip
         self.first = (start + b.index(lane) * tiling.run).named("first")

@@ -41,10 +41,15 @@ def device(request):
 
 @pytest.fixture
 def in_place(device):
-    """Compiles IR that changes `%xs`, whose elements are `T`, given the sizes `%m` and `%n`."""
+    """Compiles IR that changes `%xs`, whose elements are `T`, given the sizes `%m` and `%n`.
+
+    `on` is a device, or a pipeline whose kernels the interpreter is to run.
+    """
 
     def build(body, type_="i32", on=device):
         text = re.sub(r"(\b|(?<=x))T\b", type_, PROGRAM.replace("BODY", body))
+        if on.startswith("lower-to-"):
+            return _interpreted_kernels(text, "f", on, language="mlir")
         return gpuopt.compile(text, "mlir", device=on)
 
     return build
@@ -52,22 +57,20 @@ def in_place(device):
 
 @pytest.fixture
 def interpreted_kernels():
-    """Takes OpenCL C as far as a device's kernels, and has the interpreter run their saved IR.
+    return _interpreted_kernels
+
+
+def _interpreted_kernels(text, name, pipeline, language="opencl"):
+    """Takes a program as far as a device's kernels, and has the interpreter run their saved IR.
 
     Unlike a device, it refuses a barrier that some threads skip, and an access out of bounds.
     """
-
-    def build(text, name, pipeline):
-        ctx = registry.new_context()
-        module = driver.parse(ctx, registry.find_frontend("opencl"), text.encode(), "k.cl")
-        for pass_ in driver.expand(
-            registry.find_passes(f"select-entry{{entry={name}}},{pipeline}")
-        ):
-            pass_.apply(ctx, module)
-            if pass_.name == "groups-to-kernels":
-                break
-        module.verify()
-        assert all(isinstance(op.location, FileLineColLoc) for op in module.body.walk())
-        return gpuopt.compile(driver.render(ctx, MLIRTarget(), module), "mlir", device="interp")
-
-    return build
+    ctx = registry.new_context()
+    module = driver.parse(ctx, registry.find_frontend(language), text.encode(), "k.cl")
+    for pass_ in driver.expand(registry.find_passes(f"select-entry{{entry={name}}},{pipeline}")):
+        pass_.apply(ctx, module)
+        if pass_.name == "groups-to-kernels":
+            break
+    module.verify()
+    assert all(isinstance(op.location, FileLineColLoc) for op in module.body.walk())
+    return gpuopt.compile(driver.render(ctx, MLIRTarget(), module), "mlir", device="interp")

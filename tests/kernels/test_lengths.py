@@ -97,6 +97,15 @@ def test_a_length_below_one_runs_nothing(in_place, name):
         assert program([7] * 6, length, 1).tolist() == [7] * 6, length
 
 
+@pytest.mark.thorough
+@pytest.mark.parametrize("name", LONE)
+@pytest.mark.parametrize("device", ["lower-to-cuda"])
+def test_nor_does_it_in_the_kernel_for_cuda(in_place, name):
+    program = in_place(PRELUDE + LONE[name])
+    for length in -1, LEAST:
+        assert program([7] * 6, length, 1).tolist() == [7] * 6, length
+
+
 @pytest.mark.parametrize("name", RECTANGLES)
 def test_a_side_below_one_empties_a_rectangle(in_place, name):
     program = in_place(PRELUDE + RECTANGLES[name](IN_MATRIX + NEGATE))
