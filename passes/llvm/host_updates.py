@@ -13,7 +13,7 @@ from gpuopt.dialects.upstream.llvm_atomics import AtomicRMWOp, CompareExchangeOp
 from gpuopt.passes.analysis.influence import may_wait
 from gpuopt.passes.llvm.emitter import MONOTONIC, SEQUENTIAL
 from gpuopt.passes.llvm.lowering import Function, Rules
-from gpuopt.passes.llvm.memory import address
+from gpuopt.passes.llvm.memory import address, atomic_store
 from gpuopt.passes.llvm.scalars import compute
 from gpuopt.passes.rewriting import enclosing, error
 
@@ -46,12 +46,6 @@ def _compare_swap(f: Function, op: simt.CompareSwapOp) -> Sequence[SSAValue]:
 def _load(f: Function, op: simt.LoadOp) -> Sequence[SSAValue]:
     (type_,), where = f.types(op), address(f, op, op.source, op.index)
     return _polled(f, op, f.load(where, type_, byte_width(type_), MONOTONIC))
-
-
-def _store(f: Function, op: simt.StoreOp) -> Sequence[SSAValue]:
-    value = f[op.value]
-    f.store(value, address(f, op, op.target, op.index), byte_width(value.type), MONOTONIC)
-    return []
 
 
 def _fence(f: Function, op: simt.FenceOp) -> Sequence[SSAValue]:
@@ -108,6 +102,6 @@ HOST_UPDATES: Rules = {
     par.UpdateOp: _update,
     simt.CompareSwapOp: _compare_swap,
     simt.LoadOp: _load,
-    simt.StoreOp: _store,
+    simt.StoreOp: atomic_store,
     simt.FenceOp: _fence,
 }

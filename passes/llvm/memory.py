@@ -7,10 +7,10 @@ from xdsl.dialects import llvm, memref
 from xdsl.dialects.builtin import DenseArrayBase, IntegerType, VectorType
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
-from gpuopt.dialects import place, simd
+from gpuopt.dialects import place, simd, simt
 from gpuopt.dialects.types import byte_width, f32, i32, i64
 from gpuopt.dialects.upstream.llvm import ExtractElementOp
-from gpuopt.passes.llvm.emitter import stored_type
+from gpuopt.passes.llvm.emitter import MONOTONIC, stored_type
 from gpuopt.passes.llvm.lowering import SCRATCH_ALIGNMENT, Function, Rules
 from gpuopt.passes.llvm.scalars import compute
 from gpuopt.passes.rewriting import error
@@ -54,6 +54,12 @@ def _load(f: Function, op: memref.LoadOp) -> Sequence[SSAValue]:
 def _store(f: Function, op: memref.StoreOp) -> Sequence[SSAValue]:
     with f.touching(f.lowering.kinds.get(op)):
         f.store(f[op.value], address(f, op, op.memref, *op.indices))
+    return []
+
+
+def atomic_store(f: Function, op: simt.StoreOp) -> Sequence[SSAValue]:
+    value = f[op.value]
+    f.store(value, address(f, op, op.target, op.index), byte_width(value.type), MONOTONIC)
     return []
 
 

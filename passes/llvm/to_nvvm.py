@@ -25,7 +25,7 @@ from gpuopt.passes.llvm.approximations import APPROXIMATIONS
 from gpuopt.passes.llvm.device import DEVICE, GLOBAL, SHARED, DeviceLowering
 from gpuopt.passes.llvm.emitter import MONOTONIC
 from gpuopt.passes.llvm.lowering import SCRATCH_ALIGNMENT, Function, Rule, Rules
-from gpuopt.passes.llvm.memory import address
+from gpuopt.passes.llvm.memory import address, atomic_store
 from gpuopt.passes.rewriting import enclosing, erase, find, rewrite
 
 _ALL_LANES = -1
@@ -146,12 +146,6 @@ def _prefetch(f: Function, op: simd.PrefetchOp) -> Sequence[SSAValue]:
     return f.put(llvm.CallIntrinsicOp("llvm.nvvm.prefetch.global.L2", [element], [])).results
 
 
-def _store(f: Function, op: simt.StoreOp) -> Sequence[SSAValue]:
-    value = f[op.value]
-    f.store(value, address(f, op, op.target, op.index), byte_width(value.type), MONOTONIC)
-    return []
-
-
 def _update(f: Function, op: par.UpdateOp) -> Sequence[SSAValue]:
     change, value = op.change.data, f[op.value]
     kind = "xchg" if change is par.Change.REPLACE else "f" * is_float(value.type) + change.value
@@ -180,7 +174,7 @@ _NVVM: Rules = {
     simt.ShuffleOp: _shuffle,
     simt.BallotOp: _ballot,
     simt.LoadOp: _load,
-    simt.StoreOp: _store,
+    simt.StoreOp: atomic_store,
     simd.PrefetchOp: _prefetch,
     simt.CompareSwapOp: _compare_swap,
     par.UpdateOp: _update,
