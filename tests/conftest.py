@@ -20,6 +20,7 @@ import gpuopt
 from gpuopt.runtime import _native
 from gpuopt.tools.lit_config import search_path
 
+from .caps import processor_time, room
 from .printing import lines_printed_by
 
 TOOLS = ("mlir-opt-19", "mlir-cpu-runner-19", "chromium", "c++", "libOpenCL.so.1")
@@ -77,6 +78,13 @@ def nothing_outlives_a_test(cycles):
     after = _native.counters()
     assert after["live_blocks"] <= before["live_blocks"]
     assert after["leaked_buffers"] == before["leaked_buffers"] + sum(cycles)
+
+
+@pytest.fixture
+def capped():
+    """For tests of limits. The compiler takes its full stack only with 2 GiB of room."""
+    with room(4096), processor_time(300):
+        yield
 
 
 @pytest.fixture(scope="session")

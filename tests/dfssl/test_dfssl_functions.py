@@ -6,9 +6,7 @@ import math
 import operator
 
 import numpy as np
-import pytest
 
-import gpuopt
 from gpuopt import dfssl
 from gpuopt.dfssl import Buffer, In, InOut, Kernel, KernelContainer, Out, Range1D, Task, f32, i32
 
@@ -190,19 +188,6 @@ def test_what_staging_cannot_follow(refused):
     @refused("the limit is 4096")
     def _():
         return [i * j for i in range(3) for j in range(2000)]  # here
-
-
-def test_calls_nest_up_to_the_limit(load_module):
-    links = "".join(f"def g{k}(n): return g{k + 1}(n)\n" for k in range(300))
-    module = load_module(f"def f(n: int): return g0(n)\n{links}def g300(n): return n\n")
-    with pytest.raises(gpuopt.CompileError, match="the limit of 256 levels"):
-        dfssl.program(module.f).compile("interp")
-
-
-def test_a_tuple_that_keeps_doubling_meets_a_limit(load_module):
-    module = load_module("def f(t: int):\n" + "    t = t, t\n" * 40 + "    return t\n")
-    with pytest.raises(gpuopt.CompileError, match=r":19:9: .* the limit of 262144"):
-        dfssl.program(module.f).compile("interp")
 
 
 def test_a_program_outlasts_an_edit_of_its_file(tmp_path, monkeypatch):

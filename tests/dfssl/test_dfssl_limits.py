@@ -7,7 +7,7 @@ from gpuopt import dfssl
 
 
 @pytest.fixture
-def compiled(load_module):
+def compiled(load_module, capped):
     def make(body, before=""):
         source = f"{before}def f(n: int):\n" + "".join(f"    {line}\n" for line in body)
         return dfssl.program(load_module(source).f).compile("interp")
@@ -24,6 +24,29 @@ def test_the_elements_of_a_constant(compiled):
 def test_a_constant_that_holds_one_tuple_many_times_over(compiled):
     with pytest.raises(gpuopt.CompileError, match="more values than the limit of 262144"):
         compiled(["return len(T)"], "T = 1\nfor _ in range(30): T = T, T\n")
+
+
+def test_the_values_in_a_tuple(compiled):
+    rows = "ROW = (1,) * 1023\nT = (ROW,) * 255 + (1,) * {}\n"
+    assert compiled(["return len(T)"], rows.format(1023))(0) == 255 + 1023
+    with pytest.raises(gpuopt.CompileError, match="more values than the limit of 262144"):
+        compiled(["return len(T)"], rows.format(1024))
+
+
+def test_a_tuple_that_keeps_doubling(compiled):
+    with pytest.raises(gpuopt.CompileError, match=r":19:9: .* the limit of 262144"):
+        compiled([*["n = n, n"] * 40, "return n"])
+
+
+def test_the_depth_of_calls(compiled):
+    def chain(calls):
+        links = "".join(f"def g{k}(n): return g{k + 1}(n)\n" for k in range(1, calls))
+        return compiled(["return g1(n)"], f"{links}def g{calls}(n): return n\n")
+
+    assert chain(255)(7) == 7
+    for calls in 256, 3000:
+        with pytest.raises(gpuopt.CompileError, match="the limit of 256 levels"):
+            chain(calls)
 
 
 def test_copies_of_a_comprehension(compiled):

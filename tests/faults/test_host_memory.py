@@ -3,8 +3,6 @@
 import os
 import re
 import resource
-from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -14,19 +12,9 @@ from gpuopt import clop, dfssl
 from gpuopt.dfssl import Buffer, i32, i64
 from gpuopt.runtime import _native
 
+from ..caps import room
+
 NOBODY = 65534
-
-
-@contextmanager
-def room(mebibytes):
-    """The process may map that much more."""
-    mapped = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    usual = resource.getrlimit(resource.RLIMIT_AS)
-    resource.setrlimit(resource.RLIMIT_AS, (mapped + (mebibytes << 20), usual[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_AS, usual)
 
 
 @pytest.fixture(autouse=True)

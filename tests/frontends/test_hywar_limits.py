@@ -6,6 +6,8 @@ from gpuopt.dialects.entries import signatures
 from gpuopt.support.errors import CompileError
 from gpuopt.support.remarks import collect_remarks
 
+pytestmark = pytest.mark.usefixtures("capped")
+
 
 def chain(symbol, operand, count):
     return f" {symbol} ".join([operand] * count)

@@ -8,13 +8,13 @@ from xdsl.context import Context
 from gpuopt.frontends.opencl import OpenCLFrontend
 from gpuopt.support.errors import CompileError
 
+from .texts import series
+
+pytestmark = pytest.mark.usefixtures("capped")
+
 
 def translate(text):
     return OpenCLFrontend().parse(Context(), io.BytesIO(text.encode()), "f")
-
-
-def series(item, count, separator=" "):
-    return separator.join(item.format(n=n, m=n - 1) for n in range(1, count + 1))
 
 
 def kernel(body):

@@ -5,9 +5,9 @@ import pytest
 from gpuopt.dialects.entries import signatures
 from gpuopt.support.errors import CompileError
 
+from .texts import series
 
-def series(item, count, separator=" "):
-    return separator.join(item.format(n=n, m=n - 1) for n in range(1, count + 1))
+pytestmark = pytest.mark.usefixtures("capped")
 
 
 def function(body):

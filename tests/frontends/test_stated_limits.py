@@ -11,6 +11,10 @@ from gpuopt.stack import on_large_stack
 from gpuopt.support.errors import CompileError
 from gpuopt.unit import Unit
 
+from .texts import series
+
+pytestmark = pytest.mark.usefixtures("capped")
+
 MIB = 1 << 20
 CLOP = 'clop{variables="x: int32","a: [int32]"}'
 SMALLEST = {
@@ -25,10 +29,6 @@ SMALLEST = {
 @on_large_stack
 def translate(language, text, file="f"):
     return Unit(Request(str(file), text.encode(), language, None, None, None, True, False)).module
-
-
-def series(item, count, separator=" "):
-    return separator.join(item.format(n=n, m=n - 1) for n in range(1, count + 1))
 
 
 def nest(opening, inner, closing, levels):
@@ -48,6 +48,23 @@ def uses_at_many_types(count):
         ", ".join("()" if n >> bit & 1 else "True" for bit in range(10)) for n in range(count)
     )
     return "let f y = True in " + " && ".join(f"f ({each})" for each in tuples)
+
+
+def instances(count):
+    """Each type that `all` is given makes 200."""
+    whole, rest = divmod(count, 200)
+    return (
+        series("func g{n}(A x -> Int) {{ 1 }}", 199)
+        + f"func all(A x -> Int) {{ {series('g{n}(x)', 199, '+')} }}"
+        + f"func f(Int x) {{ {series('all((a{n} = x)) +', whole)} {series('g{n}(x) +', rest)} 0 }}"
+    )
+
+
+def inlining(count):
+    """A function's first copy adds nothing. An empty statement counts as one."""
+    whole, rest = divmod(count, 1000)
+    calls = "g();" * (whole + 1) + "h();" * (rest + 1)
+    return f"void g() {{ {';' * 1000} }} void h() {{ ; }}" + kernel(calls)
 
 
 def aliases(length):
@@ -140,11 +157,22 @@ LIMITS = {
         *(2**24 - 1, 10**12, "at most 16777215 bits"),
     ),
 }
+SLOW_TO_REACH = {
+    "instances": ("fugl", instances, 20_000, 40_000, "20,000 instances"),
+    "what inlining adds": ("opencl", inlining, 200_000, 10**7, "limit of 200000 expressions"),
+    "a dense constant": (
+        "mlir",
+        "#a = dense<1> : tensor<{}xi8>\nmodule {{}}".format,
+        *(1024 * MIB, 10**11, "limit of 1024 MiB"),
+    ),
+}
 
 
-@pytest.mark.parametrize("name", LIMITS)
+@pytest.mark.parametrize(
+    "name", [*LIMITS, *(pytest.param(name, marks=pytest.mark.thorough) for name in SLOW_TO_REACH)]
+)
 def test_a_limit_is_exact(name):
-    language, program, most, far, message = LIMITS[name]
+    language, program, most, far, message = (LIMITS | SLOW_TO_REACH)[name]
     assert translate(language, program(most))
     for size in (most + 1, far):
         with pytest.raises(CompileError, match=message) as raised:
