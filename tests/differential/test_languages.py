@@ -1,5 +1,7 @@
 """The interpreter and the device, with optimisation on and off, all agree with the reference."""
 
+from random import Random
+
 import pytest
 
 import gpuopt
@@ -7,10 +9,16 @@ import gpuopt
 from . import fugl, hywar, opencl, polycute
 
 GENERATORS = {"fugl": fugl, "hywar": hywar, "opencl": opencl, "polycute": polycute}
+SEEDS = [0, 1, 2, 3, 5, 19]
+
+
+def test_the_seeds_draw_every_kind_of_program():
+    for generator in opencl, polycute:
+        assert {Random(seed).choice(generator.KINDS) for seed in SEEDS} == set(generator.KINDS)
 
 
 @pytest.mark.compiled
-@pytest.mark.seeds(range(1), thorough=range(5))
+@pytest.mark.seeds(range(1), thorough=SEEDS)
 @pytest.mark.parametrize("language", GENERATORS, ids=["fugl", "hywar", "cl", "polycute"])
 def test_a_generated_program(language, device, seed):
     program = GENERATORS[language].generate(seed)

@@ -87,7 +87,7 @@ def test_arithmetic(device):
 
 
 @pytest.mark.thorough
-def test_attention(device):
+def test_the_example_of_attention(device):
     q, k, v = random((6, 8), (11, 8), (11, 3), dtype=np.float32)
     weights = np.exp(np.einsum("qc,kc->qk", q, k) / 8**0.5)
     expected = np.einsum("qk,kc->qc", weights / weights.sum(axis=1, keepdims=True), v)
@@ -96,7 +96,7 @@ def test_attention(device):
     np.testing.assert_allclose(result, expected, atol=1e-5)
 
 
-def test_a_chain_and_a_sum_are_one_loop(device):
+def test_the_example_of_a_chain_and_a_sum_is_one_loop(device):
     program = gpuopt.load(EXAMPLE / "distance.einsum", device=device)
     x, y = random(*[100 if device == "interp" else 1_000_003] * 2)
     with gpuopt.profile() as profile:

@@ -11,7 +11,9 @@ from random import Random
 from ..sizes import draw_size
 from . import groups, numbers, statements
 
+KINDS = [statements.generate, numbers.generate, groups.generate]
+
 
 def generate(seed):
     random = Random(seed)
-    return random.choice([statements, numbers, groups]).generate(random, draw_size(random))
+    return random.choice(KINDS)(random, draw_size(random))

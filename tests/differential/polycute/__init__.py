@@ -9,8 +9,9 @@ from random import Random
 from ..sizes import draw_size
 from . import c_like, tasks
 
+KINDS = [*[tasks.generate] * 4, c_like.expressions, c_like.statements]
+
 
 def generate(seed):
     random = Random(seed)
-    kind = random.choice([*[tasks.generate] * 4, c_like.expressions, c_like.statements])
-    return kind(random, draw_size(random))
+    return random.choice(KINDS)(random, draw_size(random))
