@@ -34,6 +34,9 @@ SCALING = {
     }""",
 }
 FRAGMENT = "NDRange(i : 0 .. n) { ys[i] = K / xs[i]; }"
+KERNEL = """kernel void f(global const int *xs, global int *ys) {
+    ys[get_global_id(0)] = K / xs[get_global_id(0)];
+}"""
 
 Step = Callable[[], None]
 
@@ -68,6 +71,8 @@ def build(language: str, k: int, device: str) -> Callable[[np.ndarray], np.ndarr
     """A function that gives `k // xs`."""
     if language in SCALING:
         return gpuopt.compile(SCALING[language].replace("K", str(k)), language, device=device)
+    if language == "opencl":
+        kernel = gpuopt.compile(KERNEL.replace("K", str(k)), language, device=device)["f"]
 
     @dfssl.program
     def divide(xs: Buffer[i32]):
@@ -77,6 +82,8 @@ def build(language: str, k: int, device: str) -> Callable[[np.ndarray], np.ndarr
         ys = xs.copy()
         if language == "dfssl":
             divide.compile(device)(ys)
+        elif language == "opencl":
+            kernel(xs, ys, global_size=len(xs))
         else:
             variables = {"xs": xs, "ys": ys, "n": len(xs)}
             clop.run(FRAGMENT.replace("K", str(k)), variables, device=device)
@@ -90,7 +97,7 @@ def verify(function: Callable[[np.ndarray], np.ndarray], k: int, xs: np.ndarray 
 
 
 def cases(device: str, calls: int, compilations: int) -> Iterator[tuple[str, int, Step]]:
-    languages = [*SCALING, "clop", "dfssl"]
+    languages = [*SCALING, "opencl", "clop", "dfssl"]
     for language in languages:
         function, sizes = build(language, 99_999, device), cycle([5, 1000, 50_000, 20_000])
 

@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import sys
 import weakref
 from pathlib import Path
 
@@ -56,6 +57,13 @@ def test_calls_and_compilations_leave_nothing(in_child, own_cache):
 
     xs = np.arange(1, 30_001, dtype=np.int32)
     in_child(check)
+
+
+@pytest.mark.thorough
+def test_a_short_soak(command):
+    script = Path(__file__).parents[2] / "benchmarks/soak.py"
+    table = command(sys.executable, script, "--calls", 200, "--compilations", 30).stdout
+    assert "| compilations, of each language in turn | 30 |" in table
 
 
 def test_llvm_keeps_no_pipeline(times):
