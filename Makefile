@@ -78,5 +78,5 @@ $(VENV)/installed: pyproject.toml $(NATIVE) $(VENV)/inventory
 
 # Rewritten only when its content changes, so that its age tells when that was.
 $(VENV)/inventory: $(VENV)/created FORCE
-	@{ echo '$(EXTRAS)'; find $(LAYERS) -name '*.py' -o -name '*.fugl' -o -name '*.[ch]' -o -name '*.hpp' | sort; } > $@.new
+	@{ echo '$(EXTRAS)'; find $(LAYERS) -type f ! -name '.*' ! -name '*.pyc' ! -name '*.so' | sort; } > $@.new
 	@if cmp -s $@.new $@; then rm $@.new; else mv $@.new $@; fi
