@@ -2,19 +2,24 @@
 
 import ast
 from collections.abc import Sequence
-from functools import lru_cache
 from typing import NamedTuple, TypeAlias
+from weakref import WeakKeyDictionary
 
 Names: TypeAlias = frozenset[str]
 FunctionNode: TypeAlias = ast.FunctionDef | ast.Lambda
 
+_known = WeakKeyDictionary[ast.AST, Names]()
+"""What each node assigns. An `elif` lies within the one before, and is asked about in its turn."""
+
 
 def assigned(*nodes: ast.AST) -> Names:
     """In their own scope."""
-    return frozenset[str]().union(*map(_assigned, nodes))
+    for node in nodes:
+        if node not in _known:
+            _known[node] = _assigned(node)
+    return frozenset[str]().union(*(_known[node] for node in nodes))
 
 
-@lru_cache(1 << 12)  # Each `elif` lies within the one before, and is asked about in its turn.
 def _assigned(node: ast.AST) -> Names:
     match node:
         case ast.Name(name, ast.Store() | ast.Del()) | ast.FunctionDef(name):

@@ -1,5 +1,6 @@
 """A process does not grow with its calls and compilations. `benchmarks/soak.py` makes far more."""
 
+import ast
 import ctypes
 import gc
 import os
@@ -90,6 +91,15 @@ def test_a_linker_goes_with_its_last_library(monkeypatch, times):
     del kept
     gc.collect()
     assert [linker() is None for linker in linkers] == [True, True, False]
+
+
+def test_no_syntax_tree_outlives_its_dfssl_program():
+    def trees_after(k):
+        assert dfssl.program(add := lambda: k + 1).compile("interp")() == add()
+        gc.collect()
+        return sum(type(each) is ast.BinOp for each in gc.get_objects())
+
+    assert trees_after(1) >= trees_after(2) >= trees_after(3)
 
 
 def test_a_dfssl_program_keeps_few_of_its_builds(monkeypatch):
