@@ -36,10 +36,11 @@ fuzz-programs: install $(VENV)/test.group $(VENV)/fuzz.group
 fuzz-parsers: install $(VENV)/test.group $(VENV)/fuzz.group
 	$(BIN)/python -m tests.fuzzing --seconds $(SECONDS_EACH) $(TARGETS)
 
+# A stand-alone executable that pytest starts under the sanitizer hangs in the sanitizer's start-up.
 sanitize: install $(VENV)/test.group
 	for tool in memcheck racecheck synccheck initcheck; do \
 		GPUOPT_EXACT_MEMORY=1 compute-sanitizer --tool $$tool --error-exitcode 1 \
-		$(BIN)/pytest --thorough -m cuda -k example $(ARGS) || exit; \
+		$(BIN)/pytest --thorough -m cuda -k example --ignore tests/standalone $(ARGS) || exit; \
 	done
 
 lint: install $(VENV)/lint.group
