@@ -47,7 +47,12 @@ from gpuopt.dialects.upstream.definitions import (
 )
 from gpuopt.dialects.upstream.dense import parse_resource, print_elements
 from gpuopt.dialects.upstream.keywords import parse_one_of
-from gpuopt.dialects.upstream.rules import require_operator, verify_elements, verify_regrouping
+from gpuopt.dialects.upstream.rules import (
+    require_operator,
+    verify_elements,
+    verify_expansion,
+    verify_regrouping,
+)
 from gpuopt.dialects.upstream.syntax import (
     Syntax,
     declarative,
@@ -332,8 +337,8 @@ add_verifier(memref.GlobalOp, _verify_global)
 add_verifier(memref.ExtractStridedMetaDataOp, _verify_metadata)
 for _view in memref.CastOp, memref.SubviewOp, memref.ReinterpretCastOp:
     add_verifier(_view, verify_elements)
-for _reshape in memref.CollapseShapeOp, memref.ExpandShapeOp:
-    add_verifier(_reshape, verify_regrouping)
+add_verifier(memref.CollapseShapeOp, verify_regrouping)
+add_verifier(memref.ExpandShapeOp, verify_expansion)
 
 _CAST = "$source attr-dict `:` type($source) `to` type($dest)"
 SYNTAX = {

@@ -2,7 +2,14 @@
 
 from typing import Any
 
-from xdsl.dialects.builtin import AnyFloat, ContainerType, IndexType, IntegerType, VectorType
+from xdsl.dialects.builtin import (
+    DYNAMIC_INDEX,
+    AnyFloat,
+    ContainerType,
+    IndexType,
+    IntegerType,
+    VectorType,
+)
 from xdsl.ir import Attribute, Operation
 
 from gpuopt.dialects.verification import require
@@ -29,6 +36,15 @@ def verify_regrouping(op: Any) -> None:
         require(axes == list(range(len(many))), "each expanded dimension must be in one group")
     else:
         require(set(many) <= {1}, "the number of elements changes")
+
+
+def verify_expansion(op: Any) -> None:
+    """Of an `expand_shape`. The operands after the first are the sizes that are not constants."""
+    sizes = op.static_output_shape.get_values()
+    require(len(sizes) == op.result.type.get_num_dims(), "it needs a size for each dimension")
+    unknown = sizes.count(DYNAMIC_INDEX)
+    require(unknown == len(op.operands) - 1, "it needs an operand for each dynamic size")
+    verify_regrouping(op)
 
 
 def require_operator(kind: str, type_: Attribute) -> None:

@@ -27,7 +27,7 @@ from xdsl.traits import HasParent, Pure, RecursiveMemoryEffect
 from xdsl.utils.hints import isa
 
 from gpuopt.dialects.upstream.definitions import add_verifier, extend, replace_verifier
-from gpuopt.dialects.upstream.rules import verify_elements, verify_regrouping
+from gpuopt.dialects.upstream.rules import verify_elements, verify_expansion, verify_regrouping
 from gpuopt.dialects.upstream.scf import InParallelOp
 from gpuopt.dialects.upstream.syntax import declarative
 from gpuopt.dialects.verification import require, require_types
@@ -126,10 +126,9 @@ def _verify_pad(op: tensor.PadOp) -> None:
 
 def _verify_expand(op: tensor.ExpandShapeOp) -> None:
     """xDSL refuses a source of rank 0."""
-    source, shape = op.src.type, op.result.type.get_shape()
+    source = op.src.type
     assert isa(source, TensorType)
-    require(len(op.static_output_shape) == len(shape), "it needs a size for each dimension")
-    verify_regrouping(op)
+    verify_expansion(op)
     if source.get_num_dims():
         verify_reshape_like_types(source, op.result.type, op.reassociation)
 

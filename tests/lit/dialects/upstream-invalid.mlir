@@ -66,6 +66,22 @@ func.func @f(%v: memref<6xi32>) {
 
 // -----
 
+func.func @f(%v: memref<6xi32>) {
+  // expected-error @below {{'memref.expand_shape' op it needs an operand for each dynamic size}}
+  %r = memref.expand_shape %v [[0, 1]] output_shape [-9223372036854775808, 3] : memref<6xi32> into memref<2x3xi32>
+  return
+}
+
+// -----
+
+func.func @f(%v: tensor<6xi32>) {
+  // expected-error @below {{'tensor.expand_shape' op it needs an operand for each dynamic size}}
+  %r = tensor.expand_shape %v [[0, 1]] output_shape [-9223372036854775808, 3] : tensor<6xi32> into tensor<2x3xi32>
+  return
+}
+
+// -----
+
 func.func @f(%m: memref<2x3xi32>) {
   // expected-error @below {{'memref.realloc' op its memrefs must have one dimension}}
   %r = memref.realloc %m : memref<2x3xi32> to memref<6xi32>
