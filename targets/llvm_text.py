@@ -56,6 +56,8 @@ class Conventions(NamedTuple):
     """Gives the three sides of a kernel's work-groups, each in place of a `{}`."""
     resident: str = ""
     """Likewise, how many of them must fit on a multiprocessor."""
+    freezes_truncations: bool = False
+    """Keeps the back end from merging a `trunc` with a later `zext`, which it would get wrong."""
 
 
 HOST = Conventions()
@@ -69,6 +71,7 @@ SPIR = Conventions(
     function="spir_func ",
     kernel="spir_kernel ",
     threads="!reqd_work_group_size !{{i32 {}, i32 {}, i32 {}}}",
+    freezes_truncations=True,
 )
 
 
@@ -216,10 +219,18 @@ class _Function:
                 yield from map(self.phi, block.args)
             for inner in block.ops:
                 if _constant(inner) is None:
-                    result = f"{self.names[inner.results[0]]} = " if inner.results else ""
                     origin = table.attachment(position_of(inner)) if table else ""
-                    yield f"  {result}{self.instruction(inner)}{origin}"
+                    yield from (f"  {line}{origin}" for line in self.statements(inner))
         yield "}"
+
+    def statements(self, op: Operation) -> list[str]:
+        text = self.instruction(op)
+        if not op.results:
+            return [text]
+        name = self.names[op.results[0]]
+        if isinstance(op, llvm.TruncOp) and self.conventions.freezes_truncations:
+            return [f"{name}.cut = {text}", f"{name} = freeze {_type(op.res.type)} {name}.cut"]
+        return [f"{name} = {text}"]
 
     def typed(self, *values: SSAValue) -> str:
         return ", ".join(f"{_type(value.type)} {self.names[value]}" for value in values)
