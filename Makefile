@@ -36,7 +36,7 @@ fuzz-programs: install $(VENV)/test.group $(VENV)/fuzz.group
 fuzz-parsers: install $(VENV)/test.group $(VENV)/fuzz.group
 	$(BIN)/python -m tests.fuzzing --seconds $(SECONDS_EACH) $(TARGETS)
 
-# A stand-alone executable that pytest starts under the sanitizer hangs in the sanitizer's start-up.
+# Once gpu-build has run under the sanitizer, any CUDA program that starts there later hangs.
 sanitize: install $(VENV)/test.group
 	for tool in memcheck racecheck synccheck initcheck; do \
 		GPUOPT_EXACT_MEMORY=1 compute-sanitizer --tool $$tool --error-exitcode 1 \
