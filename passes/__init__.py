@@ -102,6 +102,7 @@ ALL_PASSES = lazy_table(
         "groups-to-loops": "groups.to_loops:GroupsToLoops",
         "skip-idle-items": "groups.skip_idle_items:SkipIdleItems",
         "share-accesses": "cpu.share_accesses:ShareAccesses",
+        "reduce-in-rounds": "cpu.reduce_in_rounds:ReduceInRounds",
         "par-to-threads": "cpu.to_threads:ParToThreads",
         "tally-updates": "cpu.tally_updates:TallyUpdates",
         "version-checks": "cpu.version_checks:VersionChecks",

@@ -18,7 +18,7 @@ _NESTS = """order-nests foresee-products nests-to-groups tile-wavefronts tile-on
 _KERNELS = """batch-accesses defer-checks batch-turns coarsen-groups join-accesses share-kernels
     spread-private-arrays budget-registers"""
 _HOST = """merge-groups skip-idle-items share-accesses tally-updates search-backwards lockstep
-    unroll-and-jam"""
+    reduce-in-rounds unroll-and-jam"""
 
 OPTIONAL = frozenset(
     " ".join([_SCALARS, _TASKS, _FUSION, _MEMORY, _NESTS, _KERNELS, _HOST]).split()

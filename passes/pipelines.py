@@ -21,6 +21,7 @@ from gpuopt.passes.cpu.expand_math import ExpandMath
 from gpuopt.passes.cpu.interchange import InterchangeLoops
 from gpuopt.passes.cpu.lockstep import Lockstep
 from gpuopt.passes.cpu.promote_sums import PromoteSums
+from gpuopt.passes.cpu.reduce_in_rounds import ReduceInRounds
 from gpuopt.passes.cpu.search_backwards import SearchBackwards
 from gpuopt.passes.cpu.share_accesses import ShareAccesses
 from gpuopt.passes.cpu.spread_nests import SpreadNests
@@ -409,6 +410,7 @@ def _host() -> list[ModulePass]:
         SkipIdleItems(),
         ShareAccesses(),
         # Threads.
+        ReduceInRounds(),
         ParToThreads(),
         TallyUpdates(),
         ParToLoops(),

@@ -90,7 +90,7 @@ def pieces(b: Builder, count: Value, size: int) -> Iterator[tuple[Value, Value]]
 def batches(b: Builder, body: Body, start: Value, count: Value) -> Iterator[tuple[Value, Value]]:
     """Like `pieces`, for `count` iterations from `start`, with later input on its way."""
     with pieces(b, count, BATCH) as (first, length):
-        prefetch(b, body, start + first + _LOOK_AHEAD)
+        prefetch_ahead(b, body, start + first)
         yield first, length
 
 
@@ -104,6 +104,11 @@ def interleaved_batches(b: Builder, count: Value) -> Iterator[tuple[Value, Value
     with b.for_(0, each * _PLACES) as turn:
         first = (turn % _PLACES * each + turn // _PLACES) * BATCH
         yield first, b.min(count - first, BATCH)
+
+
+def prefetch_ahead(b: Builder, body: Body, start: Value) -> None:
+    """Ask for the input that will be needed a few batches after the one at `start`."""
+    prefetch(b, body, start + _LOOK_AHEAD)
 
 
 def prefetch(b: Builder, body: Body, start: Value) -> None:
